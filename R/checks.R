@@ -1,0 +1,59 @@
+is_numbers <- function(x) {
+  if (is_gpu_array(x)) {
+    return(x@type != "raw")
+  }
+  # An integer64 says that it is numeric, but its bits are not those of its doubles.
+  is.atomic(x) && (is.numeric(x) || is.logical(x)) && !inherits(x, "integer64")
+}
+
+check_numbers <- function(x, name) {
+  if (missing(x)) stop_input("`", name, "` is missing.")
+  if (!is_numbers(x)) stop_must_be(name, "numeric or logical", x)
+}
+
+check_flag <- function(x, name) {
+  if (!is.logical(x) || length(x) != 1 || is.na(x)) stop_must_be(name, "TRUE or FALSE", x)
+}
+
+is_one_number <- function(x) {
+  is.numeric(x) && length(x) == 1 && !is.na(x)
+}
+
+is_one_string <- function(x) {
+  is.character(x) && length(x) == 1 && !is.na(x)
+}
+
+check_count <- function(x, name, least, most = .Machine$integer.max) {
+  if (!is_one_number(x) || x != round(x) || x < least || x > most) {
+    range <- paste("a whole number from", whole_number(least), "to", whole_number(most))
+    stop_must_be(name, range, x)
+  }
+}
+
+check_fraction <- function(x, name) {
+  if (!is_one_number(x) || x <= 0 || x >= 1) stop_must_be(name, "a number between 0 and 1", x)
+}
+
+check_device <- function(device) {
+  if (!is.null(device) && !is_one_string(device)) {
+    stop_must_be("device", "one id from `gpu_devices()`, such as \"cpu\"", device)
+  }
+}
+
+# As match.arg(): the whole vector of choices means the first, and a prefix is enough.
+check_choice <- function(x, name, choices) {
+  if (identical(x, choices)) {
+    return(choices[[1]])
+  }
+  found <- if (is_one_string(x)) pmatch(x, choices) else NA
+  if (is.na(found)) stop_must_be(name, paste("one of", toString(dQuote(choices, FALSE))), x)
+  choices[[found]]
+}
+
+check_no_dots <- function(...) {
+  if (...length() > 0) {
+    names <- setdiff(...names(), c("", NA))
+    if (length(names) == 0) stop_input("There are too many arguments without a name.")
+    stop_input("There is no argument ", name_list(names), ".")
+  }
+}

@@ -1,0 +1,51 @@
+#' List and choose devices
+#'
+#' `gpu_devices()` lists what this machine can compute on. `gpu_device()` gets or sets the default,
+#' which every function uses unless its `device` argument or its arrays say otherwise.
+#'
+#' The default is the first device with double precision among: a CUDA GPU, a discrete OpenCL GPU,
+#' an integrated one, and `"cpu"`. An OpenCL device that is a CPU is never the default. The
+#' environment variable `GPUBASE_DEVICE` overrides the choice. An NVIDIA card appears twice when the
+#' CUDA Toolkit is installed, once for each way of reaching it.
+#'
+#' @param device An id from `gpu_devices()`, such as `"cuda:0"`, `"opencl:1"` or `"cpu"`.
+#' @return `gpu_devices()` returns a data frame with a row for each device and the columns `id`,
+#'   `backend`, `name`, `kind` (`"discrete"`, `"integrated"` or `"cpu"`), `memory` (bytes), `double`
+#'   (whether it has double precision), `unified` (whether it shares the host's memory) and
+#'   `default`.
+#'
+#'   `gpu_device()` returns the default's id. When it sets one, it returns the old id invisibly.
+#' @seealso [gpu_sitrep()] for why a device is missing.
+#' @export
+#' @examples
+#' gpu_devices()
+#'
+#' old <- gpu_device("cpu")
+#' gpu_sum(1:10)
+#' gpu_device(old)
+gpu_devices <- function() {
+  devices <- bind_rows(cpp_devices())
+  devices$default <- devices$id %in% default_if_any()
+  devices
+}
+
+#' @rdname gpu_devices
+#' @export
+gpu_device <- function(device = NULL) {
+  check_device(device)
+  if (is.null(device)) {
+    return(cpp_default_device())
+  }
+  old <- default_if_any()
+  cpp_set_default_device(device)
+  invisible(old)
+}
+
+# NULL when GPUBASE_DEVICE names no device, which must not stop the user from finding one.
+default_if_any <- function() {
+  tryCatch(cpp_default_device(), gpubase_device_error = function(error) NULL)
+}
+
+bind_rows <- function(rows) {
+  do.call(rbind, lapply(rows, as.data.frame))
+}

@@ -1,0 +1,129 @@
+#' Matrix product
+#'
+#' Gives `alpha * a %*% b + beta * c`. Vectors, dimnames, `NA` and `Inf` are treated as that formula
+#' treats them in R, so an `NA` in `c` stays even when `beta` is 0.
+#'
+#' @param a,b Numeric or logical matrices or vectors, or [gpu_array()]s.
+#' @param c `NULL`, or a matrix of the result's shape. It is not changed.
+#' @param alpha,beta Numbers.
+#' @param trans_a,trans_b Whether to use `t(a)` or `t(b)`, without making it.
+#' @param type The precision, `"double"` or `"float"`. The default is `"float"` if some argument is
+#'   a float array and none holds doubles. In float, an `NA` may come back as `NaN`.
+#' @inheritParams gpu_array
+#' @return A matrix: a `gpu_array` if any of `a`, `b` and `c` is one, and otherwise of R doubles.
+#' @export
+#' @examples
+#' gpu_gemm(matrix(1:6, 3), 1:2)
+#'
+#' x <- scale(mtcars[1:4])
+#' gpu_gemm(x, x, alpha = 1 / (nrow(x) - 1), trans_a = TRUE)
+gpu_gemm <- function(a, b, c = NULL, alpha = 1, beta = 1, trans_a = FALSE, trans_b = FALSE,
+                     type = NULL, device = NULL) {
+  check_numbers(a, "a")
+  check_numbers(b, "b")
+  check_multiplier(alpha, "alpha")
+  check_multiplier(beta, "beta")
+  check_flag(trans_a, "trans_a")
+  check_flag(trans_b, "trans_b")
+  check_device(device)
+  shape <- product_shape(factor_shape(a, trans_a, "a"), factor_shape(b, trans_b, "b"))
+  if (!is.null(c)) {
+    check_addend(c, shape$attributes$dim)
+    shape$attributes$dimnames <- shape$attributes$dimnames %||% if (is_matrix(c)) dimnames(c)
+  } else if (!beta %in% 0:1) {
+    stop_input("`beta` multiplies `c`, which is missing.")
+  }
+  type <- product_type(type, a, b, c)
+  cpp_gemm(a, b, c, alpha, beta, trans_a, trans_b, shape$sides, type, device, shape$attributes)
+}
+
+is_matrix <- function(x) {
+  length(dim(x)) == 2
+}
+
+check_multiplier <- function(x, name) {
+  if (!is_numbers(x) || length(x) != 1 || is_gpu_array(x)) stop_must_be(name, "one number", x)
+}
+
+check_addend <- function(addend, sides) {
+  check_numbers(addend, "c")
+  fits <- if (is_matrix(addend)) {
+    all(dim(addend) == sides)
+  } else {
+    length(addend) == prod(sides) && min(sides) <= 1
+  }
+  if (!fits) {
+    stop_input(
+      "`c` must have the shape of the product, ", format_sides(sides), ", not ",
+      format_sides(dim(addend) %||% length(addend)), "."
+    )
+  }
+}
+
+format_sides <- function(sides) {
+  if (length(sides) == 1) {
+    return(paste("a vector of", whole_number(sides)))
+  }
+  paste(whole_number(sides), collapse = " x ")
+}
+
+product_type <- function(type, a, b, addend) {
+  if (!is.null(type)) {
+    return(check_choice(type, "type", array_types[1:2]))
+  }
+  types <- c(element_type(a), element_type(b), element_type(addend))
+  if ("float" %in% types && !"double" %in% types) "float" else "double"
+}
+
+# `sides` has two numbers for a matrix and one for a vector, which %*% turns whichever way fits.
+factor_shape <- function(x, transpose, name) {
+  sides <- dim(x)
+  if (length(sides) == 2) {
+    if (transpose) {
+      return(list(sides = sides[2:1], labels = dimnames(x)[2:1]))
+    }
+    return(list(sides = sides, labels = dimnames(x)))
+  }
+  labels <- if (length(sides) == 1) dimnames(x)
+  if (!transpose) {
+    return(list(sides = length(x), labels = labels))
+  }
+  if (length(sides) > 2) stop_input("`", name, "` cannot be transposed: it is not a matrix.")
+  list(sides = c(1L, length(x)), labels = c(list(NULL), labels %||% list(names(x))))
+}
+
+as_column <- function(vector) {
+  list(sides = c(vector$sides, 1L), labels = if (!is.null(vector$labels)) c(vector$labels, list(NULL)))
+}
+
+as_row <- function(vector) {
+  lapply(as_column(vector), rev)
+}
+
+orient_factors <- function(a, b) {
+  if (length(a$sides) == 1) a <- if (a$sides == b$sides[[1]] || a$sides == 1) as_row(a) else as_column(a)
+  if (length(b$sides) == 1) b <- if (b$sides == a$sides[[2]]) as_column(b) else as_row(b)
+  list(a, b)
+}
+
+product_shape <- function(a, b) {
+  oriented <- orient_factors(a, b)
+  left <- oriented[[1]]
+  right <- oriented[[2]]
+  are_vectors <- length(a$sides) == 1 && length(b$sides) == 1
+  are_unequal <- are_vectors && a$sides != b$sides && a$sides != 1 && b$sides != 1
+  if (are_unequal || left$sides[[2]] != right$sides[[1]]) {
+    stop_input(
+      "`a` (", format_sides(a$sides), ") and `b` (", format_sides(b$sides),
+      ") are non-conformable: `a` needs as many columns as `b` has rows."
+    )
+  }
+  sides <- c(left$sides[[1]], right$sides[[2]], left$sides[[2]])
+  if (max(sides[1:2]) > .Machine$integer.max || prod(sides[1:2]) > 2^52) {
+    stop_input("The product of `a` and `b` would be ", format_sides(sides[1:2]), ": too large.")
+  }
+  attributes <- list(dim = as.integer(sides[1:2]))
+  labels <- c(left$labels[1] %||% list(NULL), right$labels[2] %||% list(NULL))
+  if (any(lengths(labels) > 0)) attributes$dimnames <- labels
+  list(sides = as.double(sides), attributes = attributes)
+}

@@ -1,0 +1,40 @@
+#' @section Options:
+#' * `gpubase.threads`: the threads that compute on `"cpu"` and that stage transfers. The default is
+#'   one for each core. It changes no result, except through a threaded BLAS, which has its own
+#'   setting.
+#' * `gpubase.memory_limit`: the most bytes that gpubase holds on each device.
+#' * `gpubase.progress`: whether a long fit shows a progress bar. The default is `interactive()`.
+#'
+#' @section Conditions:
+#' Every error has the class `gpubase_error` and one of `gpubase_input_error`,
+#' `gpubase_device_error`, `gpubase_memory_error` and `gpubase_compile_error`.
+#'
+#' Every warning has the class `gpubase_warning` and one of `gpubase_input_warning`,
+#' `gpubase_separation_warning`, `gpubase_convergence_warning` and `gpubase_divergence_warning`.
+#' @keywords internal
+#' @useDynLib gpubase, .registration = TRUE
+#' @importFrom Rcpp sourceCpp
+#' @importFrom methods setClass setMethod show
+#' @import stats
+#' @examples
+#' gpu_sum(1:100)
+#' tryCatch(gpu_sum(letters), gpubase_input_error = conditionMessage)
+"_PACKAGE"
+
+.onLoad <- function(libname, pkgname) {
+  # CRAN's checks allow two cores.
+  is_limited <- !tolower(Sys.getenv("_R_CHECK_LIMIT_CORES_")) %in% c("", "false")
+  cpp_start(
+    enc2utf8(system.file("kernels", package = pkgname)),
+    enc2utf8(path.expand(tools::R_user_dir(pkgname, "cache"))),
+    if (is_limited) 2L else .Machine$integer.max
+  )
+}
+
+.onUnload <- function(libpath) {
+  cpp_stop()
+}
+
+`%||%` <- function(x, otherwise) {
+  if (is.null(x)) otherwise else x
+}

@@ -1,0 +1,97 @@
+# A model on its device, checked, with a handle that must be released.
+upload_model <- function(model, device) {
+  inputs <- list(model$x, model$y, model$weights, model$offset)
+  data <- cpp_logit_data(inputs, model$rows, NCOL(model$x), model$add_intercept, device)
+  if (!is.null(data$unusable)) stop_unusable(data, model)
+  if (data$weight == 0) {
+    release_model(data)
+    stop_input("No row has a positive weight: check `weights` and the response.")
+  }
+  data$intercept <- if (model$has_intercept) data$ones else 0L
+  data$names <- coefficient_names(model$x, data)
+  data$is_binary <- is.null(model$weights) && data$saturated == 0
+  data$has_offset <- !is.null(model$offset)
+  data
+}
+
+release_model <- function(data) {
+  cpp_logit_release(data$handle)
+}
+
+column_names <- function(x) {
+  names <- if (is_matrix(x)) dimnames(x)[[2]]
+  names <- names %||% character(NCOL(x))
+  is_blank <- is.na(names) | names == ""
+  names[is_blank] <- if (is_matrix(x)) sprintf("x%d", which(is_blank)) else "x"
+  names
+}
+
+coefficient_names <- function(x, data) {
+  names <- column_names(x)
+  if (data$added_intercept) {
+    names <- c("(Intercept)", names)
+  } else if (data$intercept > 0 && !names[[data$intercept]] %in% dimnames(x)[[2]]) {
+    names[[data$intercept]] <- "(Intercept)"
+  }
+  names
+}
+
+stop_unusable <- function(bad, model) {
+  frame <- model$kept$model
+  row <- if (is.null(frame)) whole_number(bad$row) else row.names(frame)[[bad$row]]
+  rule <- switch(bad$unusable,
+    y = "y values must be 0 <= y <= 1",
+    weights = "`weights` must be finite and not negative",
+    offset = "`offset` must be finite",
+    x = paste0(
+      "Column `", column_names(model$x)[[bad$column]], "` of ",
+      if (is.null(frame)) "`x`" else "the model matrix", " must be finite"
+    )
+  )
+  subject <- if (bad$unusable == "y") " of the response `y`"
+  stop_input(rule, ", but row ", row, subject, " is ", format(bad$value), ".")
+}
+
+warn_fractional <- function(model, data, method) {
+  if (!is.null(model$trials)) {
+    counts <- c(model$trials, model$y * model$trials)
+    if (any(abs(counts - round(counts)) > 1e-3)) {
+      warn_gpubase("input", "non-integer counts in a binomial glm!")
+    }
+  } else if (data$fractional_successes > 0 && (method == "mle" || data$saturated != 0)) {
+    warn_gpubase("input", "non-integer #successes in a binomial glm!")
+  }
+}
+
+# The model of a fit, made again.
+fit_inputs <- function(fit) {
+  if (!is.null(fit$terms)) {
+    return(formula_model(fit$model, fit$contrasts))
+  }
+  inputs <- fit$inputs
+  matrix_model(inputs$x, inputs$y, fit$intercept > 0, inputs$weights, inputs$offset)
+}
+
+# Where a fit is fitted again: its own device if this machine has that.
+refit_device <- function(fit) {
+  has_arrays <- any(vapply(fit$inputs, is_gpu_array, NA))
+  if (!has_arrays && cpp_has_device(fit$device)) fit$device
+}
+
+# y, weights, trials and offset as R vectors with a value for each row. The offset may be NULL.
+fit_rows <- function(fit) {
+  if (is.null(fit$terms)) {
+    inputs <- lapply(fit$inputs[c("y", "weights", "offset")], to_host)
+    rows <- binomial_rows(inputs$y, inputs$weights, inputs$offset, fit$rows)
+    x <- fit$inputs$x
+    names <- if (is_matrix(x)) dimnames(x)[[1]] else names(x)
+  } else {
+    rows <- frame_rows(fit$model)
+    names <- row.names(fit$model)
+  }
+  list(
+    y = setNames(as.double(rows$y), names),
+    weights = setNames(as.double(rows$weights %||% rep(1, fit$rows)), names),
+    trials = rows$trials, offset = as.vector(rows$offset)
+  )
+}

@@ -1,0 +1,85 @@
+# Methods that both kinds of fit share.
+
+check_format <- function(fit) {
+  if (isTRUE(.subset2(fit, "format_version") > fit_format)) {
+    stop_input("This fit was saved by a newer gpubase. Update the package.")
+  }
+}
+
+#' @export
+`$.gpu_logit_fit` <- function(x, name) {
+  check_format(x)
+  .subset2(x, name, exact = FALSE)
+}
+
+require_formula <- function(fit, what) {
+  if (is.null(fit$terms)) {
+    stop_input(what, " needs a fit made from a formula, but this one was made from a matrix.")
+  }
+}
+
+#' @export
+formula.gpu_logit_fit <- function(x, ...) {
+  require_formula(x, "This")
+  formula(x$terms)
+}
+
+#' @export
+nobs.gpu_logit_fit <- function(object, ...) {
+  as.integer(object$weighted_rows)
+}
+
+#' @export
+family.gpu_logit_fit <- function(object, ...) {
+  binomial()
+}
+
+#' @export
+model.matrix.gpu_logit_fit <- function(object, data = NULL, ...) {
+  if (is.null(object$terms)) {
+    return(with_intercept(object, object$inputs$x))
+  }
+  frame <- object$model
+  if (!is.null(data)) frame <- model.frame(object$terms, data, xlev = object$xlevels)
+  model.matrix(object$terms, frame, object$contrasts)
+}
+
+with_intercept <- function(fit, x) {
+  x <- as.matrix(x)
+  if (fit$added_intercept) x <- cbind(rep(1, nrow(x)), x)
+  colnames(x) <- names(fit$coefficients)
+  x
+}
+
+cat_call <- function(fit) {
+  cat("\nCall:  ", paste(deparse(fit$call, nlines = 10), collapse = "\n"), "\n\n", sep = "")
+}
+
+cat_missing <- function(fit) {
+  message <- naprint(fit$na.action)
+  if (nzchar(message)) cat("  (", message, ")\n", sep = "")
+}
+
+interval_names <- function(level) {
+  paste(format(100 * interval_ends(level), trim = TRUE, scientific = FALSE, digits = 3), "%")
+}
+
+interval_ends <- function(level) {
+  check_fraction(level, "level")
+  c(1 - level, 1 + level) / 2
+}
+
+# The positions of the coefficients that `parm` names or numbers; NULL means all.
+select_coefficients <- function(fit, parm) {
+  names <- names(fit$coefficients)
+  if (is.null(parm)) {
+    return(seq_along(names))
+  }
+  chosen <- if (is.character(parm)) {
+    match(parm, names)
+  } else {
+    as_input_error(seq_along(names)[parm], "`parm`")
+  }
+  if (anyNA(chosen)) stop_input("`parm` must choose among ", name_list(names), ".")
+  chosen
+}

@@ -1,0 +1,87 @@
+fit_settings <- function(..., method = c("mle", "nuts"), start = NULL, device = NULL) {
+  method <- check_choice(method, "method", c("mle", "nuts"))
+  check_device(device)
+  own <- if (method == "mle") mle_settings else nuts_settings
+  if (...length() > 0) check_method_arguments(...names(), method)
+  c(list(method = method, start = start, device = device), own(...))
+}
+
+check_method_arguments <- function(names, method) {
+  other <- if (method == "mle") "nuts" else "mle"
+  theirs <- if (method == "mle") nuts_settings else mle_settings
+  misplaced <- intersect(names, names(formals(theirs)))
+  if (length(misplaced) > 0) {
+    stop_input(
+      name_list(misplaced), " would be ignored by `method = \"", method,
+      "\"`. Drop it, or use `method = \"", other, "\"`."
+    )
+  }
+}
+
+mle_settings <- function(..., control = list(), epsilon = NULL, maxit = NULL, trace = NULL) {
+  check_no_dots(...)
+  settings <- list(epsilon = 1e-8, maxit = 25, trace = FALSE)
+  if (!is.list(control) || sum(names(control) %in% names(settings)) != length(control)) {
+    stop_input("`control` must be a list with names among ", name_list(names(settings)), ".")
+  }
+  settings[names(control)] <- control
+  settings <- list(
+    epsilon = epsilon %||% settings$epsilon, maxit = maxit %||% settings$maxit,
+    trace = trace %||% settings$trace
+  )
+  check_fraction(settings$epsilon, "epsilon")
+  check_count(settings$maxit, "maxit", 1)
+  if (is.numeric(settings$trace)) settings$trace <- settings$trace != 0
+  check_flag(settings$trace, "trace")
+  list(control = settings)
+}
+
+nuts_settings <- function(..., prior = NULL, prior_intercept = NULL, chains = 4, warmup = 1000,
+                          draws = 1000, adapt_delta = 0.8, max_treedepth = 10, seed = NULL) {
+  check_no_dots(...)
+  check_prior(prior, "prior")
+  check_prior(prior_intercept, "prior_intercept")
+  check_count(chains, "chains", 1, 4096)
+  check_count(warmup, "warmup", 0, 1e9)
+  check_count(draws, "draws", 1, min(1e9, .Machine$integer.max %/% chains))
+  check_fraction(adapt_delta, "adapt_delta")
+  check_count(max_treedepth, "max_treedepth", 1, 30)
+  seed <- seed %||% sample.int(.Machine$integer.max, 1)
+  check_count(seed, "seed", -.Machine$integer.max)
+  list(prior = prior, prior_intercept = prior_intercept, sampling = list(
+    chains = chains, warmup = warmup, draws = draws, adapt_delta = adapt_delta,
+    max_treedepth = max_treedepth, seed = seed
+  ))
+}
+
+check_family <- function(family) {
+  if (identical(family, "binomial") || identical(family, binomial)) {
+    return(invisible())
+  }
+  if (is.function(family)) family <- as_input_error(family(), "`family`")
+  is_family <- inherits(family, "family")
+  if (!is_family || family$family != "binomial" || family$link != "logit") {
+    given <- if (is_family) paste0(family$family, "(\"", family$link, "\")") else describe_value(family)
+    stop_input("`family` must be binomial with the logit link, not ", given, ". Use `glm()` for it.")
+  }
+}
+
+check_data <- function(data) {
+  if (is.function(data) || inherits(data, "family") || identical(data, "binomial")) {
+    stop_input(
+      "The second argument is `data`, but this is ", if (is.function(data)) "a function or ",
+      "a family. Drop the family: the model is always binomial."
+    )
+  }
+}
+
+check_start <- function(start, names) {
+  if (is.null(start)) {
+    return(invisible())
+  }
+  if (!is.numeric(start) || length(start) != length(names) || !all(is.finite(start))) {
+    stop_input(
+      "`start` must have ", length(names), " finite numbers, one each for ", name_list(names), "."
+    )
+  }
+}

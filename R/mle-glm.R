@@ -1,0 +1,114 @@
+# A fit has the elements of a glm that stats and other packages read, but those with a value for
+# each row are computed when asked for.
+
+data_elements <- c(y = "y", prior.weights = "weights", offset = "offset")
+fitted_elements <- c("linear.predictors", "fitted.values", "residuals", "weights")
+qr_elements <- c("qr", "R", "effects")
+computed_elements <- c("family", "aic", names(data_elements), fitted_elements, qr_elements)
+
+#' @export
+`$.gpu_logit_mle` <- function(x, name) {
+  known <- c(names(x), setdiff(computed_elements, names(x)))
+  found <- pmatch(name, known)
+  if (is.na(found)) NULL else x[[known[[found]]]]
+}
+
+#' @export
+`[[.gpu_logit_mle` <- function(x, i, ...) {
+  check_format(x)
+  if (!is_one_string(i) || i %in% names(x) || !i %in% computed_elements) {
+    return(.subset2(x, i, ...))
+  }
+  if (i %in% names(data_elements)) {
+    return(fit_rows(x)[[data_elements[[i]]]])
+  }
+  switch(i,
+    family = binomial(),
+    aic = akaike(x),
+    as_glm(x, with_qr = i %in% qr_elements)[[i]]
+  )
+}
+
+akaike <- function(fit) {
+  if (fit$is_binary) {
+    return(fit$deviance + 2 * fit$rank)
+  }
+  rows <- fit_rows(fit)
+  trials <- rows$trials %||% rep(1, fit$rows)
+  binomial()$aic(rows$y, trials, fit$fitted.values, rows$weights, fit$deviance) + 2 * fit$rank
+}
+
+# The fit as an ordinary glm, for methods that read many of those elements.
+as_glm <- function(fit, with_qr = TRUE) {
+  family <- binomial()
+  rows <- fit_rows(fit)
+  x <- model.matrix(fit)
+  eta <- linear_predictor(fit, x, rows$offset)
+  mu <- family$linkinv(eta)
+  slope <- family$mu.eta(eta)
+  elements <- list(
+    family = family, y = rows$y, prior.weights = rows$weights, offset = rows$offset,
+    linear.predictors = eta, fitted.values = mu, residuals = (rows$y - mu) / slope,
+    weights = rows$weights * slope^2 / family$variance(mu)
+  )
+  if (with_qr) elements <- c(elements, list(aic = fit$aic), weighted_qr(fit, x, elements))
+  structure(c(unclass(fit), elements), class = c("glm", "lm"))
+}
+
+weighted_qr <- function(fit, x, elements) {
+  used <- elements$prior.weights > 0
+  root <- sqrt(elements$weights[used])
+  # The fit has already decided which columns are aliased.
+  pivot <- order(is.na(fit$coefficients))
+  decomposition <- qr(x[used, pivot, drop = FALSE] * root, tol = 0)
+  decomposition[c("rank", "pivot", "tol")] <- list(fit$rank, pivot, 1e-11)
+  working <- elements$linear.predictors - (elements$offset %||% 0) + elements$residuals
+  list(
+    qr = decomposition, R = qr.R(decomposition),
+    effects = qr.qty(decomposition, working[used] * root)
+  )
+}
+
+#' @export
+residuals.gpu_logit_mle <- function(object, ...) {
+  residuals(as_glm(object, with_qr = "partial" %in% c(...)), ...)
+}
+
+#' @export
+hatvalues.gpu_logit_mle <- function(model, ...) {
+  hatvalues(as_glm(model), ...)
+}
+
+#' @export
+cooks.distance.gpu_logit_mle <- function(model, ...) {
+  cooks.distance(as_glm(model), ...)
+}
+
+#' @export
+influence.gpu_logit_mle <- function(model, ...) {
+  influence(as_glm(model), ...)
+}
+
+#' @export
+plot.gpu_logit_mle <- function(x, ...) {
+  require_formula(x, "`plot()`")
+  plot(as_glm(x), ...)
+}
+
+# broom warns about subclasses of glm that have no method of their own.
+
+#' @exportS3Method generics::tidy
+tidy.gpu_logit_mle <- function(x, ...) {
+  NextMethod()
+}
+
+#' @exportS3Method generics::glance
+glance.gpu_logit_mle <- function(x, ...) {
+  NextMethod()
+}
+
+#' @exportS3Method generics::augment
+augment.gpu_logit_mle <- function(x, ...) {
+  require_formula(x, "`augment()`")
+  generics::augment(as_glm(x), ...)
+}

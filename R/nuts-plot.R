@@ -1,0 +1,46 @@
+#' @rdname gpu_logit_nuts
+#' @export
+plot.gpu_logit_nuts <- function(x, type = c("trace", "intervals"), parm = NULL, level = 0.95, ...) {
+  type <- check_choice(type, "type", c("trace", "intervals"))
+  chosen <- select_coefficients(x, parm)
+  if (length(chosen) == 0) stop_input("`parm` chooses no coefficient.")
+  if (type == "trace") {
+    plot_traces(x$draws[, , if (is.null(parm)) utils::head(chosen, 12) else chosen, drop = FALSE])
+  } else {
+    plot_intervals(x$coefficients[chosen], confint(x, chosen, 0.5), confint(x, chosen, level), level)
+  }
+  invisible(x)
+}
+
+plot_traces <- function(draws) {
+  names <- dimnames(draws)$variable
+  old <- graphics::par(
+    mfrow = grDevices::n2mfrow(min(length(names), 12)), mar = c(3, 3, 2, 1), mgp = c(1.8, 0.6, 0)
+  )
+  on.exit(graphics::par(old))
+  colours <- grDevices::hcl.colors(ncol(draws), "Dark 3", alpha = 0.7)
+  for (name in names) {
+    graphics::matplot(
+      matrix(draws[, , name], nrow(draws)),
+      type = "l", lty = 1, col = colours, main = name, xlab = "Draw", ylab = ""
+    )
+  }
+}
+
+plot_intervals <- function(means, inner, outer, level) {
+  places <- rev(seq_along(means))
+  margins <- graphics::par("mai")
+  widest <- max(graphics::strwidth(names(means), "inches")) + 0.4
+  margins[2:3] <- c(min(widest, graphics::par("fin")[[1]] / 2), 0.2)
+  old <- graphics::par(mai = margins)
+  on.exit(graphics::par(old))
+  plot(
+    means, places,
+    xlim = range(outer, inner, 0), ylim = c(0.5, length(means) + 0.5), yaxt = "n", ylab = "",
+    xlab = paste0("Mean, with 50% and ", 100 * level, "% intervals"), pch = 19
+  )
+  graphics::axis(2, places, names(means), las = 1)
+  graphics::abline(v = 0, col = "grey")
+  graphics::segments(outer[, 1], places, outer[, 2])
+  graphics::segments(inner[, 1], places, inner[, 2], lwd = 3)
+}

@@ -1,0 +1,82 @@
+# The methods of rstantools and loo, which work on each draw at each row.
+
+#' @exportS3Method rstantools::posterior_linpred
+posterior_linpred.gpu_logit_nuts <- function(object, transform = FALSE, newdata = NULL,
+                                             offset = NULL, ...) {
+  check_no_dots(...)
+  check_flag(transform, "transform")
+  eta <- predictor_draws(as.matrix(object), prediction_design(object, newdata, offset))
+  if (transform) plogis(eta) else eta
+}
+
+#' @exportS3Method rstantools::posterior_epred
+posterior_epred.gpu_logit_nuts <- function(object, newdata = NULL, offset = NULL, ...) {
+  posterior_linpred.gpu_logit_nuts(object, TRUE, newdata, offset, ...)
+}
+
+#' @exportS3Method rstantools::posterior_predict
+posterior_predict.gpu_logit_nuts <- function(object, newdata = NULL, offset = NULL, ...) {
+  chances <- posterior_epred.gpu_logit_nuts(object, newdata, offset, ...)
+  rows <- fit_rows(object)
+  trials <- 1
+  if (has_trials(rows)) {
+    if (!is.null(newdata)) rows <- new_rows(object, newdata)
+    trials <- rep(round(rows$trials %||% rows$weights), each = nrow(chances))
+  }
+  array(rbinom(length(chances), trials, chances), dim(chances), dimnames(chances))
+}
+
+#' @exportS3Method rstantools::log_lik
+log_lik.gpu_logit_nuts <- function(object, newdata = NULL, ...) {
+  check_no_dots(...)
+  rows <- if (is.null(newdata)) fit_rows(object) else new_rows(object, newdata)
+  eta <- predictor_draws(as.matrix(object), prediction_design(object, newdata))
+  log_likelihoods(eta, rows, seq_len(ncol(eta)))
+}
+
+#' @exportS3Method loo::loo
+loo.gpu_logit_nuts <- function(x, ..., cores = getOption("mc.cores", 1)) {
+  rows <- fit_rows(x)
+  design <- prediction_design(x, NULL)
+  used <- cbind(row = which(rows$weights > 0))
+  draws <- as.matrix(x)
+  of_row <- function(data_i, draws) {
+    row <- data_i[[1]]
+    as.vector(log_likelihoods(predictor_draws(draws, design, row), rows, row))
+  }
+  efficiency <- vapply(used, function(row) {
+    likelihood <- of_row(row, draws)
+    cpp_mean_ess(exp(likelihood - max(likelihood)), x$sampling$chains) / nrow(draws)
+  }, 0)
+  efficiency[is.na(efficiency)] <- 1
+  loo::loo(of_row, ..., data = used, draws = draws, r_eff = efficiency, cores = cores)
+}
+
+# The weights of a response of 0 and 1 repeat its rows; those of proportions are their trials.
+has_trials <- function(rows) {
+  !is.null(rows$trials) || any(rows$y > 0 & rows$y < 1)
+}
+
+# The response and weights of `newdata`.
+new_rows <- function(fit, newdata) {
+  require_formula(fit, "Finding the response in `newdata`")
+  request <- quote(model.frame(fit$terms, newdata, na.action = na.pass, xlev = fit$xlevels))
+  request$weights <- fit$call$weights
+  frame <- as_input_error(eval(request), "`newdata` needs the response and any weights too")
+  response <- fit$model[[1]]
+  if (is.factor(response)) frame[[1]] <- factor(frame[[1]], levels(response))
+  rows <- frame_rows(frame)
+  rows$weights <- rows$weights %||% rep(1, nrow(frame))
+  rows
+}
+
+# Draws by rows, with the binomial coefficient.
+log_likelihoods <- function(eta, rows, chosen) {
+  y <- as.double(rows$y[chosen])
+  weights <- rows$weights[chosen]
+  trials <- rows$trials[chosen] %||% weights
+  ways <- lgamma(trials + 1) - lgamma(trials * y + 1) - lgamma(trials * (1 - y) + 1)
+  by_row <- function(values) rep(unname(values), each = nrow(eta))
+  (plogis(eta, log.p = TRUE) - by_row(1 - y) * eta) * by_row(weights) +
+    by_row(ifelse(trials > 0, ways * weights / trials, 0))
+}

@@ -1,0 +1,17 @@
+// Comes before every kernel. GROUP is the size of a work-group, a power of two.
+
+#define UNROLLED _Pragma("unroll")
+
+// R's missing values, as in src/core/types.h.
+#define NA_PAYLOAD 1954
+#define NA_INTEGER (-2147483647 - 1)
+#define NA_FLOAT as_float(0x7FC00000 | NA_PAYLOAD)
+#define FLOAT_INFINITY as_float(0x7F800000)
+
+HELPER bool is_na_float(float x) { return x != x && (as_int(x) & 0x3FFFFF) == NA_PAYLOAD; }
+
+#if HAS_DOUBLES
+#define NA_DOUBLE as_double(((i64)0x7FF00000 << 32) | NA_PAYLOAD)
+
+HELPER bool is_na_double(double x) { return x != x && (int)as_long(x) == NA_PAYLOAD; }
+#endif

@@ -1,0 +1,107 @@
+// The log-likelihood and gradient of CHAINS points at once. A group takes GROUP rows at a time.
+// First each work-item finds one row's residuals. Then the items regroup into LANES lanes, each
+// summing SPAN columns, which are now in the cache. More chains are further batches and more
+// columns further panels, each with groups of its own, next to those that read the same rows.
+//
+// A batch's points are the intercepts and then each column's coefficients, chain by chain. They
+// travel as an argument where they fit, which saves a copy. For each chain a group writes
+// SPAN + 2 lines of LANES sums: the columns, shares of the intercept and of the log-likelihood.
+
+#define PANEL (LANES * SPAN)
+#define LANE_ITEMS (GROUP / LANES)
+#define LINES (SPAN + 2)
+// Columns past the end repeat the last one, with a coefficient of 0.
+#define COLUMN(j) (x + x_offset + min(j, last_column) * stride)
+
+#if POINTS_BY_VALUE
+typedef struct {
+  double at[(1 + PANEL) * CHAINS];
+} Points;
+#define POINTS_PARAMETER Points points
+#define POINT(j, chain) points.at[(j) * CHAINS + chain]
+#define FOR_EACH_COLUMN(j) UNROLLED for (int j = 0; j < PANEL; ++j)
+#else
+#define POINTS_PARAMETER __global const double* restrict points
+#define POINT(j, chain) points[((i64)batch * (1 + panels * PANEL) + (j)) * CHAINS + chain]
+#define FOR_EACH_COLUMN(j) _Pragma("unroll 8") for (int j = 0; j < columns; ++j)
+#endif
+
+// A product of numbers up to 2 stands in for a sum of logarithms, until it grows this large.
+#define LARGEST_PRODUCT 1e300
+
+__kernel void GROUP_SIZE(GROUP) gradient(DATA_PARAMETERS, POINTS_PARAMETER, int batches, int panels,
+                                         __global double* restrict partials) {
+  __local double shared[CHAINS > LINES ? CHAINS : LINES][GROUP + LANES];
+  const int me = get_local_id(0);
+  const int lane = me / LANE_ITEMS;
+  const int group = get_group_id(0);
+  const int panel = group % panels, batch = group / panels % batches;
+  const int last_column = max(columns - 1, 0);
+
+  double sums[CHAINS][LINES], products[CHAINS];
+  UNROLLED for (int c = 0; c < CHAINS; ++c) {
+    products[c] = 1;
+    UNROLLED for (int line = 0; line < LINES; ++line) sums[c][line] = 0;
+  }
+
+  const i64 step = (i64)(get_num_groups(0) / (panels * batches)) * GROUP;
+  for (i64 first = (i64)(group / (panels * batches)) * GROUP; first < rows; first += step) {
+    const int height = (int)min((i64)GROUP, rows - first);
+    if (me < height) {
+      const i64 row = first + me;
+      const double response = RESPONSE(row), weight = WEIGHT(row), offset = OFFSET(row);
+      double eta[CHAINS];
+      UNROLLED for (int c = 0; c < CHAINS; ++c) eta[c] = POINT(0, c);
+      FOR_EACH_COLUMN(j) {
+        const double value = COLUMN(j)[row];
+        UNROLLED for (int c = 0; c < CHAINS; ++c) eta[c] = fma(value, POINT(1 + j, c), eta[c]);
+      }
+      UNROLLED for (int c = 0; c < CHAINS; ++c) {
+        const Terms terms = likelihood_terms(eta[c] + offset, response);
+#if WEIGHTED
+        sums[c][SPAN + 1] += weight * (terms.linear - log1p(terms.tail));
+#else
+        sums[c][SPAN + 1] += terms.linear;
+        products[c] *= 1 + terms.tail;
+#endif
+        sums[c][SPAN] += weight * terms.residual;
+        shared[c][me] = weight * terms.residual;
+      }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    UNROLLED for (int turn = 0; turn < LANES; ++turn) {
+      const int r = me % LANE_ITEMS + turn * LANE_ITEMS;
+      if (r < height) {
+        UNROLLED for (int q = 0; q < SPAN; ++q) {
+          const double value = COLUMN(panel * PANEL + q * LANES + lane)[first + r];
+          UNROLLED for (int c = 0; c < CHAINS; ++c) {
+            sums[c][q] = fma(value, shared[c][r], sums[c][q]);
+          }
+        }
+      }
+    }
+    UNROLLED for (int c = 0; c < CHAINS; ++c) {
+      if (products[c] > LARGEST_PRODUCT || first + step >= rows) {
+        sums[c][SPAN + 1] -= log(products[c]);
+        products[c] = 1;
+      }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+
+  UNROLLED for (int c = 0; c < CHAINS; ++c) {
+    UNROLLED for (int line = 0; line < LINES; ++line) shared[line][me + lane] = sums[c][line];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int out = me; out < LINES * LANES; out += GROUP) {
+      const int line = out / LANES, from = out % LANES * (LANE_ITEMS + 1);
+      double even = 0, odd = 0;
+      UNROLLED for (int k = 0; k < LANE_ITEMS; k += 2) {
+        even += shared[line][from + k];
+        odd += shared[line][from + k + 1];
+      }
+      partials[((i64)group * CHAINS + c) * (LINES * LANES) + out] = even + odd;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+}

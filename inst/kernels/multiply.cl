@@ -1,0 +1,105 @@
+// c = a * b. A group of ITEMS_M x ITEMS_N work-items computes one tile of c, each item WORK x WORK
+// elements in registers. The factors pass through local memory in slices DEPTH deep, and the next
+// slice is fetched while this one is used. A_DEEP and B_DEEP say that a factor is contiguous along
+// the shared side. That side may be split among groups, each writing a whole c of its own.
+
+#define TILE_M (ITEMS_M * WORK)
+#define TILE_N (ITEMS_N * WORK)
+#define FETCHES(side) ((side * DEPTH + GROUP - 1) / GROUP)
+
+// Local memory is read PACK numbers at a time.
+typedef struct ALIGNED(PACK_BYTES) {
+  real at[PACK];
+} Pack;
+
+// Where fetch q of a work-item lies in a slice: across the tile's side, and down its depth.
+#define ACROSS(side, deep, q) (deep ? (me + q * GROUP) / DEPTH : (me + q * GROUP) % side)
+#define DOWN(side, deep, q) (deep ? (me + q * GROUP) % DEPTH : (me + q * GROUP) / side)
+#define IN_SLICE(side, q) ((q + 1) * GROUP <= side * DEPTH || me + q * GROUP < side * DEPTH)
+
+#define FETCH(to, from, stride, side, deep, wanted)                                          \
+  UNROLLED for (int q = 0; q < FETCHES(side); ++q) {                                         \
+    const int across = ACROSS(side, deep, q), down = DOWN(side, deep, q);                    \
+    to[q] = IN_SLICE(side, q) && (wanted)                                                    \
+                ? from[deep ? across * stride + down : down * stride + across]               \
+                : 0;                                                                         \
+  }
+
+#define PLACE(to, from, side, deep)                                                          \
+  UNROLLED for (int q = 0; q < FETCHES(side); ++q) {                                         \
+    const int across = ACROSS(side, deep, q);                                                \
+    if (IN_SLICE(side, q)) to[DOWN(side, deep, q)][across / PACK].at[across % PACK] = from[q]; \
+  }
+
+__kernel void GROUP_SIZE(GROUP)
+    multiply(__global const real* restrict a, i64 a_offset, i64 a_stride,
+             __global const real* restrict b, i64 b_offset, i64 b_stride,
+             __global real* restrict c, i64 m, i64 n, i64 k, i64 k_per_split) {
+  // The spare pack keeps the writes of a deep factor in different banks.
+  __local Pack a_slices[2][DEPTH][TILE_M / PACK + 1];
+  __local Pack b_slices[2][DEPTH][TILE_N / PACK + 1];
+  const int me = get_local_id(0);
+  const int my_row = me % ITEMS_M, my_column = me / ITEMS_M;
+
+  const i64 tiles_m = (m + TILE_M - 1) / TILE_M, tiles_n = (n + TILE_N - 1) / TILE_N;
+  const i64 group = get_group_id(0);
+  const i64 row = group % tiles_m * TILE_M;
+  const i64 column = group / tiles_m % tiles_n * TILE_N;
+  const i64 split = group / (tiles_m * tiles_n);
+  const int rows = (int)min((i64)TILE_M, m - row), columns = (int)min((i64)TILE_N, n - column);
+  const i64 first = split * k_per_split;
+  a += a_offset + (A_DEEP ? row * a_stride + first : first * a_stride + row);
+  b += b_offset + (B_DEEP ? column * b_stride + first : first * b_stride + column);
+  c += (split * n + column) * m + row;
+
+  real sums[WORK][WORK];
+  UNROLLED for (int j = 0; j < WORK; ++j) {
+    UNROLLED for (int i = 0; i < WORK; ++i) sums[j][i] = 0;
+  }
+
+  const int depth = (int)min(k_per_split, k - first);
+  int filling = 0;
+  // Turn t fetches slice t and multiplies slice t - 1.
+  for (int done = 0; done < depth + DEPTH; done += DEPTH) {
+    real a_next[FETCHES(TILE_M)], b_next[FETCHES(TILE_N)];
+    const int left = depth - done;
+    if (left >= DEPTH && rows == TILE_M && columns == TILE_N) {
+      FETCH(a_next, a, a_stride, TILE_M, A_DEEP, true)
+      FETCH(b_next, b, b_stride, TILE_N, B_DEEP, true)
+    } else {
+      FETCH(a_next, a, a_stride, TILE_M, A_DEEP, across < rows && down < left)
+      FETCH(b_next, b, b_stride, TILE_N, B_DEEP, across < columns && down < left)
+    }
+    a += A_DEEP ? DEPTH : DEPTH * a_stride;
+    b += B_DEEP ? DEPTH : DEPTH * b_stride;
+
+    if (done > 0) {
+      UNROLLED for (int d = 0; d < DEPTH; ++d) {
+        Pack from_a[WORK / PACK], from_b[WORK / PACK];
+        UNROLLED for (int p = 0; p < WORK / PACK; ++p) {
+          from_a[p] = a_slices[1 - filling][d][p * ITEMS_M + my_row];
+          from_b[p] = b_slices[1 - filling][d][p * ITEMS_N + my_column];
+        }
+        UNROLLED for (int j = 0; j < WORK; ++j) {
+          UNROLLED for (int i = 0; i < WORK; ++i) {
+            sums[j][i] =
+                fma(from_a[i / PACK].at[i % PACK], from_b[j / PACK].at[j % PACK], sums[j][i]);
+          }
+        }
+      }
+    }
+
+    PLACE(a_slices[filling], a_next, TILE_M, A_DEEP)
+    PLACE(b_slices[filling], b_next, TILE_N, B_DEEP)
+    filling = 1 - filling;
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+
+  UNROLLED for (int j = 0; j < WORK; ++j) {
+    const int across = (j / PACK * ITEMS_N + my_column) * PACK + j % PACK;
+    UNROLLED for (int i = 0; i < WORK; ++i) {
+      const int down = (i / PACK * ITEMS_M + my_row) * PACK + i % PACK;
+      if (down < rows && across < columns) c[across * m + down] = sums[j][i];
+    }
+  }
+}

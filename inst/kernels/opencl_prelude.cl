@@ -1,0 +1,14 @@
+// The OpenCL side of the few names that the two APIs spell differently.
+
+#if HAS_DOUBLES
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+
+// R rounds after every operation. Kernels call fma() where they want it.
+#pragma OPENCL FP_CONTRACT OFF
+
+#define GROUP_SIZE(size) __attribute__((reqd_work_group_size(size, 1, 1)))
+#define ALIGNED(bytes) __attribute__((aligned(bytes)))
+#define HELPER static inline __attribute__((always_inline))
+
+typedef long i64;

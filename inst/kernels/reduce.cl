@@ -1,0 +1,57 @@
+// Reduces an expression (see evaluate.cl) to a statistic (see statistics.cl). Each group does one
+// tile of one segment and writes FIELDS numbers, which the host merges in order. MISSING(x) is 0
+// for a number, and otherwise the flag to report.
+
+__kernel void GROUP_SIZE(GROUP)
+    reduce(__global real* partials, i64 first_partial, i64 first_tile, i64 tiles_per_segment,
+           i64 tile_length, i64 segment_length PARAMETERS) {
+  __local State states[GROUP];
+  __local int missing_in_group;
+  const int me = get_local_id(0);
+  if (me == 0) missing_in_group = 0;
+
+  const i64 tile = first_tile + get_group_id(0);
+  const i64 segment = tile / tiles_per_segment;
+  const i64 skipped = (tile - segment * tiles_per_segment) * tile_length;
+  const i64 first = segment * segment_length + skipped;
+  const int length = (int)min(tile_length, segment_length - skipped);
+
+  State state;
+  start(&state);
+  int missing = 0;
+  for (int at = me; at < length; at += GROUP * BATCH) {
+    value_t values[BATCH];
+    bool present[BATCH];
+    const i64 index = first + at;
+    if (at + (BATCH - 1) * GROUP < length) {
+      UNROLLED for (int k = 0; k < BATCH; ++k) values[k] = element(index + k * GROUP ARGUMENTS);
+    } else {
+      UNROLLED for (int k = 0; k < BATCH; ++k) {
+        values[k] = element(at + k * GROUP < length ? index + k * GROUP : index ARGUMENTS);
+      }
+    }
+    UNROLLED for (int k = 0; k < BATCH; ++k) {
+      const int flag = MISSING(values[k]);
+      missing |= flag;
+      present[k] = flag == 0 && at + k * GROUP < length;
+    }
+    add_batch(&state, values, present);
+  }
+
+  states[me] = state;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (missing != 0) atomic_or(&missing_in_group, missing);
+  for (int apart = GROUP / 2; apart > 0; apart /= 2) {
+    if (me < apart) {
+      State mine = states[me];
+      merge(&mine, states[me + apart]);
+      states[me] = mine;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  if (me == 0) {
+    __global real* out = partials + first_partial + tile * FIELDS;
+    write_state(states[0], out);
+    out[FIELDS - 1] = (real)missing_in_group;
+  }
+}

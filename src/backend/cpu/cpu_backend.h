@@ -1,0 +1,9 @@
+#pragma once
+
+#include "core/registry.h"
+
+namespace gpubase::cpu {
+
+Discovery discover();
+
+}  // namespace gpubase::cpu

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/matrix_view.h"
+
+namespace gpubase::cpu {
+
+// Whether R's BLAS is a tuned one. The reference BLAS, R's default on Windows, is far slower than
+// Eigen on threads.
+bool uses_blas();
+
+void multiply(DType type, const MatrixView& a, const MatrixView& b, void* result);
+
+}  // namespace gpubase::cpu

@@ -1,0 +1,106 @@
+#include "backend/cuda/cuda_devices.h"
+
+#include <array>
+#include <limits>
+
+#include "backend/cuda/cuda_driver.h"
+#include "backend/gpu/gpu_backend.h"
+
+namespace gpubase::cuda {
+namespace {
+
+constexpr const char* kDriver = "CUDA driver";
+
+std::vector<std::filesystem::path> driver_candidates() {
+#ifdef _WIN32
+  return library_candidates("CUDA", {"nvcuda.dll"});
+#else
+  return library_candidates("CUDA", {"libcuda.so.1", "/usr/lib/wsl/lib/libcuda.so.1"});
+#endif
+}
+
+Card describe(const DriverApi& api, int index) {
+  int handle = 0;
+  std::array<char, 256> name{};
+  std::size_t memory = 0;
+  api.cuDeviceGet(&handle, index);
+  api.cuDeviceGetName(name.data(), name.size() - 1, handle);
+  api.cuDeviceTotalMem_v2(&memory, handle);
+  const bool integrated = api.attribute(handle, kIntegrated) != 0;
+  return {{"cuda:" + std::to_string(index), "cuda", name.data(),
+           integrated ? DeviceKind::kIntegratedGpu : DeviceKind::kDiscreteGpu,
+           static_cast<Size>(memory), true, integrated},
+          handle,
+          10 * api.attribute(handle, kCapabilityMajor) + api.attribute(handle, kCapabilityMinor)};
+}
+
+Finding look_for_cublas(const Toolkit& toolkit) {
+  const SharedLibrary cublas = toolkit.open_cublas();
+  if (cublas) return {"cuBLAS", cublas.path().u8string(), ""};
+  return {"cuBLAS", cublas.problem(),
+          "Products use gpubase's own kernel. The CUDA Toolkit's cuBLAS makes them faster."};
+}
+
+void add_cards(const DriverApi& api, int count, int driver_major, Discovery& found) {
+  const Toolkit toolkit = Toolkit::find(driver_major);
+  if (!toolkit.problem().empty()) {
+    found.findings.push_back({"NVRTC", toolkit.problem(),
+                              "The card works through OpenCL. For CUDA, install a CUDA Toolkit "
+                              "from 11.2 to " +
+                                  std::to_string(driver_major) + ", or set CUDA_HOME."});
+    return;
+  }
+  found.findings.push_back({"NVRTC", toolkit.description(), ""});
+  found.look_further = [toolkit] { return std::vector{look_for_cublas(toolkit)}; };
+  for (int index = 0; index < count; ++index) {
+    const Card card = describe(api, index);
+    if (!toolkit.supports(card.architecture)) {
+      found.findings.push_back({card.info.name, "too old for this CUDA Toolkit",
+                                "The card works through OpenCL, or with an older toolkit."});
+      continue;
+    }
+    found.devices.push_back({card.info, [api, toolkit, card] {
+                               return std::make_unique<gpu::GpuBackend>(
+                                   card.info, open_driver(api, toolkit, card));
+                             }});
+  }
+}
+
+}  // namespace
+
+Discovery discover() {
+  SharedLibrary library = SharedLibrary::open(driver_candidates());
+  DriverApi api;
+  api.bind(library);
+  if (!library.problem().empty()) {
+    return {{},
+            {{kDriver, library ? library.problem() : "not found",
+              "If this machine has an NVIDIA card, install or update NVIDIA's driver."}}};
+  }
+  int count = 0;
+  Status status = api.cuInit(0);
+  if (status == kSuccess) status = api.cuDeviceGetCount(&count);
+  if (status != kSuccess || count == 0) {
+    const bool has_no_card = status == kSuccess || status == kNoDevice;
+    return {{},
+            {{kDriver, has_no_card ? "found, but it sees no card" : api.error_name(status),
+              "If this machine has an NVIDIA card, check that `nvidia-smi` lists it."}}};
+  }
+  int version = 0;
+  api.cuDriverGetVersion(&version);
+  const int major = version / 1000;
+  Discovery found;
+  found.findings.push_back(
+      {kDriver, "for CUDA " + std::to_string(major) + '.' + std::to_string(version % 1000 / 10), ""});
+  add_cards(api, count, major, found);
+  return found;
+}
+
+std::optional<Size> compile_offline(const std::string& source, int architecture) {
+  const Toolkit toolkit = Toolkit::find(std::numeric_limits<int>::max());
+  if (!toolkit.problem().empty() || !toolkit.supports(architecture)) return std::nullopt;
+  const std::string whole = gpu::read_kernel_file("cuda_prelude.cuh") + source;
+  return static_cast<Size>(toolkit.compile(whole, architecture).size());
+}
+
+}  // namespace gpubase::cuda

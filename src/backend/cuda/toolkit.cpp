@@ -1,0 +1,151 @@
+#include "backend/cuda/toolkit.h"
+
+#include <algorithm>
+#include <memory>
+
+#include "core/error.h"
+#include "core/host.h"
+
+namespace gpubase::cuda {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kNewestMajor = 13;
+constexpr int kOldestMajor = 11;
+
+#ifdef _WIN32
+std::string nvrtc_name(int major) {
+  return "nvrtc64_" + std::to_string(major) + (major == kOldestMajor ? "2" : "0") + "_0.dll";
+}
+std::string builtins_name(int major, int minor) {
+  return "nvrtc-builtins64_" + std::to_string(major) + std::to_string(minor) + ".dll";
+}
+std::string cublas_name(int major) { return "cublas64_" + std::to_string(major) + ".dll"; }
+fs::path versions_folder() {
+  return fs::u8path(environment("ProgramFiles")) / "NVIDIA GPU Computing Toolkit" / "CUDA";
+}
+constexpr const char* kVersionPrefix = "v";
+constexpr const char* kLibraryFolders[] = {"bin/x64", "bin"};
+#else
+std::string nvrtc_name(int major) {
+  return "libnvrtc.so." + std::to_string(major) + (major == kOldestMajor ? ".2" : "");
+}
+std::string builtins_name(int major, int minor) {
+  return "libnvrtc-builtins.so." + std::to_string(major) + '.' + std::to_string(minor);
+}
+std::string cublas_name(int major) { return "libcublas.so." + std::to_string(major); }
+fs::path versions_folder() { return "/usr/local"; }
+constexpr const char* kVersionPrefix = "cuda";
+constexpr const char* kLibraryFolders[] = {"lib64", "lib"};
+#endif
+
+std::vector<fs::path> toolkit_roots() {
+  std::vector<fs::path> roots;
+  std::error_code ignored;
+  for (fs::directory_iterator entry(versions_folder(), ignored); entry != fs::directory_iterator();
+       entry.increment(ignored)) {
+    if (entry->path().filename().u8string().rfind(kVersionPrefix, 0) == 0) {
+      roots.push_back(entry->path());
+    }
+  }
+  std::sort(roots.rbegin(), roots.rend());
+  for (const char* variable : {"CUDA_PATH", "CUDA_HOME"}) {
+    const std::string root = environment(variable);
+    if (!root.empty()) roots.insert(roots.begin(), fs::u8path(root));
+  }
+  return roots;
+}
+
+// Those in the usual folders, and then bare names for the system to look for.
+std::vector<fs::path> nvrtc_candidates(int newest_major) {
+  std::vector<fs::path> folders;
+  for (const fs::path& root : toolkit_roots()) {
+    for (const char* folder : kLibraryFolders) folders.push_back(root / folder);
+  }
+  folders.emplace_back();
+  std::vector<fs::path> candidates;
+  std::error_code ignored;
+  for (const fs::path& folder : folders) {
+    for (int major = std::min(newest_major, kNewestMajor); major >= kOldestMajor; --major) {
+      const fs::path path = folder / nvrtc_name(major);
+      if (folder.empty() || fs::exists(path, ignored)) candidates.push_back(path);
+    }
+  }
+  return library_candidates("NVRTC", candidates);
+}
+
+std::string fetch(Handle program, Status (*get_size)(Handle, std::size_t*),
+                  Status (*get)(Handle, char*)) {
+  std::size_t size = 0;
+  get_size(program, &size);
+  std::string text(size, '\0');
+  if (size > 0) get(program, text.data());
+  return text;
+}
+
+}  // namespace
+
+Toolkit Toolkit::find(int newest_major) {
+  Toolkit toolkit;
+  for (const fs::path& path : nvrtc_candidates(newest_major)) {
+    if (toolkit.adopt(path, newest_major)) return toolkit;
+  }
+  toolkit.library_ = SharedLibrary::open({});
+  return toolkit;
+}
+
+bool Toolkit::adopt(const fs::path& path, int newest_major) {
+  library_ = SharedLibrary::open({path});
+  api_.bind(library_);
+  if (!problem().empty()) return false;
+  int count = 0;
+  api_.nvrtcVersion(&major_, &minor_);
+  api_.nvrtcGetNumSupportedArchs(&count);
+  architectures_.resize(count);
+  api_.nvrtcGetSupportedArchs(architectures_.data());
+  return count > 0 && major_ <= newest_major;
+}
+
+std::string Toolkit::description() const {
+  return "version " + std::to_string(major_) + '.' + std::to_string(minor_) + ", " +
+         library_.path().u8string();
+}
+
+bool Toolkit::supports(int architecture) const { return architecture >= architectures_.front(); }
+
+// NVRTC opens this library by its bare name, which fails unless the folder is on the search path.
+void Toolkit::load_builtins() const {
+  SharedLibrary::open({library_.path().parent_path() / builtins_name(major_, minor_)});
+}
+
+std::string Toolkit::compile(const std::string& source, int architecture) const {
+  load_builtins();
+  // Machine code, since a driver refuses PTX that is newer than itself. A card that the toolkit
+  // does not know gets PTX, which its newer driver compiles.
+  const int target =
+      *std::prev(std::upper_bound(architectures_.begin(), architectures_.end(), architecture));
+  const bool is_known = target == architecture;
+  const std::string flag = (is_known ? "-arch=sm_" : "-arch=compute_") + std::to_string(target);
+  const char* options[] = {flag.c_str(), "--fmad=false"};
+
+  Handle program = nullptr;
+  Status status = api_.nvrtcCreateProgram(&program, source.c_str(), "kernel", 0, nullptr, nullptr);
+  const std::unique_ptr<Handle, Status (*)(Handle*)> owner(&program, api_.nvrtcDestroyProgram);
+  if (status == kSuccess) status = api_.nvrtcCompileProgram(program, std::size(options), options);
+  if (status != kSuccess) {
+    const std::string log = fetch(program, api_.nvrtcGetProgramLogSize, api_.nvrtcGetProgramLog);
+    throw Error(ErrorKind::kCompile,
+                "NVRTC (" + description() + ") could not compile a kernel:\n" + log);
+  }
+  return is_known ? fetch(program, api_.nvrtcGetCUBINSize, api_.nvrtcGetCUBIN)
+                  : fetch(program, api_.nvrtcGetPTXSize, api_.nvrtcGetPTX);
+}
+
+SharedLibrary Toolkit::open_cublas() const {
+  const std::string name = cublas_name(major_);
+  return SharedLibrary::open(
+      library_candidates("CUBLAS", {library_.path().parent_path() / name, name}));
+}
+
+}  // namespace gpubase::cuda

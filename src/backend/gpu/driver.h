@@ -1,0 +1,114 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "core/matrix_view.h"
+#include "core/memory_pool.h"
+
+namespace gpubase::gpu {
+
+struct DriverLimits {
+  Size compute_units = 1;
+  Size group_size = 1;
+  Size local_memory = 0;
+  Size largest_allocation = 0;
+  Size argument_bytes = 0;
+};
+
+// A kernel's arguments, copied. Both APIs take a buffer as the bytes of its handle.
+class Arguments {
+ public:
+  struct Slot {
+    std::size_t offset;
+    std::size_t bytes;
+  };
+
+  template <class... Values>
+  Arguments& add(const Values&... values) {
+    (add_one(values), ...);
+    return *this;
+  }
+
+  Arguments& add_bytes(const void* data, std::size_t bytes) {
+    slots_.push_back({words_.size(), bytes});
+    words_.resize(words_.size() + (bytes + sizeof(Word) - 1) / sizeof(Word));
+    std::memcpy(&words_[slots_.back().offset], data, bytes);
+    return *this;
+  }
+
+  [[nodiscard]] const std::vector<Slot>& slots() const { return slots_; }
+  [[nodiscard]] const void* data(const Slot& slot) const { return &words_[slot.offset]; }
+
+ private:
+  using Word = std::uint64_t;
+
+  void add_one(const Buffer& buffer) { add_bytes(&buffer.handle, sizeof buffer.handle); }
+
+  template <class Number, class = std::enable_if_t<std::is_arithmetic_v<Number>>>
+  void add_one(Number number) {
+    add_bytes(&number, sizeof number);
+  }
+
+  std::vector<Word> words_;
+  std::vector<Slot> slots_;
+};
+
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+  // May be below the device's limit, if the kernel needs many registers.
+  [[nodiscard]] virtual Size largest_group() const = 0;
+  virtual void launch(Size groups, Size group_size, const Arguments& arguments) = 0;
+};
+
+// A place in the device's queue.
+class Event {
+ public:
+  virtual ~Event() = default;
+  virtual void record() = 0;
+  // Returns at once if the event was never recorded.
+  virtual void wait() = 0;
+};
+
+// Host memory that the device can copy at the full speed of the link.
+class PinnedMemory {
+ public:
+  virtual ~PinnedMemory() = default;
+  [[nodiscard]] virtual void* data() const = 0;
+  // A handle through which kernels can write the memory directly, or nullptr.
+  [[nodiscard]] virtual void* device_handle() const = 0;
+};
+
+// One device of one API, with one queue that runs in order. It knows no mathematics.
+class Driver : public Allocator {
+ public:
+  [[nodiscard]] virtual const DriverLimits& limits() const = 0;
+  // Makes this the calling thread's device.
+  virtual void activate() = 0;
+  virtual void wait() = 0;
+  virtual std::unique_ptr<Event> make_event() = 0;
+
+  virtual std::unique_ptr<PinnedMemory> allocate_pinned(Size bytes) = 0;
+  // Both are queued, and take pinned memory.
+  virtual void copy_to_device(const Buffer& to, Size offset, const void* from, Size bytes) = 0;
+  virtual void copy_to_host(void* to, const Buffer& from, Size offset, Size bytes) = 0;
+
+  // The file in inst/kernels that goes before all others.
+  [[nodiscard]] virtual const char* prelude() const = 0;
+  // Everything but the source that a compiled binary depends on.
+  [[nodiscard]] virtual std::string compiler_identity() const = 0;
+  virtual std::string compile(const std::string& source) = 0;
+  virtual std::unique_ptr<Kernel> load(const std::string& binary, const std::string& name) = 0;
+
+  // Returns false, having done nothing, if there is no vendor's library for this product.
+  virtual bool multiply(DType /*type*/, const MatrixView& /*a*/, const MatrixView& /*b*/,
+                        const Buffer& /*result*/) {
+    return false;
+  }
+};
+
+}  // namespace gpubase::gpu

@@ -1,0 +1,87 @@
+#include "backend/gpu/gpu_backend.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "backend/gpu/code_generation.h"
+#include "backend/gpu/tune.h"
+#include "core/error.h"
+#include "core/host.h"
+#include "core/registry.h"
+
+namespace gpubase::gpu {
+namespace {
+
+// The largest that AMD's cards allow, and enough to fill any other.
+constexpr Size kPreferredGroup = 256;
+constexpr Size kSmallestGroup = 16;
+// A quarter of the memory may sit in the pool; the rest goes back to other programs.
+constexpr Size kCachedShare = 4;
+// In add_partials: partials for each lane to add, and columns that make a full memory sector.
+#define kPartialsPerLane tune("M_PER_LANE", 4)
+constexpr Size kLeastColumns = 4;
+
+}  // namespace
+
+GpuBackend::GpuBackend(const DeviceInfo& info, std::unique_ptr<Driver> driver)
+    : Backend(info),
+      generation_(process_generation()),
+      driver_(std::move(driver)),
+      pool_(*this, info.id, {info.memory, limits().largest_allocation, info.memory / kCachedShare}),
+      kernels_(*driver_, info.has_doubles),
+      transfers_(*driver_),
+      mailbox_(*driver_) {}
+
+Driver& GpuBackend::driver() {
+  if (generation_ != process_generation()) throw_forked(info().id);
+  driver_->activate();
+  return *driver_;
+}
+
+void GpuBackend::release(void* handle) noexcept {
+  if (generation_ == process_generation()) driver_->release(handle);
+}
+
+void GpuBackend::upload(Buffer& to, DType to_type, const void* from, DType from_type, Size count) {
+  driver();
+  transfers_.upload(to, to_type, from, from_type, count);
+}
+
+void GpuBackend::download(void* to, DType to_type, const Buffer& from, DType from_type, Size first,
+                          Size count) {
+  driver();
+  transfers_.download(to, to_type, from, from_type, first, count);
+}
+
+SharedBuffer GpuBackend::upload_doubles(const std::vector<double>& values) {
+  const auto count = static_cast<Size>(values.size());
+  SharedBuffer buffer = pool_.allocate(count * size_of(DType::kDouble));
+  upload(*buffer, DType::kDouble, values.data(), DType::kDouble, count);
+  return buffer;
+}
+
+GpuBackend::Launcher GpuBackend::prepare(const std::function<KernelSpec(Size)>& describe) {
+  driver();
+  for (Size group = floor_power_of_two(std::min(tune("GROUP", kPreferredGroup), limits().group_size));
+       group >= kSmallestGroup; group /= 2) {
+    const KernelSpec spec = describe(group);
+    Kernel& kernel = kernels_.get(spec);
+    if (kernel.largest_group() >= spec.group_size) return {&kernel, spec.group_size};
+  }
+  throw Error(ErrorKind::kDevice, "Device " + in_quotes(info().id) +
+                                      " cannot run work-groups of " +
+                                      std::to_string(kSmallestGroup) + ". Use `device = \"cpu\"`.");
+}
+
+void GpuBackend::add_partials(DType type, const Buffer& partials, Size count, Size width,
+                              const Buffer& sums) {
+  const Launcher launch = prepare([&](Size group) {
+    return KernelSpec{"add_partials", group, define("real", kernel_type(type))};
+  });
+  const Size lanes =
+      std::min(floor_power_of_two(count / kPartialsPerLane), launch.group_size / kLeastColumns);
+  launch(ceil_div(width, launch.group_size / lanes),
+         Arguments().add(partials, count, width, static_cast<int>(lanes), sums));
+}
+
+}  // namespace gpubase::gpu

@@ -1,0 +1,65 @@
+#include "backend/gpu/kernel_cache.h"
+
+#include <fstream>
+#include <sstream>
+
+#include "backend/gpu/disk_cache.h"
+#include "core/error.h"
+#include "core/host.h"
+
+namespace gpubase::gpu {
+
+std::string define(const std::string& name, const std::string& value) {
+  return "#define " + name + ' ' + value + '\n';
+}
+
+std::string define(std::initializer_list<std::pair<const char*, Size>> numbers) {
+  std::string text;
+  for (const auto& [name, value] : numbers) text += define(name, std::to_string(value));
+  return text;
+}
+
+std::string read_kernel_file(const std::string& name) {
+  const std::filesystem::path path = host().kernel_folder / name;
+  const std::ifstream file(path, std::ios::binary);
+  std::ostringstream text;
+  if (!(text << file.rdbuf())) {
+    throw Error(ErrorKind::kCompile,
+                "The kernel file " + in_quotes(path.u8string()) + " is missing. Reinstall gpubase.");
+  }
+  return "#line 1 " + in_quotes(name) + '\n' + text.str();
+}
+
+Kernel& KernelCache::get(const KernelSpec& spec) {
+  const std::string key =
+      spec.name + std::to_string(spec.group_size) + spec.macros + spec.generated_key;
+  if (const auto found = kernels_.find(key); found != kernels_.end()) return *found->second;
+
+  const std::string switches = define({{"HAS_DOUBLES", has_doubles_ ? 1 : 0}});
+  std::string body = define({{"GROUP", spec.group_size}}) + spec.macros;
+  body += read_kernel_file("common.cl");
+  if (spec.generate) body += spec.generate();
+  if (spec.needs != nullptr) body += read_kernel_file(spec.needs);
+  body += read_kernel_file(std::string(spec.name) + ".cl");
+
+  auto kernel = build(switches + read_kernel_file(driver_.prelude()) + body, spec.name);
+  sources_.push_back(switches + body);
+  return *kernels_.emplace(key, std::move(kernel)).first->second;
+}
+
+std::unique_ptr<Kernel> KernelCache::build(const std::string& source, const std::string& name) {
+  const std::string key = driver_.compiler_identity() + '\n' + source;
+  if (const std::optional<std::string> cached = read_cached(key)) {
+    try {
+      return driver_.load(*cached, name);
+    } catch (const Error&) {
+      // A driver may refuse its own older binaries; compiling again settles it.
+    }
+  }
+  const std::string binary = driver_.compile(source);
+  auto kernel = driver_.load(binary, name);
+  write_cached(key, binary);
+  return kernel;
+}
+
+}  // namespace gpubase::gpu

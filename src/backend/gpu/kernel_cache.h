@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "backend/gpu/driver.h"
+
+namespace gpubase::gpu {
+
+// Kernel `name` is in inst/kernels/<name>.cl. Before it come the macros, any generated text, and
+// the file `needs`.
+struct KernelSpec {
+  const char* name;
+  Size group_size;
+  std::string macros;
+  const char* needs = nullptr;
+  std::string generated_key{};
+  std::function<std::string()> generate{};
+};
+
+std::string define(const std::string& name, const std::string& value);
+std::string define(std::initializer_list<std::pair<const char*, Size>> numbers);
+
+std::string read_kernel_file(const std::string& name);
+
+class KernelCache {
+ public:
+  KernelCache(Driver& driver, bool has_doubles) : driver_(driver), has_doubles_(has_doubles) {}
+
+  // From memory, else from the disk, else compiled.
+  Kernel& get(const KernelSpec& spec);
+  // Without the prelude.
+  [[nodiscard]] const std::vector<std::string>& sources() const { return sources_; }
+
+ private:
+  std::unique_ptr<Kernel> build(const std::string& source, const std::string& name);
+
+  Driver& driver_;
+  bool has_doubles_;
+  std::unordered_map<std::string, std::unique_ptr<Kernel>> kernels_;
+  std::vector<std::string> sources_;
+};
+
+}  // namespace gpubase::gpu

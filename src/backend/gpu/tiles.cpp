@@ -1,0 +1,79 @@
+#include "backend/gpu/tiles.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+
+#include "backend/gpu/code_generation.h"
+#include "core/array.h"
+
+namespace gpubase::gpu {
+namespace {
+
+// All of a program's windows together: long enough that the launch between two is lost in the
+// time of the upload.
+constexpr Size kWindowBytes = 128 * kMiB;
+// On a small device they take at most a quarter of the memory.
+constexpr Size kWindowShare = 4;
+// Keeps a launch within 32 bits of work-items.
+constexpr Size kMostGroups = Size{1} << 22;
+
+Size tiles_per_launch(GpuBackend& gpu, const Program& program, const Tiling& tiling) {
+  Size host_bytes = 0;
+  for (const Program::Step& step : program.steps()) {
+    if (step.node->is_host_vector()) host_bytes += size_of(step.node->type);
+  }
+  if (host_bytes == 0) return kMostGroups;
+  const Size budget = std::min(
+      {kWindowBytes, gpu.pool().capacity() / kWindowShare, gpu.limits().largest_allocation});
+  const Size tile = std::min(tiling.tile_length, tiling.segment_length);
+  return std::clamp<Size>(budget / (host_bytes * tile), 1, kMostGroups);
+}
+
+void add_scalar(Arguments& arguments, const Node& node) {
+  double converted = 0;
+  convert(&converted, node.type, &node.scalar, DType::kDouble, 1);
+  arguments.add_bytes(&converted, size_of(node.type));
+}
+
+}  // namespace
+
+KernelSpec element_kernel(const GpuBackend& gpu, const Program& program, const char* name,
+                          Size group_size, std::string macros, const char* needs) {
+  if (program.uses_doubles()) require_doubles(gpu);
+  return {name,  group_size,    std::move(macros),
+          needs, program.key(), [&program] { return generate_element(program); }};
+}
+
+void launch_over_tiles(GpuBackend& gpu, const GpuBackend::Launcher& launch, const Program& program,
+                       const Tiling& tiling, const std::function<Arguments(Size, Size)>& leading) {
+  if (tiling.count() == 0) return;
+  const Size window_tiles = std::min(tiles_per_launch(gpu, program, tiling), tiling.count());
+  const Size window_length = std::min(
+      window_tiles * std::min(tiling.tile_length, tiling.segment_length), program.length());
+  std::vector<SharedBuffer> windows(program.steps().size());
+
+  for (Size first = 0; first < tiling.count(); first += window_tiles) {
+    const Size end = std::min(first + window_tiles, tiling.count());
+    const Size start = tiling.start(first);
+    Arguments arguments = leading(first, end);
+    for (std::size_t i = 0; i < windows.size(); ++i) {
+      const Node& node = *program.steps()[i].node;
+      if (node.is_host_vector()) {
+        const Size width = size_of(node.type);
+        if (!windows[i]) windows[i] = gpu.pool().allocate(window_length * width);
+        gpu.upload(*windows[i], node.type,
+                   static_cast<const std::byte*>(node.source.host) + start * width, node.type,
+                   tiling.start(end) - start);
+        arguments.add(*windows[i], start);
+      } else if (node.kind == Node::Kind::kVector) {
+        arguments.add(*node.source.buffer, Size{0});
+      } else if (node.kind == Node::Kind::kScalar) {
+        add_scalar(arguments, node);
+      }
+    }
+    launch(end - first, arguments);
+  }
+}
+
+}  // namespace gpubase::gpu

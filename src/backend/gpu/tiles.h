@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+
+#include "backend/gpu/gpu_backend.h"
+
+namespace gpubase::gpu {
+
+// Cuts each of `segments` equal runs of elements into tiles, one for each work-group.
+struct Tiling {
+  Size segments;
+  Size segment_length;
+  Size tile_length;
+
+  [[nodiscard]] Size per_segment() const { return ceil_div(segment_length, tile_length); }
+  [[nodiscard]] Size count() const { return segments * per_segment(); }
+  [[nodiscard]] Size start(Size tile) const {
+    return tile / per_segment() * segment_length + tile % per_segment() * tile_length;
+  }
+};
+
+// A kernel over the program's elements.
+KernelSpec element_kernel(const GpuBackend& gpu, const Program& program, const char* name,
+                          Size group_size, std::string macros, const char* needs = nullptr);
+
+// Launches the program over all tiles. Host vectors pass through the device a window of whole
+// tiles at a time, so they may be of any length and give the same bits as resident ones.
+// `leading(first, end)` gives the arguments before the program's own, for that range of tiles.
+void launch_over_tiles(GpuBackend& gpu, const GpuBackend::Launcher& launch, const Program& program,
+                       const Tiling& tiling, const std::function<Arguments(Size, Size)>& leading);
+
+}  // namespace gpubase::gpu

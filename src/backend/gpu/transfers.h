@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "backend/gpu/driver.h"
+
+namespace gpubase::gpu {
+
+// Moves ordinary host memory through a ring of pinned slots. All threads fill or empty one slot
+// while the device copies another; only the calling thread talks to the driver.
+class Transfers {
+ public:
+  explicit Transfers(Driver& driver) : driver_(driver) {}
+
+  void upload(const Buffer& to, DType to_type, const void* from, DType from_type, Size count);
+  void download(void* to, DType to_type, const Buffer& from, DType from_type, Size first,
+                Size count);
+
+ private:
+  struct Slot {
+    std::unique_ptr<PinnedMemory> memory;
+    Size bytes = 0;
+    std::unique_ptr<Event> copied;
+  };
+
+  static constexpr std::size_t kSlots = 4;
+
+  // The next slot of the ring, idle and large enough.
+  Slot& take_slot(Size bytes);
+
+  Driver& driver_;
+  std::array<Slot, kSlots> slots_;
+  std::size_t next_ = 0;
+};
+
+// Where kernels leave small results for the host: its own memory, if they can write that.
+class Mailbox {
+ public:
+  explicit Mailbox(Driver& driver) : driver_(driver) {}
+
+  // Valid until the next call.
+  const Buffer& open(MemoryPool& pool, Size bytes);
+  // Waits for the device.
+  const void* read();
+
+ private:
+  Driver& driver_;
+  std::unique_ptr<PinnedMemory> pinned_;
+  Size capacity_ = 0;
+  Size bytes_ = 0;
+  SharedBuffer target_;
+};
+
+}  // namespace gpubase::gpu

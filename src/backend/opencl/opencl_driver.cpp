@@ -1,0 +1,253 @@
+#include "backend/opencl/opencl_driver.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "core/error.h"
+
+namespace gpubase::opencl {
+namespace {
+
+// Some compilers add a little local memory of their own to a kernel's.
+constexpr Size kReservedLocalMemory = 64;
+
+using Owned = std::unique_ptr<void, Status (*)(void*)>;
+
+bool is_out_of_memory(Status status) {
+  return status == kAllocationFailed || status == kOutOfHostMemory;
+}
+
+struct Context {
+  Api api;
+  std::string id;
+  Handle device;
+  Owned context{nullptr, api.clReleaseContext};
+  Owned queue{nullptr, api.clReleaseCommandQueue};
+
+  void check(Status status, const char* doing) const {
+    if (status == kSuccess) return;
+    throw Error(is_out_of_memory(status) ? ErrorKind::kMemory : ErrorKind::kDevice,
+                "Device " + in_quotes(id) + " failed to " + doing + " (OpenCL error " +
+                    std::to_string(status) + "). See `gpu_sitrep()`, or use `device = \"cpu\"`.");
+  }
+
+  // Calls one of the clCreate... functions, whose last argument is the status.
+  template <class Create, class... Values>
+  Owned create(const char* doing, Status (*release)(Handle), Create make, Values... values) const {
+    Status status = kSuccess;
+    Owned made(make(values..., &status), release);
+    check(status, doing);
+    return made;
+  }
+
+  void build(const Owned& program) const {
+    // Without -w, some drivers write their warnings to the console.
+    if (api.clBuildProgram(program.get(), 1, &device, "-w", nullptr, nullptr) == kSuccess) return;
+    throw Error(ErrorKind::kCompile,
+                "Device " + in_quotes(id) + " could not compile a kernel:\n" +
+                    query_text(api.clGetProgramBuildInfo, program.get(), device, kBuildLog));
+  }
+};
+
+class OpenclKernel final : public gpu::Kernel {
+ public:
+  OpenclKernel(const Context& context, const Owned& program, const std::string& name)
+      : context_(context),
+        kernel_(context.create("find a kernel", context.api.clReleaseKernel,
+                               context.api.clCreateKernel, program.get(), name.c_str())) {
+    context.check(context.api.clGetKernelWorkGroupInfo(kernel_.get(), context.device,
+                                                       kKernelGroupSize, sizeof largest_group_,
+                                                       &largest_group_, nullptr),
+                  "describe a kernel");
+  }
+
+  [[nodiscard]] Size largest_group() const override { return static_cast<Size>(largest_group_); }
+
+  void launch(Size groups, Size group_size, const gpu::Arguments& arguments) override {
+    Count index = 0;
+    for (const auto& slot : arguments.slots()) {
+      context_.check(
+          context_.api.clSetKernelArg(kernel_.get(), index++, slot.bytes, arguments.data(slot)),
+          "take a kernel's argument");
+    }
+    const Bytes local = group_size;
+    const Bytes global = groups * group_size;
+    context_.check(context_.api.clEnqueueNDRangeKernel(context_.queue.get(), kernel_.get(), 1,
+                                                       nullptr, &global, &local, 0, nullptr,
+                                                       nullptr),
+                   "launch a kernel");
+    context_.check(context_.api.clFlush(context_.queue.get()), "launch a kernel");
+  }
+
+ private:
+  const Context& context_;
+  Owned kernel_;
+  Bytes largest_group_ = 0;
+};
+
+class OpenclEvent final : public gpu::Event {
+ public:
+  explicit OpenclEvent(const Context& context)
+      : context_(context), event_(nullptr, context.api.clReleaseEvent) {}
+
+  void record() override {
+    Handle event = nullptr;
+    context_.check(
+        context_.api.clEnqueueMarkerWithWaitList(context_.queue.get(), 0, nullptr, &event),
+        "record an event");
+    event_.reset(event);
+    context_.check(context_.api.clFlush(context_.queue.get()), "record an event");
+  }
+
+  void wait() override {
+    Handle event = event_.get();
+    if (event != nullptr) context_.check(context_.api.clWaitForEvents(1, &event), "finish its work");
+  }
+
+ private:
+  const Context& context_;
+  Owned event_;
+};
+
+// A buffer in host memory that stays mapped, which is how OpenCL drivers give out pinned memory.
+class OpenclPinnedMemory final : public gpu::PinnedMemory {
+ public:
+  OpenclPinnedMemory(const Context& context, Size bytes)
+      : context_(context),
+        buffer_(context.create("pin host memory", context.api.clReleaseMemObject,
+                               context.api.clCreateBuffer, context.context.get(),
+                               kReadWrite | kInHostMemory, bytes, nullptr)) {
+    Status status = kSuccess;
+    data_ = context.api.clEnqueueMapBuffer(context.queue.get(), buffer_.get(), 1,
+                                           kMapRead | kMapWrite, 0, bytes, 0, nullptr, nullptr,
+                                           &status);
+    context.check(status, "pin host memory");
+  }
+
+  ~OpenclPinnedMemory() override {
+    context_.api.clEnqueueUnmapMemObject(context_.queue.get(), buffer_.get(), data_, 0, nullptr,
+                                         nullptr);
+  }
+
+  [[nodiscard]] void* data() const override { return data_; }
+  [[nodiscard]] void* device_handle() const override { return nullptr; }
+
+ private:
+  const Context& context_;
+  Owned buffer_;
+  void* data_ = nullptr;
+};
+
+gpu::DriverLimits query_limits(const Api& api, Handle device) {
+  const auto item_sizes = api.device_value<std::array<Bytes, 8>>(device, kItemSizes);
+  return {api.device_value<Count>(device, kComputeUnits),
+          static_cast<Size>(std::min(api.device_value<Bytes>(device, kGroupSize), item_sizes[0])),
+          api.device_value<Size>(device, kLocalMemory) - kReservedLocalMemory,
+          api.device_value<Size>(device, kLargestAllocation),
+          api.device_value<Size>(device, kArgumentBytes)};
+}
+
+class OpenclDriver final : public gpu::Driver {
+ public:
+  OpenclDriver(const Api& api, Handle platform, Handle device, std::string id)
+      : context_{api, std::move(id), device}, limits_(query_limits(api, device)) {
+    const std::intptr_t properties[] = {kContextPlatform, bit_cast<std::intptr_t>(platform), 0};
+    context_.context = context_.create("start", api.clReleaseContext, api.clCreateContext,
+                                       properties, 1, &device, nullptr, nullptr);
+    context_.queue = context_.create("start", api.clReleaseCommandQueue, api.clCreateCommandQueue,
+                                     context_.context.get(), device, 0);
+  }
+
+  [[nodiscard]] const gpu::DriverLimits& limits() const override { return limits_; }
+  void activate() override {}
+  void wait() override { context_.check(api().clFinish(queue()), "finish its work"); }
+
+  void* allocate(Size bytes) override {
+    Status status = kSuccess;
+    Handle buffer = api().clCreateBuffer(context_.context.get(), kReadWrite, bytes, nullptr, &status);
+    Owned owner(buffer, api().clReleaseMemObject);
+    // Drivers allocate on first use. Moving the buffer finds out now, when the pool can still act.
+    if (status == kSuccess) {
+      status = api().clEnqueueMigrateMemObjects(queue(), 1, &buffer, kWithoutContent, 0, nullptr,
+                                                nullptr);
+    }
+    if (is_out_of_memory(status) || status == kOutOfResources) return nullptr;
+    context_.check(status, "allocate memory");
+    return owner.release();
+  }
+
+  void release(void* handle) noexcept override { api().clReleaseMemObject(handle); }
+
+  std::unique_ptr<gpu::Event> make_event() override {
+    return std::make_unique<OpenclEvent>(context_);
+  }
+
+  std::unique_ptr<gpu::PinnedMemory> allocate_pinned(Size bytes) override {
+    return std::make_unique<OpenclPinnedMemory>(context_, bytes);
+  }
+
+  void copy_to_device(const Buffer& to, Size offset, const void* from, Size bytes) override {
+    context_.check(
+        api().clEnqueueWriteBuffer(queue(), to.handle, 0, offset, bytes, from, 0, nullptr, nullptr),
+        "upload");
+  }
+
+  void copy_to_host(void* to, const Buffer& from, Size offset, Size bytes) override {
+    context_.check(
+        api().clEnqueueReadBuffer(queue(), from.handle, 0, offset, bytes, to, 0, nullptr, nullptr),
+        "download");
+  }
+
+  [[nodiscard]] const char* prelude() const override { return "opencl_prelude.cl"; }
+
+  [[nodiscard]] std::string compiler_identity() const override {
+    std::string identity;
+    for (const Count which : {kDeviceName, kDeviceVersion, kDriverVersion}) {
+      identity += api().device_text(context_.device, which) + ';';
+    }
+    return identity;
+  }
+
+  std::string compile(const std::string& source) override {
+    const char* text = source.c_str();
+    const Owned program =
+        context_.create("take a kernel's source", api().clReleaseProgram,
+                        api().clCreateProgramWithSource, context_.context.get(), 1, &text, nullptr);
+    context_.build(program);
+    Bytes size = 0;
+    context_.check(api().clGetProgramInfo(program.get(), kBinarySizes, sizeof size, &size, nullptr),
+                   "hand over a compiled kernel");
+    std::string binary(size, '\0');
+    char* data = binary.data();
+    context_.check(api().clGetProgramInfo(program.get(), kBinaries, sizeof data, &data, nullptr),
+                   "hand over a compiled kernel");
+    return binary;
+  }
+
+  std::unique_ptr<gpu::Kernel> load(const std::string& binary, const std::string& name) override {
+    const Bytes size = binary.size();
+    const auto* data = reinterpret_cast<const unsigned char*>(binary.data());
+    const Owned program =
+        context_.create("load a kernel", api().clReleaseProgram, api().clCreateProgramWithBinary,
+                        context_.context.get(), 1, &context_.device, &size, &data, nullptr);
+    context_.build(program);
+    return std::make_unique<OpenclKernel>(context_, program, name);
+  }
+
+ private:
+  [[nodiscard]] const Api& api() const { return context_.api; }
+  [[nodiscard]] Handle queue() const { return context_.queue.get(); }
+
+  Context context_;
+  gpu::DriverLimits limits_;
+};
+
+}  // namespace
+
+std::unique_ptr<gpu::Driver> open_driver(const Api& api, Handle platform, Handle device,
+                                         const std::string& id) {
+  return std::make_unique<OpenclDriver>(api, platform, device, id);
+}
+
+}  // namespace gpubase::opencl

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "backend/gpu/driver.h"
+#include "backend/opencl/opencl_api.h"
+
+namespace gpubase::opencl {
+
+std::unique_ptr<gpu::Driver> open_driver(const Api& api, Handle platform, Handle device,
+                                         const std::string& id);
+
+}  // namespace gpubase::opencl

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "core/backend.h"
+
+namespace gpubase {
+
+// An immutable vector on a device. Its shape is the caller's business.
+struct Array {
+  Backend* backend = nullptr;
+  SharedBuffer buffer;
+  DType type = DType::kDouble;
+  Size length = 0;
+
+  [[nodiscard]] Expr expression() const { return device_vector(buffer, type, length); }
+};
+
+// Throws unless the device computes in double precision.
+void require_doubles(const Backend& backend);
+
+Array allocate_array(Backend& backend, DType type, Size length);
+
+// The expression's values in an array that may outlive the call.
+Array store(Backend& backend, const Expr& expression);
+
+// The same for use during the call: it may be the host's own memory.
+Array borrow(Backend& backend, const Expr& expression);
+
+// An array on another device, or of another type. It is `from` itself if nothing changes.
+Array transfer(const Array& from, Backend& to, DType type);
+
+}  // namespace gpubase

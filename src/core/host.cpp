@@ -1,0 +1,43 @@
+#include "core/host.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <thread>
+
+#ifndef _WIN32
+#include <pthread.h>
+#endif
+#ifdef __linux__
+#include <sched.h>
+#endif
+
+namespace gpubase {
+
+Host& host() {
+  static Host instance;
+  return instance;
+}
+
+int process_generation() {
+  static int generation = 0;
+#ifndef _WIN32
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(nullptr, nullptr, [] { ++generation; });
+#endif
+  return generation;
+}
+
+int available_cores() {
+#ifdef __linux__
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+#endif
+  return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+}
+
+std::string environment(const std::string& name) {
+  const char* value = std::getenv(name.c_str());
+  return value != nullptr ? value : "";
+}
+
+}  // namespace gpubase

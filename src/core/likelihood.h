@@ -1,0 +1,63 @@
+#pragma once
+
+#include <vector>
+
+#include "core/matrix_view.h"
+
+namespace gpubase {
+
+// Rows of a regression on a device, all in doubles.
+struct LikelihoodData {
+  MatrixView x;
+  // Whether a column of ones, which is not stored, comes before those of `x`.
+  bool intercept = false;
+  const Buffer* y = nullptr;
+  const Buffer* weights = nullptr;  // all 1 if null
+  const Buffer* offset = nullptr;   // all 0 if null
+  // Where the first row of `x` is in the three vectors.
+  Size first_row = 0;
+
+  [[nodiscard]] Size coefficients() const { return x.columns + (intercept ? 1 : 0); }
+};
+
+// A Newton pass sees column j as `column * scale[j] + shift[j]`. The intercept counts as a column.
+struct NewtonPoint {
+  std::vector<double> scale;
+  std::vector<double> shift;
+  std::vector<double> coefficients;
+  // Expand about a guess made from the response alone, as glm() does for its first step.
+  bool from_response = false;
+};
+
+struct NewtonSums {
+  double log_likelihood = 0;
+  std::vector<double> gradient;
+  // Minus the Hessian, whole and by columns.
+  std::vector<double> information;
+
+  explicit NewtonSums(Size coefficients)
+      : gradient(coefficients), information(coefficients * coefficients) {}
+
+  // Passes compute the cross-product of the weighted columns with one more, which makes its last
+  // row the gradient. This adds one element of its lower triangle.
+  void add_product(Size row, Size column, double value) {
+    const auto size = static_cast<Size>(gradient.size());
+    if (column >= size || row > size) return;
+    if (row == size) {
+      gradient[column] += value;
+    } else {
+      information[row * size + column] = information[column * size + row] += value;
+    }
+  }
+};
+
+// The log-likelihood and its gradient at several points, from one read of the data.
+class GradientPass {
+ public:
+  virtual ~GradientPass() = default;
+  // `points` has a column of coefficients for each of `count` chains. A column of `results` is
+  // the gradient and then the log-likelihood.
+  virtual void run(int count, const double* points, double* results) = 0;
+};
+
+}  // namespace gpubase

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "core/expression.h"
+
+namespace gpubase {
+
+// An expression as a straight line of steps, each after its operands; the last is the result.
+// It points into the expression, which must outlive it.
+class Program {
+ public:
+  struct Step {
+    const Node* node;
+    std::array<int, kMostOperands> operands;
+  };
+
+  explicit Program(const Expr& root);
+
+  [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
+  [[nodiscard]] DType type() const { return steps_.back().node->type; }
+  [[nodiscard]] Size length() const { return steps_.back().node->length; }
+  [[nodiscard]] bool uses_doubles() const;
+  // Names the structure and types but no values, so that a loop compiles its kernel once.
+  [[nodiscard]] std::string key() const;
+
+ private:
+  int add(const Node& node);
+
+  std::vector<Step> steps_;
+};
+
+}  // namespace gpubase

@@ -1,0 +1,80 @@
+#include "core/shared_library.h"
+
+#include "core/host.h"
+
+#ifdef _WIN32
+#define NOMINMAX 1
+#include <windows.h>
+#else
+#include <dlfcn.h>
+#endif
+
+namespace gpubase {
+namespace {
+
+#ifdef _WIN32
+
+void* load(const std::filesystem::path& path, std::string& problem) {
+  // With a full path, the library's own dependencies are looked for beside it.
+  const DWORD flags = path.is_absolute() ? LOAD_WITH_ALTERED_SEARCH_PATH : 0;
+  HMODULE module = LoadLibraryExW(std::filesystem::path(path).make_preferred().c_str(), nullptr, flags);
+  if (module == nullptr) {
+    const DWORD code = GetLastError();
+    problem = path.u8string() + " did not load (Windows error " + std::to_string(code) + ")";
+  }
+  return module;
+}
+
+FARPROC look_up(void* handle, const char* symbol) {
+  return GetProcAddress(static_cast<HMODULE>(handle), symbol);
+}
+
+void* process_handle() { return GetModuleHandleW(L"Rblas.dll"); }
+
+#else
+
+void* load(const std::filesystem::path& path, std::string& problem) {
+  void* handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  if (handle == nullptr) problem = dlerror();
+  return handle;
+}
+
+void* look_up(void* handle, const char* symbol) { return dlsym(handle, symbol); }
+
+void* process_handle() { return RTLD_DEFAULT; }
+
+#endif
+
+}  // namespace
+
+SharedLibrary SharedLibrary::open(const std::vector<std::filesystem::path>& candidates) {
+  SharedLibrary library;
+  library.problem_ = "not found";
+  for (const std::filesystem::path& path : candidates) {
+    std::string problem;
+    library.handle_ = load(path, problem);
+    if (library.handle_ != nullptr || &path == &candidates.front()) {
+      library.path_ = path;
+      library.problem_ = problem;
+    }
+    if (library.handle_ != nullptr) break;
+  }
+  return library;
+}
+
+bool SharedLibrary::process_has(const char* symbol) {
+  return look_up(process_handle(), symbol) != nullptr;
+}
+
+SharedLibrary::AnyFunction SharedLibrary::find(const char* symbol) const {
+  return handle_ != nullptr ? reinterpret_cast<AnyFunction>(look_up(handle_, symbol)) : nullptr;
+}
+
+std::vector<std::filesystem::path> library_candidates(const std::string& name,
+                                                      std::vector<std::filesystem::path> usual) {
+  const std::string chosen = environment("GPUBASE_" + name + "_LIBRARY");
+  if (!chosen.empty()) return {std::filesystem::u8path(chosen)};
+  return usual;
+}
+
+}  // namespace gpubase

@@ -1,0 +1,157 @@
+#include "r_array.h"
+
+#include <chrono>
+#include <random>
+#include <utility>
+
+#include "core/host.h"
+#include "core/host_memory.h"
+#include "core/registry.h"
+#include "r_handle.h"
+
+namespace gpubase::r {
+namespace {
+
+// identical() takes any two handles fresh from a file for the same, so each array has its own id.
+SEXP next_id() {
+  static int generation = -1;
+  static std::mt19937_64 random;
+  if (generation != process_generation()) {
+    generation = process_generation();
+    const auto now = std::chrono::system_clock::now().time_since_epoch().count();
+    random.seed((std::uint64_t{std::random_device()()} << 32) ^ now);
+  }
+  return Rf_mkString(std::to_string(random()).c_str());
+}
+
+void set_slot(SEXP object, const char* name, SEXP value) {
+  const Rcpp::Shield<SEXP> protect(value);
+  R_do_slot_assign(object, Rf_install(name), value);
+}
+
+void* writable(SEXP vector) {
+  if (TYPEOF(vector) == RAWSXP) return RAW(vector);
+  return TYPEOF(vector) == REALSXP ? static_cast<void*>(REAL(vector)) : INTEGER(vector);
+}
+
+}  // namespace
+
+const Array& array_of(SEXP object) {
+  static SEXP slot = Rf_install("handle");
+  return handle_array(Rf_getAttrib(object, slot));
+}
+
+SEXP make_object(Array array, SEXP attributes) {
+  static SEXP definition = [] {
+    SEXP found = R_getClassDef("gpu_array");
+    R_PreserveObject(found);
+    return found;
+  }();
+  const Rcpp::Shield<SEXP> object(R_do_new_object(definition));
+  set_slot(object, "type", Rf_mkString(type_name(array.type).data()));
+  set_slot(object, "length", Rf_ScalarReal(static_cast<double>(array.length)));
+  set_slot(object, "attributes", attributes);
+  set_slot(object, "id", next_id());
+  set_slot(object, "handle", make_handle(std::move(array)));
+  return object;
+}
+
+DType vector_type(SEXP vector) {
+  switch (TYPEOF(vector)) {
+    case REALSXP:
+      return DType::kDouble;
+    case INTSXP:
+      return DType::kInteger;
+    case LGLSXP:
+      return DType::kLogical;
+    case RAWSXP:
+      return DType::kRaw;
+    default:
+      throw Error(ErrorKind::kInput, "Expected numbers, not an object of type " +
+                                         std::string(Rf_type2char(TYPEOF(vector))) + '.');
+  }
+}
+
+DType parse_type(const std::string& name) {
+  for (int code = 0; code < kTypeCount; ++code) {
+    if (type_name(static_cast<DType>(code)) == name) return static_cast<DType>(code);
+  }
+  throw Error(ErrorKind::kInput, "`type` cannot be " + in_quotes(name) + '.');
+}
+
+Expr expression_of(SEXP x) {
+  if (x == R_NilValue) return nullptr;
+  if (is_array(x)) return array_of(x).expression();
+  const DType type = vector_type(x);
+  const void* data = DATAPTR_OR_NULL(x);
+  // Expanding a compact sequence allocates, which may fail.
+  if (data == nullptr) {
+    protect_unwinding([&] {
+      data = DATAPTR_RO(x);
+      return R_NilValue;
+    });
+  }
+  return host_vector(data, type, XLENGTH(x));
+}
+
+Backend& choose_backend(SEXP device, const std::vector<SEXP>& arguments) {
+  Backend* chosen = device == R_NilValue ? nullptr : &open_device(Rcpp::as<std::string>(device));
+  for (SEXP argument : arguments) {
+    if (!is_array(argument)) continue;
+    Backend* own = array_of(argument).backend;
+    if (chosen != nullptr && own != chosen) {
+      const std::string wanted = in_quotes(chosen->info().id);
+      throw Error(ErrorKind::kInput,
+                  "An array is on " + in_quotes(own->info().id) + ", but " +
+                      (device == R_NilValue ? "another is on " : "`device` is ") + wanted +
+                      ". Move it with `gpu_array(x, device = " + wanted + ")`.");
+    }
+    chosen = own;
+  }
+  return chosen != nullptr ? *chosen : open_device(default_device());
+}
+
+SEXP download(const Array& array, Size first, Size count) {
+  constexpr SEXPTYPE kTypes[kTypeCount] = {REALSXP, REALSXP, INTSXP, LGLSXP, RAWSXP};
+  const Rcpp::Shield<SEXP> values(allocate_vector(kTypes[static_cast<int>(array.type)], count));
+  const DType type = vector_type(values);
+  prepare_pages(writable(values), count * size_of(type));
+  array.backend->download(writable(values), type, *array.buffer, array.type, first, count);
+  return values;
+}
+
+}  // namespace gpubase::r
+
+using namespace gpubase;
+
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_array(SEXP x, const std::string& type, SEXP device, SEXP attributes) {
+  return r::guarded([&] {
+    Backend& backend = r::choose_backend(device, {device == R_NilValue ? x : R_NilValue});
+    const DType wanted = r::parse_type(type);
+    return r::make_object(r::is_array(x) ? transfer(r::array_of(x), backend, wanted)
+                                         : store(backend, cast(r::expression_of(x), wanted)),
+                          attributes);
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_array_values(SEXP x, double first, double count) {
+  return r::guarded([&] {
+    const Array& array = r::array_of(x);
+    if (first < 0 || count < 0 || first + count > static_cast<double>(array.length)) {
+      throw Error(ErrorKind::kInput, "This gpu_array's length does not match its values.");
+    }
+    return r::download(array, static_cast<Size>(first), static_cast<Size>(count));
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+std::string cpp_array_device(SEXP x) {
+  return r::guarded([&] { return r::array_of(x).backend->info().id; });
+}
+
+// [[Rcpp::export(rng = false)]]
+void cpp_array_wait(SEXP x) {
+  r::guarded([&] { r::array_of(x).backend->wait(); });
+}

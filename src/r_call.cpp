@@ -1,0 +1,87 @@
+#include "r_call.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "core/host.h"
+#include "core/threads.h"
+
+namespace gpubase::r {
+namespace {
+
+constexpr int kMostThreads = 1024;
+// Catching R's errors costs more than allocating a vector shorter than this.
+constexpr Size kLongVector = Size{1} << 20;
+
+int default_threads = 1;
+
+double positive_option(SEXP name, double otherwise) {
+  SEXP value = Rf_GetOption1(name);
+  if (value == R_NilValue) return otherwise;
+  const bool is_number = (Rf_isReal(value) || Rf_isInteger(value)) && Rf_xlength(value) == 1;
+  if (is_number && Rf_asReal(value) >= 1) return Rf_asReal(value);
+  throw Error(ErrorKind::kInput, "The option `" + std::string(CHAR(PRINTNAME(name))) +
+                                     "` must be one number, at least 1.");
+}
+
+void collect(bool full) {
+  const Rcpp::Function gc("gc", R_BaseEnv);
+  gc(false, false, full);
+}
+
+void poll_interrupt() {
+  protect_unwinding([] {
+    R_CheckUserInterrupt();
+    return R_NilValue;
+  });
+}
+
+}  // namespace
+
+void signal(const Error& error) {
+  constexpr const char* kKinds[] = {"input", "device", "memory", "compile"};
+  const Rcpp::Function stop = Rcpp::Environment::namespace_env("gpubase")["stop_gpubase"];
+  stop(kKinds[static_cast<int>(error.kind())], Rcpp::String(error.what(), CE_UTF8));
+  throw Rcpp::exception(error.what());
+}
+
+void read_options() {
+  static SEXP threads = Rf_install("gpubase.threads");
+  static SEXP memory_limit = Rf_install("gpubase.memory_limit");
+  constexpr double kNoLimit = 0x1p62;
+  host().threads = static_cast<int>(std::min<double>(positive_option(threads, default_threads), kMostThreads));
+  host().memory_limit = static_cast<Size>(std::min(positive_option(memory_limit, kNoLimit), kNoLimit));
+}
+
+SEXP allocate_vector(SEXPTYPE type, Size length) {
+  auto allocate = [type, length] { return Rf_allocVector(type, length); };
+  if (length < kLongVector) return protect_unwinding(allocate);
+  SEXP vector = protect_unwinding([&allocate] {
+    return R_tryCatchError([](void* data) { return (*static_cast<decltype(allocate)*>(data))(); },
+                           &allocate, [](SEXP, void*) { return R_NilValue; }, nullptr);
+  });
+  if (vector != R_NilValue) return vector;
+  throw Error(ErrorKind::kMemory, "R has no room for a result of " + std::to_string(length) +
+                                      " elements. Use smaller data.");
+}
+
+}  // namespace gpubase::r
+
+// [[Rcpp::export(rng = false)]]
+void cpp_start(const std::string& kernel_folder, const std::string& cache_folder, int most_threads) {
+  gpubase::Host& host = gpubase::host();
+  host.collect = gpubase::r::collect;
+  host.poll_interrupt = gpubase::r::poll_interrupt;
+  host.kernel_folder = std::filesystem::u8path(kernel_folder);
+  host.cache_folder = std::filesystem::u8path(cache_folder);
+  gpubase::r::default_threads = std::min(gpubase::available_cores(), most_threads);
+}
+
+// [[Rcpp::export(rng = false)]]
+void cpp_stop() { gpubase::stop_threads(); }
+
+// A clock for benchmarks that is finer and cheaper than Sys.time().
+// [[Rcpp::export(rng = false)]]
+double cpp_seconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <new>
+#include <string>
+
+#include <Rcpp/Lightest>
+
+#include "core/error.h"
+
+namespace gpubase::r {
+
+// Signals the error in R, with its classes.
+[[noreturn]] void signal(const Error& error);
+
+// Hands R's options to the core.
+void read_options();
+
+// Every entry point runs its work in this.
+template <class Work>
+auto guarded(const Work& work) -> decltype(work()) {
+  try {
+    read_options();
+    return work();
+  } catch (const Error& error) {
+    signal(error);
+  } catch (const std::bad_alloc&) {
+    signal({ErrorKind::kMemory, "The computer's memory has run out. Use smaller data."});
+  } catch (const std::length_error&) {
+    signal({ErrorKind::kMemory, "That needs more memory than a computer has. Use smaller data."});
+  }
+}
+
+// R's own jumps, for an interrupt or an error, become exceptions on their way through the core.
+template <class Work>
+SEXP protect_unwinding(Work work) {
+  return Rcpp::unwindProtect([](void* data) { return (*static_cast<Work*>(data))(); }, &work);
+}
+
+// A vector that is not yet protected or filled. Failure is a memory error.
+SEXP allocate_vector(SEXPTYPE type, Size length);
+
+}  // namespace gpubase::r
