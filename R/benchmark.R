@@ -4,7 +4,7 @@
 #' base R, and checks each result that it timed against a more precise reference.
 #'
 #' A time is the median over whole calls from R, after one call to warm up. Calls are repeated at
-#' least five times and for 0.3 seconds, but no longer than 5 seconds.
+#' least five times and for 0.3 seconds, but at most 200 times and for 5 seconds.
 #'
 #' @param devices Ids from [gpu_devices()], and `"R"` for base R. The default is base R and every
 #'   device with double precision, except OpenCL devices that are CPUs.
@@ -84,7 +84,7 @@ time_calls <- function(call) {
     timed <- times[-1]
     # Only base R's slowest calls end here at once, and they need no warming up.
     if (times[[1]] > 30) timed <- times
-    if (sum(timed) > 5 || (length(timed) >= 5 && sum(timed) > 0.3)) break
+    if (sum(timed) > 5 || (length(timed) >= 5 && sum(timed) > 0.3) || length(timed) == 200) break
   }
   list(seconds = median(timed), result = result)
 }

@@ -124,6 +124,7 @@ product_shape <- function(a, b) {
   }
   attributes <- list(dim = as.integer(sides[1:2]))
   labels <- c(left$labels[1] %||% list(NULL), right$labels[2] %||% list(NULL))
+  if (!any(nzchar(names(labels)))) names(labels) <- NULL
   if (any(lengths(labels) > 0)) attributes$dimnames <- labels
   list(sides = as.double(sides), attributes = attributes)
 }

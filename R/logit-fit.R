@@ -90,6 +90,7 @@ gpu_logit_fit.formula <- function(formula, data, weights, subset, na.action, off
     formula <- given
   }
   check_data(data)
+  if (!missing(weights) && deparse1(substitute(weights)) %in% family_spellings) check_data(binomial)
   check_family(family)
   settings <- fit_settings(...)
   if (missing(na.action)) na.action <- getOption("na.action", na.fail)
@@ -130,7 +131,7 @@ fit_model <- function(model, settings, call) {
   kind <- if (settings$method == "mle") c("glm", "lm")
   structure(
     c(fit, model$kept, list(
-      call = call, method = settings$method, device = data$device, rows = model$rows,
+      call = call, device = data$device, rows = model$rows,
       weighted_rows = data$weighted_rows, intercept = data$intercept,
       added_intercept = data$added_intercept, format_version = fit_format
     )),

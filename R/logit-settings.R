@@ -66,11 +66,17 @@ check_family <- function(family) {
   }
 }
 
+# In `glm(y ~ x, binomial, data = d)` the family lands on `weights`, which cannot be evaluated yet.
+family_spellings <- c(
+  "binomial", "stats::binomial", "\"binomial\"", "binomial()", "binomial(logit)",
+  "binomial(\"logit\")", "binomial(link = logit)", "binomial(link = \"logit\")"
+)
+
 check_data <- function(data) {
   if (is.function(data) || inherits(data, "family") || identical(data, "binomial")) {
     stop_input(
-      "The second argument is `data`, but this is ", if (is.function(data)) "a function or ",
-      "a family. Drop the family: the model is always binomial."
+      "There is a function or a family in the place of `data`. Drop the family, or give it by ",
+      "name: the model is always binomial."
     )
   }
 }

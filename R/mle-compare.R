@@ -16,7 +16,7 @@ device_fitter <- function(fit) {
   }
 }
 
-# These methods name glm.fit() and take no other fitter.
+# anova() asks the fit for its `method`, but these name glm.fit() and take no other fitter.
 with_device_fitter <- function(generic, fit) {
   require_formula(fit, paste0("`", generic, "()`"))
   method <- utils::getS3method(generic, "glm")
@@ -30,8 +30,7 @@ anova.gpu_logit_mle <- function(object, ...) {
     if (inherits(fit, "gpu_logit_nuts")) stop_not_maximum("`anova()`")
     if (inherits(fit, "gpu_logit_fit")) require_formula(fit, "`anova()`")
   }
-  object$method <- device_fitter(object)
-  utils::getS3method("anova", "glm")(object, ...)
+  NextMethod()
 }
 
 #' @export

@@ -4,7 +4,9 @@
 data_elements <- c(y = "y", prior.weights = "weights", offset = "offset")
 fitted_elements <- c("linear.predictors", "fitted.values", "residuals", "weights")
 qr_elements <- c("qr", "R", "effects")
-computed_elements <- c("family", "aic", names(data_elements), fitted_elements, qr_elements)
+computed_elements <- c(
+  "family", "aic", "method", names(data_elements), fitted_elements, qr_elements
+)
 
 #' @export
 `$.gpu_logit_mle` <- function(x, name) {
@@ -25,6 +27,7 @@ computed_elements <- c("family", "aic", names(data_elements), fitted_elements, q
   switch(i,
     family = binomial(),
     aic = akaike(x),
+    method = device_fitter(x),
     as_glm(x, with_qr = i %in% qr_elements)[[i]]
   )
 }
@@ -51,7 +54,7 @@ as_glm <- function(fit, with_qr = TRUE) {
     linear.predictors = eta, fitted.values = mu, residuals = (rows$y - mu) / slope,
     weights = rows$weights * slope^2 / family$variance(mu)
   )
-  if (with_qr) elements <- c(elements, list(aic = fit$aic), weighted_qr(fit, x, elements))
+  if (with_qr) elements <- c(elements, list(aic = fit$aic, method = "glm.fit"), weighted_qr(fit, x, elements))
   structure(c(unclass(fit), elements), class = c("glm", "lm"))
 }
 
@@ -93,22 +96,4 @@ influence.gpu_logit_mle <- function(model, ...) {
 plot.gpu_logit_mle <- function(x, ...) {
   require_formula(x, "`plot()`")
   plot(as_glm(x), ...)
-}
-
-# broom warns about subclasses of glm that have no method of their own.
-
-#' @exportS3Method generics::tidy
-tidy.gpu_logit_mle <- function(x, ...) {
-  NextMethod()
-}
-
-#' @exportS3Method generics::glance
-glance.gpu_logit_mle <- function(x, ...) {
-  NextMethod()
-}
-
-#' @exportS3Method generics::augment
-augment.gpu_logit_mle <- function(x, ...) {
-  require_formula(x, "`augment()`")
-  generics::augment(as_glm(x), ...)
 }

@@ -89,6 +89,14 @@ summary.gpu_logit_mle <- function(object, dispersion = NULL, correlation = FALSE
   )
 }
 
+# With a row of NA for each aliased coefficient.
+complete_table <- function(summary) {
+  table <- matrix(NA_real_, length(summary$aliased), 4)
+  dimnames(table) <- list(names(summary$aliased), colnames(summary$coefficients))
+  table[!summary$aliased, ] <- summary$coefficients
+  table
+}
+
 #' @export
 print.summary.gpu_logit_mle <- function(x, digits = max(3, getOption("digits") - 3), ...) {
   cat_call(x)
@@ -96,9 +104,7 @@ print.summary.gpu_logit_mle <- function(x, digits = max(3, getOption("digits") -
     paste0(" (", sum(x$aliased), " not defined because of singularities)")
   }
   cat("Coefficients:", undefined, "\n", sep = "")
-  table <- matrix(NA_real_, length(x$aliased), 4)
-  dimnames(table) <- list(names(x$aliased), colnames(x$coefficients))
-  table[!x$aliased, ] <- x$coefficients
+  table <- complete_table(x)
   if (nrow(table) > 0) printCoefmat(table, digits = digits, na.print = "NA", ...)
   cat_deviances(x, digits)
   cat("\nNewton iterations: ", x$iter, ", on ", x$device, "\n", sep = "")

@@ -27,7 +27,7 @@ base R, and checks each result that it timed against a more precise reference.
 }
 \details{
 A time is the median over whole calls from R, after one call to warm up. Calls are repeated at
-least five times and for 0.3 seconds, but no longer than 5 seconds.
+least five times and for 0.3 seconds, but at most 200 times and for 5 seconds.
 }
 \examples{
 gpu_benchmark(c("R", "cpu"), scale = 0.001, work = "gemm")

@@ -12,24 +12,27 @@ typedef struct ALIGNED(PACK_BYTES) {
   real at[PACK];
 } Pack;
 
-// Where fetch q of a work-item lies in a slice: across the tile's side, and down its depth.
-#define ACROSS(side, deep, q) (deep ? (me + q * GROUP) / DEPTH : (me + q * GROUP) % side)
-#define DOWN(side, deep, q) (deep ? (me + q * GROUP) % DEPTH : (me + q * GROUP) / side)
+// Where element e of a slice lies: across the tile's side, and down the slice's depth. All sizes
+// are powers of two, so the place of a work-item's fetch q is that of `me` plus that of q * GROUP.
+#define ACROSS(side, deep, e) (deep ? (e) / DEPTH : (e) % side)
+#define DOWN(side, deep, e) (deep ? (e) % DEPTH : (e) / side)
+#define ADDRESS(stride, deep, across, down) (deep ? (across) * stride + down : (down) * stride + across)
 #define IN_SLICE(side, q) ((q + 1) * GROUP <= side * DEPTH || me + q * GROUP < side * DEPTH)
 
-#define FETCH(to, from, stride, side, deep, wanted)                                          \
-  UNROLLED for (int q = 0; q < FETCHES(side); ++q) {                                         \
-    const int across = ACROSS(side, deep, q), down = DOWN(side, deep, q);                    \
-    to[q] = IN_SLICE(side, q) && (wanted)                                                    \
-                ? from[deep ? across * stride + down : down * stride + across]               \
-                : 0;                                                                         \
+#define FOR_EACH_FETCH(side, deep, statement)                                \
+  UNROLLED for (int q = 0; q < FETCHES(side); ++q) {                         \
+    const int more_across = ACROSS(side, deep, q * GROUP);                   \
+    const int more_down = DOWN(side, deep, q * GROUP);                       \
+    const int across = ACROSS(side, deep, me) + more_across;                 \
+    const int down = DOWN(side, deep, me) + more_down;                       \
+    if (IN_SLICE(side, q)) statement;                                        \
   }
 
-#define PLACE(to, from, side, deep)                                                          \
-  UNROLLED for (int q = 0; q < FETCHES(side); ++q) {                                         \
-    const int across = ACROSS(side, deep, q);                                                \
-    if (IN_SLICE(side, q)) to[DOWN(side, deep, q)][across / PACK].at[across % PACK] = from[q]; \
-  }
+#define FETCH(to, from, stride, side, deep, wanted) \
+  FOR_EACH_FETCH(side, deep, to[q] = wanted ? from[ADDRESS(stride, deep, more_across, more_down)] : 0)
+
+#define PLACE(to, from, side, deep) \
+  FOR_EACH_FETCH(side, deep, to[down][across / PACK].at[across % PACK] = from[q])
 
 __kernel void GROUP_SIZE(GROUP)
     multiply(__global const real* restrict a, i64 a_offset, i64 a_stride,
@@ -38,7 +41,7 @@ __kernel void GROUP_SIZE(GROUP)
   // The spare pack keeps the writes of a deep factor in different banks.
   __local Pack a_slices[2][DEPTH][TILE_M / PACK + 1];
   __local Pack b_slices[2][DEPTH][TILE_N / PACK + 1];
-  const int me = get_local_id(0);
+  const unsigned me = get_local_id(0);
   const int my_row = me % ITEMS_M, my_column = me / ITEMS_M;
 
   const i64 tiles_m = (m + TILE_M - 1) / TILE_M, tiles_n = (n + TILE_N - 1) / TILE_N;
@@ -48,9 +51,8 @@ __kernel void GROUP_SIZE(GROUP)
   const i64 split = group / (tiles_m * tiles_n);
   const int rows = (int)min((i64)TILE_M, m - row), columns = (int)min((i64)TILE_N, n - column);
   const i64 first = split * k_per_split;
-  a += a_offset + (A_DEEP ? row * a_stride + first : first * a_stride + row);
-  b += b_offset + (B_DEEP ? column * b_stride + first : first * b_stride + column);
-  c += (split * n + column) * m + row;
+  a += a_offset + ADDRESS(a_stride, A_DEEP, row + ACROSS(TILE_M, A_DEEP, me), first + DOWN(TILE_M, A_DEEP, me));
+  b += b_offset + ADDRESS(b_stride, B_DEEP, column + ACROSS(TILE_N, B_DEEP, me), first + DOWN(TILE_N, B_DEEP, me));
 
   real sums[WORK][WORK];
   UNROLLED for (int j = 0; j < WORK; ++j) {
@@ -95,6 +97,7 @@ __kernel void GROUP_SIZE(GROUP)
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 
+  c += (split * n + column) * m + row;
   UNROLLED for (int j = 0; j < WORK; ++j) {
     const int across = (j / PACK * ITEMS_N + my_column) * PACK + j % PACK;
     UNROLLED for (int i = 0; i < WORK; ++i) {

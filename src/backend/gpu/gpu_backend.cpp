@@ -14,6 +14,8 @@ namespace {
 
 // The largest that AMD's cards allow, and enough to fill any other.
 constexpr Size kPreferredGroup = 256;
+// A group that takes more leaves no room for others on its compute unit.
+constexpr Size kMostLocalMemory = 48 * kKiB;
 constexpr Size kSmallestGroup = 16;
 // A quarter of the memory may sit in the pool; the rest goes back to other programs.
 constexpr Size kCachedShare = 4;
@@ -21,12 +23,19 @@ constexpr Size kCachedShare = 4;
 #define kPartialsPerLane tune("M_PER_LANE", 4)
 constexpr Size kLeastColumns = 4;
 
+DriverLimits within_preferences(DriverLimits limits) {
+  limits.group_size = floor_power_of_two(std::min(limits.group_size, 1024L));
+  limits.local_memory = std::min(limits.local_memory, kMostLocalMemory);
+  return limits;
+}
+
 }  // namespace
 
 GpuBackend::GpuBackend(const DeviceInfo& info, std::unique_ptr<Driver> driver)
     : Backend(info),
       generation_(process_generation()),
       driver_(std::move(driver)),
+      limits_(within_preferences(driver_->limits())),
       pool_(*this, info.id, {info.memory, limits().largest_allocation, info.memory / kCachedShare}),
       kernels_(*driver_, info.has_doubles),
       transfers_(*driver_),

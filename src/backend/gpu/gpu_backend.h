@@ -31,7 +31,7 @@ class GpuBackend final : public Backend, private Allocator {
 
   // Makes the device current, and refuses in a forked child.
   Driver& driver();
-  [[nodiscard]] const DriverLimits& limits() const { return driver_->limits(); }
+  [[nodiscard]] const DriverLimits& limits() const { return limits_; }
   Mailbox& mailbox() { return mailbox_; }
   SharedBuffer upload_doubles(const std::vector<double>& values);
 
@@ -56,6 +56,7 @@ class GpuBackend final : public Backend, private Allocator {
 
   int generation_;
   std::unique_ptr<Driver> driver_;
+  DriverLimits limits_;
   MemoryPool pool_;
   KernelCache kernels_;
   Transfers transfers_;

@@ -1,0 +1,4 @@
+library(testthat)
+library(gpubase)
+
+test_check("gpubase")

@@ -1,0 +1,42 @@
+# GPUBASE_TEST_DEVICES lists the devices that must be present; without it, all that are.
+test_devices <- function() {
+  required <- strsplit(Sys.getenv("GPUBASE_TEST_DEVICES"), ",", fixed = TRUE)[[1]]
+  if (length(required) > 0) {
+    return(required)
+  }
+  all <- gpu_devices()
+  all$id[all$double]
+}
+
+driver_devices <- function() {
+  setdiff(test_devices(), "cpu")
+}
+
+# Runs `code` as one test for each device, with that as the default and `device` as its id.
+test_on_devices <- function(description, code, devices = test_devices()) {
+  code <- substitute(code)
+  for (device in devices) {
+    old <- gpu_device(device)
+    set.seed(1)
+    test <- call("test_that", paste0(description, " [", device, "]"), code)
+    eval(test, list2env(list(device = device), parent = parent.frame()))
+    gpu_device(old)
+  }
+}
+
+# Calls `task` in a new R, with gpubase attached and the environment variables in `env` set.
+in_new_r <- function(task, ..., env = character()) {
+  environment(task) <- globalenv()
+  env <- c(env, GPUBASE_DEVICE = "", callr::rcmd_safe_env())
+  callr::r(function(task, ...) {
+    library(gpubase)
+    task(...)
+  }, list(task, ...), env = env[!duplicated(names(env))], timeout = 300)
+}
+
+no_drivers <- c(GPUBASE_CUDA_LIBRARY = "absent", GPUBASE_OPENCL_LIBRARY = "absent")
+
+memory_in_use <- function(device) {
+  gc()
+  cpp_memory(device, FALSE)[["in_use"]]
+}

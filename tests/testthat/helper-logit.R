@@ -1,0 +1,86 @@
+tight <- list(epsilon = 1e-12, maxit = 100)
+
+simulate_logit <- function(rows, columns, strength = 1) {
+  x <- matrix(rnorm(rows * columns), rows, dimnames = list(NULL, paste0("x", seq_len(columns))))
+  slopes <- rnorm(columns, sd = strength / sqrt(columns))
+  data.frame(y = rbinom(rows, 1, plogis(0.5 + x %*% slopes)), x)
+}
+
+# Every kind of column and response that a formula can use.
+survey <- function(rows = 400) {
+  data <- data.frame(
+    age = runif(rows, 20, 70), dose = rexp(rows), w = rpois(rows, 2), exposure = runif(rows),
+    group = factor(sample(c("a", "b", "c"), rows, TRUE)), sex = sample(c("f", "m"), rows, TRUE),
+    grade = ordered(sample(4, rows, TRUE)), smokes = runif(rows) < 0.3, trials = rpois(rows, 6)
+  )
+  chance <- plogis(-2 + 0.03 * data$age + 0.6 * data$dose + 0.5 * (data$group == "b"))
+  data$y <- rbinom(rows, 1, chance)
+  data$successes <- rbinom(rows, data$trials, chance)
+  data$gappy <- replace(rnorm(rows), c(3, 50, 51), NA)
+  data
+}
+
+# The same call, made to glm() and run until it has converged.
+as_glm_call <- function(fit, control = tight, envir = parent.frame()) {
+  call <- fit$call
+  call[[1]] <- quote(glm)
+  call$family <- quote(binomial)
+  call$control <- control
+  suppressWarnings(eval(call, envir))
+}
+
+# glm() takes its standard errors from the last iterate but one, so it gets a second run.
+converged_glm <- function(fit, envir = parent.frame()) {
+  first <- as_glm_call(fit, envir = envir)
+  fit$call$start <- unname(replace(coef(first), is.na(coef(first)), 0))
+  second <- as_glm_call(fit, envir = envir)
+  second$call$start <- NULL
+  second
+}
+
+expect_same_estimates <- function(fit, reference) {
+  testthat::expect_identical(is.na(coef(fit)), is.na(coef(reference)))
+  ours <- summary(fit)$coefficients
+  theirs <- summary(reference)$coefficients
+  expect_within(ours[, 1], theirs[, 1], 1e-6 * pmax(abs(theirs[, 1]), theirs[, 2]))
+  expect_relative(ours[, 2], theirs[, 2], 1e-5)
+}
+
+expect_like_glm <- function(fit, reference = converged_glm(fit, parent.frame())) {
+  expect_same_estimates(fit, reference)
+  for (name in c("deviance", "null.deviance", "aic", "df.residual", "df.null", "rank")) {
+    testthat::expect_equal(fit[[name]], reference[[name]], tolerance = 1e-8, label = name)
+  }
+  testthat::expect_true(fit$converged)
+}
+
+# Posterior moments of two coefficients, by the midpoint rule on a grid.
+quadrature <- function(x, y, log_prior, first, second, weights = 1, offset = 0) {
+  grid <- as.matrix(expand.grid(
+    seq(first[[1]], first[[2]], length.out = 401), seq(second[[1]], second[[2]], length.out = 401)
+  ))
+  eta <- tcrossprod(x, grid) + offset
+  density <- colSums(weights * (plogis(eta, log.p = TRUE) - (1 - y) * eta)) + log_prior(grid)
+  mass <- exp(density - max(density))
+  mass <- mass / sum(mass)
+  mean <- colSums(grid * mass)
+  centred <- sweep(grid, 2, mean)
+  list(mean = mean, sd = sqrt(colSums(centred^2 * mass)), third = colSums(centred^3 * mass))
+}
+
+# Each moment of the draws is within four and a half Monte Carlo errors of the exact one.
+expect_posterior <- function(fit, exact) {
+  draws <- as.array(fit)
+  for (j in seq_along(exact$mean)) {
+    centred <- draws[, , j] - exact$mean[[j]]
+    moments <- c(0, exact$sd[[j]]^2, exact$third[j])
+    for (power in seq_along(moments)) {
+      values <- as.matrix(centred^power)
+      expect_within(mean(values), moments[[power]], 4.5 * posterior::mcse_mean(values))
+    }
+  }
+}
+
+without_mixing_warning <- function(code) {
+  suppressWarnings(code, classes = "gpubase_convergence_warning")
+}

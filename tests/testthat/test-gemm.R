@@ -1,0 +1,156 @@
+random_matrix <- function(rows, columns) {
+  matrix(rnorm(rows * columns), rows, columns)
+}
+
+# Small whole numbers multiply without rounding, also in float.
+whole_matrix <- function(rows, columns) {
+  matrix(as.double(sample(-3:3, rows * columns, TRUE)), rows, columns)
+}
+
+expect_exact_product <- function(m, k, n, type = "double", trans_a = FALSE, trans_b = FALSE) {
+  a <- whole_matrix(m, k)
+  b <- whole_matrix(k, n)
+  product <- gpu_gemm(
+    if (trans_a) t(a) else a, if (trans_b) t(b) else b,
+    trans_a = trans_a, trans_b = trans_b, type = type
+  )
+  testthat::expect_true(identical(product, a %*% b), label = paste(m, k, n, type, trans_a, trans_b))
+}
+
+test_on_devices("small products have their known values", {
+  expect_identical(gpu_gemm(matrix(1:6, 3), 1:2), matrix(c(9, 12, 15)))
+  expect_identical(gpu_gemm(0:999, 1000:1), matrix(166666500))
+  expect_identical(gpu_gemm(diag(2) > 0, c(TRUE, FALSE)), matrix(c(1, 0)))
+  expect_identical(gpu_gemm(matrix(0, 0, 2), matrix(1, 2, 3)), matrix(0, 0, 3))
+  expect_identical(gpu_gemm(matrix(0, 2, 0), matrix(1, 0, 3)), matrix(0, 2, 3))
+  expect_identical(gpu_gemm(matrix(0, 1, 0), matrix(1, 0, 2), c = t(1:2)), t(c(1, 2)))
+})
+
+test_on_devices("every mix of awkward sides is exact", {
+  sides <- expand.grid(m = c(1, 17, 1025), k = c(1, 17, 1025), n = c(1, 17, 1025))
+  for (i in seq_len(nrow(sides))) do.call(expect_exact_product, sides[i, ])
+  expect_exact_product(3, 100003, 2, trans_a = TRUE)
+  expect_exact_product(70, 30011, 70, trans_a = TRUE)
+  expect_exact_product(1025, 17, 1025, "float")
+  expect_exact_product(1025, 17, 1, "float")
+})
+
+test_on_devices("transposes are exact on whole and partial tiles", {
+  for (trans_a in c(FALSE, TRUE)) {
+    for (trans_b in c(FALSE, TRUE)) {
+      expect_exact_product(3, 2, 3, "double", trans_a, trans_b)
+      expect_exact_product(100, 110, 60, "float", trans_a, trans_b)
+      expect_exact_product(384, 77, 300, "double", trans_a, trans_b)
+    }
+  }
+})
+
+test_on_devices("random products are as accurate as their type allows", {
+  for (round in 1:6) {
+    sides <- sample(400, 3)
+    a <- random_matrix(sides[[1]], sides[[2]])
+    b <- random_matrix(sides[[2]], sides[[3]])
+    addend <- random_matrix(sides[[1]], sides[[3]])
+    bound <- abs(a) %*% abs(b) + abs(addend)
+    expected <- 1.5 * a %*% b - 0.3 * addend
+    expect_within(gpu_gemm(a, b, addend, 1.5, -0.3), expected, 1e-14 * bound)
+    if (round == 1) expect_within(gpu_gemm(a, b, addend, 1.5, -0.3, type = "float"), expected, 4e-6 * bound)
+  }
+})
+
+test_on_devices("the scaling and the sum round as R's own do", {
+  a <- whole_matrix(50, 5)
+  addend <- random_matrix(50, 50)
+  expect_identical(gpu_gemm(a, t(a), addend, pi, exp(1)), pi * a %*% t(a) + exp(1) * addend)
+})
+
+test_on_devices("NA and Inf spread as in %*%", {
+  for (side in c(5, 200)) {
+    for (special in c(NA, NaN, Inf)) {
+      a <- replace(whole_matrix(side, side), 2, special)
+      b <- replace(whole_matrix(side, side), 1, 0)
+      expect_same(gpu_gemm(a, b), a %*% b)
+      expect_same(gpu_gemm(b, a), b %*% a)
+      expect_identical(is.na(gpu_gemm(a, b, type = "float")), is.na(a %*% b))
+    }
+  }
+  expect_same(gpu_gemm(c(1L, NA), t(1:2)), c(1L, NA) %*% t(1:2))
+  addend <- matrix(c(NA, 1, 2, 3), 2)
+  expect_same(gpu_gemm(diag(2), diag(2), addend, beta = 0), diag(2) + 0 * addend)
+  expect_same(gpu_gemm(addend, diag(2), alpha = 0), 0 * (addend %*% diag(2)))
+})
+
+test_on_devices("vectors and dimnames are treated as by %*%", {
+  named <- function(rows, columns) {
+    labels <- list(down = letters[seq_len(rows)], across = LETTERS[seq_len(columns)])
+    matrix(seq_len(rows * columns), rows, dimnames = labels)
+  }
+  operands <- list(
+    2, c(a = 1, b = 2), 1:3, numeric(), array(1:2, 2, list(k = c("p", "q"))), array(1:3, c(1, 3, 1)),
+    named(1, 1), named(1, 2), named(2, 1), named(2, 3), named(3, 2), matrix(1:4, 2),
+    matrix(1:4, 2, dimnames = list(c("r", "s"), NULL))
+  )
+  for (a in operands) {
+    for (b in operands) {
+      # Older versions of R do not take a vector for a column before a single number.
+      is_scaled <- identical(b, 2) && length(dim(a)) != 2 && length(a) != 1
+      column <- if (is_scaled) matrix(a, dimnames = if (length(dim(a)) == 1) c(dimnames(a), list(NULL)))
+      expected <- tryCatch((column %||% a) %*% b, error = function(error) NULL)
+      if (is.null(expected)) {
+        expect_input_error(gpu_gemm(a, b), "non-conformable")
+      } else {
+        if (all(lengths(dimnames(expected)) == 0)) dimnames(expected) <- NULL
+        expect_identical(gpu_gemm(a, b), expected)
+      }
+    }
+  }
+  expect_identical(gpu_gemm(named(2, 3), named(2, 3), trans_a = TRUE), crossprod(named(2, 3)))
+  expect_identical(gpu_gemm(1:2, c(a = 1, b = 2), trans_b = TRUE), 1:2 %*% t(c(a = 1, b = 2)))
+  expect_identical(gpu_gemm(diag(2), diag(2), named(2, 2)), diag(2) + named(2, 2))
+})
+
+test_on_devices("device arrays give a device array, and the inputs stay as they were", {
+  a <- whole_matrix(4, 4)
+  addend <- gpu_array(a)
+  product <- gpu_gemm(a, a, addend)
+  expect_s4_class(product, "gpu_array")
+  expect_identical(as.matrix(product), a %*% a + a)
+  expect_identical(as.matrix(addend), a)
+  floats <- gpu_array(a, "float")
+  expect_identical(gpu_gemm(floats, floats)@type, "float")
+  expect_identical(gpu_gemm(floats, 1:4)@type, "float")
+  expect_identical(gpu_gemm(floats, a)@type, "double")
+  expect_identical(as.matrix(gpu_gemm(floats, addend, type = "float")), a %*% a)
+})
+
+test_that("products are right without a vendor's library or a tuned BLAS", {
+  a <- whole_matrix(1601, 300)
+  b <- whole_matrix(300, 1500)
+  products <- in_new_r(function(a, b, devices) {
+    lapply(devices, function(device) {
+      list(
+        gpu_gemm(a, b, device = device), gpu_gemm(a, b, type = "float", device = device),
+        gpu_gemm(t(a), t(b), trans_a = TRUE, trans_b = TRUE, device = device)
+      )
+    })
+  }, a, b, test_devices(), env = c(GPUBASE_CUBLAS_LIBRARY = "absent", GPUBASE_BLAS = "off"))
+  for (product in unlist(products, recursive = FALSE)) expect_true(identical(product, a %*% b))
+})
+
+test_that("bad input to gpu_gemm() names the argument", {
+  expect_input_error(gpu_gemm(matrix("a"), 1), "`a`")
+  expect_input_error(gpu_gemm(1, data.frame(b = 1)), "`b`")
+  expect_input_error(gpu_gemm(1), "`b` is missing")
+  expect_input_error(gpu_gemm(diag(2), diag(3)), "`a` (2 x 2) and `b` (3 x 3)")
+  expect_input_error(gpu_gemm(diag(2), diag(2), 1:4), "`c` must have the shape of the product")
+  expect_input_error(gpu_gemm(diag(2), diag(2), diag(3), beta = 0), "`c`")
+  expect_input_error(gpu_gemm(1, 1, beta = 2), "`beta`")
+  expect_input_error(gpu_gemm(1, 1, alpha = 1:2), "`alpha`")
+  expect_input_error(gpu_gemm(1, 1, trans_a = "T"), "`trans_a`")
+  expect_input_error(gpu_gemm(1, array(1, c(1, 1, 1)), trans_b = TRUE), "`b`")
+  expect_input_error(gpu_gemm(1, 1, type = "integer"), "`type`")
+})
+
+test_on_devices("a product too large for memory is a memory error", {
+  expect_error(gpu_gemm(numeric(5e6), t(numeric(5e6))), class = "gpubase_memory_error")
+})

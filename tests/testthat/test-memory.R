@@ -1,0 +1,33 @@
+test_on_devices("a loop without gc() keeps device memory steady", {
+  a <- gpu_array(numeric(1000))
+  b <- gpu_array(t(numeric(1000)))
+  before <- memory_in_use(device)
+  cpp_memory(device, TRUE)
+  for (i in 1:300) y <- gpu_gemm(a, b)
+  # The results come to 2.4 GB.
+  expect_lt(cpp_memory(device, FALSE)[["peak"]] - before, 700e6)
+  rm(y)
+  expect_identical(memory_in_use(device), before)
+})
+
+test_on_devices("at the limit R collects first, and then the arrays survive an error", {
+  kept <- gpu_array(1:1e6)
+  withr::local_options(gpubase.memory_limit = memory_in_use(device) + 20e6)
+  for (i in 1:10) expect_length(gpu_array(numeric(1e6)), 1e6)
+  expect_error(gpu_array(numeric(3e6)), "no room for 2[45] MB", class = "gpubase_memory_error")
+  expect_identical(gpu_sum(kept), 500000500000)
+})
+
+test_on_devices("input from R is not copied in R, and leaves nothing on the device", {
+  x <- matrix(rnorm(4.75e6), ncol = 19)
+  y <- as.double(x[, 1] + rlogis(nrow(x)) > 0)
+  on_device <- memory_in_use(device)
+  cells <- gc(reset = TRUE)["Vcells", "used"]
+  gpu_sum(x)
+  gpu_pvar(x, y)
+  gpu_gemm(x, x, trans_a = TRUE)
+  fit <- gpu_logit_fit(x, y)
+  expect_identical(cpp_memory(device, FALSE)[["in_use"]], on_device)
+  resident <- gpu_array(x)
+  expect_lt(gc()["Vcells", "max used"] - cells, length(x) / 2)
+})

@@ -1,0 +1,29 @@
+test_on_devices("anova(), drop1(), add1() and step() give glm()'s tables", {
+  data <- survey()
+  fits <- list(
+    gpu_logit_fit(y ~ dose + group + sex, data, weights = w, offset = exposure),
+    gpu_logit_fit(cbind(successes, trials - successes) ~ dose + group + sex, data)
+  )
+  for (fit in fits) {
+    reference <- converged_glm(fit)
+    same <- function(method) expect_equal(method(fit), method(reference), tolerance = 1e-6)
+    same(anova)
+    for (test in c("LRT", "Rao")) {
+      same(function(fit) anova(fit, test = test))
+      same(function(fit) anova(update(fit, . ~ . - group), fit, test = test))
+      same(function(fit) drop1(fit, test = test))
+      same(function(fit) add1(fit, ~ . + age + smokes, test = test))
+    }
+    same(function(fit) step(fit, ~ . + age, trace = 0)[c("coefficients", "anova")])
+  }
+})
+
+test_on_devices("comparisons fit on the device, and do not call glm.fit()", devices = driver_devices(), {
+  fit <- gpu_logit_fit(case ~ spontaneous + induced, infert)
+  for (method in c(anova, drop1, confint, function(fit) add1(fit, ~ . + age))) {
+    idle <- memory_in_use(device)
+    cpp_memory(device, TRUE)
+    method(fit)
+    expect_gt(cpp_memory(device, FALSE)[["peak"]], idle)
+  }
+})

@@ -1,0 +1,17 @@
+// Compiles only if our declarations agree with the CUDA Toolkit's headers.
+
+#include "backend/cuda/cuda_api.h"
+#include "compatible.h"
+
+#include <cublas_v2.h>
+#include <cuda.h>
+#include <nvrtc.h>
+
+namespace gpubase::cuda {
+
+GPUBASE_CUDA_FUNCTIONS(CHECK_FUNCTION)
+GPUBASE_NVRTC_FUNCTIONS(CHECK_FUNCTION)
+GPUBASE_CUBLAS_FUNCTIONS(CHECK_FUNCTION)
+GPUBASE_CUDA_CONSTANTS(CHECK_CONSTANT)
+
+}  // namespace gpubase::cuda

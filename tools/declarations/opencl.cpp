@@ -1,0 +1,14 @@
+// Compiles only if our declarations agree with Khronos's headers.
+
+#include "backend/opencl/opencl_api.h"
+#include "compatible.h"
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+
+namespace gpubase::opencl {
+
+GPUBASE_OPENCL_FUNCTIONS(CHECK_FUNCTION)
+GPUBASE_OPENCL_CONSTANTS(CHECK_CONSTANT)
+
+}  // namespace gpubase::opencl

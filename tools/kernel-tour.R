@@ -1,0 +1,34 @@
+# Launches every kernel on the default device, on sizes that end in the middle of a tile.
+library(gpubase)
+set.seed(1)
+
+for (count in c(1, 2049, 70001)) {
+  x <- rnorm(count)
+  for (values in list(x, x > 0, gpu_array(gpu_array(c(x, NA)), "float"))) {
+    gpu_sum(values)
+    gpu_pvar(values, values)
+  }
+}
+
+shapes <- list(c(3, 5, 2), c(300, 1100, 1), c(1, 70, 300), c(70, 1100, 90), c(1601, 19, 1500))
+for (shape in shapes) {
+  a <- matrix(rnorm(shape[[1]] * shape[[2]]), shape[[1]])
+  b <- matrix(rnorm(shape[[2]] * shape[[3]]), shape[[2]])
+  stopifnot(all.equal(gpu_gemm(a, b, alpha = 2), 2 * a %*% b))
+  gpu_gemm(t(a), t(b), trans_a = TRUE, trans_b = TRUE, type = "float")
+}
+
+for (columns in c(0, 3, 20, 100, 300)) {
+  rows <- 1001 + 10 * columns
+  x <- matrix(rnorm(rows * columns), rows)
+  y <- rbinom(rows, 1, 0.5)
+  weights <- if (columns %% 3 == 0) rpois(rows, 2)
+  stopifnot(gpu_logit_fit(x, y, weights = weights, offset = rnorm(rows))$converged)
+  suppressWarnings(gpu_logit_fit(
+    x, y,
+    weights = weights, method = "nuts", chains = 1 + columns %% 17, warmup = 0, draws = 1,
+    max_treedepth = 1
+  ))
+}
+stopifnot(gpu_logit_fit(cbind(x[, 1], x[, 1] + 1e-6 * x[, 2]), y)$converged)
+stopifnot(suppressWarnings(gpu_logit_fit(x[, 1], x[, 1] > 0))$diverging == "x")

@@ -1,0 +1,21 @@
+# Lints all R code, and checks that the generated files are up to date. gpubase must be installed.
+library(testthat)
+for (helper in Sys.glob("tests/testthat/helper-*.R")) sys.source(helper, globalenv())
+
+files <- dir(c("R", "tests", "tools", "inst", "vignettes"), "[.]R(md)?$", full.names = TRUE, recursive = TRUE)
+lints <- unlist(lapply(setdiff(files, "R/RcppExports.R"), lintr::lint), recursive = FALSE)
+for (lint in lints) print(lint)
+
+copy <- file.path(tempdir(), "gpubase")
+dir.create(copy)
+invisible(file.copy(c("DESCRIPTION", "NAMESPACE", "R", "src", "man"), copy, recursive = TRUE))
+Rcpp::compileAttributes(copy)
+suppressMessages(roxygen2::roxygenise(copy, load_code = "installed"))
+generated <- c("NAMESPACE", "R/RcppExports.R", "src/RcppExports.cpp", file.path("man", dir(file.path(copy, "man"))))
+is_current <- tools::md5sum(generated) == tools::md5sum(file.path(copy, generated))
+stale <- generated[!is_current %in% TRUE]
+# Another version of roxygen2 words the pages differently.
+if (packageVersion("roxygen2") != read.dcf("DESCRIPTION", "RoxygenNote")[[1]]) stale <- character()
+if (length(stale) > 0) message("Out of date (see docs/contributing.md): ", toString(stale))
+
+quit(status = as.integer(length(lints) + length(stale) > 0))
