@@ -61,8 +61,9 @@ gpu_eval <- function(...) {
   invisible(if (length(arrays) > 0) arrays[[1]])
 }
 
+# inherits() would add a microsecond to every call.
 is_gpu_array <- function(x) {
-  isS4(x) && inherits(x, "gpu_array")
+  isS4(x) && oldClass(x)[[1]] == "gpu_array"
 }
 
 element_type <- function(x) {

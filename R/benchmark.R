@@ -50,8 +50,8 @@ with_seed <- function(seed, expr) {
   expr
 }
 
-run_workload <- function(workload, devices) {
-  rows <- expand.grid(data = c("host", "resident"), device = devices, stringsAsFactors = FALSE)
+run_workload <- function(workload, devices, data = c("host", "resident")) {
+  rows <- expand.grid(data = data, device = devices, stringsAsFactors = FALSE)
   rows <- rows[rows$device != "R" | rows$data == "host", ]
   measured <- mapply(rows$device, rows$data, USE.NAMES = FALSE, FUN = function(device, data) {
     tryCatch(measure(workload, device, data), gpubase_memory_error = function(error) c(NA, NA))

@@ -77,14 +77,13 @@ product_type <- function(type, a, b, addend) {
 
 # `sides` has two numbers for a matrix and one for a vector, which %*% turns whichever way fits.
 factor_shape <- function(x, transpose, name) {
-  sides <- dim(x)
+  shape <- if (is_gpu_array(x)) x@attributes else attributes(x)
+  sides <- shape[["dim"]]
   if (length(sides) == 2) {
-    if (transpose) {
-      return(list(sides = sides[2:1], labels = dimnames(x)[2:1]))
-    }
-    return(list(sides = sides, labels = dimnames(x)))
+    order <- if (transpose) 2:1 else 1:2
+    return(list(sides = sides[order], labels = shape[["dimnames"]][order]))
   }
-  labels <- if (length(sides) == 1) dimnames(x)
+  labels <- if (length(sides) == 1) shape[["dimnames"]]
   if (!transpose) {
     return(list(sides = length(x), labels = labels))
   }

@@ -14,6 +14,7 @@ constexpr int kMostThreads = 1024;
 constexpr Size kLongVector = Size{1} << 20;
 
 int default_threads = 1;
+bool is_paused = false;
 
 double positive_option(SEXP name, double otherwise) {
   SEXP value = Rf_GetOption1(name);
@@ -24,12 +25,23 @@ double positive_option(SEXP name, double otherwise) {
                                      "` must be one number, at least 1.");
 }
 
+// Collections and interrupts run finalizers and handlers in the middle of the core's work.
+class Pause {
+ public:
+  Pause() { is_paused = true; }
+  Pause(const Pause&) = delete;
+  Pause& operator=(const Pause&) = delete;
+  ~Pause() { is_paused = false; }
+};
+
 void collect(bool full) {
+  const Pause pause;
   const Rcpp::Function gc("gc", R_BaseEnv);
   gc(false, false, full);
 }
 
 void poll_interrupt() {
+  const Pause pause;
   protect_unwinding([] {
     R_CheckUserInterrupt();
     return R_NilValue;
@@ -45,12 +57,19 @@ void signal(const Error& error) {
   throw Rcpp::exception(error.what());
 }
 
-void read_options() {
+void begin_call() {
+  if (is_paused) {
+    throw Error(
+        ErrorKind::kDevice,
+        "gpubase cannot be called from a finalizer or handler that interrupts its own work.");
+  }
   static SEXP threads = Rf_install("gpubase.threads");
   static SEXP memory_limit = Rf_install("gpubase.memory_limit");
   constexpr double kNoLimit = 0x1p62;
-  host().threads = static_cast<int>(std::min<double>(positive_option(threads, default_threads), kMostThreads));
-  host().memory_limit = static_cast<Size>(std::min(positive_option(memory_limit, kNoLimit), kNoLimit));
+  host().threads =
+      static_cast<int>(std::min<double>(positive_option(threads, default_threads), kMostThreads));
+  host().memory_limit =
+      static_cast<Size>(std::min(positive_option(memory_limit, kNoLimit), kNoLimit));
 }
 
 SEXP allocate_vector(SEXPTYPE type, Size length) {
@@ -68,7 +87,10 @@ SEXP allocate_vector(SEXPTYPE type, Size length) {
 }  // namespace gpubase::r
 
 // [[Rcpp::export(rng = false)]]
-void cpp_start(const std::string& kernel_folder, const std::string& cache_folder, int most_threads) {
+void cpp_start(const std::string& kernel_folder, const std::string& cache_folder,
+               int most_threads) {
+  // Forks count from here on.
+  gpubase::process_generation();
   gpubase::Host& host = gpubase::host();
   host.collect = gpubase::r::collect;
   host.poll_interrupt = gpubase::r::poll_interrupt;

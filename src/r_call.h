@@ -12,14 +12,14 @@ namespace gpubase::r {
 // Signals the error in R, with its classes.
 [[noreturn]] void signal(const Error& error);
 
-// Hands R's options to the core.
-void read_options();
+// Refuses a call from within another, and hands R's options to the core.
+void begin_call();
 
 // Every entry point runs its work in this.
 template <class Work>
 auto guarded(const Work& work) -> decltype(work()) {
   try {
-    read_options();
+    begin_call();
     return work();
   } catch (const Error& error) {
     signal(error);

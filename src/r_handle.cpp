@@ -18,15 +18,20 @@ namespace {
 R_altrep_class_t saved_form_class;
 
 const Array& owned_array(SEXP saved_form) {
-  return *static_cast<const Array*>(R_ExternalPtrAddr(R_altrep_data1(saved_form)));
+  const auto* array = static_cast<const Array*>(R_ExternalPtrAddr(R_altrep_data1(saved_form)));
+  // A finalizer can reach an array that went in the same collection.
+  if (array == nullptr) throw Error(ErrorKind::kInput, "This gpu_array has already been freed.");
+  return *array;
 }
 
-R_xlen_t saved_length(SEXP saved_form) { return saved_size(owned_array(saved_form)); }
+R_xlen_t saved_length(SEXP saved_form) {
+  return R_ExternalPtrAddr(R_altrep_data1(saved_form)) ? saved_size(owned_array(saved_form)) : 0;
+}
 
 SEXP fetch_saved_form(SEXP saved_form) {
   BEGIN_RCPP
   return guarded([&] {
-    const Rcpp::Shield<SEXP> bytes(allocate_vector(RAWSXP, saved_length(saved_form)));
+    const Rcpp::Shield<SEXP> bytes(allocate_vector(RAWSXP, saved_size(owned_array(saved_form))));
     save_array(owned_array(saved_form), RAW(bytes));
     return static_cast<SEXP>(bytes);
   });
@@ -61,7 +66,7 @@ const Array& handle_array(SEXP handle) {
     throw Error(ErrorKind::kInput, "This gpu_array holds no values. Make one with `gpu_array()`.");
   }
   if (R_ExternalPtrAddr(handle) == nullptr) attach(handle, load_array(RAW(saved), XLENGTH(saved)));
-  return *static_cast<const Array*>(R_ExternalPtrAddr(handle));
+  return owned_array(R_ExternalPtrProtected(handle));
 }
 
 }  // namespace gpubase::r

@@ -26,12 +26,13 @@ Rcpp::List describe(const Rcpp::XPtr<LogitData>& data) {
   Doubles means;
   for (const ColumnRange& range : data->ranges()) means.push_back(range.mean);
   const ResponseTotals& totals = data->totals();
-  return Rcpp::List::create(
-      _["handle"] = data, _["device"] = data->backend().info().id,
-      _["added_intercept"] = data->added_intercept(), _["ones"] = static_cast<int>(data->ones() + 1),
-      _["means"] = means, _["weight"] = totals.weight, _["successes"] = totals.successes,
-      _["saturated"] = totals.saturated, _["weighted_rows"] = totals.weighted_rows,
-      _["fractional_successes"] = totals.fractional_successes);
+  return Rcpp::List::create(_["handle"] = data, _["device"] = data->backend().info().id,
+                            _["added_intercept"] = data->added_intercept(),
+                            _["ones"] = static_cast<int>(data->ones() + 1), _["means"] = means,
+                            _["weight"] = totals.weight, _["successes"] = totals.successes,
+                            _["saturated"] = totals.saturated,
+                            _["weighted_rows"] = totals.weighted_rows,
+                            _["fractional_successes"] = totals.fractional_successes);
 }
 
 }  // namespace
@@ -43,19 +44,21 @@ Rcpp::List cpp_logit_data(const Rcpp::List& inputs, double rows, int columns, bo
                           SEXP device) {
   return r::guarded([&] {
     const std::vector<SEXP> given = {inputs[0], inputs[1], inputs[2], inputs[3]};
-    const LogitInput input{r::expression_of(given[0]), static_cast<Size>(rows),
-                           columns,                    intercept,
-                           r::expression_of(given[1]), r::expression_of(given[2]),
+    const LogitInput input{r::expression_of(given[0]),
+                           static_cast<Size>(rows),
+                           columns,
+                           intercept,
+                           r::expression_of(given[1]),
+                           r::expression_of(given[2]),
                            r::expression_of(given[3])};
     try {
       // The handle protects the inputs, which the CPU reads in place.
       return describe(Rcpp::XPtr<LogitData>(new LogitData(r::choose_backend(device, given), input),
                                             true, R_NilValue, inputs));
     } catch (const UnusableValue& bad) {
-      return Rcpp::List::create(_["unusable"] = bad.argument,
-                                _["row"] = static_cast<double>(bad.row + 1),
-                                _["column"] = static_cast<double>(bad.column + 1),
-                                _["value"] = bad.value);
+      return Rcpp::List::create(
+          _["unusable"] = bad.argument, _["row"] = static_cast<double>(bad.row + 1),
+          _["column"] = static_cast<double>(bad.column + 1), _["value"] = bad.value);
     }
   });
 }

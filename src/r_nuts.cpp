@@ -24,14 +24,17 @@ Rcpp::List cpp_logit_sample(SEXP handle, const Rcpp::List& prior, const std::vec
     const Size draws = Size{chosen.chains} * chosen.draws;
     const Rcpp::NumericVector positions(
         r::allocate_vector(REALSXP, draws * static_cast<Size>(centre.size())));
-    const Rcpp::NumericVector records(r::allocate_vector(REALSXP, draws * Size{kSamplerRecords.size()}));
+    const Rcpp::NumericVector records(
+        r::allocate_vector(REALSXP, draws * Size{kSamplerRecords.size()}));
     Posterior posterior(r::logit_data(handle), r::prior_of(prior), chosen.chains);
     const auto start = std::chrono::steady_clock::now();
-    const Size passes = sample_nuts(posterior, centre, root, chosen, {REAL(positions), REAL(records)});
+    const Size passes =
+        sample_nuts(posterior, centre, root, chosen, {REAL(positions), REAL(records)});
     const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
     return Rcpp::List::create(
         _["draws"] = positions, _["records"] = records,
-        _["record_names"] = std::vector<std::string>(kSamplerRecords.begin(), kSamplerRecords.end()),
+        _["record_names"] =
+            std::vector<std::string>(kSamplerRecords.begin(), kSamplerRecords.end()),
         _["passes"] = static_cast<double>(passes), _["seconds"] = seconds.count());
   });
 }

@@ -13,6 +13,7 @@
 #define get_group_id(dimension) blockIdx.x
 #define get_num_groups(dimension) gridDim.x
 #define atomic_or atomicOr
+#define prefetch(address, count) asm volatile("prefetch.global.L2 [%0];" ::"l"(address))
 
 #define as_double __longlong_as_double
 #define as_long __double_as_longlong

@@ -18,7 +18,7 @@ typedef struct {
   double at[(1 + PANEL) * CHAINS];
 } Points;
 #define POINTS_PARAMETER Points points
-#define POINT(j, chain) points.at[(j) * CHAINS + chain]
+#define POINT(j, chain) points.at[(j)*CHAINS + chain]
 #define FOR_EACH_COLUMN(j) UNROLLED for (int j = 0; j < PANEL; ++j)
 #else
 #define POINTS_PARAMETER __global const double* restrict points
@@ -26,11 +26,14 @@ typedef struct {
 #define FOR_EACH_COLUMN(j) _Pragma("unroll 8") for (int j = 0; j < columns; ++j)
 #endif
 
+// The doubles that one prefetch brings.
+#define SECTOR 8
+
 // A product of numbers up to 2 stands in for a sum of logarithms, until it grows this large.
 #define LARGEST_PRODUCT 1e300
 
 __kernel void GROUP_SIZE(GROUP) gradient(DATA_PARAMETERS, POINTS_PARAMETER, int batches, int panels,
-                                         __global double* restrict partials) {
+                                         int backwards, __global double* restrict partials) {
   __local double shared[CHAINS > LINES ? CHAINS : LINES][GROUP + LANES];
   const int me = get_local_id(0);
   const int lane = me / LANE_ITEMS;
@@ -45,8 +48,19 @@ __kernel void GROUP_SIZE(GROUP) gradient(DATA_PARAMETERS, POINTS_PARAMETER, int 
   }
 
   const i64 step = (i64)(get_num_groups(0) / (panels * batches)) * GROUP;
-  for (i64 first = (i64)(group / (panels * batches)) * GROUP; first < rows; first += step) {
+  const i64 start = (i64)(group / (panels * batches)) * GROUP;
+  const int turns = (int)((rows - start + step - 1) / step);
+  for (int done = 0; done < turns; ++done) {
+    const i64 first = start + (backwards ? turns - 1 - done : done) * step;
     const int height = (int)min((i64)GROUP, rows - first);
+#if POINTS_BY_VALUE
+    // A narrow design has too little arithmetic to hide the next tile's latency by itself.
+    const i64 next = first + (backwards ? -step : step) + me % (GROUP / SECTOR) * SECTOR;
+    if (next >= 0 && next < rows) {
+      for (int j = me / (GROUP / SECTOR); j < columns; j += SECTOR)
+        prefetch(COLUMN(j) + next, SECTOR);
+    }
+#endif
     if (me < height) {
       const i64 row = first + me;
       const double response = RESPONSE(row), weight = WEIGHT(row), offset = OFFSET(row);
@@ -70,8 +84,8 @@ __kernel void GROUP_SIZE(GROUP) gradient(DATA_PARAMETERS, POINTS_PARAMETER, int 
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    UNROLLED for (int turn = 0; turn < LANES; ++turn) {
-      const int r = me % LANE_ITEMS + turn * LANE_ITEMS;
+    UNROLLED for (int part = 0; part < LANES; ++part) {
+      const int r = me % LANE_ITEMS + part * LANE_ITEMS;
       if (r < height) {
         UNROLLED for (int q = 0; q < SPAN; ++q) {
           const double value = COLUMN(panel * PANEL + q * LANES + lane)[first + r];
@@ -82,7 +96,7 @@ __kernel void GROUP_SIZE(GROUP) gradient(DATA_PARAMETERS, POINTS_PARAMETER, int 
       }
     }
     UNROLLED for (int c = 0; c < CHAINS; ++c) {
-      if (products[c] > LARGEST_PRODUCT || first + step >= rows) {
+      if (products[c] > LARGEST_PRODUCT || done == turns - 1) {
         sums[c][SPAN + 1] -= log(products[c]);
         products[c] = 1;
       }

@@ -1,8 +1,8 @@
 // The logistic likelihood of one row, and the data that every likelihood kernel takes. A vector
 // that is absent is any other buffer, and is never read.
 
-#define DATA_PARAMETERS                                                                     \
-  __global const double *restrict x, i64 x_offset, i64 stride, i64 rows, int columns,       \
+#define DATA_PARAMETERS                                                                          \
+  __global const double *restrict x, i64 x_offset, i64 stride, i64 rows, int columns,            \
       int intercept, __global const double *restrict y, __global const double *restrict weights, \
       __global const double *restrict offsets, i64 first_row, int has_weights, int has_offsets
 
@@ -10,7 +10,7 @@
 #define WEIGHT(row) (has_weights ? weights[first_row + (row)] : 1.0)
 #define OFFSET(row) (has_offsets ? offsets[first_row + (row)] : 0.0)
 // Column j of the design, whose intercept is not stored.
-#define DESIGN(row, j) ((j) < intercept ? 1.0 : x[x_offset + ((j) - intercept) * stride + (row)])
+#define DESIGN(row, j) ((j) < intercept ? 1.0 : x[x_offset + ((j)-intercept) * stride + (row)])
 
 // exp(-230) is 1e-100: a curvature so small changes no sum, yet can be divided by.
 #define LARGEST_PREDICTOR 230.0

@@ -16,28 +16,29 @@ typedef struct ALIGNED(PACK_BYTES) {
 // are powers of two, so the place of a work-item's fetch q is that of `me` plus that of q * GROUP.
 #define ACROSS(side, deep, e) (deep ? (e) / DEPTH : (e) % side)
 #define DOWN(side, deep, e) (deep ? (e) % DEPTH : (e) / side)
-#define ADDRESS(stride, deep, across, down) (deep ? (across) * stride + down : (down) * stride + across)
+#define ADDRESS(stride, deep, across, down) (deep ? (across)*stride + down : (down)*stride + across)
 #define IN_SLICE(side, q) ((q + 1) * GROUP <= side * DEPTH || me + q * GROUP < side * DEPTH)
 
-#define FOR_EACH_FETCH(side, deep, statement)                                \
-  UNROLLED for (int q = 0; q < FETCHES(side); ++q) {                         \
-    const int more_across = ACROSS(side, deep, q * GROUP);                   \
-    const int more_down = DOWN(side, deep, q * GROUP);                       \
-    const int across = ACROSS(side, deep, me) + more_across;                 \
-    const int down = DOWN(side, deep, me) + more_down;                       \
-    if (IN_SLICE(side, q)) statement;                                        \
+#define FOR_EACH_FETCH(side, deep, statement)                \
+  UNROLLED for (int q = 0; q < FETCHES(side); ++q) {         \
+    const int more_across = ACROSS(side, deep, q * GROUP);   \
+    const int more_down = DOWN(side, deep, q * GROUP);       \
+    const int across = ACROSS(side, deep, me) + more_across; \
+    const int down = DOWN(side, deep, me) + more_down;       \
+    if (IN_SLICE(side, q)) statement;                        \
   }
 
 #define FETCH(to, from, stride, side, deep, wanted) \
-  FOR_EACH_FETCH(side, deep, to[q] = wanted ? from[ADDRESS(stride, deep, more_across, more_down)] : 0)
+  FOR_EACH_FETCH(side, deep,                        \
+                 to[q] = wanted ? from[ADDRESS(stride, deep, more_across, more_down)] : 0)
 
 #define PLACE(to, from, side, deep) \
   FOR_EACH_FETCH(side, deep, to[down][across / PACK].at[across % PACK] = from[q])
 
 __kernel void GROUP_SIZE(GROUP)
     multiply(__global const real* restrict a, i64 a_offset, i64 a_stride,
-             __global const real* restrict b, i64 b_offset, i64 b_stride,
-             __global real* restrict c, i64 m, i64 n, i64 k, i64 k_per_split) {
+             __global const real* restrict b, i64 b_offset, i64 b_stride, __global real* restrict c,
+             i64 m, i64 n, i64 k, i64 k_per_split, i64 first_group) {
   // The spare pack keeps the writes of a deep factor in different banks.
   __local Pack a_slices[2][DEPTH][TILE_M / PACK + 1];
   __local Pack b_slices[2][DEPTH][TILE_N / PACK + 1];
@@ -45,14 +46,16 @@ __kernel void GROUP_SIZE(GROUP)
   const int my_row = me % ITEMS_M, my_column = me / ITEMS_M;
 
   const i64 tiles_m = (m + TILE_M - 1) / TILE_M, tiles_n = (n + TILE_N - 1) / TILE_N;
-  const i64 group = get_group_id(0);
+  const i64 group = first_group + get_group_id(0);
   const i64 row = group % tiles_m * TILE_M;
   const i64 column = group / tiles_m % tiles_n * TILE_N;
   const i64 split = group / (tiles_m * tiles_n);
   const int rows = (int)min((i64)TILE_M, m - row), columns = (int)min((i64)TILE_N, n - column);
   const i64 first = split * k_per_split;
-  a += a_offset + ADDRESS(a_stride, A_DEEP, row + ACROSS(TILE_M, A_DEEP, me), first + DOWN(TILE_M, A_DEEP, me));
-  b += b_offset + ADDRESS(b_stride, B_DEEP, column + ACROSS(TILE_N, B_DEEP, me), first + DOWN(TILE_N, B_DEEP, me));
+  a += a_offset + ADDRESS(a_stride, A_DEEP, row + ACROSS(TILE_M, A_DEEP, me),
+                          first + DOWN(TILE_M, A_DEEP, me));
+  b += b_offset + ADDRESS(b_stride, B_DEEP, column + ACROSS(TILE_N, B_DEEP, me),
+                          first + DOWN(TILE_N, B_DEEP, me));
 
   real sums[WORK][WORK];
   UNROLLED for (int j = 0; j < WORK; ++j) {

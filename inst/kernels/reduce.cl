@@ -1,6 +1,6 @@
 // Reduces an expression (see evaluate.cl) to a statistic (see statistics.cl). Each group does one
-// tile of one segment and writes FIELDS numbers, which the host merges in order. MISSING(x) is 0
-// for a number, and otherwise the flag to report.
+// tile of one segment and writes FIELDS numbers, which the host merges in order. The last has
+// the flags of missing values, which are skipped.
 
 __kernel void GROUP_SIZE(GROUP)
     reduce(__global real* partials, i64 first_partial, i64 first_tile, i64 tiles_per_segment,
@@ -23,19 +23,26 @@ __kernel void GROUP_SIZE(GROUP)
     value_t values[BATCH];
     bool present[BATCH];
     const i64 index = first + at;
-    if (at + (BATCH - 1) * GROUP < length) {
+    bool is_plain = at + (BATCH - 1) * GROUP < length;
+    if (is_plain) {
       UNROLLED for (int k = 0; k < BATCH; ++k) values[k] = element(index + k * GROUP ARGUMENTS);
     } else {
       UNROLLED for (int k = 0; k < BATCH; ++k) {
         values[k] = element(at + k * GROUP < length ? index + k * GROUP : index ARGUMENTS);
       }
     }
-    UNROLLED for (int k = 0; k < BATCH; ++k) {
-      const int flag = MISSING(values[k]);
-      missing |= flag;
-      present[k] = flag == 0 && at + k * GROUP < length;
+    UNROLLED for (int k = 0; k < BATCH; ++k) is_plain &= !IS_MISSING(values[k]);
+    // Nearly every batch is whole and complete, and gets code without the tests.
+    if (is_plain) {
+      UNROLLED for (int k = 0; k < BATCH; ++k) present[k] = true;
+      add_batch(&state, values, present);
+    } else {
+      UNROLLED for (int k = 0; k < BATCH; ++k) {
+        if (IS_MISSING(values[k])) missing |= IS_NA(values[k]) ? SAW_NA : SAW_NAN;
+        present[k] = !IS_MISSING(values[k]) && at + k * GROUP < length;
+      }
+      add_batch(&state, values, present);
     }
-    add_batch(&state, values, present);
   }
 
   states[me] = state;

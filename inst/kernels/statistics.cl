@@ -39,7 +39,7 @@ typedef i64 State;
 HELPER void start(State* s) { *s = 0; }
 
 HELPER void add_batch(State* s, const value_t* values, const bool* present) {
-  UNROLLED for (int k = 0; k < BATCH; ++k) *s += present[k] ? values[k] : 0;
+  UNROLLED for (int k = 0; k < BATCH; ++k)* s += present[k] ? values[k] : 0;
 }
 
 HELPER void merge(State* s, State other) { *s += other; }

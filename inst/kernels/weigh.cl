@@ -1,10 +1,9 @@
 // For designs too wide for newton.cl: writes the weighted rows (see logit.cl) densely, for a matrix
 // product to finish the pass. A work-item does one row.
 
-__kernel void GROUP_SIZE(GROUP)
-    weigh(DATA_PARAMETERS, __global const double* restrict point, int from_response,
-          __global double* restrict weighted, __global double* restrict log_likelihoods,
-          i64 first_result) {
+__kernel void GROUP_SIZE(GROUP) weigh(DATA_PARAMETERS, __global const double* restrict point,
+                                      int from_response, __global double* restrict weighted,
+                                      __global double* restrict log_likelihoods, i64 first_result) {
   const i64 row = (i64)get_group_id(0) * GROUP + get_local_id(0);
   if (row >= rows) return;
   const int coefficients = columns + intercept;

@@ -61,7 +61,8 @@ class MemoryPool {
   Allocator& allocator_;
   std::string device_;
   Limits limits_;
-  // GPUBASE_POOL=off allocates exact sizes and reuses nothing, so memory checkers see every overrun.
+  // GPUBASE_POOL=off allocates exact sizes and reuses nothing, so memory checkers see every
+  // overrun.
   bool enabled_;
   MemoryUse use_;
   Size collect_above_;

@@ -14,10 +14,10 @@ using Int = std::int32_t;
 using Byte = std::uint8_t;
 
 template <DType type>
-using Element = std::conditional_t<
-    type == DType::kDouble, double,
-    std::conditional_t<type == DType::kFloat, float,
-                       std::conditional_t<type == DType::kRaw, Byte, Int>>>;
+using Element =
+    std::conditional_t<type == DType::kDouble, double,
+                       std::conditional_t<type == DType::kFloat, float,
+                                          std::conditional_t<type == DType::kRaw, Byte, Int>>>;
 
 // A loop of a fixed length over separate memory is one that compilers vectorise at -O2.
 template <class Out, class Compute>
@@ -104,12 +104,12 @@ void add_casts(Table& table) {
   add_casts_from_whole<DType::kLogical>(table);
   add_casts_from_real<DType::kDouble>(table);
   add_casts_from_real<DType::kFloat>(table);
-  table.cast<DType::kDouble, DType::kFloat>(
-      "is_na_double(a) ? NA_FLOAT : (float)a",
-      [](double a) { return is_na(a) ? float_na() : static_cast<float>(a); });
-  table.cast<DType::kFloat, DType::kDouble>(
-      "is_na_float(a) ? NA_DOUBLE : (double)a",
-      [](float a) { return is_na(a) ? double_na() : static_cast<double>(a); });
+  table.cast<DType::kDouble, DType::kFloat>("is_na_double(a) ? NA_FLOAT : (float)a", [](double a) {
+    return is_na(a) ? float_na() : static_cast<float>(a);
+  });
+  table.cast<DType::kFloat, DType::kDouble>("is_na_float(a) ? NA_DOUBLE : (double)a", [](float a) {
+    return is_na(a) ? double_na() : static_cast<double>(a);
+  });
   table.cast<DType::kLogical, DType::kInteger>("a", [](Int a) { return a; });
   table.cast<DType::kInteger, DType::kLogical>("a == NA_INTEGER ? a : a != 0", [](Int a) {
     return a == kIntegerNa ? a : static_cast<Int>(a != 0);

@@ -26,6 +26,10 @@ Registry& registry() {
 bool needs_driver(const std::string& backend) { return backend != providers().back().name; }
 
 bool drivers_are_inherited() {
+#ifdef __APPLE__
+  // macOS kills a forked child that starts a system framework.
+  if (process_generation() > 0) return true;
+#endif
   return registry().driver_generation.value_or(process_generation()) != process_generation();
 }
 

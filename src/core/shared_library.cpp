@@ -17,7 +17,8 @@ namespace {
 void* load(const std::filesystem::path& path, std::string& problem) {
   // With a full path, the library's own dependencies are looked for beside it.
   const DWORD flags = path.is_absolute() ? LOAD_WITH_ALTERED_SEARCH_PATH : 0;
-  HMODULE module = LoadLibraryExW(std::filesystem::path(path).make_preferred().c_str(), nullptr, flags);
+  HMODULE module =
+      LoadLibraryExW(std::filesystem::path(path).make_preferred().c_str(), nullptr, flags);
   if (module == nullptr) {
     const DWORD code = GetLastError();
     problem = path.u8string() + " did not load (Windows error " + std::to_string(code) + ")";

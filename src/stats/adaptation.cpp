@@ -33,7 +33,8 @@ std::optional<Matrix> estimate_root(const Matrix& draws) {
   const Matrix identity = Matrix::Identity(draws.rows(), draws.rows());
   const double spread =
       centred.colwise().squaredNorm().squaredNorm() / count - covariance.squaredNorm();
-  const double noise = spread * kDrawsPerIndependent / count / (covariance - identity).squaredNorm();
+  const double noise =
+      spread * kDrawsPerIndependent / count / (covariance - identity).squaredNorm();
   if (!(noise < kMostlyNoise)) return std::nullopt;
   const double shrinkage = std::max(noise, kLeastShrinkage);
   return upper_root(shrinkage * identity + (1 - shrinkage) * covariance);

@@ -37,7 +37,8 @@ Basis::Basis(const LogitData& data, const std::vector<double>& fixed)
     kept_.push_back(j);
     const ColumnRange& range = data.ranges()[j];
     const double centre = centres && j > 0 ? range.mean : 0;
-    const double half_reach = std::max(range.greatest / 2 - centre / 2, centre / 2 - range.least / 2);
+    const double half_reach =
+        std::max(range.greatest / 2 - centre / 2, centre / 2 - range.least / 2);
     // A power of two scales without rounding.
     const int exponent = half_reach > 0 ? std::ilogb(half_reach) + 1 : 0;
     scale_[j] = std::ldexp(1.0, -std::clamp(exponent, -kLargestExponent, kLargestExponent));
@@ -121,9 +122,10 @@ Expansion Basis::expand_rotated(const Vector& point, bool from_response) const {
     const Size rows = std::min(block_rows, whole.x.rows - first);
     backend.multiply(DType::kDouble, whole.x.middle_rows(first, rows),
                      MatrixView::dense(*right.buffer, whole.x.columns, width), *block.buffer);
-    const NewtonSums sums = backend.newton_pass({MatrixView::dense(*block.buffer, rows, width), false,
-                                                 whole.y, whole.weights, whole.offset, first},
-                                                at);
+    const NewtonSums sums =
+        backend.newton_pass({MatrixView::dense(*block.buffer, rows, width), false, whole.y,
+                             whole.weights, whole.offset, first},
+                            at);
     result.value += sums.log_likelihood;
     result.gradient += to_eigen(sums.gradient).head(size());
     result.information += information_of(sums).topLeftCorner(size(), size());

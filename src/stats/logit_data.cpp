@@ -23,7 +23,8 @@ void require_within(const Summary& summary, double low, double high, const char*
                     const Array& array, Size column, Size rows) {
   if (summary.missing == 0 && summary.least >= low && summary.greatest <= high) return;
   std::vector<double> values(rows);
-  array.backend->download(values.data(), array.type, *array.buffer, array.type, column * rows, rows);
+  array.backend->download(values.data(), array.type, *array.buffer, array.type, column * rows,
+                          rows);
   const auto bad = std::find_if_not(values.begin(), values.end(),
                                     [&](double value) { return value >= low && value <= high; });
   throw UnusableValue(argument, bad - values.begin(), column, *bad);
@@ -51,7 +52,8 @@ void LogitData::survey(const LogitInput& input) {
   auto next = summaries.begin();
   require_within(*next++, 0, 1, "y", y_, 0, input.rows);
   if (weights_.buffer) require_within(*next++, 0, kLargest, "weights", weights_, 0, input.rows);
-  if (offset_.buffer) require_within(*next++, -kLargest, kLargest, "offset", offset_, 0, input.rows);
+  if (offset_.buffer)
+    require_within(*next++, -kLargest, kLargest, "offset", offset_, 0, input.rows);
   for (Size column = 0; column < input.columns; ++column, ++next) {
     require_within(*next, -kLargest, kLargest, "x", x_, column, input.rows);
     const double mean = next->total.sum / static_cast<double>(input.rows);
@@ -103,7 +105,8 @@ std::vector<double> LogitData::standard_deviations() const {
   std::vector<double> deviations(added_intercept_ ? 1 : 0);
   const Size columns = x_.length / y_.length;
   if (columns == 0) return deviations;
-  for (const Summary& column : backend().reduce({{x_.expression(), Statistic::kMoments, columns}})) {
+  for (const Summary& column :
+       backend().reduce({{x_.expression(), Statistic::kMoments, columns}})) {
     const Moments& moments = column.moments;
     deviations.push_back(std::sqrt(moments.squares.value() / std::max(moments.count - 1, 1.0)));
   }

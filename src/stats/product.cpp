@@ -34,8 +34,8 @@ void compute_product(const Product& product, const Array& result) {
   if (product.alpha == 1 && !product.c) return;
   Expr whole = scalar(product.alpha, type) * result.expression();
   if (product.c) {
-    const Expr c = product.c->type == type ? product.c
-                                           : borrow(backend, cast(product.c, type)).expression();
+    const Expr c =
+        product.c->type == type ? product.c : borrow(backend, cast(product.c, type)).expression();
     whole = whole + scalar(product.beta, type) * c;
   }
   backend.evaluate(whole, *result.buffer);

@@ -97,8 +97,8 @@ class Chain {
     for (Size j = 0; j < point_.size(); ++j) output_.positions[at + j * stride] = point_[j];
     const Transition last = trajectory_.transition();
     const std::array<double, kSamplerRecords.size()> records = {
-        site_.log_density, last.accept,         last.step_size, 1.0 * last.depth,
-        1.0 * last.steps,  last.diverged ? 1.0 : 0.0, last.energy};
+        site_.log_density,         last.accept, last.step_size, 1.0 * last.depth, 1.0 * last.steps,
+        last.diverged ? 1.0 : 0.0, last.energy};
     for (std::size_t j = 0; j < records.size(); ++j) output_.records[at + j * stride] = records[j];
   }
 

@@ -22,7 +22,8 @@ struct SamplerSettings {
 
 // What is recorded of each kept draw besides its position, under Stan's names.
 constexpr std::array<const char*, 7> kSamplerRecords = {
-    "lp__", "accept_stat__", "stepsize__", "treedepth__", "n_leapfrog__", "divergent__", "energy__"};
+    "lp__",         "accept_stat__", "stepsize__", "treedepth__",
+    "n_leapfrog__", "divergent__",   "energy__"};
 
 // Arrays of draws by chains by dimensions, and of draws by chains by kSamplerRecords.
 struct SamplerOutput {

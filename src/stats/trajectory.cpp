@@ -10,10 +10,13 @@ namespace {
 // Stan's bound on the error of the energy.
 constexpr double kDivergence = 1000;
 
-double log_add(double a, double b) { return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b))); }
+double log_add(double a, double b) {
+  return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
+}
 
 // Whether both end momenta still point along the total, which is given in two parts.
-bool goes_on(const Vector& one_end, const Vector& other_end, const Vector& part, const Vector& rest) {
+bool goes_on(const Vector& one_end, const Vector& other_end, const Vector& part,
+             const Vector& rest) {
   return one_end.dot(part + rest) > 0 && other_end.dot(part + rest) > 0;
 }
 
@@ -107,7 +110,8 @@ bool Trajectory::join(Span& earlier, Span& later, bool favour_later) {
 }
 
 Transition Trajectory::transition() const {
-  return {total_accept_ / steps_, step_size_, whole_.chosen_energy, whole_.depth, steps_, diverged_};
+  return {total_accept_ / steps_, step_size_, whole_.chosen_energy,
+          whole_.depth,           steps_,     diverged_};
 }
 
 }  // namespace gpubase

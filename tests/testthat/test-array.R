@@ -67,6 +67,8 @@ test_on_devices("saved arrays open with their values, also where their device is
 })
 
 test_on_devices("an array reaches a cluster's worker with its values", {
+  has_sockets <- tryCatch(is.null(close(serverSocket(0))), condition = function(condition) FALSE)
+  skip_if_not(has_sockets, "this R has no sockets")
   cluster <- parallel::makeCluster(1)
   withr::defer(parallel::stopCluster(cluster))
   expect_identical(parallel::clusterCall(cluster, gpu_sum, gpu_array(1:100))[[1]], 5050)

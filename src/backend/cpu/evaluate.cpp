@@ -91,11 +91,11 @@ void reduce_one(const Reduction& reduction, std::vector<Summary>& summaries) {
   parallel_for(tiles * reduction.segments, [&](Size index) {
     const Size start = index % tiles * kTile;
     Summary partial;
-    for_each_block(program, index / tiles * length + start, std::min(kTile, length - start),
-                   [&](const void* values, Size, Size count) {
-                     partial.merge(
-                         summarise(reduction.statistic, static_cast<const double*>(values), count));
-                   });
+    for_each_block(
+        program, index / tiles * length + start, std::min(kTile, length - start),
+        [&](const void* values, Size, Size count) {
+          partial.merge(summarise(reduction.statistic, static_cast<const double*>(values), count));
+        });
     partials[index] = partial;
   });
   for (Size segment = 0; segment < reduction.segments; ++segment) {

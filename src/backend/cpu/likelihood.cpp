@@ -56,8 +56,8 @@ class Blocks {
   // The padding holds y, the weights, the offset and then the columns.
   [[nodiscard]] RowBlock padded() const {
     const double* y = padding_.data();
-    return {y + 3 * kRowBlock, kRowBlock, data_.x.columns,  data_.intercept,
-            y,                 y + kRowBlock, y + 2 * kRowBlock};
+    return {y + 3 * kRowBlock, kRowBlock,        data_.x.columns, data_.intercept, y,
+            y + kRowBlock,     y + 2 * kRowBlock};
   }
 
   void pad(const RowBlock& block, Size rows) {

@@ -4,6 +4,8 @@
 
 namespace gpubase::cpu {
 
+namespace {
+
 // The terms of rows with weight 1, as in inst/kernels/logit.cl.
 struct LogitTerms {
   Vector tail;    // exp(-|eta|)
@@ -11,6 +13,8 @@ struct LogitTerms {
   Vector residual;
   Vector curvature;
 };
+
+}  // namespace
 
 static inline LogitTerms logit_terms(Vector eta, Vector y) {
   constexpr double kLargestPredictor = 230;
@@ -65,7 +69,8 @@ static inline double weigh(const RowBlock& block, const Standardisation& point, 
   }
 
   for (double* column = weighted; column < weighted + width * kRowBlock; column += kRowBlock) {
-    for (Size i = 0; i < kRowBlock; i += kWidth) store(column + i, load(column + i) * load(root + i));
+    for (Size i = 0; i < kRowBlock; i += kWidth)
+      store(column + i, load(column + i) * load(root + i));
   }
   return add_lanes(log_likelihood);
 }

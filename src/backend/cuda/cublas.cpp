@@ -7,12 +7,12 @@ template <class Real, class Gemm>
 Status call(Gemm gemm, Handle handle, const MatrixView& a, const MatrixView& b, const Buffer& c) {
   const Real one = 1;
   const Real zero = 0;
-  return gemm(handle, a.transposed ? kTransposed : kAsStored, b.transposed ? kTransposed : kAsStored,
-              static_cast<int>(a.rows), static_cast<int>(b.columns), static_cast<int>(a.columns),
-              &one, static_cast<const Real*>(a.buffer->handle) + a.offset,
-              static_cast<int>(a.stride), static_cast<const Real*>(b.buffer->handle) + b.offset,
-              static_cast<int>(b.stride), &zero, static_cast<Real*>(c.handle),
-              static_cast<int>(a.rows));
+  return gemm(handle, a.transposed ? kTransposed : kAsStored,
+              b.transposed ? kTransposed : kAsStored, static_cast<int>(a.rows),
+              static_cast<int>(b.columns), static_cast<int>(a.columns), &one,
+              static_cast<const Real*>(a.buffer->handle) + a.offset, static_cast<int>(a.stride),
+              static_cast<const Real*>(b.buffer->handle) + b.offset, static_cast<int>(b.stride),
+              &zero, static_cast<Real*>(c.handle), static_cast<int>(a.rows));
 }
 
 }  // namespace

@@ -91,7 +91,8 @@ Discovery discover() {
   const int major = version / 1000;
   Discovery found;
   found.findings.push_back(
-      {kDriver, "for CUDA " + std::to_string(major) + '.' + std::to_string(version % 1000 / 10), ""});
+      {kDriver, "for CUDA " + std::to_string(major) + '.' + std::to_string(version % 1000 / 10),
+       ""});
   add_cards(api, count, major, found);
   return found;
 }

@@ -27,6 +27,12 @@ class Arguments {
     std::size_t bytes;
   };
 
+  // Room for most kernels, so that a launch allocates twice and not ten times.
+  Arguments() {
+    words_.reserve(kUsualCount);
+    slots_.reserve(kUsualCount);
+  }
+
   template <class... Values>
   Arguments& add(const Values&... values) {
     (add_one(values), ...);
@@ -45,6 +51,7 @@ class Arguments {
 
  private:
   using Word = std::uint64_t;
+  static constexpr std::size_t kUsualCount = 24;
 
   void add_one(const Buffer& buffer) { add_bytes(&buffer.handle, sizeof buffer.handle); }
 

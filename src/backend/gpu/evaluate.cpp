@@ -4,16 +4,17 @@ namespace gpubase::gpu {
 namespace {
 
 // Loads that a work-item has in flight.
-constexpr Size kBatch = 4;
+constexpr Size kLoads = 8;
 
 }  // namespace
 
 void GpuBackend::evaluate(const Expr& expression, Buffer& result) {
   const Program program(expression);
+  const Size batch = batch_length(program, kLoads);
   const Launcher launch = prepare([&](Size group) {
-    return element_kernel(*this, program, "evaluate", group, define({{"BATCH", kBatch}}));
+    return element_kernel(*this, program, {"evaluate", group, define({{"BATCH", batch}})});
   });
-  const Tiling tiling{1, program.length(), launch.group_size * kBatch};
+  const Tiling tiling{1, program.length(), launch.group_size * batch};
   launch_over_tiles(*this, launch, program, tiling, [&](Size first, Size end) {
     return Arguments().add(result, tiling.start(first), tiling.start(end));
   });

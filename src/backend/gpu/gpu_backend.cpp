@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "backend/gpu/code_generation.h"
-#include "backend/gpu/tune.h"
 #include "core/error.h"
 #include "core/host.h"
 #include "core/registry.h"
@@ -20,11 +19,11 @@ constexpr Size kSmallestGroup = 16;
 // A quarter of the memory may sit in the pool; the rest goes back to other programs.
 constexpr Size kCachedShare = 4;
 // In add_partials: partials for each lane to add, and columns that make a full memory sector.
-#define kPartialsPerLane tune("M_PER_LANE", 4)
+constexpr Size kPartialsPerLane = 4;
 constexpr Size kLeastColumns = 4;
 
 DriverLimits within_preferences(DriverLimits limits) {
-  limits.group_size = floor_power_of_two(std::min(limits.group_size, 1024L));
+  limits.group_size = floor_power_of_two(std::min(limits.group_size, kPreferredGroup));
   limits.local_memory = std::min(limits.local_memory, kMostLocalMemory);
   return limits;
 }
@@ -71,14 +70,12 @@ SharedBuffer GpuBackend::upload_doubles(const std::vector<double>& values) {
 
 GpuBackend::Launcher GpuBackend::prepare(const std::function<KernelSpec(Size)>& describe) {
   driver();
-  for (Size group = floor_power_of_two(std::min(tune("GROUP", kPreferredGroup), limits().group_size));
-       group >= kSmallestGroup; group /= 2) {
+  for (Size group = limits().group_size; group >= kSmallestGroup; group /= 2) {
     const KernelSpec spec = describe(group);
     Kernel& kernel = kernels_.get(spec);
     if (kernel.largest_group() >= spec.group_size) return {&kernel, spec.group_size};
   }
-  throw Error(ErrorKind::kDevice, "Device " + in_quotes(info().id) +
-                                      " cannot run work-groups of " +
+  throw Error(ErrorKind::kDevice, "Device " + in_quotes(info().id) + " cannot run work-groups of " +
                                       std::to_string(kSmallestGroup) + ". Use `device = \"cpu\"`.");
 }
 

@@ -3,7 +3,6 @@
 
 #include "backend/gpu/gpu_backend.h"
 #include "backend/gpu/likelihood_arguments.h"
-#include "backend/gpu/tune.h"
 
 namespace gpubase::gpu {
 namespace {
@@ -12,10 +11,10 @@ constexpr Size kDouble = size_of(DType::kDouble);
 // Chains and columns whose sums a work-item can keep in registers.
 constexpr Size kMostChains = 4;
 constexpr Size kMostSpan = 8;
-#define kLeastLanes tune("D_LANES", 4)
+constexpr Size kLeastLanes = 4;
 // A lane of fewer work-items than this makes no full memory transaction.
 constexpr Size kLeastLaneItems = 8;
-#define kGroupsPerUnit tune("D_GROUPS", 2)
+constexpr Size kGroupsPerUnit = 2;
 // Room for the kernel's arguments other than the points.
 constexpr Size kOtherArgumentBytes = 256;
 
@@ -43,7 +42,7 @@ Shape choose_shape(const DriverLimits& limits, Size group, Size columns, Size ch
   while (shape.lanes < most_lanes && shape.lanes * most_span < columns) shape.lanes *= 2;
   shape.span = std::min(most_span, ceil_div(columns, shape.lanes));
   shape.panels = ceil_div(columns, shape.panel());
-  shape.by_value = tune("D_BYVALUE", 1) && shape.panels == 1 && chains <= shape.chains &&
+  shape.by_value = shape.panels == 1 && chains <= shape.chains &&
                    shape.batch_points() * kDouble + kOtherArgumentBytes <= limits.argument_bytes;
   return shape;
 }
@@ -81,7 +80,10 @@ class GpuGradientPass final : public GradientPass {
       uploaded = gpu_.upload_doubles(points_);
       arguments.add(*uploaded);
     }
-    arguments.add(static_cast<int>(batches), static_cast<int>(shape_.panels), *partials_);
+    arguments.add(static_cast<int>(batches), static_cast<int>(shape_.panels),
+                  static_cast<int>(backwards_), *partials_);
+    // The next pass starts with the rows that this one leaves in the cache.
+    backwards_ = !backwards_;
     launch_(row_groups_ * batches * shape_.panels, arguments);
     gpu_.add_partials(DType::kDouble, *partials_, row_groups_, width(batches),
                       gpu_.mailbox().open(gpu_.pool(), width(batches) * kDouble));
@@ -125,6 +127,7 @@ class GpuGradientPass final : public GradientPass {
   Shape shape_{};
   GpuBackend::Launcher launch_{};
   Size row_groups_ = 0;
+  bool backwards_ = false;
   SharedBuffer partials_;
   std::vector<double> points_;
 };

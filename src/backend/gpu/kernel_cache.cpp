@@ -15,7 +15,9 @@ std::string define(const std::string& name, const std::string& value) {
 
 std::string define(std::initializer_list<std::pair<const char*, Size>> numbers) {
   std::string text;
-  for (const auto& [name, value] : numbers) text += define(name, std::to_string(value));
+  for (const auto& [name, value] : numbers) {
+    text.append("#define ").append(name).append(" ").append(std::to_string(value)).append("\n");
+  }
   return text;
 }
 
@@ -24,8 +26,8 @@ std::string read_kernel_file(const std::string& name) {
   const std::ifstream file(path, std::ios::binary);
   std::ostringstream text;
   if (!(text << file.rdbuf())) {
-    throw Error(ErrorKind::kCompile,
-                "The kernel file " + in_quotes(path.u8string()) + " is missing. Reinstall gpubase.");
+    throw Error(ErrorKind::kCompile, "The kernel file " + in_quotes(path.u8string()) +
+                                         " is missing. Reinstall gpubase.");
   }
   return "#line 1 " + in_quotes(name) + '\n' + text.str();
 }

@@ -2,7 +2,7 @@
 
 #include "backend/gpu/code_generation.h"
 #include "backend/gpu/gpu_backend.h"
-#include "backend/gpu/tune.h"
+#include "core/host.h"
 
 namespace gpubase::gpu {
 namespace {
@@ -17,6 +17,9 @@ constexpr Size kGroupsPerUnit = 4;
 constexpr Size kShortestSplit = 512;
 // The kernel counts along the shared side in 32 bits.
 constexpr Size kLongestSplit = Size{1} << 30;
+// Multiply-adds for each compute unit in one launch: a fraction of a second in doubles on an
+// integrated card. Windows resets a driver whose kernel runs for two.
+constexpr double kLaunchWorkPerUnit = 2e9;
 // Work-items across the short side of a product with a vector or a few.
 constexpr Size kThinSide = 4;
 
@@ -30,6 +33,7 @@ struct Shape {
   [[nodiscard]] Size tiles(Size m, Size n) const {
     return ceil_div(m, items_m * work) * ceil_div(n, items_n * work);
   }
+  [[nodiscard]] Size tile_size() const { return items_m * items_n * work * work; }
   [[nodiscard]] Size pack(DType type) const { return std::min(work, kPackBytes / size_of(type)); }
   [[nodiscard]] Size local_bytes(DType type) const {
     return 2 * depth * ((items_m + items_n) * work + 2 * pack(type)) * size_of(type);
@@ -39,7 +43,7 @@ struct Shape {
 Shape choose_shape(const DriverLimits& limits, Size group, DType type, Size m, Size n, Size k) {
   Size side = 1;
   while (4 * side * side <= group) side *= 2;
-  Shape shape{side, side, 8, tune("G_DEPTH", 8)};
+  Shape shape{side, side, 8};
   if (n <= kThinSide && m > side) {
     shape = {group / kThinSide, kThinSide, 1};
   } else if (m <= kThinSide && n > side) {
@@ -61,7 +65,7 @@ void GpuBackend::multiply(DType type, const MatrixView& a, const MatrixView& b, 
   const Size n = b.columns;
   const Size k = a.columns;
   const double work = static_cast<double>(m * n) * static_cast<double>(k);
-  if (work >= kLeastVendorWork && tune("G_VENDOR", 1) && driver().multiply(type, a, b, result)) return;
+  if (work >= kLeastVendorWork && driver().multiply(type, a, b, result)) return;
 
   Shape shape{};
   const Launcher launch = prepare([&](Size group) {
@@ -83,10 +87,21 @@ void GpuBackend::multiply(DType type, const MatrixView& a, const MatrixView& b, 
   const Size k_per_split =
       std::clamp(round_up(ceil_div(k, splits_wanted), shape.depth), kShortestSplit, kLongestSplit);
   const Size splits = ceil_div(k, k_per_split);
-  const SharedBuffer partials = splits > 1 ? pool_.allocate(splits * m * n * size_of(type)) : nullptr;
-  launch(tiles * splits,
-         Arguments().add(*a.buffer, a.offset, a.stride, *b.buffer, b.offset, b.stride,
-                         partials ? *partials : result, m, n, k, k_per_split));
+  const SharedBuffer partials =
+      splits > 1 ? pool_.allocate(splits * m * n * size_of(type)) : nullptr;
+  const Size groups = tiles * splits;
+  const double group_work = static_cast<double>(shape.tile_size() * std::min(k, k_per_split));
+  const Size per_launch =
+      limits().compute_units * static_cast<Size>(std::max(1.0, kLaunchWorkPerUnit / group_work));
+  for (Size first = 0; first < groups; first += per_launch) {
+    if (first > 0) {
+      wait();
+      host().poll_interrupt();
+    }
+    launch(std::min(per_launch, groups - first),
+           Arguments().add(*a.buffer, a.offset, a.stride, *b.buffer, b.offset, b.stride,
+                           partials ? *partials : result, m, n, k, k_per_split, first));
+  }
   if (partials) add_partials(type, *partials, splits, m * n, result);
 }
 

@@ -3,7 +3,6 @@
 
 #include "backend/gpu/gpu_backend.h"
 #include "backend/gpu/likelihood_arguments.h"
-#include "backend/gpu/tune.h"
 #include "core/array.h"
 
 namespace gpubase::gpu {
@@ -17,7 +16,7 @@ constexpr Size kLeastWork = 4;
 constexpr Size kMostWork = 7;
 // Fewer rows than this make no full memory transaction.
 constexpr Size kLeastRows = 8;
-#define kGroupsPerUnit tune("N_GROUPS", 2)
+constexpr Size kGroupsPerUnit = 2;
 // Weighted rows that the wide pass holds at a time.
 constexpr Size kScratchBytes = 128 * kMiB;
 
@@ -40,10 +39,9 @@ struct Shape {
 std::optional<Shape> choose_shape(const DriverLimits& limits, Size group, Size width) {
   std::optional<Shape> best;
   for (const Size sets : kSetChoices) {
-    if (tune("N_SETS", sets) != sets) continue;
     Shape shape{sets, std::max(kLeastWork, ceil_div(width, sets)), 0, 0};
     const Size room = limits.local_memory / kDouble - 2 * group;
-    shape.rows = std::min(tune("N_ROWS", group), floor_power_of_two(room / (shape.width() | 1)));
+    shape.rows = std::min(group, floor_power_of_two(room / (shape.width() | 1)));
     shape.splits = std::min(group / shape.pairs(), shape.rows);
     if (shape.work > kMostWork || shape.splits == 0 || shape.rows < kLeastRows) continue;
     if (!best || shape.cost() < best->cost()) best = shape;
@@ -97,7 +95,8 @@ NewtonSums wide_pass(GpuBackend& gpu, const GpuBackend::Launcher& launch,
                      const LikelihoodData& data, const NewtonPoint& point) {
   const Size width = data.coefficients() + 1;
   const Size scratch = std::min({kScratchBytes, gpu.pool().capacity() / 8});
-  const Size chunk = std::min(data.x.rows, std::max(launch.group_size, scratch / (width * kDouble)));
+  const Size chunk =
+      std::min(data.x.rows, std::max(launch.group_size, scratch / (width * kDouble)));
   const Array weighted = allocate_array(gpu, DType::kDouble, chunk * width);
   const Array log_likelihoods = allocate_array(gpu, DType::kDouble, data.x.rows);
   const Array total = allocate_array(gpu, DType::kDouble, width * width);

@@ -3,17 +3,16 @@
 
 #include "backend/gpu/code_generation.h"
 #include "backend/gpu/tiles.h"
-#include "backend/gpu/tune.h"
 
 namespace gpubase::gpu {
 namespace {
 
 // Loads that a work-item has in flight.
-#define kBatch tune("R_BATCH", 8)
+constexpr Size kLoads = 16;
 // Enough groups to keep memory busy; more would only lengthen the host's merge.
-#define kGroupsPerUnit tune("R_GROUPS", 4)
+constexpr Size kGroupsPerUnit = 2;
 // A group's closing merge should be small beside its reading.
-#define kLeastBatchesPerTile tune("R_LEAST", 4)
+constexpr Size kLeastBatchesPerTile = 2;
 // Keeps a tile's count exact in a float, and a window of whole tiles small.
 constexpr Size kLongestTile = Size{1} << 20;
 // Four numbers of the statistic and the flags of missing values.
@@ -29,6 +28,7 @@ struct Plan {
   Tiling tiling{};
   Size first_byte = 0;
 
+  [[nodiscard]] Size batch() const { return batch_length(program, kLoads); }
   [[nodiscard]] bool is_whole() const { return !is_real(values->type); }
 };
 
@@ -37,9 +37,12 @@ std::string macros(const Plan& plan) {
   const std::string type = kernel_type(plan.values->type);
   return define(plan.is_whole() ? "WHOLE_TOTAL" : kNames[static_cast<int>(plan.statistic)], "") +
          define("real", kernel_type(plan.precision)) +
-         define("MISSING(x)", plan.is_whole() ? "(x == NA_INTEGER)"
-                                              : "(x == x ? 0 : is_na_" + type + "(x) ? 1 : 2)") +
-         define({{"BATCH", kBatch}, {"FIELDS", kFields}});
+         define("IS_MISSING(x)", plan.is_whole() ? "(x == NA_INTEGER)" : "(x != x)") +
+         define("IS_NA", plan.is_whole() ? "IS_MISSING" : "is_na_" + type) +
+         define({{"BATCH", plan.batch()},
+                 {"FIELDS", kFields},
+                 {"SAW_NA", kSawNa},
+                 {"SAW_NAN", kSawNan}});
 }
 
 Plan make_plan(GpuBackend& gpu, const Reduction& reduction) {
@@ -49,16 +52,19 @@ Plan make_plan(GpuBackend& gpu, const Reduction& reduction) {
   Plan plan{values, Program(values), reduction.statistic,
             values->type == DType::kDouble ? DType::kDouble : DType::kFloat};
   plan.launch = gpu.prepare([&](Size group) {
-    return element_kernel(gpu, plan.program, "reduce", group, macros(plan), "statistics.cl");
+    return element_kernel(
+        gpu, plan.program,
+        {"reduce", group, "", "statistics.cl", std::to_string(static_cast<int>(plan.statistic)),
+         [&] { return macros(plan); }});
   });
 
   const Size length = values->length / reduction.segments;
   const Size tiles =
       std::max<Size>(1, gpu.limits().compute_units * kGroupsPerUnit / reduction.segments);
-  const Size batch = plan.launch.group_size * kBatch;
+  const Size batch = plan.launch.group_size * plan.batch();
   plan.tiling = {reduction.segments, length,
-                 std::clamp(round_up(ceil_div(length, tiles), tune("R_ROUND", batch)),
-                            batch * kLeastBatchesPerTile, kLongestTile)};
+                 std::clamp(round_up(ceil_div(length, tiles), batch), batch * kLeastBatchesPerTile,
+                            kLongestTile)};
   return plan;
 }
 

@@ -38,11 +38,20 @@ void add_scalar(Arguments& arguments, const Node& node) {
 
 }  // namespace
 
-KernelSpec element_kernel(const GpuBackend& gpu, const Program& program, const char* name,
-                          Size group_size, std::string macros, const char* needs) {
+KernelSpec element_kernel(const GpuBackend& gpu, const Program& program, KernelSpec spec) {
   if (program.uses_doubles()) require_doubles(gpu);
-  return {name,  group_size,    std::move(macros),
-          needs, program.key(), [&program] { return generate_element(program); }};
+  spec.generated_key += program.key();
+  spec.generate = [&program, own = std::move(spec.generate)] {
+    return (own ? own() : "") + generate_element(program);
+  };
+  return spec;
+}
+
+Size batch_length(const Program& program, Size loads) {
+  const Size vectors =
+      std::count_if(program.steps().begin(), program.steps().end(),
+                    [](const auto& step) { return step.node->kind == Node::Kind::kVector; });
+  return floor_power_of_two(loads / std::max<Size>(vectors, 1));
 }
 
 void launch_over_tiles(GpuBackend& gpu, const GpuBackend::Launcher& launch, const Program& program,

@@ -19,9 +19,11 @@ struct Tiling {
   }
 };
 
-// A kernel over the program's elements.
-KernelSpec element_kernel(const GpuBackend& gpu, const Program& program, const char* name,
-                          Size group_size, std::string macros, const char* needs = nullptr);
+// Adds the program's element() to a kernel's generated text.
+KernelSpec element_kernel(const GpuBackend& gpu, const Program& program, KernelSpec spec);
+
+// The elements for a work-item to take at a time, to have about `loads` in flight.
+Size batch_length(const Program& program, Size loads);
 
 // Launches the program over all tiles. Host vectors pass through the device a window of whole
 // tiles at a time, so they may be of any length and give the same bits as resident ones.

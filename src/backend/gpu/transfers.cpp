@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <deque>
 
-#include "backend/gpu/tune.h"
 #include "core/host.h"
 #include "core/host_memory.h"
 #include "core/ops.h"
@@ -14,13 +13,13 @@ namespace gpubase::gpu {
 namespace {
 
 // A short transfer is cut into this many chunks, so that the link starts early.
-#define kChunksWanted tune("T_CHUNKS", 4)
+constexpr Size kChunksWanted = 2;
 // Below this, a chunk is mostly the driver's overhead.
 constexpr Size kSmallestChunk = 1 * kMiB;
 // Above this, nothing is gained for the memory that is pinned.
-#define kLargestChunk (tune("T_CHUNK_MB", 8) * kMiB)
+constexpr Size kLargestChunk = 8 * kMiB;
 // One thread's share at a time.
-#define kPiece (tune("T_PIECE_KB", 64) * kKiB)
+constexpr Size kPiece = 32 * kKiB;
 constexpr Size kSmallestPinned = 64 * kKiB;
 
 Size chunk_length(Size count, DType type) {
@@ -28,10 +27,12 @@ Size chunk_length(Size count, DType type) {
   return std::clamp(wanted, kSmallestChunk, kLargestChunk) / size_of(type);
 }
 
-Size pinned_size(Size bytes) { return std::max(kSmallestPinned, floor_power_of_two(2 * bytes - 1)); }
+Size pinned_size(Size bytes) {
+  return std::max(kSmallestPinned, floor_power_of_two(2 * bytes - 1));
+}
 
 void copy_chunk(void* to, DType to_type, const void* from, DType from_type, Size length) {
-  const bool uncached = to_type == from_type && length * size_of(to_type) >= kSmallestChunk && tune("T_NT", 1);
+  const bool uncached = to_type == from_type && length * size_of(to_type) >= kSmallestChunk;
   parallel_pieces(length, kPiece / size_of(to_type), [&](Size first, Size count) {
     void* out = static_cast<std::byte*>(to) + first * size_of(to_type);
     const void* in = static_cast<const std::byte*>(from) + first * size_of(from_type);

@@ -12,7 +12,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kLoader = "OpenCL loader";
-constexpr const char* kReinstall = "Reinstall or remove that driver. Other devices are not affected.";
+constexpr const char* kReinstall =
+    "Reinstall or remove that driver. Other devices are not affected.";
 
 #if defined(_WIN32)
 constexpr const char* kLoaderName = "OpenCL.dll";
@@ -43,12 +44,16 @@ DeviceInfo describe(const Api& api, Handle device, std::size_t index) {
   const bool unified = api.device_value<Count>(device, kUnifiedMemory) != 0;
   const DeviceKind gpu = unified ? DeviceKind::kIntegratedGpu : DeviceKind::kDiscreteGpu;
   const bool is_cpu = (api.device_value<Flags>(device, kDeviceType) & kTypeCpu) != 0;
+  // Some drivers describe doubles that their compiler lacks, so both answers must agree.
+  const bool has_doubles =
+      api.device_value<Flags>(device, kDoubleSupport) != 0 &&
+      api.device_text(device, kExtensions).find("cl_khr_fp64") != std::string::npos;
   return {"opencl:" + std::to_string(index),
           "opencl",
           api.device_text(device, kDeviceName),
           is_cpu ? DeviceKind::kCpu : gpu,
           api.device_value<Size>(device, kGlobalMemory),
-          api.device_value<Flags>(device, kDoubleSupport) != 0,
+          has_doubles,
           unified};
 }
 
@@ -65,7 +70,8 @@ void add_platform(const Api& api, Handle platform, Discovery& found) {
   const Status status =
       list_handles(devices, api.clGetDeviceIDs, platform, kTypeCpu | kTypeGpu | kTypeAccelerator);
   if (status != kSuccess && status != kNoDevice) {
-    found.findings.push_back({name, "broken (OpenCL error " + std::to_string(status) + ")", kReinstall});
+    found.findings.push_back(
+        {name, "broken (OpenCL error " + std::to_string(status) + ")", kReinstall});
     return;
   }
   found.findings.push_back(

@@ -56,10 +56,10 @@ class OpenclKernel final : public gpu::Kernel {
       : context_(context),
         kernel_(context.create("find a kernel", context.api.clReleaseKernel,
                                context.api.clCreateKernel, program.get(), name.c_str())) {
-    context.check(context.api.clGetKernelWorkGroupInfo(kernel_.get(), context.device,
-                                                       kKernelGroupSize, sizeof largest_group_,
-                                                       &largest_group_, nullptr),
-                  "describe a kernel");
+    context.check(
+        context.api.clGetKernelWorkGroupInfo(kernel_.get(), context.device, kKernelGroupSize,
+                                             sizeof largest_group_, &largest_group_, nullptr),
+        "describe a kernel");
   }
 
   [[nodiscard]] Size largest_group() const override { return static_cast<Size>(largest_group_); }
@@ -73,10 +73,10 @@ class OpenclKernel final : public gpu::Kernel {
     }
     const Bytes local = group_size;
     const Bytes global = groups * group_size;
-    context_.check(context_.api.clEnqueueNDRangeKernel(context_.queue.get(), kernel_.get(), 1,
-                                                       nullptr, &global, &local, 0, nullptr,
-                                                       nullptr),
-                   "launch a kernel");
+    context_.check(
+        context_.api.clEnqueueNDRangeKernel(context_.queue.get(), kernel_.get(), 1, nullptr,
+                                            &global, &local, 0, nullptr, nullptr),
+        "launch a kernel");
     context_.check(context_.api.clFlush(context_.queue.get()), "launch a kernel");
   }
 
@@ -102,7 +102,8 @@ class OpenclEvent final : public gpu::Event {
 
   void wait() override {
     Handle event = event_.get();
-    if (event != nullptr) context_.check(context_.api.clWaitForEvents(1, &event), "finish its work");
+    if (event != nullptr)
+      context_.check(context_.api.clWaitForEvents(1, &event), "finish its work");
   }
 
  private:
@@ -119,9 +120,9 @@ class OpenclPinnedMemory final : public gpu::PinnedMemory {
                                context.api.clCreateBuffer, context.context.get(),
                                kReadWrite | kInHostMemory, bytes, nullptr)) {
     Status status = kSuccess;
-    data_ = context.api.clEnqueueMapBuffer(context.queue.get(), buffer_.get(), 1,
-                                           kMapRead | kMapWrite, 0, bytes, 0, nullptr, nullptr,
-                                           &status);
+    data_ =
+        context.api.clEnqueueMapBuffer(context.queue.get(), buffer_.get(), 1, kMapRead | kMapWrite,
+                                       0, bytes, 0, nullptr, nullptr, &status);
     context.check(status, "pin host memory");
   }
 
@@ -165,7 +166,8 @@ class OpenclDriver final : public gpu::Driver {
 
   void* allocate(Size bytes) override {
     Status status = kSuccess;
-    Handle buffer = api().clCreateBuffer(context_.context.get(), kReadWrite, bytes, nullptr, &status);
+    Handle buffer =
+        api().clCreateBuffer(context_.context.get(), kReadWrite, bytes, nullptr, &status);
     Owned owner(buffer, api().clReleaseMemObject);
     // Drivers allocate on first use. Moving the buffer finds out now, when the pool can still act.
     if (status == kSuccess) {
