@@ -92,7 +92,9 @@ factor_shape <- function(x, transpose, name) {
 }
 
 as_column <- function(vector) {
-  list(sides = c(vector$sides, 1L), labels = if (!is.null(vector$labels)) c(vector$labels, list(NULL)))
+  list(
+    sides = c(vector$sides, 1L), labels = if (!is.null(vector$labels)) c(vector$labels, list(NULL))
+  )
 }
 
 as_row <- function(vector) {
@@ -100,7 +102,7 @@ as_row <- function(vector) {
 }
 
 orient_factors <- function(a, b) {
-  if (length(a$sides) == 1) a <- if (a$sides == b$sides[[1]] || a$sides == 1) as_row(a) else as_column(a)
+  if (length(a$sides) == 1) a <- if (a$sides %in% c(1, b$sides[[1]])) as_row(a) else as_column(a)
   if (length(b$sides) == 1) b <- if (b$sides == a$sides[[2]]) as_column(b) else as_row(b)
   list(a, b)
 }

@@ -29,7 +29,8 @@
 #'   as in `d |> gpu_logit_fit(y ~ x)`.
 #' @param x A numeric matrix with a column for each predictor, or a [gpu_array()].
 #' @param y The response: 0 and 1, logical, a factor whose first level is failure, proportions with
-#'   the trials as `weights`, or `cbind(successes, failures)`. It may be a `gpu_array` of one column.
+#'   the trials as `weights`, or `cbind(successes, failures)`. It may be a `gpu_array` of one
+#'   column.
 #' @param intercept Whether the model has an intercept. If `x` has a column of ones, that is the
 #'   intercept and no other is added.
 #' @param weights Each multiplies its row's log-likelihood.

@@ -54,7 +54,9 @@ frame_rows <- function(frame) {
 matrix_model <- function(x, y, intercept, weights, offset) {
   check_numbers(x, "x")
   check_flag(intercept, "intercept")
-  if (length(dim(x)) > 2) stop_input("`x` must be a matrix, but has ", length(dim(x)), " dimensions.")
+  if (length(dim(x)) > 2) {
+    stop_input("`x` must be a matrix, but has ", length(dim(x)), " dimensions.")
+  }
   c(binomial_rows(y, weights, offset, NROW(x)), list(
     x = x, rows = NROW(x), add_intercept = intercept, has_intercept = intercept,
     kept = list(inputs = list(x = x, y = y, weights = weights, offset = offset))

@@ -61,8 +61,11 @@ check_family <- function(family) {
   if (is.function(family)) family <- as_input_error(family(), "`family`")
   is_family <- inherits(family, "family")
   if (!is_family || family$family != "binomial" || family$link != "logit") {
-    given <- if (is_family) paste0(family$family, "(\"", family$link, "\")") else describe_value(family)
-    stop_input("`family` must be binomial with the logit link, not ", given, ". Use `glm()` for it.")
+    given <- describe_value(family)
+    if (is_family) given <- paste0(family$family, "(\"", family$link, "\")")
+    stop_input(
+      "`family` must be binomial with the logit link, not ", given, ". Use `glm()` for it."
+    )
   }
 }
 

@@ -12,7 +12,9 @@ fit_mle <- function(data, settings) {
   maximum <- find_maximum(data, settings$control, start = settings$start)
   if (settings$control$trace) {
     deviances <- maximum$deviances
-    cat(sprintf("Deviance = %s Iterations - %d\n", format(deviances), seq_along(deviances)), sep = "")
+    cat(
+      sprintf("Deviance = %s Iterations - %d\n", format(deviances), seq_along(deviances)), sep = ""
+    )
   }
   warn_about_maximum(maximum, data, settings$control)
   estimated <- maximum$estimated

@@ -54,7 +54,9 @@ as_glm <- function(fit, with_qr = TRUE) {
     linear.predictors = eta, fitted.values = mu, residuals = (rows$y - mu) / slope,
     weights = rows$weights * slope^2 / family$variance(mu)
   )
-  if (with_qr) elements <- c(elements, list(aic = fit$aic, method = "glm.fit"), weighted_qr(fit, x, elements))
+  if (with_qr) {
+    elements <- c(elements, list(aic = fit$aic, method = "glm.fit"), weighted_qr(fit, x, elements))
+  }
   structure(c(unclass(fit), elements), class = c("glm", "lm"))
 }
 

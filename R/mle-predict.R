@@ -23,7 +23,9 @@ predict.gpu_logit_mle <- function(object, newdata = NULL, type = c("link", "resp
     return(predicted)
   }
   scale <- sqrt(dispersion %||% 1)
-  errors <- scale * sqrt(rowSums((estimated_columns(object, design$x) %*% object$covariance_root)^2))
+  errors <- scale * sqrt(
+    rowSums((estimated_columns(object, design$x) %*% object$covariance_root)^2)
+  )
   if (type == "response" && length(eta) > 0) errors <- errors * binomial()$mu.eta(eta)
   list(fit = predicted, se.fit = napredict(design$na.action, errors), residual.scale = scale)
 }

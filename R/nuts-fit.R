@@ -96,7 +96,8 @@ mixing_problem <- function(convergence, chains) {
     sprintf(
       paste(
         "The chains have not mixed well for %s: R-hat is up to %.3f (should be at most 1.01) and",
-        "the effective sample size down to %.0f (should be 100 a chain). Raise `draws` and `warmup`."
+        "the effective sample size down to %.0f (should be 100 a chain). Raise `draws` and",
+        "`warmup`."
       ),
       name_list(unmixed), max(convergence[, "rhat"]), min(least_size)
     )

@@ -7,7 +7,8 @@
 #'   by chains by coefficients. `posterior::as_draws_array()` and its siblings take the fit, and so
 #'   do the `mcmc_` plots of bayesplot.
 #' * `coef()`, `vcov()`, `confint()` and `summary()` describe the coefficients. The summary has
-#'   rank-normalised R-hat and the bulk and tail effective sample sizes, as in the posterior package.
+#'   rank-normalised R-hat and the bulk and tail effective sample sizes, as in the posterior
+#'   package.
 #' * `fit$sampler` is an array of draws by chains by `lp__`, `accept_stat__`, `stepsize__`,
 #'   `treedepth__`, `n_leapfrog__`, `divergent__` and `energy__`, which mean what they do in Stan.
 #' * `predict()` and `fitted()` average over the draws, so a predicted response is the mean

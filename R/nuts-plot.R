@@ -7,7 +7,9 @@ plot.gpu_logit_nuts <- function(x, type = c("trace", "intervals"), parm = NULL, 
   if (type == "trace") {
     plot_traces(x$draws[, , if (is.null(parm)) utils::head(chosen, 12) else chosen, drop = FALSE])
   } else {
-    plot_intervals(x$coefficients[chosen], confint(x, chosen, 0.5), confint(x, chosen, level), level)
+    plot_intervals(
+      x$coefficients[chosen], confint(x, chosen, 0.5), confint(x, chosen, level), level
+    )
   }
   invisible(x)
 }

@@ -23,13 +23,20 @@ predict.gpu_logit_nuts <- function(object, newdata = NULL, type = c("link", "res
   design <- prediction_design(object, newdata, offset, na.action)
   table <- summarise_predictions(object, design, type, if (has_interval) level, se.fit)
   column <- function(name) setNames(table[, name], rownames(table))
-  predicted <- napredict(design$na.action, if (has_interval) table[, 1:3, drop = FALSE] else column("fit"))
-  if (se.fit) list(fit = predicted, se.fit = napredict(design$na.action, column("sd"))) else predicted
+  predicted <- napredict(
+    design$na.action, if (has_interval) table[, 1:3, drop = FALSE] else column("fit")
+  )
+  if (!se.fit) {
+    return(predicted)
+  }
+  list(fit = predicted, se.fit = napredict(design$na.action, column("sd")))
 }
 
 summarise_predictions <- function(fit, design, type, level, with_sd) {
   count <- nrow(design$x)
-  table <- matrix(NA_real_, count, 4, dimnames = list(rownames(design$x), c("fit", "lwr", "upr", "sd")))
+  table <- matrix(
+    NA_real_, count, 4, dimnames = list(rownames(design$x), c("fit", "lwr", "upr", "sd"))
+  )
   draws <- as.matrix(fit)
   # The mean of a linear predictor is the predictor of the mean.
   if (type == "link" && is.null(level) && !with_sd) draws <- t(fit$coefficients)

@@ -84,7 +84,8 @@ match_prior <- function(values, names, part, argument) {
   if (is.null(names(values))) {
     if (!length(values) %in% c(1, length(names))) {
       stop_input(
-        where, " has ", length(values), " values. It needs one, or one each for ", name_list(names), "."
+        where, " has ", length(values), " values. It needs one, or one each for ", name_list(names),
+        "."
       )
     }
     return(values)
@@ -100,7 +101,9 @@ match_prior <- function(values, names, part, argument) {
 
 format_priors <- function(prior) {
   numbers <- paste0(signif(prior$location, 3), ", ", signif(prior$scale, 3), ")")
-  families <- ifelse(is.infinite(prior$df), "normal(", paste0("student_t(", signif(prior$df, 3), ", "))
+  families <- ifelse(
+    is.infinite(prior$df), "normal(", paste0("student_t(", signif(prior$df, 3), ", ")
+  )
   ifelse(is.infinite(prior$scale), "flat", paste0(families, numbers))
 }
 

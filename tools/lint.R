@@ -2,7 +2,9 @@
 library(testthat)
 for (helper in Sys.glob("tests/testthat/helper-*.R")) sys.source(helper, globalenv())
 
-files <- dir(c("R", "tests", "tools", "inst", "vignettes"), "[.]R(md)?$", full.names = TRUE, recursive = TRUE)
+files <- dir(
+  c("R", "tests", "tools", "inst", "vignettes"), "[.]R(md)?$", full.names = TRUE, recursive = TRUE
+)
 lints <- unlist(lapply(setdiff(files, "R/RcppExports.R"), lintr::lint), recursive = FALSE)
 for (lint in lints) print(lint)
 
@@ -11,7 +13,10 @@ dir.create(copy)
 invisible(file.copy(c("DESCRIPTION", "NAMESPACE", "R", "src", "man"), copy, recursive = TRUE))
 Rcpp::compileAttributes(copy)
 suppressMessages(roxygen2::roxygenise(copy, load_code = "installed"))
-generated <- c("NAMESPACE", "R/RcppExports.R", "src/RcppExports.cpp", file.path("man", dir(file.path(copy, "man"))))
+generated <- c(
+  "NAMESPACE", "R/RcppExports.R", "src/RcppExports.cpp",
+  file.path("man", dir(file.path(copy, "man")))
+)
 is_current <- tools::md5sum(generated) == tools::md5sum(file.path(copy, generated))
 stale <- generated[!is_current %in% TRUE]
 # Another version of roxygen2 words the pages differently.

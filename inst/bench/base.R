@@ -4,7 +4,9 @@ folder <- commandArgs(TRUE)[[1]]
 
 # glm.fit() needs minutes for the largest regression, so it gets one with a twentieth of the rows.
 set.seed(1)
-workloads <- c(gpubase:::benchmark_workloads(1), logit = function() gpubase:::logit_workload(250000, 100))
+workloads <- c(
+  gpubase:::benchmark_workloads(1), logit = function() gpubase:::logit_workload(250000, 100)
+)
 table <- do.call(rbind, Map(names(workloads), workloads, f = function(work, make) {
   workload <- make()
   devices <- c(if (workload$size != "5,000,000 x 100") "R", "cpu")
@@ -26,7 +28,9 @@ formula_fit <- function(device) {
   peak <- callr::r(args = list(data, device), function(data, device) {
     loadNamespace("gpubase")
     before <- sum(gc(reset = TRUE)[, 2])
-    if (device == "R") glm(y ~ ., binomial, data) else gpubase::gpu_logit_fit(y ~ ., data, device = device)
+    if (device == "R") glm(y ~ ., binomial, data) else gpubase::gpu_logit_fit(
+      y ~ ., data, device = device
+    )
     sum(gc()[, 6]) - before
   })
   timed <- gpubase:::time_calls(fit)

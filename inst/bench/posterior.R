@@ -6,7 +6,11 @@ data <- make_job(250000)
 
 writeBin(unlist(data[-1], use.names = FALSE), file.path(tempdir(), "x"))
 writeBin(data$y, file.path(tempdir(), "y"))
-peer <- read.csv(text = system2("python3", shQuote(c(file.path(here, "peers", "nuts.py"), tempdir())), stdout = TRUE))
+peer <- read.csv(
+  text = system2(
+    "python3", shQuote(c(file.path(here, "peers", "nuts.py"), tempdir())), stdout = TRUE
+  )
+)
 runs <- Map(peer$run, peer$seconds, f = function(name, seconds) {
   draws <- readBin(file.path(tempdir(), name), "double", 4000 * 21)
   list(seconds = seconds, draws = array(draws, c(1000, 4, 21)))
@@ -15,7 +19,9 @@ runs <- Map(peer$run, peer$seconds, f = function(name, seconds) {
 for (device in c("cuda:0", "opencl:0", "cpu")) {
   # The first new R fills the kernel cache.
   if (device != "cpu") {
-    runs[[paste(device, "first call")]] <- replicate(2, callr::r(sample_job, list(data, device)), FALSE)[[2]]
+    runs[[paste(device, "first call")]] <- replicate(
+      2, callr::r(sample_job, list(data, device)), FALSE
+    )[[2]]
   }
   later <- replicate(if (device == "cpu") 1 else 4, sample_job(data, device), FALSE)
   if (length(later) > 1) later <- later[-1]

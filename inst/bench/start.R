@@ -25,7 +25,9 @@ driver_start <- function(device) {
 table <- do.call(rbind, lapply(c("cuda:0", "opencl:0"), function(device) {
   do.call(rbind, lapply(calls, function(call) {
     first_call(call, device)
-    times <- apply(replicate(3, c(first_call(call, device), driver = driver_start(device))), 1, median)
+    times <- apply(
+      replicate(3, c(first_call(call, device), driver = driver_start(device))), 1, median
+    )
     data.frame(call = deparse1(call), device = device, as.list(round(times, 3)))
   }))
 }))

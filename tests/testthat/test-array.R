@@ -9,14 +9,18 @@ test_on_devices("values and shapes come back as they went", {
     expect_true(identical(as.vector(resident), as.vector(x)))
     expect_true(identical(as.array(resident), as.array(x)))
     expect_true(identical(as.matrix(resident), as.matrix(x)))
-    for (property in c(length, dim, dimnames, names)) expect_identical(property(resident), property(x))
+    for (property in c(length, dim, dimnames, names)) {
+      expect_identical(property(resident), property(x))
+    }
   }
 })
 
 test_on_devices("types convert as in R, on the way and on the device", {
   x <- c(0, -1.7, 0.1, NA, NaN, 2^31 - 200, 1e-30)
   for (prepare in c(identity, gpu_array)) {
-    expect_same(as.vector(gpu_array(prepare(x), "float")), c(as_float(x[1:3]), NA, as_float(x[5:7])))
+    expect_same(
+      as.vector(gpu_array(prepare(x), "float")), c(as_float(x[1:3]), NA, as_float(x[5:7]))
+    )
     expect_same(as.vector(gpu_array(prepare(x), "integer")), as.integer(x))
     expect_same(as.vector(gpu_array(prepare(x), "logical")), as.logical(x))
     expect_same(as.vector(gpu_array(prepare(c(5L, NA)), "double")), c(5, NA))

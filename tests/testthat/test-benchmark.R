@@ -5,7 +5,9 @@ test_that("the benchmark times and checks every workload, and leaves the seed al
   table <- gpu_benchmark(c("R", "cpu"), scale = 0.0005)
   expect_identical(.Random.seed, seed)
   expect_named(table, c("work", "size", "device", "data", "ms", "speedup", "error"))
-  expect_identical(table$work, rep(c("sum", "sum", "pvar", "pvar", "gemm", "logit", "logit"), each = 3))
+  expect_identical(
+    table$work, rep(c("sum", "sum", "pvar", "pvar", "gemm", "logit", "logit"), each = 3)
+  )
   expect_equal(table$speedup, rep(table$ms[table$device == "R"], each = 3) / table$ms)
   expect_lt(max(table$error[table$device == "cpu"]), 1e-11)
 })
@@ -14,7 +16,9 @@ test_that("the benchmark's references notice a wrong result", {
   expect_identical(precise_sum(c(2^70, 1, -2^70)), 1)
   for (make in benchmark_workloads(0.0005)) {
     workload <- make()
-    wrong <- workload$base(lapply(workload$inputs, function(x) if (all(x %in% 0:1)) x else x * 1.01))
+    wrong <- workload$base(
+      lapply(workload$inputs, function(x) if (all(x %in% 0:1)) x else x * 1.01)
+    )
     expect_gt(workload$error(wrong), 1e-3)
   }
 })

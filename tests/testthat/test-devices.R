@@ -10,7 +10,9 @@ computes_on_default <- function() {
 
 test_that("every device that should be here is listed, with one default", {
   devices <- gpu_devices()
-  expect_named(devices, c("id", "backend", "name", "kind", "memory", "double", "unified", "default"))
+  expect_named(
+    devices, c("id", "backend", "name", "kind", "memory", "double", "unified", "default")
+  )
   expect_identical(setdiff(c("cpu", test_devices()), devices$id), character())
   expect_identical(devices$id[devices$default], gpu_device())
   expect_true(all(devices$memory > 1e8))
@@ -140,7 +142,8 @@ test_that("every instruction set gives the right answers", {
       gpu_device("cpu")
       list(
         moments = c(gpu_sum(data$x1), gpu_pvar(data$x1, data$x2)), mle = gpu_logit_fit(y ~ ., data),
-        nuts = gpu_logit_fit(y ~ ., data, method = "nuts", seed = 1), name = tail(gpu_devices()$name, 1)
+        nuts = gpu_logit_fit(y ~ ., data, method = "nuts", seed = 1),
+        name = tail(gpu_devices()$name, 1)
       )
     }, data, env = c(GPUBASE_SIMD = set))
     expect_false(grepl("AVX-512", seen$name))

@@ -54,7 +54,9 @@ test_on_devices("random products are as accurate as their type allows", {
     bound <- abs(a) %*% abs(b) + abs(addend)
     expected <- 1.5 * a %*% b - 0.3 * addend
     expect_within(gpu_gemm(a, b, addend, 1.5, -0.3), expected, 1e-14 * bound)
-    if (round == 1) expect_within(gpu_gemm(a, b, addend, 1.5, -0.3, type = "float"), expected, 4e-6 * bound)
+    if (round == 1) {
+      expect_within(gpu_gemm(a, b, addend, 1.5, -0.3, type = "float"), expected, 4e-6 * bound)
+    }
   }
 })
 
@@ -86,7 +88,8 @@ test_on_devices("vectors and dimnames are treated as by %*%", {
     matrix(seq_len(rows * columns), rows, dimnames = labels)
   }
   operands <- list(
-    2, c(a = 1, b = 2), 1:3, numeric(), array(1:2, 2, list(k = c("p", "q"))), array(1:3, c(1, 3, 1)),
+    2, c(a = 1, b = 2), 1:3, numeric(), array(1:2, 2, list(k = c("p", "q"))),
+    array(1:3, c(1, 3, 1)),
     named(1, 1), named(1, 2), named(2, 1), named(2, 3), named(3, 2), matrix(1:4, 2),
     matrix(1:4, 2, dimnames = list(c("r", "s"), NULL))
   )
@@ -94,7 +97,9 @@ test_on_devices("vectors and dimnames are treated as by %*%", {
     for (b in operands) {
       # Older versions of R do not take a vector for a column before a single number.
       is_scaled <- identical(b, 2) && length(dim(a)) != 2 && length(a) != 1
-      column <- if (is_scaled) matrix(a, dimnames = if (length(dim(a)) == 1) c(dimnames(a), list(NULL)))
+      column <- if (is_scaled) matrix(
+        a, dimnames = if (length(dim(a)) == 1) c(dimnames(a), list(NULL))
+      )
       expected <- tryCatch((column %||% a) %*% b, error = function(error) NULL)
       if (is.null(expected)) {
         expect_input_error(gpu_gemm(a, b), "non-conformable")

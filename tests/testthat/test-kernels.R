@@ -1,4 +1,4 @@
-test_on_devices("a new R reuses cached kernels and rebuilds damaged ones", devices = driver_devices(), {
+test_on_devices("cached kernels are reused or rebuilt", devices = driver_devices(), {
   cache <- withr::local_tempdir()
   sum_in_new_r <- function(cache) {
     env <- c(R_USER_CACHE_DIR = cache, GPUBASE_DEVICE = device)

@@ -36,7 +36,9 @@ test_on_devices("a matrix gives the fit of the formula, from R or from the devic
   fit <- do.call(gpu_logit_fit, resident)
   expect_like_glm(fit, reference)
   expect_equal(residuals(fit), residuals(reference), ignore_attr = TRUE)
-  expect_like_glm(gpu_logit_fit(x, data$y, FALSE), converged_glm(gpu_logit_fit(y ~ 0 + age + dose, data)))
+  expect_like_glm(
+    gpu_logit_fit(x, data$y, FALSE), converged_glm(gpu_logit_fit(y ~ 0 + age + dose, data))
+  )
   expect_named(coef(gpu_logit_fit(unname(x), data$y)), c("(Intercept)", "x1", "x2"))
   expect_named(coef(gpu_logit_fit(data$w, data$y == 1)), c("(Intercept)", "x"))
 })
@@ -53,7 +55,9 @@ test_on_devices("a column of ones is the one intercept", {
 test_on_devices("unusable values are reported with their row", {
   x <- cbind(a = 1:6, b = c(1, 5, 2, 4, 3, 6))
   y <- c(0, 1, 1, 0, 1, 0)
-  expect_input_error(gpu_logit_fit(replace(x, 10, NA), y), "`b` of `x` must be finite, but row 4 is NA")
+  expect_input_error(
+    gpu_logit_fit(replace(x, 10, NA), y), "`b` of `x` must be finite, but row 4 is NA"
+  )
   expect_input_error(gpu_logit_fit(gpu_array(replace(x, 2, -Inf)), y), "row 2 is -Inf")
   expect_input_error(gpu_logit_fit(x, y + 1), "y values must be 0 <= y <= 1, but row 2")
   expect_input_error(gpu_logit_fit(x, replace(y, 3, NA)), "row 3")

@@ -36,7 +36,9 @@ test_on_devices("finalizers that use gpubase get errors, and disturb nothing", {
   seen <- NULL
   leave_finalizer <- function(use) {
     holder <- new.env()
-    reg.finalizer(holder, function(holder) seen <<- tryCatch(use(holder), gpubase_error = conditionMessage))
+    reg.finalizer(
+      holder, function(holder) seen <<- tryCatch(use(holder), gpubase_error = conditionMessage)
+    )
     holder$array <- gpu_array(numeric(1e6))
   }
   leave_finalizer(function(holder) gpu_sum(holder$array))
@@ -46,7 +48,9 @@ test_on_devices("finalizers that use gpubase get errors, and disturb nothing", {
   x <- as.double(1:1e6) + 0
   withr::local_options(gpubase.memory_limit = memory_in_use(device) + 9e6)
   leave_finalizer(function(holder) gpu_sum(c(1, 2)))
-  expect_equal(gpu_pvar(c(1, 3), if (device == "cpu") gpu_array(x) else x), (2 + var(x) * 999999) / 1e6)
+  expect_equal(
+    gpu_pvar(c(1, 3), if (device == "cpu") gpu_array(x) else x), (2 + var(x) * 999999) / 1e6
+  )
   gc()
   expect_match(as.character(seen), "from a finalizer|^3$")
 })

@@ -6,7 +6,9 @@ test_on_devices("profile intervals are glm()'s, and raise the deviance by the ex
   expect_equal(confint(fit), suppressMessages(confint(reference)), tolerance = 1e-3)
   expect_equal(confint(fit, 2, 0.8), suppressMessages(confint(reference, 2, 0.8)), tolerance = 1e-3)
   for (end in confint(fit, "dose")) {
-    held <- glm(y ~ group, binomial, data, weights = w, offset = exposure + end * dose, control = tight)
+    held <- glm(
+      y ~ group, binomial, data, weights = w, offset = exposure + end * dose, control = tight
+    )
     expect_equal(deviance(held) - deviance(fit), qchisq(0.95, 1), tolerance = 1e-5)
   }
 })

@@ -99,7 +99,9 @@ test_on_devices("aliased columns are NA where glm() has them so", {
 test_on_devices("separation is named, also where glm() is silent", {
   data <- survey()
   separated <- function(formula, pattern, data) {
-    warning <- expect_warning(fit <- gpu_logit_fit(formula, data), class = "gpubase_separation_warning")
+    warning <- expect_warning(
+      fit <- gpu_logit_fit(formula, data), class = "gpubase_separation_warning"
+    )
     expect_match(conditionMessage(warning), pattern)
     expect_match(conditionMessage(warning), "prior")
     expect_true(all(is.finite(coef(fit))))
@@ -162,7 +164,9 @@ test_that("too few iterations give a warning that says what to do", {
   )
   expect_false(fit$converged)
   expect_equal(coef(fit), coef(as_glm_call(fit, list(maxit = 2))))
-  expect_output(gpu_logit_fit(am ~ wt, mtcars, control = glm.control(trace = TRUE)), "Deviance = 19.17")
+  expect_output(
+    gpu_logit_fit(am ~ wt, mtcars, control = glm.control(trace = TRUE)), "Deviance = 19.17"
+  )
 })
 
 test_that("tibbles and data.tables are data", {

@@ -23,17 +23,25 @@ for_each_method_case <- function(check) {
 
 test_that("summaries of the whole fit are glm()'s", {
   for_each_method_case(function(same, data) {
-    for (method in c(coef, vcov, deviance, logLik, AIC, BIC, nobs, df.residual, extractAIC)) same(method)
+    for (method in c(coef, vcov, deviance, logLik, AIC, BIC, nobs, df.residual, extractAIC)) {
+      same(method)
+    }
     for (method in c(formula, terms, model.matrix, model.frame, confint.default)) same(method)
     same(function(fit) summary(fit)[c("coefficients", "aliased", "df", "aic", "cov.scaled")])
-    same(function(fit) summary(fit, dispersion = 2, correlation = TRUE)[c("coefficients", "correlation")])
+    same(
+      function(fit) summary(
+        fit, dispersion = 2, correlation = TRUE
+      )[c("coefficients", "correlation")]
+    )
     same(function(fit) family(fit)[c("family", "link")])
   })
 })
 
 test_that("results for each row are glm()'s", {
   for_each_method_case(function(same, data) {
-    for (method in c(fitted, weights, hatvalues, cooks.distance, rstandard, rstudent, dfbeta)) same(method)
+    for (method in c(fitted, weights, hatvalues, cooks.distance, rstandard, rstudent, dfbeta)) {
+      same(method)
+    }
     for (type in c("deviance", "pearson", "working", "response", "partial")) same(residuals, type)
     same(weights, type = "working")
     same(function(fit) list(fit$y, fit$fitted, fit[["linear.predictors"]], fit$coef, fit$offset))
@@ -61,7 +69,9 @@ test_that("an aliased fit's methods are glm()'s", {
     expect_equal(method(fit), method(reference), tolerance = 1e-4, ignore_attr = "heading")
   }
   expect_warning(predicted <- predict(fit, data, se.fit = TRUE), class = "gpubase_input_warning")
-  expect_equal(predicted, suppressWarnings(predict(reference, data, se.fit = TRUE)), tolerance = 1e-4)
+  expect_equal(
+    predicted, suppressWarnings(predict(reference, data, se.fit = TRUE)), tolerance = 1e-4
+  )
   expect_identical(unname(is.na(confint(fit)[, 1])), c(FALSE, FALSE, TRUE, FALSE))
   expect_output(print(summary(fit)), "1 not defined because of singularities")
 })

@@ -12,7 +12,9 @@ normal_density <- function(values, scale) {
 }
 
 test_on_devices("the log posterior and its gradient are right for any width and number of chains", {
-  shapes <- list(c(5, 0, 1), c(300, 1, 2), c(1000, 20, 4), c(777, 37, 3), c(513, 300, 9), c(3e5, 2, 4))
+  shapes <- list(
+    c(5, 0, 1), c(300, 1, 2), c(1000, 20, 4), c(777, 37, 3), c(513, 300, 9), c(3e5, 2, 4)
+  )
   for (shape in shapes) {
     rows <- shape[[1]]
     is_plain <- shape[[3]] %% 2 == 0
@@ -48,7 +50,9 @@ test_on_devices("a skewed posterior from 15 rows matches quadrature", {
   skip_if_not_installed("posterior")
   prior <- gpu_prior(0, 5)
   draws <- if (device == "cpu") 25000 else 2000
-  fit <- sample_fit(y ~ x, skewed, prior = prior, prior_intercept = prior, draws = draws, adapt_delta = 0.95)
+  fit <- sample_fit(
+    y ~ x, skewed, prior = prior, prior_intercept = prior, draws = draws, adapt_delta = 0.95
+  )
   log_prior <- function(grid) rowSums(normal_density(grid, 5))
   exact <- quadrature(cbind(1, skewed$x), skewed$y, log_prior, c(-10, 12), c(-4, 30))
   expect_gt(exact$third[[2]] / exact$sd[[2]]^3, 0.5)
@@ -62,15 +66,21 @@ test_that("separated data, Student t priors, weights, offsets and counts match q
   default_prior <- function(grid) {
     normal_density(grid %*% colMeans(x), 2.5)[, 1] + normal_density(grid[, 2], 2.5 / sd(data$x))
   }
-  long_fit <- function(formula, ...) sample_fit(formula, data, ..., draws = 10000, adapt_delta = 0.95, device = "cpu")
-  expect_posterior(long_fit(sure ~ x), quadrature(x, data$sure, default_prior, c(-45, 5), c(-2, 15)))
+  long_fit <- function(formula, ...) sample_fit(
+    formula, data, ..., draws = 10000, adapt_delta = 0.95, device = "cpu"
+  )
+  expect_posterior(
+    long_fit(sure ~ x), quadrature(x, data$sure, default_prior, c(-45, 5), c(-2, 15))
+  )
 
   counted <- gpu_logit_fit(
     cbind(2 * y, 1) ~ x, data,
     weights = w, offset = shift, method = "nuts", draws = 10000, seed = 2, device = "cpu",
     prior = gpu_prior(1, 0.5, df = 4), prior_intercept = gpu_prior(-2, 3)
   )
-  t_prior <- function(grid) normal_density(grid[, 1] + 2, 3) + dt((grid[, 2] - 1) / 0.5, 4, log = TRUE)
+  t_prior <- function(grid) normal_density(grid[, 1] + 2, 3) + dt(
+    (grid[, 2] - 1) / 0.5, 4, log = TRUE
+  )
   trials <- 2 * data$y + 1
   expect_posterior(counted, quadrature(
     x, 2 * data$y / trials, t_prior, c(-16, 8), c(-3, 5), data$w * trials, data$shift
@@ -82,7 +92,9 @@ test_on_devices("correlated and badly scaled predictors mix as well as plain one
   data$year <- sample(1990:2020, 4000, TRUE)
   model <- y ~ I(x1 * 1e-6) + I(x1 * 1e9 + x2 * 1e5) + year + I(year^2)
   flat <- gpu_prior(0, Inf)
-  fit <- expect_silent(sample_fit(model, data, prior = flat, prior_intercept = flat, warmup = 200, draws = 600))
+  fit <- expect_silent(
+    sample_fit(model, data, prior = flat, prior_intercept = flat, warmup = 200, draws = 600)
+  )
   reference <- summary(glm(model, binomial, data))$coefficients
   expect_within(coef(fit), reference[, 1], 0.12 * reference[, 2])
   expect_relative(sqrt(diag(vcov(fit))), reference[, 2], 0.08)
@@ -110,7 +122,9 @@ test_on_devices("a thousand predictors on five rows are sampled", {
 
 test_on_devices("a seed repeats a run exactly, and chains differ", {
   short_fit <- function(seed, chains = 3) {
-    without_mixing_warning(sample_fit(case ~ age, infert, seed = seed, chains = chains, warmup = 50, draws = 20))
+    without_mixing_warning(
+      sample_fit(case ~ age, infert, seed = seed, chains = chains, warmup = 50, draws = 20)
+    )
   }
   first <- as.array(short_fit(7))
   withr::with_options(list(gpubase.threads = 1), expect_identical(as.array(short_fit(7)), first))
@@ -123,7 +137,9 @@ test_on_devices("a seed repeats a run exactly, and chains differ", {
 })
 
 test_on_devices("64 chains share their passes and agree", {
-  fit <- without_mixing_warning(sample_fit(case ~ induced, infert, chains = 64, warmup = 100, draws = 100))
+  fit <- without_mixing_warning(
+    sample_fit(case ~ induced, infert, chains = 64, warmup = 100, draws = 100)
+  )
   reference <- summary(glm(case ~ induced, binomial, infert))$coefficients
   by_chain <- apply(as.array(fit), c(3, 2), mean)
   expect_within(by_chain, reference[, rep(1, 64)], 0.7 * reference[, 2])
@@ -132,11 +148,15 @@ test_on_devices("64 chains share their passes and agree", {
 
 test_that("the sampler's records are consistent with the draws", {
   prior <- gpu_prior(0, 2)
-  fit <- sample_fit(case ~ induced, infert, prior = prior, prior_intercept = prior, adapt_delta = 0.9)
+  fit <- sample_fit(
+    case ~ induced, infert, prior = prior, prior_intercept = prior, adapt_delta = 0.9
+  )
   record <- function(name) as.vector(fit$sampler[, , name])
   draws <- as.matrix(fit)
   chances <- plogis(tcrossprod(cbind(1, infert$induced), draws))
-  expect_equal(record("lp__"), colSums(dbinom(infert$case, 1, chances, log = TRUE)) - rowSums(draws^2) / 8)
+  expect_equal(
+    record("lp__"), colSums(dbinom(infert$case, 1, chances, log = TRUE)) - rowSums(draws^2) / 8
+  )
   # The kinetic energy is half a chi-squared with a degree of freedom for each coefficient.
   expect_within(mean(record("energy__") + record("lp__")), 1, 0.08)
   expect_within(mean(record("accept_stat__")), 0.92, 0.04)
@@ -149,7 +169,9 @@ test_that("R-hat and effective sample sizes are those of the posterior package",
   skip_if_not_installed("posterior")
   set.seed(1)
   for (shape in list(c(1000, 4), c(101, 3), c(500, 1), c(9, 2), c(14, 4))) {
-    series <- function(rho) apply(matrix(rnorm(prod(shape)), shape[[1]]), 2, stats::filter, rho, "recursive")
+    series <- function(rho) apply(
+      matrix(rnorm(prod(shape)), shape[[1]]), 2, stats::filter, rho, "recursive"
+    )
     variables <- list(
       series(0), series(0.95), series(-0.6), round(series(0.3)), exp(3 * series(0.5)),
       series(0) + col(series(0)), series(0) * col(series(0)), 0 * series(0)
@@ -165,11 +187,15 @@ test_that("R-hat and effective sample sizes are those of the posterior package",
 test_that("divergences, deep trees and poor mixing raise warnings", {
   wide <- gpu_prior(0, 1000)
   expect_warning(
-    without_mixing_warning(sample_fit(x > 0 ~ x, skewed, prior = wide, prior_intercept = wide, adapt_delta = 0.3)),
+    without_mixing_warning(
+      sample_fit(x > 0 ~ x, skewed, prior = wide, prior_intercept = wide, adapt_delta = 0.3)
+    ),
     "adapt_delta",
     class = "gpubase_divergence_warning"
   )
-  expect_match(capture_warnings(sample_fit(y ~ x, skewed, max_treedepth = 1)), "max_treedepth", all = FALSE)
+  expect_match(
+    capture_warnings(sample_fit(y ~ x, skewed, max_treedepth = 1)), "max_treedepth", all = FALSE
+  )
   expect_warning(
     fit <- sample_fit(case ~ age, infert, draws = 30), "not mixed well for `\\(Intercept\\)`",
     class = "gpubase_convergence_warning"
@@ -189,7 +215,10 @@ test_on_devices("an interrupt stops a long fit, which shows progress, and the de
       gpu_logit_fit(case ~ age, infert, method = "nuts", warmup = 1e8),
       interrupt = function(condition) "interrupted"
     )
-    list(outcome, gpubase:::cpp_memory(device, FALSE)[["in_use"]], gpu_sum(1:4), cli::cli_progress_num())
+    list(
+      outcome, gpubase:::cpp_memory(device, FALSE)[["in_use"]], gpu_sum(1:4),
+      cli::cli_progress_num()
+    )
   })
   withr::defer(session$kill())
   session$poll_io(120000)

@@ -1,6 +1,8 @@
 set.seed(3)
 data <- survey(150)
-fit <- gpu_logit_fit(y ~ gappy + group + offset(exposure), data, na.action = na.exclude, method = "nuts", seed = 1)
+fit <- gpu_logit_fit(
+  y ~ gappy + group + offset(exposure), data, na.action = na.exclude, method = "nuts", seed = 1
+)
 draws <- as.matrix(fit)
 complete <- !is.na(data$gappy)
 design <- model.matrix(~ gappy + group, data)
@@ -12,7 +14,9 @@ test_that("summaries are those of the draws", {
   expect_equal(coef(fit), colMeans(draws))
   expect_equal(vcov(fit), cov(draws))
   expect_equal(confint(fit), t(apply(draws, 2, quantile, c(0.025, 0.975))), ignore_attr = TRUE)
-  expect_equal(confint(fit, "gappy", 0.5)[1, ], c(`25 %` = 1, `75 %` = 1) * quantile(draws[, 2], c(0.25, 0.75)))
+  expect_equal(
+    confint(fit, "gappy", 0.5)[1, ], c(`25 %` = 1, `75 %` = 1) * quantile(draws[, 2], c(0.25, 0.75))
+  )
   expect_equal(summary(fit)$coefficients[, "sd"], apply(draws, 2, sd))
   expect_identical(nobs(fit), 147L)
   expect_equal(model.matrix(fit), design)
@@ -23,9 +27,13 @@ test_that("predictions average over the draws", {
   expect_equal(predict(fit)[complete], colMeans(eta))
   expect_equal(fitted(fit)[complete], colMeans(plogis(eta)))
   expect_equal(unname(residuals(fit)), data$y - unname(fitted(fit)))
-  predicted <- predict(fit, data[1:4, ], "response", interval = "credible", level = 0.9, se.fit = TRUE)
+  predicted <- predict(
+    fit, data[1:4, ], "response", interval = "credible", level = 0.9, se.fit = TRUE
+  )
   chances <- plogis(eta[, "4"])
-  expect_equal(unname(predicted$fit[4, ]), c(mean(chances), quantile(chances, c(0.05, 0.95), names = FALSE)))
+  expect_equal(
+    unname(predicted$fit[4, ]), c(mean(chances), quantile(chances, c(0.05, 0.95), names = FALSE))
+  )
   expect_equal(predicted$se.fit[["4"]], sd(chances))
   expect_true(all(is.na(predicted$fit[3, ])))
   many <- data[rep(c(1, 2, 4), 500), ]
@@ -79,14 +87,19 @@ test_that("rstantools' generics give draws by rows", {
 
 test_that("binomial counts keep their trials and weights", {
   skip_if_not_installed("rstantools")
-  counts <- gpu_logit_fit(cbind(successes, trials - successes) ~ dose, data, weights = w, method = "nuts", seed = 1)
+  counts <- gpu_logit_fit(
+    cbind(successes, trials - successes) ~ dose, data, weights = w, method = "nuts", seed = 1
+  )
   chances <- rstantools::posterior_epred(counts)
   expected <- t(data$w * dbinom(data$successes, data$trials, t(chances), log = TRUE))
   expect_equal(rstantools::log_lik(counts), expected)
-  expect_within(colMeans(rstantools::posterior_predict(counts)), data$trials * colMeans(chances), 0.15)
+  expect_within(
+    colMeans(rstantools::posterior_predict(counts)), data$trials * colMeans(chances), 0.15
+  )
   fresh <- data.frame(dose = 1, successes = 0, trials = 1000, w = 1)
   expect_relative(
-    mean(rstantools::posterior_predict(counts, newdata = fresh)), 1000 * predict(counts, fresh, "response"), 0.01
+    mean(rstantools::posterior_predict(counts, newdata = fresh)),
+    1000 * predict(counts, fresh, "response"), 0.01
   )
 })
 

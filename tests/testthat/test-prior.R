@@ -1,5 +1,7 @@
 sampled_prior <- function(formula = am ~ wt + hp, ...) {
-  without_mixing_warning(gpu_logit_fit(formula, mtcars, method = "nuts", warmup = 100, draws = 10, seed = 1, ...))
+  without_mixing_warning(
+    gpu_logit_fit(formula, mtcars, method = "nuts", warmup = 100, draws = 10, seed = 1, ...)
+  )
 }
 
 test_that("the default prior scales with each column and centres the intercept", {

@@ -3,7 +3,10 @@ saved <- readRDS(test_path("fixtures", "format-1.rds"))
 
 test_that("arrays of format 1 open whole", {
   expect_identical(lapply(saved$arrays, function(x) x@type), as.list(setNames(nm = array_types)))
-  expect_same(as.array(saved$arrays$double), matrix(c(pi, NA, NaN, -Inf), 2, dimnames = list(c("a", "b"), NULL)))
+  expect_same(
+    as.array(saved$arrays$double),
+    matrix(c(pi, NA, NaN, -Inf), 2, dimnames = list(c("a", "b"), NULL))
+  )
   expect_same(as.vector(saved$arrays$float), c(0.5, NA))
   expect_identical(as.vector(saved$arrays$integer), c(7L, NA))
   expect_identical(names(saved$arrays$integer), c("p", "q"))
@@ -22,6 +25,8 @@ test_that("fits of format 1 open whole", {
   expect_equal(predict(saved$formula, mtcars), predict(reference), tolerance = 1e-6)
   expect_equal(confint(saved$matrix), confint(saved$formula), tolerance = 1e-5, ignore_attr = TRUE)
   draws <- as.matrix(saved$nuts)
-  expect_equal(predict(saved$nuts, mtcars, "response"), rowMeans(plogis(model.matrix(reference) %*% t(draws))))
+  expect_equal(
+    predict(saved$nuts, mtcars, "response"), rowMeans(plogis(model.matrix(reference) %*% t(draws)))
+  )
   expect_output(print(saved$nuts), "2 chains of 200 warm-up and 50 kept draws")
 })

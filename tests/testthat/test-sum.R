@@ -4,7 +4,8 @@ sum_cases <- list(
   list(c(1, Inf), Inf), list(c(-Inf, 1), -Inf), list(c(Inf, -Inf), NaN), list(c(1, NaN), NaN),
   list(c(1, NA), NA_real_), list(c(NaN, NA), NA_real_), list(c(NA, Inf, -Inf), NA_real_),
   list(c(1L, NA), NA_real_), list(c(TRUE, NA), NA_real_), list(c(1e16, 1, -1e16), 1),
-  list(c(1e308, 1e308, -1e308), 1e308), list(c(1e308, 1e308), Inf), list(c(1e308, 1e308, -Inf), -Inf),
+  list(c(1e308, 1e308, -1e308), 1e308), list(c(1e308, 1e308), Inf),
+  list(c(1e308, 1e308, -Inf), -Inf),
   list(c(5e-324, 5e-324), 1e-323), list(ts(1:10), 55), list(table(c(1, 1, 2)), 3),
   list(array(1:24, 2:4), 300), list(1:1e6, 500000500000)
 )
