@@ -53,7 +53,8 @@ as in \code{d |> gpu_logit_fit(y ~ x)}.}
 \item{x}{A numeric matrix with a column for each predictor, or a \code{\link[=gpu_array]{gpu_array()}}.}
 
 \item{y}{The response: 0 and 1, logical, a factor whose first level is failure, proportions with
-the trials as \code{weights}, or \code{cbind(successes, failures)}. It may be a \code{gpu_array} of one column.}
+the trials as \code{weights}, or \code{cbind(successes, failures)}. It may be a \code{gpu_array} of one
+column.}
 
 \item{intercept}{Whether the model has an intercept. If \code{x} has a column of ones, that is the
 intercept and no other is added.}

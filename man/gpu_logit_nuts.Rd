@@ -60,7 +60,8 @@ and intervals are central.
 by chains by coefficients. \code{posterior::as_draws_array()} and its siblings take the fit, and so
 do the \code{mcmc_} plots of bayesplot.
 \item \code{coef()}, \code{vcov()}, \code{confint()} and \code{summary()} describe the coefficients. The summary has
-rank-normalised R-hat and the bulk and tail effective sample sizes, as in the posterior package.
+rank-normalised R-hat and the bulk and tail effective sample sizes, as in the posterior
+package.
 \item \code{fit$sampler} is an array of draws by chains by \code{lp__}, \code{accept_stat__}, \code{stepsize__},
 \code{treedepth__}, \code{n_leapfrog__}, \code{divergent__} and \code{energy__}, which mean what they do in Stan.
 \item \code{predict()} and \code{fitted()} average over the draws, so a predicted response is the mean
