@@ -23,6 +23,7 @@
 #' @param se.fit Whether to return the posterior standard deviations too.
 #' @param level The probability of an interval.
 #' @param parm The names or positions of coefficients. The default is all, or the first 12 traces.
+#' @param na.action What to do with missing values in `newdata`.
 #' @inheritParams gpu_logit_mle
 #' @return `predict()` returns a vector or, with an interval, a matrix of `fit`, `lwr` and `upr`;
 #'   with `se.fit`, a list of that and `se.fit`. `confint()` returns a matrix. `summary()` returns a

@@ -43,6 +43,8 @@
 
 \item{se.fit}{Whether to return the posterior standard deviations too.}
 
+\item{na.action}{What to do with missing values in \code{newdata}.}
+
 \item{offset}{The offset of \code{newdata}, for a fit from a matrix that had one.}
 }
 \value{

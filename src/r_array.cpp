@@ -34,6 +34,12 @@ void* writable(SEXP vector) {
   return TYPEOF(vector) == REALSXP ? static_cast<void*>(REAL(vector)) : INTEGER(vector);
 }
 
+[[noreturn]] void throw_elsewhere(const Backend& own, const char* reason, const Backend& wanted) {
+  const std::string id = in_quotes(wanted.info().id);
+  throw Error(ErrorKind::kInput, "An array is on " + in_quotes(own.info().id) + ", but " + reason +
+                                     id + ". Move it with `gpu_array(x, device = " + id + ")`.");
+}
+
 }  // namespace
 
 const Array& array_of(SEXP object) {
@@ -100,11 +106,7 @@ Backend& choose_backend(SEXP device, const std::vector<SEXP>& arguments) {
     if (!is_array(argument)) continue;
     Backend* own = array_of(argument).backend;
     if (chosen != nullptr && own != chosen) {
-      const std::string wanted = in_quotes(chosen->info().id);
-      throw Error(ErrorKind::kInput,
-                  "An array is on " + in_quotes(own->info().id) + ", but " +
-                      (device == R_NilValue ? "another is on " : "`device` is ") + wanted +
-                      ". Move it with `gpu_array(x, device = " + wanted + ")`.");
+      throw_elsewhere(*own, device == R_NilValue ? "another is on " : "`device` is ", *chosen);
     }
     chosen = own;
   }

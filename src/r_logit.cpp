@@ -5,7 +5,7 @@
 
 using namespace gpubase;
 using Doubles = std::vector<double>;
-using Rcpp::_;
+using Rcpp::Named;
 
 Prior r::prior_of(const Rcpp::List& prior) {
   return {Rcpp::as<Doubles>(prior["location"]), Rcpp::as<Doubles>(prior["scale"]),
@@ -26,13 +26,13 @@ Rcpp::List describe(const Rcpp::XPtr<LogitData>& data) {
   Doubles means;
   for (const ColumnRange& range : data->ranges()) means.push_back(range.mean);
   const ResponseTotals& totals = data->totals();
-  return Rcpp::List::create(_["handle"] = data, _["device"] = data->backend().info().id,
-                            _["added_intercept"] = data->added_intercept(),
-                            _["ones"] = static_cast<int>(data->ones() + 1), _["means"] = means,
-                            _["weight"] = totals.weight, _["successes"] = totals.successes,
-                            _["saturated"] = totals.saturated,
-                            _["weighted_rows"] = totals.weighted_rows,
-                            _["fractional_successes"] = totals.fractional_successes);
+  return Rcpp::List::create(
+      Named("handle") = data, Named("device") = data->backend().info().id,
+      Named("added_intercept") = data->added_intercept(),
+      Named("ones") = static_cast<int>(data->ones() + 1), Named("means") = means,
+      Named("weight") = totals.weight, Named("successes") = totals.successes,
+      Named("saturated") = totals.saturated, Named("weighted_rows") = totals.weighted_rows,
+      Named("fractional_successes") = totals.fractional_successes);
 }
 
 }  // namespace
@@ -57,8 +57,8 @@ Rcpp::List cpp_logit_data(const Rcpp::List& inputs, double rows, int columns, bo
                                             true, R_NilValue, inputs));
     } catch (const UnusableValue& bad) {
       return Rcpp::List::create(
-          _["unusable"] = bad.argument, _["row"] = static_cast<double>(bad.row + 1),
-          _["column"] = static_cast<double>(bad.column + 1), _["value"] = bad.value);
+          Named("unusable") = bad.argument, Named("row") = static_cast<double>(bad.row + 1),
+          Named("column") = static_cast<double>(bad.column + 1), Named("value") = bad.value);
     }
   });
 }
@@ -80,9 +80,9 @@ Rcpp::List cpp_logit_maximise(SEXP handle, const std::vector<double>& fixed,
     if (prior != R_NilValue) settings.prior = r::prior_of(prior);
     const Maximum maximum = maximise(r::logit_data(handle), settings);
     return Rcpp::List::create(
-        _["coefficients"] = maximum.coefficients, _["estimated"] = from_one(maximum.estimated),
-        _["root"] = maximum.root, _["deviances"] = maximum.deviances,
-        _["iterations"] = maximum.iterations, _["converged"] = maximum.converged,
-        _["diverging"] = from_one(maximum.diverging));
+        Named("coefficients") = maximum.coefficients,
+        Named("estimated") = from_one(maximum.estimated), Named("root") = maximum.root,
+        Named("deviances") = maximum.deviances, Named("iterations") = maximum.iterations,
+        Named("converged") = maximum.converged, Named("diverging") = from_one(maximum.diverging));
   });
 }

@@ -6,7 +6,7 @@
 #include "stats/sampler.h"
 
 using namespace gpubase;
-using Rcpp::_;
+using Rcpp::Named;
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_logit_sample(SEXP handle, const Rcpp::List& prior, const std::vector<double>& centre,
@@ -32,10 +32,10 @@ Rcpp::List cpp_logit_sample(SEXP handle, const Rcpp::List& prior, const std::vec
         sample_nuts(posterior, centre, root, chosen, {REAL(positions), REAL(records)});
     const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
     return Rcpp::List::create(
-        _["draws"] = positions, _["records"] = records,
-        _["record_names"] =
+        Named("draws") = positions, Named("records") = records,
+        Named("record_names") =
             std::vector<std::string>(kSamplerRecords.begin(), kSamplerRecords.end()),
-        _["passes"] = static_cast<double>(passes), _["seconds"] = seconds.count());
+        Named("passes") = static_cast<double>(passes), Named("seconds") = seconds.count());
   });
 }
 

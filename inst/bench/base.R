@@ -28,9 +28,8 @@ formula_fit <- function(device) {
   peak <- callr::r(args = list(data, device), function(data, device) {
     loadNamespace("gpubase")
     before <- sum(gc(reset = TRUE)[, 2])
-    if (device == "R") glm(y ~ ., binomial, data) else gpubase::gpu_logit_fit(
-      y ~ ., data, device = device
-    )
+    if (device == "R") glm(y ~ ., binomial, data)
+    if (device != "R") gpubase::gpu_logit_fit(y ~ ., data, device = device)
     sum(gc()[, 6]) - before
   })
   timed <- gpubase:::time_calls(fit)

@@ -28,11 +28,9 @@ test_that("summaries of the whole fit are glm()'s", {
     }
     for (method in c(formula, terms, model.matrix, model.frame, confint.default)) same(method)
     same(function(fit) summary(fit)[c("coefficients", "aliased", "df", "aic", "cov.scaled")])
-    same(
-      function(fit) summary(
-        fit, dispersion = 2, correlation = TRUE
-      )[c("coefficients", "correlation")]
-    )
+    same(function(fit) {
+      summary(fit, dispersion = 2, correlation = TRUE)[c("coefficients", "correlation")]
+    })
     same(function(fit) family(fit)[c("family", "link")])
   })
 })

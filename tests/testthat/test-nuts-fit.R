@@ -66,9 +66,9 @@ test_that("separated data, Student t priors, weights, offsets and counts match q
   default_prior <- function(grid) {
     normal_density(grid %*% colMeans(x), 2.5)[, 1] + normal_density(grid[, 2], 2.5 / sd(data$x))
   }
-  long_fit <- function(formula, ...) sample_fit(
-    formula, data, ..., draws = 10000, adapt_delta = 0.95, device = "cpu"
-  )
+  long_fit <- function(formula, ...) {
+    sample_fit(formula, data, ..., draws = 10000, adapt_delta = 0.95, device = "cpu")
+  }
   expect_posterior(
     long_fit(sure ~ x), quadrature(x, data$sure, default_prior, c(-45, 5), c(-2, 15))
   )
@@ -78,9 +78,9 @@ test_that("separated data, Student t priors, weights, offsets and counts match q
     weights = w, offset = shift, method = "nuts", draws = 10000, seed = 2, device = "cpu",
     prior = gpu_prior(1, 0.5, df = 4), prior_intercept = gpu_prior(-2, 3)
   )
-  t_prior <- function(grid) normal_density(grid[, 1] + 2, 3) + dt(
-    (grid[, 2] - 1) / 0.5, 4, log = TRUE
-  )
+  t_prior <- function(grid) {
+    normal_density(grid[, 1] + 2, 3) + dt((grid[, 2] - 1) / 0.5, 4, log = TRUE)
+  }
   trials <- 2 * data$y + 1
   expect_posterior(counted, quadrature(
     x, 2 * data$y / trials, t_prior, c(-16, 8), c(-3, 5), data$w * trials, data$shift
@@ -169,9 +169,9 @@ test_that("R-hat and effective sample sizes are those of the posterior package",
   skip_if_not_installed("posterior")
   set.seed(1)
   for (shape in list(c(1000, 4), c(101, 3), c(500, 1), c(9, 2), c(14, 4))) {
-    series <- function(rho) apply(
-      matrix(rnorm(prod(shape)), shape[[1]]), 2, stats::filter, rho, "recursive"
-    )
+    series <- function(rho) {
+      apply(matrix(rnorm(prod(shape)), shape[[1]]), 2, stats::filter, rho, "recursive")
+    }
     variables <- list(
       series(0), series(0.95), series(-0.6), round(series(0.3)), exp(3 * series(0.5)),
       series(0) + col(series(0)), series(0) * col(series(0)), 0 * series(0)
