@@ -61,6 +61,46 @@ cpp_compile_for_cuda <- function(source, architecture) {
     .Call(`_gpubase_cpp_compile_for_cuda`, source, architecture)
 }
 
+cpp_apply <- function(name, operands, shape) {
+    .Call(`_gpubase_cpp_apply`, name, operands, shape)
+}
+
+cpp_apply_if_alike <- function(name, a, b, a_attributes, b_attributes) {
+    .Call(`_gpubase_cpp_apply_if_alike`, name, a, b, a_attributes, b_attributes)
+}
+
+cpp_coerce <- function(x, type, shape) {
+    .Call(`_gpubase_cpp_coerce`, x, type, shape)
+}
+
+cpp_counter <- function(like, length, each, cycle) {
+    .Call(`_gpubase_cpp_counter`, like, length, each, cycle)
+}
+
+cpp_take <- function(x, positions) {
+    .Call(`_gpubase_cpp_take`, x, positions)
+}
+
+cpp_has_doubles <- function(x) {
+    .Call(`_gpubase_cpp_has_doubles`, x)
+}
+
+cpp_cholesky <- function(x, order) {
+    .Call(`_gpubase_cpp_cholesky`, x, order)
+}
+
+cpp_lu <- function(x, order) {
+    .Call(`_gpubase_cpp_lu`, x, order)
+}
+
+cpp_solve_triangular <- function(triangle, b, order, is_lower, transposed, is_unit) {
+    .Call(`_gpubase_cpp_solve_triangular`, triangle, b, order, is_lower, transposed, is_unit)
+}
+
+cpp_half_gram <- function(x, rows, columns, of_rows) {
+    .Call(`_gpubase_cpp_half_gram`, x, rows, columns, of_rows)
+}
+
 cpp_gemm <- function(a, b, c, alpha, beta, trans_a, trans_b, sides, type, device, attributes) {
     .Call(`_gpubase_cpp_gemm`, a, b, c, alpha, beta, trans_a, trans_b, sides, type, device, attributes)
 }
@@ -89,6 +129,10 @@ cpp_pvar <- function(samples, na_rm, device) {
     .Call(`_gpubase_cpp_pvar`, samples, na_rm, device)
 }
 
+cpp_extremes <- function(x) {
+    .Call(`_gpubase_cpp_extremes`, x)
+}
+
 cpp_logit_sample <- function(handle, prior, centre, root, settings, progress) {
     .Call(`_gpubase_cpp_logit_sample`, handle, prior, centre, root, settings, progress)
 }
@@ -103,5 +147,25 @@ cpp_diagnose <- function(draws) {
 
 cpp_mean_ess <- function(values, chains) {
     .Call(`_gpubase_cpp_mean_ess`, values, chains)
+}
+
+cpp_fold <- function(x, name, inner, length, outer, of_nothing) {
+    .Call(`_gpubase_cpp_fold`, x, name, inner, length, outer, of_nothing)
+}
+
+cpp_scan <- function(x, name) {
+    .Call(`_gpubase_cpp_scan`, x, name)
+}
+
+cpp_transpose <- function(x, rows) {
+    .Call(`_gpubase_cpp_transpose`, x, rows)
+}
+
+cpp_invert <- function(positions, length, may_repeat) {
+    .Call(`_gpubase_cpp_invert`, positions, length, may_repeat)
+}
+
+cpp_concatenate <- function(parts) {
+    .Call(`_gpubase_cpp_concatenate`, parts)
 }
 

@@ -16,7 +16,7 @@ check_flag <- function(x, name) {
 }
 
 is_one_number <- function(x) {
-  is.numeric(x) && length(x) == 1 && !is.na(x)
+  is.atomic(x) && is.numeric(x) && length(x) == 1 && !is.na(x)
 }
 
 is_one_string <- function(x) {

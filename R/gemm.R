@@ -33,7 +33,7 @@ gpu_gemm <- function(a, b, c = NULL, alpha = 1, beta = 1, trans_a = FALSE, trans
   } else if (!beta %in% 0:1) {
     stop_input("`beta` multiplies `c`, which is missing.")
   }
-  type <- product_type(type, a, b, c)
+  type <- if (is.null(type)) real_type(a, b, c) else check_choice(type, "type", array_types[1:2])
   cpp_gemm(a, b, c, alpha, beta, trans_a, trans_b, shape$sides, type, device, shape$attributes)
 }
 
@@ -65,14 +65,6 @@ format_sides <- function(sides) {
     return(paste("a vector of", whole_number(sides)))
   }
   paste(whole_number(sides), collapse = " x ")
-}
-
-product_type <- function(type, a, b, addend) {
-  if (!is.null(type)) {
-    return(check_choice(type, "type", array_types[1:2]))
-  }
-  types <- c(element_type(a), element_type(b), element_type(addend))
-  if ("float" %in% types && !"double" %in% types) "float" else "double"
 }
 
 # `sides` has two numbers for a matrix and one for a vector, which %*% turns whichever way fits.

@@ -29,6 +29,17 @@
     enc2utf8(path.expand(tools::R_user_dir(pkgname, "cache"))),
     if (is_limited) 2L else .Machine$integer.max
   )
+  find_masked(baseenv())
+  refuse_other_generics()
+  when_loaded("Matrix", add_matrix_methods)
+  when_loaded("posterior", add_posterior_methods)
+}
+
+.onAttach <- function(libname, pkgname) {
+  attached <- as.environment(paste0("package:", pkgname))
+  find_masked(parent.env(attached))
+  # The masks change nothing for ordinary objects, so library() need not list them.
+  assign(".conflicts.OK", TRUE, attached) # nolint: object_name_linter.
 }
 
 .onUnload <- function(libpath) {
@@ -38,3 +49,5 @@
 `%||%` <- function(x, otherwise) {
   if (is.null(x)) otherwise else x
 }
+
+utils::globalVariables(".Generic")

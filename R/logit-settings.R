@@ -88,7 +88,8 @@ check_start <- function(start, names) {
   if (is.null(start)) {
     return(invisible())
   }
-  if (!is.numeric(start) || length(start) != length(names) || !all(is.finite(start))) {
+  are_numbers <- is.atomic(start) && is.numeric(start)
+  if (!are_numbers || length(start) != length(names) || !all(is.finite(start))) {
     stop_input(
       "`start` must have ", length(names), " finite numbers, one each for ", name_list(names), "."
     )

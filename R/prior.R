@@ -30,7 +30,8 @@ gpu_prior <- function(location, scale, df = Inf) {
 
 check_prior_part <- function(x, name, wanted, is_allowed) {
   if (missing(x)) stop_input("`", name, "` is missing.")
-  if (!is.numeric(x) || length(x) == 0 || !isTRUE(all(is_allowed(x)))) stop_must_be(name, wanted, x)
+  is_given <- is.atomic(x) && is.numeric(x) && length(x) > 0
+  if (!is_given || !isTRUE(all(is_allowed(x)))) stop_must_be(name, wanted, x)
 }
 
 check_prior <- function(prior, name) {

@@ -161,6 +161,128 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_apply
+SEXP cpp_apply(const std::string& name, SEXP operands, SEXP shape);
+RcppExport SEXP _gpubase_cpp_apply(SEXP nameSEXP, SEXP operandsSEXP, SEXP shapeSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type operands(operandsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type shape(shapeSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_apply(name, operands, shape));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_apply_if_alike
+SEXP cpp_apply_if_alike(const std::string& name, SEXP a, SEXP b, SEXP a_attributes, SEXP b_attributes);
+RcppExport SEXP _gpubase_cpp_apply_if_alike(SEXP nameSEXP, SEXP aSEXP, SEXP bSEXP, SEXP a_attributesSEXP, SEXP b_attributesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type a(aSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type b(bSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type a_attributes(a_attributesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type b_attributes(b_attributesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_apply_if_alike(name, a, b, a_attributes, b_attributes));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_coerce
+SEXP cpp_coerce(SEXP x, const std::string& type, SEXP shape);
+RcppExport SEXP _gpubase_cpp_coerce(SEXP xSEXP, SEXP typeSEXP, SEXP shapeSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type type(typeSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type shape(shapeSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_coerce(x, type, shape));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_counter
+SEXP cpp_counter(SEXP like, double length, double each, double cycle);
+RcppExport SEXP _gpubase_cpp_counter(SEXP likeSEXP, SEXP lengthSEXP, SEXP eachSEXP, SEXP cycleSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type like(likeSEXP);
+    Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
+    Rcpp::traits::input_parameter< double >::type each(eachSEXP);
+    Rcpp::traits::input_parameter< double >::type cycle(cycleSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_counter(like, length, each, cycle));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_take
+SEXP cpp_take(SEXP x, SEXP positions);
+RcppExport SEXP _gpubase_cpp_take(SEXP xSEXP, SEXP positionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type positions(positionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_take(x, positions));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_has_doubles
+bool cpp_has_doubles(SEXP x);
+RcppExport SEXP _gpubase_cpp_has_doubles(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_has_doubles(x));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_cholesky
+Rcpp::List cpp_cholesky(SEXP x, int order);
+RcppExport SEXP _gpubase_cpp_cholesky(SEXP xSEXP, SEXP orderSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< int >::type order(orderSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_cholesky(x, order));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_lu
+Rcpp::List cpp_lu(SEXP x, int order);
+RcppExport SEXP _gpubase_cpp_lu(SEXP xSEXP, SEXP orderSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< int >::type order(orderSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_lu(x, order));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_solve_triangular
+SEXP cpp_solve_triangular(SEXP triangle, SEXP b, int order, bool is_lower, bool transposed, bool is_unit);
+RcppExport SEXP _gpubase_cpp_solve_triangular(SEXP triangleSEXP, SEXP bSEXP, SEXP orderSEXP, SEXP is_lowerSEXP, SEXP transposedSEXP, SEXP is_unitSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type triangle(triangleSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type b(bSEXP);
+    Rcpp::traits::input_parameter< int >::type order(orderSEXP);
+    Rcpp::traits::input_parameter< bool >::type is_lower(is_lowerSEXP);
+    Rcpp::traits::input_parameter< bool >::type transposed(transposedSEXP);
+    Rcpp::traits::input_parameter< bool >::type is_unit(is_unitSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_solve_triangular(triangle, b, order, is_lower, transposed, is_unit));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_half_gram
+SEXP cpp_half_gram(SEXP x, double rows, double columns, bool of_rows);
+RcppExport SEXP _gpubase_cpp_half_gram(SEXP xSEXP, SEXP rowsSEXP, SEXP columnsSEXP, SEXP of_rowsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< double >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< double >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< bool >::type of_rows(of_rowsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_half_gram(x, rows, columns, of_rows));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_gemm
 SEXP cpp_gemm(SEXP a, SEXP b, SEXP c, double alpha, double beta, bool trans_a, bool trans_b, const Rcpp::NumericVector& sides, const std::string& type, SEXP device, SEXP attributes);
 RcppExport SEXP _gpubase_cpp_gemm(SEXP aSEXP, SEXP bSEXP, SEXP cSEXP, SEXP alphaSEXP, SEXP betaSEXP, SEXP trans_aSEXP, SEXP trans_bSEXP, SEXP sidesSEXP, SEXP typeSEXP, SEXP deviceSEXP, SEXP attributesSEXP) {
@@ -253,6 +375,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_extremes
+std::vector<double> cpp_extremes(SEXP x);
+RcppExport SEXP _gpubase_cpp_extremes(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_extremes(x));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_logit_sample
 Rcpp::List cpp_logit_sample(SEXP handle, const Rcpp::List& prior, const std::vector<double>& centre, const std::vector<double>& root, const Rcpp::List& settings, const Rcpp::Function& progress);
 RcppExport SEXP _gpubase_cpp_logit_sample(SEXP handleSEXP, SEXP priorSEXP, SEXP centreSEXP, SEXP rootSEXP, SEXP settingsSEXP, SEXP progressSEXP) {
@@ -301,6 +433,65 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_fold
+SEXP cpp_fold(SEXP x, const std::string& name, double inner, double length, double outer, double of_nothing);
+RcppExport SEXP _gpubase_cpp_fold(SEXP xSEXP, SEXP nameSEXP, SEXP innerSEXP, SEXP lengthSEXP, SEXP outerSEXP, SEXP of_nothingSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
+    Rcpp::traits::input_parameter< double >::type inner(innerSEXP);
+    Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
+    Rcpp::traits::input_parameter< double >::type outer(outerSEXP);
+    Rcpp::traits::input_parameter< double >::type of_nothing(of_nothingSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_fold(x, name, inner, length, outer, of_nothing));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_scan
+SEXP cpp_scan(SEXP x, const std::string& name);
+RcppExport SEXP _gpubase_cpp_scan(SEXP xSEXP, SEXP nameSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_scan(x, name));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_transpose
+SEXP cpp_transpose(SEXP x, double rows);
+RcppExport SEXP _gpubase_cpp_transpose(SEXP xSEXP, SEXP rowsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< double >::type rows(rowsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_transpose(x, rows));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_invert
+SEXP cpp_invert(SEXP positions, double length, bool may_repeat);
+RcppExport SEXP _gpubase_cpp_invert(SEXP positionsSEXP, SEXP lengthSEXP, SEXP may_repeatSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type positions(positionsSEXP);
+    Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
+    Rcpp::traits::input_parameter< bool >::type may_repeat(may_repeatSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_invert(positions, length, may_repeat));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_concatenate
+SEXP cpp_concatenate(SEXP parts);
+RcppExport SEXP _gpubase_cpp_concatenate(SEXP partsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type parts(partsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_concatenate(parts));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_array", (DL_FUNC) &_gpubase_cpp_array, 4},
@@ -318,6 +509,16 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_memory", (DL_FUNC) &_gpubase_cpp_memory, 2},
     {"_gpubase_cpp_kernel_sources", (DL_FUNC) &_gpubase_cpp_kernel_sources, 1},
     {"_gpubase_cpp_compile_for_cuda", (DL_FUNC) &_gpubase_cpp_compile_for_cuda, 2},
+    {"_gpubase_cpp_apply", (DL_FUNC) &_gpubase_cpp_apply, 3},
+    {"_gpubase_cpp_apply_if_alike", (DL_FUNC) &_gpubase_cpp_apply_if_alike, 5},
+    {"_gpubase_cpp_coerce", (DL_FUNC) &_gpubase_cpp_coerce, 3},
+    {"_gpubase_cpp_counter", (DL_FUNC) &_gpubase_cpp_counter, 4},
+    {"_gpubase_cpp_take", (DL_FUNC) &_gpubase_cpp_take, 2},
+    {"_gpubase_cpp_has_doubles", (DL_FUNC) &_gpubase_cpp_has_doubles, 1},
+    {"_gpubase_cpp_cholesky", (DL_FUNC) &_gpubase_cpp_cholesky, 2},
+    {"_gpubase_cpp_lu", (DL_FUNC) &_gpubase_cpp_lu, 2},
+    {"_gpubase_cpp_solve_triangular", (DL_FUNC) &_gpubase_cpp_solve_triangular, 6},
+    {"_gpubase_cpp_half_gram", (DL_FUNC) &_gpubase_cpp_half_gram, 4},
     {"_gpubase_cpp_gemm", (DL_FUNC) &_gpubase_cpp_gemm, 11},
     {"_gpubase_cpp_logit_data", (DL_FUNC) &_gpubase_cpp_logit_data, 5},
     {"_gpubase_cpp_logit_release", (DL_FUNC) &_gpubase_cpp_logit_release, 1},
@@ -325,10 +526,16 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_logit_maximise", (DL_FUNC) &_gpubase_cpp_logit_maximise, 6},
     {"_gpubase_cpp_sum", (DL_FUNC) &_gpubase_cpp_sum, 3},
     {"_gpubase_cpp_pvar", (DL_FUNC) &_gpubase_cpp_pvar, 3},
+    {"_gpubase_cpp_extremes", (DL_FUNC) &_gpubase_cpp_extremes, 1},
     {"_gpubase_cpp_logit_sample", (DL_FUNC) &_gpubase_cpp_logit_sample, 6},
     {"_gpubase_cpp_logit_gradient", (DL_FUNC) &_gpubase_cpp_logit_gradient, 3},
     {"_gpubase_cpp_diagnose", (DL_FUNC) &_gpubase_cpp_diagnose, 1},
     {"_gpubase_cpp_mean_ess", (DL_FUNC) &_gpubase_cpp_mean_ess, 2},
+    {"_gpubase_cpp_fold", (DL_FUNC) &_gpubase_cpp_fold, 6},
+    {"_gpubase_cpp_scan", (DL_FUNC) &_gpubase_cpp_scan, 2},
+    {"_gpubase_cpp_transpose", (DL_FUNC) &_gpubase_cpp_transpose, 2},
+    {"_gpubase_cpp_invert", (DL_FUNC) &_gpubase_cpp_invert, 3},
+    {"_gpubase_cpp_concatenate", (DL_FUNC) &_gpubase_cpp_concatenate, 1},
     {NULL, NULL, 0}
 };
 

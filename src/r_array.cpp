@@ -7,7 +7,6 @@
 #include "core/host.h"
 #include "core/host_memory.h"
 #include "core/registry.h"
-#include "r_handle.h"
 
 namespace gpubase::r {
 namespace {
@@ -24,9 +23,22 @@ SEXP next_id() {
   return Rf_mkString(std::to_string(random()).c_str());
 }
 
-void set_slot(SEXP object, const char* name, SEXP value) {
+void set_slot(SEXP object, SEXP name, SEXP value) {
   const Rcpp::Shield<SEXP> protect(value);
-  R_do_slot_assign(object, Rf_install(name), value);
+  Rf_setAttrib(object, name, value);
+}
+
+SEXP preserved(SEXP object) {
+  R_PreserveObject(object);
+  MARK_NOT_MUTABLE(object);
+  return object;
+}
+
+SEXP shared_name(DType type) {
+  static SEXP names[kTypeCount] = {};
+  SEXP& name = names[static_cast<int>(type)];
+  if (name == nullptr) name = preserved(Rf_mkString(type_name(type).data()));
+  return name;
 }
 
 void* writable(SEXP vector) {
@@ -42,24 +54,33 @@ void* writable(SEXP vector) {
 
 }  // namespace
 
-const Array& array_of(SEXP object) {
+const Held& held_in(SEXP object) {
   static SEXP slot = Rf_install("handle");
-  return handle_array(Rf_getAttrib(object, slot));
+  return held_by(Rf_getAttrib(object, slot));
 }
 
-SEXP make_object(Array array, SEXP attributes) {
-  static SEXP definition = [] {
-    SEXP found = R_getClassDef("gpu_array");
-    R_PreserveObject(found);
-    return found;
-  }();
-  const Rcpp::Shield<SEXP> object(R_do_new_object(definition));
-  set_slot(object, "type", Rf_mkString(type_name(array.type).data()));
-  set_slot(object, "length", Rf_ScalarReal(static_cast<double>(array.length)));
-  set_slot(object, "attributes", attributes);
-  set_slot(object, "id", next_id());
-  set_slot(object, "handle", make_handle(std::move(array)));
+Array array_of(SEXP object) {
+  const Held& held = held_in(object);
+  return store(*held.backend, held.values);
+}
+
+// Every operation makes one, so this avoids R_do_new_object(), which copies the whole prototype.
+SEXP make_object(Backend& backend, Expr values, SEXP shape) {
+  static SEXP prototype = preserved(R_do_new_object(R_getClassDef("gpu_array")));
+  static SEXP no_shape = preserved(Rf_allocVector(VECSXP, 0));
+  static SEXP slots[] = {Rf_install("type"), Rf_install("length"), Rf_install("attributes"),
+                         Rf_install("id"), Rf_install("handle")};
+  const Rcpp::Shield<SEXP> object(Rf_shallow_duplicate(prototype));
+  set_slot(object, slots[0], shared_name(values->type));
+  set_slot(object, slots[1], Rf_ScalarReal(static_cast<double>(values->length)));
+  set_slot(object, slots[2], Rf_xlength(shape) == 0 ? no_shape : shape);
+  set_slot(object, slots[3], next_id());
+  set_slot(object, slots[4], make_handle({&backend, std::move(values)}));
   return object;
+}
+
+SEXP make_object(const Array& array, SEXP shape) {
+  return make_object(*array.backend, array.expression(), shape);
 }
 
 DType vector_type(SEXP vector) {
@@ -85,9 +106,21 @@ DType parse_type(const std::string& name) {
   throw Error(ErrorKind::kInput, "`type` cannot be " + in_quotes(name) + '.');
 }
 
+Size to_size(double number) {
+  constexpr double kLongest = 0x1p52;
+  if (number >= 0 && number <= kLongest) return static_cast<Size>(number);
+  throw Error(ErrorKind::kInput, "An array's length must be between 0 and 2^52.");
+}
+
+std::vector<SEXP> elements_of(SEXP list) {
+  std::vector<SEXP> elements(XLENGTH(list));
+  for (R_xlen_t i = 0; i < XLENGTH(list); ++i) elements[i] = VECTOR_ELT(list, i);
+  return elements;
+}
+
 Expr expression_of(SEXP x) {
   if (x == R_NilValue) return nullptr;
-  if (is_array(x)) return array_of(x).expression();
+  if (is_array(x)) return held_in(x).values;
   const DType type = vector_type(x);
   const void* data = DATAPTR_OR_NULL(x);
   // Expanding a compact sequence allocates, which may fail.
@@ -100,11 +133,18 @@ Expr expression_of(SEXP x) {
   return host_vector(data, type, XLENGTH(x));
 }
 
+Expr operand_of(Backend& backend, SEXP x) {
+  if (is_array(x)) return held_in(x).values;
+  const DType type = vector_type(x);
+  if (XLENGTH(x) == 1) return scalar(type == DType::kRaw ? RAW(x)[0] : Rf_asReal(x), type);
+  return store(backend, expression_of(x)).expression();
+}
+
 Backend& choose_backend(SEXP device, const std::vector<SEXP>& arguments) {
   Backend* chosen = device == R_NilValue ? nullptr : &open_device(Rcpp::as<std::string>(device));
   for (SEXP argument : arguments) {
     if (!is_array(argument)) continue;
-    Backend* own = array_of(argument).backend;
+    Backend* own = held_in(argument).backend;
     if (chosen != nullptr && own != chosen) {
       throw_elsewhere(*own, device == R_NilValue ? "another is on " : "`device` is ", *chosen);
     }
@@ -114,7 +154,7 @@ Backend& choose_backend(SEXP device, const std::vector<SEXP>& arguments) {
 }
 
 SEXP download(const Array& array, Size first, Size count) {
-  constexpr SEXPTYPE kTypes[kTypeCount] = {REALSXP, REALSXP, INTSXP, LGLSXP, RAWSXP};
+  constexpr SEXPTYPE kTypes[kTypeCount] = {REALSXP, REALSXP, INTSXP, LGLSXP, RAWSXP, REALSXP};
   const Rcpp::Shield<SEXP> values(allocate_vector(kTypes[static_cast<int>(array.type)], count));
   const DType type = vector_type(values);
   prepare_pages(writable(values), count * size_of(type));
@@ -140,7 +180,7 @@ SEXP cpp_array(SEXP x, const std::string& type, SEXP device, SEXP attributes) {
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_array_values(SEXP x, double first, double count) {
   return r::guarded([&] {
-    const Array& array = r::array_of(x);
+    const Array array = r::array_of(x);
     if (first < 0 || count < 0 || first + count > static_cast<double>(array.length)) {
       throw Error(ErrorKind::kInput, "This gpu_array's length does not match its values.");
     }
@@ -150,7 +190,7 @@ SEXP cpp_array_values(SEXP x, double first, double count) {
 
 // [[Rcpp::export(rng = false)]]
 std::string cpp_array_device(SEXP x) {
-  return r::guarded([&] { return r::array_of(x).backend->info().id; });
+  return r::guarded([&] { return r::held_in(x).backend->info().id; });
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -3,24 +3,34 @@
 #include <vector>
 
 #include "core/array.h"
-#include "r_call.h"
+#include "r_handle.h"
 
 // Arguments and results that are R vectors or gpu_array objects. R has checked their types.
 namespace gpubase::r {
 
 inline bool is_array(SEXP x) { return TYPEOF(x) == S4SXP; }
-const Array& array_of(SEXP object);
-// `attributes` is a list of dim, dimnames and names.
-SEXP make_object(Array array, SEXP attributes);
+const Held& held_in(SEXP object);
+// Computes the values if they are pending.
+Array array_of(SEXP object);
+// `shape` is a list of dim, dimnames and names, or NULL.
+SEXP make_object(Backend& backend, Expr values, SEXP shape = R_NilValue);
+SEXP make_object(const Array& array, SEXP shape = R_NilValue);
 
 DType vector_type(SEXP vector);
 DType parse_type(const std::string& name);
+// A length or position that R has computed.
+Size to_size(double number);
 
 // Null for NULL.
 Expr expression_of(SEXP x);
 
+// The same, to outlive the call: one R number is a scalar, and more are copied to the device.
+Expr operand_of(Backend& backend, SEXP x);
+
 // The device that `device` names, else that of the arrays among the arguments, else the default.
 Backend& choose_backend(SEXP device, const std::vector<SEXP>& arguments);
+
+std::vector<SEXP> elements_of(SEXP list);
 
 // `count` elements as a new, unprotected R vector.
 SEXP download(const Array& array, Size first, Size count);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 #include "core/host.h"
 #include "core/threads.h"
@@ -55,6 +56,19 @@ void signal(const Error& error) {
   const Rcpp::Function stop = Rcpp::Environment::namespace_env("gpubase")["stop_gpubase"];
   stop(kKinds[static_cast<int>(error.kind())], Rcpp::String(error.what(), CE_UTF8));
   throw Rcpp::exception(error.what());
+}
+
+void signal_warnings(SEXP result) {
+  if (pending_warnings().none()) return;
+  constexpr const char* kMessages[kWarningCount] = {"", "NaNs produced",
+                                                    "NAs produced by integer overflow",
+                                                    "NAs introduced by coercion to integer range"};
+  const Rcpp::Shield<SEXP> protect(result);
+  const Warnings due = std::exchange(pending_warnings(), {});
+  const Rcpp::Function warn = Rcpp::Environment::namespace_env("gpubase")["warn_gpubase"];
+  for (int warning = 1; warning < kWarningCount; ++warning) {
+    if (due[warning]) warn("input", kMessages[warning]);
+  }
 }
 
 void begin_call() {

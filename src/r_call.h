@@ -2,10 +2,12 @@
 
 #include <new>
 #include <string>
+#include <type_traits>
 
 #include <Rcpp/Lightest>
 
 #include "core/error.h"
+#include "core/warning.h"
 
 namespace gpubase::r {
 
@@ -15,12 +17,31 @@ namespace gpubase::r {
 // Refuses a call from within another, and hands R's options to the core.
 void begin_call();
 
+// Signals the pending warnings in R, and keeps `result` from the collector meanwhile.
+void signal_warnings(SEXP result);
+
+template <class Work>
+auto with_warnings(const Work& work) -> decltype(work()) {
+  if constexpr (std::is_void_v<decltype(work())>) {
+    work();
+    signal_warnings(R_NilValue);
+  } else if constexpr (std::is_same_v<decltype(work()), SEXP>) {
+    SEXP result = work();
+    signal_warnings(result);
+    return result;
+  } else {
+    auto result = work();
+    signal_warnings(R_NilValue);
+    return result;
+  }
+}
+
 // Every entry point runs its work in this.
 template <class Work>
 auto guarded(const Work& work) -> decltype(work()) {
   try {
     begin_call();
-    return work();
+    return with_warnings(work);
   } catch (const Error& error) {
     signal(error);
   } catch (const std::bad_alloc&) {

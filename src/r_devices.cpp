@@ -55,7 +55,8 @@ Rcpp::NumericVector cpp_memory(const std::string& id, bool empty) {
     if (empty) pool.empty();
     const MemoryUse& use = pool.use();
     return Rcpp::NumericVector::create(Rcpp::_["in_use"] = use.in_use,
-                                       Rcpp::_["cached"] = use.cached, Rcpp::_["peak"] = use.peak);
+                                       Rcpp::_["cached"] = use.cached, Rcpp::_["peak"] = use.peak,
+                                       Rcpp::_["limit"] = pool.capacity());
   });
 }
 

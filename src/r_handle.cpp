@@ -17,22 +17,26 @@ namespace {
 
 R_altrep_class_t saved_form_class;
 
-const Array& owned_array(SEXP saved_form) {
-  const auto* array = static_cast<const Array*>(R_ExternalPtrAddr(R_altrep_data1(saved_form)));
+const Held& owned_array(SEXP saved_form) {
+  const auto* array = static_cast<const Held*>(R_ExternalPtrAddr(R_altrep_data1(saved_form)));
   // A finalizer can reach an array that went in the same collection.
   if (array == nullptr) throw Error(ErrorKind::kInput, "This gpu_array has already been freed.");
   return *array;
 }
 
 R_xlen_t saved_length(SEXP saved_form) {
-  return R_ExternalPtrAddr(R_altrep_data1(saved_form)) ? saved_size(owned_array(saved_form)) : 0;
+  if (R_ExternalPtrAddr(R_altrep_data1(saved_form)) == nullptr) return 0;
+  const Node& values = *owned_array(saved_form).values;
+  return saved_size(values.type, values.length);
 }
 
 SEXP fetch_saved_form(SEXP saved_form) {
   BEGIN_RCPP
   return guarded([&] {
-    const Rcpp::Shield<SEXP> bytes(allocate_vector(RAWSXP, saved_size(owned_array(saved_form))));
-    save_array(owned_array(saved_form), RAW(bytes));
+    const Held& held = owned_array(saved_form);
+    const Array array = store(*held.backend, held.values);
+    const Rcpp::Shield<SEXP> bytes(allocate_vector(RAWSXP, saved_length(saved_form)));
+    save_array(array, RAW(bytes));
     return static_cast<SEXP>(bytes);
   });
   END_RCPP
@@ -46,26 +50,36 @@ void* saved_data(SEXP saved_form, Rboolean /*writeable*/) {
   return RAW(R_altrep_data2(saved_form));
 }
 
-void attach(SEXP handle, Array array) {
-  const Rcpp::XPtr<Array> owner(new Array(std::move(array)));
+void free_held(SEXP owner) {
+  delete static_cast<Held*>(R_ExternalPtrAddr(owner));
+  R_ClearExternalPtr(owner);
+}
+
+void attach(SEXP handle, Held held) {
+  const Rcpp::Shield<SEXP> owner(R_MakeExternalPtr(nullptr, R_NilValue, R_NilValue));
+  R_RegisterCFinalizer(owner, free_held);
+  R_SetExternalPtrAddr(owner, new Held(std::move(held)));
   R_SetExternalPtrProtected(handle, R_new_altrep(saved_form_class, owner, R_NilValue));
-  R_SetExternalPtrAddr(handle, owner.get());
+  R_SetExternalPtrAddr(handle, R_ExternalPtrAddr(owner));
 }
 
 }  // namespace
 
-SEXP make_handle(Array array) {
+SEXP make_handle(Held held) {
   const Rcpp::Shield<SEXP> handle(R_MakeExternalPtr(nullptr, R_NilValue, R_NilValue));
-  attach(handle, std::move(array));
+  attach(handle, std::move(held));
   return handle;
 }
 
-const Array& handle_array(SEXP handle) {
+const Held& held_by(SEXP handle) {
   SEXP saved = TYPEOF(handle) == EXTPTRSXP ? R_ExternalPtrProtected(handle) : R_NilValue;
   if (TYPEOF(saved) != RAWSXP) {
     throw Error(ErrorKind::kInput, "This gpu_array holds no values. Make one with `gpu_array()`.");
   }
-  if (R_ExternalPtrAddr(handle) == nullptr) attach(handle, load_array(RAW(saved), XLENGTH(saved)));
+  if (R_ExternalPtrAddr(handle) == nullptr) {
+    const Array array = load_array(RAW(saved), XLENGTH(saved));
+    attach(handle, {array.backend, array.expression()});
+  }
   return owned_array(R_ExternalPtrProtected(handle));
 }
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <memory>
 
 #include "r_array.h"
@@ -43,12 +44,23 @@ double cpp_sum(SEXP x, bool na_rm, SEXP device) {
 // [[Rcpp::export(rng = false)]]
 double cpp_pvar(SEXP samples, bool na_rm, SEXP device) {
   return r::guarded([&] {
-    std::vector<SEXP> arguments;
-    std::vector<Sample> all;
-    for (R_xlen_t i = 0; i < XLENGTH(samples); ++i) {
-      arguments.push_back(VECTOR_ELT(samples, i));
-      all.push_back(sample_of(arguments.back()));
-    }
+    const std::vector<SEXP> arguments = r::elements_of(samples);
+    std::vector<Sample> all(arguments.size());
+    std::transform(arguments.begin(), arguments.end(), all.begin(), sample_of);
     return pooled_variance(r::choose_backend(device, arguments), all, na_rm);
+  });
+}
+
+// The least and the greatest value if there is one, and then NaN and NA if there is one.
+// [[Rcpp::export(rng = false)]]
+std::vector<double> cpp_extremes(SEXP x) {
+  return r::guarded([&] {
+    const r::Held& held = r::held_in(x);
+    const Summary summary = held.backend->reduce({{held.values, Statistic::kRange}}).front();
+    std::vector<double> values;
+    if (summary.least <= summary.greatest) values = {summary.least, summary.greatest};
+    if ((summary.missing & kSawNan) != 0) values.push_back(R_NaN);
+    if ((summary.missing & kSawNa) != 0) values.push_back(NA_REAL);
+    return values;
   });
 }

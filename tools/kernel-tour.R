@@ -32,3 +32,16 @@ for (columns in c(0, 3, 20, 100, 300)) {
 }
 stopifnot(gpu_logit_fit(cbind(x[, 1], x[, 1] + 1e-6 * x[, 2]), y)$converged)
 stopifnot(suppressWarnings(gpu_logit_fit(x[, 1], x[, 1] > 0))$diverging == "x")
+
+for (sides in list(c(3, 2), c(70, 131), c(3, 9001), c(9001, 3))) {
+  x <- gpu_array(array(rnorm(prod(sides)), sides))
+  suppressWarnings(gpu_eval(
+    t(log(x)), rowSums(x), colMeans(x, na.rm = TRUE), cumsum(x), cumprod(x), cummax(x), x[x > 0],
+    max.col(x, "first"), cumsum(x > 0), replace(x, c(2, 1, 2), 1:3), rbind(x, 1)
+  ))
+}
+
+for (order in c(5, 75)) {
+  x <- gpu_array(matrix(rnorm(order^2), order))
+  gpu_eval(solve(x), chol2inv(chol(crossprod(x) + 1)), backsolve(x, x[, 1]))
+}

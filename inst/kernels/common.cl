@@ -1,12 +1,19 @@
 // Comes before every kernel. GROUP is the size of a work-group, a power of two.
 
 #define UNROLLED _Pragma("unroll")
+#define UNUSED
+
+#define PI 3.141592653589793
+#define LARGEST_INTEGER 2147483647
+#define FLOAT_INFINITY as_float(0x7F800000)
+#define FLOAT_NAN as_float(0x7FC00000)
 
 // R's missing values, as in src/core/types.h.
 #define NA_PAYLOAD 1954
-#define NA_INTEGER (-2147483647 - 1)
+#define NA_INTEGER (-LARGEST_INTEGER - 1)
 #define NA_FLOAT as_float(0x7FC00000 | NA_PAYLOAD)
-#define FLOAT_INFINITY as_float(0x7F800000)
+
+HELPER bool is_na_int(int x) { return x == NA_INTEGER; }
 
 HELPER bool is_na_float(float x) { return x != x && (as_int(x) & 0x3FFFFF) == NA_PAYLOAD; }
 

@@ -3,6 +3,7 @@
 #define __kernel extern "C" __global__
 #define __global
 #define __local __shared__
+#define LOCAL
 #define restrict __restrict__
 #define GROUP_SIZE(size) __launch_bounds__(size)
 #define ALIGNED(bytes) __align__(bytes)
@@ -13,6 +14,7 @@
 #define get_group_id(dimension) blockIdx.x
 #define get_num_groups(dimension) gridDim.x
 #define atomic_or atomicOr
+#define atomic_max atomicMax
 #define prefetch(address, count) asm volatile("prefetch.global.L2 [%0];" ::"l"(address))
 
 #define as_double __longlong_as_double

@@ -1,7 +1,8 @@
-// c = a * b. A group of ITEMS_M x ITEMS_N work-items computes one tile of c, each item WORK x WORK
-// elements in registers. The factors pass through local memory in slices DEPTH deep, and the next
-// slice is fetched while this one is used. A_DEEP and B_DEEP say that a factor is contiguous along
-// the shared side. That side may be split among groups, each writing a whole c of its own.
+// c = a * b, or with SUBTRACTS c -= a * b. A group of ITEMS_M x ITEMS_N work-items computes one
+// tile of c, each item WORK x WORK elements in registers. The factors pass through local memory in
+// slices DEPTH deep, and the next slice is fetched while this one is used. A_DEEP and B_DEEP say
+// that a factor is contiguous along the shared side. That side may be split among groups, each
+// writing a whole c of its own.
 
 #define TILE_M (ITEMS_M * WORK)
 #define TILE_N (ITEMS_N * WORK)
@@ -38,7 +39,8 @@ typedef struct ALIGNED(PACK_BYTES) {
 __kernel void GROUP_SIZE(GROUP)
     multiply(__global const real* restrict a, i64 a_offset, i64 a_stride,
              __global const real* restrict b, i64 b_offset, i64 b_stride, __global real* restrict c,
-             i64 m, i64 n, i64 k, i64 k_per_split, i64 first_group) {
+             i64 c_offset, i64 c_stride, i64 m, i64 n, i64 k, i64 k_per_split, i64 first_group,
+             int skips_upper) {
   // The spare pack keeps the writes of a deep factor in different banks.
   __local Pack a_slices[2][DEPTH][TILE_M / PACK + 1];
   __local Pack b_slices[2][DEPTH][TILE_N / PACK + 1];
@@ -51,6 +53,7 @@ __kernel void GROUP_SIZE(GROUP)
   const i64 column = group / tiles_m % tiles_n * TILE_N;
   const i64 split = group / (tiles_m * tiles_n);
   const int rows = (int)min((i64)TILE_M, m - row), columns = (int)min((i64)TILE_N, n - column);
+  if (skips_upper && row + rows <= column) return;
   const i64 first = split * k_per_split;
   a += a_offset + ADDRESS(a_stride, A_DEEP, row + ACROSS(TILE_M, A_DEEP, me),
                           first + DOWN(TILE_M, A_DEEP, me));
@@ -100,12 +103,15 @@ __kernel void GROUP_SIZE(GROUP)
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 
-  c += (split * n + column) * m + row;
+  c += c_offset + (split * n + column) * c_stride + row;
   UNROLLED for (int j = 0; j < WORK; ++j) {
     const int across = (j / PACK * ITEMS_N + my_column) * PACK + j % PACK;
     UNROLLED for (int i = 0; i < WORK; ++i) {
       const int down = (i / PACK * ITEMS_M + my_row) * PACK + i % PACK;
-      if (down < rows && across < columns) c[across * m + down] = sums[j][i];
+      if (down < rows && across < columns) {
+        const i64 at = across * c_stride + down;
+        c[at] = SUBTRACTS ? c[at] - sums[j][i] : sums[j][i];
+      }
     }
   }
 }

@@ -7,6 +7,7 @@
 // R rounds after every operation. Kernels call fma() where they want it.
 #pragma OPENCL FP_CONTRACT OFF
 
+#define LOCAL __local
 #define GROUP_SIZE(size) __attribute__((reqd_work_group_size(size, 1, 1)))
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define HELPER static inline __attribute__((always_inline))

@@ -1,4 +1,4 @@
-// Reduces an expression (see evaluate.cl) to a statistic (see statistics.cl). Each group does one
+// Reduces an expression to a statistic (see statistics.cl). Each group does one
 // tile of one segment and writes FIELDS numbers, which the host merges in order. The last has
 // the flags of missing values, which are skipped.
 
@@ -20,26 +20,30 @@ __kernel void GROUP_SIZE(GROUP)
   start(&state);
   int missing = 0;
   for (int at = me; at < length; at += GROUP * BATCH) {
+    Inputs inputs[BATCH];
     value_t values[BATCH];
     bool present[BATCH];
     const i64 index = first + at;
     bool is_plain = at + (BATCH - 1) * GROUP < length;
     if (is_plain) {
-      UNROLLED for (int k = 0; k < BATCH; ++k) values[k] = element(index + k * GROUP ARGUMENTS);
+      UNROLLED for (int k = 0; k < BATCH; ++k) inputs[k] = fetch(index + k * GROUP ARGUMENTS);
     } else {
       UNROLLED for (int k = 0; k < BATCH; ++k) {
-        values[k] = element(at + k * GROUP < length ? index + k * GROUP : index ARGUMENTS);
+        inputs[k] = fetch(at + k * GROUP < length ? index + k * GROUP : index ARGUMENTS);
       }
     }
-    UNROLLED for (int k = 0; k < BATCH; ++k) is_plain &= !IS_MISSING(values[k]);
+    UNROLLED for (int k = 0; k < BATCH; ++k) {
+      values[k] = compute(inputs[k] ARGUMENTS);
+      is_plain &= !is_missing(values[k]);
+    }
     // Nearly every batch is whole and complete, and gets code without the tests.
     if (is_plain) {
       UNROLLED for (int k = 0; k < BATCH; ++k) present[k] = true;
       add_batch(&state, values, present);
     } else {
       UNROLLED for (int k = 0; k < BATCH; ++k) {
-        if (IS_MISSING(values[k])) missing |= IS_NA(values[k]) ? SAW_NA : SAW_NAN;
-        present[k] = !IS_MISSING(values[k]) && at + k * GROUP < length;
+        if (is_missing(values[k])) missing |= is_na(values[k]) ? SAW_NA : SAW_NAN;
+        present[k] = !is_missing(values[k]) && at + k * GROUP < length;
       }
       add_batch(&state, values, present);
     }

@@ -107,8 +107,8 @@ typedef struct {
 } State;
 
 HELPER void start(State* s) {
-  s->least = FLOAT_INFINITY;
-  s->greatest = -FLOAT_INFINITY;
+  s->least = HIGHEST_VALUE;
+  s->greatest = -HIGHEST_VALUE;
   s->sum = 0;
 }
 
@@ -121,7 +121,8 @@ HELPER void merge(State* s, State other) {
 HELPER void add_batch(State* s, const value_t* values, const bool* present) {
   UNROLLED for (int k = 0; k < BATCH; ++k) {
     State one;
-    one.least = one.greatest = one.sum = values[k];
+    one.least = one.greatest = values[k];
+    one.sum = IS_REAL ? values[k] : 0;
     if (present[k]) merge(s, one);
   }
 }

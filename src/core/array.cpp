@@ -40,7 +40,14 @@ Array store(Backend& backend, const Expr& expression) {
     backend.upload(*result.buffer, node.type, from->source.host, from->type, node.length);
   } else {
     backend.evaluate(expression, *result.buffer);
+    settle(expression, result.buffer);
   }
+  return result;
+}
+
+Array copy(Backend& backend, const Expr& expression) {
+  Array result = allocate_array(backend, expression->type, expression->length);
+  backend.evaluate(expression, *result.buffer);
   return result;
 }
 

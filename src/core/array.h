@@ -19,8 +19,11 @@ void require_doubles(const Backend& backend);
 
 Array allocate_array(Backend& backend, DType type, Size length);
 
-// The expression's values in an array that may outlive the call.
+// The expression's values in an array that may outlive the call. It is not computed again.
 Array store(Backend& backend, const Expr& expression);
+
+// The same in memory that nothing shares, to be worked on in place.
+Array copy(Backend& backend, const Expr& expression);
 
 // The same for use during the call: it may be the host's own memory.
 Array borrow(Backend& backend, const Expr& expression);

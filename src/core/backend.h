@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/device_info.h"
+#include "core/fold.h"
 #include "core/likelihood.h"
 #include "core/matrix_view.h"
 #include "core/program.h"
@@ -38,13 +39,36 @@ class Backend {
   virtual void download(void* to, DType to_type, const Buffer& from, DType from_type, Size first,
                         Size count) = 0;
 
-  // `result` may be one of the expression's own vectors of the same type.
-  virtual void evaluate(const Expr& expression, Buffer& result) = 0;
+  // Writes from element `offset` of `result` on. At 0, that may be one of the expression's own
+  // vectors of the same type.
+  virtual void evaluate(const Expr& expression, Buffer& result, Size offset) = 0;
+  void evaluate(const Expr& expression, Buffer& result) { evaluate(expression, result, 0); }
   // All the reductions are in flight together. The summaries follow their order.
   virtual std::vector<Summary> reduce(const std::vector<Reduction>& reductions) = 0;
 
-  // Writes a * b into `result`, densely by columns. No side is 0.
-  virtual void multiply(DType type, const MatrixView& a, const MatrixView& b, Buffer& result) = 0;
+  // These four take at least one element, and no host vector.
+  virtual void fold(const Expr& values, Fold fold, const Axis& axis, Buffer& result) = 0;
+  virtual void scan(const Expr& values, Fold fold, Buffer& result) = 0;
+  virtual void transpose(const Expr& values, Size rows, Buffer& result) = 0;
+  // Writes each element's own index at the position that it holds, if any, into integers or
+  // indices that start as -1. Only with integers may positions repeat, and then the last one wins.
+  virtual void invert(const Expr& positions, DType type, Buffer& result) = 0;
+
+  // a * b into `c`, which is not transposed. No side is 0.
+  virtual void multiply(DType type, const MatrixView& a, const MatrixView& b, const MatrixView& c,
+                        Update update) = 0;
+  void multiply(DType type, const MatrixView& a, const MatrixView& b, Buffer& result) {
+    multiply(type, a, b, MatrixView::dense(result, a.rows, b.columns), {});
+  }
+
+  // These work in place. They return false, having done nothing, if the matrix is more than the
+  // device takes in one step; stats/factorise.cpp then splits it.
+  // Gives L from the lower triangle. Where a pivot is not positive, the diagonal is NaN or the
+  // integer in `status` gets its place, from 1.
+  virtual bool cholesky(DType type, const MatrixView& a, const Buffer& status) = 0;
+  virtual bool lu(DType type, const MatrixView& a, const Pivots& pivots) = 0;
+  virtual bool solve_triangular(DType type, const Triangle& triangle, const MatrixView& b) = 0;
+  virtual void swap_rows(DType type, const MatrixView& a, const Pivots& pivots, Size count) = 0;
 
   virtual NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point) = 0;
   virtual std::unique_ptr<GradientPass> gradient_pass(const LikelihoodData& data, int chains) = 0;

@@ -37,6 +37,42 @@ struct MatrixView {
   [[nodiscard]] MatrixView middle_columns(Size first, Size count) const {
     return transpose().middle_rows(first, count).transpose();
   }
+
+  [[nodiscard]] MatrixView block(Size row, Size column, Size height, Size width) const {
+    return middle_rows(row, height).middle_columns(column, width);
+  }
+
+  // Where the buffer's handle is an address.
+  template <class Real>
+  [[nodiscard]] Real* data() const {
+    return static_cast<Real*>(buffer->handle) + offset;
+  }
+
+  // Elements between neighbours down a column, and along a row.
+  [[nodiscard]] Size row_step() const { return transposed ? stride : 1; }
+  [[nodiscard]] Size column_step() const { return transposed ? 1 : stride; }
+};
+
+// What a product does to its result.
+struct Update {
+  // From what is there, which it otherwise replaces.
+  bool subtracts = false;
+  // The second factor is the first one's transpose, and nothing above the diagonal is wanted.
+  bool is_symmetric = false;
+};
+
+// One triangle of a square matrix. The other is never read, nor is a unit diagonal.
+struct Triangle {
+  MatrixView matrix;
+  bool is_lower;
+  bool is_unit = false;
+};
+
+// Rows of an LU factorisation. `buffer` holds, as LAPACK has them, the row that each row of the
+// whole matrix was swapped with, in integers from 1. The part at hand starts at row `first`.
+struct Pivots {
+  const Buffer* buffer;
+  Size first;
 };
 
 }  // namespace gpubase

@@ -21,18 +21,40 @@ bool Program::uses_doubles() const {
                      [](const Step& step) { return step.node->type == DType::kDouble; });
 }
 
+Load Program::load() const {
+  Load load;
+  for (const Step& step : steps_) load += step.node->own_load();
+  return load;
+}
+
+bool Program::can_warn() const {
+  return std::any_of(steps_.begin(), steps_.end(),
+                     [](const Step& step) { return step.node->can_warn(); });
+}
+
+bool Program::may_warn() const {
+  return std::any_of(steps_.begin(), steps_.end(),
+                     [](const Step& step) { return step.node->open_warning() != Warning::kNone; });
+}
+
+void Program::mark_computed() const {
+  for (const Step& step : steps_) step.node->was_computed = true;
+}
+
 std::string Program::key() const {
   std::string key;
+  const auto append = [&key](int number) {
+    key += static_cast<char>(number / 256);
+    key += static_cast<char>(number % 256);
+  };
   for (const Step& step : steps_) {
     const Node& node = *step.node;
-    key += type_name(node.type).front();
-    if (node.kind == Node::Kind::kOperation) {
-      key += node.op->name;
-      for (int i = 0; i < node.op->arity; ++i) key += ' ' + std::to_string(step.operands[i]);
-    } else if (node.kind == Node::Kind::kScalar) {
-      key += '1';
+    append(static_cast<int>(node.kind) * kTypeCount + static_cast<int>(node.type));
+    if (node.op != nullptr) append(node.op->id);
+    if (node.kind == Node::Kind::kCounter) {
+      append((node.counter.each > 1 ? 1 : 0) + (node.counter.cycle > 0 ? 2 : 0));
     }
-    key += ';';
+    for (std::size_t i = 0; i < node.operands.size(); ++i) append(step.operands[i]);
   }
   return key;
 }

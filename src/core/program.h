@@ -23,6 +23,12 @@ class Program {
   [[nodiscard]] DType type() const { return steps_.back().node->type; }
   [[nodiscard]] Size length() const { return steps_.back().node->length; }
   [[nodiscard]] bool uses_doubles() const;
+  [[nodiscard]] Load load() const;
+  [[nodiscard]] bool can_warn() const;
+  // Whether it has a step that can warn and that no kernel has computed before.
+  [[nodiscard]] bool may_warn() const;
+  // To be called when a kernel has been through all its elements.
+  void mark_computed() const;
   // Names the structure and types but no values, so that a loop compiles its kernel once.
   [[nodiscard]] std::string key() const;
 

@@ -34,7 +34,7 @@ Backend& choose_device(const std::string& saved, DType type) {
 
 }  // namespace
 
-Size saved_size(const Array& array) { return kHeaderBytes + array.length * size_of(array.type); }
+Size saved_size(DType type, Size length) { return kHeaderBytes + length * size_of(type); }
 
 void save_array(const Array& array, unsigned char* bytes) {
   Header header{kMagic, kFormatVersion, static_cast<std::uint32_t>(array.type), array.length, {}};
@@ -51,7 +51,7 @@ Array load_array(const unsigned char* bytes, Size size) {
     throw Error(ErrorKind::kInput, "This array was saved by a newer gpubase. Update the package.");
   }
   const auto type = static_cast<DType>(header.type);
-  if (header.magic != kMagic || header.type >= kTypeCount || header.length < 0 ||
+  if (header.magic != kMagic || header.type >= kUserTypeCount || header.length < 0 ||
       header.length > size || header.length * size_of(type) != size - kHeaderBytes) {
     throw Error(ErrorKind::kInput, "This saved array is damaged. Save it again from its source.");
   }

@@ -7,8 +7,12 @@ test_that("NVRTC compiles every kernel that the tests have used", {
   skip_if(!has_toolkit && Sys.getenv("GPUBASE_TEST_NVRTC") != "true", "no CUDA Toolkit")
 
   sources <- cpp_kernel_sources(driver_devices()[[1]])
-  files <- setdiff(dir(system.file("kernels", package = "gpubase"), "[.]cl$"), "opencl_prelude.cl")
-  for (file in files) expect_match(sources, dQuote(file, FALSE), fixed = TRUE, all = FALSE)
+  files <- dir(system.file("kernels", package = "gpubase"), "[.]cl$", recursive = TRUE)
+  files <- setdiff(files, "opencl_prelude.cl")
+  is_used <- vapply(
+    dQuote(files, FALSE), function(file) any(grepl(file, sources, fixed = TRUE)), NA
+  )
+  expect_identical(files[!is_used], character())
   for (source in sources) expect_gt(cpp_compile_for_cuda(source, architecture), 0)
   expect_error(cpp_compile_for_cuda("nonsense", architecture), class = "gpubase_compile_error")
 })

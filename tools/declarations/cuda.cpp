@@ -1,10 +1,11 @@
 // Compiles only if our declarations agree with the CUDA Toolkit's headers.
 
-#include "backend/cuda/cuda_api.h"
+#include "backend/cuda/libraries_api.h"
 #include "compatible.h"
 
 #include <cublas_v2.h>
 #include <cuda.h>
+#include <cusolverDn.h>
 #include <nvrtc.h>
 
 namespace gpubase::cuda {
@@ -12,6 +13,8 @@ namespace gpubase::cuda {
 GPUBASE_CUDA_FUNCTIONS(CHECK_FUNCTION)
 GPUBASE_NVRTC_FUNCTIONS(CHECK_FUNCTION)
 GPUBASE_CUBLAS_FUNCTIONS(CHECK_FUNCTION)
+GPUBASE_CUSOLVER_FUNCTIONS(CHECK_FUNCTION)
 GPUBASE_CUDA_CONSTANTS(CHECK_CONSTANT)
+GPUBASE_CUBLAS_CONSTANTS(CHECK_CONSTANT)
 
 }  // namespace gpubase::cuda

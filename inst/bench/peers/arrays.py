@@ -1,18 +1,14 @@
 """CuPy and PyTorch on the workloads of gpu_benchmark(), timed by the same rule. Writes CSV."""
 
-import csv
-import statistics
-import sys
-import time
 from collections.abc import Callable
 from typing import Any
 
 import cupy as cp
 import numpy as np
 import torch
+from timing import report, start_table
 
 Array = Any
-TABLE = csv.writer(sys.stdout, lineterminator="\n")
 RNG = np.random.default_rng(1)
 
 # For each peer: upload, download and variance.
@@ -20,22 +16,6 @@ PEERS: dict[str, tuple[Callable[[Array], Array], ...]] = {
     "cupy": (cp.asarray, cp.asnumpy, lambda x: x.var(ddof=1)),
     "torch": (lambda x: torch.from_numpy(x).cuda(), lambda x: x.cpu(), torch.var),
 }
-
-
-def report(work: str, size: str, peer: str, data: str, call: Callable[[], object]) -> None:
-    times: list[float] = []
-    while True:
-        start = time.perf_counter()
-        result = call()
-        # A number on the host has been waited for already.
-        if not isinstance(result, float):
-            cp.cuda.runtime.deviceSynchronize()
-        times.append(time.perf_counter() - start)
-        del result
-        timed = times[1:]
-        if sum(timed) > 5 or (len(timed) >= 5 and sum(timed) > 0.3) or len(timed) == 200:
-            break
-    TABLE.writerow([work, size, peer, data, f"{statistics.median(timed) * 1e3:.4g}"])
 
 
 def pooled(x: Array, y: Array, var: Callable[[Array], Array]) -> float:
@@ -84,7 +64,7 @@ def logistic(rows: int, columns: int) -> None:
 
 
 if __name__ == "__main__":
-    TABLE.writerow(["work", "size", "device", "data", "ms"])
+    start_table()
     reductions(10**6)
     reductions(10**8)
     product()

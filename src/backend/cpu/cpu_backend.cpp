@@ -4,6 +4,7 @@
 #include <new>
 
 #include "backend/cpu/evaluate.h"
+#include "backend/cpu/factorise.h"
 #include "backend/cpu/likelihood.h"
 #include "backend/cpu/multiply.h"
 #include "backend/cpu/simd.h"
@@ -59,16 +60,50 @@ class CpuBackend final : public Backend {
          from_type, count);
   }
 
-  void evaluate(const Expr& expression, Buffer& result) override {
-    cpu::evaluate(Program(expression), result.handle);
+  void evaluate(const Expr& expression, Buffer& result, Size offset) override {
+    cpu::evaluate(expression,
+                  static_cast<std::byte*>(result.handle) + offset * size_of(expression->type));
   }
 
   std::vector<Summary> reduce(const std::vector<Reduction>& reductions) override {
     return cpu::reduce(reductions);
   }
 
-  void multiply(DType type, const MatrixView& a, const MatrixView& b, Buffer& result) override {
-    cpu::multiply(type, a, b, result.handle);
+  void fold(const Expr& values, Fold fold, const Axis& axis, Buffer& result) override {
+    cpu::fold(values, fold, axis, result.handle);
+  }
+
+  void scan(const Expr& values, Fold fold, Buffer& result) override {
+    cpu::scan(values, fold, result.handle);
+  }
+
+  void transpose(const Expr& values, Size rows, Buffer& result) override {
+    cpu::transpose(values, rows, result.handle);
+  }
+
+  void invert(const Expr& positions, DType type, Buffer& result) override {
+    cpu::invert(positions, type, result.handle);
+  }
+
+  void multiply(DType type, const MatrixView& a, const MatrixView& b, const MatrixView& c,
+                Update update) override {
+    cpu::multiply(type, a, b, c, update);
+  }
+
+  bool cholesky(DType type, const MatrixView& a, const Buffer& /*status*/) override {
+    return cpu::cholesky(type, a);
+  }
+
+  bool lu(DType type, const MatrixView& a, const Pivots& pivots) override {
+    return cpu::lu(type, a, pivots);
+  }
+
+  bool solve_triangular(DType type, const Triangle& triangle, const MatrixView& b) override {
+    return cpu::solve_triangular(type, triangle, b);
+  }
+
+  void swap_rows(DType type, const MatrixView& a, const Pivots& pivots, Size count) override {
+    cpu::swap_rows(type, a, pivots, count);
   }
 
   NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point) override {

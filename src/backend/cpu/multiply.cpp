@@ -13,6 +13,9 @@ extern "C" void dgemm_(const char* trans_a, const char* trans_b, const int* m, c
                        const int* k, const double* alpha, const double* a, const int* lda,
                        const double* b, const int* ldb, const double* beta, double* c,
                        const int* ldc, std::size_t, std::size_t);
+extern "C" void dsyrk_(const char* half, const char* trans, const int* n, const int* k,
+                       const double* alpha, const double* a, const int* lda, const double* beta,
+                       double* c, const int* ldc, std::size_t, std::size_t);
 
 namespace gpubase::cpu {
 namespace {
@@ -22,21 +25,23 @@ constexpr Size kTileSide = 256;
 // Tiles between two looks for an interrupt, for each thread.
 constexpr Size kTilesPerPoll = 8;
 
-template <class Real>
-const Real* first_element(const MatrixView& view) {
-  return static_cast<const Real*>(view.buffer->handle) + view.offset;
-}
-
-void multiply_with_blas(const MatrixView& a, const MatrixView& b, double* result) {
+void multiply_with_blas(const MatrixView& a, const MatrixView& b, const MatrixView& c,
+                        Update update) {
   const int m = static_cast<int>(a.rows);
   const int n = static_cast<int>(b.columns);
   const int k = static_cast<int>(a.columns);
   const int lda = static_cast<int>(a.stride);
   const int ldb = static_cast<int>(b.stride);
-  const double one = 1;
-  const double zero = 0;
-  dgemm_(a.transposed ? "T" : "N", b.transposed ? "T" : "N", &m, &n, &k, &one,
-         first_element<double>(a), &lda, first_element<double>(b), &ldb, &zero, result, &m, 1, 1);
+  const int ldc = static_cast<int>(c.stride);
+  const double alpha = update.subtracts ? -1 : 1;
+  const double beta = update.subtracts ? 1 : 0;
+  if (update.is_symmetric) {
+    dsyrk_("L", a.transposed ? "T" : "N", &m, &k, &alpha, a.data<double>(), &lda, &beta,
+           c.data<double>(), &ldc, 1, 1);
+  } else {
+    dgemm_(a.transposed ? "T" : "N", b.transposed ? "T" : "N", &m, &n, &k, &alpha, a.data<double>(),
+           &lda, b.data<double>(), &ldb, &beta, c.data<double>(), &ldc, 1, 1);
+  }
 }
 
 template <class Real>
@@ -47,7 +52,7 @@ template <class Real, class Use>
 void with_eigen(const MatrixView& view, const Use& use) {
   const MatrixView stored = view.transposed ? view.transpose() : view;
   const Eigen::Map<const Matrix<Real>, 0, Eigen::OuterStride<>> matrix(
-      first_element<Real>(view), stored.rows, stored.columns, Eigen::OuterStride<>(stored.stride));
+      view.data<Real>(), stored.rows, stored.columns, Eigen::OuterStride<>(stored.stride));
   if (view.transposed) {
     use(matrix.transpose());
   } else {
@@ -56,8 +61,11 @@ void with_eigen(const MatrixView& view, const Use& use) {
 }
 
 template <class Real>
-void multiply_with_eigen(const MatrixView& a, const MatrixView& b, Real* result) {
-  Eigen::Map<Matrix<Real>> product(result, a.rows, b.columns);
+void multiply_with_eigen(const MatrixView& a, const MatrixView& b, const MatrixView& c,
+                         Update update) {
+  Eigen::Map<Matrix<Real>, 0, Eigen::OuterStride<>> product(c.data<Real>(), c.rows, c.columns,
+                                                            Eigen::OuterStride<>(c.stride));
+  const Real sign = update.subtracts ? -1 : 1;
   const Size tiles_down = ceil_div(a.rows, kTileSide);
   const Size tiles = tiles_down * ceil_div(b.columns, kTileSide);
   const Size batch = kTilesPerPoll * host().threads;
@@ -68,10 +76,12 @@ void multiply_with_eigen(const MatrixView& a, const MatrixView& b, Real* result)
       const Size column = (first + index) / tiles_down * kTileSide;
       const Size rows = std::min(kTileSide, a.rows - row);
       const Size columns = std::min(kTileSide, b.columns - column);
+      if (update.is_symmetric && row < column) return;
+      auto tile = product.block(row, column, rows, columns);
+      if (!update.subtracts) tile.setZero();
       with_eigen<Real>(a.middle_rows(row, rows), [&](const auto& left) {
-        with_eigen<Real>(b.middle_columns(column, columns), [&](const auto& right) {
-          product.block(row, column, rows, columns).noalias() = left * right;
-        });
+        with_eigen<Real>(b.middle_columns(column, columns),
+                         [&](const auto& right) { tile.noalias() += sign * left * right; });
       });
     });
   }
@@ -88,13 +98,14 @@ bool uses_blas() {
   return tuned && environment("GPUBASE_BLAS") != "off";
 }
 
-void multiply(DType type, const MatrixView& a, const MatrixView& b, void* result) {
+void multiply(DType type, const MatrixView& a, const MatrixView& b, const MatrixView& c,
+              Update update) {
   if (type == DType::kFloat) {
-    multiply_with_eigen(a, b, static_cast<float*>(result));
-  } else if (uses_blas() && a.fits_int() && b.fits_int()) {
-    multiply_with_blas(a, b, static_cast<double*>(result));
+    multiply_with_eigen<float>(a, b, c, update);
+  } else if (uses_blas() && a.fits_int() && b.fits_int() && c.fits_int()) {
+    multiply_with_blas(a, b, c, update);
   } else {
-    multiply_with_eigen(a, b, static_cast<double*>(result));
+    multiply_with_eigen<double>(a, b, c, update);
   }
 }
 

@@ -8,6 +8,7 @@ namespace gpubase::cpu {
 // Eigen on threads.
 bool uses_blas();
 
-void multiply(DType type, const MatrixView& a, const MatrixView& b, void* result);
+void multiply(DType type, const MatrixView& a, const MatrixView& b, const MatrixView& c,
+              Update update);
 
 }  // namespace gpubase::cpu

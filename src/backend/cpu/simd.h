@@ -43,6 +43,8 @@ struct Simd {
   const char* name;
   // By Statistic. A missing value makes the total or the squares NaN. `count` is positive.
   Summary (*summarise[3])(const double* values, Size count);
+  // A Loop of core/ops.h, for doubles.
+  void (*exp)(const void* const* operands, void* result, Size count);
   // Writes the standardised columns times the root of the curvature, and then the residual over
   // that root, as columns of kRowBlock. Returns the log-likelihood.
   double (*weigh)(const RowBlock& block, const Standardisation& point, double* weighted);

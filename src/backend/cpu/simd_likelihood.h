@@ -19,7 +19,7 @@ struct LogitTerms {
 static inline LogitTerms logit_terms(Vector eta, Vector y) {
   constexpr double kLargestPredictor = 230;
   const Vector size = eta < 0 ? -eta : eta;
-  const Vector tail = exp_of_negative(size < kLargestPredictor ? -size : splat(-kLargestPredictor));
+  const Vector tail = exp_of_moderate(size < kLargestPredictor ? -size : splat(-kLargestPredictor));
   const Vector likelier = 1 / (1 + tail);
   const Vector rarer = tail * likelier;
   const Vector miss = eta > 0 ? y - 1 : y;

@@ -3,13 +3,14 @@
 // Included once for each instruction set, with GPUBASE_SIMD_WIDTH doubles in a vector. Everything
 // in these headers is static, so that the copies stay apart.
 
+#include "backend/cpu/simd_elements.h"
 #include "backend/cpu/simd_likelihood.h"
 #include "backend/cpu/simd_summaries.h"
 
 namespace gpubase::cpu {
 
 static inline Simd loops(const char* name) {
-  return {name, {total_of, moments_of, range_of}, weigh, cross, gradient};
+  return {name, {total_of, moments_of, range_of}, exp_loop, weigh, cross, gradient};
 }
 
 }  // namespace gpubase::cpu

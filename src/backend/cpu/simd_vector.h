@@ -29,8 +29,8 @@ static inline double add_lanes(Vector value) {
   return lanes[0];
 }
 
-// exp(x) for -700 < x <= 0: a power of two times a Taylor series in what is left.
-static inline Vector exp_of_negative(Vector x) {
+// exp(x) for |x| < 700: a power of two times a Taylor series in what is left.
+static inline Vector exp_of_moderate(Vector x) {
   constexpr double kRounder = 0x1.8p52;
   constexpr double kLog2E = 1.4426950408889634;
   constexpr double kLn2High = 0x1.62e42fee00000p-1;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The parts of the CUDA driver, NVRTC and cuBLAS that we call. tools/declarations/cuda.cpp checks
+// The parts of the CUDA driver and NVRTC that we call. tools/declarations/cuda.cpp checks
 // them against the real headers.
 
 #include <cstddef>
@@ -63,15 +63,6 @@ using Address = unsigned long long;
   X(nvrtcGetPTXSize, Status(Handle, std::size_t*)) \
   X(nvrtcGetPTX, Status(Handle, char*))
 
-#define GPUBASE_CUBLAS_FUNCTIONS(X) \
-  X(cublasCreate_v2, Status(Handle*)) \
-  X(cublasDestroy_v2, Status(Handle)) \
-  X(cublasSetStream_v2, Status(Handle, Handle)) \
-  X(cublasDgemm_v2, Status(Handle, int, int, int, int, int, const double*, const double*, int, \
-                           const double*, int, const double*, double*, int)) \
-  X(cublasSgemm_v2, Status(Handle, int, int, int, int, int, const float*, const float*, int, \
-                           const float*, int, const float*, float*, int))
-
 #define GPUBASE_CUDA_CONSTANTS(X) \
   X(kSuccess, CUDA_SUCCESS, 0) \
   X(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY, 2) \
@@ -88,9 +79,7 @@ using Address = unsigned long long;
   X(kFunctionMostThreads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0) \
   X(kStreamNonBlocking, CU_STREAM_NON_BLOCKING, 1) \
   X(kEventWithoutTiming, CU_EVENT_DISABLE_TIMING, 2) \
-  X(kHostMapped, CU_MEMHOSTALLOC_DEVICEMAP, 2) \
-  X(kAsStored, CUBLAS_OP_N, 0) \
-  X(kTransposed, CUBLAS_OP_T, 1)
+  X(kHostMapped, CU_MEMHOSTALLOC_DEVICEMAP, 2)
 // clang-format on
 
 GPUBASE_CUDA_CONSTANTS(GPUBASE_DECLARE_CONSTANT)
@@ -115,11 +104,6 @@ struct DriverApi {
 struct NvrtcApi {
   GPUBASE_NVRTC_FUNCTIONS(GPUBASE_DECLARE_FUNCTION)
   void bind(SharedLibrary& library) { GPUBASE_NVRTC_FUNCTIONS(GPUBASE_BIND_FUNCTION) }
-};
-
-struct CublasApi {
-  GPUBASE_CUBLAS_FUNCTIONS(GPUBASE_DECLARE_FUNCTION)
-  void bind(SharedLibrary& library) { GPUBASE_CUBLAS_FUNCTIONS(GPUBASE_BIND_FUNCTION) }
 };
 
 }  // namespace gpubase::cuda

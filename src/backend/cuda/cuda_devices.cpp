@@ -34,11 +34,11 @@ Card describe(const DriverApi& api, int index) {
           10 * api.attribute(handle, kCapabilityMajor) + api.attribute(handle, kCapabilityMinor)};
 }
 
-Finding look_for_cublas(const Toolkit& toolkit) {
-  const SharedLibrary cublas = toolkit.open_cublas();
-  if (cublas) return {"cuBLAS", cublas.path().u8string(), ""};
-  return {"cuBLAS", cublas.problem(),
-          "Products use gpubase's own kernel. The CUDA Toolkit's cuBLAS makes them faster."};
+Finding describe_library(const std::string& name, const SharedLibrary& library,
+                         const std::string& work) {
+  if (library) return {name, library.path().u8string(), ""};
+  return {name, library.problem(),
+          work + " use gpubase's own kernels. The CUDA Toolkit's " + name + " makes them faster."};
 }
 
 void add_cards(const DriverApi& api, int count, int driver_major, Discovery& found) {
@@ -51,7 +51,10 @@ void add_cards(const DriverApi& api, int count, int driver_major, Discovery& fou
     return;
   }
   found.findings.push_back({"NVRTC", toolkit.description(), ""});
-  found.look_further = [toolkit] { return std::vector{look_for_cublas(toolkit)}; };
+  found.look_further = [toolkit] {
+    return std::vector{describe_library("cuBLAS", toolkit.open_cublas(), "Products"),
+                       describe_library("cuSOLVER", toolkit.open_cusolver(), "Factorisations")};
+  };
   for (int index = 0; index < count; ++index) {
     const Card card = describe(api, index);
     if (!toolkit.supports(card.architecture)) {

@@ -1,9 +1,8 @@
 #include "backend/cuda/cuda_driver.h"
 
-#include <optional>
 #include <utility>
 
-#include "backend/cuda/cublas.h"
+#include "backend/cuda/libraries.h"
 #include "core/error.h"
 
 namespace gpubase::cuda {
@@ -182,10 +181,9 @@ class CudaDriver final : public gpu::Driver {
     return std::make_unique<CudaKernel>(context_, binary, name);
   }
 
-  bool multiply(DType type, const MatrixView& a, const MatrixView& b,
-                const Buffer& result) override {
-    if (!cublas_) cublas_.emplace(toolkit_, context_.stream);
-    return cublas_->multiply(type, a, b, result);
+  gpu::Vendor* vendor() override {
+    if (!libraries_) libraries_ = make_libraries(toolkit_, context_.stream);
+    return libraries_.get();
   }
 
  private:
@@ -195,7 +193,7 @@ class CudaDriver final : public gpu::Driver {
   Toolkit toolkit_;
   int architecture_;
   gpu::DriverLimits limits_;
-  std::optional<Cublas> cublas_;
+  std::unique_ptr<gpu::Vendor> libraries_;
 };
 
 }  // namespace

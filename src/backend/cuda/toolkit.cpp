@@ -21,7 +21,9 @@ std::string nvrtc_name(int major) {
 std::string builtins_name(int major, int minor) {
   return "nvrtc-builtins64_" + std::to_string(major) + std::to_string(minor) + ".dll";
 }
-std::string cublas_name(int major) { return "cublas64_" + std::to_string(major) + ".dll"; }
+std::string library_name(const std::string& stem, int version) {
+  return stem + "64_" + std::to_string(version) + ".dll";
+}
 fs::path versions_folder() {
   return fs::u8path(environment("ProgramFiles")) / "NVIDIA GPU Computing Toolkit" / "CUDA";
 }
@@ -34,7 +36,9 @@ std::string nvrtc_name(int major) {
 std::string builtins_name(int major, int minor) {
   return "libnvrtc-builtins.so." + std::to_string(major) + '.' + std::to_string(minor);
 }
-std::string cublas_name(int major) { return "libcublas.so." + std::to_string(major); }
+std::string library_name(const std::string& stem, int version) {
+  return "lib" + stem + ".so." + std::to_string(version);
+}
 fs::path versions_folder() { return "/usr/local"; }
 constexpr const char* kVersionPrefix = "cuda";
 constexpr const char* kLibraryFolders[] = {"lib64", "lib"};
@@ -142,10 +146,18 @@ std::string Toolkit::compile(const std::string& source, int architecture) const 
                   : fetch(program, api_.nvrtcGetPTXSize, api_.nvrtcGetPTX);
 }
 
-SharedLibrary Toolkit::open_cublas() const {
-  const std::string name = cublas_name(major_);
+SharedLibrary Toolkit::open_library(const std::string& variable, const std::string& name) const {
   return SharedLibrary::open(
-      library_candidates("CUBLAS", {library_.path().parent_path() / name, name}));
+      library_candidates(variable, {library_.path().parent_path() / name, name}));
+}
+
+SharedLibrary Toolkit::open_cublas() const {
+  return open_library("CUBLAS", library_name("cublas", major_));
+}
+
+// Its version is one behind the toolkit's, but for CUDA 11.
+SharedLibrary Toolkit::open_cusolver() const {
+  return open_library("CUSOLVER", library_name("cusolver", std::max(kOldestMajor, major_ - 1)));
 }
 
 }  // namespace gpubase::cuda

@@ -22,10 +22,13 @@ class Toolkit {
   [[nodiscard]] std::string compile(const std::string& source, int architecture) const;
 
   [[nodiscard]] SharedLibrary open_cublas() const;
+  [[nodiscard]] SharedLibrary open_cusolver() const;
 
  private:
   bool adopt(const std::filesystem::path& path, int newest_major);
   void load_builtins() const;
+  [[nodiscard]] SharedLibrary open_library(const std::string& variable,
+                                           const std::string& name) const;
 
   SharedLibrary library_;
   NvrtcApi api_;

@@ -8,8 +8,12 @@ namespace gpubase::gpu {
 
 const char* kernel_type(DType type);
 
-// Kernel text that defines value_t, element(index ARGUMENTS) and the PARAMETERS behind them, in
-// the order of the steps: a buffer and its first index for a vector, the value for a scalar.
+// Kernel text for value_t, IS_REAL, NA_VALUE, HIGHEST_VALUE, is_missing() and is_na().
+std::string generate_value_type(DType type);
+
+// The same for the program's type, and an element in two halves, so that a kernel can have many
+// loads in flight: `Inputs fetch(index ARGUMENTS)` reads memory, and `compute(inputs ARGUMENTS)`
+// does the rest. tiles.cpp fills the PARAMETERS behind them.
 std::string generate_element(const Program& program);
 
 }  // namespace gpubase::gpu

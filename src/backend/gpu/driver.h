@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "core/matrix_view.h"
+#include "backend/gpu/vendor.h"
 #include "core/memory_pool.h"
 
 namespace gpubase::gpu {
@@ -111,11 +111,8 @@ class Driver : public Allocator {
   virtual std::string compile(const std::string& source) = 0;
   virtual std::unique_ptr<Kernel> load(const std::string& binary, const std::string& name) = 0;
 
-  // Returns false, having done nothing, if there is no vendor's library for this product.
-  virtual bool multiply(DType /*type*/, const MatrixView& /*a*/, const MatrixView& /*b*/,
-                        const Buffer& /*result*/) {
-    return false;
-  }
+  // Null if the API has none.
+  virtual Vendor* vendor() { return nullptr; }
 };
 
 }  // namespace gpubase::gpu

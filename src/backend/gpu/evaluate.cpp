@@ -8,7 +8,8 @@ constexpr Size kLoads = 8;
 
 }  // namespace
 
-void GpuBackend::evaluate(const Expr& expression, Buffer& result) {
+void GpuBackend::evaluate(const Expr& expression, Buffer& result, Size offset) {
+  if (expression->length == 0) return;
   const Program program(expression);
   const Size batch = batch_length(program, kLoads);
   const Launcher launch = prepare([&](Size group) {
@@ -16,8 +17,9 @@ void GpuBackend::evaluate(const Expr& expression, Buffer& result) {
   });
   const Tiling tiling{1, program.length(), launch.group_size * batch};
   launch_over_tiles(*this, launch, program, tiling, [&](Size first, Size end) {
-    return Arguments().add(result, tiling.start(first), tiling.start(end));
+    return Arguments().add(result, offset, tiling.start(first), tiling.start(end));
   });
+  finish_program(*this, program);
 }
 
 }  // namespace gpubase::gpu

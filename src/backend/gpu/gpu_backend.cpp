@@ -18,6 +18,8 @@ constexpr Size kMostLocalMemory = 48 * kKiB;
 constexpr Size kSmallestGroup = 16;
 // A quarter of the memory may sit in the pool; the rest goes back to other programs.
 constexpr Size kCachedShare = 4;
+// A smaller product is over in microseconds either way, and not worth loading a vendor's library.
+constexpr double kLeastVendorWork = 1 << 21;
 // In add_partials: partials for each lane to add, and columns that make a full memory sector.
 constexpr Size kPartialsPerLane = 4;
 constexpr Size kLeastColumns = 4;
@@ -38,7 +40,8 @@ GpuBackend::GpuBackend(const DeviceInfo& info, std::unique_ptr<Driver> driver)
       pool_(*this, info.id, {info.memory, limits().largest_allocation, info.memory / kCachedShare}),
       kernels_(*driver_, info.has_doubles),
       transfers_(*driver_),
-      mailbox_(*driver_) {}
+      mailbox_(*driver_),
+      warning_flags_(*driver_) {}
 
 Driver& GpuBackend::driver() {
   if (generation_ != process_generation()) throw_forked(info().id);
@@ -59,6 +62,10 @@ void GpuBackend::download(void* to, DType to_type, const Buffer& from, DType fro
                           Size count) {
   driver();
   transfers_.download(to, to_type, from, from_type, first, count);
+}
+
+Vendor* GpuBackend::vendor_for(double work) {
+  return work >= kLeastVendorWork ? driver().vendor() : nullptr;
 }
 
 SharedBuffer GpuBackend::upload_doubles(const std::vector<double>& values) {

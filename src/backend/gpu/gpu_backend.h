@@ -5,6 +5,7 @@
 #include "backend/gpu/driver.h"
 #include "backend/gpu/kernel_cache.h"
 #include "backend/gpu/transfers.h"
+#include "backend/gpu/warning_flags.h"
 #include "core/backend.h"
 
 namespace gpubase::gpu {
@@ -20,9 +21,20 @@ class GpuBackend final : public Backend, private Allocator {
   void upload(Buffer& to, DType to_type, const void* from, DType from_type, Size count) override;
   void download(void* to, DType to_type, const Buffer& from, DType from_type, Size first,
                 Size count) override;
-  void evaluate(const Expr& expression, Buffer& result) override;
+  using Backend::evaluate;
+  void evaluate(const Expr& expression, Buffer& result, Size offset) override;
   std::vector<Summary> reduce(const std::vector<Reduction>& reductions) override;
-  void multiply(DType type, const MatrixView& a, const MatrixView& b, Buffer& result) override;
+  void fold(const Expr& values, Fold fold, const Axis& axis, Buffer& result) override;
+  void scan(const Expr& values, Fold fold, Buffer& result) override;
+  void transpose(const Expr& values, Size rows, Buffer& result) override;
+  void invert(const Expr& positions, DType type, Buffer& result) override;
+  using Backend::multiply;
+  void multiply(DType type, const MatrixView& a, const MatrixView& b, const MatrixView& c,
+                Update update) override;
+  bool cholesky(DType type, const MatrixView& a, const Buffer& status) override;
+  bool lu(DType type, const MatrixView& a, const Pivots& pivots) override;
+  bool solve_triangular(DType type, const Triangle& triangle, const MatrixView& b) override;
+  void swap_rows(DType type, const MatrixView& a, const Pivots& pivots, Size count) override;
   NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point) override;
   std::unique_ptr<GradientPass> gradient_pass(const LikelihoodData& data, int chains) override;
   [[nodiscard]] std::vector<std::string> kernel_sources() const override {
@@ -33,6 +45,9 @@ class GpuBackend final : public Backend, private Allocator {
   Driver& driver();
   [[nodiscard]] const DriverLimits& limits() const { return limits_; }
   Mailbox& mailbox() { return mailbox_; }
+  WarningFlags& warning_flags() { return warning_flags_; }
+  // Null if there is none, or if so many multiply-adds are not worth loading it.
+  Vendor* vendor_for(double work);
   SharedBuffer upload_doubles(const std::vector<double>& values);
 
   struct Launcher {
@@ -61,6 +76,7 @@ class GpuBackend final : public Backend, private Allocator {
   KernelCache kernels_;
   Transfers transfers_;
   Mailbox mailbox_;
+  WarningFlags warning_flags_;
 };
 
 }  // namespace gpubase::gpu

@@ -53,13 +53,14 @@ class GpuGradientPass final : public GradientPass {
       : gpu_(gpu), data_(data), data_arguments_(likelihood_arguments(data)) {
     launch_ = gpu.prepare([&](Size group) {
       shape_ = choose_shape(gpu.limits(), group, data.x.columns, chains);
-      return KernelSpec{"gradient", group,
+      return KernelSpec{"gradient",
+                        group,
                         define({{"CHAINS", shape_.chains},
                                 {"LANES", shape_.lanes},
                                 {"SPAN", shape_.span},
                                 {"WEIGHTED", data.weights != nullptr ? 1 : 0},
                                 {"POINTS_BY_VALUE", shape_.by_value ? 1 : 0}}),
-                        "logit.cl"};
+                        {"logit.cl"}};
     });
     const Size batches = ceil_div(chains, shape_.chains);
     const Size tiles = ceil_div(data.x.rows, launch_.group_size);

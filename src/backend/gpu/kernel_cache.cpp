@@ -41,7 +41,9 @@ Kernel& KernelCache::get(const KernelSpec& spec) {
   std::string body = define({{"GROUP", spec.group_size}}) + spec.macros;
   body += read_kernel_file("common.cl");
   if (spec.generate) body += spec.generate();
-  if (spec.needs != nullptr) body += read_kernel_file(spec.needs);
+  for (const char* file : spec.needs) {
+    if (file != nullptr) body += read_kernel_file(file);
+  }
   body += read_kernel_file(std::string(spec.name) + ".cl");
 
   auto kernel = build(switches + read_kernel_file(driver_.prelude()) + body, spec.name);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <initializer_list>
 #include <memory>
@@ -13,12 +14,12 @@
 namespace gpubase::gpu {
 
 // Kernel `name` is in inst/kernels/<name>.cl. Before it come the macros, any generated text, and
-// the file `needs`.
+// the files in `needs`.
 struct KernelSpec {
   const char* name;
   Size group_size;
   std::string macros;
-  const char* needs = nullptr;
+  std::array<const char*, 2> needs{};
   std::string generated_key{};
   std::function<std::string()> generate{};
 };

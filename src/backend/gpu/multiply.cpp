@@ -7,8 +7,6 @@
 namespace gpubase::gpu {
 namespace {
 
-// A smaller product is over in microseconds either way, and not worth loading a vendor's library.
-constexpr double kLeastVendorWork = 1 << 21;
 // The widest load of local memory.
 constexpr Size kPackBytes = 16;
 // A result with few tiles leaves the device idle, so the shared side is split to make this many
@@ -60,12 +58,13 @@ Shape choose_shape(const DriverLimits& limits, Size group, DType type, Size m, S
 
 }  // namespace
 
-void GpuBackend::multiply(DType type, const MatrixView& a, const MatrixView& b, Buffer& result) {
+void GpuBackend::multiply(DType type, const MatrixView& a, const MatrixView& b, const MatrixView& c,
+                          Update update) {
   const Size m = a.rows;
   const Size n = b.columns;
   const Size k = a.columns;
-  const double work = static_cast<double>(m * n) * static_cast<double>(k);
-  if (work >= kLeastVendorWork && driver().multiply(type, a, b, result)) return;
+  Vendor* vendor = vendor_for(static_cast<double>(m * n) * static_cast<double>(k));
+  if (vendor != nullptr && vendor->multiply(type, a, b, c, update)) return;
 
   Shape shape{};
   const Launcher launch = prepare([&](Size group) {
@@ -78,12 +77,16 @@ void GpuBackend::multiply(DType type, const MatrixView& a, const MatrixView& b, 
                                   {"DEPTH", shape.depth},
                                   {"PACK", shape.pack(type)},
                                   {"PACK_BYTES", shape.pack(type) * size_of(type)},
+                                  {"SUBTRACTS", update.subtracts ? 1 : 0},
                                   {"A_DEEP", a.transposed ? 1 : 0},
                                   {"B_DEEP", b.transposed ? 0 : 1}})};
   });
 
   const Size tiles = shape.tiles(m, n);
-  const Size splits_wanted = std::max<Size>(1, limits().compute_units * kGroupsPerUnit / tiles);
+  // The splits' sum replaces a whole buffer. Other results come from blocks with shorter sides.
+  const bool may_split = !update.subtracts && c.offset == 0 && c.stride == m;
+  const Size splits_wanted =
+      may_split ? std::max<Size>(1, limits().compute_units * kGroupsPerUnit / tiles) : 1;
   const Size k_per_split =
       std::clamp(round_up(ceil_div(k, splits_wanted), shape.depth), kShortestSplit, kLongestSplit);
   const Size splits = ceil_div(k, k_per_split);
@@ -100,9 +103,10 @@ void GpuBackend::multiply(DType type, const MatrixView& a, const MatrixView& b, 
     }
     launch(std::min(per_launch, groups - first),
            Arguments().add(*a.buffer, a.offset, a.stride, *b.buffer, b.offset, b.stride,
-                           partials ? *partials : result, m, n, k, k_per_split, first));
+                           partials ? *partials : *c.buffer, c.offset, c.stride, m, n, k,
+                           k_per_split, first, update.is_symmetric && !partials ? 1 : 0));
   }
-  if (partials) add_partials(type, *partials, splits, m * n, result);
+  if (partials) add_partials(type, *partials, splits, m * n, *c.buffer);
 }
 
 }  // namespace gpubase::gpu

@@ -134,13 +134,14 @@ NewtonSums GpuBackend::newton_pass(const LikelihoodData& data, const NewtonPoint
   std::optional<Shape> shape;
   const Launcher launch = prepare([&](Size group) {
     shape = choose_shape(limits(), group, data.coefficients() + 1);
-    if (!shape) return KernelSpec{"weigh", group, "", "logit.cl"};
-    return KernelSpec{"newton", group,
+    if (!shape) return KernelSpec{"weigh", group, "", {"logit.cl"}};
+    return KernelSpec{"newton",
+                      group,
                       define({{"SETS", shape->sets},
                               {"WORK", shape->work},
                               {"ROWS", shape->rows},
                               {"SPLITS", shape->splits}}),
-                      "logit.cl"};
+                      {"logit.cl"}};
   });
   return shape ? narrow_pass(*this, launch, *shape, data, point)
                : wide_pass(*this, launch, data, point);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cstddef>
 
 #include "backend/gpu/code_generation.h"
@@ -29,33 +30,42 @@ struct Plan {
   Size first_byte = 0;
 
   [[nodiscard]] Size batch() const { return batch_length(program, kLoads); }
-  [[nodiscard]] bool is_whole() const { return !is_real(values->type); }
+  [[nodiscard]] bool is_whole_total() const {
+    return statistic == Statistic::kTotal && !is_real(values->type);
+  }
 };
 
 std::string macros(const Plan& plan) {
   constexpr const char* kNames[] = {"TOTAL", "MOMENTS", "RANGE"};
-  const std::string type = kernel_type(plan.values->type);
-  return define(plan.is_whole() ? "WHOLE_TOTAL" : kNames[static_cast<int>(plan.statistic)], "") +
-         define("real", kernel_type(plan.precision)) +
-         define("IS_MISSING(x)", plan.is_whole() ? "(x == NA_INTEGER)" : "(x != x)") +
-         define("IS_NA", plan.is_whole() ? "IS_MISSING" : "is_na_" + type) +
+  return define(plan.is_whole_total() ? "WHOLE_TOTAL" : kNames[static_cast<int>(plan.statistic)],
+                "") +
+         "typedef " + kernel_type(plan.precision) + " real;\n" +
          define({{"BATCH", plan.batch()},
                  {"FIELDS", kFields},
                  {"SAW_NA", kSawNa},
                  {"SAW_NAN", kSawNan}});
 }
 
+Expr widened(const GpuBackend& gpu, const Reduction& reduction) {
+  if (reduction.statistic == Statistic::kTotal) return reduction.values;
+  const bool needs_reals =
+      reduction.statistic == Statistic::kMoments && !is_real(reduction.values->type);
+  return gpu.info().has_doubles || needs_reals ? cast(reduction.values, DType::kDouble)
+                                               : reduction.values;
+}
+
 Plan make_plan(GpuBackend& gpu, const Reduction& reduction) {
-  const bool is_total = reduction.statistic == Statistic::kTotal;
-  const bool widen = !is_total && (gpu.info().has_doubles || !is_real(reduction.values->type));
-  const Expr values = widen ? cast(reduction.values, DType::kDouble) : reduction.values;
-  Plan plan{values, Program(values), reduction.statistic,
-            values->type == DType::kDouble ? DType::kDouble : DType::kFloat};
+  const Expr values = widened(gpu, reduction);
+  Plan plan{values, Program(values), reduction.statistic, values->type};
+  if (plan.is_whole_total()) plan.precision = DType::kFloat;
   plan.launch = gpu.prepare([&](Size group) {
-    return element_kernel(
-        gpu, plan.program,
-        {"reduce", group, "", "statistics.cl", std::to_string(static_cast<int>(plan.statistic)),
-         [&] { return macros(plan); }});
+    return element_kernel(gpu, plan.program,
+                          {"reduce",
+                           group,
+                           "",
+                           {"statistics.cl"},
+                           std::to_string(static_cast<int>(plan.statistic)),
+                           [&] { return macros(plan); }});
   });
 
   const Size length = values->length / reduction.segments;
@@ -68,18 +78,19 @@ Plan make_plan(GpuBackend& gpu, const Reduction& reduction) {
   return plan;
 }
 
-template <class Real>
-void merge_partial(const Plan& plan, const Real* fields, Summary& summary) {
+using Fields = std::array<double, kFields>;
+
+void merge_partial(const Plan& plan, const Fields& fields, Summary& summary) {
   summary.missing |= static_cast<unsigned>(fields[kFields - 1]);
-  if (plan.is_whole()) {
+  if (plan.is_whole_total()) {
     for (Size i = 0; i < kFields - 1; ++i) summary.total.add(fields[i]);
   } else if (plan.statistic == Statistic::kTotal) {
     summary.total.merge({fields[0], fields[1]});
   } else if (plan.statistic == Statistic::kMoments) {
     summary.moments.merge({fields[0], fields[1], fields[2], {fields[3], 0}});
-  } else {
-    summary.least = std::min<double>(summary.least, fields[0]);
-    summary.greatest = std::max<double>(summary.greatest, fields[1]);
+  } else if (fields[0] <= fields[1]) {
+    summary.least = std::min(summary.least, fields[0]);
+    summary.greatest = std::max(summary.greatest, fields[1]);
     summary.total.add(fields[2]);
   }
 }
@@ -90,7 +101,9 @@ void merge_partials(const Plan& plan, const std::byte* bytes, std::vector<Summar
   for (Size segment = 0; segment < plan.tiling.segments; ++segment) {
     Summary summary;
     for (Size left = plan.tiling.per_segment(); left > 0; --left, fields += kFields) {
-      merge_partial(plan, fields, summary);
+      Fields wide{};
+      std::copy_n(fields, kFields, wide.begin());
+      merge_partial(plan, wide, summary);
     }
     summaries.push_back(summary);
   }
@@ -119,11 +132,9 @@ std::vector<Summary> GpuBackend::reduce(const std::vector<Reduction>& reductions
   const auto* results = static_cast<const std::byte*>(mailbox_.read());
   std::vector<Summary> summaries;
   for (const Plan& plan : plans) {
-    if (plan.precision == DType::kDouble) {
-      merge_partials<double>(plan, results, summaries);
-    } else {
-      merge_partials<float>(plan, results, summaries);
-    }
+    with_element(plan.precision,
+                 [&](auto zero) { merge_partials<decltype(zero)>(plan, results, summaries); });
+    finish_program(*this, plan.program);
   }
   return summaries;
 }

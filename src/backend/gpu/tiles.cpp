@@ -15,8 +15,8 @@ namespace {
 constexpr Size kWindowBytes = 128 * kMiB;
 // On a small device they take at most a quarter of the memory.
 constexpr Size kWindowShare = 4;
-// Keeps a launch within 32 bits of work-items.
-constexpr Size kMostGroups = Size{1} << 22;
+// A batch is unrolled. Beyond this weight it costs registers and seconds of compiling.
+constexpr Size kMostBatchWeight = 128;
 
 Size tiles_per_launch(GpuBackend& gpu, const Program& program, const Tiling& tiling) {
   Size host_bytes = 0;
@@ -30,10 +30,27 @@ Size tiles_per_launch(GpuBackend& gpu, const Program& program, const Tiling& til
   return std::clamp<Size>(budget / (host_bytes * tile), 1, kMostGroups);
 }
 
-void add_scalar(Arguments& arguments, const Node& node) {
-  double converted = 0;
-  convert(&converted, node.type, &node.scalar, DType::kDouble, 1);
-  arguments.add_bytes(&converted, size_of(node.type));
+void add_step(Arguments& arguments, const Node& node) {
+  switch (node.kind) {
+    case Node::Kind::kVector:
+      arguments.add(*node.source.buffer, Size{0});
+      break;
+    case Node::Kind::kGather:
+      arguments.add(*node.source.buffer, node.source.length);
+      break;
+    case Node::Kind::kCounter:
+      arguments.add(node.counter.each, node.counter.cycle);
+      break;
+    case Node::Kind::kScalar: {
+      double converted = 0;
+      convert(&converted, node.type, &node.scalar, DType::kDouble, 1);
+      arguments.add_bytes(&converted, size_of(node.type));
+      break;
+    }
+    case Node::Kind::kOperation:
+      if (node.can_warn()) arguments.add(static_cast<int>(node.open_warning()));
+      break;
+  }
 }
 
 }  // namespace
@@ -48,10 +65,21 @@ KernelSpec element_kernel(const GpuBackend& gpu, const Program& program, KernelS
 }
 
 Size batch_length(const Program& program, Size loads) {
-  const Size vectors =
-      std::count_if(program.steps().begin(), program.steps().end(),
-                    [](const auto& step) { return step.node->kind == Node::Kind::kVector; });
-  return floor_power_of_two(loads / std::max<Size>(vectors, 1));
+  const Size vectors = std::count_if(program.steps().begin(), program.steps().end(),
+                                     [](const auto& step) { return step.node->reads_memory(); });
+  return floor_power_of_two(std::min(loads / std::max<Size>(vectors, 1),
+                                     kMostBatchWeight / std::max<Size>(program.load().weight, 1)));
+}
+
+Arguments with_program(GpuBackend& gpu, Arguments leading, const Program& program) {
+  for (const Program::Step& step : program.steps()) add_step(leading, *step.node);
+  if (program.can_warn()) leading.add(gpu.warning_flags().buffer());
+  return leading;
+}
+
+void finish_program(GpuBackend& gpu, const Program& program) {
+  if (program.may_warn()) gpu.warning_flags().collect();
+  program.mark_computed();
 }
 
 void launch_over_tiles(GpuBackend& gpu, const GpuBackend::Launcher& launch, const Program& program,
@@ -75,12 +103,11 @@ void launch_over_tiles(GpuBackend& gpu, const GpuBackend::Launcher& launch, cons
                    static_cast<const std::byte*>(node.source.host) + start * width, node.type,
                    tiling.start(end) - start);
         arguments.add(*windows[i], start);
-      } else if (node.kind == Node::Kind::kVector) {
-        arguments.add(*node.source.buffer, Size{0});
-      } else if (node.kind == Node::Kind::kScalar) {
-        add_scalar(arguments, node);
+      } else {
+        add_step(arguments, node);
       }
     }
+    if (program.can_warn()) arguments.add(gpu.warning_flags().buffer());
     launch(end - first, arguments);
   }
 }

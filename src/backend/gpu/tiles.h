@@ -6,6 +6,9 @@
 
 namespace gpubase::gpu {
 
+// Keeps a launch within 32 bits of work-items.
+constexpr Size kMostGroups = Size{1} << 22;
+
 // Cuts each of `segments` equal runs of elements into tiles, one for each work-group.
 struct Tiling {
   Size segments;
@@ -19,11 +22,17 @@ struct Tiling {
   }
 };
 
-// Adds the program's element() to a kernel's generated text.
+// Adds the program's fetch() and compute() to a kernel's generated text.
 KernelSpec element_kernel(const GpuBackend& gpu, const Program& program, KernelSpec spec);
 
 // The elements for a work-item to take at a time, to have about `loads` in flight.
 Size batch_length(const Program& program, Size loads);
+
+// `leading`, followed by the arguments of a program that has no host vector.
+Arguments with_program(GpuBackend& gpu, Arguments leading, const Program& program);
+
+// To be called when kernels have been launched for all the program's elements.
+void finish_program(GpuBackend& gpu, const Program& program);
 
 // Launches the program over all tiles. Host vectors pass through the device a window of whole
 // tiles at a time, so they may be of any length and give the same bits as resident ones.

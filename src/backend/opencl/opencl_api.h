@@ -82,6 +82,8 @@ using Bytes = std::size_t;
   X(kDriverVersion, CL_DRIVER_VERSION, 0x102D) \
   X(kDeviceVersion, CL_DEVICE_VERSION, 0x102F) \
   X(kExtensions, CL_DEVICE_EXTENSIONS, 0x1030) \
+  X(kFloatSupport, CL_DEVICE_SINGLE_FP_CONFIG, 0x101B) \
+  X(kExactDivision, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, 1 << 7) \
   X(kDoubleSupport, CL_DEVICE_DOUBLE_FP_CONFIG, 0x1032) \
   X(kUnifiedMemory, CL_DEVICE_HOST_UNIFIED_MEMORY, 0x1035) \
   X(kContextPlatform, CL_CONTEXT_PLATFORM, 0x1084) \

@@ -41,9 +41,17 @@ struct Context {
     return made;
   }
 
+  // Without -w, some drivers write their warnings to the console. Without the other, a float's
+  // `x / x` need not be 1.
+  [[nodiscard]] const char* options() const {
+    const bool divides_exactly =
+        (api.device_value<std::uint64_t>(device, kFloatSupport) & kExactDivision) != 0;
+    return divides_exactly ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w";
+  }
+
   void build(const Owned& program) const {
-    // Without -w, some drivers write their warnings to the console.
-    if (api.clBuildProgram(program.get(), 1, &device, "-w", nullptr, nullptr) == kSuccess) return;
+    if (api.clBuildProgram(program.get(), 1, &device, options(), nullptr, nullptr) == kSuccess)
+      return;
     throw Error(ErrorKind::kCompile,
                 "Device " + in_quotes(id) + " could not compile a kernel:\n" +
                     query_text(api.clGetProgramBuildInfo, program.get(), device, kBuildLog));
@@ -208,7 +216,7 @@ class OpenclDriver final : public gpu::Driver {
     for (const Count which : {kDeviceName, kDeviceVersion, kDriverVersion}) {
       identity += api().device_text(context_.device, which) + ';';
     }
-    return identity;
+    return identity + context_.options();
   }
 
   std::string compile(const std::string& source) override {

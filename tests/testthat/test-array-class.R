@@ -51,6 +51,9 @@ test_on_devices("arrays move only when asked", devices = driver_devices(), {
 test_on_devices("printing shows the shape and the first values", {
   expect_output(show(gpu_array(c(a = 4))), paste0("1 double on ", device, ">\na \n4"))
   expect_output(print(gpu_array(1:1e4)), "10,000 integer.* 9 10\n... and 9,990 more")
+  expect_output(print(gpu_array(matrix(1:400, 20))), "\\[10,\\] +10 .* 190\n... and 300 more")
+  expect_output(str(list(a = gpu_array(matrix(1:8, 2)))), "integer [1:2, 1:4] on ", fixed = TRUE)
+  expect_output(str(gpu_array(1:9 / 3)), ": 0.333 0.667 1 1.33 1.67 ...", fixed = TRUE)
 })
 
 test_on_devices("saved arrays open with their values, also where their device is absent", {

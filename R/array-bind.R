@@ -1,0 +1,68 @@
+#' @export
+cbind.gpu_array <- function(..., deparse.level = 1) {
+  labels <- argument_labels(substitute(list(...)), deparse.level, parent.frame())
+  bind_columns(list(...), labels, "rows")
+}
+
+#' @export
+rbind.gpu_array <- function(..., deparse.level = 1) {
+  labels <- argument_labels(substitute(list(...)), deparse.level, parent.frame())
+  t(bind_columns(lapply(list(...), function(x) if (is_matrix(x)) t(x) else x), labels, "columns"))
+}
+
+argument_labels <- function(call, level, generic_frame) {
+  # Some versions of R do not pass it on to the method.
+  level <- get0("deparse.level", generic_frame, inherits = FALSE) %||% level
+  arguments <- as.list(call)[-1]
+  labels <- names(arguments) %||% character(length(arguments))
+  is_shown <- !nzchar(labels) & (level == 2 | level == 1 & vapply(arguments, is.name, NA))
+  replace(labels, is_shown, vapply(arguments[is_shown], deparse1, ""))
+}
+
+bind_columns <- function(parts, labels, side) {
+  parts <- unname(lapply(parts, as_operand, "..."))
+  like <- first_array(parts)
+  is_block <- vapply(parts, is_matrix, NA)
+  heights <- vapply(parts, function(x) as.double(if (is_matrix(x)) nrow(x) else length(x)), 0)
+  rows <- if (any(is_block)) heights[is_block][[1]] else max(heights)
+  misfits <- which(is_block & heights != rows)
+  if (length(misfits) > 0) {
+    stop_input("number of ", side, " of matrices must match (see arg ", misfits[[1]], ")")
+  }
+  for (k in utils::head(which(heights > 0 & (heights > rows | rows %% heights != 0)), 1)) {
+    warn_gpubase(
+      "input", "number of ", side, " of result is not a multiple of vector length (arg ", k, ")"
+    )
+  }
+  # An empty vector is a column only among other empty ones.
+  widths <- vapply(parts, function(x) if (is_matrix(x)) ncol(x) else 1L, 0L) *
+    (is_block | heights > 0 | all(heights == 0))
+  columns <- Map(parts, widths, f = function(x, width) {
+    if (is_matrix(x)) x else bound_vector(x, rows * width, like)
+  })
+  labels <- list(bound_row_names(parts, is_block, rows), bound_column_names(parts, labels, widths))
+  with_sides(cpp_concatenate(c(columns, like[0])), c(rows, sum(widths)), labels)
+}
+
+# One R number leaves floats floats.
+bound_vector <- function(x, length, like) {
+  is_number <- length(x) == 1 && !is_gpu_array(x)
+  type <- if (is_number && is.double(x) && like@type == "float") "float" else element_type(x)
+  recycled(on_device(x, like, type), length)
+}
+
+bound_row_names <- function(parts, is_block, rows) {
+  offered <- c(lapply(parts[is_block], rownames), lapply(parts[!is_block], names))
+  Find(function(names) length(names) == rows && rows > 0, offered)
+}
+
+bound_column_names <- function(parts, labels, widths) {
+  given <- Map(parts, labels, widths, f = function(x, label, width) {
+    if (is_matrix(x)) colnames(x) else if (nzchar(label)) rep(label, width)
+  })
+  if (any(lengths(given) > 0)) {
+    unlist(
+      Map(function(names, width) names %||% character(width), given, widths), use.names = FALSE
+    )
+  }
+}

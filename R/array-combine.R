@@ -1,0 +1,104 @@
+#' @export
+c.gpu_array <- function(..., recursive = FALSE, use.names = TRUE) {
+  parts <- lapply(Filter(Negate(is.null), list(...)), as_operand, "...")
+  labels <- lapply(parts, names)
+  names <- if (use.names && (!is.null(names(parts)) || any(lengths(labels) > 0))) {
+    names(unlist(Map(function(part, names) setNames(logical(length(part)), names), parts, labels)))
+  }
+  with_names(cpp_concatenate(parts), names)
+}
+
+#' @export
+rep.gpu_array <- function(x, times = 1, length.out = NA, each = 1, ...) {
+  each <- repeat_count(each, "each") %||% 1
+  length <- repeat_count(length.out, "length.out")
+  cycle <- x@length * each
+  positions <- if (!is.null(length) || length(times) == 1) {
+    length <- length %||% (cycle * (repeat_count(times, "times") %||% stop_repeat("times")))
+    if (each == 0 && length > 0) stop_repeat("each")
+    counter(x, length, each, x@length)
+  } else {
+    if (!is_numbers(times) || length(times) != cycle) stop_repeat("times")
+    repeated_positions(on_device(times, x, "integer")) %/% each
+  }
+  with_names(cpp_take(x, positions), selected_labels(select_at(positions), names(x)))
+}
+
+stop_repeat <- function(name) {
+  stop_input("invalid '", name, "' argument")
+}
+
+# NULL for NA.
+repeat_count <- function(count, name) {
+  if (!is_numbers(count) || length(count) != 1) stop_repeat(name)
+  count <- as.double(count[[1]])
+  if (isTRUE(count < 0 || is.infinite(count))) stop_repeat(name)
+  if (!is.na(count)) trunc(count)
+}
+
+# Each index marks where its run starts, and a running maximum fills the run.
+repeated_positions <- function(times) {
+  if (!isTRUE(all(times >= 0L))) stop_repeat("times")
+  starts <- cpp_scan(as_type(times, "index"), "sum") - times
+  cpp_scan(cpp_invert(apply_op("ifelse", times > 0L, starts, -1), sum(times), FALSE), "greatest")
+}
+
+#' @export
+t.gpu_array <- function(x) {
+  if (length(dim(x)) > 2) stop_input("argument is not a matrix")
+  shape <- factor_shape(x, TRUE, "x")
+  labels <- if (!is.null(dimnames(x)) || !is.null(names(x))) shape$labels
+  all <- list(dim = shape$sides, dimnames = if (is_matrix(x)) rev(dimnames(x)) else labels)
+  with_attributes(cpp_transpose(x, shape$sides[[2]]), c(all, other_attributes(x)))
+}
+
+#' @export
+aperm.gpu_array <- function(a, perm = NULL, ...) {
+  check_no_dots(...)
+  sides <- dim(a)
+  perm <- perm %||% rev(seq_along(sides))
+  if (is.character(perm)) perm <- match(perm, names(dimnames(a)))
+  if (is.null(sides) || length(perm) != length(sides) || !setequal(perm, seq_along(sides))) {
+    stop_input("`perm` must be an order of the sides of an array.")
+  }
+  along <- lapply(order(perm), side_counter, like = a, sides = sides[perm])
+  with_sides(cpp_take(a, linear_positions(along, sides)), sides[perm], dimnames(a)[perm])
+}
+
+array_diag <- function(x, nrow, ncol, names = TRUE) {
+  if (is_matrix(x)) {
+    if (!missing(nrow) || !missing(ncol)) {
+      stop_input("'nrow' or 'ncol' cannot be specified when 'x' is a matrix")
+    }
+    return(diagonal_of(x, names))
+  }
+  if (length(dim(x)) > 2) stop_input("'x' is an array, but not one-dimensional.")
+  if (length(x) == 1 && missing(nrow) && missing(ncol)) {
+    return(array_diag(on_device(1, x, real_type(x)), trunc(x[[1]])))
+  }
+  if (missing(nrow)) nrow <- length(x)
+  if (missing(ncol)) ncol <- nrow
+  # Whether the names are kept depends on the version of R.
+  keeps_names <- names && !is.null(dimnames(base::diag(c(a = 1, b = 1))))
+  diagonal_matrix(x, nrow, ncol, if (keeps_names && all(c(nrow, ncol) == length(x))) names(x))
+}
+
+diagonal_of <- function(x, keeps_names = FALSE) {
+  count <- min(dim(x))
+  labels <- lapply(if (keeps_names) dimnames(x), `[`, seq_len(count))
+  names <- if (count > 0 && length(labels) > 0 && identical(labels[[1]], labels[[2]])) labels[[1]]
+  with_names(cpp_take(x, counter(x, count) * (nrow(x) + 1)), names)
+}
+
+diagonal_matrix <- function(x, rows, columns, names = NULL) {
+  check_count(rows, "nrow", 0)
+  check_count(columns, "ncol", 0)
+  sides <- c(rows, columns)
+  if (length(x) == 0 && min(sides) > 0) stop_input("'x' must have positive length")
+  row <- side_counter(x, sides, 1)
+  zero <- if (x@type == "raw") raw(1) else FALSE
+  values <- apply_op(
+    "ifelse", row == side_counter(x, sides, 2), cpp_take(x, row %% length(x)), zero
+  )
+  with_sides(values, sides, list(names, names))
+}

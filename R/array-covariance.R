@@ -1,0 +1,125 @@
+array_var <- function(x, y = NULL, na.rm = FALSE, use) {
+  check_flag(na.rm, "na.rm")
+  if (is.null(y) && !is_matrix(x) && missing(use)) {
+    check_numbers(x, "x")
+    return(cpp_pvar(list(x), na.rm, NULL))
+  }
+  if (missing(use)) use <- if (na.rm) "na.or.complete" else "everything"
+  covariance(FALSE, x, y, use)
+}
+
+array_cov <- function(correlates, x, y, use, method) {
+  method <- check_choice(method, "method", c("pearson", "kendall", "spearman"))
+  if (method != "pearson") stop_unsupported(paste0("`method = \"", method, "\"`"))
+  if (is.null(y) && !is_matrix(x)) stop_input("supply both 'x' and 'y' or a matrix-like 'x'")
+  covariance(correlates, x, y, use)
+}
+
+covariance <- function(correlates, x, y, use) {
+  uses <- c("all.obs", "complete.obs", "pairwise.complete.obs", "everything", "na.or.complete")
+  use <- check_choice(use, "use", uses)
+  if (is.data.frame(x)) x <- as.matrix(x)
+  if (is.data.frame(y)) y <- as.matrix(y)
+  like <- first_array(list(x, y))
+  type <- real_type(x, y)
+  given <- Filter(Negate(is.null), list(x = x, y = y))
+  samples <- Map(given, names(given), f = function(sample, name) {
+    sample <- as_device_matrix(sample, like, name)
+    with_sides(as_type(sample, type), dim(sample))
+  })
+  if (nrow(samples[[1]]) != nrow(samples[[length(samples)]])) stop_input("incompatible dimensions")
+  has_missing <- use != "everything" && any(vapply(samples, anyNA, NA))
+  if (has_missing && use == "all.obs") stop_input("missing observations in cov/cor")
+  is_pairwise <- use == "pairwise.complete.obs"
+  result <- if (has_missing && is_pairwise) {
+    pairwise_covariance(correlates, samples[[1]], samples[[length(samples)]])
+  } else {
+    whole_covariance(
+      correlates, if (has_missing) complete_rows(samples, use) else samples, is_pairwise
+    )
+  }
+  if (!is_matrix(x) && !is_matrix(y)) {
+    return(fetch_values(result))
+  }
+  labels <- lapply(list(x, y %||% x), function(sample) if (is_matrix(sample)) colnames(sample))
+  with_sides(result, dim(result), labels)
+}
+
+complete_rows <- function(samples, use) {
+  is_complete <- Reduce(`&`, lapply(samples, function(x) !is.na(fold(x, "greatest", c(dim(x), 1)))))
+  if (use == "complete.obs" && !any(is_complete)) stop_input("no complete element pairs")
+  lapply(samples, function(x) x[is_complete, , drop = FALSE])
+}
+
+whole_covariance <- function(correlates, samples, is_pairwise) {
+  rows <- nrow(samples[[1]])
+  samples <- unname(lapply(samples, function(x) sweep_columns(x, colMeans(x), `-`, "center")))
+  if (correlates && rows > 1) {
+    return(centred_correlation(samples, is_pairwise))
+  }
+  products <- do.call(array_crossprod, samples)
+  if (rows < 2) replace(products, TRUE, NA) else products / (rows - 1)
+}
+
+centred_correlation <- function(samples, is_pairwise, is_rescaled = FALSE) {
+  products <- do.call(array_crossprod, samples)
+  squares <- list(diagonal_of(products))
+  if (length(samples) == 2) squares <- lapply(samples, function(x) colSums(x^2))
+  extremes <- unlist(lapply(squares, cpp_extremes))
+  safe_exponent <- if (products@type == "float") 80 else 800
+  if (!is_rescaled && any(abs(log2(extremes)) > safe_exponent, na.rm = TRUE)) {
+    rescale <- function(x) sweep_columns(x, safe_unit(abs(x), c(1, dim(x))), `/`, "scale")
+    return(centred_correlation(lapply(samples, rescale), is_pairwise, TRUE))
+  }
+  sides <- dim(products)
+  result <- correlation(
+    products, cpp_take(squares[[1]], side_counter(products, sides, 1)),
+    cpp_take(squares[[length(squares)]], side_counter(products, sides, 2)), 0 %in% extremes
+  )
+  # As in base R, only the pairwise diagonal can be NA.
+  if (length(samples) == 1) diag(result) <- if (is_pairwise) round(diag(result)) else 1
+  result
+}
+
+# Dividing by this keeps squares from overflowing or vanishing.
+safe_unit <- function(sizes, sides) {
+  largest <- fold(zero_where_missing(sizes), "greatest", sides)
+  apply_op("ifelse", largest > 0, largest, 1)
+}
+
+correlation <- function(products, x_squares, y_squares, has_constant) {
+  result <- pmax(pmin(products / (sqrt(x_squares) * sqrt(y_squares)), 1), -1)
+  if (!has_constant) {
+    return(result)
+  }
+  warn_gpubase("input", "the standard deviation is zero")
+  replace(result, x_squares == 0 | y_squares == 0, NA)
+}
+
+# Each pair of columns has its own rows and means, so this folds rows by columns by columns. Those
+# expressions are made afresh for each fold, since one that is used again would be stored.
+pairwise_covariance <- function(correlates, x, y) {
+  cube <- c(nrow(x), ncol(x), ncol(y))
+  sides <- c(1, cube[[1]], prod(cube[-1]))
+  values <- function(k) {
+    cpp_take(list(x, y)[[k]], side_counter(x, cube, 1) + side_counter(x, cube, k + 1) * cube[[1]])
+  }
+  is_paired <- function() !is.na(values(1)) & !is.na(values(2))
+  paired <- function(terms) apply_op("ifelse", is_paired(), terms, NA)
+  total <- function(terms) fold(apply_op("ifelse", is_paired(), terms, 0), "sum", sides)
+  spread <- function(of_pairs) cpp_take(of_pairs, side_counter(x, sides, 3))
+
+  counts <- fold(as_type(is_paired(), "integer"), "sum", sides)
+  means <- lapply(1:2, function(k) fold(paired(values(k)), "mean_of_present", sides))
+  centred <- function(k) values(k) - spread(means[[k]])
+  result <- if (correlates) {
+    units <- lapply(1:2, function(k) safe_unit(paired(abs(centred(k))), sides))
+    scaled <- function(k) centred(k) / spread(units[[k]])
+    squares <- lapply(1:2, function(k) replace(total(scaled(k)^2), counts < 2L, NA))
+    has_constant <- any(squares[[1]] == 0 | squares[[2]] == 0, na.rm = TRUE)
+    correlation(total(scaled(1) * scaled(2)), squares[[1]], squares[[2]], has_constant)
+  } else {
+    replace(total(centred(1) * centred(2)) / (counts - 1L), counts < 2L, NA)
+  }
+  with_sides(result, cube[-1])
+}

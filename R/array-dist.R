@@ -1,0 +1,50 @@
+array_dist <- function(x, call, method = "euclidean", diag = FALSE, upper = FALSE, p = 2) {
+  methods <- c("euclidean", "maximum", "manhattan", "canberra", "binary", "minkowski")
+  method <- check_choice(method, "method", methods)
+  if (method == "minkowski" && !(is_one_number(p) && is.finite(p) && p > 0)) {
+    stop_must_be("p", "a positive number", p)
+  }
+  x <- as_device_matrix(x)
+  rows <- nrow(x)
+  square <- c(rows, rows)
+  pairs <- true_positions(side_counter(x, square, 1) > side_counter(x, square, 2))
+  sides <- c(length(pairs), ncol(x), 1)
+  values <- as_real(x)
+  # The pairs by the columns are never stored: the fold reads them from x.
+  pair_values <- function(pair_rows) {
+    at <- cpp_take(as_type(pair_rows, "integer"), side_counter(x, sides, 1))
+    cpp_take(values, side_counter(x, sides, 2) * rows + at)
+  }
+  is_plain <- ncol(x) > 0 && all(is.finite(x))
+  result <- distances(
+    method, pair_values(pairs %% rows), pair_values(pairs %/% rows), sides, p, is_plain
+  )
+  with_attributes(apply_op("ifelse", is.na(result), NA, result), list(
+    Size = rows, Labels = rownames(x), Diag = diag, Upper = upper, method = method,
+    p = if (method == "minkowski") p, call = call, class = "dist"
+  ))
+}
+
+# Columns with a missing term are left out, and the sum is scaled up to make up for them.
+distances <- function(method, a, b, sides, p, is_plain) {
+  total <- function(terms, is_whole = is_plain) {
+    if (is_whole) fold(terms, "sum", sides) else fold(terms, "mean_of_present", sides) * sides[[2]]
+  }
+  gaps <- abs(a - b)
+  switch(method,
+    euclidean = sqrt(total(gaps^2)),
+    manhattan = total(gaps),
+    minkowski = total(gaps^p)^(1 / p),
+    canberra = total(apply_op("ifelse", gaps == Inf, 1, gaps / (abs(a) + abs(b))), FALSE),
+    maximum = {
+      greatest <- fold(apply_op("ifelse", is.na(gaps), -1, gaps), "greatest", sides)
+      apply_op("ifelse", greatest < 0, NA, greatest)
+    },
+    binary = {
+      is_usable <- is.finite(a) & is.finite(b)
+      count <- function(mask) fold(as_type(is_usable & mask, a@type), "sum", sides)
+      share <- count((a != 0) != (b != 0)) / pmax(count(a != 0 | b != 0), 1)
+      apply_op("ifelse", count(TRUE) == 0, NA, share)
+    }
+  )
+}

@@ -1,0 +1,71 @@
+# Element-wise functions of several arguments, of which at least one is a device array.
+
+array_ifelse <- function(test, yes, no) {
+  check_numbers(test, "test")
+  branches <- list(as_operand(yes, "yes"), as_operand(no, "no"))
+  like <- first_array(c(list(test), branches))
+  condition <- on_device(test, like, "logical")
+  if (length(test) == 0) {
+    return(with_attributes(condition, all_attributes(test)))
+  }
+  # In R, a branch that is never taken has no say in the type.
+  types <- vapply(branches, element_type, "")
+  if (types[[1]] != types[[2]] && !"float" %in% types) {
+    branches[!c(1, 0) %in% cpp_extremes(condition)] <- list(NA)
+  }
+  branches <- lapply(branches, recycled_operand, length(test), like)
+  with_attributes(apply_op("ifelse", condition, branches[[1]], branches[[2]]), all_attributes(test))
+}
+
+parallel_extreme <- function(name, arguments, na.rm) {
+  check_flag(na.rm, "na.rm")
+  arguments <- lapply(arguments, as_operand, "...")
+  lengths <- vapply(arguments, function(x) as.double(length(x)), 0)
+  length <- if (min(lengths) == 0) 0 else max(lengths)
+  if (length > 0 && any(length %% lengths != 0)) {
+    warn_gpubase("input", "an argument will be fractionally recycled")
+  }
+  at <- Position(is_gpu_array, arguments)
+  operands <- lapply(arguments, recycled_operand, length, arguments[[at]])
+  result <- operands[[at]]
+  for (x in operands[-at]) {
+    result <- if (na.rm) extreme_of_present(name, result, x) else apply_op(name, result, x)
+  }
+  first <- arguments[[1]]
+  with_attributes(
+    result, if (length(first) == length) all_attributes(first) else other_attributes(first)
+  )
+}
+
+extreme_of_present <- function(name, a, b) {
+  apply_op("ifelse", is.na(a), b, apply_op("ifelse", is.na(b), a, apply_op(name, a, b)))
+}
+
+check_all_numbers <- function(arguments) {
+  for (name in names(arguments)) check_numbers(arguments[[name]], name)
+  arguments
+}
+
+probability <- function(name, arguments, lower.tail, log.p) {
+  check_flag(lower.tail, "lower.tail")
+  check_flag(log.p, "log.p")
+  standard <- cpp_apply(paste0(name, "_quantile"), check_all_numbers(arguments), NULL)
+  result <- apply_op(
+    if (log.p) paste0("log_", name) else name, if (lower.tail) standard else -standard
+  )
+  with_longest_attributes(result, arguments)
+}
+
+array_plogis <- function(q, location, scale, lower.tail, log.p) {
+  probability("plogis", list(q = q, location = location, scale = scale), lower.tail, log.p)
+}
+
+array_pnorm <- function(q, mean, sd, lower.tail, log.p) {
+  probability("pnorm", list(q = q, mean = mean, sd = sd), lower.tail, log.p)
+}
+
+array_dnorm <- function(x, mean, sd, log) {
+  check_flag(log, "log")
+  arguments <- check_all_numbers(list(x = x, mean = mean, sd = sd))
+  with_longest_attributes(cpp_apply(if (log) "log_dnorm" else "dnorm", arguments, NULL), arguments)
+}

@@ -1,0 +1,137 @@
+# rowSums() and its siblings. `name` is "sum" or "mean".
+fold_margin <- function(name, keeps_rows, x, na.rm, dims, ...) {
+  check_no_dots(...)
+  check_numbers(x, "x")
+  check_flag(na.rm, "na.rm")
+  sides <- dim(x)
+  if (length(sides) < 2) stop_input("'x' must be an array of at least two dimensions")
+  check_count(dims, "dims", 1, length(sides) - 1)
+  leading <- seq_len(dims)
+  values <- as_real(x)
+  if (na.rm && name == "sum") values <- zero_where_missing(values)
+  if (na.rm && name == "mean") name <- "mean_of_present"
+  flat <- c(prod(sides[leading]), prod(sides[-leading]))
+  result <- fold(values, name, if (keeps_rows) c(flat, 1) else c(1, flat))
+  kept <- if (keeps_rows) leading else -leading
+  labels <- dimnames(x)[kept]
+  sides <- sides[kept]
+  if (length(sides) > 1) with_sides(result, sides, labels) else with_names(result, labels[[1]])
+}
+
+# The shape that as.matrix() gives, on the device.
+as_device_matrix <- function(x, like = x, name = "x") {
+  check_numbers(x, name)
+  values <- on_device(x, like)
+  if (is_matrix(x)) {
+    return(with_attributes(values, all_attributes(x)))
+  }
+  with_sides(values, c(length(x), 1), list(names(x), NULL))
+}
+
+array_max_col <- function(m, ties.method) {
+  ties <- check_choice(ties.method, "ties.method", c("random", "first", "last"))
+  m <- as_device_matrix(m, name = "m")
+  sides <- c(dim(m), 1)
+  columns <- switch(ties,
+    first = fold(m, "first_greatest", sides),
+    last = ncol(m) - 1 - fold(m[, rev(seq_len(ncol(m)))], "first_greatest", sides),
+    random = random_greatest(as_real(m), sides)
+  )
+  is_complete <- !is.na(fold(m, "greatest", sides))
+  from_one(apply_op("ifelse", is_complete, columns, -1), 0)
+}
+
+# As in base R, values within 1e-5 of the row's largest size are ties, and only ties draw numbers.
+random_greatest <- function(m, sides) {
+  largest <- fold(apply_op("ifelse", is.finite(m), abs(m), 0), "greatest", sides)
+  is_tied <- apply_op("is_true", apply_op(">=", m, fold(m, "greatest", sides) - 1e-5 * largest))
+  counts <- fold(as_type(is_tied, "integer"), "sum", sides)
+  if (!any(counts > 1L)) {
+    return(fold(m, "first_greatest", sides))
+  }
+  ties <- true_positions(cpp_transpose(is_tied, sides[[1]]))
+  skipped <- apply_op("%%", counts * 0L + sample.int(2^31 - 1, sides[[1]], TRUE), counts)
+  cpp_take(ties, cpp_scan(as_type(counts, "index"), "sum") - 1 - skipped) %% sides[[2]]
+}
+
+array_sweep <- function(x, margin, stats, f, check.margin, ...) {
+  check_numbers(x, "x")
+  check_numbers(stats, "STATS")
+  like <- first_array(list(x, stats))
+  sides <- dim(x)
+  if (is.character(margin)) margin <- match(margin, names(dimnames(x)))
+  if (!is_one_number(sum(margin)) || !all(margin %in% seq_along(sides)) || anyDuplicated(margin)) {
+    stop_input("`MARGIN` must name sides of `x`.")
+  }
+  if (check.margin) check_margin(sides[margin], stats)
+  fits <- isTRUE(prod(sides[margin]) %% length(stats) == 0)
+  order <- c(margin, if (!fits) seq_along(sides)[-margin])
+  positions <- linear_positions(
+    lapply(order, side_counter, like = like, sides = sides), sides[order]
+  )
+  if (!fits || length(stats) != prod(sides[margin])) positions <- positions %% length(stats)
+  spread <- with_sides(cpp_take(stats, positions), sides)
+  f(with_attributes(on_device(x, like), all_attributes(x)), spread, ...)
+}
+
+check_margin <- function(sides, stats) {
+  count <- length(stats)
+  problem <- if (count > prod(sides)) {
+    "STATS is longer than the extent of 'dim(x)[MARGIN]'"
+  } else if (is.null(dim(stats))) {
+    steps <- c(1, cumprod(sides))
+    is_exact <- count == 0 ||
+      (min(steps[steps >= count]) %% count == 0 && count %% max(steps[steps <= count]) == 0)
+    if (!is_exact) "STATS does not recycle exactly across MARGIN"
+  } else if (!identical(unname(sides[sides > 1]), unname(dim(stats)[dim(stats) > 1]))) {
+    "length(STATS) or dim(STATS) do not match dim(x)[MARGIN]"
+  }
+  if (!is.null(problem)) warn_gpubase("input", problem)
+}
+
+#' @export
+scale.gpu_array <- function(x, center = TRUE, scale = TRUE) {
+  x <- as_device_matrix(x)
+  if (isTRUE(center)) center <- colMeans(x, na.rm = TRUE)
+  x <- sweep_columns(x, center, `-`, "center")
+  if (isTRUE(scale)) {
+    freedom <- pmax(colSums(as_like(!is.na(x), x)) - 1, 1)
+    scale <- sqrt(colSums(x^2, na.rm = TRUE) / freedom)
+  }
+  x <- sweep_columns(x, scale, `/`, "scale")
+  used <- Filter(Negate(isFALSE), list("scaled:center" = center, "scaled:scale" = scale))
+  with_attributes(x, replace(all_attributes(x), names(used), used))
+}
+
+# Floats stay floats.
+as_like <- function(x, like) {
+  cpp_coerce(x, real_type(like), x@attributes)
+}
+
+sweep_columns <- function(x, values, f, name) {
+  if (isFALSE(values)) {
+    return(x)
+  }
+  if (!is.numeric(values) || length(values) != ncol(x)) {
+    stop_input("length of '", name, "' must equal the number of columns of 'x'")
+  }
+  f(x, cpp_take(values, side_counter(x, dim(x), 2)))
+}
+
+array_outer <- function(x, y, f, ...) {
+  check_numbers(x, "X")
+  check_numbers(y, "Y")
+  like <- first_array(list(x, y))
+  flat <- c(length(x), length(y))
+  across <- cpp_take(x, side_counter(like, flat, 1))
+  down <- cpp_take(y, side_counter(like, flat, 2))
+  # Base R makes the default a matrix product, which is never integer.
+  values <- if (identical(f, "*")) as_type(across, real_type(x, y)) * down else f(across, down, ...)
+  if (length(values) != prod(flat)) stop_input("`FUN` must give one value for each pair.")
+  labels <- lapply(list(x, y), function(side) {
+    rank <- length(dim(side))
+    if (rank == 0) list(names(side)) else dimnames(side) %||% vector("list", rank)
+  })
+  sides <- c(dim(x) %||% length(x), dim(y) %||% length(y))
+  with_sides(on_device(values, like), sides, c(labels[[1]], labels[[2]]))
+}

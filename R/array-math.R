@@ -1,0 +1,108 @@
+#' @export
+Math.gpu_array <- function(x, ...) {
+  name <- .Generic
+  switch(name,
+    cumsum = ,
+    cumprod = ,
+    cummax = ,
+    cummin = with_names(cumulative(name, x), names(x)),
+    log = logarithm(x, ...),
+    round = ,
+    signif = ,
+    floor = ,
+    ceiling = ,
+    trunc = ,
+    sign = rounded(name, x, ...),
+    map_elements(name, x)
+  )
+}
+
+map_elements <- function(name, x) {
+  result <- cpp_apply(name, list(x), x@attributes)
+  is_bare <- length(attributes(x)) == length(reserved_names)
+  if (is_bare) result else with_attributes(result, all_attributes(x))
+}
+
+# As R's functions of several numbers, with the attributes of the first one that is long enough.
+with_longest_attributes <- function(result, arguments) {
+  with_attributes(result, all_attributes(Find(function(x) length(x) == length(result), arguments)))
+}
+
+logarithm <- function(x, base) {
+  if (missing(base)) {
+    return(map_elements("log", x))
+  }
+  check_numbers(base, "base")
+  # R dispatches on `x`, but some versions then swap the two if `base` was named first.
+  if (!is_gpu_array(x)) {
+    return(logarithm(base, x))
+  }
+  if (is_gpu_array(base) && identical(names(sys.call(-1))[2], "base")) {
+    stop_input("Give `x` before `base`.")
+  }
+  if (is_one_number(base) && base %in% c(2, 10)) {
+    return(map_elements(paste0("log", base), x))
+  }
+  quotient <- apply_op("/", apply_op("log", x), log(if (is_gpu_array(base)) bare(base) else base))
+  with_longest_attributes(quotient, list(x, base))
+}
+
+rounded <- function(name, x, digits = if (name == "signif") 6 else 0, ...) {
+  check_numbers(digits, "digits")
+  result <- if (name == "signif" || (name == "round" && !identical(digits, 0))) {
+    apply_op(if (name == "round") "round_to" else name, x, digits)
+  } else {
+    apply_op(name, x)
+  }
+  if (x@type %in% c("integer", "logical")) {
+    # Which of these keep whole numbers integer depends on the version of R.
+    arguments <- c(list(vector(x@type, 1)), if (!missing(digits)) list(to_host(digits[1])))
+    result <- as_type(result, typeof(do.call(name, arguments)))
+  }
+  with_longest_attributes(result, list(x, digits))
+}
+
+cumulative <- function(name, x) {
+  is_whole <- x@type %in% c("integer", "logical")
+  switch(name,
+    cumsum = if (is_whole) integer_cumsum(x) else cpp_scan(as_real(x), "sum"),
+    cumprod = cpp_scan(as_real(x), "product"),
+    cpp_scan(
+      if (is_whole) as_type(x, "integer") else as_real(x),
+      if (name == "cummax") "greatest" else "least"
+    )
+  )
+}
+
+# All is NA from the first missing value or overflow on.
+integer_cumsum <- function(x) {
+  sums <- as_type(cpp_scan(as_type(x, "index"), "sum"), "integer")
+  is_lost <- apply_op("is.na", sums) | apply_op("is.na", x)
+  first <- first_greatest(is_lost)
+  if (first == 0 || !fetch_values(is_lost, first - 1, 1)) {
+    return(sums)
+  }
+  if (!is.na(fetch_values(x, first - 1, 1))) {
+    warn_gpubase("input", "integer overflow in 'cumsum'; use 'cumsum(as.numeric(.))'")
+  }
+  apply_op("ifelse", counter(x, x@length) < first - 1, sums, NA)
+}
+
+#' @export
+diff.gpu_array <- function(x, lag = 1L, differences = 1L, ...) {
+  check_count(lag, "lag", 1)
+  check_count(differences, "differences", 1)
+  count <- if (is_matrix(x)) nrow(x) else x@length
+  if (as.double(lag) * differences >= count) {
+    return(x[0])
+  }
+  for (left in count - lag * seq_len(differences)) {
+    later <- (lag + 1):(lag + left)
+    x <- if (is_matrix(x)) {
+      x[later, , drop = FALSE] - x[seq_len(left), , drop = FALSE]
+    } else {
+      x[later] - x[seq_len(left)]
+    }
+  }
+  x
+}

@@ -1,0 +1,172 @@
+#' What works on a device array
+#'
+#' A [gpu_array()] takes base R's operators and functions with their usual arguments, mixed freely
+#' with R's own numbers, vectors and matrices. Types, `NA`, recycling, attributes and warnings
+#' follow base R. The result is a device array, except that a reduction to one number (and
+#' `range()`, `determinant()` and `[[`) gives R values.
+#'
+#' * Element-wise: the `Arith`, `Compare`, `Logic` and `Math` groups, `!`, `is.na()`, `is.nan()`,
+#'   `is.finite()`, `is.infinite()`, `ifelse()`, `pmin()`, `pmax()`, `plogis()`, `pnorm()`,
+#'   `dnorm()`, `diff()`, `as.double()`, `as.integer()`, `as.logical()` and `as.raw()`.
+#' * Summaries: the `Summary` group, `anyNA()`, `mean()`, `var()`, `sd()`, `which()`, `which.min()`,
+#'   `which.max()`, `max.col()`, `rowSums()`, `colSums()`, `rowMeans()`, `colMeans()`, `sweep()`,
+#'   `scale()`, `outer()`, `cov()`, `cor()` and `dist()`.
+#' * Shape: `[`, `[[`, `length()`, `dim()`, `names()`, `dimnames()` and `diag()` with their setters,
+#'   `t()`, `aperm()`, `drop()`, `c()`, `rep()`, `rev()`, `cbind()`, `rbind()`, `head()` and
+#'   `tail()`.
+#' * Linear algebra: `%*%`, `crossprod()`, `tcrossprod()`, `chol()`, `chol2inv()`, `solve()`,
+#'   `backsolve()`, `forwardsolve()`, `determinant()`, `det()` and `norm()`.
+#'
+#' Anything else is an error: bring the values back with `as.array()` first.
+#'
+#' @section Fusion:
+#' Element-wise operations stay pending, and run as one pass over the data together with the
+#' reduction or copy that needs them. A warning that depends on values, such as "NaNs produced",
+#' comes once, at that time. [gpu_eval()] computes an array now.
+#'
+#' @section What R cannot dispatch:
+#' * `c()` and the `Summary` group look at their first argument only, so put a device array first.
+#'   `c(1, x)` is a list.
+#' * `if`, `&&`, `for` and the index of an R vector need R values: write `x[[1]]`, not `x[1]`.
+#' * `typeof()`, `is.double()`, `isTRUE()` and `identical()` see the S4 object, not its values.
+#' * Assigning into an R matrix does not dispatch, and `sapply()` does not simplify device arrays.
+#' * Other packages' code does not see [the masks][gpubase-masks].
+#'
+#' @section Floats:
+#' Floats stay floats beside integers, logicals and single R numbers. Beside any other doubles they
+#' become doubles. Arithmetic may turn `NA` into `NaN` or back, as in R, but `is.na()` is always
+#' right.
+#' @name gpu_array-methods
+#' @evalRd operator_aliases()
+#' @examples
+#' ridge <- function(x, y, penalty) {
+#'   x <- scale(x)
+#'   solve(crossprod(x) + diag(penalty, ncol(x)), crossprod(x, y - mean(y)))
+#' }
+#' ridge(gpu_array(as.matrix(mtcars[2:5])), mtcars$mpg, 1)
+NULL
+
+binary_operators <- c(
+  "+", "-", "*", "/", "^", "%%", "%/%", "==", "!=", "<", "<=", ">", ">=", "&", "|"
+)
+
+operator_method <- function(name) {
+  force(name)
+  function(e1, e2) {
+    if (missing(e2)) {
+      return(unary_operator(name, e1))
+    }
+    result <- cpp_apply_if_alike(name, e1, e2, attributes(e1), attributes(e2))
+    if (is.null(result)) binary_operator(name, e1, e2) else result
+  }
+}
+
+# An S4 method for each operator dispatches in a third of the time of a group's, S3 or S4.
+for (name in binary_operators) {
+  for (signature in either_side) setMethod(name, signature, operator_method(name))
+}
+rm(name, signature)
+
+# For the help page.
+operator_aliases <- function() {
+  methods <- outer(
+    c(binary_operators, "%*%"), vapply(either_side, paste, "", collapse = ","), paste, sep = ","
+  )
+  paste0("\\alias{", gsub("%", "\\%", methods, fixed = TRUE), "-method}")
+}
+
+#' @export
+`!.gpu_array` <- function(x) {
+  unary_operator("!", x)
+}
+
+unary_operator <- function(name, x) {
+  if (name == "+") {
+    check_numbers(x, "e1")
+    return(if (x@type == "logical") x + 0L else x)
+  }
+  result <- map_elements(if (name == "-") "negate" else name, x)
+  if (result@type == x@type) result else with_attributes(result, shape_of(x))
+}
+
+# NULL is empty, as in base R.
+as_operand <- function(x, name) {
+  if (!is.null(x) && !is.raw(x) && !is_gpu_array(x) && !is_numbers(x)) {
+    stop_unsupported(paste0("Having `", name, "` be ", describe_value(x)))
+  }
+  x %||% logical()
+}
+
+binary_operator <- function(name, e1, e2) {
+  operands <- list(as_operand(e1, "e1"), as_operand(e2, "e2"))
+  lengths <- vapply(operands, function(x) as.double(length(x)), 0)
+  length <- if (min(lengths) == 0) 0 else max(lengths)
+  is_arithmetic <- name %in% c("+", "-", "*", "/", "^", "%%", "%/%")
+  all <- operator_shape(lapply(operands, shape_of), lengths, length, is_arithmetic)
+  if (length > 0 && length %% min(lengths) != 0) {
+    warn_gpubase("input", "longer object length is not a multiple of shorter object length")
+  }
+  for (x in if (is_arithmetic) rev(operands[lengths == length])) {
+    others <- other_attributes(x)
+    all[names(others)] <- others
+  }
+  with_attributes(cpp_apply(name, operands, NULL), all)
+}
+
+first_given <- function(shapes, name) {
+  Find(Negate(is.null), lapply(shapes, `[[`, name))
+}
+
+operator_shape <- function(shapes, lengths, length, is_arithmetic) {
+  is_array <- vapply(shapes, function(shape) !is.null(shape[["dim"]]), NA)
+  if (sum(is_array) == 1 && lengths[is_array] == 1 && length > 1 && is_arithmetic) {
+    warn_gpubase("input", "Recycling array of length 1 in array-vector arithmetic is deprecated.")
+    return(list())
+  }
+  if (!any(is_array)) {
+    return(list(names = first_given(shapes[lengths == length], "names")))
+  }
+  sides <- lapply(shapes[is_array], function(shape) unname(shape[["dim"]]))
+  if (!identical(sides[[1]], sides[[length(sides)]])) {
+    stop_input(
+      "non-conformable arrays: ", format_sides(sides[[1]]), " and ", format_sides(sides[[2]])
+    )
+  }
+  size <- prod(sides[[1]])
+  if (length > size) {
+    stop_input("dims [product ", size, "] do not match the length of object [", length, "]")
+  }
+  if (length < size) {
+    return(list())
+  }
+  list(dim = first_given(shapes, "dim"), dimnames = first_given(shapes, "dimnames"))
+}
+
+test_elements <- function(name, x) {
+  cpp_apply(name, list(x), shape_of(x))
+}
+
+#' @export
+is.na.gpu_array <- function(x) {
+  test_elements("is.na", x)
+}
+
+#' @export
+is.nan.gpu_array <- function(x) {
+  test_elements("is.nan", x)
+}
+
+#' @export
+is.finite.gpu_array <- function(x) {
+  test_elements("is.finite", x)
+}
+
+#' @export
+is.infinite.gpu_array <- function(x) {
+  test_elements("is.infinite", x)
+}
+
+#' @export
+anyNA.gpu_array <- function(x, recursive = FALSE) {
+  x@type != "raw" && anyNA(cpp_extremes(x))
+}

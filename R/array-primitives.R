@@ -1,0 +1,101 @@
+# What the methods of gpu_array are made of. These return arrays without attributes. Besides the
+# users' types there is "index": a position that counts from 0, where a negative one means none.
+# Arithmetic on none gives none, and reading there gives NA.
+
+# A row of the tables in src/core/ops/, with R's rules for types and recycling.
+apply_op <- function(name, ...) {
+  cpp_apply(name, list(...), NULL)
+}
+
+as_type <- function(x, type) {
+  cpp_coerce(x, type, NULL)
+}
+
+bare <- function(x) {
+  as_type(x, x@type)
+}
+
+# Doubles, unless some argument is a float and none holds doubles.
+real_type <- function(x, y = NULL, z = NULL) {
+  types <- c(element_type(x), element_type(y), element_type(z))
+  if (any(types == "float") && !any(types == "double")) "float" else "double"
+}
+
+as_real <- function(x) {
+  as_type(x, real_type(x))
+}
+
+first_array <- function(values) {
+  Find(is_gpu_array, values)
+}
+
+has_array <- function(...) {
+  !is.null(first_array(list(...)))
+}
+
+on_device <- function(x, like, type = element_type(x)) {
+  if (is_gpu_array(x)) as_type(x, type) else cpp_array(x, type, cpp_array_device(like), NULL)
+}
+
+fetch_values <- function(x, first = 0, count = x@length) {
+  cpp_array_values(x, first, count)
+}
+
+# Element i is the index i %/% each %% cycle. It takes no memory.
+counter <- function(like, length, each = 1, cycle = 0) {
+  cpp_counter(like, length, each, cycle)
+}
+
+# Each element's index along one side of an array, as slice.index() - 1.
+side_counter <- function(like, sides, side) {
+  counter(like, prod(sides), prod(sides[seq_len(side - 1)]), sides[[side]])
+}
+
+# The position that the indices along `sides` name.
+linear_positions <- function(indices, sides) {
+  Reduce(
+    function(side, later) indices[[side]] + later * sides[[side]],
+    seq_len(length(indices) - 1), indices[[length(indices)]], right = TRUE
+  )
+}
+
+# As rep_len().
+recycled <- function(x, length, like = x) {
+  if (length(x) == length) {
+    return(on_device(x, like))
+  }
+  cpp_take(x, counter(like, length, 1, length(x)))
+}
+
+# The same for an operand, where one R number needs no copies.
+recycled_operand <- function(x, length, like) {
+  if (length(x) == 1 && !is_gpu_array(x)) as.vector(x) else recycled(x, length, like)
+}
+
+# Folds the middle one of three sides; see src/core/fold.h.
+fold <- function(x, name, sides = c(1, x@length, 1)) {
+  of_nothing <- switch(name, sum = 0, product = 1, first_greatest = -1, NaN)
+  cpp_fold(x, name, sides[[1]], sides[[2]], sides[[3]], of_nothing)
+}
+
+# The position of the first greatest value, from 1, or 0 if all are missing.
+first_greatest <- function(x) {
+  fetch_values(fold(x, "first_greatest")) + 1
+}
+
+true_positions <- function(mask) {
+  is_true <- apply_op("is_true", mask)
+  ranks <- cpp_scan(as_type(is_true, if (mask@length < 2^31) "integer" else "index"), "sum")
+  count <- if (mask@length > 0) fetch_values(ranks, mask@length - 1, 1) else 0
+  cpp_invert(apply_op("ifelse", is_true, as_type(ranks, "index") - 1, -1), count, FALSE)
+}
+
+# Indices as R's positions among `length` elements, with NA for none.
+from_one <- function(indices, length) {
+  positions <- as_type(indices + 1, if (length < 2^31) "integer" else "double")
+  apply_op("ifelse", indices >= 0, positions, NA)
+}
+
+zero_where_missing <- function(x) {
+  apply_op("ifelse", apply_op("is.na", x), FALSE, x)
+}

@@ -1,0 +1,29 @@
+#' @export
+print.gpu_array <- function(x, ...) {
+  shape <- paste(whole_number(dim(x) %||% length(x)), collapse = " x ")
+  cat("<gpu_array: ", shape, " ", x@type, " on ", cpp_array_device(x), ">\n", sep = "")
+  most_shown <- 100
+  shown <- if (length(x) <= most_shown) {
+    x
+  } else if (is_matrix(x)) {
+    x[seq_len(min(nrow(x), 10)), seq_len(min(ncol(x), 10)), drop = FALSE]
+  } else {
+    x[1:10]
+  }
+  print(to_host(shown), ...)
+  if (length(shown) < length(x)) cat("... and", whole_number(length(x) - length(shown)), "more\n")
+  invisible(x)
+}
+
+#' @importFrom utils str
+#' @export
+str.gpu_array <- function(object, ...) {
+  sides <- format(dim(object) %||% length(object), scientific = FALSE, trim = TRUE)
+  ranges <- toString(ifelse(sides == "0", sides, paste0("1:", sides)))
+  values <- fetch_values(object, 0, min(length(object), 5))
+  cat(
+    paste0(" gpu_array ", object@type, " [", ranges, "] on ", cpp_array_device(object), ":"),
+    vapply(values, format, "", digits = 3), if (length(values) < length(object)) "...",
+    fill = 10000
+  )
+}

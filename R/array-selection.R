@@ -1,0 +1,149 @@
+# A selection is what one index picks: `count` elements, which are either neighbours from `first`
+# on (from 0), or `at` some positions. Those are an R vector from 1, or indices on the device.
+
+select_range <- function(first, count) {
+  list(count = count, first = first)
+}
+
+select_at <- function(at) {
+  list(count = length(at), at = at)
+}
+
+# The indices in `...` of the caller, with `everything` for an empty one.
+everything <- quote(everything)
+
+given_indices <- function(frame) {
+  lapply(seq_len(eval(quote(...length()), frame)), function(k) {
+    name <- as.name(paste0("..", k))
+    if (eval(call("missing", name), frame)) everything else eval(name, frame) %||% integer()
+  })
+}
+
+is_range <- function(i) {
+  count <- length(i)
+  is.numeric(i) && count > 0 && isTRUE(i[[count]] - i[[1]] == count - 1) && !anyNA(i) &&
+    (is.integer(i) || all(i == trunc(i))) && !is.unsorted(i, strictly = TRUE)
+}
+
+# A range needs no list of positions, nor does leaving out one at either end. Otherwise NULL.
+as_range <- function(i, extent) {
+  if (identical(i, everything)) {
+    return(select_range(0, extent))
+  }
+  if (is.object(i) || !is.null(dim(i)) || !is.numeric(i) || length(i) == 0) {
+    return(NULL)
+  }
+  if (isTRUE(i[[1]] < 0)) {
+    return(other_end(as_range(sort(pmax(-i, 0), na.last = TRUE), extent), extent))
+  }
+  if (is_range(i) && i[[1]] >= 1 && i[[length(i)]] <= extent) select_range(i[[1]] - 1, length(i))
+}
+
+other_end <- function(range, extent) {
+  if (!is.null(range) && range$first %in% c(0, extent - range$count)) {
+    select_range(if (range$first == 0) range$count else 0, extent - range$count)
+  }
+}
+
+select_on_side <- function(i, extent, labels) {
+  range <- as_range(i, extent)
+  if (!is.null(range)) {
+    return(range)
+  }
+  if (!is_gpu_array(i)) {
+    positions <- `attributes<-`(
+      seq_len(extent), list(dim = c(extent, 1L), dimnames = list(labels, NULL))
+    )
+    return(select_at(as_input_error(unname(positions[i, 1]), "The index")))
+  }
+  if (i@type == "logical" && i@length > extent) stop_input("(subscript) logical subscript too long")
+  selection <- select_on_device(i, extent)
+  if (selection_end(selection) > extent) stop_input("subscript out of bounds")
+  selection
+}
+
+select_on_sides <- function(x, indices) {
+  sides <- dim(x)
+  if (length(indices) != length(sides)) stop_input("incorrect number of dimensions")
+  Map(select_on_side, indices, sides, dimnames(x) %||% list(NULL))
+}
+
+is_matrix_index <- function(x, i) {
+  is_matrix(i) && ncol(i) == length(dim(x)) && (is.numeric(i) || is.character(i))
+}
+
+select_elements <- function(x, i) {
+  if (!is_gpu_array(i)) {
+    as_range(i, x@length) %||% select_at(as_input_error(as.vector(stand_in(x)[i]), "The index"))
+  } else if (is_matrix_index(x, i)) {
+    select_by_matrix(x, i)
+  } else {
+    select_on_device(i, x@length)
+  }
+}
+
+select_on_device <- function(i, extent) {
+  check_numbers(i, "i")
+  if (i@type == "logical") {
+    mask <- if (i@length %in% c(0, extent) || i@length > extent) bare(i) else recycled(i, extent)
+    positions <- true_positions(gpu_eval(mask) | is.na(mask))
+    at <- apply_op("ifelse", cpp_take(mask, positions), positions, -1)
+    return(c(select_at(at), is_distinct = TRUE))
+  }
+  extremes <- cpp_extremes(i)
+  if (any(is.infinite(extremes))) {
+    return(select_on_device(apply_op("ifelse", is.finite(i), i, NA), extent))
+  }
+  if (isTRUE(extremes[1] <= -1)) {
+    if (anyNA(extremes) || extremes[[2]] >= 1) {
+      stop_input("only 0's may be mixed with negative subscripts")
+    }
+    return(select_at(true_positions(cpp_invert(as_type(-i, "index") - 1, extent, FALSE) < 0)))
+  }
+  if (isTRUE(extremes[1] < 1)) i <- cpp_take(i, true_positions(is.na(i) | i >= 1))
+  select_at(as_type(i, "index") - 1)
+}
+
+select_by_matrix <- function(x, i) {
+  if (any(i <= -1, na.rm = TRUE)) {
+    stop_input("negative values are not allowed in a matrix subscript")
+  }
+  i <- i[!fold(apply_op("is_true", i < 1), "greatest", c(dim(i), 1)), , drop = FALSE]
+  indices <- lapply(seq_len(ncol(i)), function(side) {
+    selected(select_on_side(i[, side], dim(x)[[side]], NULL), x)
+  })
+  select_at(linear_positions(indices, dim(x)))
+}
+
+# The selection's indices, each repeated `each` times, and all recycled to `length`.
+selected <- function(selection, like, length = selection$count, each = 1) {
+  steps <- counter(like, length, each, selection$count)
+  at <- selection$at
+  if (is.null(at)) {
+    return(steps + selection$first)
+  }
+  if (!is_gpu_array(at)) at <- as_type(on_device(at, like), "index") - 1
+  if (length == selection$count) at else cpp_take(at, steps)
+}
+
+selected_labels <- function(selection, labels) {
+  if (is.null(labels)) {
+    return(NULL)
+  }
+  at <- selection$at %||% (selection$first + seq_len(selection$count))
+  labels[if (is_gpu_array(at)) fetch_values(from_one(at, length(labels))) else at]
+}
+
+# The last position, from 1.
+selection_end <- function(selection) {
+  at <- selection$at
+  if (is.null(at)) {
+    selection$first + selection$count
+  } else {
+    max(0, if (is_gpu_array(at)) cpp_extremes(at) + 1 else at, na.rm = TRUE)
+  }
+}
+
+selects_na <- function(selection) {
+  if (is_gpu_array(selection$at)) any(selection$at < 0) else anyNA(selection$at)
+}

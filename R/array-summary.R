@@ -1,0 +1,91 @@
+# Each device array is reduced to a few R values with the same summary. Base R then combines the
+# arguments, and so decides the type and the warnings.
+#' @export
+Summary.gpu_array <- function(..., na.rm = FALSE) {
+  name <- .Generic
+  check_flag(na.rm, "na.rm")
+  if (name == "sum" && ...length() == 1 && ..1@type == "double") {
+    return(cpp_sum(..1, na.rm, NULL))
+  }
+  arguments <- list(...)
+  only_finite <- name == "range" && isTRUE(arguments[["finite"]])
+  reduced <- lapply(arguments, function(x) {
+    if (is_gpu_array(x)) summary_values(name, x, na.rm, only_finite) else x
+  })
+  do.call(name, c(reduced, na.rm = na.rm))
+}
+
+summary_values <- function(name, x, na.rm, only_finite) {
+  check_numbers(x, "...")
+  is_whole <- x@type %in% c("integer", "logical")
+  if (name == "sum") {
+    total <- cpp_sum(x, na.rm, NULL)
+    return(if (is_whole && !isTRUE(abs(total) >= 2^31)) as.integer(total) else total)
+  }
+  if (name == "prod") {
+    factors <- if (na.rm) apply_op("ifelse", is.na(x), TRUE, x) else x
+    return(fetch_values(fold(as_widest(factors), "product")))
+  }
+  if (only_finite) x <- apply_op("ifelse", is.finite(x), x, NA)
+  # The least and the greatest number would not show a zero between them.
+  values <- cpp_extremes(if (name %in% c("any", "all")) as_type(x, "logical") else x)
+  if (is_whole) as.integer(values) else values
+}
+
+as_widest <- function(x) {
+  as_type(x, if (cpp_has_doubles(x)) "double" else "float")
+}
+
+#' @export
+mean.gpu_array <- function(x, trim = 0, na.rm = FALSE, ...) {
+  check_numbers(x, "x")
+  check_flag(na.rm, "na.rm")
+  if (!is_one_number(trim) || trim > 0) stop_unsupported("`mean()` with `trim`")
+  mean_of <- function(x) fetch_values(fold(x, if (na.rm) "mean_of_present" else "mean"))
+  x <- as_widest(x)
+  result <- mean_of(x)
+  # R's long doubles do not overflow on the way.
+  if (is.infinite(result) || is.nan(result)) mean_of(x * 2^-64) * 2^64 else result
+}
+
+array_sd <- function(x, na.rm = FALSE) {
+  check_numbers(x, "x")
+  check_flag(na.rm, "na.rm")
+  sqrt(cpp_pvar(list(x), na.rm, NULL))
+}
+
+array_which <- function(x, arr.ind, uses_names) {
+  if (x@type != "logical") stop_input("argument to 'which' is not logical")
+  check_flag(arr.ind, "arr.ind")
+  check_flag(uses_names, "useNames")
+  positions <- true_positions(x)
+  if (arr.ind && !is.null(dim(x))) {
+    return(array_indices(positions, x, uses_names))
+  }
+  names <- if (!is.null(names(x))) names(x)[fetch_values(positions) + 1]
+  with_names(from_one(positions, x@length), names)
+}
+
+# As arrayInd().
+array_indices <- function(positions, x, uses_names) {
+  sides <- dim(x)
+  indices <- lapply(seq_along(sides), function(side) {
+    positions %/% prod(sides[seq_len(side - 1)]) %% sides[[side]]
+  })
+  labels <- dimnames(arrayInd(integer(), sides, dimnames(x), uses_names))
+  if (uses_names && !is.null(rownames(x)) && length(positions) > 0) {
+    labels[[1]] <- rownames(x)[fetch_values(indices[[1]]) + 1]
+  }
+  with_sides(
+    cpp_concatenate(lapply(indices, from_one, 0)), c(length(positions), length(sides)), labels
+  )
+}
+
+which_greatest <- function(x, sign) {
+  check_numbers(x, "x")
+  position <- first_greatest(if (sign > 0) x else -x)
+  if (position == 0) {
+    return(integer())
+  }
+  setNames(if (position < 2^31) as.integer(position) else position, names(x)[position])
+}

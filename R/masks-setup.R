@@ -1,0 +1,59 @@
+mask_names <- c(
+  "backsolve", "chol2inv", "colMeans", "colSums", "cor", "cov", "crossprod", "diag", "dist",
+  "dnorm", "drop", "forwardsolve", "ifelse", "max.col", "norm", "outer", "plogis", "pmax", "pmin",
+  "pnorm", "rowMeans", "rowSums", "sd", "solve", "sweep", "tcrossprod", "var", "which", "which.max",
+  "which.min"
+)
+
+# What each mask hands ordinary objects to.
+masked <- new.env(parent = emptyenv())
+
+find_masked <- function(from) {
+  for (name in mask_names) {
+    masked[[name]] <- get0(name, from, "function") %||% getExportedValue("stats", name)
+  }
+}
+
+when_loaded <- function(package, action) {
+  setHook(packageEvent(package, "onLoad"), function(...) action())
+  if (isNamespaceLoaded(package)) action()
+}
+
+# Matrix's generics hide our masks when it is attached later.
+add_matrix_methods <- function() {
+  # Our namespace is locked by now, and the methods' tables need a home.
+  home <- list2env(list(.packageName = "gpubase"), parent = environment(find_masked))
+  for (name in intersect(mask_names, getNamespaceExports("Matrix"))) {
+    generic <- getExportedValue("Matrix", name)
+    if (is.primitive(generic)) generic <- methods::getGeneric(name)
+    if (!methods::is(generic, "genericFunction")) next
+    for (signature in matrix_signatures(name)) {
+      setMethod(generic, signature, matrix_method(name, generic), where = home)
+    }
+  }
+}
+
+matrix_signatures <- function(name) {
+  if (name %in% c("crossprod", "tcrossprod", "solve")) either_side else list("gpu_array")
+}
+
+# A function with the generic's arguments that passes those that were given on to our version.
+matrix_method <- function(name, generic) {
+  force(name)
+  method <- function() forward_given(name, sys.function(), environment())
+  formals(method) <- formals(generic)
+  method
+}
+
+forward_given <- function(name, method, frame) {
+  arguments <- setdiff(names(formals(method)), "...")
+  given <- Filter(function(argument) !eval(call("missing", as.name(argument)), frame), arguments)
+  dots <- if ("..." %in% names(formals(method))) quote(...)
+  ours <- if (name == "solve") solve.gpu_array else get(name, environment(find_masked))
+  eval(as.call(c(ours, sapply(given, as.name, simplify = FALSE), dots)), frame)
+}
+
+add_posterior_methods <- function() {
+  registerS3method("var", "gpu_array", array_var, asNamespace("posterior"))
+  registerS3method("sd", "gpu_array", array_sd, asNamespace("posterior"))
+}

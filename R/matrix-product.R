@@ -1,0 +1,76 @@
+for (signature in either_side) setMethod("%*%", signature, function(x, y) gpu_gemm(x, y))
+rm(signature)
+
+array_crossprod <- function(x, y = NULL) {
+  if (is.null(y)) gram(as_device_matrix(x), FALSE) else gpu_gemm(x, y, trans_a = is_matrix(x))
+}
+
+array_tcrossprod <- function(x, y = NULL) {
+  as_column <- function(x) if (is_gpu_array(x)) with_sides(x, c(length(x), 1)) else matrix(x)
+  if (is.null(y)) {
+    gram(if (is_matrix(x)) x else as_column(x), TRUE)
+  } else if (!is_matrix(x) && !is_matrix(y)) {
+    gpu_gemm(as_column(x), as_column(y), trans_b = TRUE)
+  } else {
+    gpu_gemm(x, y, trans_b = is_matrix(y))
+  }
+}
+
+# One triangle is computed and mirrored: half the work, and an exactly symmetric result.
+gram <- function(x, of_rows) {
+  check_numbers(x, "x")
+  if (length(x) == 0) {
+    return(gpu_gemm(x, x, trans_a = !of_rows, trans_b = of_rows))
+  }
+  side <- if (of_rows) c(1, 1) else c(2, 2)
+  sides <- dim(x)[side]
+  half <- cpp_half_gram(as_real(x), nrow(x), ncol(x), of_rows)
+  row <- side_counter(x, sides, 1)
+  column <- side_counter(x, sides, 2)
+  lower <- list(apply_op("pmax", row, column), apply_op("pmin", row, column))
+  with_sides(cpp_take(half, linear_positions(lower, sides)), sides, dimnames(x)[side])
+}
+
+array_norm <- function(x, type = "O") {
+  check_numbers(x, "x")
+  kind <- if (is.numeric(type) || is.character(type)) toupper(type[1]) else ""
+  if (!kind %in% c("O", "1", "I", "F", "E", "M", "2")) {
+    stop_must_be("type", "one of \"O\", \"I\", \"F\", \"M\" and \"2\"", type)
+  }
+  if (kind != "2" && !is_matrix(x)) stop_input("'A' must be a numeric matrix")
+  sizes <- abs(as_like(as_device_matrix(x), x))
+  switch(kind,
+    O = ,
+    "1" = max(colSums(sizes), 0),
+    I = max(rowSums(sizes), 0),
+    M = max(sizes, 0),
+    "2" = without_overflow(as_device_matrix(x), spectral_norm),
+    without_overflow(x, function(x) sqrt(sum(x^2)))
+  )
+}
+
+without_overflow <- function(x, norm) {
+  largest <- max(abs(cpp_extremes(x)), 0)
+  if (!is.finite(largest) || largest == 0) {
+    return(largest)
+  }
+  unit <- 2^floor(log2(largest))
+  norm(x / unit) * unit
+}
+
+# Squaring the Gram matrix again and again leaves only the projection on its leading eigenvectors.
+spectral_norm <- function(x) {
+  square <- gram(x, nrow(x) < ncol(x))
+  power <- square
+  most_squarings <- -log2(epsilon_of(x))
+  for (turn in seq_len(most_squarings)) {
+    power <- gram(power / sum(diagonal_of(power)), FALSE)
+    # The trace was 1, and that of the square is less unless one eigenvalue is all that is left.
+    if (sum(diagonal_of(power)) > 1 - sqrt(epsilon_of(x))) break
+  }
+  sqrt(sum(square * power) / sum(diagonal_of(power)))
+}
+
+epsilon_of <- function(x) {
+  if (x@type == "float") 2^-23 else .Machine$double.eps
+}

@@ -1,0 +1,100 @@
+# Row i of L U is row `rows[i]` of x, from 0.
+lu_factors <- function(x) {
+  lu <- cpp_lu(x, nrow(x))
+  lu$factors <- with_sides(lu$factors, dim(x))
+  lu
+}
+
+# Solves L U x = b, or its transpose.
+solve_factors <- function(factors, b, transposed = FALSE) {
+  for (is_lower in c(!transposed, transposed)) {
+    b <- solve_triangular(factors, b, is_lower, transposed, is_lower)
+  }
+  b
+}
+
+#' @exportS3Method base::solve
+solve.gpu_array <- function(a, b, tol = NULL, ...) {
+  given <- if (!missing(b)) b
+  like <- first_array(list(a, given))
+  a <- real_matrix(a, "a", like, real_type(a, given))
+  order <- nrow(a)
+  if (order == 0) stop_input("'a' is 0-diml")
+  if (order != ncol(a)) stop_input("'a' (", order, " x ", ncol(a), ") must be square")
+  tol <- tol %||% epsilon_of(a)
+  if (!is_one_number(tol)) stop_must_be("tol", "one number", tol)
+  right <- if (missing(b)) {
+    diagonal_matrix(on_device(1, a, a@type), order, order, rownames(a))
+  } else {
+    real_matrix(b, "b", like, a@type)
+  }
+  if (nrow(right) != order) {
+    stop_input(
+      "'b' (", format_sides(dim(right)), ") must be compatible with 'a' (", format_sides(dim(a)),
+      ")"
+    )
+  }
+  lu <- lu_factors(a)
+  check_solvable(a, lu$factors, tol)
+  result <- solve_factors(lu$factors, right[lu$rows + 1L, ])
+  if (missing(b) || is_matrix(b)) {
+    with_sides(result, dim(right), list(colnames(a), colnames(right)))
+  } else {
+    with_names(result, colnames(a))
+  }
+}
+
+check_solvable <- function(a, factors, tol) {
+  zero <- first_zero_on_diagonal(factors)
+  if (!is.na(zero)) stop_input("system is exactly singular: U[", zero, ",", zero, "] = 0")
+  size <- if (tol > 0) array_norm(a) else NA
+  if (!is.finite(size)) {
+    return(invisible())
+  }
+  reciprocal <- 1 / (size * inverse_norm(factors, 1 / (size * tol)))
+  if (!isTRUE(reciprocal >= tol)) {
+    stop_input(
+      "system is computationally singular: reciprocal condition number = ",
+      format(max(reciprocal, 0, na.rm = TRUE), digits = 6)
+    )
+  }
+}
+
+# A lower bound on the inverse's 1-norm that is usually equal to it, by Hager's method as in LAPACK.
+# That takes several solves, so one with an irregular vector first clears a matrix that is far from
+# `too_large`.
+inverse_norm <- function(factors, too_large) {
+  order <- nrow(factors)
+  solved <- function(b, transposed = FALSE) {
+    fetch_values(solve_factors(factors, on_device(b, factors, factors@type), transposed))
+  }
+  probe <- sin(seq_len(order)^2)
+  bound <- sum(abs(solved(probe))) / sum(abs(probe))
+  if (isTRUE(bound * order * 1e6 < too_large)) {
+    return(bound)
+  }
+  x <- rep(1 / order, order)
+  for (turn in 1:5) {
+    y <- solved(x)
+    bound <- max(bound, sum(abs(y)))
+    slope <- solved(2 * (y >= 0) - 1, TRUE)
+    if (!isTRUE(max(abs(slope)) > sum(slope * x) || (turn == 1 && !anyNA(slope)))) break
+    x <- replace(numeric(order), which.max(abs(slope)), 1)
+  }
+  bound
+}
+
+#' @export
+determinant.gpu_array <- function(x, logarithm = TRUE, ...) {
+  check_flag(logarithm, "logarithm")
+  if (!is_matrix(x) || nrow(x) != ncol(x)) stop_input("'x' must be a square matrix")
+  lu <- if (nrow(x) > 0) lu_factors(real_matrix(x, "x"))
+  diagonal <- if (nrow(x) > 0) fetch_values(diagonal_of(lu$factors)) else numeric()
+  is_singular <- 0 %in% diagonal
+  sizes <- if (is_singular) 0 else abs(diagonal)
+  flips <- sum(c(lu$sign, diagonal) < 0, na.rm = TRUE)
+  modulus <- structure(if (logarithm) sum(log(sizes)) else prod(sizes), logarithm = logarithm)
+  structure(
+    list(modulus = modulus, sign = if (is_singular || flips %% 2 == 0) 1L else -1L), class = "det"
+  )
+}

@@ -1,0 +1,78 @@
+#pragma once
+
+// The parts of cuBLAS and cuSOLVER that we call. tools/declarations/cuda.cpp checks them against
+// the real headers.
+
+#include "backend/cuda/cuda_api.h"
+
+namespace gpubase::cuda {
+
+template <class Real>
+using Gemm = Status(Handle, int, int, int, int, int, const Real*, const Real*, int, const Real*,
+                    int, const Real*, Real*, int);
+template <class Real>
+using Syrk = Status(Handle, int, int, int, int, const Real*, const Real*, int, const Real*, Real*,
+                    int);
+template <class Real>
+using Trsm = Status(Handle, int, int, int, int, int, int, const Real*, const Real*, int, Real*,
+                    int);
+template <class Real>
+using Trsv = Status(Handle, int, int, int, int, const Real*, int, Real*, int);
+template <class Real>
+using WorkspaceSize = Status(Handle, int, int, Real*, int, int*);
+template <class Real>
+using Potrf = Status(Handle, int, int, Real*, int, Real*, int, int*);
+template <class Real>
+using Getrf = Status(Handle, int, int, Real*, int, Real*, int*, int*);
+
+// clang-format off
+#define GPUBASE_CUBLAS_FUNCTIONS(X) \
+  X(cublasCreate_v2, Status(Handle*)) \
+  X(cublasDestroy_v2, Status(Handle)) \
+  X(cublasSetStream_v2, Status(Handle, Handle)) \
+  X(cublasDgemm_v2, Gemm<double>) \
+  X(cublasSgemm_v2, Gemm<float>) \
+  X(cublasDsyrk_v2, Syrk<double>) \
+  X(cublasSsyrk_v2, Syrk<float>) \
+  X(cublasDtrsm_v2, Trsm<double>) \
+  X(cublasStrsm_v2, Trsm<float>) \
+  X(cublasDtrsv_v2, Trsv<double>) \
+  X(cublasStrsv_v2, Trsv<float>)
+
+#define GPUBASE_CUSOLVER_FUNCTIONS(X) \
+  X(cusolverDnCreate, Status(Handle*)) \
+  X(cusolverDnDestroy, Status(Handle)) \
+  X(cusolverDnSetStream, Status(Handle, Handle)) \
+  X(cusolverDnDpotrf_bufferSize, WorkspaceSize<double>) \
+  X(cusolverDnSpotrf_bufferSize, WorkspaceSize<float>) \
+  X(cusolverDnDpotrf, Potrf<double>) \
+  X(cusolverDnSpotrf, Potrf<float>) \
+  X(cusolverDnDgetrf_bufferSize, WorkspaceSize<double>) \
+  X(cusolverDnSgetrf_bufferSize, WorkspaceSize<float>) \
+  X(cusolverDnDgetrf, Getrf<double>) \
+  X(cusolverDnSgetrf, Getrf<float>)
+
+#define GPUBASE_CUBLAS_CONSTANTS(X) \
+  X(kAsStored, CUBLAS_OP_N, 0) \
+  X(kTransposed, CUBLAS_OP_T, 1) \
+  X(kLower, CUBLAS_FILL_MODE_LOWER, 0) \
+  X(kUpper, CUBLAS_FILL_MODE_UPPER, 1) \
+  X(kOnTheLeft, CUBLAS_SIDE_LEFT, 0) \
+  X(kOnTheRight, CUBLAS_SIDE_RIGHT, 1) \
+  X(kStoredDiagonal, CUBLAS_DIAG_NON_UNIT, 0) \
+  X(kUnitDiagonal, CUBLAS_DIAG_UNIT, 1)
+// clang-format on
+
+GPUBASE_CUBLAS_CONSTANTS(GPUBASE_DECLARE_CONSTANT)
+
+struct CublasApi {
+  GPUBASE_CUBLAS_FUNCTIONS(GPUBASE_DECLARE_FUNCTION)
+  void bind(SharedLibrary& library) { GPUBASE_CUBLAS_FUNCTIONS(GPUBASE_BIND_FUNCTION) }
+};
+
+struct CusolverApi {
+  GPUBASE_CUSOLVER_FUNCTIONS(GPUBASE_DECLARE_FUNCTION)
+  void bind(SharedLibrary& library) { GPUBASE_CUSOLVER_FUNCTIONS(GPUBASE_BIND_FUNCTION) }
+};
+
+}  // namespace gpubase::cuda

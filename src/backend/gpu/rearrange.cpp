@@ -1,0 +1,57 @@
+#include <algorithm>
+
+#include "backend/gpu/code_generation.h"
+#include "backend/gpu/tiles.h"
+
+namespace gpubase::gpu {
+namespace {
+
+// Loads that a work-item has in flight. With 256 work-items, a tile is then 32 by 32.
+constexpr Size kLoads = 4;
+
+int bits_to_hold(Size count) {
+  int bits = 0;
+  while ((Size{1} << bits) < count) ++bits;
+  return bits;
+}
+
+}  // namespace
+
+void GpuBackend::transpose(const Expr& values, Size rows, Buffer& result) {
+  const Program program(values);
+  const Size columns = program.length() / rows;
+  const Size batch = batch_length(program, kLoads);
+  const Launcher launch = prepare([&](Size group) {
+    return element_kernel(*this, program, {"transpose", group, define({{"BATCH", batch}})});
+  });
+  const int bits = bits_to_hold(launch.group_size * batch);
+  const int row_bits =
+      std::min(bits_to_hold(rows), std::max(bits / 2, bits - bits_to_hold(columns)));
+  const int column_bits = bits - row_bits;
+  const Size tiles_down = ceil_div(rows, Size{1} << row_bits);
+  const Size tiles = tiles_down * ceil_div(columns, Size{1} << column_bits);
+  for (Size first = 0; first < tiles; first += kMostGroups) {
+    Arguments leading;
+    leading.add(result, rows, columns, row_bits, column_bits, static_cast<unsigned>(tiles_down),
+                static_cast<unsigned>(first));
+    launch(std::min(kMostGroups, tiles - first), with_program(*this, leading, program));
+  }
+  finish_program(*this, program);
+}
+
+void GpuBackend::invert(const Expr& positions, DType type, Buffer& result) {
+  const Program program(positions);
+  const Launcher launch = prepare([&](Size group) {
+    return element_kernel(*this, program,
+                          {"invert", group,
+                           define("result_t", kernel_type(type)) +
+                               define({{"MAY_REPEAT", type == DType::kInteger ? 1 : 0}})});
+  });
+  const Tiling tiling{1, program.length(), launch.group_size};
+  launch_over_tiles(*this, launch, program, tiling, [&](Size first, Size end) {
+    return Arguments().add(result, tiling.start(first), tiling.start(end));
+  });
+  finish_program(*this, program);
+}
+
+}  // namespace gpubase::gpu

@@ -1,0 +1,40 @@
+#include "backend/gpu/warning_flags.h"
+
+#include "core/error.h"
+
+namespace gpubase::gpu {
+namespace {
+
+constexpr Size kBytes = kWarningCount * size_of(DType::kInteger);
+
+}  // namespace
+
+const Buffer& WarningFlags::buffer() {
+  if (buffer_.handle != nullptr) return buffer_;
+  pinned_ = driver_.allocate_pinned(kBytes);
+  buffer_ = {driver_.allocate(kBytes), kBytes};
+  if (buffer_.handle == nullptr) {
+    throw Error(ErrorKind::kMemory,
+                "The device has no memory left. Remove arrays that you no longer need.");
+  }
+  clear();
+  return buffer_;
+}
+
+void WarningFlags::collect() {
+  if (buffer_.handle == nullptr) return;
+  driver_.copy_to_host(pinned_->data(), buffer_, 0, kBytes);
+  driver_.wait();
+  const auto* flags = static_cast<const std::int32_t*>(pinned_->data());
+  Warnings raised;
+  for (int warning = 1; warning < kWarningCount; ++warning) raised[warning] = flags[warning] != 0;
+  pending_warnings() |= raised;
+  if (raised.any()) clear();
+}
+
+void WarningFlags::clear() {
+  std::memset(pinned_->data(), 0, kBytes);
+  driver_.copy_to_device(buffer_, 0, pinned_->data(), kBytes);
+}
+
+}  // namespace gpubase::gpu

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+
+#include "backend/gpu/driver.h"
+#include "core/warning.h"
+
+namespace gpubase::gpu {
+
+// An integer on the device for each Warning, which kernels set. That of kNone is never read.
+class WarningFlags {
+ public:
+  explicit WarningFlags(Driver& driver) : driver_(driver) {}
+
+  const Buffer& buffer();
+  // Waits for the device, and moves what was set to pending_warnings().
+  void collect();
+
+ private:
+  void clear();
+
+  Driver& driver_;
+  std::unique_ptr<PinnedMemory> pinned_;
+  // Not from the pool, as it lasts as long as the device.
+  Buffer buffer_;
+};
+
+}  // namespace gpubase::gpu

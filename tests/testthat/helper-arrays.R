@@ -1,0 +1,89 @@
+# What evaluating `code` gives: its value on the host or "error", and whether it warned.
+outcome_of <- function(code, inputs, enclosure, condition) {
+  warned <- FALSE
+  value <- withCallingHandlers(
+    tryCatch(to_host(eval(code, inputs, enclosure)), error = function(error) {
+      if (inherits(error, paste0(condition, "error"))) "error" else conditionMessage(error)
+    }),
+    warning = function(warning) {
+      warned <<- TRUE
+      invokeRestart("muffleWarning")
+    }
+  )
+  list(value = value, warned = warned)
+}
+
+# R leaves open whether arithmetic on NA gives NA or NaN. The order of attributes means nothing.
+comparable <- function(x) {
+  if (is.double(x)) x[is.na(x)] <- NA
+  if (!is.null(attributes(x))) attributes(x) <- attributes(x)[order(names(attributes(x)))]
+  x
+}
+
+are_close <- function(actual, expected, tolerance) {
+  if (!is.double(actual) || !is.double(expected) || length(actual) != length(expected)) {
+    return(isTRUE(all.equal(actual, expected, tolerance)) && typeof(actual) == typeof(expected))
+  }
+  is_finite <- is.finite(expected)
+  gaps <- abs(actual - expected)[is_finite]
+  identical(as.vector(actual)[!is_finite], as.vector(expected)[!is_finite]) &&
+    isTRUE(all(gaps <= tolerance * pmax(abs(expected[is_finite]), attr(tolerance, "floor")))) &&
+    is.null(attr.all.equal(actual, expected, tolerance = 1e-6))
+}
+
+# Evaluates each of the calls in `code` with base R alone, and again with the inputs that `resident`
+# names on the device. Errors are relative to each element, or to `floor` if that is larger.
+expect_as_in_r <- function(code, ..., resident = NULL, tolerance = 1e-13, floor = 1e-300,
+                           type = NULL, calls = NULL) {
+  code <- substitute(code)
+  calls <- calls %||% if (identical(code[[1]], quote(`{`))) as.list(code)[-1] else list(code)
+  inputs <- list(...)
+  there <- inputs
+  for (name in resident %||% names(inputs)) {
+    there[[name]] <- gpu_array(inputs[[name]], if (is.double(inputs[[name]])) type)
+  }
+  base_only <- list2env(
+    mget(c("head", "tail"), asNamespace("utils")), parent = asNamespace("stats")
+  )
+  for (call in calls) {
+    expected <- lapply(outcome_of(call, inputs, base_only, ""), comparable)
+    actual <- lapply(outcome_of(call, there, environment(to_host), "gpubase_"), comparable)
+    is_right <- are_close(actual$value, expected$value, structure(tolerance, floor = floor)) &&
+      (actual$warned == expected$warned || identical(expected$value, "error"))
+    testthat::expect(
+      is_right, if (is_right) "" else describe_difference(call, inputs, actual, expected)
+    )
+  }
+}
+
+describe_difference <- function(call, inputs, actual, expected) {
+  short <- function(x) strtrim(deparse1(x, control = "all"), 400)
+  a <- actual$value
+  b <- expected$value
+  at <- if (is.numeric(a) && is.numeric(b) && length(a) == length(b) && length(a) > 9) {
+    order(-replace(abs(a / b - 1), is.na(a) != is.na(b) | (b == 0 & a != 0), Inf))[1:3]
+  }
+  paste(
+    c(
+      deparse1(call), paste("inputs:", short(inputs[intersect(names(inputs), all.vars(call))])),
+      paste("device:", short(actual)), paste("base R:", short(expected)),
+      if (!is.null(at)) paste("worst:", short(list(at = at, device = a[at], base = b[at])))
+    ),
+    collapse = "\n"
+  )
+}
+
+special_doubles <- c(0, 1, -1, 2, 0.5, -2.5, 1.5, 3, -7, 1e-9, 123.456, 1e6, NA, NaN, Inf, -Inf)
+special_integers <- c(0L, 1L, -1L, 2L, 3L, -7L, 46341L, .Machine$integer.max, NA)
+
+named_matrix <- function(values, rows) {
+  x <- matrix(values, rows)
+  dimnames(x) <- list(r = letters[seq_len(rows)], c = LETTERS[seq_len(ncol(x))])
+  x
+}
+
+# A call to each of the functions `names`, with the same arguments.
+calls_to <- function(names, ...) {
+  arguments <- as.list(substitute(list(...)))[-1]
+  lapply(names, function(name) as.call(c(as.name(name), arguments)))
+}

@@ -1,0 +1,80 @@
+test_that("the masks are the exports that hide a function of R's own", {
+  own <- c(ls(baseenv()), getNamespaceExports("stats"), getNamespaceExports("utils"))
+  expect_setequal(intersect(getNamespaceExports("gpubase"), own), mask_names)
+})
+
+test_that("a mask has the arguments of the function that it hides", {
+  for (name in setdiff(mask_names, "dist")) {
+    theirs <- setdiff(names(formals(args(get(name, asNamespace("stats"))))), c("...", "LINPACK"))
+    expect_identical(setdiff(names(formals(get(name, environment(to_host)))), "..."), theirs)
+  }
+})
+
+test_that("ordinary objects get what they got before", {
+  halve <- function(a, b) a / 2
+  calls <- alist(
+    diag(3), diag(nrow = 2), diag(, 2, 3), diag(2, 3), diag(x), var(c(1, NA, 3), , TRUE),
+    dist(x, "man"),
+    ifelse(TRUE, 1, stop("lazy")), ifelse(c(FALSE, NA), stop("lazy"), "a"), ifelse(x, "a", "b"),
+    pmin(as.Date("2020-01-01"), as.Date("2019-01-01")), pmax(ordered(1:2), ordered(2:1)),
+    outer(1:2, 1:2, "halve"), sweep(x, 1, 1:2, "halve"), colMeans(cars), cor(cars, method = "s"),
+    solve(x), solve(qr(x), 1:2), which(x > 1, arr.ind = TRUE), pnorm(1, lower = FALSE),
+    norm(x, "2"),
+    crossprod(x), forwardsolve(x, 1:2), sd(c(1, NA, 3), TRUE), drop(x[1, , drop = FALSE]),
+    Vectorize(pnorm)(1, lower.tail = c(TRUE, FALSE)), which(asS4(TRUE)), backsolve(2, 1)
+  )
+  inputs <- list(x = matrix(c(2, 1, 0, 3), 2), halve = halve)
+  for (call in calls) {
+    expect_identical(
+      eval(call, inputs, environment(to_host)), eval(call, inputs, asNamespace("stats"))
+    )
+  }
+})
+
+test_that("Matrix and posterior work beside gpubase, attached before or after it", {
+  skip_if_not_installed("Matrix")
+  skip_if_not_installed("posterior")
+  x <- matrix(c(4, 1, 1, 3), 2)
+  ours <- alist(
+    rowSums(g), colMeans(g, na.rm = TRUE), crossprod(g), crossprod(x, g), tcrossprod(g, g),
+    solve(g),
+    solve(x, g), solve(g, 1:2), diag(g), `diag<-`(g, 0), chol(g), chol2inv(g), norm(g),
+    norm(g, "F"),
+    det(g), t(g), mean(g), which(g > 1), drop(g), diff(g), head(g, 1), tail(g, 1), var(g), sd(g),
+    g %*% g,
+    lapply(list(g), as.matrix)[[1]], as.array(g)
+  )
+  theirs <- alist(
+    rowSums(m), crossprod(m), solve(m), solve(m, 1:2), diag(m), norm(m), norm(m, "F"), which(m > 1),
+    drop(m), chol2inv(chol(m)), m %*% m, tcrossprod(x, m), sd(r), var(r)
+  )
+  run <- function(packages, ours, theirs, x) {
+    for (package in packages) suppressMessages(library(package, character.only = TRUE))
+    g <- if ("gpubase" %in% packages) gpu_array(x, device = "cpu") else x
+    m <- Matrix::Matrix(x, sparse = TRUE)
+    r <- posterior::rvar(1:9)
+    list(lapply(ours, function(call) as.vector(eval(call))), lapply(theirs, eval, environment()))
+  }
+  environment(run) <- globalenv()
+  expected <- callr::r(run, list(c("Matrix", "posterior"), ours, theirs, x))
+  for (packages in list(c("gpubase", "Matrix", "posterior"), c("Matrix", "posterior", "gpubase"))) {
+    expect_equal(callr::r(run, list(packages, ours, theirs, x)), expected)
+  }
+})
+
+test_that("attaching the package prints nothing", {
+  expect_length(callr::r(function() capture.output(library(gpubase), type = "message")), 0)
+})
+
+test_that("what is not supported says so, and copies nothing", {
+  x <- gpu_array(matrix(c(3, 1, 2, 4), 2), device = "cpu")
+  calls <- alist(
+    sort(x), median(x), quantile(x), unique(x), summary(x), paste(x), order(x), apply(x, 1, sum),
+    matrix(x, 1), sapply(x, sqrt), eigen(x), svd(x), qr(x), data.frame(x), Re(x), x$a,
+    stats::sd(x), x %o% x, mean(x, trim = 0.1), chol(x, pivot = TRUE), all.equal(x, x), table(x),
+    na.omit(x), methods::as(x, "numeric"), seq(x), cbind(x, "a"), x + cars, Sys.Date() - x
+  )
+  for (call in calls) expect_input_error(eval(call), "as.array()")
+  expect_identical(Map(as.vector, list(x)), list(c(3, 1, 2, 4)))
+  expect_identical(do.call(as.matrix, list(x)), lapply(list(x), as.array)[[1]])
+})
