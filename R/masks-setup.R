@@ -10,7 +10,10 @@ masked <- new.env(parent = emptyenv())
 
 find_masked <- function(from) {
   for (name in mask_names) {
-    masked[[name]] <- get0(name, from, "function") %||% getExportedValue("stats", name)
+    found <- get0(name, from, "function")
+    # Another package may export our own version again.
+    is_usable <- !is.null(found) && !identical(environment(found), environment(find_masked))
+    masked[[name]] <- if (is_usable) found else get(name, asNamespace("stats"))
   }
 }
 

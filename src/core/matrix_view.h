@@ -38,8 +38,9 @@ struct MatrixView {
     return transpose().middle_rows(first, count).transpose();
   }
 
-  [[nodiscard]] MatrixView block(Size row, Size column, Size height, Size width) const {
-    return middle_rows(row, height).middle_columns(column, width);
+  // `m` by `n` elements from [i, j] on.
+  [[nodiscard]] MatrixView block(Size i, Size j, Size m, Size n) const {
+    return middle_rows(i, m).middle_columns(j, n);
   }
 
   // Where the buffer's handle is an address.

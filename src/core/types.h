@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <limits>
@@ -78,7 +79,7 @@ inline bool is_na(std::int32_t x) { return x == kIntegerNa; }
 // As R's is.na(): NA or NaN.
 template <class Value>
 bool is_missing(Value x) {
-  if constexpr (std::is_floating_point_v<Value>) return x != x;
+  if constexpr (std::is_floating_point_v<Value>) return std::isnan(x);
   return std::is_same_v<Value, std::int32_t> && static_cast<Size>(x) == kIntegerNa;
 }
 

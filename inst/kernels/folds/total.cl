@@ -10,7 +10,7 @@ HELPER Compensated add_exactly(Compensated total, value_t x) {
   value_t next = total.sum + x;
   const value_t part = next - total.sum;
   total.error += (total.sum - (next - part)) + (x - part);
-  if (next != next && (is_na(total.sum) || is_na(x))) next = NA_VALUE;
+  if (is_missing(next) && (is_na(total.sum) || is_na(x))) next = NA_VALUE;
   total.sum = next;
   return total;
 }
