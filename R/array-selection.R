@@ -30,10 +30,10 @@ as_range <- function(i, extent) {
   if (identical(i, everything)) {
     return(select_range(0, extent))
   }
-  if (is.object(i) || !is.null(dim(i)) || !is.numeric(i) || length(i) == 0) {
+  if (!is.vector(i, "numeric")) {
     return(NULL)
   }
-  if (isTRUE(i[[1]] < 0)) {
+  if (isTRUE(i[1] < 0)) {
     return(other_end(as_range(sort(pmax(-i, 0), na.last = TRUE), extent), extent))
   }
   if (is_range(i) && i[[1]] >= 1 && i[[length(i)]] <= extent) select_range(i[[1]] - 1, length(i))

@@ -1,4 +1,4 @@
-# The fixture was saved by the release that introduced format 1, and is never written again.
+# The fixtures were saved by the release that introduced format 1, and are never written again.
 saved <- readRDS(test_path("fixtures", "format-1.rds"))
 
 test_that("arrays of format 1 open whole", {
@@ -12,6 +12,13 @@ test_that("arrays of format 1 open whole", {
   expect_identical(names(saved$arrays$integer), c("p", "q"))
   expect_identical(as.vector(saved$arrays$logical), c(TRUE, NA))
   expect_identical(as.vector(saved$arrays$raw), as.raw(c(0, 255)))
+})
+
+test_that("arrays of format 1 keep their other attributes", {
+  arrays <- readRDS(test_path("fixtures", "format-1-attributes.rds"))
+  x <- matrix(c(1, 2, 6, 0, 4, 8), 3)
+  expect_equal(as.matrix(arrays$scaled), scale(x))
+  expect_equal(as.matrix(arrays$distances), as.matrix(dist(x)))
 })
 
 test_that("fits of format 1 open whole", {
