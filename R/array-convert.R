@@ -85,6 +85,6 @@ refuse_other_generics <- function() {
     "unique", "xtfrm"
   )
   refuse <- function(...) stop_unsupported(paste0("`", .Generic, "()`"))
-  for (generic in generics) registerS3method(generic, "gpu_array", refuse, environment(to_host))
-  registerS3method("hist", "gpu_array", refuse, asNamespace("graphics"))
+  for (generic in generics) add_method(generic, refuse)
+  add_method("hist", refuse, "graphics")
 }

@@ -30,6 +30,7 @@
     if (is_limited) 2L else .Machine$integer.max
   )
   find_masked(baseenv())
+  add_method("solve", array_solve)
   refuse_other_generics()
   when_loaded("Matrix", add_matrix_methods)
   when_loaded("posterior", add_posterior_methods)

@@ -17,6 +17,11 @@ find_masked <- function(from) {
   }
 }
 
+# For the generic that `package` sees, and so never for a mask.
+add_method <- function(generic, method, package = "stats") {
+  registerS3method(generic, "gpu_array", method, new.env(parent = asNamespace(package)))
+}
+
 when_loaded <- function(package, action) {
   setHook(packageEvent(package, "onLoad"), function(...) action())
   if (isNamespaceLoaded(package)) action()
@@ -52,11 +57,11 @@ forward_given <- function(name, method, frame) {
   arguments <- setdiff(names(formals(method)), "...")
   given <- Filter(function(argument) !eval(call("missing", as.name(argument)), frame), arguments)
   dots <- if ("..." %in% names(formals(method))) quote(...)
-  ours <- if (name == "solve") solve.gpu_array else get(name, environment(find_masked))
+  ours <- if (name == "solve") array_solve else get(name, environment(find_masked))
   eval(as.call(c(ours, sapply(given, as.name, simplify = FALSE), dots)), frame)
 }
 
 add_posterior_methods <- function() {
-  registerS3method("var", "gpu_array", array_var, asNamespace("posterior"))
-  registerS3method("sd", "gpu_array", array_sd, asNamespace("posterior"))
+  add_method("var", array_var, "posterior")
+  add_method("sd", array_sd, "posterior")
 }

@@ -9,9 +9,11 @@
 #' so either may be attached before or after gpubase; posterior's `var()` needs the device array
 #' first. Other packages' code does not see these versions unless it imports them.
 #'
-#' @param x,y,a,b,l,m,q,r,test,yes,no,X,Y,STATS,mean,sd,location,scale Data, as in the masked
+#' `max.col(m, ties.method)` is masked in the same way.
+#'
+#' @param x,y,a,b,l,q,r,test,yes,no,X,Y,STATS,mean,sd,location,scale Data, as in the masked
 #'   function.
-#' @param na.rm,use,method,lower.tail,log.p,log,arr.ind,useNames,ties.method,dims,... As there.
+#' @param na.rm,use,method,lower.tail,log.p,log,arr.ind,useNames,dims,... As there.
 #' @param MARGIN,FUN,check.margin,nrow,ncol,names,size,k,upper.tri,transpose,type As there.
 #' @return What the masked function returns: on the device if an argument was there, except that a
 #'   single number is an R number.
@@ -154,10 +156,12 @@ which.max <- function(x) {
   if (isS4(x) && is_gpu_array(x)) which_greatest(x, 1) else masked$which.max(x)
 }
 
+# R CMD check takes this for a method of max(), and warns unless it has `...`.
 #' @rdname gpubase-masks
-#' @usage max.col(m, ties.method = c("random", "first", "last"))
+#' @usage NULL
 #' @export max.col
-max.col <- function(m, ties.method = c("random", "first", "last")) {
+max.col <- function(m, ties.method = c("random", "first", "last"), ...) {
+  check_no_dots(...)
   if (isS4(m) && is_gpu_array(m)) array_max_col(m, ties.method) else masked$max.col(m, ties.method)
 }
 
@@ -257,7 +261,7 @@ solve <- function(a, b, ...) {
   if (missing(b)) {
     return(masked$solve(a, ...))
   }
-  if (isS4(b) && is_gpu_array(b)) solve.gpu_array(a, b, ...) else masked$solve(a, b, ...)
+  if (isS4(b) && is_gpu_array(b)) array_solve(a, b, ...) else masked$solve(a, b, ...)
 }
 
 #' @rdname gpubase-masks

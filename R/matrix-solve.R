@@ -13,8 +13,7 @@ solve_factors <- function(factors, b, transposed = FALSE) {
   b
 }
 
-#' @exportS3Method base::solve
-solve.gpu_array <- function(a, b, tol = NULL, ...) {
+array_solve <- function(a, b, tol = NULL, ...) {
   given <- if (!missing(b)) b
   like <- first_array(list(a, given))
   a <- real_matrix(a, "a", like, real_type(a, given))

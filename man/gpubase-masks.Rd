@@ -72,8 +72,6 @@ which.min(x)
 
 which.max(x)
 
-max.col(m, ties.method = c("random", "first", "last"))
-
 rowSums(x, na.rm = FALSE, dims = 1, ...)
 
 colSums(x, na.rm = FALSE, dims = 1, ...)
@@ -105,9 +103,9 @@ forwardsolve(l, x, k = NCOL(l), upper.tri = FALSE, transpose = FALSE)
 norm(x, type = c("O", "I", "F", "M", "2"), ...)
 }
 \arguments{
-\item{na.rm, use, method, lower.tail, log.p, log, arr.ind, useNames, ties.method, dims, ...}{As there.}
+\item{na.rm, use, method, lower.tail, log.p, log, arr.ind, useNames, dims, ...}{As there.}
 
-\item{x, y, a, b, l, m, q, r, test, yes, no, X, Y, STATS, mean, sd, location, scale}{Data, as in the masked
+\item{x, y, a, b, l, q, r, test, yes, no, X, Y, STATS, mean, sd, location, scale}{Data, as in the masked
 function.}
 
 \item{MARGIN, FUN, check.margin, nrow, ncol, names, size, k, upper.tri, transpose, type}{As there.}
@@ -126,6 +124,8 @@ attached earlier.
 Matrix and posterior mask several of them in turn. Their generics get methods for device arrays,
 so either may be attached before or after gpubase; posterior's \code{var()} needs the device array
 first. Other packages' code does not see these versions unless it imports them.
+
+\code{max.col(m, ties.method)} is masked in the same way.
 }
 \examples{
 x <- gpu_array(as.matrix(mtcars[1:4]))
