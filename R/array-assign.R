@@ -78,7 +78,7 @@ assign_block <- function(x, selections, value) {
 
 # Returns the selections' counts.
 check_replacement <- function(selections, value, complain) {
-  counts <- vapply(selections, function(selection) as.double(selection$count), 0)
+  counts <- selection_counts(selections)
   if (length(value) > 1 && any(vapply(selections, selects_na, NA))) {
     stop_input("NAs are not allowed in subscripted assignments")
   }

@@ -50,7 +50,7 @@ gpu_array <- function(x, type = NULL, device = NULL) {
     stop_input("`type` cannot be \"", type, "\" for ", from, " values. Convert them in R first.")
   }
   if (type == "integer" && from == "double" && !is_gpu_array(x)) warn_beyond_integers(x)
-  with_attributes(cpp_array(x, type, device, NULL), all_attributes(x))
+  with_attributes(cpp_array(x, type, device), all_attributes(x))
 }
 
 #' @rdname gpu_array

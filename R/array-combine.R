@@ -48,7 +48,7 @@ t.gpu_array <- function(x) {
   if (length(dim(x)) > 2) stop_input("argument is not a matrix")
   shape <- factor_shape(x, TRUE, "x")
   labels <- if (!is.null(dimnames(x)) || !is.null(names(x))) shape$labels
-  all <- list(dim = shape$sides, dimnames = if (is_matrix(x)) rev(dimnames(x)) else labels)
+  all <- list(dim = shape$sides, dimnames = labels)
   with_attributes(cpp_transpose(x, shape$sides[[2]]), c(all, other_attributes(x)))
 }
 

@@ -20,8 +20,8 @@ array_ifelse <- function(test, yes, no) {
 parallel_extreme <- function(name, arguments, na.rm) {
   check_flag(na.rm, "na.rm")
   arguments <- lapply(arguments, as_operand, "...")
-  lengths <- vapply(arguments, function(x) as.double(length(x)), 0)
-  length <- if (min(lengths) == 0) 0 else max(lengths)
+  lengths <- lengths(arguments)
+  length <- recycled_length(lengths)
   if (length > 0 && any(length %% lengths != 0)) {
     warn_gpubase("input", "an argument will be fractionally recycled")
   }

@@ -9,7 +9,7 @@
     return(extract_elements(x, indices[[1]], drop))
   }
   selections <- select_on_sides(x, indices)
-  sides <- vapply(selections, function(selection) as.double(selection$count), 0)
+  sides <- selection_counts(selections)
   along <- lapply(seq_along(sides), function(side) {
     selected(selections[[side]], x, prod(sides), prod(sides[seq_len(side - 1)]))
   })

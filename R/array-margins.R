@@ -32,19 +32,19 @@ array_max_col <- function(m, ties.method) {
   ties <- check_choice(ties.method, "ties.method", c("random", "first", "last"))
   m <- as_device_matrix(m, name = "m")
   sides <- c(dim(m), 1)
+  greatest <- fold(m, "greatest", sides)
   columns <- switch(ties,
     first = fold(m, "first_greatest", sides),
     last = ncol(m) - 1 - fold(m[, rev(seq_len(ncol(m)))], "first_greatest", sides),
-    random = random_greatest(as_real(m), sides)
+    random = random_greatest(as_real(m), as_real(greatest), sides)
   )
-  is_complete <- !is.na(fold(m, "greatest", sides))
-  from_one(apply_op("ifelse", is_complete, columns, -1), 0)
+  from_one(apply_op("ifelse", !is.na(greatest), columns, -1), 0)
 }
 
 # As in base R, values within 1e-5 of the row's largest size are ties, and only ties draw numbers.
-random_greatest <- function(m, sides) {
+random_greatest <- function(m, greatest, sides) {
   largest <- fold(apply_op("ifelse", is.finite(m), abs(m), 0), "greatest", sides)
-  is_tied <- apply_op("is_true", apply_op(">=", m, fold(m, "greatest", sides) - 1e-5 * largest))
+  is_tied <- apply_op("is_true", apply_op(">=", m, greatest - 1e-5 * largest))
   counts <- fold(as_type(is_tied, "integer"), "sum", sides)
   if (!any(counts > 1L)) {
     return(fold(m, "first_greatest", sides))
@@ -95,17 +95,12 @@ scale.gpu_array <- function(x, center = TRUE, scale = TRUE) {
   if (isTRUE(center)) center <- colMeans(x, na.rm = TRUE)
   x <- sweep_columns(x, center, `-`, "center")
   if (isTRUE(scale)) {
-    freedom <- pmax(colSums(as_like(!is.na(x), x)) - 1, 1)
+    freedom <- pmax(colSums(cpp_coerce(!is.na(x), real_type(x), x@attributes)) - 1, 1)
     scale <- sqrt(colSums(x^2, na.rm = TRUE) / freedom)
   }
   x <- sweep_columns(x, scale, `/`, "scale")
   used <- Filter(Negate(isFALSE), list("scaled:center" = center, "scaled:scale" = scale))
   with_attributes(x, replace(all_attributes(x), names(used), used))
-}
-
-# Floats stay floats.
-as_like <- function(x, like) {
-  cpp_coerce(x, real_type(like), x@attributes)
 }
 
 sweep_columns <- function(x, values, f, name) {

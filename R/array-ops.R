@@ -99,8 +99,8 @@ as_operand <- function(x, name) {
 
 binary_operator <- function(name, e1, e2) {
   operands <- list(as_operand(e1, "e1"), as_operand(e2, "e2"))
-  lengths <- vapply(operands, function(x) as.double(length(x)), 0)
-  length <- if (min(lengths) == 0) 0 else max(lengths)
+  lengths <- lengths(operands)
+  length <- recycled_length(lengths)
   is_arithmetic <- name %in% c("+", "-", "*", "/", "^", "%%", "%/%")
   all <- operator_shape(lapply(operands, shape_of), lengths, length, is_arithmetic)
   if (length > 0 && length %% min(lengths) != 0) {

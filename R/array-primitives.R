@@ -34,7 +34,7 @@ has_array <- function(...) {
 }
 
 on_device <- function(x, like, type = element_type(x)) {
-  if (is_gpu_array(x)) as_type(x, type) else cpp_array(x, type, cpp_array_device(like), NULL)
+  if (is_gpu_array(x)) as_type(x, type) else cpp_array(x, type, cpp_array_device(like))
 }
 
 fetch_values <- function(x, first = 0, count = x@length) {
@@ -57,6 +57,10 @@ linear_positions <- function(indices, sides) {
     function(side, later) indices[[side]] + later * sides[[side]],
     seq_len(length(indices) - 1), indices[[length(indices)]], right = TRUE
   )
+}
+
+recycled_length <- function(lengths) {
+  if (min(lengths) == 0) 0 else as.double(max(lengths))
 }
 
 # As rep_len().

@@ -134,6 +134,10 @@ selected_labels <- function(selection, labels) {
   labels[if (is_gpu_array(at)) fetch_values(from_one(at, length(labels))) else at]
 }
 
+selection_counts <- function(selections) {
+  vapply(selections, function(selection) as.double(selection$count), 0)
+}
+
 # The last position, from 1.
 selection_end <- function(selection) {
   at <- selection$at

@@ -49,9 +49,7 @@ mean.gpu_array <- function(x, trim = 0, na.rm = FALSE, ...) {
 }
 
 array_sd <- function(x, na.rm = FALSE) {
-  check_numbers(x, "x")
-  check_flag(na.rm, "na.rm")
-  sqrt(cpp_pvar(list(x), na.rm, NULL))
+  sqrt(array_var(bare(x), na.rm = na.rm))
 }
 
 array_which <- function(x, arr.ind, uses_names) {

@@ -6,11 +6,11 @@ array_crossprod <- function(x, y = NULL) {
 }
 
 array_tcrossprod <- function(x, y = NULL) {
-  as_column <- function(x) if (is_gpu_array(x)) with_sides(x, c(length(x), 1)) else matrix(x)
+  one_column <- function(x) if (is_gpu_array(x)) with_sides(x, c(length(x), 1)) else matrix(x)
   if (is.null(y)) {
-    gram(if (is_matrix(x)) x else as_column(x), TRUE)
+    gram(if (is_matrix(x)) x else one_column(x), TRUE)
   } else if (!is_matrix(x) && !is_matrix(y)) {
-    gpu_gemm(as_column(x), as_column(y), trans_b = TRUE)
+    gpu_gemm(one_column(x), one_column(y), trans_b = TRUE)
   } else {
     gpu_gemm(x, y, trans_b = is_matrix(y))
   }
@@ -38,13 +38,13 @@ array_norm <- function(x, type = "O") {
     stop_must_be("type", "one of \"O\", \"I\", \"F\", \"M\" and \"2\"", type)
   }
   if (kind != "2" && !is_matrix(x)) stop_input("'A' must be a numeric matrix")
-  sizes <- abs(as_like(as_device_matrix(x), x))
+  x <- real_matrix(x, "x")
   switch(kind,
     O = ,
-    "1" = max(colSums(sizes), 0),
-    I = max(rowSums(sizes), 0),
-    M = max(sizes, 0),
-    "2" = without_overflow(as_device_matrix(x), spectral_norm),
+    "1" = max(colSums(abs(x)), 0),
+    I = max(rowSums(abs(x)), 0),
+    M = max(abs(x), 0),
+    "2" = without_overflow(x, spectral_norm),
     without_overflow(x, function(x) sqrt(sum(x^2)))
   )
 }
@@ -62,13 +62,15 @@ without_overflow <- function(x, norm) {
 spectral_norm <- function(x) {
   square <- gram(x, nrow(x) < ncol(x))
   power <- square
+  trace <- sum(diagonal_of(power))
   most_squarings <- -log2(epsilon_of(x))
   for (turn in seq_len(most_squarings)) {
-    power <- gram(power / sum(diagonal_of(power)), FALSE)
+    power <- gram(power / trace, FALSE)
+    trace <- sum(diagonal_of(power))
     # The trace was 1, and that of the square is less unless one eigenvalue is all that is left.
-    if (sum(diagonal_of(power)) > 1 - sqrt(epsilon_of(x))) break
+    if (trace > 1 - sqrt(epsilon_of(x))) break
   }
-  sqrt(sum(square * power) / sum(diagonal_of(power)))
+  sqrt(sum(square * power) / trace)
 }
 
 epsilon_of <- function(x) {

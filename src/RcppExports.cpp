@@ -12,15 +12,14 @@ Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
 // cpp_array
-SEXP cpp_array(SEXP x, const std::string& type, SEXP device, SEXP attributes);
-RcppExport SEXP _gpubase_cpp_array(SEXP xSEXP, SEXP typeSEXP, SEXP deviceSEXP, SEXP attributesSEXP) {
+SEXP cpp_array(SEXP x, const std::string& type, SEXP device);
+RcppExport SEXP _gpubase_cpp_array(SEXP xSEXP, SEXP typeSEXP, SEXP deviceSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     Rcpp::traits::input_parameter< const std::string& >::type type(typeSEXP);
     Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type attributes(attributesSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_array(x, type, device, attributes));
+    rcpp_result_gen = Rcpp::wrap(cpp_array(x, type, device));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -494,7 +493,7 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
-    {"_gpubase_cpp_array", (DL_FUNC) &_gpubase_cpp_array, 4},
+    {"_gpubase_cpp_array", (DL_FUNC) &_gpubase_cpp_array, 3},
     {"_gpubase_cpp_array_values", (DL_FUNC) &_gpubase_cpp_array_values, 3},
     {"_gpubase_cpp_array_device", (DL_FUNC) &_gpubase_cpp_array_device, 1},
     {"_gpubase_cpp_array_wait", (DL_FUNC) &_gpubase_cpp_array_wait, 1},

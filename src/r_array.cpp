@@ -140,6 +140,13 @@ Expr operand_of(Backend& backend, SEXP x) {
   return store(backend, expression_of(x)).expression();
 }
 
+std::vector<Expr> operands_of(Backend& backend, const std::vector<SEXP>& arguments) {
+  std::vector<Expr> operands;
+  operands.reserve(arguments.size());
+  for (SEXP argument : arguments) operands.push_back(operand_of(backend, argument));
+  return operands;
+}
+
 Backend& choose_backend(SEXP device, const std::vector<SEXP>& arguments) {
   Backend* chosen = device == R_NilValue ? nullptr : &open_device(Rcpp::as<std::string>(device));
   for (SEXP argument : arguments) {
@@ -167,13 +174,12 @@ SEXP download(const Array& array, Size first, Size count) {
 using namespace gpubase;
 
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_array(SEXP x, const std::string& type, SEXP device, SEXP attributes) {
+SEXP cpp_array(SEXP x, const std::string& type, SEXP device) {
   return r::guarded([&] {
     Backend& backend = r::choose_backend(device, {device == R_NilValue ? x : R_NilValue});
     const DType wanted = r::parse_type(type);
     return r::make_object(r::is_array(x) ? transfer(r::array_of(x), backend, wanted)
-                                         : store(backend, cast(r::expression_of(x), wanted)),
-                          attributes);
+                                         : store(backend, cast(r::expression_of(x), wanted)));
   });
 }
 

@@ -26,6 +26,7 @@ Expr expression_of(SEXP x);
 
 // The same, to outlive the call: one R number is a scalar, and more are copied to the device.
 Expr operand_of(Backend& backend, SEXP x);
+std::vector<Expr> operands_of(Backend& backend, const std::vector<SEXP>& arguments);
 
 // The device that `device` names, else that of the arrays among the arguments, else the default.
 Backend& choose_backend(SEXP device, const std::vector<SEXP>& arguments);

@@ -12,10 +12,7 @@ constexpr R_xlen_t kOwnAttributes = 6;
 
 SEXP apply_to(std::string_view name, const std::vector<SEXP>& arguments, SEXP shape) {
   Backend& backend = r::choose_backend(R_NilValue, arguments);
-  std::vector<Expr> operands;
-  operands.reserve(arguments.size());
-  for (SEXP argument : arguments) operands.push_back(r::operand_of(backend, argument));
-  return r::make_object(backend, apply(backend, name, std::move(operands)), shape);
+  return r::make_object(backend, apply(backend, name, r::operands_of(backend, arguments)), shape);
 }
 
 bool is_bare_array(SEXP x, SEXP attributes) {

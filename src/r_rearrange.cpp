@@ -62,9 +62,6 @@ SEXP cpp_concatenate(SEXP parts) {
   return r::guarded([&] {
     const std::vector<SEXP> arguments = r::elements_of(parts);
     Backend& backend = r::choose_backend(R_NilValue, arguments);
-    std::vector<Expr> values;
-    values.reserve(arguments.size());
-    for (SEXP argument : arguments) values.push_back(r::operand_of(backend, argument));
-    return r::make_object(backend, concatenate(backend, values));
+    return r::make_object(backend, concatenate(backend, r::operands_of(backend, arguments)));
   });
 }

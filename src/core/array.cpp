@@ -35,13 +35,13 @@ Array store(Backend& backend, const Expr& expression) {
   if (node.kind == Node::Kind::kVector && !node.source.on_host()) {
     return {&backend, node.source.buffer, node.type, node.length};
   }
-  Array result = allocate_array(backend, node.type, node.length);
   if (const Node* from = converted_host_vector(node)) {
-    backend.upload(*result.buffer, node.type, from->source.host, from->type, node.length);
-  } else {
-    backend.evaluate(expression, *result.buffer);
-    settle(expression, result.buffer);
+    Array uploaded = allocate_array(backend, node.type, node.length);
+    backend.upload(*uploaded.buffer, node.type, from->source.host, from->type, node.length);
+    return uploaded;
   }
+  Array result = copy(backend, expression);
+  settle(expression, result.buffer);
   return result;
 }
 
