@@ -77,6 +77,10 @@ cpp_counter <- function(like, length, each, cycle) {
     .Call(`_gpubase_cpp_counter`, like, length, each, cycle)
 }
 
+cpp_random <- function(name, seed, length, parameters, device, shape) {
+    .Call(`_gpubase_cpp_random`, name, seed, length, parameters, device, shape)
+}
+
 cpp_take <- function(x, positions) {
     .Call(`_gpubase_cpp_take`, x, positions)
 }
@@ -103,6 +107,18 @@ cpp_half_gram <- function(x, rows, columns, of_rows) {
 
 cpp_gemm <- function(a, b, c, alpha, beta, trans_a, trans_b, sides, type, device, attributes) {
     .Call(`_gpubase_cpp_gemm`, a, b, c, alpha, beta, trans_a, trans_b, sides, type, device, attributes)
+}
+
+cpp_build_kernel <- function(device, name, source, entry, has_barriers, parameters) {
+    .Call(`_gpubase_cpp_build_kernel`, device, name, source, entry, has_barriers, parameters)
+}
+
+cpp_launch <- function(handle, arguments, global, local) {
+    .Call(`_gpubase_cpp_launch`, handle, arguments, global, local)
+}
+
+cpp_choose_device <- function(device, arguments) {
+    .Call(`_gpubase_cpp_choose_device`, device, arguments)
 }
 
 cpp_logit_data <- function(inputs, rows, columns, intercept, device) {
@@ -147,6 +163,14 @@ cpp_diagnose <- function(draws) {
 
 cpp_mean_ess <- function(values, chains) {
     .Call(`_gpubase_cpp_mean_ess`, values, chains)
+}
+
+cpp_open_profile <- function() {
+    .Call(`_gpubase_cpp_open_profile`)
+}
+
+cpp_close_profile <- function(mark) {
+    .Call(`_gpubase_cpp_close_profile`, mark)
 }
 
 cpp_fold <- function(x, name, inner, length, outer, of_nothing) {

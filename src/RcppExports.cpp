@@ -211,6 +211,21 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_random
+SEXP cpp_random(const std::string& name, double seed, double length, SEXP parameters, SEXP device, SEXP shape);
+RcppExport SEXP _gpubase_cpp_random(SEXP nameSEXP, SEXP seedSEXP, SEXP lengthSEXP, SEXP parametersSEXP, SEXP deviceSEXP, SEXP shapeSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
+    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
+    Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type parameters(parametersSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type shape(shapeSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_random(name, seed, length, parameters, device, shape));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_take
 SEXP cpp_take(SEXP x, SEXP positions);
 RcppExport SEXP _gpubase_cpp_take(SEXP xSEXP, SEXP positionsSEXP) {
@@ -299,6 +314,45 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
     Rcpp::traits::input_parameter< SEXP >::type attributes(attributesSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_gemm(a, b, c, alpha, beta, trans_a, trans_b, sides, type, device, attributes));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_build_kernel
+SEXP cpp_build_kernel(const std::string& device, const std::string& name, const std::string& source, const std::string& entry, bool has_barriers, const Rcpp::List& parameters);
+RcppExport SEXP _gpubase_cpp_build_kernel(SEXP deviceSEXP, SEXP nameSEXP, SEXP sourceSEXP, SEXP entrySEXP, SEXP has_barriersSEXP, SEXP parametersSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type source(sourceSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type entry(entrySEXP);
+    Rcpp::traits::input_parameter< bool >::type has_barriers(has_barriersSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type parameters(parametersSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_build_kernel(device, name, source, entry, has_barriers, parameters));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_launch
+SEXP cpp_launch(SEXP handle, SEXP arguments, SEXP global, SEXP local);
+RcppExport SEXP _gpubase_cpp_launch(SEXP handleSEXP, SEXP argumentsSEXP, SEXP globalSEXP, SEXP localSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type arguments(argumentsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type global(globalSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type local(localSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_launch(handle, arguments, global, local));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_choose_device
+std::string cpp_choose_device(SEXP device, SEXP arguments);
+RcppExport SEXP _gpubase_cpp_choose_device(SEXP deviceSEXP, SEXP argumentsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type arguments(argumentsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_choose_device(device, arguments));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -432,6 +486,25 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_open_profile
+double cpp_open_profile();
+RcppExport SEXP _gpubase_cpp_open_profile() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_open_profile());
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_close_profile
+Rcpp::List cpp_close_profile(double mark);
+RcppExport SEXP _gpubase_cpp_close_profile(SEXP markSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< double >::type mark(markSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_close_profile(mark));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_fold
 SEXP cpp_fold(SEXP x, const std::string& name, double inner, double length, double outer, double of_nothing);
 RcppExport SEXP _gpubase_cpp_fold(SEXP xSEXP, SEXP nameSEXP, SEXP innerSEXP, SEXP lengthSEXP, SEXP outerSEXP, SEXP of_nothingSEXP) {
@@ -512,6 +585,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_apply_if_alike", (DL_FUNC) &_gpubase_cpp_apply_if_alike, 5},
     {"_gpubase_cpp_coerce", (DL_FUNC) &_gpubase_cpp_coerce, 3},
     {"_gpubase_cpp_counter", (DL_FUNC) &_gpubase_cpp_counter, 4},
+    {"_gpubase_cpp_random", (DL_FUNC) &_gpubase_cpp_random, 6},
     {"_gpubase_cpp_take", (DL_FUNC) &_gpubase_cpp_take, 2},
     {"_gpubase_cpp_has_doubles", (DL_FUNC) &_gpubase_cpp_has_doubles, 1},
     {"_gpubase_cpp_cholesky", (DL_FUNC) &_gpubase_cpp_cholesky, 2},
@@ -519,6 +593,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_solve_triangular", (DL_FUNC) &_gpubase_cpp_solve_triangular, 6},
     {"_gpubase_cpp_half_gram", (DL_FUNC) &_gpubase_cpp_half_gram, 4},
     {"_gpubase_cpp_gemm", (DL_FUNC) &_gpubase_cpp_gemm, 11},
+    {"_gpubase_cpp_build_kernel", (DL_FUNC) &_gpubase_cpp_build_kernel, 6},
+    {"_gpubase_cpp_launch", (DL_FUNC) &_gpubase_cpp_launch, 4},
+    {"_gpubase_cpp_choose_device", (DL_FUNC) &_gpubase_cpp_choose_device, 2},
     {"_gpubase_cpp_logit_data", (DL_FUNC) &_gpubase_cpp_logit_data, 5},
     {"_gpubase_cpp_logit_release", (DL_FUNC) &_gpubase_cpp_logit_release, 1},
     {"_gpubase_cpp_logit_deviations", (DL_FUNC) &_gpubase_cpp_logit_deviations, 1},
@@ -530,6 +607,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_logit_gradient", (DL_FUNC) &_gpubase_cpp_logit_gradient, 3},
     {"_gpubase_cpp_diagnose", (DL_FUNC) &_gpubase_cpp_diagnose, 1},
     {"_gpubase_cpp_mean_ess", (DL_FUNC) &_gpubase_cpp_mean_ess, 2},
+    {"_gpubase_cpp_open_profile", (DL_FUNC) &_gpubase_cpp_open_profile, 0},
+    {"_gpubase_cpp_close_profile", (DL_FUNC) &_gpubase_cpp_close_profile, 1},
     {"_gpubase_cpp_fold", (DL_FUNC) &_gpubase_cpp_fold, 6},
     {"_gpubase_cpp_scan", (DL_FUNC) &_gpubase_cpp_scan, 2},
     {"_gpubase_cpp_transpose", (DL_FUNC) &_gpubase_cpp_transpose, 2},

@@ -59,6 +59,11 @@ const Held& held_in(SEXP object) {
   return held_by(Rf_getAttrib(object, slot));
 }
 
+SEXP shape_of(SEXP object) {
+  static SEXP slot = Rf_install("attributes");
+  return Rf_getAttrib(object, slot);
+}
+
 Array array_of(SEXP object) {
   const Held& held = held_in(object);
   return store(*held.backend, held.values);

@@ -10,6 +10,8 @@ namespace gpubase::r {
 
 inline bool is_array(SEXP x) { return TYPEOF(x) == S4SXP; }
 const Held& held_in(SEXP object);
+// Null for an object of another class.
+SEXP shape_of(SEXP object);
 // Computes the values if they are pending.
 Array array_of(SEXP object);
 // `shape` is a list of dim, dimnames and names, or NULL.

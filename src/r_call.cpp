@@ -1,10 +1,10 @@
 #include "r_call.h"
 
 #include <algorithm>
-#include <chrono>
 #include <utility>
 
 #include "core/host.h"
+#include "core/profile.h"
 #include "core/threads.h"
 
 namespace gpubase::r {
@@ -60,9 +60,10 @@ void signal(const Error& error) {
 
 void signal_warnings(SEXP result) {
   if (pending_warnings().none()) return;
-  constexpr const char* kMessages[kWarningCount] = {"", "NaNs produced",
-                                                    "NAs produced by integer overflow",
-                                                    "NAs introduced by coercion to integer range"};
+  constexpr const char* kMessages[kWarningCount] = {
+      "", "NaNs produced", "NAs produced by integer overflow",
+      "NAs introduced by coercion to integer range",
+      "Whole numbers beyond 2^53 were rounded to doubles."};
   const Rcpp::Shield<SEXP> protect(result);
   const Warnings due = std::exchange(pending_warnings(), {});
   const Rcpp::Function warn = Rcpp::Environment::namespace_env("gpubase")["warn_gpubase"];
@@ -118,6 +119,4 @@ void cpp_stop() { gpubase::stop_threads(); }
 
 // A clock for benchmarks that is finer and cheaper than Sys.time().
 // [[Rcpp::export(rng = false)]]
-double cpp_seconds() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
+double cpp_seconds() { return gpubase::host_seconds(); }

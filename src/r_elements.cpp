@@ -5,6 +5,8 @@
 
 using namespace gpubase;
 
+using r::shape_of;
+
 namespace {
 
 // Its slots and its class.
@@ -22,12 +24,6 @@ bool is_bare_array(SEXP x, SEXP attributes) {
 bool is_bare_number(SEXP x, SEXP attributes) {
   return attributes == R_NilValue &&
          (TYPEOF(x) == REALSXP || TYPEOF(x) == INTSXP || TYPEOF(x) == LGLSXP) && XLENGTH(x) == 1;
-}
-
-// Null for an object of another class.
-SEXP shape_of(SEXP array) {
-  static SEXP slot = Rf_install("attributes");
-  return Rf_getAttrib(array, slot);
 }
 
 // Null unless the operands are so alike that R's rules for attributes have nothing to decide.
@@ -74,6 +70,18 @@ SEXP cpp_counter(SEXP like, double length, double each, double cycle) {
   return r::guarded([&] {
     const Counter steps{std::max<Size>(r::to_size(each), 1), r::to_size(cycle)};
     return r::make_object(*r::held_in(like).backend, counter(r::to_size(length), steps));
+  });
+}
+
+// `name` is a row of core/ops/random.cpp, and `parameters` may have arrays that choose the device.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_random(const std::string& name, double seed, double length, SEXP parameters, SEXP device,
+                SEXP shape) {
+  return r::guarded([&] {
+    Backend& backend = r::choose_backend(device, r::elements_of(parameters));
+    Expr values = apply(backend, name, {scalar(seed, DType::kIndex), counter(r::to_size(length))});
+    if (values->type == DType::kDouble) require_doubles(backend);
+    return r::make_object(backend, std::move(values), shape);
   });
 }
 

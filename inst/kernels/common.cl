@@ -2,6 +2,7 @@
 
 #define UNROLLED _Pragma("unroll")
 #define UNUSED
+#define MULTIPLY_ADD fma
 
 #define PI 3.141592653589793
 #define LARGEST_INTEGER 2147483647

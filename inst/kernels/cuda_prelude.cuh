@@ -24,4 +24,5 @@
 
 // `long` has 32 bits on Windows.
 typedef long long i64;
+typedef unsigned long long u64;
 typedef unsigned char uchar;

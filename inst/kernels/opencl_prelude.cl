@@ -13,3 +13,4 @@
 #define HELPER static inline __attribute__((always_inline))
 
 typedef long i64;
+typedef ulong u64;

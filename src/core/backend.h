@@ -11,6 +11,7 @@
 #include "core/matrix_view.h"
 #include "core/program.h"
 #include "core/summary.h"
+#include "core/user_kernel.h"
 
 namespace gpubase {
 
@@ -73,7 +74,10 @@ class Backend {
   virtual NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point) = 0;
   virtual std::unique_ptr<GradientPass> gradient_pass(const LikelihoodData& data, int chains) = 0;
 
-  // The source of every kernel that the device has used.
+  // Without an entry, the text is only compiled, and the result is null.
+  virtual std::unique_ptr<UserKernel> build_kernel(const KernelText& text) = 0;
+
+  // The source of each of the package's kernels that the device has used.
   [[nodiscard]] virtual std::vector<std::string> kernel_sources() const { return {}; }
 
  private:

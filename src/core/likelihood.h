@@ -18,6 +18,10 @@ struct LikelihoodData {
   Size first_row = 0;
 
   [[nodiscard]] Size coefficients() const { return x.columns + (intercept ? 1 : 0); }
+  [[nodiscard]] Size bytes() const {
+    const Size vectors = 1 + (weights != nullptr ? 1 : 0) + (offset != nullptr ? 1 : 0);
+    return (x.columns + vectors) * x.rows * size_of(DType::kDouble);
+  }
 };
 
 // A Newton pass sees column j as `column * scale[j] + shift[j]`. The intercept counts as a column.

@@ -21,6 +21,8 @@ struct MatrixView {
     return {&buffer, rows, columns, rows, 0, false};
   }
 
+  [[nodiscard]] Size bytes(DType type) const { return rows * columns * size_of(type); }
+
   // BLAS libraries count in 32 bits.
   [[nodiscard]] bool fits_int() const {
     return std::max({rows, columns, stride}) <= std::numeric_limits<int>::max();

@@ -32,6 +32,8 @@ struct Op {
   Warning warning;
   // The size of its machine code, in additions.
   int weight;
+  // Whether the body calls inst/kernels/random.cl.
+  bool is_random;
   // The body of a function of `a`, `b` and `c` in OpenCL C, where `real` is the operand type.
   std::string_view body;
   Loop loop;

@@ -21,10 +21,24 @@ bool Program::uses_doubles() const {
                      [](const Step& step) { return step.node->type == DType::kDouble; });
 }
 
+bool Program::is_random() const {
+  return std::any_of(steps_.begin(), steps_.end(), [](const Step& step) {
+    return step.node->op != nullptr && step.node->op->is_random;
+  });
+}
+
 Load Program::load() const {
   Load load;
   for (const Step& step : steps_) load += step.node->own_load();
   return load;
+}
+
+Size Program::bytes_read(Size count) const {
+  Size bytes = 0;
+  for (const Step& step : steps_) {
+    bytes += std::min(count, step.node->source.length) * size_of(step.node->type);
+  }
+  return bytes;
 }
 
 bool Program::can_warn() const {

@@ -23,7 +23,12 @@ class Program {
   [[nodiscard]] DType type() const { return steps_.back().node->type; }
   [[nodiscard]] Size length() const { return steps_.back().node->length; }
   [[nodiscard]] bool uses_doubles() const;
+  [[nodiscard]] bool is_random() const;
   [[nodiscard]] Load load() const;
+  // For `count` of its elements. A gather reads its source at most once.
+  [[nodiscard]] Size bytes_read(Size count) const;
+  [[nodiscard]] Size bytes_read() const { return bytes_read(length()); }
+  [[nodiscard]] Size result_bytes() const { return length() * size_of(type()); }
   [[nodiscard]] bool can_warn() const;
   // Whether it has a step that can warn and that no kernel has computed before.
   [[nodiscard]] bool may_warn() const;

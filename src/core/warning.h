@@ -6,8 +6,14 @@
 namespace gpubase {
 
 // Warnings that depend on values. Each means a missing result from operands that were not missing.
-enum class Warning : std::uint8_t { kNone, kNanProduced, kIntegerOverflow, kBeyondIntegers };
-constexpr int kWarningCount = 4;
+enum class Warning : std::uint8_t {
+  kNone,
+  kNanProduced,
+  kIntegerOverflow,
+  kBeyondIntegers,
+  kBeyondDoubles
+};
+constexpr int kWarningCount = 5;
 
 using Warnings = std::bitset<kWarningCount>;
 

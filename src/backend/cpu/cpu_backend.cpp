@@ -8,8 +8,10 @@
 #include "backend/cpu/likelihood.h"
 #include "backend/cpu/multiply.h"
 #include "backend/cpu/simd.h"
+#include "core/error.h"
 #include "core/host.h"
 #include "core/host_memory.h"
+#include "core/profile.h"
 #include "core/threads.h"
 
 namespace gpubase::cpu {
@@ -38,10 +40,27 @@ void copy(void* to, DType to_type, const void* from, DType from_type, Size lengt
   });
 }
 
+class TimedGradientPass final : public GradientPass {
+ public:
+  TimedGradientPass(const Stream& stream, const LikelihoodData& data, int chains)
+      : stream_(stream), bytes_(data.bytes()), pass_(gradient_pass(data, chains)) {}
+
+  void run(int count, const double* points, double* results) override {
+    stream_.run(Activity::kKernel, "gradient", bytes_, [&] { pass_->run(count, points, results); });
+  }
+
+ private:
+  const Stream& stream_;
+  Size bytes_;
+  std::unique_ptr<GradientPass> pass_;
+};
+
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(const DeviceInfo& info)
-      : Backend(info), pool_(allocator_, info.id, {capacity(info), capacity(info), kMostCached}) {}
+      : Backend(info),
+        stream_(info.id, "main"),
+        pool_(allocator_, info.id, {capacity(info), capacity(info), kMostCached}) {}
 
   MemoryPool& pool() override { return pool_; }
   void wait() override {}
@@ -51,74 +70,114 @@ class CpuBackend final : public Backend {
   }
 
   void upload(Buffer& to, DType to_type, const void* from, DType from_type, Size count) override {
-    copy(to.handle, to_type, from, from_type, count);
+    stream_.run(Activity::kUpload, type_name(to_type), count * size_of(to_type),
+                [&] { copy(to.handle, to_type, from, from_type, count); });
   }
 
   void download(void* to, DType to_type, const Buffer& from, DType from_type, Size first,
                 Size count) override {
-    copy(to, to_type, static_cast<const std::byte*>(from.handle) + first * size_of(from_type),
-         from_type, count);
+    const void* start = static_cast<const std::byte*>(from.handle) + first * size_of(from_type);
+    stream_.run(Activity::kDownload, type_name(from_type), count * size_of(from_type),
+                [&] { copy(to, to_type, start, from_type, count); });
   }
 
   void evaluate(const Expr& expression, Buffer& result, Size offset) override {
-    cpu::evaluate(expression,
-                  static_cast<std::byte*>(result.handle) + offset * size_of(expression->type));
+    void* start = static_cast<std::byte*>(result.handle) + offset * size_of(expression->type);
+    run("evaluate", read_and_written(expression), [&] { cpu::evaluate(expression, start); });
   }
 
   std::vector<Summary> reduce(const std::vector<Reduction>& reductions) override {
-    return cpu::reduce(reductions);
+    Size bytes = 0;
+    for (const Reduction& reduction : reductions) bytes += bytes_read(reduction.values);
+    std::vector<Summary> summaries;
+    run("reduce", bytes, [&] { summaries = cpu::reduce(reductions); });
+    return summaries;
   }
 
   void fold(const Expr& values, Fold fold, const Axis& axis, Buffer& result) override {
-    cpu::fold(values, fold, axis, result.handle);
+    const Size written = axis.inner * axis.outer * size_of(result_type(fold, values->type));
+    run("fold", bytes_read(values) + written,
+        [&] { cpu::fold(values, fold, axis, result.handle); });
   }
 
   void scan(const Expr& values, Fold fold, Buffer& result) override {
-    cpu::scan(values, fold, result.handle);
+    run("scan", read_and_written(values), [&] { cpu::scan(values, fold, result.handle); });
   }
 
   void transpose(const Expr& values, Size rows, Buffer& result) override {
-    cpu::transpose(values, rows, result.handle);
+    run("transpose", read_and_written(values),
+        [&] { cpu::transpose(values, rows, result.handle); });
   }
 
   void invert(const Expr& positions, DType type, Buffer& result) override {
-    cpu::invert(positions, type, result.handle);
+    run("invert", bytes_read(positions) + positions->length * size_of(type),
+        [&] { cpu::invert(positions, type, result.handle); });
   }
 
   void multiply(DType type, const MatrixView& a, const MatrixView& b, const MatrixView& c,
                 Update update) override {
-    cpu::multiply(type, a, b, c, update);
+    stream_.run(Activity::kLibrary, "multiply", a.bytes(type) + b.bytes(type) + c.bytes(type),
+                [&] { cpu::multiply(type, a, b, c, update); });
   }
 
   bool cholesky(DType type, const MatrixView& a, const Buffer& /*status*/) override {
-    return cpu::cholesky(type, a);
+    return stream_.run(Activity::kLibrary, "cholesky", a.bytes(type),
+                       [&] { return cpu::cholesky(type, a); });
   }
 
   bool lu(DType type, const MatrixView& a, const Pivots& pivots) override {
-    return cpu::lu(type, a, pivots);
+    return stream_.run(Activity::kLibrary, "lu", 2 * a.bytes(type),
+                       [&] { return cpu::lu(type, a, pivots); });
   }
 
   bool solve_triangular(DType type, const Triangle& triangle, const MatrixView& b) override {
-    return cpu::solve_triangular(type, triangle, b);
+    return stream_.run(Activity::kLibrary, "solve_triangular",
+                       triangle.matrix.bytes(type) / 2 + 2 * b.bytes(type),
+                       [&] { return cpu::solve_triangular(type, triangle, b); });
   }
 
   void swap_rows(DType type, const MatrixView& a, const Pivots& pivots, Size count) override {
-    cpu::swap_rows(type, a, pivots, count);
+    run("swap_rows", 4 * a.middle_rows(0, count).bytes(type),
+        [&] { cpu::swap_rows(type, a, pivots, count); });
   }
 
   NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point) override {
-    return cpu::newton_pass(data, point);
+    NewtonSums sums(0);
+    run("newton", data.bytes(), [&] { sums = cpu::newton_pass(data, point); });
+    return sums;
   }
 
   std::unique_ptr<GradientPass> gradient_pass(const LikelihoodData& data, int chains) override {
-    return cpu::gradient_pass(data, chains);
+    return std::make_unique<TimedGradientPass>(stream_, data, chains);
+  }
+
+  std::unique_ptr<UserKernel> build_kernel(const KernelText& /*text*/) override {
+    throw Error(
+        ErrorKind::kDevice,
+        "Device \"cpu\" cannot compile kernels. Choose a GPU from `gpu_devices()` as `device`, or "
+        "install an OpenCL CPU driver, which is then listed there: PoCL on Linux (on Debian and "
+        "Ubuntu, `apt install pocl-opencl-icd`), or Intel's CPU Runtime for OpenCL on Windows.");
   }
 
  private:
+  template <class Work>
+  void run(const char* name, Size bytes, const Work& work) {
+    stream_.run(Activity::kKernel, name, bytes, work);
+  }
+
+  static Size bytes_read(const Expr& values) {
+    return Profile::active() != nullptr ? Program(values).bytes_read() : 0;
+  }
+
+  static Size read_and_written(const Expr& values) {
+    return bytes_read(values) + values->length * size_of(values->type);
+  }
+
   static Size capacity(const DeviceInfo& info) {
     return info.memory > 0 ? info.memory : std::numeric_limits<Size>::max() / 4;
   }
 
+  Stream stream_;
   HostAllocator allocator_;
   MemoryPool pool_;
 };

@@ -40,10 +40,12 @@ using Address = unsigned long long;
   X(cuEventCreate, Status(Handle*, unsigned)) \
   X(cuEventRecord, Status(Handle, Handle)) \
   X(cuEventSynchronize, Status(Handle)) \
+  X(cuEventElapsedTime, Status(float*, Handle, Handle)) \
   X(cuEventDestroy_v2, Status(Handle)) \
   X(cuModuleLoadData, Status(Handle*, const void*)) \
   X(cuModuleUnload, Status(Handle)) \
   X(cuModuleGetFunction, Status(Handle*, Handle, const char*)) \
+  X(cuModuleGetGlobal_v2, Status(Address*, std::size_t*, Handle, const char*)) \
   X(cuFuncGetAttribute, Status(int*, int, Handle)) \
   X(cuLaunchKernel, Status(Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
                            unsigned, Handle, void**, void**))
@@ -69,15 +71,22 @@ using Address = unsigned long long;
   X(kNoDevice, CUDA_ERROR_NO_DEVICE, 100) \
   X(kIllegalAddress, CUDA_ERROR_ILLEGAL_ADDRESS, 700) \
   X(kLaunchTimeout, CUDA_ERROR_LAUNCH_TIMEOUT, 702) \
+  X(kAssertionFailed, CUDA_ERROR_ASSERT, 710) \
+  X(kStackError, CUDA_ERROR_HARDWARE_STACK_ERROR, 714) \
   X(kLaunchFailed, CUDA_ERROR_LAUNCH_FAILED, 719) \
   X(kMostThreads, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1) \
+  X(kBlockSideX, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2) \
+  X(kBlockSideY, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, 3) \
+  X(kBlockSideZ, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, 4) \
   X(kSharedMemory, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 8) \
   X(kMultiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16) \
   X(kIntegrated, CU_DEVICE_ATTRIBUTE_INTEGRATED, 18) \
   X(kCapabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
   X(kCapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
   X(kFunctionMostThreads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0) \
+  X(kFunctionSharedBytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1) \
   X(kStreamNonBlocking, CU_STREAM_NON_BLOCKING, 1) \
+  X(kEventWithTiming, CU_EVENT_DEFAULT, 0) \
   X(kEventWithoutTiming, CU_EVENT_DISABLE_TIMING, 2) \
   X(kHostMapped, CU_MEMHOSTALLOC_DEVICEMAP, 2)
 // clang-format on

@@ -103,8 +103,7 @@ Discovery discover() {
 std::optional<Size> compile_offline(const std::string& source, int architecture) {
   const Toolkit toolkit = Toolkit::find(std::numeric_limits<int>::max());
   if (!toolkit.problem().empty() || !toolkit.supports(architecture)) return std::nullopt;
-  const std::string whole = gpu::read_kernel_file("cuda_prelude.cuh") + source;
-  return static_cast<Size>(toolkit.compile(whole, architecture).size());
+  return static_cast<Size>(toolkit.compile(source, architecture).size());
 }
 
 }  // namespace gpubase::cuda

@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "backend/cuda/cuda_kernel.h"
 #include "backend/cuda/libraries.h"
-#include "core/error.h"
 
 namespace gpubase::cuda {
 namespace {
@@ -11,71 +11,16 @@ namespace {
 // What every CUDA version allows for a kernel's arguments.
 constexpr Size kArgumentBytes = 4096;
 
-using Owned = std::unique_ptr<void, Status (*)(void*)>;
-
 Address address(const Buffer& buffer, Size offset) {
   return bit_cast<Address>(buffer.handle) + offset;
 }
 
-// The primary context, which other packages may share, and our own stream in it.
-struct Context {
-  DriverApi api;
-  std::string id;
-  Handle primary = nullptr;
-  Handle stream = nullptr;
-
-  void check(Status status, const char* doing) const {
-    if (status == kSuccess) return;
-    const bool is_lasting =
-        status == kIllegalAddress || status == kLaunchTimeout || status == kLaunchFailed;
-    throw Error(status == kOutOfMemory ? ErrorKind::kMemory : ErrorKind::kDevice,
-                "Device " + in_quotes(id) + " failed to " + doing + " (" + api.error_name(status) +
-                    "). " +
-                    (is_lasting ? "Restart R to use it again."
-                                : "See `gpu_sitrep()`, or use `device = \"cpu\"`."));
-  }
-};
-
-class CudaKernel final : public gpu::Kernel {
- public:
-  CudaKernel(const Context& context, const std::string& binary, const std::string& name)
-      : context_(context), module_(nullptr, context.api.cuModuleUnload) {
-    Handle module = nullptr;
-    context.check(context.api.cuModuleLoadData(&module, binary.c_str()), "load a kernel");
-    module_.reset(module);
-    context.check(context.api.cuModuleGetFunction(&function_, module, name.c_str()),
-                  "find a kernel");
-    context.check(context.api.cuFuncGetAttribute(&largest_group_, kFunctionMostThreads, function_),
-                  "describe a kernel");
-  }
-
-  [[nodiscard]] Size largest_group() const override { return largest_group_; }
-
-  void launch(Size groups, Size group_size, const gpu::Arguments& arguments) override {
-    pointers_.clear();
-    for (const auto& slot : arguments.slots()) {
-      pointers_.push_back(const_cast<void*>(arguments.data(slot)));
-    }
-    context_.check(context_.api.cuLaunchKernel(function_, static_cast<unsigned>(groups), 1, 1,
-                                               static_cast<unsigned>(group_size), 1, 1, 0,
-                                               context_.stream, pointers_.data(), nullptr),
-                   "launch a kernel");
-  }
-
- private:
-  const Context& context_;
-  Owned module_;
-  Handle function_ = nullptr;
-  int largest_group_ = 0;
-  std::vector<void*> pointers_;
-};
-
 class CudaEvent final : public gpu::Event {
  public:
-  explicit CudaEvent(const Context& context)
+  CudaEvent(const Context& context, unsigned flags)
       : context_(context), event_(nullptr, context.api.cuEventDestroy_v2) {
     Handle event = nullptr;
-    context.check(context.api.cuEventCreate(&event, kEventWithoutTiming), "make an event");
+    context.check(context.api.cuEventCreate(&event, flags), "make an event");
     event_.reset(event);
   }
 
@@ -86,9 +31,51 @@ class CudaEvent final : public gpu::Event {
     context_.check(context_.api.cuEventSynchronize(event_.get()), "finish its work");
   }
 
+  [[nodiscard]] double seconds_since(const CudaEvent& earlier) const {
+    float milliseconds = 0;
+    context_.check(
+        context_.api.cuEventElapsedTime(&milliseconds, earlier.event_.get(), event_.get()),
+        "read its clock");
+    return milliseconds / 1e3;
+  }
+
  private:
   const Context& context_;
   Owned event_;
+};
+
+// One moment on both clocks.
+struct Origin {
+  explicit Origin(const Context& context) : event(context, kEventWithTiming) {
+    event.record();
+    event.wait();
+    on_host = host_seconds();
+  }
+
+  CudaEvent event;
+  double on_host;
+};
+
+class CudaStopwatch final : public Stopwatch {
+ public:
+  CudaStopwatch(const Context& context, std::shared_ptr<const Origin> origin)
+      : origin_(std::move(origin)),
+        first_(context, kEventWithTiming),
+        last_(context, kEventWithTiming) {
+    first_.record();
+  }
+
+  void stop() override { last_.record(); }
+
+  Interval read() override {
+    last_.wait();
+    return {origin_->on_host + first_.seconds_since(origin_->event), last_.seconds_since(first_)};
+  }
+
+ private:
+  std::shared_ptr<const Origin> origin_;
+  CudaEvent first_;
+  CudaEvent last_;
 };
 
 class CudaPinnedMemory final : public gpu::PinnedMemory {
@@ -115,8 +102,12 @@ class CudaDriver final : public gpu::Driver {
         toolkit_(std::move(toolkit)),
         architecture_(card.architecture),
         limits_{api.attribute(card.handle, kMultiprocessors),
-                api.attribute(card.handle, kMostThreads), api.attribute(card.handle, kSharedMemory),
-                card.info.memory, kArgumentBytes} {
+                api.attribute(card.handle, kMostThreads),
+                api.attribute(card.handle, kSharedMemory),
+                card.info.memory,
+                kArgumentBytes,
+                {api.attribute(card.handle, kBlockSideX), api.attribute(card.handle, kBlockSideY),
+                 api.attribute(card.handle, kBlockSideZ)}} {
     context_.check(api.cuDevicePrimaryCtxRetain(&context_.primary, card.handle), "start");
     context_.check(api.cuCtxSetCurrent(context_.primary), "start");
     context_.check(api.cuStreamCreate(&context_.stream, kStreamNonBlocking), "start");
@@ -150,7 +141,15 @@ class CudaDriver final : public gpu::Driver {
   }
 
   std::unique_ptr<gpu::Event> make_event() override {
-    return std::make_unique<CudaEvent>(context_);
+    return std::make_unique<CudaEvent>(context_, kEventWithoutTiming);
+  }
+
+  std::unique_ptr<Stopwatch> start_stopwatch() override {
+    if (!origin_) {
+      Profile::active()->at_end([this] { origin_ = nullptr; });
+      origin_ = std::make_shared<Origin>(context_);
+    }
+    return std::make_unique<CudaStopwatch>(context_, origin_);
   }
 
   std::unique_ptr<gpu::PinnedMemory> allocate_pinned(Size bytes) override {
@@ -178,7 +177,7 @@ class CudaDriver final : public gpu::Driver {
   }
 
   std::unique_ptr<gpu::Kernel> load(const std::string& binary, const std::string& name) override {
-    return std::make_unique<CudaKernel>(context_, binary, name);
+    return load_kernel(context_, binary, name);
   }
 
   gpu::Vendor* vendor() override {
@@ -194,6 +193,7 @@ class CudaDriver final : public gpu::Driver {
   int architecture_;
   gpu::DriverLimits limits_;
   std::unique_ptr<gpu::Vendor> libraries_;
+  std::shared_ptr<const Origin> origin_;
 };
 
 }  // namespace

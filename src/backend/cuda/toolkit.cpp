@@ -131,7 +131,8 @@ std::string Toolkit::compile(const std::string& source, int architecture) const 
       *std::prev(std::upper_bound(architectures_.begin(), architectures_.end(), architecture));
   const bool is_known = target == architecture;
   const std::string flag = (is_known ? "-arch=sm_" : "-arch=compute_") + std::to_string(target);
-  const char* options[] = {flag.c_str(), "--fmad=false"};
+  // OpenCL C does not mark its functions as the device's.
+  const char* options[] = {flag.c_str(), "--fmad=false", "--std=c++17", "-default-device", "-w"};
 
   Handle program = nullptr;
   Status status = api_.nvrtcCreateProgram(&program, source.c_str(), "kernel", 0, nullptr, nullptr);
@@ -140,7 +141,7 @@ std::string Toolkit::compile(const std::string& source, int architecture) const 
   if (status != kSuccess) {
     const std::string log = fetch(program, api_.nvrtcGetProgramLogSize, api_.nvrtcGetProgramLog);
     throw Error(ErrorKind::kCompile,
-                "NVRTC (" + description() + ") could not compile a kernel:\n" + log);
+                "NVRTC (" + description() + ") could not compile a kernel:\n" + log.c_str());
   }
   return is_known ? fetch(program, api_.nvrtcGetCUBINSize, api_.nvrtcGetCUBIN)
                   : fetch(program, api_.nvrtcGetPTXSize, api_.nvrtcGetPTX);

@@ -176,6 +176,7 @@ std::string generate_element(const Program& program) {
   if (program.can_warn()) signature.add("__global int*", "raised");
 
   std::ostringstream text;
+  if (program.is_random()) text << read_kernel_file("random.cl");
   text << generate_value_type(program.type()) << functions.str() << signature.macros()
        << "typedef struct { i64 index;" << members.str() << " } Inputs;\n"
        << "HELPER Inputs fetch(i64 index PARAMETERS) {\n  Inputs inputs;\n  inputs.index = index;\n"

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <array>
 #include <memory>
 #include <string>
-#include <type_traits>
-#include <vector>
 
 #include "backend/gpu/vendor.h"
-#include "core/memory_pool.h"
+#include "core/profile.h"
+#include "core/user_kernel.h"
 
 namespace gpubase::gpu {
 
@@ -17,51 +15,7 @@ struct DriverLimits {
   Size local_memory = 0;
   Size largest_allocation = 0;
   Size argument_bytes = 0;
-};
-
-// A kernel's arguments, copied. Both APIs take a buffer as the bytes of its handle.
-class Arguments {
- public:
-  struct Slot {
-    std::size_t offset;
-    std::size_t bytes;
-  };
-
-  // Room for most kernels, so that a launch allocates twice and not ten times.
-  Arguments() {
-    words_.reserve(kUsualCount);
-    slots_.reserve(kUsualCount);
-  }
-
-  template <class... Values>
-  Arguments& add(const Values&... values) {
-    (add_one(values), ...);
-    return *this;
-  }
-
-  Arguments& add_bytes(const void* data, std::size_t bytes) {
-    slots_.push_back({words_.size(), bytes});
-    words_.resize(words_.size() + (bytes + sizeof(Word) - 1) / sizeof(Word));
-    std::memcpy(&words_[slots_.back().offset], data, bytes);
-    return *this;
-  }
-
-  [[nodiscard]] const std::vector<Slot>& slots() const { return slots_; }
-  [[nodiscard]] const void* data(const Slot& slot) const { return &words_[slot.offset]; }
-
- private:
-  using Word = std::uint64_t;
-  static constexpr std::size_t kUsualCount = 24;
-
-  void add_one(const Buffer& buffer) { add_bytes(&buffer.handle, sizeof buffer.handle); }
-
-  template <class Number, class = std::enable_if_t<std::is_arithmetic_v<Number>>>
-  void add_one(Number number) {
-    add_bytes(&number, sizeof number);
-  }
-
-  std::vector<Word> words_;
-  std::vector<Slot> slots_;
+  Sides group_sides{};
 };
 
 class Kernel {
@@ -69,7 +23,11 @@ class Kernel {
   virtual ~Kernel() = default;
   // May be below the device's limit, if the kernel needs many registers.
   [[nodiscard]] virtual Size largest_group() const = 0;
+  // What it declares itself, without its arguments'.
+  [[nodiscard]] virtual Size local_bytes() const = 0;
   virtual void launch(Size groups, Size group_size, const Arguments& arguments) = 0;
+  // Launches whole groups that cover the grid, and tells the prelude in inst/kernels/user its size.
+  virtual void launch(const Grid& grid, const Arguments& arguments) = 0;
 };
 
 // A place in the device's queue.
@@ -98,6 +56,8 @@ class Driver : public Allocator {
   virtual void activate() = 0;
   virtual void wait() = 0;
   virtual std::unique_ptr<Event> make_event() = 0;
+  // On the device's own clock. Only while there is a profile, and only one runs at a time.
+  virtual std::unique_ptr<Stopwatch> start_stopwatch() = 0;
 
   virtual std::unique_ptr<PinnedMemory> allocate_pinned(Size bytes) = 0;
   // Both are queued, and take pinned memory.

@@ -12,12 +12,18 @@ void GpuBackend::evaluate(const Expr& expression, Buffer& result, Size offset) {
   if (expression->length == 0) return;
   const Program program(expression);
   const Size batch = batch_length(program, kLoads);
+  const bool in_pairs =
+      batch > 1 && offset % 2 == 0 && program.is_random() && program.bytes_read() == 0;
   const Launcher launch = prepare([&](Size group) {
-    return element_kernel(*this, program, {"evaluate", group, define({{"BATCH", batch}})});
+    return element_kernel(
+        *this, program,
+        {in_pairs ? "evaluate_pairs" : "evaluate", group, define({{"BATCH", batch}})});
   });
   const Tiling tiling{1, program.length(), launch.group_size * batch};
   launch_over_tiles(*this, launch, program, tiling, [&](Size first, Size end) {
-    return Arguments().add(result, offset, tiling.start(first), tiling.start(end));
+    return Arguments()
+        .add(result, offset, tiling.start(first), tiling.start(end))
+        .moves(tiling.length(first, end) * size_of(program.type()));
   });
   finish_program(*this, program);
 }

@@ -90,7 +90,7 @@ void fold_states(GpuBackend& gpu, const Buffer& states, Fold fold, DType type, c
     return spec;
   });
   const Layout layout(axis, launch.group_size, kLoads / 2);
-  launch(layout.groups(), layout.arguments(result, result).add(states));
+  launch(layout.groups(), layout.arguments(result, result).add(states).moves(states.bytes));
 }
 
 }  // namespace
@@ -108,8 +108,11 @@ void GpuBackend::fold(const Expr& values, Fold fold, const Axis& axis, Buffer& r
       of_states.length > 1
           ? pool_.allocate(axis.inner * of_states.length * axis.outer * kStateBytes)
           : nullptr;
+  const Size written =
+      states ? states->bytes : axis.inner * axis.outer * size_of(result_type(fold, program.type()));
   launch(layout.groups(),
-         with_program(*this, layout.arguments(result, states ? *states : result), program));
+         with_program(*this, layout.arguments(result, states ? *states : result), program)
+             .moves(program.bytes_read() + written));
   if (states) fold_states(*this, *states, fold, program.type(), of_states, result);
   finish_program(*this, program);
 }
@@ -131,9 +134,11 @@ void GpuBackend::scan(const Expr& values, Fold fold, Buffer& result) {
     const Launcher fold_runs = prepare_fold(*this, program, fold);
     Layout layout({1, length, 1}, fold_runs.group_size, 1);
     layout.run = run;
-    fold_runs(layout.groups(), with_program(*this, layout.arguments(result, *states), program));
+    fold_runs(layout.groups(), with_program(*this, layout.arguments(result, *states), program)
+                                   .moves(program.bytes_read()));
   }
-  launch(runs, with_program(*this, Arguments().add(result, *states, length, run), program));
+  launch(runs, with_program(*this, Arguments().add(result, *states, length, run), program)
+                   .moves(program.bytes_read() + program.result_bytes()));
   finish_program(*this, program);
 }
 

@@ -37,11 +37,12 @@ GpuBackend::GpuBackend(const DeviceInfo& info, std::unique_ptr<Driver> driver)
       generation_(process_generation()),
       driver_(std::move(driver)),
       limits_(within_preferences(driver_->limits())),
+      stream_(info.id, "main", [this] { return driver_->start_stopwatch(); }),
       pool_(*this, info.id, {info.memory, limits().largest_allocation, info.memory / kCachedShare}),
-      kernels_(*driver_, info.has_doubles),
+      kernels_(*driver_, info),
       transfers_(*driver_),
-      mailbox_(*driver_),
-      warning_flags_(*driver_) {}
+      mailbox_(*driver_, stream_),
+      warning_flags_(*driver_, stream_) {}
 
 Driver& GpuBackend::driver() {
   if (generation_ != process_generation()) throw_forked(info().id);
@@ -55,13 +56,17 @@ void GpuBackend::release(void* handle) noexcept {
 
 void GpuBackend::upload(Buffer& to, DType to_type, const void* from, DType from_type, Size count) {
   driver();
-  transfers_.upload(to, to_type, from, from_type, count);
+  if (count == 0) return;
+  stream_.run(Activity::kUpload, type_name(to_type), count * size_of(to_type),
+              [&] { transfers_.upload(to, to_type, from, from_type, count); });
 }
 
 void GpuBackend::download(void* to, DType to_type, const Buffer& from, DType from_type, Size first,
                           Size count) {
   driver();
-  transfers_.download(to, to_type, from, from_type, first, count);
+  if (count == 0) return;
+  stream_.run(Activity::kDownload, type_name(from_type), count * size_of(from_type),
+              [&] { transfers_.download(to, to_type, from, from_type, first, count); });
 }
 
 Vendor* GpuBackend::vendor_for(double work) {
@@ -80,7 +85,8 @@ GpuBackend::Launcher GpuBackend::prepare(const std::function<KernelSpec(Size)>& 
   for (Size group = limits().group_size; group >= kSmallestGroup; group /= 2) {
     const KernelSpec spec = describe(group);
     Kernel& kernel = kernels_.get(spec);
-    if (kernel.largest_group() >= spec.group_size) return {&kernel, spec.group_size};
+    if (kernel.largest_group() >= spec.group_size)
+      return {&stream_, spec.name, &kernel, spec.group_size};
   }
   throw Error(ErrorKind::kDevice, "Device " + in_quotes(info().id) + " cannot run work-groups of " +
                                       std::to_string(kSmallestGroup) + ". Use `device = \"cpu\"`.");
@@ -94,7 +100,9 @@ void GpuBackend::add_partials(DType type, const Buffer& partials, Size count, Si
   const Size lanes =
       std::min(floor_power_of_two(count / kPartialsPerLane), launch.group_size / kLeastColumns);
   launch(ceil_div(width, launch.group_size / lanes),
-         Arguments().add(partials, count, width, static_cast<int>(lanes), sums));
+         Arguments()
+             .add(partials, count, width, static_cast<int>(lanes), sums)
+             .moves((count + 1) * width * size_of(type)));
 }
 
 }  // namespace gpubase::gpu

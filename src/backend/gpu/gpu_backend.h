@@ -37,6 +37,7 @@ class GpuBackend final : public Backend, private Allocator {
   void swap_rows(DType type, const MatrixView& a, const Pivots& pivots, Size count) override;
   NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point) override;
   std::unique_ptr<GradientPass> gradient_pass(const LikelihoodData& data, int chains) override;
+  std::unique_ptr<UserKernel> build_kernel(const KernelText& text) override;
   [[nodiscard]] std::vector<std::string> kernel_sources() const override {
     return kernels_.sources();
   }
@@ -44,6 +45,7 @@ class GpuBackend final : public Backend, private Allocator {
   // Makes the device current, and refuses in a forked child.
   Driver& driver();
   [[nodiscard]] const DriverLimits& limits() const { return limits_; }
+  [[nodiscard]] const Stream& stream() const { return stream_; }
   Mailbox& mailbox() { return mailbox_; }
   WarningFlags& warning_flags() { return warning_flags_; }
   // Null if there is none, or if so many multiply-adds are not worth loading it.
@@ -51,11 +53,14 @@ class GpuBackend final : public Backend, private Allocator {
   SharedBuffer upload_doubles(const std::vector<double>& values);
 
   struct Launcher {
+    const Stream* stream;
+    const char* name;
     Kernel* kernel;
     Size group_size;
 
     void operator()(Size groups, const Arguments& arguments) const {
-      kernel->launch(groups, group_size, arguments);
+      stream->run(Activity::kKernel, name, arguments.moved(),
+                  [&] { kernel->launch(groups, group_size, arguments); });
     }
   };
 
@@ -72,6 +77,7 @@ class GpuBackend final : public Backend, private Allocator {
   int generation_;
   std::unique_ptr<Driver> driver_;
   DriverLimits limits_;
+  Stream stream_;
   MemoryPool pool_;
   KernelCache kernels_;
   Transfers transfers_;

@@ -46,23 +46,33 @@ Kernel& KernelCache::get(const KernelSpec& spec) {
   }
   body += read_kernel_file(std::string(spec.name) + ".cl");
 
-  auto kernel = build(switches + read_kernel_file(driver_.prelude()) + body, spec.name);
+  auto kernel =
+      build({spec.name, switches + read_kernel_file(driver_.prelude()) + body, spec.name});
   sources_.push_back(switches + body);
   return *kernels_.emplace(key, std::move(kernel)).first->second;
 }
 
-std::unique_ptr<Kernel> KernelCache::build(const std::string& source, const std::string& name) {
-  const std::string key = driver_.compiler_identity() + '\n' + source;
+Kernel& KernelCache::get(const KernelText& text) {
+  std::unique_ptr<Kernel>& kernel = kernels_[text.entry + '\n' + text.source];
+  if (!kernel) kernel = build(text);
+  return *kernel;
+}
+
+std::unique_ptr<Kernel> KernelCache::build(const KernelText& text) {
+  const std::string key = driver_.compiler_identity() + '\n' + text.source;
   if (const std::optional<std::string> cached = read_cached(key)) {
     try {
-      return driver_.load(*cached, name);
+      return driver_.load(*cached, text.entry);
     } catch (const Error&) {
       // A driver may refuse its own older binaries; compiling again settles it.
     }
   }
-  const std::string binary = driver_.compile(source);
-  auto kernel = driver_.load(binary, name);
-  write_cached(key, binary);
+  std::unique_ptr<Kernel> kernel;
+  host_.run(Activity::kCompile, text.name, 0, [&] {
+    const std::string binary = driver_.compile(text.source);
+    kernel = driver_.load(binary, text.entry);
+    write_cached(key, binary);
+  });
   return kernel;
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "backend/gpu/driver.h"
+#include "core/device_info.h"
 
 namespace gpubase::gpu {
 
@@ -31,17 +32,20 @@ std::string read_kernel_file(const std::string& name);
 
 class KernelCache {
  public:
-  KernelCache(Driver& driver, bool has_doubles) : driver_(driver), has_doubles_(has_doubles) {}
+  KernelCache(Driver& driver, const DeviceInfo& info)
+      : driver_(driver), host_(info.id, "host"), has_doubles_(info.has_doubles) {}
 
   // From memory, else from the disk, else compiled.
   Kernel& get(const KernelSpec& spec);
-  // Without the prelude.
+  Kernel& get(const KernelText& text);
+  // Of the specs, without the prelude.
   [[nodiscard]] const std::vector<std::string>& sources() const { return sources_; }
 
  private:
-  std::unique_ptr<Kernel> build(const std::string& source, const std::string& name);
+  std::unique_ptr<Kernel> build(const KernelText& text);
 
   Driver& driver_;
+  Stream host_;
   bool has_doubles_;
   std::unordered_map<std::string, std::unique_ptr<Kernel>> kernels_;
   std::vector<std::string> sources_;

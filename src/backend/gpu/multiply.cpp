@@ -64,7 +64,9 @@ void GpuBackend::multiply(DType type, const MatrixView& a, const MatrixView& b, 
   const Size n = b.columns;
   const Size k = a.columns;
   Vendor* vendor = vendor_for(static_cast<double>(m * n) * static_cast<double>(k));
-  if (vendor != nullptr && vendor->multiply(type, a, b, c, update)) return;
+  const Size bytes = a.bytes(type) + b.bytes(type) + c.bytes(type);
+  const auto by_vendor = [&] { return vendor->multiply(type, a, b, c, update); };
+  if (vendor != nullptr && stream_.run(Activity::kLibrary, "multiply", bytes, by_vendor)) return;
 
   Shape shape{};
   const Launcher launch = prepare([&](Size group) {
@@ -102,9 +104,11 @@ void GpuBackend::multiply(DType type, const MatrixView& a, const MatrixView& b, 
       host().poll_interrupt();
     }
     launch(std::min(per_launch, groups - first),
-           Arguments().add(*a.buffer, a.offset, a.stride, *b.buffer, b.offset, b.stride,
-                           partials ? *partials : *c.buffer, c.offset, c.stride, m, n, k,
-                           k_per_split, first, update.is_symmetric && !partials ? 1 : 0));
+           Arguments()
+               .add(*a.buffer, a.offset, a.stride, *b.buffer, b.offset, b.stride,
+                    partials ? *partials : *c.buffer, c.offset, c.stride, m, n, k, k_per_split,
+                    first, update.is_symmetric && !partials ? 1 : 0)
+               .moves(first == 0 ? bytes : 0));
   }
   if (partials) add_partials(type, *partials, splits, m * n, *c.buffer);
 }

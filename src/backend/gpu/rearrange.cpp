@@ -6,8 +6,8 @@
 namespace gpubase::gpu {
 namespace {
 
-// Loads that a work-item has in flight. With 256 work-items, a tile is then 32 by 32.
-constexpr Size kLoads = 4;
+// Loads that a work-item has in flight. With 256 work-items, a tile is then 32 by 64.
+constexpr Size kLoads = 8;
 
 int bits_to_hold(Size count) {
   int bits = 0;
@@ -20,8 +20,10 @@ int bits_to_hold(Size count) {
 void GpuBackend::transpose(const Expr& values, Size rows, Buffer& result) {
   const Program program(values);
   const Size columns = program.length() / rows;
-  const Size batch = batch_length(program, kLoads);
+  Size batch = batch_length(program, kLoads);
   const Launcher launch = prepare([&](Size group) {
+    const auto bytes = [&] { return group * batch * size_of(program.type()) * 17 / 16; };
+    while (batch > 1 && bytes() > limits().local_memory) batch /= 2;
     return element_kernel(*this, program, {"transpose", group, define({{"BATCH", batch}})});
   });
   const int bits = bits_to_hold(launch.group_size * batch);
@@ -34,6 +36,7 @@ void GpuBackend::transpose(const Expr& values, Size rows, Buffer& result) {
     Arguments leading;
     leading.add(result, rows, columns, row_bits, column_bits, static_cast<unsigned>(tiles_down),
                 static_cast<unsigned>(first));
+    if (first == 0) leading.moves(program.bytes_read() + program.result_bytes());
     launch(std::min(kMostGroups, tiles - first), with_program(*this, leading, program));
   }
   finish_program(*this, program);
@@ -49,7 +52,9 @@ void GpuBackend::invert(const Expr& positions, DType type, Buffer& result) {
   });
   const Tiling tiling{1, program.length(), launch.group_size};
   launch_over_tiles(*this, launch, program, tiling, [&](Size first, Size end) {
-    return Arguments().add(result, tiling.start(first), tiling.start(end));
+    return Arguments()
+        .add(result, tiling.start(first), tiling.start(end))
+        .moves(tiling.length(first, end) * size_of(type));
   });
   finish_program(*this, program);
 }

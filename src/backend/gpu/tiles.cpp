@@ -101,14 +101,14 @@ void launch_over_tiles(GpuBackend& gpu, const GpuBackend::Launcher& launch, cons
         if (!windows[i]) windows[i] = gpu.pool().allocate(window_length * width);
         gpu.upload(*windows[i], node.type,
                    static_cast<const std::byte*>(node.source.host) + start * width, node.type,
-                   tiling.start(end) - start);
+                   tiling.length(first, end));
         arguments.add(*windows[i], start);
       } else {
         add_step(arguments, node);
       }
     }
     if (program.can_warn()) arguments.add(gpu.warning_flags().buffer());
-    launch(end - first, arguments);
+    launch(end - first, arguments.moves(program.bytes_read(tiling.length(first, end))));
   }
 }
 

@@ -20,6 +20,7 @@ struct Tiling {
   [[nodiscard]] Size start(Size tile) const {
     return tile / per_segment() * segment_length + tile % per_segment() * tile_length;
   }
+  [[nodiscard]] Size length(Size first, Size end) const { return start(end) - start(first); }
 };
 
 // Adds the program's fetch() and compute() to a kernel's generated text.

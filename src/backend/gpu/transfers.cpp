@@ -111,7 +111,10 @@ const Buffer& Mailbox::open(MemoryPool& pool, Size bytes) {
 
 const void* Mailbox::read() {
   if (pinned_->device_handle() == nullptr) {
-    if (bytes_ > 0) driver_.copy_to_host(pinned_->data(), *target_, 0, bytes_);
+    if (bytes_ > 0) {
+      stream_.run(Activity::kDownload, "partials", bytes_,
+                  [&] { driver_.copy_to_host(pinned_->data(), *target_, 0, bytes_); });
+    }
     target_ = nullptr;
   }
   driver_.wait();

@@ -37,7 +37,7 @@ class Transfers {
 // Where kernels leave small results for the host: its own memory, if they can write that.
 class Mailbox {
  public:
-  explicit Mailbox(Driver& driver) : driver_(driver) {}
+  Mailbox(Driver& driver, const Stream& stream) : driver_(driver), stream_(stream) {}
 
   // Valid until the next call.
   const Buffer& open(MemoryPool& pool, Size bytes);
@@ -46,6 +46,7 @@ class Mailbox {
 
  private:
   Driver& driver_;
+  const Stream& stream_;
   std::unique_ptr<PinnedMemory> pinned_;
   Size capacity_ = 0;
   Size bytes_ = 0;

@@ -23,7 +23,8 @@ const Buffer& WarningFlags::buffer() {
 
 void WarningFlags::collect() {
   if (buffer_.handle == nullptr) return;
-  driver_.copy_to_host(pinned_->data(), buffer_, 0, kBytes);
+  stream_.run(Activity::kDownload, "warnings", kBytes,
+              [&] { driver_.copy_to_host(pinned_->data(), buffer_, 0, kBytes); });
   driver_.wait();
   const auto* flags = static_cast<const std::int32_t*>(pinned_->data());
   Warnings raised;
@@ -34,7 +35,8 @@ void WarningFlags::collect() {
 
 void WarningFlags::clear() {
   std::memset(pinned_->data(), 0, kBytes);
-  driver_.copy_to_device(buffer_, 0, pinned_->data(), kBytes);
+  stream_.run(Activity::kUpload, "warnings", kBytes,
+              [&] { driver_.copy_to_device(buffer_, 0, pinned_->data(), kBytes); });
 }
 
 }  // namespace gpubase::gpu

@@ -10,7 +10,7 @@ namespace gpubase::gpu {
 // An integer on the device for each Warning, which kernels set. That of kNone is never read.
 class WarningFlags {
  public:
-  explicit WarningFlags(Driver& driver) : driver_(driver) {}
+  WarningFlags(Driver& driver, const Stream& stream) : driver_(driver), stream_(stream) {}
 
   const Buffer& buffer();
   // Waits for the device, and moves what was set to pending_warnings().
@@ -20,6 +20,7 @@ class WarningFlags {
   void clear();
 
   Driver& driver_;
+  const Stream& stream_;
   std::unique_ptr<PinnedMemory> pinned_;
   // Not from the pool, as it lasts as long as the device.
   Buffer buffer_;

@@ -43,6 +43,7 @@ using Bytes = std::size_t;
                                 Handle*)) \
   X(clEnqueueMarkerWithWaitList, Status(Handle, Count, const Handle*, Handle*)) \
   X(clWaitForEvents, Status(Count, const Handle*)) \
+  X(clGetEventProfilingInfo, Status(Handle, Count, Bytes, void*, Bytes*)) \
   X(clReleaseEvent, Status(Handle)) \
   X(clCreateProgramWithSource, Handle(Handle, Count, const char**, const Bytes*, Status*)) \
   X(clCreateProgramWithBinary, Handle(Handle, Count, const Handle*, const Bytes*, \
@@ -64,6 +65,8 @@ using Bytes = std::size_t;
   X(kAllocationFailed, CL_MEM_OBJECT_ALLOCATION_FAILURE, -4) \
   X(kOutOfResources, CL_OUT_OF_RESOURCES, -5) \
   X(kOutOfHostMemory, CL_OUT_OF_HOST_MEMORY, -6) \
+  X(kEarlierCommandFailed, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, -14) \
+  X(kInvalidQueue, CL_INVALID_COMMAND_QUEUE, -36) \
   X(kPlatformName, CL_PLATFORM_NAME, 0x0902) \
   X(kTypeCpu, CL_DEVICE_TYPE_CPU, 2) \
   X(kTypeGpu, CL_DEVICE_TYPE_GPU, 4) \
@@ -87,6 +90,10 @@ using Bytes = std::size_t;
   X(kDoubleSupport, CL_DEVICE_DOUBLE_FP_CONFIG, 0x1032) \
   X(kUnifiedMemory, CL_DEVICE_HOST_UNIFIED_MEMORY, 0x1035) \
   X(kContextPlatform, CL_CONTEXT_PLATFORM, 0x1084) \
+  X(kWithProfiling, CL_QUEUE_PROFILING_ENABLE, 2) \
+  X(kTimeQueued, CL_PROFILING_COMMAND_QUEUED, 0x1280) \
+  X(kTimeStarted, CL_PROFILING_COMMAND_START, 0x1282) \
+  X(kTimeEnded, CL_PROFILING_COMMAND_END, 0x1283) \
   X(kReadWrite, CL_MEM_READ_WRITE, 1) \
   X(kInHostMemory, CL_MEM_ALLOC_HOST_PTR, 16) \
   X(kMapRead, CL_MAP_READ, 1) \
@@ -95,7 +102,8 @@ using Bytes = std::size_t;
   X(kBinarySizes, CL_PROGRAM_BINARY_SIZES, 0x1165) \
   X(kBinaries, CL_PROGRAM_BINARIES, 0x1166) \
   X(kBuildLog, CL_PROGRAM_BUILD_LOG, 0x1183) \
-  X(kKernelGroupSize, CL_KERNEL_WORK_GROUP_SIZE, 0x11B0)
+  X(kKernelGroupSize, CL_KERNEL_WORK_GROUP_SIZE, 0x11B0) \
+  X(kKernelLocalMemory, CL_KERNEL_LOCAL_MEM_SIZE, 0x11B2)
 // clang-format on
 
 GPUBASE_OPENCL_CONSTANTS(GPUBASE_DECLARE_CONSTANT)

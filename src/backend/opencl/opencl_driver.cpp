@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "core/error.h"
+#include "backend/opencl/clock.h"
 
 namespace gpubase::opencl {
 namespace {
@@ -12,86 +12,66 @@ namespace {
 // Some compilers add a little local memory of their own to a kernel's.
 constexpr Size kReservedLocalMemory = 64;
 
-using Owned = std::unique_ptr<void, Status (*)(void*)>;
-
-bool is_out_of_memory(Status status) {
-  return status == kAllocationFailed || status == kOutOfHostMemory;
-}
-
-struct Context {
-  Api api;
-  std::string id;
-  Handle device;
-  Owned context{nullptr, api.clReleaseContext};
-  Owned queue{nullptr, api.clReleaseCommandQueue};
-
-  void check(Status status, const char* doing) const {
-    if (status == kSuccess) return;
-    throw Error(is_out_of_memory(status) ? ErrorKind::kMemory : ErrorKind::kDevice,
-                "Device " + in_quotes(id) + " failed to " + doing + " (OpenCL error " +
-                    std::to_string(status) + "). See `gpu_sitrep()`, or use `device = \"cpu\"`.");
-  }
-
-  // Calls one of the clCreate... functions, whose last argument is the status.
-  template <class Create, class... Values>
-  Owned create(const char* doing, Status (*release)(Handle), Create make, Values... values) const {
-    Status status = kSuccess;
-    Owned made(make(values..., &status), release);
-    check(status, doing);
-    return made;
-  }
-
-  // Without -w, some drivers write their warnings to the console. Without the other, a float's
-  // `x / x` need not be 1.
-  [[nodiscard]] const char* options() const {
-    const bool divides_exactly =
-        (api.device_value<std::uint64_t>(device, kFloatSupport) & kExactDivision) != 0;
-    return divides_exactly ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w";
-  }
-
-  void build(const Owned& program) const {
-    if (api.clBuildProgram(program.get(), 1, &device, options(), nullptr, nullptr) == kSuccess)
-      return;
-    throw Error(ErrorKind::kCompile,
-                "Device " + in_quotes(id) + " could not compile a kernel:\n" +
-                    query_text(api.clGetProgramBuildInfo, program.get(), device, kBuildLog));
-  }
-};
-
 class OpenclKernel final : public gpu::Kernel {
  public:
   OpenclKernel(const Context& context, const Owned& program, const std::string& name)
       : context_(context),
         kernel_(context.create("find a kernel", context.api.clReleaseKernel,
-                               context.api.clCreateKernel, program.get(), name.c_str())) {
-    context.check(
-        context.api.clGetKernelWorkGroupInfo(kernel_.get(), context.device, kKernelGroupSize,
-                                             sizeof largest_group_, &largest_group_, nullptr),
-        "describe a kernel");
-  }
+                               context.api.clCreateKernel, program.get(), name.c_str())),
+        largest_group_(static_cast<Size>(describe<Bytes>(kKernelGroupSize))),
+        local_bytes_(describe<Size>(kKernelLocalMemory)) {}
 
-  [[nodiscard]] Size largest_group() const override { return static_cast<Size>(largest_group_); }
+  [[nodiscard]] Size largest_group() const override { return largest_group_; }
+  [[nodiscard]] Size local_bytes() const override { return local_bytes_; }
 
-  void launch(Size groups, Size group_size, const gpu::Arguments& arguments) override {
-    Count index = 0;
-    for (const auto& slot : arguments.slots()) {
-      context_.check(
-          context_.api.clSetKernelArg(kernel_.get(), index++, slot.bytes, arguments.data(slot)),
-          "take a kernel's argument");
-    }
+  void launch(Size groups, Size group_size, const Arguments& arguments) override {
     const Bytes local = group_size;
     const Bytes global = groups * group_size;
+    start(1, nullptr, &global, &local, arguments);
+  }
+
+  // The offset carries the true size, since every function of a kernel can read it.
+  void launch(const Grid& grid, const Arguments& arguments) override {
+    Bytes offset[kMostDimensions];
+    Bytes global[kMostDimensions];
+    Bytes local[kMostDimensions];
+    for (int side = 0; side < kMostDimensions; ++side) {
+      offset[side] = grid.items[side];
+      global[side] = grid.groups(side) * grid.group[side];
+      local[side] = grid.group[side];
+    }
+    start(grid.dimensions, offset, global, local, arguments);
+  }
+
+ private:
+  template <class Value>
+  [[nodiscard]] Value describe(Count which) const {
+    Value value = 0;
+    context_.check(context_.api.clGetKernelWorkGroupInfo(kernel_.get(), context_.device, which,
+                                                         sizeof value, &value, nullptr),
+                   "describe a kernel");
+    return value;
+  }
+
+  void start(Count dimensions, const Bytes* offset, const Bytes* global, const Bytes* local,
+             const Arguments& arguments) {
+    Count index = 0;
+    for (const auto& slot : arguments.slots()) {
+      context_.check(context_.api.clSetKernelArg(kernel_.get(), index++, slot.bytes,
+                                                 slot.is_local ? nullptr : arguments.data(slot)),
+                     "take a kernel's argument");
+    }
     context_.check(
-        context_.api.clEnqueueNDRangeKernel(context_.queue.get(), kernel_.get(), 1, nullptr,
-                                            &global, &local, 0, nullptr, nullptr),
+        context_.api.clEnqueueNDRangeKernel(context_.queue.get(), kernel_.get(), dimensions, offset,
+                                            global, local, 0, nullptr, context_.event()),
         "launch a kernel");
     context_.check(context_.api.clFlush(context_.queue.get()), "launch a kernel");
   }
 
- private:
   const Context& context_;
   Owned kernel_;
-  Bytes largest_group_ = 0;
+  Size largest_group_;
+  Size local_bytes_;
 };
 
 class OpenclEvent final : public gpu::Event {
@@ -154,7 +134,9 @@ gpu::DriverLimits query_limits(const Api& api, Handle device) {
           static_cast<Size>(std::min(api.device_value<Bytes>(device, kGroupSize), item_sizes[0])),
           api.device_value<Size>(device, kLocalMemory) - kReservedLocalMemory,
           api.device_value<Size>(device, kLargestAllocation),
-          api.device_value<Size>(device, kArgumentBytes)};
+          api.device_value<Size>(device, kArgumentBytes),
+          {static_cast<Size>(item_sizes[0]), static_cast<Size>(item_sizes[1]),
+           static_cast<Size>(item_sizes[2])}};
 }
 
 class OpenclDriver final : public gpu::Driver {
@@ -193,20 +175,22 @@ class OpenclDriver final : public gpu::Driver {
     return std::make_unique<OpenclEvent>(context_);
   }
 
+  std::unique_ptr<Stopwatch> start_stopwatch() override { return clock_.start_stopwatch(); }
+
   std::unique_ptr<gpu::PinnedMemory> allocate_pinned(Size bytes) override {
     return std::make_unique<OpenclPinnedMemory>(context_, bytes);
   }
 
   void copy_to_device(const Buffer& to, Size offset, const void* from, Size bytes) override {
-    context_.check(
-        api().clEnqueueWriteBuffer(queue(), to.handle, 0, offset, bytes, from, 0, nullptr, nullptr),
-        "upload");
+    context_.check(api().clEnqueueWriteBuffer(queue(), to.handle, 0, offset, bytes, from, 0,
+                                              nullptr, context_.event()),
+                   "upload");
   }
 
   void copy_to_host(void* to, const Buffer& from, Size offset, Size bytes) override {
-    context_.check(
-        api().clEnqueueReadBuffer(queue(), from.handle, 0, offset, bytes, to, 0, nullptr, nullptr),
-        "download");
+    context_.check(api().clEnqueueReadBuffer(queue(), from.handle, 0, offset, bytes, to, 0, nullptr,
+                                             context_.event()),
+                   "download");
   }
 
   [[nodiscard]] const char* prelude() const override { return "opencl_prelude.cl"; }
@@ -250,6 +234,7 @@ class OpenclDriver final : public gpu::Driver {
   [[nodiscard]] Handle queue() const { return context_.queue.get(); }
 
   Context context_;
+  Clock clock_{context_};
   gpu::DriverLimits limits_;
 };
 

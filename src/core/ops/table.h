@@ -40,6 +40,7 @@ constexpr int kLongBody = 12;
 struct Traits {
   int weight = 1;
   Warning warning = Warning::kNone;
+  bool is_random = false;
 };
 
 class Table {
@@ -54,7 +55,7 @@ class Table {
       Row::template run<missing == Missing::kSpreads>(kept, operands, result, count);
     };
     rows_.push_back({static_cast<int>(rows_.size()), name, arity, in, out, first != in, missing,
-        traits.warning, traits.weight, body, loop, Row::check});
+        traits.warning, traits.weight, traits.is_random, body, loop, Row::check});
   }
 
   // For doubles and floats, with a result of the same type.
@@ -127,5 +128,7 @@ void add_arithmetic(Table& table);
 void add_logic(Table& table);
 void add_maths(Table& table);
 void add_distributions(Table& table);
+void add_random(Table& table);
+void add_kernel_types(Table& table);
 
 }  // namespace gpubase::ops

@@ -21,3 +21,27 @@ test_on_devices("other values compile no new kernel", devices = driver_devices()
   expect_identical(gpu_gemm(1:2, 3:4, 5, alpha = 3, beta = 4), matrix(53))
   expect_identical(cpp_kernel_sources(device), known)
 })
+
+test_kernels("a second session finds a user's kernel on disk", {
+  cache <- withr::local_tempdir()
+  compiles <- function(cache) {
+    done <- in_new_r(env = c(R_USER_CACHE_DIR = cache, GPUBASE_DEVICE = device), function(source) {
+      profile <- gpu_profile(sum <- gpu_kernel(source)(1:2, 3, c(10, 20)))
+      list(sum = sum, compiled = profile$name[profile$kind == "compile"])
+    }, add_source)
+    expect_identical(done$sum, c(14, 25))
+    "add" %in% done$compiled
+  }
+  entries <- function() dir(cache, recursive = TRUE, full.names = TRUE)
+  expect_true(compiles(cache))
+  expect_false(compiles(cache))
+  for (entry in entries()) writeBin(readBin(entry, "raw", file.size(entry) - 9), entry)
+  expect_true(compiles(cache))
+  expect_false(compiles(cache))
+
+  unlink(entries())
+  folders <- list.dirs(cache)
+  Sys.chmod(folders, "555")
+  withr::defer(Sys.chmod(folders, "755"))
+  expect_true(compiles(cache))
+})

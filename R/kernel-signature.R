@@ -1,0 +1,148 @@
+# Finds a kernel among tokens, and reads its parameters.
+
+kernel_types <- c("double", "float", "int", "uint", "long", "ulong", "char", "uchar")
+
+# What every work-item of a group must reach.
+barrier_pattern <- "^(barrier|wait_group_events|(async_work|work|sub)_group_[a-z_]+)$"
+
+# A list for each function that is defined. `name_at` and `body_at` are rows of `tokens`.
+find_functions <- function(tokens) {
+  rows <- which(tokens$directive == 0)
+  text <- tokens$text[rows]
+  depth <- nesting(text, "{", "}")
+  braces <- partners(text, "{", "}")
+  parentheses <- partners(text)
+  ends <- c(0, which((text == ";" & depth == 0) | (text == "}" & depth == 1)))
+  attributes <- which(text == "__attribute__")
+  in_attribute <- unlist(lapply(attributes, function(at) at:max(at, parentheses[at + 1], na.rm = TRUE)))
+  functions <- lapply(which(text == "{" & depth == 1 & !is.na(braces)), function(body) {
+    whole_head <- between(max(ends[ends < body]), body)
+    head <- setdiff(whole_head, in_attribute)
+    close <- head[length(head)]
+    open <- parentheses[close]
+    if (!isTRUE(text[close] == ")" && open > head[[1]])) {
+      return(NULL)
+    }
+    list(
+      name = text[[open - 1]], name_at = rows[[open - 1]], body_at = rows[[body]],
+      head = text[whole_head], parameters = text[head[head > open & head < close]],
+      body = text[between(body, braces[[body]])],
+      has_directives = rows[[close]] - rows[[open]] != close - open
+    )
+  })
+  functions <- Filter(Negate(is.null), functions)
+  setNames(functions, vapply(functions, `[[`, "", "name"))
+}
+
+read_signature <- function(tokens, name) {
+  functions <- find_functions(tokens)
+  aliases <- type_aliases(tokens)
+  is_kernel <- function(f) any(expand_aliases(f$head, aliases) %in% c("kernel", "__kernel"))
+  kernel <- choose_kernel(Filter(is_kernel, functions), name)
+  if (kernel$has_directives) {
+    stop_input("The parameters of kernel `", kernel$name, "` must have no `#` line among them.")
+  }
+  bodies <- c(lapply(functions, `[[`, "body"), macro_bodies(tokens))
+  list(
+    name = kernel$name, name_at = kernel$name_at, body_at = kernel$body_at,
+    parameters = read_parameters(kernel$parameters, aliases),
+    has_barriers = any(grepl(barrier_pattern, words_reached(kernel$body, bodies))),
+    group = required_group(expand_aliases(kernel$head, aliases))
+  )
+}
+
+choose_kernel <- function(kernels, name) {
+  names <- names(kernels)
+  if (length(kernels) == 0) stop_input("`source` defines no function that is marked `__kernel`.")
+  if (is.null(name) && length(unique(names)) > 1) {
+    stop_input("`source` has the kernels ", name_list(names), ". Choose one with `name`.")
+  }
+  name <- name %||% names[[1]]
+  if (!name %in% names) {
+    stop_input("`name` is \"", name, "\", but the kernels in `source` are ", name_list(names), ".")
+  }
+  if (sum(names == name) > 1) stop_input("`source` defines the kernel `", name, "` twice.")
+  kernels[[name]]
+}
+
+# The words of a body, and of all the functions and macros that it leads to.
+words_reached <- function(words, bodies) {
+  is_used <- names(bodies) %in% words
+  if (any(is_used)) words_reached(union(words, unlist(bodies[is_used])), bodies[!is_used]) else words
+}
+
+required_group <- function(head) {
+  at <- match("reqd_work_group_size", head)
+  if (is.na(at)) {
+    return(NULL)
+  }
+  words <- setdiff_all(head[between(at + 1, partners(head)[[at + 1]])], c("(", ")", ","))
+  if (length(words) != 3 || !all(grepl("^[1-9][0-9]*[uU]?$", words))) {
+    stop_input("`reqd_work_group_size` must be given three plain numbers. Or use `.local`.")
+  }
+  as.numeric(sub("[uU]", "", words))
+}
+
+# As setdiff(), but with repeats.
+setdiff_all <- function(x, y) {
+  x[!x %in% y]
+}
+
+# Columns for src/r_kernel.cpp.
+read_parameters <- function(text, aliases) {
+  if (identical(text, "void")) text <- character()
+  edges <- if (length(text) > 0) c(0, outer_commas(text), length(text) + 1)
+  rows <- lapply(seq_along(edges)[-1], function(i) {
+    read_parameter(text[between(edges[[i - 1]], edges[[i]])], aliases)
+  })
+  columns <- list(name = "", role = "", type = "", width = 0L)
+  Map(function(column, like) vapply(rows, `[[`, like, column), names(columns), columns)
+}
+
+read_parameter <- function(text, aliases) {
+  declared <- paste(text, collapse = " ")
+  brackets <- match("[", text, length(text) + 1)
+  name <- text[brackets - 1]
+  words <- c(text[between(0, brackets - 1)], rep("*", sum(text == "[")))
+  # A `const` beside a typedef of a pointer is the pointer's, and beside a macro it is the target's.
+  is_hidden_pointer <- !"*" %in% words && "const" %in% words
+  words <- sub("^__", "", expand_aliases(words, aliases))
+  stars <- which(words == "*")
+  target <- words[between(0, min(stars, length(words) + 1))]
+  type <- read_type(setdiff_all(target, c("global", "local", "constant", "private", "const", "volatile")))
+  if (is.null(type) || !isTRUE(is_identifier(name)) || length(stars) > 1 - is_hidden_pointer) {
+    stop_input(
+      "R cannot pass the parameter `", declared, "`. Use ", name_list(kernel_types),
+      ", a vector of 2 to 4 of them, or a pointer to one of these. A name for a type must have one ",
+      "definition."
+    )
+  }
+  c(list(name = name, role = parameter_role(target, length(stars) > 0)), type)
+}
+
+parameter_role <- function(target, is_pointer) {
+  if (!is_pointer) {
+    "value"
+  } else if ("local" %in% target) {
+    "local"
+  } else if (any(c("const", "constant") %in% target)) {
+    "input"
+  } else {
+    "output"
+  }
+}
+
+read_type <- function(words) {
+  base <- setdiff_all(words, c("signed", "unsigned", if ("long" %in% words) "int"))
+  if (length(base) == 0 && length(words) > 0) base <- "int"
+  whole <- paste0(if ("unsigned" %in% words) "u", paste(base, collapse = " "))
+  type <- sub("[234]$", "", whole)
+  if (type %in% kernel_types) {
+    list(type = type, width = if (type == whole) 1L else as.integer(substring(whole, nchar(whole))))
+  }
+}
+
+declared_types <- function(parameters) {
+  width <- ifelse(parameters$width > 1, parameters$width, "")
+  paste0(parameters$type, width, ifelse(parameters$role == "value", "", "*"))
+}

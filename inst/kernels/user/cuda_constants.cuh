@@ -1,0 +1,59 @@
+// OpenCL C's constants on CUDA.
+
+#define CHAR_BIT 8
+#define CHAR_MAX 127
+#define CHAR_MIN (-128)
+#define SCHAR_MAX 127
+#define SCHAR_MIN (-128)
+#define UCHAR_MAX 255
+#define SHRT_MAX 32767
+#define SHRT_MIN (-32768)
+#define USHRT_MAX 65535
+#define INT_MAX 2147483647
+#define INT_MIN (-INT_MAX - 1)
+#define UINT_MAX 0xFFFFFFFFU
+#define LONG_MAX 0x7FFFFFFFFFFFFFFFLL
+#define LONG_MIN (-LONG_MAX - 1)
+#define ULONG_MAX 0xFFFFFFFFFFFFFFFFULL
+#define FLT_DIG 6
+#define FLT_MANT_DIG 24
+#define FLT_MAX 0x1.FFFFFEp127F
+#define FLT_MIN 0x1p-126F
+#define FLT_EPSILON 0x1p-23F
+#define DBL_DIG 15
+#define DBL_MANT_DIG 53
+#define DBL_MAX 0x1.FFFFFFFFFFFFFp1023
+#define DBL_MIN 0x1p-1022
+#define DBL_EPSILON 0x1p-52
+#define MAXFLOAT FLT_MAX
+#define INFINITY __int_as_float(0x7F800000)
+#define NAN __int_as_float(0x7FFFFFFF)
+#define HUGE_VALF INFINITY
+#define HUGE_VAL double(INFINITY)
+
+#define M_E 2.718281828459045
+#define M_E_F float(M_E)
+#define M_LOG2E 1.4426950408889634
+#define M_LOG2E_F float(M_LOG2E)
+#define M_LOG10E 0.4342944819032518
+#define M_LOG10E_F float(M_LOG10E)
+#define M_LN2 0.6931471805599453
+#define M_LN2_F float(M_LN2)
+#define M_LN10 2.302585092994046
+#define M_LN10_F float(M_LN10)
+#define M_PI 3.141592653589793
+#define M_PI_F float(M_PI)
+#define M_PI_2 1.5707963267948966
+#define M_PI_2_F float(M_PI_2)
+#define M_PI_4 0.7853981633974483
+#define M_PI_4_F float(M_PI_4)
+#define M_1_PI 0.3183098861837907
+#define M_1_PI_F float(M_1_PI)
+#define M_2_PI 0.6366197723675814
+#define M_2_PI_F float(M_2_PI)
+#define M_2_SQRTPI 1.1283791670955126
+#define M_2_SQRTPI_F float(M_2_SQRTPI)
+#define M_SQRT2 1.4142135623730951
+#define M_SQRT2_F float(M_SQRT2)
+#define M_SQRT1_2 0.7071067811865476
+#define M_SQRT1_2_F float(M_SQRT1_2)

@@ -1,0 +1,76 @@
+#include "backend/opencl/clock.h"
+
+#include <utility>
+
+namespace gpubase::opencl {
+namespace {
+
+constexpr double kNanosecond = 1e-9;
+
+class OpenclStopwatch final : public Stopwatch {
+ public:
+  OpenclStopwatch(Context& context, std::optional<Clock::Origin>& origin)
+      : context_(context), origin_(origin) {
+    context.timed = &commands_;
+  }
+
+  OpenclStopwatch(const OpenclStopwatch&) = delete;
+  OpenclStopwatch& operator=(const OpenclStopwatch&) = delete;
+
+  ~OpenclStopwatch() override {
+    stop();
+    for (Handle event : commands_.events) {
+      if (event != nullptr) context_.api.clReleaseEvent(event);
+    }
+  }
+
+  void stop() final {
+    if (context_.timed == &commands_) context_.timed = nullptr;
+  }
+
+  Interval read() override {
+    const std::vector<Handle>& events = commands_.events;
+    context_.check(context_.api.clWaitForEvents(1, &events.back()), "finish its work");
+    if (!origin_) origin_ = {commands_.first_queued, time_of(events.front(), kTimeQueued)};
+    const Size start = time_of(events.front(), kTimeStarted);
+    return {origin_->on_host + static_cast<double>(start - origin_->on_device) * kNanosecond,
+            static_cast<double>(time_of(events.back(), kTimeEnded) - start) * kNanosecond};
+  }
+
+ private:
+  [[nodiscard]] Size time_of(Handle event, Count which) const {
+    Size time = 0;
+    context_.check(context_.api.clGetEventProfilingInfo(event, which, sizeof time, &time, nullptr),
+                   "read its clock");
+    return time;
+  }
+
+  Context& context_;
+  std::optional<Clock::Origin>& origin_;
+  TimedCommands commands_;
+};
+
+}  // namespace
+
+std::unique_ptr<Stopwatch> Clock::start_stopwatch() {
+  if (!is_timing_) {
+    if (!idle_queue_) {
+      idle_queue_ = context_.create("start its clock", context_.api.clReleaseCommandQueue,
+                                    context_.api.clCreateCommandQueue, context_.context.get(),
+                                    context_.device, kWithProfiling);
+    }
+    Profile::active()->at_end([this] { swap_queues(); });
+    swap_queues();
+  }
+  return std::make_unique<OpenclStopwatch>(context_, origin_);
+}
+
+// If the work fails, the next command reports it.
+void Clock::swap_queues() noexcept {
+  context_.api.clFinish(context_.queue.get());
+  std::swap(context_.queue, idle_queue_);
+  is_timing_ = !is_timing_;
+  origin_.reset();
+}
+
+}  // namespace gpubase::opencl

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "backend/opencl/opencl_api.h"
+#include "core/error.h"
+#include "core/profile.h"
+
+namespace gpubase::opencl {
+
+using Owned = std::unique_ptr<void, Status (*)(void*)>;
+
+inline bool is_out_of_memory(Status status) {
+  return status == kAllocationFailed || status == kOutOfHostMemory;
+}
+
+struct TimedCommands {
+  std::vector<Handle> events;
+  double first_queued = 0;
+};
+
+struct Context {
+  Api api;
+  std::string id;
+  Handle device;
+  Owned context{nullptr, api.clReleaseContext};
+  Owned queue{nullptr, api.clReleaseCommandQueue};
+  // Those of the stopwatch that is running, if any.
+  TimedCommands* timed = nullptr;
+
+  // What a command that may be timed takes as its last argument.
+  [[nodiscard]] Handle* event() const {
+    if (timed == nullptr) return nullptr;
+    if (timed->events.empty()) timed->first_queued = host_seconds();
+    return &timed->events.emplace_back();
+  }
+
+  void check(Status status, const char* doing) const {
+    if (status == kSuccess) return;
+    // How drivers report a fault. The last is NVIDIA's own.
+    const bool may_last = status == kOutOfResources || status == kEarlierCommandFailed ||
+                          status == kInvalidQueue || status == -9999;
+    throw Error(is_out_of_memory(status) ? ErrorKind::kMemory : ErrorKind::kDevice,
+                "Device " + in_quotes(id) + " failed to " + doing + " (OpenCL error " +
+                    std::to_string(status) + "). " +
+                    (may_last ? "If a kernel went out of bounds or ran too long, you must restart "
+                                "R to use the device again."
+                              : "See `gpu_sitrep()`, or use `device = \"cpu\"`."));
+  }
+
+  // Calls one of the clCreate... functions, whose last argument is the status.
+  template <class Create, class... Values>
+  Owned create(const char* doing, Status (*release)(Handle), Create make, Values... values) const {
+    Status status = kSuccess;
+    Owned made(make(values..., &status), release);
+    check(status, doing);
+    return made;
+  }
+
+  // Without -w, some drivers write their warnings to the console. Without the other, a float's
+  // `x / x` need not be 1.
+  [[nodiscard]] const char* options() const {
+    const bool divides_exactly =
+        (api.device_value<std::uint64_t>(device, kFloatSupport) & kExactDivision) != 0;
+    return divides_exactly ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w";
+  }
+
+  void build(const Owned& program) const {
+    if (api.clBuildProgram(program.get(), 1, &device, options(), nullptr, nullptr) == kSuccess)
+      return;
+    throw Error(ErrorKind::kCompile,
+                "Device " + in_quotes(id) + " could not compile a kernel:\n" +
+                    query_text(api.clGetProgramBuildInfo, program.get(), device, kBuildLog));
+  }
+};
+
+}  // namespace gpubase::opencl
