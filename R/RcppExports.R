@@ -77,8 +77,8 @@ cpp_counter <- function(like, length, each, cycle) {
     .Call(`_gpubase_cpp_counter`, like, length, each, cycle)
 }
 
-cpp_random <- function(name, seed, length, parameters, device, shape) {
-    .Call(`_gpubase_cpp_random`, name, seed, length, parameters, device, shape)
+cpp_random <- function(name, length, parameters, device, shape) {
+    .Call(`_gpubase_cpp_random`, name, length, parameters, device, shape)
 }
 
 cpp_take <- function(x, positions) {

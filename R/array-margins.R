@@ -1,13 +1,12 @@
 # rowSums() and its siblings. `name` is "sum" or "mean".
 fold_margin <- function(name, keeps_rows, x, na.rm, dims, ...) {
-  check_no_dots(...)
-  check_numbers(x, "x")
-  check_flag(na.rm, "na.rm")
-  sides <- dim(x)
-  if (length(sides) < 2) stop_input("'x' must be an array of at least two dimensions")
-  check_count(dims, "dims", 1, length(sides) - 1)
+  sides <- x@attributes[["dim"]]
+  # The device idles during these checks, so the usual call skips them.
+  is_usual <- nargs() == 5 && length(sides) == 2 && x@type == "double" &&
+    identical(na.rm, FALSE) && identical(dims, 1)
+  if (!is_usual) check_margin_call(x, na.rm, dims, ...)
   leading <- seq_len(dims)
-  values <- as_real(x)
+  values <- if (is_usual) x else as_real(x)
   if (na.rm && name == "sum") values <- zero_where_missing(values)
   if (na.rm && name == "mean") name <- "mean_of_present"
   flat <- c(prod(sides[leading]), prod(sides[-leading]))
@@ -16,6 +15,14 @@ fold_margin <- function(name, keeps_rows, x, na.rm, dims, ...) {
   labels <- dimnames(x)[kept]
   sides <- sides[kept]
   if (length(sides) > 1) with_sides(result, sides, labels) else with_names(result, labels[[1]])
+}
+
+check_margin_call <- function(x, na.rm, dims, ...) {
+  check_no_dots(...)
+  check_numbers(x, "x")
+  check_flag(na.rm, "na.rm")
+  if (length(dim(x)) < 2) stop_input("'x' must be an array of at least two dimensions")
+  check_count(dims, "dims", 1, length(dim(x)) - 1)
 }
 
 # The shape that as.matrix() gives, on the device.

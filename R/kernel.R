@@ -173,7 +173,7 @@ check_required_group <- function(kernel, local) {
   group <- kernel$group
   group <- group[seq_len(max(1, which(group > 1)))]
   if (!is.null(local) && !(is.numeric(local) && isTRUE(all(c(local, 1, 1)[1:3] == kernel$group)))) {
-    stop_input("Kernel `", kernel$name, "` requires a `.local` of ", format_sides(group), ".")
+    stop_input("Kernel `", kernel$name, "` requires a `.local` of ", paste(group, collapse = " x "), ".")
   }
   local %||% group
 }

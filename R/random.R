@@ -53,7 +53,7 @@ draw <- function(name, dim, type, device, parameters = list()) {
   if (!identical(type, "double")) type <- check_choice(type, "type", c("double", "float"))
   check_device(device)
   shape <- if (length(dim) > 1) list(dim = as.integer(dim))
-  cpp_random(paste0(name, "_", type), sample.int(2^51, 1), prod(dim), parameters, device, shape)
+  cpp_random(paste0(name, "_", type), prod(dim), parameters, device, shape)
 }
 
 check_parameters <- function(parameters) {

@@ -212,17 +212,17 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_random
-SEXP cpp_random(const std::string& name, double seed, double length, SEXP parameters, SEXP device, SEXP shape);
-RcppExport SEXP _gpubase_cpp_random(SEXP nameSEXP, SEXP seedSEXP, SEXP lengthSEXP, SEXP parametersSEXP, SEXP deviceSEXP, SEXP shapeSEXP) {
+SEXP cpp_random(const std::string& name, double length, SEXP parameters, SEXP device, SEXP shape);
+RcppExport SEXP _gpubase_cpp_random(SEXP nameSEXP, SEXP lengthSEXP, SEXP parametersSEXP, SEXP deviceSEXP, SEXP shapeSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
+    Rcpp::RNGScope rcpp_rngScope_gen;
     Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
-    Rcpp::traits::input_parameter< double >::type seed(seedSEXP);
     Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
     Rcpp::traits::input_parameter< SEXP >::type parameters(parametersSEXP);
     Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
     Rcpp::traits::input_parameter< SEXP >::type shape(shapeSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_random(name, seed, length, parameters, device, shape));
+    rcpp_result_gen = Rcpp::wrap(cpp_random(name, length, parameters, device, shape));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -585,7 +585,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_apply_if_alike", (DL_FUNC) &_gpubase_cpp_apply_if_alike, 5},
     {"_gpubase_cpp_coerce", (DL_FUNC) &_gpubase_cpp_coerce, 3},
     {"_gpubase_cpp_counter", (DL_FUNC) &_gpubase_cpp_counter, 4},
-    {"_gpubase_cpp_random", (DL_FUNC) &_gpubase_cpp_random, 6},
+    {"_gpubase_cpp_random", (DL_FUNC) &_gpubase_cpp_random, 5},
     {"_gpubase_cpp_take", (DL_FUNC) &_gpubase_cpp_take, 2},
     {"_gpubase_cpp_has_doubles", (DL_FUNC) &_gpubase_cpp_has_doubles, 1},
     {"_gpubase_cpp_cholesky", (DL_FUNC) &_gpubase_cpp_cholesky, 2},

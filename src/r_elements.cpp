@@ -74,11 +74,12 @@ SEXP cpp_counter(SEXP like, double length, double each, double cycle) {
 }
 
 // `name` is a row of core/ops/random.cpp, and `parameters` may have arrays that choose the device.
-// [[Rcpp::export(rng = false)]]
-SEXP cpp_random(const std::string& name, double seed, double length, SEXP parameters, SEXP device,
-                SEXP shape) {
+// [[Rcpp::export]]
+SEXP cpp_random(const std::string& name, double length, SEXP parameters, SEXP device, SEXP shape) {
   return r::guarded([&] {
     Backend& backend = r::choose_backend(device, r::elements_of(parameters));
+    // As sample.int(2^51, 1), which takes four times as long.
+    const double seed = R_unif_index(0x1p51) + 1;
     Expr values = apply(backend, name, {scalar(seed, DType::kIndex), counter(r::to_size(length))});
     if (values->type == DType::kDouble) require_doubles(backend);
     return r::make_object(backend, std::move(values), shape);

@@ -1,24 +1,7 @@
 # Arithmetic and linear algebra on resident arrays, beside the peers' times if the folder has them.
 # usage: Rscript operations.R FOLDER [DEVICE ...]
-library(gpubase)
-folder <- commandArgs(TRUE)[[1]]
-devices <- commandArgs(TRUE)[-1]
-if (length(devices) == 0) devices <- c("cuda:0", "opencl:0")
-set.seed(1)
+source(system.file("bench", "measure.R", package = "gpubase"))
 pool <- runif(2e8) * pi
-
-# `error` compares a few elements of the result with base R. `bytes` are read or written.
-measure <- function(work, sides, device, run, error, bytes = NA) {
-  timed <- gpubase:::time_calls(function() {
-    result <- run()
-    if (isS4(result)) gpu_eval(result) else result
-  })
-  data.frame(
-    work = work, size = paste(gpubase:::whole_number(sides), collapse = " x "), device = device,
-    ms = signif(1000 * timed$seconds, 4), gb_per_s = round(bytes / timed$seconds / 1e9),
-    error = signif(error(timed$result), 1)
-  )
-}
 
 differs_at <- function(positions, expected) {
   function(result) max(abs(as.vector(result[positions]) - expected)) / max(abs(expected))
@@ -91,16 +74,7 @@ correlation <- function(sides) {
   })
 }
 
-table <- do.call(rbind, c(
+write_table(name = "operations", do.call(rbind, c(
   fused(1e6), fused(1e8), streams(c(1e7, 10)), streams(c(10, 1e7)), streams(c(1e4, 1e4)),
   linear_algebra(8000), correlation(c(1e5, 2000))
-))
-peers <- file.path(folder, "operations-peers.csv")
-if (file.exists(peers)) {
-  best <- aggregate(cbind(peer_ms = ms) ~ work + size, read.csv(peers), min)
-  table$peer_ms <- best$peer_ms[match(paste(table$work, table$size), paste(best$work, best$size))]
-  table$speedup <- signif(table$peer_ms / table$ms, 3)
-}
-write.csv(table, file.path(folder, "operations.csv"), row.names = FALSE)
-print(table, row.names = FALSE)
-stopifnot(table$error < 1e-7)
+)))

@@ -64,7 +64,11 @@ test_on_devices("the numbers are the reference's, to the bit for uniforms", {
   expect_identical(seeded(gpu_runif(201)), unit(words[1, ], words[2, ]))
   expect_identical(seeded(gpu_runif(201, type = "float")), (words[1, ] %/% 2^9 + 0.5) / 2^23)
   far <- philox(c(halves(2^40 + 6), 0, 0), key)
-  expect_identical(seeded(gpu_runif(2^41)[2^40 + 7]), unit(far[[1]], far[[2]]))
+  position <- as_type(gpu_array(2^40 + 6), "index")
+  expect_identical(
+    seeded(apply_op("runif_double", as_type(gpu_array(sample.int(2^51, 1)), "index"), position)),
+    unit(far[[1]], far[[2]])
+  )
 
   words <- vapply(index, function(i) philox(c(i %/% 2, 0, 1, 0), key), numeric(4))
   angle <- (unit(words[3, ], words[4, ]) - 0.5) * pi / 2
