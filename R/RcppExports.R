@@ -13,8 +13,8 @@ cpp_array_device <- function(x) {
     .Call(`_gpubase_cpp_array_device`, x)
 }
 
-cpp_array_wait <- function(x) {
-    invisible(.Call(`_gpubase_cpp_array_wait`, x))
+cpp_wait_for <- function(arrays) {
+    .Call(`_gpubase_cpp_wait_for`, arrays)
 }
 
 cpp_start <- function(kernel_folder, cache_folder, most_threads) {

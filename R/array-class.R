@@ -57,10 +57,7 @@ gpu_array <- function(x, type = NULL, device = NULL) {
 #' @export
 gpu_eval <- function(...) {
   arrays <- list(...)
-  for (x in arrays) {
-    if (!is_gpu_array(x)) stop_must_be("...", "device arrays", x)
-    cpp_array_wait(x)
-  }
+  if (!cpp_wait_for(arrays)) stop_must_be("...", "device arrays", Find(Negate(is_gpu_array), arrays))
   invisible(if (length(arrays) > 0) arrays[[1]])
 }
 

@@ -41,6 +41,9 @@ mean.gpu_array <- function(x, trim = 0, na.rm = FALSE, ...) {
   check_numbers(x, "x")
   check_flag(na.rm, "na.rm")
   if (!is_one_number(trim) || trim > 0) stop_unsupported("`mean()` with `trim`")
+  if (x@type == "logical" && !na.rm) {
+    return(cpp_sum(x, FALSE, NULL) / x@length)
+  }
   mean_of <- function(x) fetch_values(fold(x, if (na.rm) "mean_of_present" else "mean"))
   x <- as_widest(x)
   result <- mean_of(x)

@@ -2,6 +2,7 @@
 # signature it has no entry, and serves to get the compiler's message.
 
 kernel_entry <- "gpubase_entry"
+line_reset <- "#line 1 \"source\""
 
 read_kernel_files <- function(files) {
   paths <- system.file("kernels", files, package = "gpubase", mustWork = TRUE)
@@ -10,7 +11,7 @@ read_kernel_files <- function(files) {
 
 around_user_text <- function(headers, tokens, opening = NULL) {
   random <- c("user/before_random.cl", "random.cl", "user/after_random.cl")
-  c(read_kernel_files(c(headers, random)), opening, "#line 1 \"source\"", untokenise(tokens), "")
+  c(read_kernel_files(c(headers, random)), opening, line_reset, untokenise(tokens), "")
 }
 
 opencl_source <- function(tokens, signature) {
@@ -47,4 +48,16 @@ cuda_entry <- function(name, parameters) {
     "extern \"C\" __global__ void %s(%s) { if (!gpubase_is_beyond()) gpubase_user::%s(%s); }",
     kernel_entry, toString(paste(replace(types, is_local, "unsigned"), names)), name, toString(given)
   )
+}
+
+# NVIDIA's OpenCL ignores `#line`, and counts our headers too.
+with_users_line_numbers <- function(lines, compile) {
+  tryCatch(compile, gpubase_compile_error = function(error) {
+    text <- conditionMessage(error)
+    places <- gregexpr("(?m)^(<[\\w ]+>|\\d*):\\d+(?=:\\d+: )", text, perl = TRUE)
+    found <- regmatches(text, places)[[1]]
+    numbers <- as.integer(sub(".*:", "", found)) - match(line_reset, lines)
+    regmatches(text, places) <- list(ifelse(numbers > 0, paste0("source:", numbers), found))
+    stop_gpubase("compile", text)
+  })
 }

@@ -98,10 +98,10 @@ build_kernel <- function(kernel, device) {
   }
   compile <- function(signature) {
     text <- (if (startsWith(device, "cuda")) cuda_source else opencl_source)(tokens, signature)
-    cpp_build_kernel(
+    with_users_line_numbers(text$lines, cpp_build_kernel(
       device, signature$name %||% "", paste(text$lines, collapse = "\n"), text$entry %||% "",
       isTRUE(signature$has_barriers), signature$parameters %||% list()
-    )
+    ))
   }
   # If the source has an error, the compiler says it best.
   signature <- withCallingHandlers(

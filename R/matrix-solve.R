@@ -34,8 +34,10 @@ array_solve <- function(a, b, tol = NULL, ...) {
     )
   }
   lu <- lu_factors(a)
-  check_solvable(a, lu$factors, tol)
+  # The checks wait for the device, so both solves are queued before them.
+  probe <- if (tol > 0) solved_probe(lu$factors)
   result <- solve_factors(lu$factors, right[lu$rows + 1L, ])
+  check_solvable(a, lu$factors, probe, tol)
   if (missing(b) || is_matrix(b)) {
     with_sides(result, dim(right), list(colnames(a), colnames(right)))
   } else {
@@ -43,14 +45,20 @@ array_solve <- function(a, b, tol = NULL, ...) {
   }
 }
 
-check_solvable <- function(a, factors, tol) {
+# An irregular vector, and its solution.
+solved_probe <- function(factors) {
+  b <- apply_op("sin", (as_type(counter(factors, nrow(factors)), factors@type) + 1)^2)
+  list(b = b, x = solve_factors(factors, b))
+}
+
+check_solvable <- function(a, factors, probe, tol) {
   zero <- first_zero_on_diagonal(factors)
   if (!is.na(zero)) stop_input("system is exactly singular: U[", zero, ",", zero, "] = 0")
   size <- if (tol > 0) array_norm(a) else NA
   if (!is.finite(size)) {
     return(invisible())
   }
-  reciprocal <- 1 / (size * inverse_norm(factors, 1 / (size * tol)))
+  reciprocal <- 1 / (size * inverse_norm(factors, probe, 1 / (size * tol)))
   if (!isTRUE(reciprocal >= tol)) {
     stop_input(
       "system is computationally singular: reciprocal condition number = ",
@@ -60,15 +68,13 @@ check_solvable <- function(a, factors, tol) {
 }
 
 # A lower bound on the inverse's 1-norm that is usually equal to it, by Hager's method as in LAPACK.
-# That takes several solves, so one with an irregular vector first clears a matrix that is far from
-# `too_large`.
-inverse_norm <- function(factors, too_large) {
+# That takes several solves, so the probe first clears a matrix that is far from `too_large`.
+inverse_norm <- function(factors, probe, too_large) {
   order <- nrow(factors)
   solved <- function(b, transposed = FALSE) {
     fetch_values(solve_factors(factors, on_device(b, factors, factors@type), transposed))
   }
-  probe <- sin(seq_len(order)^2)
-  bound <- sum(abs(solved(probe))) / sum(abs(probe))
+  bound <- sum(abs(probe$x)) / sum(abs(probe$b))
   if (isTRUE(bound * order * 1e6 < too_large)) {
     return(bound)
   }

@@ -45,13 +45,14 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_array_wait
-void cpp_array_wait(SEXP x);
-RcppExport SEXP _gpubase_cpp_array_wait(SEXP xSEXP) {
+// cpp_wait_for
+bool cpp_wait_for(SEXP arrays);
+RcppExport SEXP _gpubase_cpp_wait_for(SEXP arraysSEXP) {
 BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
-    cpp_array_wait(x);
-    return R_NilValue;
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type arrays(arraysSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_wait_for(arrays));
+    return rcpp_result_gen;
 END_RCPP
 }
 // cpp_start
@@ -569,7 +570,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_array", (DL_FUNC) &_gpubase_cpp_array, 3},
     {"_gpubase_cpp_array_values", (DL_FUNC) &_gpubase_cpp_array_values, 3},
     {"_gpubase_cpp_array_device", (DL_FUNC) &_gpubase_cpp_array_device, 1},
-    {"_gpubase_cpp_array_wait", (DL_FUNC) &_gpubase_cpp_array_wait, 1},
+    {"_gpubase_cpp_wait_for", (DL_FUNC) &_gpubase_cpp_wait_for, 1},
     {"_gpubase_cpp_start", (DL_FUNC) &_gpubase_cpp_start, 3},
     {"_gpubase_cpp_stop", (DL_FUNC) &_gpubase_cpp_stop, 0},
     {"_gpubase_cpp_seconds", (DL_FUNC) &_gpubase_cpp_seconds, 0},

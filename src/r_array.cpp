@@ -54,6 +54,15 @@ void* writable(SEXP vector) {
 
 }  // namespace
 
+bool is_our_array(SEXP x) {
+  static SEXP name = PRINTNAME(Rf_install("gpu_array"));
+  SEXP classes = is_array(x) ? Rf_getAttrib(x, R_ClassSymbol) : R_NilValue;
+  for (R_xlen_t i = 0; i < Rf_xlength(classes); ++i) {
+    if (STRING_ELT(classes, i) == name) return true;
+  }
+  return false;
+}
+
 const Held& held_in(SEXP object) {
   static SEXP slot = Rf_install("handle");
   return held_by(Rf_getAttrib(object, slot));
@@ -204,7 +213,14 @@ std::string cpp_array_device(SEXP x) {
   return r::guarded([&] { return r::held_in(x).backend->info().id; });
 }
 
+// False if one of them is no device array.
 // [[Rcpp::export(rng = false)]]
-void cpp_array_wait(SEXP x) {
-  r::guarded([&] { r::array_of(x).backend->wait(); });
+bool cpp_wait_for(SEXP arrays) {
+  return r::guarded([&] {
+    for (SEXP x : r::elements_of(arrays)) {
+      if (!r::is_our_array(x)) return false;
+      r::array_of(x).backend->wait();
+    }
+    return true;
+  });
 }

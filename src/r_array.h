@@ -9,6 +9,8 @@
 namespace gpubase::r {
 
 inline bool is_array(SEXP x) { return TYPEOF(x) == S4SXP; }
+// For an object that R code has not checked. Rf_inherits() would call back into R.
+bool is_our_array(SEXP x);
 const Held& held_in(SEXP object);
 // Null for an object of another class.
 SEXP shape_of(SEXP object);

@@ -38,7 +38,7 @@ Expr values_of(const Parameter& parameter, SEXP x) {
   const int type = TYPEOF(x);
   const bool is_plain = Rf_isObject(x) == FALSE &&
                         (type == REALSXP || type == INTSXP || type == LGLSXP || type == RAWSXP);
-  if (is_plain || (r::is_array(x) && Rf_inherits(x, "gpu_array"))) return r::expression_of(x);
+  if (is_plain || r::is_our_array(x)) return r::expression_of(x);
   parameter.refuse(
       std::string(parameter.type->stored == DType::kRaw ? "raw values" : "numbers") + ", not " +
       (Rf_isObject(x) ? "an object with a class" : std::string("the type ") + Rf_type2char(type)));
@@ -159,8 +159,7 @@ SEXP cpp_launch(SEXP handle, SEXP arguments, SEXP global, SEXP local) {
                             : nullptr;
     const std::vector<SEXP> given = r::elements_of(arguments);
     const auto is_elsewhere = [built](SEXP x) {
-      return r::is_array(x) && Rf_inherits(x, "gpu_array") &&
-             r::held_in(x).backend != built->backend;
+      return r::is_our_array(x) && r::held_in(x).backend != built->backend;
     };
     if (built == nullptr || std::any_of(given.begin(), given.end(), is_elsewhere))
       return R_NilValue;

@@ -1,5 +1,5 @@
-// As evaluate.cl, for an expression that reads no memory. A work-item takes neighbours, so that the
-// compiler can share the work of two normals. `offset` and `first` are even.
+// As evaluate.cl, but a work-item takes neighbours, so that the compiler can share the work of two
+// random numbers. `offset`, `first` and `end` are even.
 
 typedef struct ALIGNED(2 * sizeof(value_t)) {
   value_t even, odd;
@@ -7,17 +7,11 @@ typedef struct ALIGNED(2 * sizeof(value_t)) {
 
 __kernel void GROUP_SIZE(GROUP)
     evaluate_pairs(__global value_t* result, i64 offset, i64 first, i64 end PARAMETERS) {
-  const i64 start = first / 2 + (i64)get_group_id(0) * (GROUP * BATCH / 2) + get_local_id(0);
-  UNROLLED for (int k = 0; k < BATCH / 2; ++k) {
-    const i64 index = 2 * (start + k * GROUP);
-    if (index >= end) return;
+  i64 index = first + 2 * ((i64)get_group_id(0) * (GROUP * BATCH / 2) + get_local_id(0));
+  _Pragma("unroll 1") for (int k = 0; k < BATCH / 2 && index < end; ++k, index += 2 * GROUP) {
     Pair pair;
-    pair.even = compute(fetch(index ARGUMENTS) ARGUMENTS);
-    if (index + 1 < end) {
-      pair.odd = compute(fetch(index + 1 ARGUMENTS) ARGUMENTS);
-      *(__global Pair*)(result + offset + index) = pair;
-    } else {
-      result[offset + index] = pair.even;
-    }
+    pair.even = compute(fetch(index & ~(i64)1 ARGUMENTS) ARGUMENTS);
+    pair.odd = compute(fetch(index | 1 ARGUMENTS) ARGUMENTS);
+    *(__global Pair*)(result + offset + index) = pair;
   }
 }

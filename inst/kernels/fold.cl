@@ -1,7 +1,7 @@
 // Folds the middle side of an array of inner x length x outer elements. A group is arranged as
 // lanes_i x lanes_k x the rest along those sides, and takes one task after another. The middle side
 // may be cut into `splits` runs, whose states go to `partials`; then a launch with FROM_STATES
-// folds those.
+// folds those. With a WIDTH of 2 a lane takes two neighbours, which `inner` counts as one.
 
 #ifdef FROM_STATES
 typedef State Inputs;
@@ -9,7 +9,7 @@ typedef State Inputs;
 #define FETCH(index) states_in[index]
 #define ADD(state, inputs, position) merge(state, inputs)
 #else
-#define FETCH(index) fetch(index ARGUMENTS)
+#define FETCH(index) fetch((index)ARGUMENTS)
 #define ADD(state, inputs, position) add(state, compute(inputs ARGUMENTS), position)
 #endif
 
@@ -34,33 +34,40 @@ __kernel void GROUP_SIZE(GROUP)
     const i64 first = split * run;
     const int count = is_active ? (int)min(run, length - first) : 0;
 
-    State state = start();
+    State own[WIDTH];
+    UNROLLED for (int w = 0; w < WIDTH; ++w) own[w] = start();
     i64 index = (o * length + first + lane_k) * inner + i;
     for (int at = lane_k; at < count; at += BATCH * lanes_k, index += BATCH * step) {
-      Inputs inputs[BATCH];
-      UNROLLED for (int k = 0; k < BATCH; ++k) {
-        inputs[k] = FETCH(at + k * (int)lanes_k < count ? index + k * step : index);
-      }
-      UNROLLED for (int k = 0; k < BATCH; ++k) {
-        if (at + k * (int)lanes_k < count) state = ADD(state, inputs[k], first + at + k * lanes_k);
+      UNROLLED for (int w = 0; w < WIDTH; ++w) {
+        Inputs inputs[BATCH];
+        UNROLLED for (int k = 0; k < BATCH; ++k) {
+          inputs[k] = FETCH((at + k * (int)lanes_k < count ? index + k * step : index) * WIDTH | w);
+        }
+        UNROLLED for (int k = 0; k < BATCH; ++k) {
+          if (at + k * (int)lanes_k >= count) continue;
+          own[w] = ADD(own[w], inputs[k], first + at + k * lanes_k);
+        }
       }
     }
 
-    // The upper half of the lanes hands over to the lower, and each slot is written only once.
-    for (unsigned apart = widest / 2; apart > 0; apart /= 2) {
-      if (lane_k >= apart && lane_k < 2 * apart) states[me] = state;
+    UNROLLED for (int w = 0; w < WIDTH; ++w) {
+      State state = own[w];
+      // The upper half of the lanes hands over to the lower, and each slot is written only once.
+      for (unsigned apart = widest / 2; apart > 0; apart /= 2) {
+        if (lane_k >= apart && lane_k < 2 * apart) states[me] = state;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (is_active && lane_k < apart && lane_k + apart < lanes_k) {
+          state = merge(state, states[me + apart * lanes_i]);
+        }
+      }
+      if (is_active && lane_k == 0) {
+        if (splits == 1) {
+          result[(o * inner + i) * WIDTH + w] = finish(state);
+        } else {
+          partials[((o * splits + split) * inner + i) * WIDTH + w] = state;
+        }
+      }
       barrier(CLK_LOCAL_MEM_FENCE);
-      if (is_active && lane_k < apart && lane_k + apart < lanes_k) {
-        state = merge(state, states[me + apart * lanes_i]);
-      }
     }
-    if (is_active && lane_k == 0) {
-      if (splits == 1) {
-        result[o * inner + i] = finish(state);
-      } else {
-        partials[(o * splits + split) * inner + i] = state;
-      }
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
   }
 }

@@ -36,7 +36,7 @@ test_kernels("OpenCL's maths gives R's answers", {
     "powr(b, a)" = b^a, "powr(c, b)" = NaN, "remainder(c, b)" = c + b, "rsqrt(b)" = 1 / sqrt(b),
     "rootn(c, 3)" = -2.5^(1 / 3), "rootn(b, -4)" = b^-0.25, "rootn(c, 2)" = NaN,
     "tgamma(b)" = gamma(b), "degrees(a)" = a * 180 / pi, "radians(a)" = a * pi / 180,
-    "mix(b, c, a)" = b + (c - b) * a, "step(a, b)" = 1, "smoothstep(c, b, a)" = 20 / 27,
+    "mix(b, c, a)" = b + (c - b) * a, "step(a, b)" = 1, "smoothstep(c, -c, c / -2)" = 27 / 32,
     "clamp(c, a, b)" = a, "max(a, b)" = b, "min(a, b)" = a, "sincos(a, &other)" = sin(a),
     "other" = cos(a), "fract(c, &other)" = 0.5, "+other" = -3, "modf(c, &other)" = -0.5,
     "frexp(c, &whole)" = -0.625, "whole" = 2, "remquo(c, b, &whole)" = c + b, "+whole" = -1,

@@ -166,6 +166,14 @@ test_kernels("a compile error has the user's line number", {
   }
 })
 
+test_that("line numbers are corrected for a driver that ignores #line", {
+  log <- "failed:\n<kernel>:12:3: error: a\n<kernel>:1:9: note: b\nopencl-c.h:20:1: note: c"
+  expect_error(
+    with_users_line_numbers(c("a", "b", line_reset), stop_gpubase("compile", log)),
+    sub("<kernel>:12", "source:9", log), fixed = TRUE, class = "gpubase_compile_error"
+  )
+})
+
 test_kernels("a source that R cannot call is an input error", {
   two <- "kernel void a(global int* x) {} kernel void b(global int* x) {}"
   expect_input_error(gpu_kernel(two), "the kernels `a`, `b`. Choose one with `name`")
@@ -205,7 +213,7 @@ test_kernels("R survives a fault on a GPU", {
   skip_if(with(gpu_devices(), kind[id == device]) == "cpu", "the kernel would run inside R")
   outcome <- in_new_r(env = c(GPUBASE_DEVICE = device), function() {
     kept <- gpu_array(1:3)
-    wild <- gpu_kernel("kernel void wild(global int* x) { x[1L << 45] = 1; }")
+    wild <- gpu_kernel("kernel void wild(global int* x) { x[(long)*x << 45] = 1; }")
     attempt <- function(code) tryCatch(code, gpubase_device_error = conditionMessage)
     messages <- c(attempt(wild(1L)), attempt(sum(kept)), attempt(gpu_profile(wild(1L))))
     rm(kept, wild)

@@ -58,12 +58,13 @@ test_kernels("a user's kernel gets the published answers, and gpu_runif()'s numb
 
 test_on_devices("the numbers are the reference's, to the bit for uniforms", {
   key <- halves(with_seed(5, sample.int(2^51, 1)))
-  index <- 0:200
-  words <- vapply(index, function(i) philox(c(i, 0, 0, 0), key), numeric(4))
+  index <- 0:201
+  words <- vapply(index, function(i) philox(c(i %/% 2, 0, 0, 0), key)[2 * i %% 2 + 1:2], numeric(2))
   seeded <- function(code) with_seed(5, as.vector(code))
-  expect_identical(seeded(gpu_runif(201)), unit(words[1, ], words[2, ]))
-  expect_identical(seeded(gpu_runif(201, type = "float")), (words[1, ] %/% 2^9 + 0.5) / 2^23)
-  far <- philox(c(halves(2^40 + 6), 0, 0), key)
+  expect_identical(seeded(gpu_runif(202)), unit(words[1, ], words[2, ]))
+  expect_identical(seeded(gpu_runif(201)), unit(words[1, -202], words[2, -202]))
+  expect_identical(seeded(gpu_runif(202, type = "float")), (words[1, ] %/% 2^9 + 0.5) / 2^23)
+  far <- philox(c(halves(2^39 + 3), 0, 0), key)
   position <- as_type(gpu_array(2^40 + 6), "index")
   expect_identical(
     seeded(apply_op("runif_double", as_type(gpu_array(sample.int(2^51, 1)), "index"), position)),
@@ -74,7 +75,7 @@ test_on_devices("the numbers are the reference's, to the bit for uniforms", {
   angle <- (unit(words[3, ], words[4, ]) - 0.5) * pi / 2
   normals <- sqrt(-2 * log(unit(words[1, ], words[2, ]))) * (-1)^(words[4, ] %/% 2 %% 2) *
     ifelse((words[4, ] + index) %% 2 == 1, sin(angle), cos(angle))
-  expect_relative(seeded(gpu_rnorm(201)), normals, 2e-15)
+  expect_relative(seeded(gpu_rnorm(202)), normals, 2e-15)
 })
 
 test_on_devices("the numbers have the right distributions", {
@@ -102,6 +103,16 @@ test_on_devices("draws follow set.seed(), and are values", {
   expect_identical(as.matrix(pending), as.matrix(first[[1]]))
   expect_identical(dim(pending), c(3L, 5L))
   expect_identical(as.vector(gpu_runif(0, 1:2, 3)), numeric())
+})
+
+test_on_devices("a margin of pending draws is that of their values", {
+  for (sides in list(c(2, 3), c(7, 5), c(600, 130), c(4, 30001), c(6, 5, 3))) {
+    pending <- function() with_seed(6, gpu_rnorm(sides))
+    values <- as.array(pending())
+    expect_equal(as.vector(rowSums(pending())), rowSums(values))
+    expect_equal(as.vector(colMeans(pending() > 0)), as.vector(colMeans(values > 0)))
+    expect_identical(as.vector(max.col(pending(), "first")), max.col(values, "first"))
+  }
 })
 
 test_on_devices("parameters are recycled", {

@@ -112,6 +112,7 @@ GPUBASE_ROUGH(divide, GPUBASE_XY, x / y) GPUBASE_ROUGH(powr, GPUBASE_XY, powr(x,
 template <class T> T upper_half(T x, T y) {
   constexpr bool kIsSigned = T(-1) < 0;
   if constexpr (sizeof(T) == 8) return kIsSigned ? __mul64hi(x, y) : __umul64hi(x, y);
+  else if constexpr (sizeof(T) == 4) return kIsSigned ? __mulhi(x, y) : __umulhi(x, y);
   else return Either<kIsSigned, long long, ulong>(x) * y >> 8 * sizeof(T);
 }
 template <class T> T rotated(Unsigned<T> x, uint by) {

@@ -6,14 +6,16 @@ namespace {
 // Loads that a work-item has in flight.
 constexpr Size kLoads = 8;
 
+// Enough that a work-item's start, which loads the generator's constants, counts for little.
+constexpr Size kDraws = 16;
+
 }  // namespace
 
 void GpuBackend::evaluate(const Expr& expression, Buffer& result, Size offset) {
   if (expression->length == 0) return;
   const Program program(expression);
-  const Size batch = batch_length(program, kLoads);
-  const bool in_pairs =
-      batch > 1 && offset % 2 == 0 && program.is_random() && program.bytes_read() == 0;
+  const bool in_pairs = offset % 2 == 0 && gains_from_pairs(program, program.length());
+  const Size batch = in_pairs ? kDraws : batch_length(program, kLoads);
   const Launcher launch = prepare([&](Size group) {
     return element_kernel(
         *this, program,

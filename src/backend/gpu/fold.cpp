@@ -16,10 +16,13 @@ constexpr Size kLeastBatchesPerRun = 4;
 constexpr Size kLongestRun = Size{1} << 30;
 // Work-items side by side that still read whole memory transactions.
 constexpr Size kLeastLanesAcross = 64;
+// Pairs that a lane draws before lanes share the middle side.
+constexpr Size kLeastDraws = 64;
 // No fold has a larger State.
 constexpr Size kStateBytes = 24;
 
-KernelSpec fold_kernel(const char* name, Size group, Size batch, Fold fold, DType type) {
+KernelSpec fold_kernel(const char* name, Size group, Size batch, Fold fold, DType type,
+                       Size width = 1) {
   constexpr const char* kFiles[] = {
       "folds/sum.cl",     "folds/mean.cl",    "folds/mean.cl",          "folds/product.cl",
       "folds/extreme.cl", "folds/extreme.cl", "folds/first_greatest.cl"};
@@ -27,7 +30,7 @@ KernelSpec fold_kernel(const char* name, Size group, Size batch, Fold fold, DTyp
   const bool is_variant = fold == Fold::kMeanOfPresent || fold == Fold::kGreatest;
   return {name,
           group,
-          define({{"BATCH", batch}, {"VARIANT", is_variant ? 1 : 0}}),
+          define({{"BATCH", batch}, {"WIDTH", width}, {"VARIANT", is_variant ? 1 : 0}}),
           {is_real(type) ? "folds/total.cl" : nullptr,
            is_whole_sum ? "folds/whole_sum.cl" : kFiles[static_cast<int>(fold)]},
           std::to_string(static_cast<int>(fold))};
@@ -72,11 +75,11 @@ Size run_length(Size length, Size runs, Size step) {
                     kLongestRun);
 }
 
-GpuBackend::Launcher prepare_fold(GpuBackend& gpu, const Program& program, Fold fold) {
+GpuBackend::Launcher prepare_fold(GpuBackend& gpu, const Program& program, Fold fold, Size batch,
+                                  Size width) {
   return gpu.prepare([&](Size group) {
-    return element_kernel(
-        gpu, program,
-        fold_kernel("fold", group, batch_length(program, kLoads), fold, program.type()));
+    return element_kernel(gpu, program,
+                          fold_kernel("fold", group, batch, fold, program.type(), width));
   });
 }
 
@@ -97,9 +100,11 @@ void fold_states(GpuBackend& gpu, const Buffer& states, Fold fold, DType type, c
 
 void GpuBackend::fold(const Expr& values, Fold fold, const Axis& axis, Buffer& result) {
   const Program program(values);
-  const Launcher launch = prepare_fold(*this, program, fold);
-  const Size batch = batch_length(program, kLoads);
-  Layout layout(axis, launch.group_size, batch);
+  const Size width = gains_from_pairs(program, axis.inner) ? 2 : 1;
+  const Size batch = width > 1 ? 1 : batch_length(program, kLoads);
+  const Launcher launch = prepare_fold(*this, program, fold, batch, width);
+  Layout layout({axis.inner / width, axis.length, axis.outer}, launch.group_size,
+                width > 1 ? kLeastDraws : batch);
   const Size runs = ceil_div(limits().compute_units * kTasksPerUnit, layout.tasks());
   layout.run = run_length(axis.length, runs, layout.lanes_k * batch);
 
@@ -131,7 +136,7 @@ void GpuBackend::scan(const Expr& values, Fold fold, Buffer& result) {
   const Size runs = ceil_div(length, run);
   const SharedBuffer states = pool_.allocate(runs * kStateBytes);
   if (runs > 1) {
-    const Launcher fold_runs = prepare_fold(*this, program, fold);
+    const Launcher fold_runs = prepare_fold(*this, program, fold, batch_length(program, kLoads), 1);
     Layout layout({1, length, 1}, fold_runs.group_size, 1);
     layout.run = run;
     fold_runs(layout.groups(), with_program(*this, layout.arguments(result, *states), program)

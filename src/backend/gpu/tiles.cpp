@@ -71,6 +71,12 @@ Size batch_length(const Program& program, Size loads) {
                                      kMostBatchWeight / std::max<Size>(program.load().weight, 1)));
 }
 
+bool gains_from_pairs(const Program& program, Size side) {
+  return side % 2 == 0 && program.is_random() && program.load().weight <= kMostBatchWeight &&
+         std::none_of(program.steps().begin(), program.steps().end(),
+                      [](const auto& step) { return step.node->reads_memory(); });
+}
+
 Arguments with_program(GpuBackend& gpu, Arguments leading, const Program& program) {
   for (const Program::Step& step : program.steps()) add_step(leading, *step.node);
   if (program.can_warn()) leading.add(gpu.warning_flags().buffer());

@@ -68,10 +68,12 @@ struct Context {
   }
 
   void build(const Owned& program) const {
-    if (api.clBuildProgram(program.get(), 1, &device, options(), nullptr, nullptr) == kSuccess)
-      return;
+    const Status status =
+        api.clBuildProgram(program.get(), 1, &device, options(), nullptr, nullptr);
+    if (status == kSuccess) return;
     throw Error(ErrorKind::kCompile,
-                "Device " + in_quotes(id) + " could not compile a kernel:\n" +
+                "Device " + in_quotes(id) + " could not compile a kernel (OpenCL error " +
+                    std::to_string(status) + "):\n" +
                     query_text(api.clGetProgramBuildInfo, program.get(), device, kBuildLog));
   }
 };

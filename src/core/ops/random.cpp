@@ -7,6 +7,7 @@ using u64 = std::uint64_t;
 using std::cos, std::sin, std::sqrt;
 
 double as_double(u64 bits) { return bit_cast<double>(bits); }
+unsigned mul_hi(unsigned a, unsigned b) { return static_cast<unsigned>(u64{a} * b >> 32); }
 i64 as_long(double x) { return bit_cast<i64>(x); }
 
 #define HELPER inline
