@@ -109,8 +109,8 @@ cpp_gemm <- function(a, b, c, alpha, beta, trans_a, trans_b, sides, type, device
     .Call(`_gpubase_cpp_gemm`, a, b, c, alpha, beta, trans_a, trans_b, sides, type, device, attributes)
 }
 
-cpp_build_kernel <- function(device, name, source, entry, has_barriers, parameters) {
-    .Call(`_gpubase_cpp_build_kernel`, device, name, source, entry, has_barriers, parameters)
+cpp_build_kernel <- function(device, name, source, entry, has_barriers, parameters, group) {
+    .Call(`_gpubase_cpp_build_kernel`, device, name, source, entry, has_barriers, parameters, group)
 }
 
 cpp_launch <- function(handle, arguments, global, local) {

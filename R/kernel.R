@@ -85,11 +85,12 @@ gpu_kernel <- function(source, name = NULL, device = NULL) {
     source = paste(enc2utf8(source), collapse = "\n"), name = name, device = device,
     home = cpp_choose_device(device, list()), builds = list()
   ))
-  signature <- build_kernel(kernel, kernel$home)
-  kernel_function(kernel, signature$parameters$name)
+  build_kernel(kernel, kernel$home)
+  kernel$at_home <- kernel$builds[[kernel$home]]
+  kernel_function(kernel, kernel$parameters$name)
 }
 
-# Keeps the build in `kernel`, and returns the signature.
+# Keeps the build in `kernel`.
 build_kernel <- function(kernel, device) {
   tokens <- tokenise(kernel$source)
   # The disk cache would not see a change in the file.
@@ -100,7 +101,7 @@ build_kernel <- function(kernel, device) {
     text <- (if (startsWith(device, "cuda")) cuda_source else opencl_source)(tokens, signature)
     with_users_line_numbers(text$lines, cpp_build_kernel(
       device, signature$name %||% "", paste(text$lines, collapse = "\n"), text$entry %||% "",
-      isTRUE(signature$has_barriers), signature$parameters %||% list()
+      isTRUE(signature$has_barriers), signature$parameters %||% list(), signature$group
     ))
   }
   # If the source has an error, the compiler says it best.
@@ -109,20 +110,23 @@ build_kernel <- function(kernel, device) {
   )
   kernel$builds[[device]] <- compile(signature)
   kernel$name <- signature$name
-  kernel$group <- signature$group
   kernel$parameters <- signature$parameters
-  kernel$outputs <- signature$parameters$name[signature$parameters$role == "output"]
-  signature
 }
 
-# The body holds the primitives themselves, since a parameter may be named `list` or `missing`.
+# Every closure on the way would add a tenth to a launch, so the body calls the core itself. It holds
+# `missing` and `list` as values, since parameters may have those names.
 kernel_function <- function(kernel, names) {
   symbols <- lapply(names, as.name)
   formals <- c(setNames(rep(alist(x = ), length(names)), names), alist(... = ))
-  is_missing <- as.call(c(c, lapply(symbols, function(symbol) as.call(list(missing, symbol)))))
-  body <- bquote(call_kernel(
-    .kernel, .(is_missing), ...length(), ...names(), .(as.call(c(list, symbols))), .global, .local
-  ))
+  missing_tests <- lapply(symbols, function(symbol) as.call(list(missing, symbol)))
+  is_wrong <- Reduce(function(a, b) call("||", a, b), missing_tests, quote(...length()))
+  arguments <- as.call(c(list, symbols))
+  body <- bquote({
+    if (.(is_wrong)) refuse_arguments(.kernel, .(as.call(c(c, missing_tests))), ...names())
+    .outputs <- .Call(`_gpubase_cpp_launch`, .kernel$at_home, .(arguments), .global, .local)
+    if (.(is.null)(.outputs)) .outputs <- launch_anew(.kernel, .(arguments), .global, .local)
+    .(if (any(kernel$parameters$role == "output")) quote(.outputs) else quote(invisible()))
+  })
   enclosure <- list2env(list(.kernel = kernel), parent = topenv())
   structure(
     as.function(c(formals, list(.global = NULL, .local = NULL), body), enclosure),
@@ -130,29 +134,15 @@ kernel_function <- function(kernel, names) {
   )
 }
 
-call_kernel <- function(kernel, is_missing, extra_count, extra_names, arguments, global, local) {
-  if (extra_count > 0 || any(is_missing)) refuse_arguments(kernel, is_missing, extra_names)
-  if (!is.null(kernel$group)) local <- check_required_group(kernel, local)
-  outputs <- cpp_launch(kernel$builds[[kernel$home]], arguments, global, local)
-  if (is.null(outputs)) outputs <- launch_elsewhere(kernel, arguments, global, local)
-  if (length(outputs) == 1) {
-    outputs[[1]]
-  } else if (length(outputs) > 1) {
-    setNames(outputs, kernel$outputs)
-  } else {
-    invisible()
-  }
-}
-
 # For arrays on another device, and for a kernel that was read from a file.
-launch_elsewhere <- function(kernel, arguments, global, local) {
+launch_anew <- function(kernel, arguments, global, local) {
   arrays <- Filter(is_gpu_array, arguments)
   if (length(arrays) == 0 && !kernel$home %in% gpu_devices()$id) kernel$home <- gpu_device()
   device <- cpp_choose_device(kernel$device %||% if (length(arrays) == 0) kernel$home, arrays)
-  cpp_launch(kernel$builds[[device]], arguments, global, local) %||% {
-    build_kernel(kernel, device)
-    cpp_launch(kernel$builds[[device]], arguments, global, local)
-  }
+  outputs <- cpp_launch(kernel$builds[[device]], arguments, global, local)
+  if (is.null(outputs)) build_kernel(kernel, device)
+  kernel$at_home <- kernel$builds[[kernel$home]]
+  outputs %||% cpp_launch(kernel$builds[[device]], arguments, global, local)
 }
 
 refuse_arguments <- function(kernel, is_missing, extra_names) {
@@ -167,15 +157,6 @@ refuse_arguments <- function(kernel, is_missing, extra_names) {
   }
   takes <- if (length(names) > 0) name_list(names, length(names)) else "none"
   stop_input(problem, ". Kernel `", kernel$name, "` takes ", takes, ".")
-}
-
-check_required_group <- function(kernel, local) {
-  group <- kernel$group
-  group <- group[seq_len(max(1, which(group > 1)))]
-  if (!is.null(local) && !(is.numeric(local) && isTRUE(all(c(local, 1, 1)[1:3] == kernel$group)))) {
-    stop_input("Kernel `", kernel$name, "` requires a `.local` of ", paste(group, collapse = " x "), ".")
-  }
-  local %||% group
 }
 
 #' @export

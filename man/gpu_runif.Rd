@@ -46,12 +46,14 @@ colMeans(x)
 # these few it stops near 12. The estimate and its standard error are then 0, which says nothing.
 n <- 1e4
 dimensions <- c(1, 2, 3, 5, 10, 20, 64, 1024)
+log_exact <- dimensions / 2 * log(pi) - lgamma(dimensions / 2 + 1)
 volumes <- function(shares) {
   data.frame(
     dimensions,
     estimate = exp(dimensions * log(2) + log(shares)),
     error = exp(dimensions * log(2) + log(shares * (1 - shares) / n) / 2),
-    exact = exp(dimensions / 2 * log(pi) - lgamma(dimensions / 2 + 1))
+    exact = exp(log_exact),
+    log_exact
   )
 }
 

@@ -319,8 +319,8 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_build_kernel
-SEXP cpp_build_kernel(const std::string& device, const std::string& name, const std::string& source, const std::string& entry, bool has_barriers, const Rcpp::List& parameters);
-RcppExport SEXP _gpubase_cpp_build_kernel(SEXP deviceSEXP, SEXP nameSEXP, SEXP sourceSEXP, SEXP entrySEXP, SEXP has_barriersSEXP, SEXP parametersSEXP) {
+SEXP cpp_build_kernel(const std::string& device, const std::string& name, const std::string& source, const std::string& entry, bool has_barriers, const Rcpp::List& parameters, SEXP group);
+RcppExport SEXP _gpubase_cpp_build_kernel(SEXP deviceSEXP, SEXP nameSEXP, SEXP sourceSEXP, SEXP entrySEXP, SEXP has_barriersSEXP, SEXP parametersSEXP, SEXP groupSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
@@ -329,7 +329,8 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const std::string& >::type entry(entrySEXP);
     Rcpp::traits::input_parameter< bool >::type has_barriers(has_barriersSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type parameters(parametersSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_build_kernel(device, name, source, entry, has_barriers, parameters));
+    Rcpp::traits::input_parameter< SEXP >::type group(groupSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_build_kernel(device, name, source, entry, has_barriers, parameters, group));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -594,7 +595,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_solve_triangular", (DL_FUNC) &_gpubase_cpp_solve_triangular, 6},
     {"_gpubase_cpp_half_gram", (DL_FUNC) &_gpubase_cpp_half_gram, 4},
     {"_gpubase_cpp_gemm", (DL_FUNC) &_gpubase_cpp_gemm, 11},
-    {"_gpubase_cpp_build_kernel", (DL_FUNC) &_gpubase_cpp_build_kernel, 6},
+    {"_gpubase_cpp_build_kernel", (DL_FUNC) &_gpubase_cpp_build_kernel, 7},
     {"_gpubase_cpp_launch", (DL_FUNC) &_gpubase_cpp_launch, 4},
     {"_gpubase_cpp_choose_device", (DL_FUNC) &_gpubase_cpp_choose_device, 2},
     {"_gpubase_cpp_logit_data", (DL_FUNC) &_gpubase_cpp_logit_data, 5},

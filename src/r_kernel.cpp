@@ -17,6 +17,8 @@ struct Built {
   Backend* backend;
   std::unique_ptr<UserKernel> kernel;
   std::vector<Parameter> parameters;
+  // From `reqd_work_group_size`, or all 0.
+  Sides required_group;
 };
 
 std::vector<Parameter> parse_parameters(const Rcpp::List& table) {
@@ -60,7 +62,7 @@ Sides parse_sides(SEXP x, const char* name, int least) {
                                      std::to_string(least) + " to 2^31 - 1024.");
 }
 
-Grid parse_grid(SEXP global, SEXP local, Size first_output) {
+Grid parse_grid(SEXP global, SEXP local, Size first_output, const Sides& required_group) {
   Grid grid;
   if (global != R_NilValue) {
     grid.items = parse_sides(global, ".global", 0);
@@ -71,8 +73,15 @@ Grid parse_grid(SEXP global, SEXP local, Size first_output) {
                                        ? "The kernel has no output, so `.global` must be given."
                                        : "The first output is too long for one side of `.global`.");
   }
-  if (local != R_NilValue) grid.group = parse_sides(local, ".local", 1);
+  grid.group = local == R_NilValue ? required_group : parse_sides(local, ".local", 1);
+  if (required_group[0] > 0 && grid.group != required_group) {
+    throw Error(ErrorKind::kInput, "The kernel requires a `.local` of " +
+                                       format_sides(required_group, kMostDimensions) + '.');
+  }
   grid.dimensions = static_cast<int>(std::max<Size>({1, Rf_xlength(global), Rf_xlength(local)}));
+  for (int side = grid.dimensions; side < kMostDimensions; ++side) {
+    if (grid.group[side] > 1) grid.dimensions = side + 1;
+  }
   return grid;
 }
 
@@ -86,6 +95,23 @@ SEXP output_like(SEXP given, const Parameter& parameter, Array output) {
   const Rcpp::Shield<SEXP> values(r::download(output, 0, output.length));
   SHALLOW_DUPLICATE_ATTRIB(values, given);
   return values;
+}
+
+// One alone, or a named list.
+SEXP outputs_for_r(const std::vector<Parameter>& parameters,
+                   const std::vector<std::size_t>& outputs, const std::vector<SEXP>& given,
+                   const std::vector<Array>& bound) {
+  const auto output = [&](std::size_t i) { return output_like(given[i], parameters[i], bound[i]); };
+  if (outputs.size() == 1) return output(outputs[0]);
+  const Rcpp::Shield<SEXP> results(Rf_allocVector(VECSXP, static_cast<Size>(outputs.size())));
+  const Rcpp::Shield<SEXP> names(Rf_allocVector(STRSXP, XLENGTH(results)));
+  Size count = 0;
+  for (const std::size_t i : outputs) {
+    SET_STRING_ELT(names, count, Rf_mkChar(parameters[i].name.c_str()));
+    SET_VECTOR_ELT(results, count++, output(i));
+  }
+  Rf_setAttrib(results, R_NamesSymbol, names);
+  return results;
 }
 
 SEXP launch(const Built& built, const std::vector<SEXP>& given, SEXP global, SEXP local) {
@@ -107,7 +133,8 @@ SEXP launch(const Built& built, const std::vector<SEXP>& given, SEXP global, SEX
   }
   const Size first_length =
       outputs.empty() ? -1 : values[outputs[0]]->length / parameters[outputs[0]].room();
-  const Grid grid = built.kernel->plan(parse_grid(global, local, first_length), local_total);
+  const Grid grid = built.kernel->plan(
+      parse_grid(global, local, first_length, built.required_group), local_total);
 
   Arguments arguments;
   std::vector<Array> bound(parameters.size());
@@ -124,12 +151,7 @@ SEXP launch(const Built& built, const std::vector<SEXP>& given, SEXP global, SEX
   }
   built.kernel->launch(grid, arguments);
 
-  const Rcpp::Shield<SEXP> results(Rf_allocVector(VECSXP, static_cast<Size>(outputs.size())));
-  Size count = 0;
-  for (const std::size_t i : outputs) {
-    SET_VECTOR_ELT(results, count++, output_like(given[i], parameters[i], bound[i]));
-  }
-  return results;
+  return outputs_for_r(parameters, outputs, given, bound);
 }
 
 }  // namespace
@@ -137,10 +159,12 @@ SEXP launch(const Built& built, const std::vector<SEXP>& given, SEXP global, SEX
 // With an empty `entry`, only compiles.
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_build_kernel(const std::string& device, const std::string& name, const std::string& source,
-                      const std::string& entry, bool has_barriers, const Rcpp::List& parameters) {
+                      const std::string& entry, bool has_barriers, const Rcpp::List& parameters,
+                      SEXP group) {
   return r::guarded([&]() -> SEXP {
     Backend& backend = open_device(device);
-    auto built = std::make_unique<Built>(Built{&backend, nullptr, {}});
+    auto built = std::make_unique<Built>(Built{&backend, nullptr, {}, {}});
+    if (group != R_NilValue) built->required_group = parse_sides(group, "reqd_work_group_size", 1);
     if (!entry.empty()) built->parameters = parse_parameters(parameters);
     for (const Parameter& parameter : built->parameters) {
       if (parameter.type->stored == DType::kDouble) require_doubles(backend);

@@ -45,3 +45,12 @@ for (order in c(5, 75)) {
   x <- gpu_array(matrix(rnorm(order^2), order))
   gpu_eval(solve(x), chol2inv(chol(crossprod(x) + 1)), backsolve(x, x[, 1]))
 }
+
+for (type in c("double", "float")) {
+  for (rows in c(6, 7, 1030)) {
+    gpu_eval(gpu_rnorm(c(rows, 301), type = type), rowSums(gpu_runif(c(rows, 301), type = type)))
+  }
+}
+invisible(capture.output(for (name in c("kernel.R", "ball.R")) {
+  source(system.file("examples", name, package = "gpubase"))
+}))

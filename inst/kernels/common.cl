@@ -21,5 +21,5 @@ HELPER bool is_na_float(float x) { return x != x && (as_int(x) & 0x3FFFFF) == NA
 #if HAS_DOUBLES
 #define NA_DOUBLE as_double(((i64)0x7FF00000 << 32) | NA_PAYLOAD)
 
-HELPER bool is_na_double(double x) { return x != x && (int)as_long(x) == NA_PAYLOAD; }
+HELPER bool is_na_double(double x) { return (x != x) & ((int)as_long(x) == NA_PAYLOAD); }
 #endif

@@ -11,6 +11,12 @@ constexpr int kMostDimensions = 3;
 // Sides beyond the dimensions are 1.
 using Sides = std::array<Size, kMostDimensions>;
 
+inline std::string format_sides(const Sides& sides, int dimensions) {
+  std::string text = std::to_string(sides[0]);
+  for (int side = 1; side < dimensions; ++side) text += " x " + std::to_string(sides[side]);
+  return text;
+}
+
 struct Grid {
   int dimensions = 1;
   Sides items{1, 1, 1};

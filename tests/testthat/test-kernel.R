@@ -151,7 +151,7 @@ test_kernels("local memory and barriers work, also in helpers", {
   expect_input_error(sums(x, 16, x, .local = 16), "the number of elements")
   fixed <- portable_kernel(source, "fixed")
   expect_identical(fixed(x), ave(x, gl(6, 8), FUN = sum))
-  expect_input_error(fixed(x, .local = 4), "requires a `.local` of 8")
+  expect_input_error(fixed(x, .local = 4), "requires a `.local` of 8 x 1 x 1")
   expect_identical(portable_kernel(source, "plain")(numeric(1001)), rep(1, 1001))
 })
 

@@ -7,11 +7,12 @@ typedef struct {
 } Compensated;
 
 HELPER Compensated add_exactly(Compensated total, value_t x) {
-  value_t next = total.sum + x;
+  const value_t next = total.sum + x;
   const value_t part = next - total.sum;
   total.error += (total.sum - (next - part)) + (x - part);
-  if (is_missing(next) && (is_na(total.sum) || is_na(x))) next = NA_VALUE;
-  total.sum = next;
+  // Without a branch.
+  const bool was_na = is_na(total.sum), adds_na = is_na(x);
+  total.sum = was_na | adds_na ? NA_VALUE : next;
   return total;
 }
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "backend/cuda/cuda_kernel.h"
+#include "backend/cuda/cuda_memory.h"
 #include "backend/cuda/libraries.h"
 
 namespace gpubase::cuda {
@@ -123,22 +124,8 @@ class CudaDriver final : public gpu::Driver {
     context_.check(api().cuStreamSynchronize(context_.stream), "finish its work");
   }
 
-  void* allocate(Size bytes) override {
-    Address memory = 0;
-    const Status status = api().cuMemAlloc_v2(&memory, bytes);
-    if (status == kOutOfMemory) return nullptr;
-    context_.check(status, "allocate memory");
-    return bit_cast<void*>(memory);
-  }
-
-  // A collection can get here in the middle of another card's work, so its context is put back.
-  void release(void* handle) noexcept override {
-    if (api().cuCtxPushCurrent_v2(context_.primary) != kSuccess) return;
-    api().cuStreamSynchronize(context_.stream);
-    api().cuMemFree_v2(bit_cast<Address>(handle));
-    Handle ours = nullptr;
-    api().cuCtxPopCurrent_v2(&ours);
-  }
+  void* allocate(Size bytes) override { return bit_cast<void*>(memory_.allocate(bytes)); }
+  void release(void* handle) noexcept override { memory_.release(bit_cast<Address>(handle)); }
 
   std::unique_ptr<gpu::Event> make_event() override {
     return std::make_unique<CudaEvent>(context_, kEventWithoutTiming);
@@ -189,6 +176,7 @@ class CudaDriver final : public gpu::Driver {
   [[nodiscard]] const DriverApi& api() const { return context_.api; }
 
   Context context_;
+  DeviceMemory memory_{context_};
   Toolkit toolkit_;
   int architecture_;
   gpu::DriverLimits limits_;

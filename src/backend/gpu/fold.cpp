@@ -101,10 +101,9 @@ void fold_states(GpuBackend& gpu, const Buffer& states, Fold fold, DType type, c
 void GpuBackend::fold(const Expr& values, Fold fold, const Axis& axis, Buffer& result) {
   const Program program(values);
   const Size width = gains_from_pairs(program, axis.inner) ? 2 : 1;
-  const Size batch = width > 1 ? 1 : batch_length(program, kLoads);
-  const Launcher launch = prepare_fold(*this, program, fold, batch, width);
-  Layout layout({axis.inner / width, axis.length, axis.outer}, launch.group_size,
-                width > 1 ? kLeastDraws : batch);
+  const Size batch = width > 1 ? kLeastDraws : batch_length(program, kLoads);
+  const Launcher launch = prepare_fold(*this, program, fold, width > 1 ? 1 : batch, width);
+  Layout layout({axis.inner / width, axis.length, axis.outer}, launch.group_size, batch);
   const Size runs = ceil_div(limits().compute_units * kTasksPerUnit, layout.tasks());
   layout.run = run_length(axis.length, runs, layout.lanes_k * batch);
 

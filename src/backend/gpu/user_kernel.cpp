@@ -7,12 +7,6 @@
 namespace gpubase::gpu {
 namespace {
 
-std::string format_sides(const Sides& sides, int dimensions) {
-  std::string text = std::to_string(sides[0]);
-  for (int side = 1; side < dimensions; ++side) text += " x " + std::to_string(sides[side]);
-  return text;
-}
-
 class GpuUserKernel final : public UserKernel {
  public:
   GpuUserKernel(GpuBackend& gpu, Kernel& kernel, const KernelText& text)

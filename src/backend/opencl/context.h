@@ -16,6 +16,12 @@ inline bool is_out_of_memory(Status status) {
   return status == kAllocationFailed || status == kOutOfHostMemory;
 }
 
+// How drivers report a fault. The last is NVIDIA's own.
+inline bool may_last(Status status) {
+  return status == kOutOfResources || status == kEarlierCommandFailed || status == kInvalidQueue ||
+         status == -9999;
+}
+
 struct TimedCommands {
   std::vector<Handle> events;
   double first_queued = 0;
@@ -39,13 +45,11 @@ struct Context {
 
   void check(Status status, const char* doing) const {
     if (status == kSuccess) return;
-    // How drivers report a fault. The last is NVIDIA's own.
-    const bool may_last = status == kOutOfResources || status == kEarlierCommandFailed ||
-                          status == kInvalidQueue || status == -9999;
-    throw Error(is_out_of_memory(status) ? ErrorKind::kMemory : ErrorKind::kDevice,
-                "Device " + in_quotes(id) + " failed to " + doing + " (OpenCL error " +
-                    std::to_string(status) + "). " +
-                    (may_last ? "If a kernel went out of bounds or ran too long, you must restart "
+    throw Error(
+        is_out_of_memory(status) ? ErrorKind::kMemory : ErrorKind::kDevice,
+        "Device " + in_quotes(id) + " failed to " + doing + " (OpenCL error " +
+            std::to_string(status) + "). " +
+            (may_last(status) ? "If a kernel went out of bounds or ran too long, you must restart "
                                 "R to use the device again."
                               : "See `gpu_sitrep()`, or use `device = \"cpu\"`."));
   }
@@ -71,6 +75,7 @@ struct Context {
     const Status status =
         api.clBuildProgram(program.get(), 1, &device, options(), nullptr, nullptr);
     if (status == kSuccess) return;
+    if (may_last(status)) check(status, "compile a kernel");
     throw Error(ErrorKind::kCompile,
                 "Device " + in_quotes(id) + " could not compile a kernel (OpenCL error " +
                     std::to_string(status) + "):\n" +
