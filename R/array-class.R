@@ -57,7 +57,9 @@ gpu_array <- function(x, type = NULL, device = NULL) {
 #' @export
 gpu_eval <- function(...) {
   arrays <- list(...)
-  if (!cpp_wait_for(arrays)) stop_must_be("...", "device arrays", Find(Negate(is_gpu_array), arrays))
+  if (!cpp_wait_for(arrays)) {
+    stop_must_be("...", "device arrays", Find(Negate(is_gpu_array), arrays))
+  }
   invisible(if (length(arrays) > 0) arrays[[1]])
 }
 

@@ -2,8 +2,7 @@
 fold_margin <- function(name, keeps_rows, x, na.rm, dims, ...) {
   sides <- x@attributes[["dim"]]
   # The device idles during these checks, so the usual call skips them.
-  is_usual <- nargs() == 5 && length(sides) == 2 && x@type == "double" &&
-    identical(na.rm, FALSE) && identical(dims, 1)
+  is_usual <- identical(list(x@type, length(sides), na.rm, dims, ...), list("double", 2L, FALSE, 1))
   if (!is_usual) check_margin_call(x, na.rm, dims, ...)
   leading <- seq_len(dims)
   values <- if (is_usual) x else as_real(x)

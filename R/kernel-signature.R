@@ -5,7 +5,7 @@ kernel_types <- c("double", "float", "int", "uint", "long", "ulong", "char", "uc
 # What every work-item of a group must reach.
 barrier_pattern <- "^(barrier|wait_group_events|(async_work|work|sub)_group_[a-z_]+)$"
 
-# A list for each function that is defined. `name_at` and `body_at` are rows of `tokens`.
+# A list for each function that is defined. `body_at` is the row of its brace in `tokens`.
 find_functions <- function(tokens) {
   rows <- which(tokens$directive == 0)
   text <- tokens$text[rows]
@@ -13,21 +13,20 @@ find_functions <- function(tokens) {
   braces <- partners(text, "{", "}")
   parentheses <- partners(text)
   ends <- c(0, which((text == ";" & depth == 0) | (text == "}" & depth == 1)))
-  attributes <- which(text == "__attribute__")
-  in_attribute <- unlist(lapply(attributes, function(at) at:max(at, parentheses[at + 1], na.rm = TRUE)))
   functions <- lapply(which(text == "{" & depth == 1 & !is.na(braces)), function(body) {
     whole_head <- between(max(ends[ends < body]), body)
-    head <- setdiff(whole_head, in_attribute)
+    head <- whole_head[!is_in_attribute(text[whole_head])]
     close <- head[length(head)]
     open <- parentheses[close]
-    if (!isTRUE(text[close] == ")" && open > head[[1]])) {
+    if (!isTRUE(text[close] == ")" && open > head[1])) {
       return(NULL)
     }
+    first_open <- head[[match("(", text[head])]]
     list(
-      name = text[[open - 1]], name_at = rows[[open - 1]], body_at = rows[[body]],
+      name = text[[open - 1]], body_at = rows[[body]],
       head = text[whole_head], parameters = text[head[head > open & head < close]],
       body = text[between(body, braces[[body]])],
-      has_directives = rows[[close]] - rows[[open]] != close - open
+      has_directives = rows[[body]] - rows[[first_open]] != body - first_open
     )
   })
   functions <- Filter(Negate(is.null), functions)
@@ -40,11 +39,12 @@ read_signature <- function(tokens, name) {
   is_kernel <- function(f) any(expand_aliases(f$head, aliases) %in% c("kernel", "__kernel"))
   kernel <- choose_kernel(Filter(is_kernel, functions), name)
   if (kernel$has_directives) {
-    stop_input("The parameters of kernel `", kernel$name, "` must have no `#` line among them.")
+    stop_input("The head of kernel `", kernel$name, "` must not depend on an `#if`.")
   }
   bodies <- c(lapply(functions, `[[`, "body"), macro_bodies(tokens))
   list(
-    name = kernel$name, name_at = kernel$name_at, body_at = kernel$body_at,
+    name = kernel$name, body_at = kernel$body_at,
+    is_called = kernel$name %in% unlist(bodies[names(bodies) != kernel$name]),
     parameters = read_parameters(kernel$parameters, aliases),
     has_barriers = any(grepl(barrier_pattern, words_reached(kernel$body, bodies))),
     group = required_group(expand_aliases(kernel$head, aliases))
@@ -53,7 +53,12 @@ read_signature <- function(tokens, name) {
 
 choose_kernel <- function(kernels, name) {
   names <- names(kernels)
-  if (length(kernels) == 0) stop_input("`source` defines no function that is marked `__kernel`.")
+  if (length(kernels) == 0) {
+    stop_input(
+      "Found no function in `source` that is marked `__kernel`. Its head must not come from a ",
+      "macro, and each branch of an `#if` must close the braces that it opens."
+    )
+  }
   if (is.null(name) && length(unique(names)) > 1) {
     stop_input("`source` has the kernels ", name_list(names), ". Choose one with `name`.")
   }
@@ -68,7 +73,10 @@ choose_kernel <- function(kernels, name) {
 # The words of a body, and of all the functions and macros that it leads to.
 words_reached <- function(words, bodies) {
   is_used <- names(bodies) %in% words
-  if (any(is_used)) words_reached(union(words, unlist(bodies[is_used])), bodies[!is_used]) else words
+  if (!any(is_used)) {
+    return(words)
+  }
+  words_reached(union(words, unlist(bodies[is_used])), bodies[!is_used])
 }
 
 required_group <- function(head) {
@@ -109,12 +117,12 @@ read_parameter <- function(text, aliases) {
   words <- sub("^__", "", expand_aliases(words, aliases))
   stars <- which(words == "*")
   target <- words[between(0, min(stars, length(words) + 1))]
-  type <- read_type(setdiff_all(target, c("global", "local", "constant", "private", "const", "volatile")))
+  qualifiers <- c("global", "local", "constant", "private", "const", "volatile")
+  type <- read_type(setdiff_all(target, qualifiers))
   if (is.null(type) || !isTRUE(is_identifier(name)) || length(stars) > 1 - is_hidden_pointer) {
     stop_input(
-      "R cannot pass the parameter `", declared, "`. Use ", name_list(kernel_types),
-      ", a vector of 2 to 4 of them, or a pointer to one of these. A name for a type must have one ",
-      "definition."
+      "R cannot pass the parameter `", declared, "`. Use ", name_list(kernel_types), ", a vector ",
+      "of 2 to 4 of them, or a pointer to one of these. A type's name must have one definition."
     )
   }
   c(list(name = name, role = parameter_role(target, length(stars) > 0)), type)

@@ -18,7 +18,12 @@ opencl_source <- function(tokens, signature) {
   entry <- signature$name
   if (!is.null(signature)) {
     # Some drivers lose a kernel that has the name of a built-in function, such as `dot`.
-    if (sum(tokens$text == entry) == 1) entry <- tokens$text[[signature$name_at]] <- kernel_entry
+    if (!signature$is_called) {
+      code <- replace(tokens$text, tokens$directive > 0, "")
+      is_outside <- nesting(code, c("(", "{"), c(")", "}")) == 0
+      is_head <- code == entry & is_outside & shifted(code, 1) == "("
+      entry <- tokens$text[is_head] <- kernel_entry
+    }
     if (!signature$has_barriers) {
       tokens$text[[signature$body_at]] <- "{ if (gpubase_is_beyond()) return;"
     }
@@ -31,7 +36,7 @@ cuda_source <- function(tokens, signature) {
   headers <- paste0("user/cuda_", c("types", "constants", "items", "maths"), ".cuh")
   lines <- c(
     "namespace gpubase_opencl {", around_user_text(headers, tokens, "namespace gpubase_user {"),
-    if (!is.null(signature)) cuda_entry(tokens$text[[signature$name_at]], signature$parameters),
+    if (!is.null(signature)) cuda_entry(signature$name, signature$parameters),
     "}}"
   )
   list(lines = lines, entry = if (!is.null(signature)) kernel_entry)
@@ -46,7 +51,8 @@ cuda_entry <- function(name, parameters) {
   given[is_local] <- sprintf("gpubase_address{gpubase_local + %s}", names[is_local])
   sprintf(
     "extern \"C\" __global__ void %s(%s) { if (!gpubase_is_beyond()) gpubase_user::%s(%s); }",
-    kernel_entry, toString(paste(replace(types, is_local, "unsigned"), names)), name, toString(given)
+    kernel_entry, toString(paste(replace(types, is_local, "unsigned"), names)),
+    if (name %in% cpp_keywords) cuda_words[[name]] else name, toString(given)
   )
 }
 

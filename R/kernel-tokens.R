@@ -10,8 +10,8 @@ token_pattern <- paste(
   operator = r"{(?:<<|>>|[-+*/%&|^=!<>])=|\+\+|--|->|##|[\s\S]}"
 )
 
-# A row for each token: its `text`, the `space` and comments before it, its `line`, and the number of
-# the `directive` that it is in, or 0. The last token is empty.
+# A row for each token: its `text`, the `space` and comments before it, its `line`, and the number
+# of the `directive` that it is in, or 0. The last token is empty.
 tokenise <- function(source) {
   pieces <- c(regmatches(source, gregexpr(token_pattern, source, perl = TRUE))[[1]], "")
   is_token <- !grepl(r"{^(\s|\\\s|/[*/])}", pieces, perl = TRUE)
@@ -71,6 +71,12 @@ outer_commas <- function(text) {
   which(text == "," & nesting(text, c("(", "[", "{"), c(")", "]", "}")) == 0)
 }
 
+is_in_attribute <- function(text) {
+  starts <- which(text == "__attribute__")
+  ends <- pmax(starts, partners(text)[starts + 1], na.rm = TRUE)
+  seq_along(text) %in% unlist(Map(`:`, starts, ends))
+}
+
 # The body of each macro, by its name.
 macro_bodies <- function(tokens) {
   directives <- split(tokens$text, tokens$directive)
@@ -81,8 +87,10 @@ macro_bodies <- function(tokens) {
 # The words that each macro and typedef stands for. A name may have several entries.
 type_aliases <- function(tokens) {
   text <- tokens$text[tokens$directive == 0]
+  text <- text[!is_in_attribute(text)]
+  depth <- nesting(text, "{", "}")
   typedefs <- lapply(which(text == "typedef"), function(at) {
-    text[between(at, at + match(";", text[-seq_len(at)], 1))]
+    text[between(at, at + match(TRUE, (text == ";" & depth == depth[[at]])[-seq_len(at)], 1))]
   })
   typedefs <- typedefs[lengths(typedefs) > 1]
   names <- vapply(typedefs, function(x) x[[length(x)]], "")

@@ -1,8 +1,8 @@
 #' Run your own kernel
 #'
 #' Compiles a kernel in OpenCL C and returns it as an R function. The same source runs on OpenCL and
-#' CUDA devices, and needs no compiler but the one that the device already uses. Compiled kernels are
-#' kept on disk for later sessions. The device `"cpu"` runs none.
+#' CUDA devices, and needs no compiler but the one that the device already uses. Compiled kernels
+#' are kept on disk for later sessions. The device `"cpu"` runs none.
 #'
 #' **Bounds are the author's job.** Nothing checks a kernel's indices. One that goes beyond an array
 #' can damage other arrays. On a GPU it can also put the device out of use until R is restarted, and
@@ -10,7 +10,8 @@
 #' display's GPU when a kernel runs for two seconds.
 #'
 #' @section Calling a kernel:
-#' The function's arguments are the kernel's, by name or position, followed by `.global` and `.local`.
+#' The function's arguments are the kernel's, by name or position, followed by `.global` and
+#' `.local`.
 #'
 #' * A **value** takes one R number, or two for an `int2`, and so on.
 #' * A **pointer** takes an R vector or a [gpu_array()], converted to the declared type: `double`,
@@ -19,28 +20,36 @@
 #'   to `float4` or `float3` takes four numbers for each element.
 #' * A pointer that is not `const` or `__constant` is an **output**. The kernel gets a copy of the
 #'   argument, so your own arrays never change. Each output comes back as it was given, an R vector
-#'   or a device array, with the declared type. `uint`, `long` and `ulong` come back as doubles, with
-#'   a warning beyond 2^53. One output is returned alone, and several as a named list.
+#'   or a device array, with the declared type. `uint`, `long` and `ulong` come back as doubles,
+#'   with a warning beyond 2^53. One output is returned alone, and several as a named list.
 #' * A `__local` pointer takes the number of elements for each work-group.
 #' * `.global` is the number of work-items along up to three sides, each below 2^31 - 1023. The
 #'   default is the length of the first output. No work-item beyond it runs.
 #' * `.local` is the size of a work-group. The default is the kernel's `reqd_work_group_size`, or
 #'   else up to 256 work-items. With `.local` or barriers, `.global` must be a multiple of the size.
 #'
-#' The kernel runs on the device of the device arrays among its arguments, or else on the one that it
-#' was made on.
+#' The kernel runs on the device of the device arrays among its arguments, or else on the one that
+#' it was made on.
 #'
 #' @section The portable subset:
-#' An OpenCL device takes whatever its driver does. These parts of OpenCL C 1.2 also run on CUDA:
+#' R reads the kernel's head without a preprocessor. So the head cannot come from a macro,
+#' `reqd_work_group_size` takes plain numbers, and `#include` is refused. An `#if` can choose the
+#' head or a parameter's type only by 0, 1, `cl_khr_fp64` or a name that the source has defined.
 #'
-#' * C's statements, helper functions, structs, typedefs and macros. `#include` works on neither.
-#' * The address spaces `__global`, `__constant`, `__local` and `__private`. A macro must not stand
-#'   for `__local` alone.
+#' Otherwise an OpenCL device takes whatever its driver does. These parts of OpenCL C 1.2 also run
+#' on CUDA:
+#'
+#' * C's statements, helper functions, structs, typedefs and macros, as far as C++17 has them too:
+#'   no `{.a = 1}`, and no conversion from `void*` or to an `enum` without a cast. `##` cannot paste
+#'   `long`.
+#' * The address spaces `__global`, `__constant`, `__local` and `__private`. Write `__local` in the
+#'   variable's own declaration, not in a typedef or macro, and declare pointers apart from arrays.
 #' * The work-item functions, such as `get_global_id()`; `barrier()` and the memory fences; the
 #'   `atomic_` functions, and the `atom_` ones for 64 bits.
 #' * The scalar types but `half`, and vectors of 2, 3 and 4: literals such as `(int2)(a, b)`,
 #'   operators but `?:`, `vload` and `vstore`. Components such as `v.x` and `v.s0` can be assigned
-#'   to, but several at once, such as `v.xy` and `v.lo`, can only be read.
+#'   to, but several at once, such as `v.xy` and `v.lo`, can only be read, and not if a struct has a
+#'   member of that name.
 #' * `convert_` without a suffix, and `as_`.
 #' * The mathematical, common, geometric, relational and integer functions, such as `rootn()`,
 #'   `mix()`, `dot()`, `isless()` and `mul_hi()`, and the constants, such as `M_PI` and `INT_MAX`.
@@ -92,7 +101,9 @@ gpu_kernel <- function(source, name = NULL, device = NULL) {
 
 # Keeps the build in `kernel`.
 build_kernel <- function(kernel, device) {
-  tokens <- tokenise(kernel$source)
+  tokens <- without_dead_branches(
+    tokenise(kernel$source), has_doubles = device %in% gpu_devices()$id[gpu_devices()$double]
+  )
   # The disk cache would not see a change in the file.
   if (any(tokens$text == "#" & shifted(tokens$text, 1) == "include")) {
     stop_input("`source` cannot have `#include`. Put the file's text in front of it.")
@@ -113,11 +124,11 @@ build_kernel <- function(kernel, device) {
   kernel$parameters <- signature$parameters
 }
 
-# Every closure on the way would add a tenth to a launch, so the body calls the core itself. It holds
-# `missing` and `list` as values, since parameters may have those names.
+# Every closure on the way would add a tenth to a launch, so the body calls the core itself. It
+# holds `missing` and `list` as values, since parameters may have those names.
 kernel_function <- function(kernel, names) {
   symbols <- lapply(names, as.name)
-  formals <- c(setNames(rep(alist(x = ), length(names)), names), alist(... = ))
+  formals <- setNames(rep(as.list(formals(identity)), length(names) + 1), c(names, "..."))
   missing_tests <- lapply(symbols, function(symbol) as.call(list(missing, symbol)))
   is_wrong <- Reduce(function(a, b) call("||", a, b), missing_tests, quote(...length()))
   arguments <- as.call(c(list, symbols))

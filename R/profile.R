@@ -1,14 +1,15 @@
 #' See where the time went
 #'
 #' Runs an expression and lists what gpubase's devices did for it. Times are from each device's own
-#' event clock, or the host's for compiling and for `"cpu"`. Outside `gpu_profile()` nothing is timed.
+#' event clock, or the host's for compiling and for `"cpu"`. Outside `gpu_profile()` nothing is
+#' timed.
 #'
 #' `print()` sums the rows up, with the bandwidth that each step achieved, and says when no GPU was
 #' used, or when compiling or transfers took longer than computing. `plot()` draws a lane for each
 #' stream of each device. The gaps are the host's time, and bars above one another overlap.
 #'
-#' Element-wise arithmetic stays pending until its values are needed. If `expr` gives a pending array,
-#' that is computed within the profile. Use [gpu_eval()] for others.
+#' Element-wise arithmetic stays pending until its values are needed. If `expr` gives a pending
+#' array, that is computed within the profile. Use [gpu_eval()] for others.
 #'
 #' @param expr An R expression. Its value is dropped, so assign what you want to keep.
 #' @param x A profile.
@@ -19,8 +20,8 @@
 #'     found in the disk cache has no row for compiling.
 #'   * `name`: that of the kernel or the library's function, or the type that was copied.
 #'   * `start` and `duration`: seconds, counted from the call.
-#'   * `bytes`: those copied, or the size of the operands and the result, or `NA`. For your own kernel
-#'     it is the size of all its arrays.
+#'   * `bytes`: those copied, or the size of the operands and the result, or `NA`. For your own
+#'     kernel it is the size of all its arrays.
 #'   * `stream`: where steps run one after another. `"host"` has the compiling.
 #'
 #'   A subset of it, such as `x[]`, is an ordinary data frame.
@@ -97,13 +98,15 @@ profile_advice <- function(x) {
   copying <- seconds("upload", "download")
   computing <- seconds("kernel", "library")
   devices <- gpu_devices()
+  processors <- devices$id[devices$kind == "cpu"]
   c(
     character(),
-    if (all(x$device %in% devices$id[devices$kind == "cpu"])) "No GPU was used: see `gpu_sitrep()`.",
+    if (all(x$device %in% processors)) "No GPU was used: see `gpu_sitrep()`.",
     if (copying > computing) {
       sprintf(
-        "Transfers dominate: %s ms of copying for %s ms of computing. %s", three_digits(1000 * copying),
-        three_digits(1000 * computing), "Keep data on the device with `gpu_array()`."
+        "Transfers dominate: %s ms of copying for %s ms of computing. %s",
+        three_digits(1000 * copying), three_digits(1000 * computing),
+        "Keep data on the device with `gpu_array()`."
       )
     },
     if (seconds("compile") > copying + computing) "Compiling took longest. It is done only once."
@@ -128,7 +131,8 @@ plot.gpu_profile <- function(x, ...) {
   if (nrow(x) > 0) {
     graphics::axis(2, rev(seq_len(nlevels(lane))), levels(lane), las = 1, tick = FALSE)
     colours <- activity_colours[x$kind]
-    graphics::rect(1000 * x$start, height - 0.3, ends, height + 0.3, col = colours, border = colours)
+    starts <- 1000 * x$start
+    graphics::rect(starts, height - 0.3, ends, height + 0.3, col = colours, border = colours)
     shown <- activity_colours[names(activity_colours) %in% x$kind]
     graphics::legend("top", names(shown), fill = shown, border = NA, horiz = TRUE, bty = "n")
   }

@@ -1,19 +1,23 @@
 #' Random numbers on a device
 #'
-#' Uniform and normal numbers from the generator Philox4x32-10. Each call takes its seed from R's own
-#' generator, so `set.seed()` makes it repeatable. The values are not those of `runif()` and `rnorm()`.
+#' Uniform and normal numbers from the generator Philox4x32-10. Each call takes its seed from R's
+#' own generator, so `set.seed()` makes it repeatable. The values are not those of `runif()` and
+#' `rnorm()`.
 #'
 #' The result takes no memory until it is needed. It is part of a fused expression like any pending
-#' array, so `mean(rowSums(gpu_runif(c(n, d))^2) < 1)` never stores the `n` by `d` matrix, and it has
-#' the same values each time that it is read.
+#' array, so `mean(rowSums(gpu_runif(c(n, d))^2) < 1)` never stores the `n` by `d` matrix, and it
+#' has the same values each time that it is read.
 #'
 #' Uniforms have the same bits on every device. They lie strictly between 0 and 1, in 2^52 equal
-#' steps, or 2^23 for floats. Normals come from Box and Muller's method, and can differ between devices
-#' in the last digits. They reach 8.5 standard deviations, or 6.7 for floats. Your own kernels can call
-#' the same generator: see [gpu_kernel()].
+#' steps, or 2^23 for floats. Normals come from Box and Muller's method, and can differ between
+#' devices in the last digits. They reach 8.5 standard deviations, or 6.7 for floats. Your own
+#' kernels can call the same generator: see [gpu_kernel()].
+#'
+#' Scaling rounds, so a float between 100 and 101 can be either end.
 #'
 #' @param dim The length of a vector, or the sides of a matrix or array.
-#' @param min,max,mean,sd Finite numbers or device arrays, which are recycled to the result's length.
+#' @param min,max,mean,sd Finite numbers or device arrays, which are recycled to the result's
+#'   length.
 #' @param type `"double"` or `"float"`.
 #' @inheritParams gpu_array
 #' @return A [gpu_array()].
@@ -70,5 +74,9 @@ as_parameter <- function(x, values) {
 }
 
 scaled_draws <- function(values, shift, scale) {
+  largest <- if (values@type == "float") 2^128 - 2^104 else .Machine$double.xmax
+  if (any(abs(shift) > largest) || any(scale > largest)) {
+    stop_input("The parameters are too large for the type \"", values@type, "\".")
+  }
   with_attributes(apply_op("+", apply_op("*", values, scale), shift), all_attributes(values))
 }

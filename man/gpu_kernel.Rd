@@ -19,8 +19,8 @@ A function of class \code{gpu_kernel}. It can be saved, or sent to a cluster's w
 }
 \description{
 Compiles a kernel in OpenCL C and returns it as an R function. The same source runs on OpenCL and
-CUDA devices, and needs no compiler but the one that the device already uses. Compiled kernels are
-kept on disk for later sessions. The device \code{"cpu"} runs none.
+CUDA devices, and needs no compiler but the one that the device already uses. Compiled kernels
+are kept on disk for later sessions. The device \code{"cpu"} runs none.
 }
 \details{
 \strong{Bounds are the author's job.} Nothing checks a kernel's indices. One that goes beyond an array
@@ -30,7 +30,8 @@ display's GPU when a kernel runs for two seconds.
 }
 \section{Calling a kernel}{
 
-The function's arguments are the kernel's, by name or position, followed by \code{.global} and \code{.local}.
+The function's arguments are the kernel's, by name or position, followed by \code{.global} and
+\code{.local}.
 \itemize{
 \item A \strong{value} takes one R number, or two for an \code{int2}, and so on.
 \item A \strong{pointer} takes an R vector or a \code{\link[=gpu_array]{gpu_array()}}, converted to the declared type: \code{double},
@@ -39,8 +40,8 @@ Numbers that a whole type cannot hold are an error. In an \code{int}, \code{NA} 
 to \code{float4} or \code{float3} takes four numbers for each element.
 \item A pointer that is not \code{const} or \verb{__constant} is an \strong{output}. The kernel gets a copy of the
 argument, so your own arrays never change. Each output comes back as it was given, an R vector
-or a device array, with the declared type. \code{uint}, \code{long} and \code{ulong} come back as doubles, with
-a warning beyond 2^53. One output is returned alone, and several as a named list.
+or a device array, with the declared type. \code{uint}, \code{long} and \code{ulong} come back as doubles,
+with a warning beyond 2^53. One output is returned alone, and several as a named list.
 \item A \verb{__local} pointer takes the number of elements for each work-group.
 \item \code{.global} is the number of work-items along up to three sides, each below 2^31 - 1023. The
 default is the length of the first output. No work-item beyond it runs.
@@ -48,22 +49,30 @@ default is the length of the first output. No work-item beyond it runs.
 else up to 256 work-items. With \code{.local} or barriers, \code{.global} must be a multiple of the size.
 }
 
-The kernel runs on the device of the device arrays among its arguments, or else on the one that it
-was made on.
+The kernel runs on the device of the device arrays among its arguments, or else on the one that
+it was made on.
 }
 
 \section{The portable subset}{
 
-An OpenCL device takes whatever its driver does. These parts of OpenCL C 1.2 also run on CUDA:
+R reads the kernel's head without a preprocessor. So the head cannot come from a macro,
+\code{reqd_work_group_size} takes plain numbers, and \verb{#include} is refused. An \verb{#if} can choose the
+head or a parameter's type only by 0, 1, \code{cl_khr_fp64} or a name that the source has defined.
+
+Otherwise an OpenCL device takes whatever its driver does. These parts of OpenCL C 1.2 also run
+on CUDA:
 \itemize{
-\item C's statements, helper functions, structs, typedefs and macros. \verb{#include} works on neither.
-\item The address spaces \verb{__global}, \verb{__constant}, \verb{__local} and \verb{__private}. A macro must not stand
-for \verb{__local} alone.
+\item C's statements, helper functions, structs, typedefs and macros, as far as C++17 has them too:
+no \code{{.a = 1}}, and no conversion from \verb{void*} or to an \code{enum} without a cast. \verb{##} cannot paste
+\code{long}.
+\item The address spaces \verb{__global}, \verb{__constant}, \verb{__local} and \verb{__private}. Write \verb{__local} in the
+variable's own declaration, not in a typedef or macro, and declare pointers apart from arrays.
 \item The work-item functions, such as \code{get_global_id()}; \code{barrier()} and the memory fences; the
 \code{atomic_} functions, and the \code{atom_} ones for 64 bits.
 \item The scalar types but \code{half}, and vectors of 2, 3 and 4: literals such as \code{(int2)(a, b)},
 operators but \verb{?:}, \code{vload} and \code{vstore}. Components such as \code{v.x} and \code{v.s0} can be assigned
-to, but several at once, such as \code{v.xy} and \code{v.lo}, can only be read.
+to, but several at once, such as \code{v.xy} and \code{v.lo}, can only be read, and not if a struct has a
+member of that name.
 \item \code{convert_} without a suffix, and \code{as_}.
 \item The mathematical, common, geometric, relational and integer functions, such as \code{rootn()},
 \code{mix()}, \code{dot()}, \code{isless()} and \code{mul_hi()}, and the constants, such as \code{M_PI} and \code{INT_MAX}.

@@ -27,8 +27,8 @@ A data frame of class \code{gpu_profile} with a row for each step, in order of t
 found in the disk cache has no row for compiling.
 \item \code{name}: that of the kernel or the library's function, or the type that was copied.
 \item \code{start} and \code{duration}: seconds, counted from the call.
-\item \code{bytes}: those copied, or the size of the operands and the result, or \code{NA}. For your own kernel
-it is the size of all its arrays.
+\item \code{bytes}: those copied, or the size of the operands and the result, or \code{NA}. For your own
+kernel it is the size of all its arrays.
 \item \code{stream}: where steps run one after another. \code{"host"} has the compiling.
 }
 
@@ -36,15 +36,16 @@ A subset of it, such as \code{x[]}, is an ordinary data frame.
 }
 \description{
 Runs an expression and lists what gpubase's devices did for it. Times are from each device's own
-event clock, or the host's for compiling and for \code{"cpu"}. Outside \code{gpu_profile()} nothing is timed.
+event clock, or the host's for compiling and for \code{"cpu"}. Outside \code{gpu_profile()} nothing is
+timed.
 }
 \details{
 \code{print()} sums the rows up, with the bandwidth that each step achieved, and says when no GPU was
 used, or when compiling or transfers took longer than computing. \code{plot()} draws a lane for each
 stream of each device. The gaps are the host's time, and bars above one another overlap.
 
-Element-wise arithmetic stays pending until its values are needed. If \code{expr} gives a pending array,
-that is computed within the profile. Use \code{\link[=gpu_eval]{gpu_eval()}} for others.
+Element-wise arithmetic stays pending until its values are needed. If \code{expr} gives a pending
+array, that is computed within the profile. Use \code{\link[=gpu_eval]{gpu_eval()}} for others.
 }
 \examples{
 x <- runif(1e6)

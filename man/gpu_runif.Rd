@@ -12,7 +12,8 @@ gpu_rnorm(dim, mean = 0, sd = 1, type = "double", device = NULL)
 \arguments{
 \item{dim}{The length of a vector, or the sides of a matrix or array.}
 
-\item{min, max, mean, sd}{Finite numbers or device arrays, which are recycled to the result's length.}
+\item{min, max, mean, sd}{Finite numbers or device arrays, which are recycled to the result's
+length.}
 
 \item{type}{\code{"double"} or \code{"float"}.}
 
@@ -23,18 +24,21 @@ device arrays, or else \code{\link[=gpu_device]{gpu_device()}}.}
 A \code{\link[=gpu_array]{gpu_array()}}.
 }
 \description{
-Uniform and normal numbers from the generator Philox4x32-10. Each call takes its seed from R's own
-generator, so \code{set.seed()} makes it repeatable. The values are not those of \code{runif()} and \code{rnorm()}.
+Uniform and normal numbers from the generator Philox4x32-10. Each call takes its seed from R's
+own generator, so \code{set.seed()} makes it repeatable. The values are not those of \code{runif()} and
+\code{rnorm()}.
 }
 \details{
 The result takes no memory until it is needed. It is part of a fused expression like any pending
-array, so \code{mean(rowSums(gpu_runif(c(n, d))^2) < 1)} never stores the \code{n} by \code{d} matrix, and it has
-the same values each time that it is read.
+array, so \code{mean(rowSums(gpu_runif(c(n, d))^2) < 1)} never stores the \code{n} by \code{d} matrix, and it
+has the same values each time that it is read.
 
 Uniforms have the same bits on every device. They lie strictly between 0 and 1, in 2^52 equal
-steps, or 2^23 for floats. Normals come from Box and Muller's method, and can differ between devices
-in the last digits. They reach 8.5 standard deviations, or 6.7 for floats. Your own kernels can call
-the same generator: see \code{\link[=gpu_kernel]{gpu_kernel()}}.
+steps, or 2^23 for floats. Normals come from Box and Muller's method, and can differ between
+devices in the last digits. They reach 8.5 standard deviations, or 6.7 for floats. Your own
+kernels can call the same generator: see \code{\link[=gpu_kernel]{gpu_kernel()}}.
+
+Scaling rounds, so a float between 100 and 101 can be either end.
 }
 \examples{
 set.seed(1)
@@ -42,8 +46,9 @@ x <- gpu_rnorm(c(1000, 3), mean = 10, sd = 2)
 colMeans(x)
 
 # The volume of the unit ball, by hit or miss: 2^d times the share of the unit cube that lies within
-# it. That share is 2e-8 in 20 dimensions, so beyond about 20 no feasible run finds a point, and with
-# these few it stops near 12. The estimate and its standard error are then 0, which says nothing.
+# it. That share is 2e-8 in 20 dimensions, so beyond about 20 no feasible run finds a point, and
+# with these few it stops near 12. The estimate and its standard error are then 0, which says
+# nothing.
 n <- 1e4
 dimensions <- c(1, 2, 3, 5, 10, 20, 64, 1024)
 log_exact <- dimensions / 2 * log(pi) - lgamma(dimensions / 2 + 1)
@@ -75,7 +80,9 @@ if (!is.na(device)) {
       if (square < 1) atomic_inc(hits);
     }")
   set.seed(1)
-  by_kernel <- sapply(dimensions, function(d) count_hits(sample.int(2^51, 1), d, 0, .global = n) / n)
+  by_kernel <- sapply(dimensions, function(d) {
+    count_hits(sample.int(2^51, 1), d, hits = 0, .global = n) / n
+  })
   volumes(by_kernel)
 }
 }

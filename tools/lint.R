@@ -10,7 +10,8 @@ for (lint in lints) print(lint)
 
 copy <- file.path(tempdir(), "gpubase")
 dir.create(copy)
-invisible(file.copy(c("DESCRIPTION", "NAMESPACE", "R", "src", "man"), copy, recursive = TRUE))
+sources <- c("DESCRIPTION", "NAMESPACE", "R", "src", "man", "inst")
+invisible(file.copy(sources, copy, recursive = TRUE))
 Rcpp::compileAttributes(copy)
 suppressMessages(roxygen2::roxygenise(copy, load_code = "installed"))
 generated <- c(

@@ -1,6 +1,7 @@
 # Random numbers and users' kernels, beside CuPy's times if the folder has them.
 # usage: Rscript kernels.R FOLDER [DEVICE ...]
-source(system.file("bench", "measure.R", package = "gpubase"))
+bench <- source(system.file("bench", "measure.R", package = "gpubase"))$value
+devices <- bench$devices
 
 # How far beyond five standard errors the first two moments are.
 misfit <- function(mean, variance) {
@@ -17,7 +18,7 @@ ball <- function(device, n = 1e6, d = 64) {
   off_median <- max(0, abs(share(d / 3) - 0.5) - 0.01)
   peak <- gpu_memory(device)[["peak"]]
   cbind(
-    measure("ball", c(n, d), device, function() share(1), function(hits) hits + off_median),
+    bench$measure("ball", c(n, d), device, function() share(1), function(hits) hits + off_median),
     peak_mb = signif(peak / 1e6, 3)
   )
 }
@@ -31,11 +32,13 @@ others <- function(device, n = 1e8) {
   y <- gpu_array(runif(256), device = device)
   zeros <- gpu_array(numeric(256), device = device)
   off_sum <- function(sum) max(abs(as.vector(sum) - (as.vector(x) + as.vector(y))))
+  draws <- function(work, draw, error) {
+    bench$measure(work, n, device, function() draw(n, device = device), error, 8 * n)
+  }
   cbind(peak_mb = NA, rbind(
-    measure("normals", n, device, function() gpu_rnorm(n, device = device), misfit(0, 1), 8 * n),
-    measure("uniforms", n, device, function() gpu_runif(n, device = device), misfit(0.5, 1 / 12), 8 * n),
-    measure("call", 256, device, function() add(x, y, zeros), off_sum)
+    draws("normals", gpu_rnorm, misfit(0, 1)), draws("uniforms", gpu_runif, misfit(0.5, 1 / 12)),
+    bench$measure("call", 256, device, function() add(x, y, zeros), off_sum)
   ))
 }
 
-write_table(do.call(rbind, c(lapply(devices, ball), lapply(devices, others))), "kernels")
+bench$write_table(do.call(rbind, c(lapply(devices, ball), lapply(devices, others))), "kernels")

@@ -31,3 +31,5 @@ write_table <- function(table, name) {
   print(table, row.names = FALSE)
   stopifnot(table$error < 1e-7)
 }
+
+list(devices = devices, measure = measure, write_table = write_table)

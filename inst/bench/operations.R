@@ -1,6 +1,7 @@
 # Arithmetic and linear algebra on resident arrays, beside the peers' times if the folder has them.
 # usage: Rscript operations.R FOLDER [DEVICE ...]
-source(system.file("bench", "measure.R", package = "gpubase"))
+bench <- source(system.file("bench", "measure.R", package = "gpubase"))$value
+devices <- bench$devices
 pool <- runif(2e8) * pi
 
 differs_at <- function(positions, expected) {
@@ -14,7 +15,7 @@ fused <- function(count) {
   lapply(devices, function(device) {
     x <- gpu_array(inputs[[1]], device = device)
     y <- gpu_array(inputs[[2]], device = device)
-    measure("fused", count, device, function() formula(x, y), error, 16 * count)
+    bench$measure("fused", count, device, function() formula(x, y), error, 16 * count)
   })
 }
 
@@ -28,7 +29,7 @@ streams <- function(sides) {
     x <- gpu_array(host, device = device)
     y <- gpu_eval(2 * x)
     row_of <- function(work, run, error, further) {
-      measure(work, sides, device, run, error, 8 * (count + further))
+      bench$measure(work, sides, device, run, error, 8 * (count + further))
     }
     list(
       row_of("x + y", function() x + y, differs_at(at, 3 * host[at]), 2 * count),
@@ -52,7 +53,7 @@ linear_algebra <- function(order) {
     x <- gpu_array(host, device = device)
     b <- gpu_array(right, device = device)
     definite <- gpu_eval(crossprod(x))
-    row_of <- function(work, run, error) measure(work, c(order, order), device, run, error)
+    row_of <- function(work, run, error) bench$measure(work, c(order, order), device, run, error)
     list(
       row_of("crossprod", function() crossprod(x), differs_at(in_last, last)),
       row_of(
@@ -70,11 +71,11 @@ correlation <- function(sides) {
   error <- differs_at(cbind(1:9, sides[[2]]), cor(host[, 1:9], host[, sides[[2]]])[, 1])
   lapply(devices, function(device) {
     x <- gpu_array(host, device = device)
-    measure("cor", sides, device, function() cor(x), error)
+    bench$measure("cor", sides, device, function() cor(x), error)
   })
 }
 
-write_table(name = "operations", do.call(rbind, c(
+bench$write_table(name = "operations", do.call(rbind, c(
   fused(1e6), fused(1e8), streams(c(1e7, 10)), streams(c(10, 1e7)), streams(c(1e4, 1e4)),
   linear_algebra(8000), correlation(c(1e5, 2000))
 )))

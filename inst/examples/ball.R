@@ -3,8 +3,9 @@ x <- gpu_rnorm(c(1000, 3), mean = 10, sd = 2)
 colMeans(x)
 
 # The volume of the unit ball, by hit or miss: 2^d times the share of the unit cube that lies within
-# it. That share is 2e-8 in 20 dimensions, so beyond about 20 no feasible run finds a point, and with
-# these few it stops near 12. The estimate and its standard error are then 0, which says nothing.
+# it. That share is 2e-8 in 20 dimensions, so beyond about 20 no feasible run finds a point, and
+# with these few it stops near 12. The estimate and its standard error are then 0, which says
+# nothing.
 n <- 1e4
 dimensions <- c(1, 2, 3, 5, 10, 20, 64, 1024)
 log_exact <- dimensions / 2 * log(pi) - lgamma(dimensions / 2 + 1)
@@ -36,6 +37,8 @@ if (!is.na(device)) {
       if (square < 1) atomic_inc(hits);
     }")
   set.seed(1)
-  by_kernel <- sapply(dimensions, function(d) count_hits(sample.int(2^51, 1), d, 0, .global = n) / n)
+  by_kernel <- sapply(dimensions, function(d) {
+    count_hits(sample.int(2^51, 1), d, hits = 0, .global = n) / n
+  })
   volumes(by_kernel)
 }

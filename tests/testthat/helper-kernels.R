@@ -6,7 +6,7 @@ has_nvrtc <- function() {
 }
 
 compile_for_cuda <- function(source, name = NULL) {
-  tokens <- tokenise(paste(source, collapse = "\n"))
+  tokens <- without_dead_branches(tokenise(paste(source, collapse = "\n")), TRUE)
   lines <- cuda_source(tokens, read_signature(tokens, name))$lines
   cpp_compile_for_cuda(paste(lines, collapse = "\n"), old_architecture)
 }

@@ -161,7 +161,7 @@ test_kernels("a compile error has the user's line number", {
     "  x[0] = ONE + undeclared_name;", "}"
   )))
   expect_match(conditionMessage(error), "source[:(]5[:)].*undeclared_name")
-  for (source in c("nonsense", "__kernel void f(__global int* x) {", "kernel void f(int x {}")) {
+  for (source in c("nonsense", "kernel void f(global int* x) {", "kernel void f(int x {}", "{}")) {
     expect_error(gpu_kernel(source), "source[:(]1|end of", class = "gpubase_compile_error")
   }
 })
@@ -180,11 +180,23 @@ test_kernels("a source that R cannot call is an input error", {
   expect_input_error(gpu_kernel(two, "a(); }"), "the kernels in `source` are `a`, `b`")
   expect_input_error(gpu_kernel("int helper() { return 1; } // kernel void f() {}"), "no function")
   expect_input_error(gpu_kernel("kernel void f(short x) {}"), "the parameter `short x`")
+  expect_input_error(pattern = "must not depend on an `#if`", gpu_kernel(c(
+    "#if 2 > 1", "kernel void f(double x)", "#else", "kernel void f(float x)", "#endif", "{}"
+  )))
   expect_input_error(gpu_kernel("#include <math.h>"), "`#include`")
   expect_input_error(pattern = "one definition", gpu_kernel(c(
-    "#if 1", "typedef float real;", "#else", "typedef double real;", "#endif",
+    "#if 1 + 1 == 2", "typedef float real;", "#else", "typedef double real;", "#endif",
     "kernel void f(real x) {}"
   )))
+})
+
+test_kernels("a plain `#if` can choose the types", {
+  source <- c(
+    "#define WIDE", "#if 0", "kernel void f(short old) {", "#elif defined(WIDE)",
+    "#ifndef cl_khr_fp64", "typedef float real;", "#else", "typedef double real;", "#endif",
+    "#else", "typedef int real;", "#endif", "kernel void f(global real* x) { *x = __LINE__ + 0.1; }"
+  )
+  expect_identical(portable_kernel(source)(0), 13.1)
 })
 
 test_that("gpu_kernel() checks its arguments, and says how to run kernels on a CPU", {

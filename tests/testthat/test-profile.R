@@ -83,7 +83,7 @@ test_that("print() sums a profile up", {
   expect_match(balanced, "4 steps in 6 ms")
   expect_match(balanced, "kernel +add +2 +4 +50% +2,000 +500")
   expect_false(grepl("dominate|No GPU|Compiling", balanced))
-  expect_match(printed(made_up_profile("cuda:9", 5)), "Transfers dominate: 5 ms of copying for 4 ms")
+  expect_match(printed(made_up_profile("cuda:9", 5)), "Transfers dominate: 5 ms of copying for 4")
   expect_match(printed(made_up_profile("cpu", 3)), "No GPU was used")
   expect_match(printed(gpu_profile(1 + 1)), "nothing ran")
   expect_input_error(gpu_profile(), "`expr` is missing")

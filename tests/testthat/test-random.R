@@ -20,7 +20,9 @@ philox <- function(counter, key) {
 
 # The known answers that the generator's authors publish with Random123.
 published <- list(
-  list(counter = rep(0, 4), key = c(0, 0), result = c(0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8)),
+  list(
+    counter = rep(0, 4), key = c(0, 0), result = c(0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8)
+  ),
   list(
     counter = rep(0xffffffff, 4), key = rep(0xffffffff, 2),
     result = c(0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd)
@@ -90,7 +92,8 @@ test_on_devices("the numbers have the right distributions", {
       expect_gt(chisq.test(as.vector(pairs))$p.value, 1e-3)
     }
     expect_lt(abs(cor(uniforms, normals)), 4 / sqrt(n))
-    expect_gt(binom.test(sum(abs(gpu_rnorm(1e7, type = type)) > 4), 1e7, 2 * pnorm(-4))$p.value, 1e-3)
+    in_tails <- sum(abs(gpu_rnorm(1e7, type = type)) > 4)
+    expect_gt(binom.test(in_tails, 1e7, 2 * pnorm(-4))$p.value, 1e-3)
   }
 })
 
@@ -117,7 +120,8 @@ test_on_devices("a margin of pending draws is that of their values", {
 
 test_on_devices("parameters are recycled", {
   seeded <- function(code) with_seed(4, as.vector(code))
-  expect_identical(seeded(gpu_runif(5, 1:2, 7)), rep_len(1:2, 5) + rep_len(6:5, 5) * seeded(gpu_runif(5)))
+  least <- rep_len(1:2, 5)
+  expect_identical(seeded(gpu_runif(5, 1:2, 7)), least + (7 - least) * seeded(gpu_runif(5)))
   expect_identical(seeded(gpu_rnorm(4, gpu_array(1:4), 0:1)), 1:4 + 0:1 * seeded(gpu_rnorm(4)))
   expect_identical(gpu_rnorm(c(2, 2), c(0.1, 0.2), type = "float")@type, "float")
   expect_identical(dim(gpu_runif(c(2, 1, 3), max = 1:6)), c(2L, 1L, 3L))
@@ -136,6 +140,7 @@ test_that("bad arguments are input errors", {
   }
   expect_input_error(gpu_runif(2, c(0, 2), 1), "`min` must not be above `max`")
   expect_input_error(gpu_rnorm(1, sd = -1), "`sd` must not be negative")
+  expect_input_error(gpu_runif(1, 0, 1e39, "float"), "too large for the type")
   expect_input_error(gpu_rnorm(1, type = "integer"), "`type`")
 })
 

@@ -15,6 +15,15 @@
 #define LONG_MAX 0x7FFFFFFFFFFFFFFFLL
 #define LONG_MIN (-LONG_MAX - 1)
 #define ULONG_MAX 0xFFFFFFFFFFFFFFFFULL
+#define FLT_RADIX 2
+#define FLT_MAX_EXP 128
+#define FLT_MIN_EXP (-125)
+#define FLT_MAX_10_EXP 38
+#define FLT_MIN_10_EXP (-37)
+#define DBL_MAX_EXP 1024
+#define DBL_MIN_EXP (-1021)
+#define DBL_MAX_10_EXP 308
+#define DBL_MIN_10_EXP (-307)
 #define FLT_DIG 6
 #define FLT_MANT_DIG 24
 #define FLT_MAX 0x1.FFFFFEp127F
