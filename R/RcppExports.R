@@ -25,6 +25,10 @@ cpp_stop <- function() {
     invisible(.Call(`_gpubase_cpp_stop`))
 }
 
+cpp_default_threads <- function() {
+    .Call(`_gpubase_cpp_default_threads`)
+}
+
 cpp_seconds <- function() {
     .Call(`_gpubase_cpp_seconds`)
 }
@@ -121,8 +125,20 @@ cpp_choose_device <- function(device, arguments) {
     .Call(`_gpubase_cpp_choose_device`, device, arguments)
 }
 
-cpp_logit_data <- function(inputs, rows, columns, intercept, device) {
-    .Call(`_gpubase_cpp_logit_data`, inputs, rows, columns, intercept, device)
+cpp_logit_data <- function(source, intercept, device, must_stay) {
+    .Call(`_gpubase_cpp_logit_data`, source, intercept, device, must_stay)
+}
+
+cpp_logit_rows <- function(parts, device) {
+    .Call(`_gpubase_cpp_logit_rows`, parts, device)
+}
+
+cpp_logit_answer <- function(rows, query) {
+    .Call(`_gpubase_cpp_logit_answer`, rows, query)
+}
+
+cpp_logit_release_rows <- function(rows) {
+    invisible(.Call(`_gpubase_cpp_logit_release_rows`, rows))
 }
 
 cpp_logit_release <- function(handle) {
@@ -143,6 +159,10 @@ cpp_sum <- function(x, na_rm, device) {
 
 cpp_pvar <- function(samples, na_rm, device) {
     .Call(`_gpubase_cpp_pvar`, samples, na_rm, device)
+}
+
+cpp_summarise_parts <- function(parts, question, device) {
+    .Call(`_gpubase_cpp_summarise_parts`, parts, question, device)
 }
 
 cpp_extremes <- function(x) {

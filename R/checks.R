@@ -40,6 +40,13 @@ check_device <- function(device) {
   }
 }
 
+# For the functions that can share a call between devices.
+check_devices <- function(device) {
+  if (!is.null(device) && (!is.character(device) || length(device) == 0 || anyNA(device))) {
+    stop_must_be("device", "ids from `gpu_devices()`, such as \"cpu\"", device)
+  }
+}
+
 # As match.arg(): the whole vector of choices means the first, and a prefix is enough.
 check_choice <- function(x, name, choices) {
   if (identical(x, choices)) {

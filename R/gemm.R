@@ -9,7 +9,7 @@
 #' @param trans_a,trans_b Whether to use `t(a)` or `t(b)`, without making it.
 #' @param type The precision, `"double"` or `"float"`. The default is `"float"` if some argument is
 #'   a float array and none holds doubles. In float, an `NA` may come back as `NaN`.
-#' @inheritParams gpu_array
+#' @inheritParams gpu_sum
 #' @return A matrix: a `gpu_array` if any of `a`, `b` and `c` is one, and otherwise of R doubles.
 #' @export
 #' @examples
@@ -25,7 +25,7 @@ gpu_gemm <- function(a, b, c = NULL, alpha = 1, beta = 1, trans_a = FALSE, trans
   check_multiplier(beta, "beta")
   check_flag(trans_a, "trans_a")
   check_flag(trans_b, "trans_b")
-  check_device(device)
+  check_devices(device)
   shape <- product_shape(factor_shape(a, trans_a, "a"), factor_shape(b, trans_b, "b"))
   if (!is.null(c)) {
     check_addend(c, shape$attributes$dim)

@@ -2,8 +2,9 @@
 #' * `gpubase.threads`: the threads that compute on `"cpu"` and that stage transfers. The default is
 #'   one for each core. It changes no result, except through a threaded BLAS, which has its own
 #'   setting.
-#' * `gpubase.memory_limit`: the most bytes that gpubase holds on each device.
-#' * `gpubase.progress`: whether a long fit shows a progress bar. The default is `interactive()`.
+#' * `gpubase.memory_limit`: the most bytes that gpubase holds on each device. Larger inputs are
+#'   [streamed][gpubase-large-data].
+#' * `gpubase.progress`: whether long work shows a progress bar. The default is `interactive()`.
 #'
 #' @section Conditions:
 #' Every error has the class `gpubase_error` and one of `gpubase_input_error`,

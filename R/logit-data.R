@@ -1,8 +1,10 @@
-# A model on its device, checked, with a handle that must be released.
-upload_model <- function(model, device) {
-  inputs <- list(model$x, model$y, model$weights, model$offset)
-  data <- cpp_logit_data(inputs, model$rows, NCOL(model$x), model$add_intercept, device)
+# A model on its devices, checked, with a handle that must be released. Rows that do not fit there
+# pass through for each step, unless they `must_stay`.
+upload_model <- function(model, device, must_stay = FALSE) {
+  source <- model$ask %||% list(core_inputs(model))
+  data <- cpp_logit_data(source, model$add_intercept, device, must_stay)
   if (!is.null(data$unusable)) stop_unusable(data, model)
+  data$device <- model$devices %||% devices_of(device, source)
   if (data$weight == 0) {
     release_model(data)
     stop_input("No row has a positive weight: check `weights` and the response.")
@@ -12,6 +14,14 @@ upload_model <- function(model, device) {
   data$is_binary <- is.null(model$weights) && data$saturated == 0
   data$has_offset <- !is.null(model$offset)
   data
+}
+
+core_inputs <- function(model) {
+  list(model$x, model$y, model$weights, model$offset, model$rows, NCOL(model$x))
+}
+
+devices_of <- function(device, inputs) {
+  if (length(device) > 1) device else cpp_choose_device(device, do.call(c, inputs))
 }
 
 release_model <- function(data) {
@@ -52,7 +62,7 @@ stop_unusable <- function(bad, model) {
   stop_input(rule, ", but row ", row, subject, " is ", format(bad$value), ".")
 }
 
-warn_fractional <- function(model, data, method) {
+warn_fractional <- function(model, data = NULL, method = "mle") {
   if (!is.null(model$trials)) {
     counts <- c(model$trials, model$y * model$trials)
     if (any(abs(counts - round(counts)) > 1e-3)) {
@@ -65,6 +75,7 @@ warn_fractional <- function(model, data, method) {
 
 # The model of a fit, made again.
 fit_inputs <- function(fit) {
+  require_rows(fit)
   if (!is.null(fit$terms)) {
     return(formula_model(fit$model, fit$contrasts))
   }
@@ -75,11 +86,12 @@ fit_inputs <- function(fit) {
 # Where a fit is fitted again: its own device if this machine has that.
 refit_device <- function(fit) {
   has_arrays <- any(vapply(fit$inputs, is_gpu_array, NA))
-  if (!has_arrays && cpp_has_device(fit$device)) fit$device
+  if (!has_arrays && all(vapply(fit$device, cpp_has_device, NA))) fit$device
 }
 
 # y, weights, trials and offset as R vectors with a value for each row. The offset may be NULL.
 fit_rows <- function(fit) {
+  require_rows(fit)
   if (is.null(fit$terms)) {
     inputs <- lapply(fit$inputs[c("y", "weights", "offset")], to_host)
     rows <- binomial_rows(inputs$y, inputs$weights, inputs$offset, fit$rows)

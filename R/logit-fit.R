@@ -26,8 +26,9 @@
 #'   seed repeats a run exactly on one device.
 #'
 #' @param formula,data,subset,na.action,contrasts As in [glm()]. The formula may also come second,
-#'   as in `d |> gpu_logit_fit(y ~ x)`.
-#' @param x A numeric matrix with a column for each predictor, or a [gpu_array()].
+#'   as in `d |> gpu_logit_fit(y ~ x)`. `data` may be [gpu_shards()] of data frames.
+#' @param x A numeric matrix with a column for each predictor, a [gpu_array()], or [gpu_shards()] of
+#'   those. Then `y`, `weights` and `offset` are shards too.
 #' @param y The response: 0 and 1, logical, a factor whose first level is failure, proportions with
 #'   the trials as `weights`, or `cbind(successes, failures)`. It may be a `gpu_array` of one
 #'   column.
@@ -39,7 +40,8 @@
 #' @param ... For both methods:
 #'   * `method`: `"mle"`, the default, or `"nuts"`.
 #'   * `start`: coefficients from which to search for the maximum, or for the posterior's mode.
-#'   * `device`: an id from [gpu_devices()]. It needs double precision.
+#'   * `device`: an id from [gpu_devices()], or for `"mle"` [several][gpubase-large-data]. It needs
+#'     double precision.
 #'
 #'   The sections below have each method's own arguments. One that the method would ignore is an
 #'   error.
@@ -95,8 +97,13 @@ gpu_logit_fit.formula <- function(formula, data, weights, subset, na.action, off
   check_family(family)
   settings <- fit_settings(...)
   if (missing(na.action)) na.action <- getOption("na.action", na.fail)
-  frame <- model_frame(as_formula(formula, caller), data, na.action, call)
-  fit_model(formula_model(frame, contrasts), settings, call)
+  formula <- as_formula(formula, caller)
+  if (is_shards(data)) {
+    return(fit_shards(
+      data, shard_formula_model(formula, data, na.action, contrasts, call), settings, call
+    ))
+  }
+  fit_model(formula_model(model_frame(formula, data, na.action, call), contrasts), settings, call)
 }
 
 #' @rdname gpu_logit_fit
@@ -109,8 +116,11 @@ gpu_logit_fit.default <- function(x, y, intercept = TRUE, weights = NULL, offset
   if (missing(y)) stop_input("`y` is missing.")
   if (!missing(family)) check_family(family)
   settings <- fit_settings(...)
-  model <- matrix_model(x, y, intercept, weights, offset)
-  fit_model(model, settings, portable_call(match.call(), parent.frame()))
+  call <- portable_call(match.call(), parent.frame())
+  if (is_shards(x)) {
+    return(fit_shards(x, shard_matrix_model(x, y, intercept, weights, offset), settings, call))
+  }
+  fit_model(matrix_model(x, y, intercept, weights, offset), settings, call)
 }
 
 # A call that update() can run again where it was made.
@@ -124,7 +134,7 @@ portable_call <- function(call, caller) {
 fit_format <- 1L
 
 fit_model <- function(model, settings, call) {
-  data <- upload_model(model, settings$device)
+  data <- upload_model(model, settings$device, must_stay = settings$method == "nuts")
   on.exit(release_model(data))
   warn_fractional(model, data, settings$method)
   check_start(settings$start, data$names)

@@ -12,6 +12,15 @@ check_format <- function(fit) {
   .subset2(x, name, exact = FALSE)
 }
 
+require_rows <- function(fit) {
+  if (!is.null(fit$shards)) {
+    stop_input(
+      "This needs the fit's rows, which stayed on the cluster's workers. `summary()`, `vcov()`, ",
+      "`AIC()`, `confint.default()` and `predict()` with `newdata` do not."
+    )
+  }
+}
+
 require_formula <- function(fit, what) {
   if (is.null(fit$terms)) {
     stop_input(what, " needs a fit made from a formula, but this one was made from a matrix.")
@@ -26,7 +35,7 @@ formula.gpu_logit_fit <- function(x, ...) {
 
 #' @export
 nobs.gpu_logit_fit <- function(object, ...) {
-  as.integer(object$weighted_rows)
+  as_count(object$weighted_rows)
 }
 
 #' @export
@@ -36,6 +45,7 @@ family.gpu_logit_fit <- function(object, ...) {
 
 #' @export
 model.matrix.gpu_logit_fit <- function(object, data = NULL, ...) {
+  if (is.null(data) || is.null(object$terms)) require_rows(object)
   if (is.null(object$terms)) {
     return(with_intercept(object, object$inputs$x))
   }
@@ -82,4 +92,9 @@ select_coefficients <- function(fit, parm) {
   }
   if (anyNA(chosen)) stop_input("`parm` must choose among ", name_list(names), ".")
   chosen
+}
+
+# Shards can have more rows than an integer holds.
+as_count <- function(x) {
+  if (x < 2^31) as.integer(x) else x
 }

@@ -1,6 +1,9 @@
 fit_settings <- function(..., method = c("mle", "nuts"), start = NULL, device = NULL) {
   method <- check_choice(method, "method", c("mle", "nuts"))
-  check_device(device)
+  check_devices(device)
+  if (method == "nuts" && length(device) > 1) {
+    stop_input("Sampling needs all the data on one device, so `device` cannot name several.")
+  }
   own <- if (method == "mle") mle_settings else nuts_settings
   if (...length() > 0) check_method_arguments(...names(), method)
   c(list(method = method, start = start, device = device), own(...))

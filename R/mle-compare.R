@@ -18,6 +18,7 @@ device_fitter <- function(fit) {
 
 # anova() asks the fit for its `method`, but these name glm.fit() and take no other fitter.
 with_device_fitter <- function(generic, fit) {
+  require_rows(fit)
   require_formula(fit, paste0("`", generic, "()`"))
   method <- utils::getS3method(generic, "glm")
   environment(method) <- list2env(list(glm.fit = device_fitter(fit)), parent = environment(method))

@@ -29,8 +29,8 @@ fit_mle <- function(data, settings) {
     rank = length(estimated),
     deviance = final_deviance(maximum),
     null.deviance = null_deviance(data, settings$control),
-    df.residual = as.integer(data$weighted_rows) - length(estimated),
-    df.null = as.integer(data$weighted_rows) - (data$intercept > 0),
+    df.residual = as_count(data$weighted_rows) - length(estimated),
+    df.null = as_count(data$weighted_rows) - (data$intercept > 0),
     iter = maximum$iterations, converged = maximum$converged, boundary = FALSE,
     diverging = data$names[maximum$diverging], is_binary = data$is_binary,
     control = settings$control

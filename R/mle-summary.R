@@ -107,7 +107,7 @@ print.summary.gpu_logit_mle <- function(x, digits = max(3, getOption("digits") -
   table <- complete_table(x)
   if (nrow(table) > 0) printCoefmat(table, digits = digits, na.print = "NA", ...)
   cat_deviances(x, digits)
-  cat("\nNewton iterations: ", x$iter, ", on ", x$device, "\n", sep = "")
+  cat("\nNewton iterations: ", x$iter, ", on ", toString(x$device), "\n", sep = "")
   if (!is.null(x$correlation)) {
     cat("\nCorrelation of coefficients:\n")
     print(round(x$correlation, 2))

@@ -49,11 +49,10 @@ posterior_mode <- function(data, prior, start) {
 # A function of the iterations done. The bar ends with the frame `owner`. It starts late, because
 # loading cli would be a noticeable part of a quick fit.
 progress_bar <- function(total, owner) {
-  is_wanted <- isTRUE(getOption("gpubase.progress", interactive()))
-  shown_from <- proc.time()[["elapsed"]] + getOption("cli.progress_show_after", 2)
+  start <- cpp_seconds()
   bar <- NULL
   function(done) {
-    if (is_wanted && proc.time()[["elapsed"]] >= shown_from) {
+    if (wants_progress(cpp_seconds() - start)) {
       bar <<- bar %||% cli::cli_progress_bar(
         "Sampling",
         total = total, auto_terminate = FALSE, .envir = owner

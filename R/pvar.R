@@ -4,8 +4,9 @@
 #' t test and the analysis of variance use it. It reads the data once, stays accurate under a large
 #' offset, and gives the same bits on every run on one device.
 #'
-#' @param x,y,... The samples: numeric or logical vectors, or [gpu_array()]s. A matrix is one
-#'   sample. Those in `...` take no names, so that a misspelt argument is not taken for one.
+#' @param x,y,... The samples: numeric or logical vectors, [gpu_array()]s or [gpu_shards()]. A
+#'   matrix is one sample. Those in `...` take no names, so that a misspelt argument is not taken
+#'   for one.
 #' @inheritParams gpu_sum
 #' @return One double. It is `NA` if a value is missing and `na.rm` is `FALSE`, or if no sample has
 #'   two values.
@@ -15,11 +16,15 @@
 #' do.call(gpu_pvar, unname(split(chickwts$weight, chickwts$feed)))
 gpu_pvar <- function(x, y, ..., na.rm = FALSE, device = NULL) {
   if (...length() > 0 && any(nzchar(...names(), keepNA = TRUE), na.rm = TRUE)) check_no_dots(...)
-  check_numbers(x, "x")
+  check_sample(x, "x")
   if (missing(y)) stop_input("`y` is missing: a pooled variance needs two or more samples.")
-  check_numbers(y, "y")
-  for (i in seq_len(...length())) check_numbers(...elt(i), paste0("..", i))
+  check_sample(y, "y")
+  for (i in seq_len(...length())) check_sample(...elt(i), paste0("..", i))
   check_flag(na.rm, "na.rm")
-  check_device(device)
-  cpp_pvar(list(x, y, ...), na.rm, device)
+  check_devices(device)
+  samples <- list(x, y, ...)
+  for (i in seq_along(samples)) {
+    if (is_shards(samples[[i]])) samples[[i]] <- summariser(samples[[i]], device)
+  }
+  cpp_pvar(samples, na.rm, device)
 }

@@ -3,17 +3,30 @@
 #' Gives `sum(as.double(x))`. The rounding error of every addition is carried along, so the result
 #' is as accurate as base R's, and one device gives the same bits on every run.
 #'
-#' @param x A numeric or logical vector, matrix or array of any length, or a [gpu_array()].
+#' @param x A numeric or logical vector, matrix or array of any length, a [gpu_array()], or
+#'   [gpu_shards()] of those.
 #' @param na.rm Whether to leave out `NA` and `NaN`.
-#' @inheritParams gpu_array
+#' @param device One or more ids from [gpu_devices()]. Several share the work on values from R's
+#'   memory: see [gpubase-large-data]. The default is the device of the arguments that are device
+#'   arrays, or else [gpu_device()].
 #' @return One double, also for integers and floats.
 #' @export
 #' @examples
 #' gpu_sum(c(1e16, 1, -1e16))
 #' gpu_sum(airquality$Ozone, na.rm = TRUE)
 gpu_sum <- function(x, na.rm = FALSE, device = NULL) {
-  if (missing(x) || !is.null(x)) check_numbers(x, "x")
+  if (missing(x) || !is.null(x)) check_sample(x, "x")
   check_flag(na.rm, "na.rm")
-  check_device(device)
-  cpp_sum(x %||% integer(), na.rm, device)
+  check_devices(device)
+  cpp_sum(if (is_shards(x)) summariser(x, device) else x %||% integer(), na.rm, device)
+}
+
+check_sample <- function(x, name) {
+  if (missing(x) || !is_shards(x)) check_numbers(x, name)
+}
+
+# The function through which the core gets the workers' summaries.
+summariser <- function(shards, device) {
+  force(shards)
+  function(question) ask_workers(shards, "summarise_parts", reference_to(shards), question, device)
 }

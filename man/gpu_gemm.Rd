@@ -28,8 +28,9 @@ gpu_gemm(
 \item{type}{The precision, \code{"double"} or \code{"float"}. The default is \code{"float"} if some argument is
 a float array and none holds doubles. In float, an \code{NA} may come back as \code{NaN}.}
 
-\item{device}{An id from \code{\link[=gpu_devices]{gpu_devices()}}. The default is the device of the arguments that are
-device arrays, or else \code{\link[=gpu_device]{gpu_device()}}.}
+\item{device}{One or more ids from \code{\link[=gpu_devices]{gpu_devices()}}. Several share the work on values from R's
+memory: see \link{gpubase-large-data}. The default is the device of the arguments that are device
+arrays, or else \code{\link[=gpu_device]{gpu_device()}}.}
 }
 \value{
 A matrix: a \code{gpu_array} if any of \code{a}, \code{b} and \code{c} is one, and otherwise of R doubles.

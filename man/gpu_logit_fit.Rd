@@ -35,14 +35,15 @@ gpu_logit_fit(...)
 \itemize{
 \item \code{method}: \code{"mle"}, the default, or \code{"nuts"}.
 \item \code{start}: coefficients from which to search for the maximum, or for the posterior's mode.
-\item \code{device}: an id from \code{\link[=gpu_devices]{gpu_devices()}}. It needs double precision.
+\item \code{device}: an id from \code{\link[=gpu_devices]{gpu_devices()}}, or for \code{"mle"} \link[=gpubase-large-data]{several}. It needs
+double precision.
 }
 
 The sections below have each method's own arguments. One that the method would ignore is an
 error.}
 
 \item{formula, data, subset, na.action, contrasts}{As in \code{\link[=glm]{glm()}}. The formula may also come second,
-as in \code{d |> gpu_logit_fit(y ~ x)}.}
+as in \code{d |> gpu_logit_fit(y ~ x)}. \code{data} may be \code{\link[=gpu_shards]{gpu_shards()}} of data frames.}
 
 \item{weights}{Each multiplies its row's log-likelihood.}
 
@@ -50,7 +51,8 @@ as in \code{d |> gpu_logit_fit(y ~ x)}.}
 
 \item{family}{Only \code{binomial} with the logit link, as a function, a string or an object.}
 
-\item{x}{A numeric matrix with a column for each predictor, or a \code{\link[=gpu_array]{gpu_array()}}.}
+\item{x}{A numeric matrix with a column for each predictor, a \code{\link[=gpu_array]{gpu_array()}}, or \code{\link[=gpu_shards]{gpu_shards()}} of
+those. Then \code{y}, \code{weights} and \code{offset} are shards too.}
 
 \item{y}{The response: 0 and 1, logical, a factor whose first level is failure, proportions with
 the trials as \code{weights}, or \code{cbind(successes, failures)}. It may be a \code{gpu_array} of one

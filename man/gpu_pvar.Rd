@@ -7,13 +7,15 @@
 gpu_pvar(x, y, ..., na.rm = FALSE, device = NULL)
 }
 \arguments{
-\item{x, y, ...}{The samples: numeric or logical vectors, or \code{\link[=gpu_array]{gpu_array()}}s. A matrix is one
-sample. Those in \code{...} take no names, so that a misspelt argument is not taken for one.}
+\item{x, y, ...}{The samples: numeric or logical vectors, \code{\link[=gpu_array]{gpu_array()}}s or \code{\link[=gpu_shards]{gpu_shards()}}. A
+matrix is one sample. Those in \code{...} take no names, so that a misspelt argument is not taken
+for one.}
 
 \item{na.rm}{Whether to leave out \code{NA} and \code{NaN}.}
 
-\item{device}{An id from \code{\link[=gpu_devices]{gpu_devices()}}. The default is the device of the arguments that are
-device arrays, or else \code{\link[=gpu_device]{gpu_device()}}.}
+\item{device}{One or more ids from \code{\link[=gpu_devices]{gpu_devices()}}. Several share the work on values from R's
+memory: see \link{gpubase-large-data}. The default is the device of the arguments that are device
+arrays, or else \code{\link[=gpu_device]{gpu_device()}}.}
 }
 \value{
 One double. It is \code{NA} if a value is missing and \code{na.rm} is \code{FALSE}, or if no sample has

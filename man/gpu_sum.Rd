@@ -7,12 +7,14 @@
 gpu_sum(x, na.rm = FALSE, device = NULL)
 }
 \arguments{
-\item{x}{A numeric or logical vector, matrix or array of any length, or a \code{\link[=gpu_array]{gpu_array()}}.}
+\item{x}{A numeric or logical vector, matrix or array of any length, a \code{\link[=gpu_array]{gpu_array()}}, or
+\code{\link[=gpu_shards]{gpu_shards()}} of those.}
 
 \item{na.rm}{Whether to leave out \code{NA} and \code{NaN}.}
 
-\item{device}{An id from \code{\link[=gpu_devices]{gpu_devices()}}. The default is the device of the arguments that are
-device arrays, or else \code{\link[=gpu_device]{gpu_device()}}.}
+\item{device}{One or more ids from \code{\link[=gpu_devices]{gpu_devices()}}. Several share the work on values from R's
+memory: see \link{gpubase-large-data}. The default is the device of the arguments that are device
+arrays, or else \code{\link[=gpu_device]{gpu_device()}}.}
 }
 \value{
 One double, also for integers and floats.

@@ -14,8 +14,9 @@ Computes array arithmetic, summaries, linear algebra and logistic regressions (m
 \item \code{gpubase.threads}: the threads that compute on \code{"cpu"} and that stage transfers. The default is
 one for each core. It changes no result, except through a threaded BLAS, which has its own
 setting.
-\item \code{gpubase.memory_limit}: the most bytes that gpubase holds on each device.
-\item \code{gpubase.progress}: whether a long fit shows a progress bar. The default is \code{interactive()}.
+\item \code{gpubase.memory_limit}: the most bytes that gpubase holds on each device. Larger inputs are
+\link[=gpubase-large-data]{streamed}.
+\item \code{gpubase.progress}: whether long work shows a progress bar. The default is \code{interactive()}.
 }
 }
 

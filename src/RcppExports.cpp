@@ -74,6 +74,15 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// cpp_default_threads
+int cpp_default_threads();
+RcppExport SEXP _gpubase_cpp_default_threads() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_default_threads());
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_seconds
 double cpp_seconds();
 RcppExport SEXP _gpubase_cpp_seconds() {
@@ -359,17 +368,47 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_logit_data
-Rcpp::List cpp_logit_data(const Rcpp::List& inputs, double rows, int columns, bool intercept, SEXP device);
-RcppExport SEXP _gpubase_cpp_logit_data(SEXP inputsSEXP, SEXP rowsSEXP, SEXP columnsSEXP, SEXP interceptSEXP, SEXP deviceSEXP) {
+SEXP cpp_logit_data(SEXP source, bool intercept, SEXP device, bool must_stay);
+RcppExport SEXP _gpubase_cpp_logit_data(SEXP sourceSEXP, SEXP interceptSEXP, SEXP deviceSEXP, SEXP must_staySEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type inputs(inputsSEXP);
-    Rcpp::traits::input_parameter< double >::type rows(rowsSEXP);
-    Rcpp::traits::input_parameter< int >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type source(sourceSEXP);
     Rcpp::traits::input_parameter< bool >::type intercept(interceptSEXP);
     Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_logit_data(inputs, rows, columns, intercept, device));
+    Rcpp::traits::input_parameter< bool >::type must_stay(must_staySEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_logit_data(source, intercept, device, must_stay));
     return rcpp_result_gen;
+END_RCPP
+}
+// cpp_logit_rows
+SEXP cpp_logit_rows(SEXP parts, SEXP device);
+RcppExport SEXP _gpubase_cpp_logit_rows(SEXP partsSEXP, SEXP deviceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type parts(partsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_logit_rows(parts, device));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_logit_answer
+SEXP cpp_logit_answer(SEXP rows, const Rcpp::List& query);
+RcppExport SEXP _gpubase_cpp_logit_answer(SEXP rowsSEXP, SEXP querySEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type query(querySEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_logit_answer(rows, query));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_logit_release_rows
+void cpp_logit_release_rows(SEXP rows);
+RcppExport SEXP _gpubase_cpp_logit_release_rows(SEXP rowsSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    cpp_logit_release_rows(rows);
+    return R_NilValue;
 END_RCPP
 }
 // cpp_logit_release
@@ -427,6 +466,18 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< bool >::type na_rm(na_rmSEXP);
     Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_pvar(samples, na_rm, device));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_summarise_parts
+SEXP cpp_summarise_parts(SEXP parts, const std::vector<int>& question, SEXP device);
+RcppExport SEXP _gpubase_cpp_summarise_parts(SEXP partsSEXP, SEXP questionSEXP, SEXP deviceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type parts(partsSEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type question(questionSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_summarise_parts(parts, question, device));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -574,6 +625,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_wait_for", (DL_FUNC) &_gpubase_cpp_wait_for, 1},
     {"_gpubase_cpp_start", (DL_FUNC) &_gpubase_cpp_start, 3},
     {"_gpubase_cpp_stop", (DL_FUNC) &_gpubase_cpp_stop, 0},
+    {"_gpubase_cpp_default_threads", (DL_FUNC) &_gpubase_cpp_default_threads, 0},
     {"_gpubase_cpp_seconds", (DL_FUNC) &_gpubase_cpp_seconds, 0},
     {"_gpubase_cpp_devices", (DL_FUNC) &_gpubase_cpp_devices, 0},
     {"_gpubase_cpp_findings", (DL_FUNC) &_gpubase_cpp_findings, 0},
@@ -598,12 +650,16 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_build_kernel", (DL_FUNC) &_gpubase_cpp_build_kernel, 7},
     {"_gpubase_cpp_launch", (DL_FUNC) &_gpubase_cpp_launch, 4},
     {"_gpubase_cpp_choose_device", (DL_FUNC) &_gpubase_cpp_choose_device, 2},
-    {"_gpubase_cpp_logit_data", (DL_FUNC) &_gpubase_cpp_logit_data, 5},
+    {"_gpubase_cpp_logit_data", (DL_FUNC) &_gpubase_cpp_logit_data, 4},
+    {"_gpubase_cpp_logit_rows", (DL_FUNC) &_gpubase_cpp_logit_rows, 2},
+    {"_gpubase_cpp_logit_answer", (DL_FUNC) &_gpubase_cpp_logit_answer, 2},
+    {"_gpubase_cpp_logit_release_rows", (DL_FUNC) &_gpubase_cpp_logit_release_rows, 1},
     {"_gpubase_cpp_logit_release", (DL_FUNC) &_gpubase_cpp_logit_release, 1},
     {"_gpubase_cpp_logit_deviations", (DL_FUNC) &_gpubase_cpp_logit_deviations, 1},
     {"_gpubase_cpp_logit_maximise", (DL_FUNC) &_gpubase_cpp_logit_maximise, 6},
     {"_gpubase_cpp_sum", (DL_FUNC) &_gpubase_cpp_sum, 3},
     {"_gpubase_cpp_pvar", (DL_FUNC) &_gpubase_cpp_pvar, 3},
+    {"_gpubase_cpp_summarise_parts", (DL_FUNC) &_gpubase_cpp_summarise_parts, 3},
     {"_gpubase_cpp_extremes", (DL_FUNC) &_gpubase_cpp_extremes, 1},
     {"_gpubase_cpp_logit_sample", (DL_FUNC) &_gpubase_cpp_logit_sample, 6},
     {"_gpubase_cpp_logit_gradient", (DL_FUNC) &_gpubase_cpp_logit_gradient, 3},

@@ -1,5 +1,6 @@
 #include "r_array.h"
 
+#include <algorithm>
 #include <chrono>
 #include <random>
 #include <utility>
@@ -172,6 +173,23 @@ Backend& choose_backend(SEXP device, const std::vector<SEXP>& arguments) {
     chosen = own;
   }
   return chosen != nullptr ? *chosen : open_device(default_device());
+}
+
+Team choose_team(SEXP device, const std::vector<SEXP>& arguments) {
+  if (Rf_xlength(device) <= 1) return {&choose_backend(device, arguments)};
+  if (std::any_of(arguments.begin(), arguments.end(), is_array)) {
+    throw Error(ErrorKind::kInput,
+                "A gpu_array is on one device, so `device` cannot name several. Give R values.");
+  }
+  Team team;
+  for (const std::string& id : Rcpp::as<std::vector<std::string>>(device)) {
+    Backend* backend = &open_device(id);
+    if (std::count(team.begin(), team.end(), backend) > 0) {
+      throw Error(ErrorKind::kInput, "`device` names " + in_quotes(id) + " twice.");
+    }
+    team.push_back(backend);
+  }
+  return team;
 }
 
 SEXP download(const Array& array, Size first, Size count) {

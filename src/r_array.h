@@ -4,6 +4,7 @@
 
 #include "core/array.h"
 #include "r_handle.h"
+#include "stats/team.h"
 
 // Arguments and results that are R vectors or gpu_array objects. R has checked their types.
 namespace gpubase::r {
@@ -34,6 +35,9 @@ std::vector<Expr> operands_of(Backend& backend, const std::vector<SEXP>& argumen
 
 // The device that `device` names, else that of the arrays among the arguments, else the default.
 Backend& choose_backend(SEXP device, const std::vector<SEXP>& arguments);
+
+// The same where `device` may name several, which then share values from R's memory.
+Team choose_team(SEXP device, const std::vector<SEXP>& arguments);
 
 std::vector<SEXP> elements_of(SEXP list);
 

@@ -5,6 +5,7 @@
 
 #include "core/host.h"
 #include "core/profile.h"
+#include "core/progress.h"
 #include "core/threads.h"
 
 namespace gpubase::r {
@@ -41,8 +42,25 @@ void collect(bool full) {
   gc(false, false, full);
 }
 
+// When the call first polled, and when it last showed its progress. Quick calls read no clock.
+double first_poll = 0;
+double last_shown = 0;
+
+void show_progress() {
+  constexpr double kBetweenUpdates = 0.1;
+  const Progress* progress = Progress::current();
+  if (progress == nullptr) return;
+  const double now = host_seconds();
+  if (first_poll == 0) first_poll = last_shown = now;
+  if (now - last_shown < kBetweenUpdates) return;
+  last_shown = now;
+  const Rcpp::Function show = Rcpp::Environment::namespace_env("gpubase")["show_progress"];
+  show(progress->label(), progress->fraction(), now - first_poll);
+}
+
 void poll_interrupt() {
   const Pause pause;
+  show_progress();
   protect_unwinding([] {
     R_CheckUserInterrupt();
     return R_NilValue;
@@ -78,6 +96,7 @@ void begin_call() {
         ErrorKind::kDevice,
         "gpubase cannot be called from a finalizer or handler that interrupts its own work.");
   }
+  first_poll = 0;
   static SEXP threads = Rf_install("gpubase.threads");
   static SEXP memory_limit = Rf_install("gpubase.memory_limit");
   constexpr double kNoLimit = 0x1p62;
@@ -107,8 +126,8 @@ void cpp_start(const std::string& kernel_folder, const std::string& cache_folder
   // Forks count from here on.
   gpubase::process_generation();
   gpubase::Host& host = gpubase::host();
-  host.collect = gpubase::r::collect;
-  host.poll_interrupt = gpubase::r::poll_interrupt;
+  host.on_collect = gpubase::r::collect;
+  host.on_poll = gpubase::r::poll_interrupt;
   host.kernel_folder = std::filesystem::u8path(kernel_folder);
   host.cache_folder = std::filesystem::u8path(cache_folder);
   gpubase::r::default_threads = std::min(gpubase::available_cores(), most_threads);
@@ -116,6 +135,9 @@ void cpp_start(const std::string& kernel_folder, const std::string& cache_folder
 
 // [[Rcpp::export(rng = false)]]
 void cpp_stop() { gpubase::stop_threads(); }
+
+// [[Rcpp::export(rng = false)]]
+int cpp_default_threads() { return gpubase::r::default_threads; }
 
 // A clock for benchmarks that is finer and cheaper than Sys.time().
 // [[Rcpp::export(rng = false)]]

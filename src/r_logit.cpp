@@ -1,6 +1,8 @@
 #include "r_logit.h"
 
 #include "r_array.h"
+#include "r_partial.h"
+#include "stats/logit_rows.h"
 #include "stats/newton.h"
 
 using namespace gpubase;
@@ -27,7 +29,7 @@ Rcpp::List describe(const Rcpp::XPtr<LogitData>& data) {
   for (const ColumnRange& range : data->ranges()) means.push_back(range.mean);
   const ResponseTotals& totals = data->totals();
   return Rcpp::List::create(
-      Named("handle") = data, Named("device") = data->backend().info().id,
+      Named("handle") = data, Named("rows") = totals.rows,
       Named("added_intercept") = data->added_intercept(),
       Named("ones") = static_cast<int>(data->ones() + 1), Named("means") = means,
       Named("weight") = totals.weight, Named("successes") = totals.successes,
@@ -35,33 +37,75 @@ Rcpp::List describe(const Rcpp::XPtr<LogitData>& data) {
       Named("fractional_successes") = totals.fractional_successes);
 }
 
-}  // namespace
+// Rows on a cluster's workers, behind the R function that asks them.
+class RemoteRows final : public Rows {
+ public:
+  explicit RemoteRows(SEXP ask) : ask_(ask) {}
+  Partial answer(const Query& query) override { return r::ask_workers(ask_, r::to_r(query)); }
 
-// `inputs` is a list of x, y, weights and offset. Returns a description with a handle, or with the
-// place of an unusable value.
-// [[Rcpp::export(rng = false)]]
-Rcpp::List cpp_logit_data(const Rcpp::List& inputs, double rows, int columns, bool intercept,
-                          SEXP device) {
-  return r::guarded([&] {
-    const std::vector<SEXP> given = {inputs[0], inputs[1], inputs[2], inputs[3]};
-    const LogitInput input{r::expression_of(given[0]),
-                           static_cast<Size>(rows),
-                           columns,
-                           intercept,
-                           r::expression_of(given[1]),
-                           r::expression_of(given[2]),
-                           r::expression_of(given[3])};
+ private:
+  SEXP ask_;
+};
+
+template <class Work>
+SEXP or_unusable(const Work& work) {
+  return r::guarded([&]() -> SEXP {
     try {
-      // The handle protects the inputs, which the CPU reads in place.
-      return describe(Rcpp::XPtr<LogitData>(new LogitData(r::choose_backend(device, given), input),
-                                            true, R_NilValue, inputs));
+      return work();
     } catch (const UnusableValue& bad) {
       return Rcpp::List::create(
-          Named("unusable") = bad.argument, Named("row") = static_cast<double>(bad.row + 1),
+          Named("unusable") = bad.argument, Named("part") = static_cast<double>(bad.part + 1),
+          Named("row") = static_cast<double>(bad.row + 1),
           Named("column") = static_cast<double>(bad.column + 1), Named("value") = bad.value);
     }
   });
 }
+
+// Each of `parts` is a list of x, y, weights, offset and the numbers of rows and columns.
+std::unique_ptr<Rows> place(SEXP parts, SEXP device, bool must_stay) {
+  std::vector<LogitInput> inputs;
+  std::vector<SEXP> all;
+  for (SEXP part : r::elements_of(parts)) {
+    const std::vector<SEXP> given = r::elements_of(part);
+    inputs.push_back({r::expression_of(given[0]), r::to_size(Rf_asReal(given[4])),
+                      r::to_size(Rf_asReal(given[5])), r::expression_of(given[1]),
+                      r::expression_of(given[2]), r::expression_of(given[3])});
+    all.insert(all.end(), given.begin(), given.end());
+  }
+  return place_rows(r::choose_team(device, all), inputs, must_stay);
+}
+
+}  // namespace
+
+// `source` is the parts, or the function that asks the workers. Returns a description with a
+// handle, or with the place of an unusable value. The handle protects the source, which is read in
+// place.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_logit_data(SEXP source, bool intercept, SEXP device, bool must_stay) {
+  return or_unusable([&] {
+    std::unique_ptr<Rows> rows = TYPEOF(source) == CLOSXP ? std::make_unique<RemoteRows>(source)
+                                                          : place(source, device, must_stay);
+    return describe(
+        Rcpp::XPtr<LogitData>(new LogitData(std::move(rows), intercept), true, R_NilValue, source));
+  });
+}
+
+// A worker's parts.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_logit_rows(SEXP parts, SEXP device) {
+  return r::guarded([&]() -> SEXP {
+    return Rcpp::XPtr<Rows>(place(parts, device, false).release(), true, R_NilValue, parts);
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_logit_answer(SEXP rows, const Rcpp::List& query) {
+  return or_unusable(
+      [&] { return r::to_r(Rcpp::XPtr<Rows>(rows).checked_get()->answer(r::query_of(query))); });
+}
+
+// [[Rcpp::export(rng = false)]]
+void cpp_logit_release_rows(SEXP rows) { Rcpp::XPtr<Rows>(rows).release(); }
 
 // [[Rcpp::export(rng = false)]]
 void cpp_logit_release(SEXP handle) { Rcpp::XPtr<LogitData>(handle).release(); }

@@ -2,6 +2,7 @@
 #include <memory>
 
 #include "r_array.h"
+#include "r_partial.h"
 #include "stats/moments.h"
 
 using namespace gpubase;
@@ -21,33 +22,68 @@ void read_region(SEXP x, Size first, Size count, void* to) {
   });
 }
 
+// Shards come as the function that asks their workers.
+bool is_remote(SEXP x) { return TYPEOF(x) == CLOSXP; }
+
 Sample sample_of(SEXP x) {
+  if (is_remote(x)) {
+    return {
+        0, nullptr, nullptr, [x](const Measure& measure) {
+          const std::vector<int> question = {static_cast<int>(measure.statistic), measure.power};
+          return r::ask_workers(x, Rcpp::wrap(question));
+        }};
+  }
   if (r::is_array(x) || DATAPTR_OR_NULL(x) != nullptr) {
     const Expr values = r::expression_of(x);
-    return {values->length, values, nullptr};
+    return {values->length, values, nullptr, nullptr};
   }
   const auto piece = std::make_shared<std::vector<double>>();
-  return {XLENGTH(x), nullptr, [x, piece, type = r::vector_type(x)](Size first, Size count) {
+  return {XLENGTH(x), nullptr,
+          [x, piece, type = r::vector_type(x)](Size first, Size count) {
             piece->resize(count);
             read_region(x, first, count, piece->data());
             return host_vector(piece->data(), type, count);
-          }};
+          },
+          nullptr};
+}
+
+std::vector<Sample> samples_of(const std::vector<SEXP>& arguments) {
+  std::vector<Sample> samples(arguments.size());
+  std::transform(arguments.begin(), arguments.end(), samples.begin(), sample_of);
+  return samples;
+}
+
+Team team_for(SEXP device, const std::vector<SEXP>& arguments) {
+  return std::all_of(arguments.begin(), arguments.end(), is_remote)
+             ? Team{}
+             : r::choose_team(device, arguments);
 }
 
 }  // namespace
 
 // [[Rcpp::export(rng = false)]]
 double cpp_sum(SEXP x, bool na_rm, SEXP device) {
-  return r::guarded([&] { return sum(r::choose_backend(device, {x}), sample_of(x), na_rm); });
+  return r::guarded([&] { return sum(team_for(device, {x}), sample_of(x), na_rm); });
 }
 
 // [[Rcpp::export(rng = false)]]
 double cpp_pvar(SEXP samples, bool na_rm, SEXP device) {
   return r::guarded([&] {
     const std::vector<SEXP> arguments = r::elements_of(samples);
-    std::vector<Sample> all(arguments.size());
-    std::transform(arguments.begin(), arguments.end(), all.begin(), sample_of);
-    return pooled_variance(r::choose_backend(device, arguments), all, na_rm);
+    return pooled_variance(team_for(device, arguments), samples_of(arguments), na_rm);
+  });
+}
+
+// A worker's answer for its parts of one sample.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_summarise_parts(SEXP parts, const std::vector<int>& question, SEXP device) {
+  return r::guarded([&] {
+    const Measure measure{static_cast<Statistic>(question.at(0)), question.at(1)};
+    Partial all;
+    for (SEXP part : r::elements_of(parts)) {
+      all.merge(summarise(r::choose_team(device, {part}), {sample_of(part)}, measure));
+    }
+    return r::to_r(all);
   });
 }
 

@@ -1,14 +1,15 @@
 // The logistic likelihood of one row, and the data that every likelihood kernel takes. A vector
 // that is absent is any other buffer, and is never read.
 
-#define DATA_PARAMETERS                                                                          \
-  __global const double *restrict x, i64 x_offset, i64 stride, i64 rows, int columns,            \
-      int intercept, __global const double *restrict y, __global const double *restrict weights, \
-      __global const double *restrict offsets, i64 first_row, int has_weights, int has_offsets
+#define DATA_PARAMETERS                                                               \
+  __global const double *restrict x, i64 x_offset, i64 stride, i64 rows, int columns, \
+      int intercept, __global const double *restrict y, i64 first_y,                  \
+      __global const double *restrict weights, i64 first_weight,                      \
+      __global const double *restrict offsets, i64 first_offset, int has_weights, int has_offsets
 
-#define RESPONSE(row) y[first_row + (row)]
-#define WEIGHT(row) (has_weights ? weights[first_row + (row)] : 1.0)
-#define OFFSET(row) (has_offsets ? offsets[first_row + (row)] : 0.0)
+#define RESPONSE(row) y[first_y + (row)]
+#define WEIGHT(row) (has_weights ? weights[first_weight + (row)] : 1.0)
+#define OFFSET(row) (has_offsets ? offsets[first_offset + (row)] : 0.0)
 // Column j of the design, whose intercept is not stored.
 #define DESIGN(row, j) ((j) < intercept ? 1.0 : x[x_offset + ((j)-intercept) * stride + (row)])
 

@@ -1,4 +1,4 @@
-// c = a * b, or with SUBTRACTS c -= a * b. A group of ITEMS_M x ITEMS_N work-items computes one
+// c = a * b, or with a SIGN c += SIGN * a * b. A group of ITEMS_M x ITEMS_N work-items computes one
 // tile of c, each item WORK x WORK elements in registers. The factors pass through local memory in
 // slices DEPTH deep, and the next slice is fetched while this one is used. A_DEEP and B_DEEP say
 // that a factor is contiguous along the shared side. That side may be split among groups, each
@@ -110,7 +110,7 @@ __kernel void GROUP_SIZE(GROUP)
       const int down = (i / PACK * ITEMS_M + my_row) * PACK + i % PACK;
       if (down < rows && across < columns) {
         const i64 at = across * c_stride + down;
-        c[at] = SUBTRACTS ? c[at] - sums[j][i] : sums[j][i];
+        c[at] = SIGN != 0 ? c[at] + SIGN * sums[j][i] : sums[j][i];
       }
     }
   }

@@ -51,16 +51,6 @@ Array copy(Backend& backend, const Expr& expression) {
   return result;
 }
 
-Array borrow(Backend& backend, const Expr& expression) {
-  const Node& node = *expression;
-  if (node.is_host_vector()) {
-    if (SharedBuffer view = backend.view(node.source.host, node.length * size_of(node.type))) {
-      return {&backend, view, node.type, node.length};
-    }
-  }
-  return store(backend, expression);
-}
-
 Array transfer(const Array& from, Backend& to, DType type) {
   if (from.backend == &to) return store(to, cast(from.expression(), type));
   std::vector<std::byte> values(from.length * size_of(from.type));

@@ -25,9 +25,6 @@ Array store(Backend& backend, const Expr& expression);
 // The same in memory that nothing shares, to be worked on in place.
 Array copy(Backend& backend, const Expr& expression);
 
-// The same for use during the call: it may be the host's own memory.
-Array borrow(Backend& backend, const Expr& expression);
-
 // An array on another device, or of another type. It is `from` itself if nothing changes.
 Array transfer(const Array& from, Backend& to, DType type);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <utility>
@@ -7,6 +8,7 @@
 
 #include "core/device_info.h"
 #include "core/fold.h"
+#include "core/host_block.h"
 #include "core/likelihood.h"
 #include "core/matrix_view.h"
 #include "core/program.h"
@@ -22,6 +24,21 @@ struct Reduction {
   Size segments = 1;
 };
 
+// The host's memory as a buffer, which may begin a little before it.
+struct View {
+  // Null if the device cannot read it in place. Its end waits for the device.
+  SharedBuffer buffer;
+  Size first_byte = 0;
+};
+
+// Two buffers that take turns, so that one fills while the device works on the other.
+class Inlet {
+ public:
+  virtual ~Inlet() = default;
+  // Overwrites the block before the last. Its work must be over, or queued before the last call.
+  virtual SharedBuffer load(const HostBlock& from) = 0;
+};
+
 // One device, and the few things that are worth tuning for it. Work is done in the order of the
 // calls; a call that returns no values may return before its work is done.
 class Backend {
@@ -33,12 +50,24 @@ class Backend {
   virtual MemoryPool& pool() = 0;
   virtual void wait() = 0;
 
-  // The host's memory itself as a buffer, or nullptr if the device cannot work on it in place.
-  virtual SharedBuffer view(const void* data, Size bytes) = 0;
+  // Multiply-adds that the device surely does in a fraction of a second. Windows resets the driver
+  // of a kernel that runs for two.
+  [[nodiscard]] virtual double launch_work(DType type) const = 0;
+
+  // For reading, and only during the host's call.
+  virtual View view(const void* data, Size bytes) = 0;
   // Both convert on the host, and are done with the host's memory when they return.
-  virtual void upload(Buffer& to, DType to_type, const void* from, DType from_type, Size count) = 0;
-  virtual void download(void* to, DType to_type, const Buffer& from, DType from_type, Size first,
-                        Size count) = 0;
+  virtual void upload(Buffer& to, DType to_type, const HostBlock& from) = 0;
+  virtual void download(const HostBlock& to, const Buffer& from, DType from_type, Size first) = 0;
+  void upload(Buffer& to, DType to_type, const void* from, DType from_type, Size count) {
+    upload(to, to_type, HostBlock::of_vector(from, from_type, count));
+  }
+  void download(void* to, DType to_type, const Buffer& from, DType from_type, Size first,
+                Size count) {
+    download(HostBlock::of_vector(to, to_type, count), from, from_type, first);
+  }
+  // For blocks of up to `length` elements.
+  virtual std::unique_ptr<Inlet> open_inlet(DType type, Size length) = 0;
 
   // Writes from element `offset` of `result` on. At 0, that may be one of the expression's own
   // vectors of the same type.
@@ -71,7 +100,9 @@ class Backend {
   virtual bool solve_triangular(DType type, const Triangle& triangle, const MatrixView& b) = 0;
   virtual void swap_rows(DType type, const MatrixView& a, const Pivots& pivots, Size count) = 0;
 
-  virtual NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point) = 0;
+  // Calls `meanwhile` once, when the device has its work.
+  virtual NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point,
+                                 const std::function<void()>& meanwhile) = 0;
   virtual std::unique_ptr<GradientPass> gradient_pass(const LikelihoodData& data, int chains) = 0;
 
   // Without an entry, the text is only compiled, and the result is null.

@@ -18,6 +18,20 @@ Host& host() {
   return instance;
 }
 
+const std::atomic<bool>*& side_thread_stop() {
+  thread_local const std::atomic<bool>* flag = nullptr;
+  return flag;
+}
+
+void Host::collect(bool full) const {
+  if (side_thread_stop() == nullptr) on_collect(full);
+}
+
+void Host::poll_interrupt() const {
+  if (side_thread_stop() == nullptr) return on_poll();
+  if (*side_thread_stop()) throw Stopped();
+}
+
 int process_generation() {
   static int generation = 0;
 #ifndef _WIN32

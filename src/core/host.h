@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <exception>
 #include <filesystem>
 #include <functional>
 #include <limits>
@@ -9,12 +11,16 @@
 
 namespace gpubase {
 
-// What the program around the core provides. The callbacks run on its own thread only.
+// What the program around the core provides.
 struct Host {
   // Frees unreachable arrays; a collection that is not `full` looks at young objects only.
-  std::function<void(bool full)> collect = [](bool) {};
+  void collect(bool full) const;
   // Throws if the user asked to stop.
-  std::function<void()> poll_interrupt = [] {};
+  void poll_interrupt() const;
+
+  // These two serve those, on the program's own thread only.
+  std::function<void(bool full)> on_collect = [](bool) {};
+  std::function<void()> on_poll = [] {};
   std::filesystem::path kernel_folder;
   std::filesystem::path cache_folder;
   int threads = 1;
@@ -22,6 +28,11 @@ struct Host {
 };
 
 Host& host();
+
+// Set on a thread that drives a device beside the program's own. Its polls throw `Stopped` once the
+// flag is true.
+const std::atomic<bool>*& side_thread_stop();
+struct Stopped : std::exception {};
 
 // Differs between a process and its forked children, which inherit neither threads nor drivers.
 int process_generation();

@@ -11,16 +11,21 @@ struct LikelihoodData {
   MatrixView x;
   // Whether a column of ones, which is not stored, comes before those of `x`.
   bool intercept = false;
-  const Buffer* y = nullptr;
-  const Buffer* weights = nullptr;  // all 1 if null
-  const Buffer* offset = nullptr;   // all 0 if null
-  // Where the first row of `x` is in the three vectors.
-  Size first_row = 0;
+  // Single columns. Without a buffer, the weights are all 1 and the offset all 0.
+  MatrixView y;
+  MatrixView weights;
+  MatrixView offset;
 
+  [[nodiscard]] bool has_weights() const { return weights.buffer != nullptr; }
+  [[nodiscard]] bool has_offset() const { return offset.buffer != nullptr; }
   [[nodiscard]] Size coefficients() const { return x.columns + (intercept ? 1 : 0); }
   [[nodiscard]] Size bytes() const {
-    const Size vectors = 1 + (weights != nullptr ? 1 : 0) + (offset != nullptr ? 1 : 0);
+    const Size vectors = 1 + (has_weights() ? 1 : 0) + (has_offset() ? 1 : 0);
     return (x.columns + vectors) * x.rows * size_of(DType::kDouble);
+  }
+  [[nodiscard]] LikelihoodData middle_rows(Size first, Size count) const {
+    return {x.middle_rows(first, count), intercept, y.middle_rows(first, count),
+            weights.middle_rows(first, count), offset.middle_rows(first, count)};
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "core/memory_pool.h"
 
@@ -58,11 +59,42 @@ struct MatrixView {
 
 // What a product does to its result.
 struct Update {
-  // From what is there, which it otherwise replaces.
-  bool subtracts = false;
+  // 1 adds to what is there, -1 subtracts from it, and 0 replaces it.
+  int sign = 0;
   // The second factor is the first one's transpose, and nothing above the diagonal is wanted.
   bool is_symmetric = false;
+
+  // For the later stretches of the shared side.
+  [[nodiscard]] Update continued() const { return {sign < 0 ? -1 : 1, is_symmetric}; }
 };
+
+inline double multiply_adds(const MatrixView& a, const MatrixView& b) {
+  return static_cast<double>(a.rows) * static_cast<double>(a.columns) *
+         static_cast<double>(b.columns);
+}
+
+// Halves a product's longest side until each piece is at most `most_work`, and calls
+// multiply(a, b, c, update) on the pieces in order.
+template <class Multiply>
+void multiply_in_pieces(const MatrixView& a, const MatrixView& b, const MatrixView& c,
+                        Update update, double most_work, const Multiply& multiply) {
+  const Size k = a.columns;
+  const Size side = update.is_symmetric ? k : std::max({c.rows, c.columns, k});
+  if (multiply_adds(a, b) <= most_work || side == 1) return multiply(a, b, c, update);
+  for (const auto& [first, count] :
+       {std::pair<Size, Size>{0, side / 2}, {side / 2, side - side / 2}}) {
+    if (side == k) {
+      multiply_in_pieces(a.middle_columns(first, count), b.middle_rows(first, count), c,
+                         first == 0 ? update : update.continued(), most_work, multiply);
+    } else if (side == c.columns) {
+      multiply_in_pieces(a, b.middle_columns(first, count), c.middle_columns(first, count), update,
+                         most_work, multiply);
+    } else {
+      multiply_in_pieces(a.middle_rows(first, count), b, c.middle_rows(first, count), update,
+                         most_work, multiply);
+    }
+  }
+}
 
 // One triangle of a square matrix. The other is never read, nor is a unit diagonal.
 struct Triangle {

@@ -35,6 +35,12 @@ MemoryPool::MemoryPool(Allocator& allocator, std::string device, Limits limits)
 
 Size MemoryPool::capacity() const { return std::min(limits_.capacity, host().memory_limit); }
 
+Size MemoryPool::room() const {
+  const std::lock_guard<std::recursive_mutex> lock(mutex_);
+  return std::max<Size>(0, capacity() - use_.in_use) / (kClassesPerDoubling + 1) *
+         kClassesPerDoubling;
+}
+
 Size MemoryPool::block_size(Size bytes) const {
   if (!enabled_) return std::max<Size>(bytes, 1);
   const Size step = std::max(kSmallestBlock, floor_power_of_two(bytes) / kClassesPerDoubling);
@@ -48,6 +54,7 @@ SharedBuffer MemoryPool::allocate(Size bytes) {
                                         format_bytes(limits_.largest_block) +
                                         ". Use smaller data or another device.");
   }
+  const std::lock_guard<std::recursive_mutex> lock(mutex_);
   const Size size = block_size(bytes);
   trim(capacity() - use_.in_use);
   void* handle = reuse(size);
@@ -76,6 +83,7 @@ SharedBuffer MemoryPool::allocate(Size bytes) {
 }
 
 void MemoryPool::empty() {
+  const std::lock_guard<std::recursive_mutex> lock(mutex_);
   trim(0);
   use_.peak = use_.in_use;
 }
@@ -112,6 +120,7 @@ void* MemoryPool::grow(Size size) {
 }
 
 void MemoryPool::recycle(const Buffer& block) noexcept {
+  const std::lock_guard<std::recursive_mutex> lock(mutex_);
   use_.in_use -= block.bytes;
   use_.cached += block.bytes;
   cache_.push_back(block);

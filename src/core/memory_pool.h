@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -49,6 +50,9 @@ class MemoryPool {
   [[nodiscard]] const MemoryUse& use() const { return use_; }
   // The device's memory, or the user's limit if that is lower.
   [[nodiscard]] Size capacity() const;
+  [[nodiscard]] Size largest_block() const { return limits_.largest_block; }
+  // What new blocks can surely hold within the capacity, whatever their size classes waste.
+  [[nodiscard]] Size room() const;
 
  private:
   [[nodiscard]] Size block_size(Size bytes) const;
@@ -58,6 +62,8 @@ class MemoryPool {
   void recycle(const Buffer& block) noexcept;
   void trim(Size keep) noexcept;
 
+  // A collection on the program's thread frees blocks while a side thread drives their device.
+  mutable std::recursive_mutex mutex_;
   Allocator& allocator_;
   std::string device_;
   Limits limits_;

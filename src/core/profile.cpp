@@ -57,7 +57,13 @@ std::vector<Profile::Entry> Profile::close(Size mark) {
   return {profile->entries_.begin() + mark, profile->entries_.end()};
 }
 
+void Profile::at_end(std::function<void()> action) {
+  const std::lock_guard<std::mutex> lock(mutex_);
+  at_end_.push_back(std::move(action));
+}
+
 void Profile::add(Entry entry, std::unique_ptr<Stopwatch> stopwatch) {
+  const std::lock_guard<std::mutex> lock(mutex_);
   entries_.push_back(std::move(entry));
   unread_.push_back(std::move(stopwatch));
   if (unread_.size() > kMostUnread) read_oldest();

@@ -3,6 +3,7 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -58,11 +59,12 @@ class Profile {
 
   void add(Entry entry, std::unique_ptr<Stopwatch> stopwatch);
   // `action` must not throw.
-  void at_end(std::function<void()> action) { at_end_.push_back(std::move(action)); }
+  void at_end(std::function<void()> action);
 
  private:
   void read_oldest();
 
+  std::mutex mutex_;
   int depth_ = 0;
   std::vector<Entry> entries_;
   // Those of the last entries.

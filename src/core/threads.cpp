@@ -21,6 +21,8 @@ constexpr std::chrono::microseconds kStayAwake{500};
 // Spinning threads give way now and then, in case there are more threads than cores.
 constexpr int kSpinsPerYield = 64;
 
+thread_local bool is_in_task = false;
+
 template <class Condition>
 bool spin_briefly(const Condition& done) {
   for (int spin = 0; spin < kSpinsPerYield; ++spin) {
@@ -54,7 +56,6 @@ class ThreadPool {
 
   [[nodiscard]] int threads() const { return threads_; }
   [[nodiscard]] bool is_inherited() const { return generation_ != process_generation(); }
-  [[nodiscard]] bool is_busy() const { return task_ != nullptr; }
 
   // Waits for the tasks, not for the workers: one that wakes late delays nothing.
   void run(Size count, const std::function<void(Size)>& task) {
@@ -66,7 +67,6 @@ class ThreadPool {
     work();
     while (!spin_briefly([this] { return unfinished_ == 0; })) {
     }
-    task_ = nullptr;
     if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
   }
 
@@ -80,12 +80,14 @@ class ThreadPool {
     while (unclaimed_ > 0) {
       const Size ticket = unclaimed_--;
       if (ticket <= 0) return;
+      is_in_task = true;
       try {
         (*task_)(count_ - ticket);
       } catch (...) {
         const std::lock_guard<std::mutex> lock(mutex_);
         if (!failure_) failure_ = std::current_exception();
       }
+      is_in_task = false;
       --unfinished_;
     }
   }
@@ -122,6 +124,7 @@ class ThreadPool {
 
 // Not destroyed at exit, where Windows has already ended the threads that it would join.
 ThreadPool* pool = nullptr;
+std::mutex pool_in_use;
 
 }  // namespace
 
@@ -132,8 +135,16 @@ void stop_threads() {
 }
 
 void parallel_for(Size count, const std::function<void(Size)>& task) {
-  const bool nested = pool != nullptr && pool->is_busy();
-  if (count <= 1 || host().threads == 1 || nested) {
+  std::unique_lock<std::mutex> turn(pool_in_use, std::defer_lock);
+  if (count > 1 && host().threads > 1 && !is_in_task) {
+    // The fastest device is on the program's thread, so a side thread must not keep it waiting.
+    if (side_thread_stop() == nullptr) {
+      turn.lock();
+    } else {
+      static_cast<void>(turn.try_lock());
+    }
+  }
+  if (!turn.owns_lock()) {
     for (Size index = 0; index < count; ++index) task(index);
     return;
   }

@@ -8,7 +8,8 @@
 namespace gpubase {
 
 // Runs task(0) ... task(count - 1) on host().threads threads, the caller's among them, and
-// rethrows the first exception. Tasks must not call the host or a driver.
+// rethrows the first exception. Tasks must not call the host or a driver. A side thread that finds
+// the workers busy runs its tasks itself.
 void parallel_for(Size count, const std::function<void(Size)>& task);
 
 // Cuts [0, length) into pieces of `piece` and runs task(first, count) on each.

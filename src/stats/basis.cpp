@@ -3,20 +3,17 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/host.h"
-
 namespace gpubase {
 namespace {
 
-// Rotated rows that are held at a time, and the most that they may take of the device.
-constexpr Size kBlockBytes = 64 * kMiB;
-constexpr Size kBlockShare = 8;
 // Keeps a scale finite for the tiniest and the largest columns.
 constexpr int kLargestExponent = 1000;
 
-Eigen::Map<const Matrix> information_of(const NewtonSums& sums) {
-  const auto size = static_cast<Size>(sums.gradient.size());
-  return {sums.information.data(), size, size};
+// From the answer to a pass over so many columns.
+Expansion expansion_of(const Partial& answer, Size width) {
+  const double* sums = answer.sums.data();
+  return {sums[0], Eigen::Map<const Vector>(sums + 1, width),
+          Eigen::Map<const Matrix>(sums + 1 + width, width, width)};
 }
 
 }  // namespace
@@ -28,7 +25,7 @@ Basis::Basis(const LogitData& data, const std::vector<double>& fixed)
       shift_(Vector::Zero(data.coefficients())),
       reach_(Vector::Zero(data.coefficients())) {
   // Centring adds multiples of the intercept to later columns, so it must be first and free.
-  const bool centres = data.likelihood().intercept && std::isnan(fixed.front());
+  const bool centres = data.leads_with_ones() && std::isnan(fixed.front());
   for (Size j = 0; j < data.coefficients(); ++j) {
     if (!std::isnan(fixed[j])) {
       origin_[j] = fixed[j];
@@ -83,23 +80,21 @@ Vector Basis::point_of(const Vector& coefficients) const {
 }
 
 Expansion Basis::expand(const Vector& point, bool from_response) const {
-  host().poll_interrupt();
   if (rotation_) return expand_rotated(point, from_response);
   const Vector all = origin_ + standardised(point);
-  const NewtonSums sums = data_.backend().newton_pass(
-      data_.likelihood(), {from_eigen(scale_), from_eigen(shift_), from_eigen(all), from_response});
-  const auto information = information_of(sums);
-  Expansion result{sums.log_likelihood, Vector(size()), Matrix(size(), size())};
+  const Expansion whole = expansion_of(
+      data_.newton_pass({from_eigen(scale_), from_eigen(shift_), from_eigen(all), from_response}),
+      all.size());
+  Expansion result{whole.value, Vector(size()), Matrix(size(), size())};
   for (Size j = 0; j < size(); ++j) {
-    result.gradient[j] = sums.gradient[kept_[j]];
-    for (Size i = 0; i < size(); ++i) result.information(i, j) = information(kept_[i], kept_[j]);
+    result.gradient[j] = whole.gradient[kept_[j]];
+    for (Size i = 0; i < size(); ++i)
+      result.information(i, j) = whole.information(kept_[i], kept_[j]);
   }
   return result;
 }
 
 Expansion Basis::expand_rotated(const Vector& point, bool from_response) const {
-  Backend& backend = data_.backend();
-  const LikelihoodData& whole = data_.likelihood();
   // The fixed coefficients make one more column, whose own coefficient is 1.
   const Size width = size() + 1;
   Matrix columns(data_.coefficients(), width);
@@ -108,29 +103,11 @@ Expansion Basis::expand_rotated(const Vector& point, bool from_response) const {
   NewtonPoint at{std::vector<double>(width, 1.0), std::vector<double>(width), from_eigen(point),
                  from_response};
   at.coefficients.push_back(1);
-  if (whole.intercept) at.shift = from_eigen(Vector(columns.row(0)));
-
-  const Matrix slopes = columns.bottomRows(whole.x.columns);
-  const Array right = borrow(backend, host_vector(slopes.data(), DType::kDouble, slopes.size()));
-  const Size bytes = std::min(kBlockBytes, backend.pool().capacity() / kBlockShare);
-  const Size block_rows =
-      std::clamp<Size>(bytes / (width * size_of(DType::kDouble)), 1, whole.x.rows);
-  const Array block = allocate_array(backend, DType::kDouble, block_rows * width);
-
-  Expansion result{0, Vector::Zero(size()), Matrix::Zero(size(), size())};
-  for (Size first = 0; first < whole.x.rows; first += block_rows) {
-    const Size rows = std::min(block_rows, whole.x.rows - first);
-    backend.multiply(DType::kDouble, whole.x.middle_rows(first, rows),
-                     MatrixView::dense(*right.buffer, whole.x.columns, width), *block.buffer);
-    const NewtonSums sums =
-        backend.newton_pass({MatrixView::dense(*block.buffer, rows, width), false, whole.y,
-                             whole.weights, whole.offset, first},
-                            at);
-    result.value += sums.log_likelihood;
-    result.gradient += to_eigen(sums.gradient).head(size());
-    result.information += information_of(sums).topLeftCorner(size(), size());
-  }
-  return result;
+  if (data_.leads_with_ones()) at.shift = from_eigen(Vector(columns.row(0)));
+  const Matrix slopes = columns.bottomRows(columns.rows() - (data_.leads_with_ones() ? 1 : 0));
+  const Expansion whole = expansion_of(data_.newton_pass(at, from_eigen(slopes)), width);
+  return {whole.value, whole.gradient.head(size()),
+          whole.information.topLeftCorner(size(), size())};
 }
 
 void Basis::measure(const Matrix& information) {

@@ -19,7 +19,7 @@ struct Blocked {
 
   void subtract_product(const MatrixView& a, const MatrixView& b, const MatrixView& c) const {
     if (c.transposed) return subtract_product(b.transpose(), a.transpose(), c.transpose());
-    backend.multiply(type, a, b, c, {true, false});
+    backend.multiply(type, a, b, c, {-1, false});
   }
 
   void solve(const Triangle& triangle, const MatrixView& b) const {
@@ -46,7 +46,7 @@ struct Blocked {
     const MatrixView rest = a.block(top, top, below, below);
     cholesky(corner, status);
     solve({corner, true}, panel.transpose());
-    backend.multiply(type, panel, panel.transpose(), rest, {true, true});
+    backend.multiply(type, panel, panel.transpose(), rest, {-1, true});
     cholesky(rest, status);
   }
 

@@ -1,35 +1,12 @@
 #pragma once
 
-#include <exception>
-#include <string>
-#include <utility>
+#include <memory>
+#include <optional>
 #include <vector>
 
-#include "core/array.h"
+#include "stats/logit_query.h"
 
 namespace gpubase {
-
-struct LogitInput {
-  Expr x;
-  Size rows;
-  Size columns;
-  // Asks for a column of ones in front, unless `x` has one somewhere.
-  bool intercept;
-  Expr y;
-  Expr weights;  // may be null
-  Expr offset;   // may be null
-};
-
-// A value that a fit cannot use. The caller knows the names by which to report it.
-struct UnusableValue : std::exception {
-  std::string argument;
-  Size row;
-  Size column;
-  double value;
-
-  UnusableValue(std::string argument, Size row, Size column, double value)
-      : argument(std::move(argument)), row(row), column(column), value(value) {}
-};
 
 struct ColumnRange {
   double least = 1;
@@ -38,6 +15,7 @@ struct ColumnRange {
 };
 
 struct ResponseTotals {
+  double rows = 0;
   double weight = 0;
   double successes = 0;
   // The log-likelihood of a model that fits every row exactly.
@@ -46,14 +24,15 @@ struct ResponseTotals {
   double fractional_successes = 0;
 };
 
-// The checked data of a logistic regression, on its device.
+// The checked data of a logistic regression.
 class LogitData {
  public:
-  LogitData(Backend& backend, const LogitInput& input);
+  // `intercept` asks for a column of ones in front, unless the rows have one somewhere.
+  LogitData(std::unique_ptr<Rows> rows, bool intercept);
 
-  [[nodiscard]] Backend& backend() const { return *x_.backend; }
-  [[nodiscard]] const LikelihoodData& likelihood() const { return likelihood_; }
-  [[nodiscard]] Size coefficients() const { return likelihood_.coefficients(); }
+  [[nodiscard]] Size coefficients() const { return static_cast<Size>(ranges_.size()); }
+  // Whether the first coefficient is an intercept, whose column passes do not read.
+  [[nodiscard]] bool leads_with_ones() const { return ones_ == 0; }
   [[nodiscard]] bool added_intercept() const { return added_intercept_; }
   // The first coefficient whose column is all ones, or -1.
   [[nodiscard]] Size ones() const { return ones_; }
@@ -65,16 +44,17 @@ class LogitData {
   // Whether the likelihood rises for ever along this direction of the coefficients.
   [[nodiscard]] bool is_separated_by(const std::vector<double>& direction) const;
 
- private:
-  void survey(const LogitInput& input);
-  void arrange(const LogitInput& input);
-  void total_response(const Summary& y);
+  // See Query::kNewton.
+  [[nodiscard]] Partial newton_pass(NewtonPoint point,
+                                    std::optional<std::vector<double>> rotation = {}) const;
+  [[nodiscard]] std::unique_ptr<GradientPass> gradient_pass(int chains) const;
 
-  Array x_;
-  Array y_;
-  Array weights_;
-  Array offset_;
-  LikelihoodData likelihood_;
+ private:
+  [[nodiscard]] Query query_of(Query::Kind kind) const;
+  [[nodiscard]] Partial ask(const Query& query) const;
+
+  std::unique_ptr<Rows> rows_;
+  mutable int passes_ = 0;
   bool added_intercept_ = false;
   Size ones_ = -1;
   std::vector<ColumnRange> ranges_;

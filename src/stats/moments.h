@@ -3,19 +3,32 @@
 #include <functional>
 #include <vector>
 
-#include "core/backend.h"
+#include "stats/partial.h"
+#include "stats/team.h"
 
 namespace gpubase {
 
-// Numbers to summarise. Where they are not in memory as a whole, as in R's `1:1e10`, `values` is
-// null and `read(first, count)` gives a piece that lasts until the next read.
+// What to learn about some numbers, once they are divided by 2 to the `power`.
+struct Measure {
+  Statistic statistic;
+  int power = 0;
+};
+
+// Numbers to summarise, in one of three forms.
 struct Sample {
   Size length = 0;
   Expr values;
+  // They are not in memory as a whole, as with R's `1:1e10`. read(first, count) gives a piece that
+  // lasts until the next read.
   std::function<Expr(Size, Size)> read;
+  // They are on a cluster's workers.
+  std::function<Partial(const Measure&)> ask;
 };
 
-double sum(Backend& backend, const Sample& sample, bool skip_missing);
-double pooled_variance(Backend& backend, const std::vector<Sample>& samples, bool skip_missing);
+// A summary for each sample, those in memory first. The team may be empty if all are elsewhere.
+Partial summarise(const Team& team, const std::vector<Sample>& samples, const Measure& measure);
+
+double sum(const Team& team, const Sample& sample, bool skip_missing);
+double pooled_variance(const Team& team, const std::vector<Sample>& samples, bool skip_missing);
 
 }  // namespace gpubase

@@ -12,8 +12,7 @@ namespace gpubase {
 class Posterior final : public GradientPass {
  public:
   Posterior(const LogitData& data, Prior prior, int chains)
-      : likelihood_(data.backend().gradient_pass(data.likelihood(), chains)),
-        prior_(std::move(prior)) {}
+      : likelihood_(data.gradient_pass(chains)), prior_(std::move(prior)) {}
 
   void run(int count, const double* points, double* results) override {
     likelihood_->run(count, points, results);

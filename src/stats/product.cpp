@@ -1,44 +1,74 @@
 #include "stats/product.h"
 
-#include <vector>
+#include <algorithm>
+#include <cmath>
+
+#include "core/progress.h"
+#include "stats/partial.h"
+#include "stats/product_piece.h"
 
 namespace gpubase {
 namespace {
 
-MatrixView view_of(const Array& values, Size rows, Size columns, bool transposed) {
-  // A vector is the same either way, and libraries are quicker when told so.
-  if (!transposed || rows == 1 || columns == 1) {
-    return MatrixView::dense(*values.buffer, rows, columns);
-  }
-  // NOLINTNEXTLINE(readability-suspicious-call-argument): it is stored the other way round.
-  return MatrixView::dense(*values.buffer, columns, rows).transpose();
+constexpr Share kWhole{0, 0, 1};
+
+// Each device has a stretch of the shared side, and so a whole result of its own.
+void share_depth(const Team& team, const Work& work, const Product& product, double* result) {
+  std::vector<Partial> partials(team.size());
+  share(team, work, [&](const Share& mine) {
+    Piece piece(product);
+    piece.narrow(kWhole, kWhole, mine);
+    if (piece.a.columns == 0) return;
+    piece.adds_c = piece.adds_c && mine.first(product.k) == 0;
+    partials[mine.member].sums.resize(product.m * product.n);
+    compute_piece(*team[mine.member], product, piece, partials[mine.member].sums.data());
+  });
+  const Partial all = merged(partials);
+  std::copy(all.sums.begin(), all.sums.end(), result);
 }
 
 }  // namespace
 
 void compute_product(const Product& product, const Array& result) {
   if (result.length == 0) return;
-  Backend& backend = *result.backend;
-  const DType type = product.type;
-  if (product.k == 0) {
-    const std::vector<float> zeros(result.length);
-    backend.upload(*result.buffer, type, zeros.data(), DType::kFloat, result.length);
-  } else {
-    const Array a = borrow(backend, cast(product.a, type));
-    const Array b = product.b == product.a ? a : borrow(backend, cast(product.b, type));
-    backend.multiply(type, view_of(a, product.m, product.k, product.transpose_a),
-                     view_of(b, product.k, product.n, product.transpose_b), *result.buffer);
-  }
+  const Piece whole(product);
+  const Progress progress("Multiplying", Progress::Unit::kMultiplyAdds,
+                          multiply_adds(whole.a, whole.b));
+  compute_piece(product, whole, result);
+}
 
-  // BLAS skips a term whose factor is 0, and with it any NA. The evaluator follows the formula.
-  if (product.alpha == 1 && !product.c) return;
-  Expr whole = scalar(product.alpha, type) * result.expression();
-  if (product.c) {
-    const Expr c =
-        product.c->type == type ? product.c : borrow(backend, cast(product.c, type)).expression();
-    whole = whole + scalar(product.beta, type) * c;
+void compute_product(const Team& team, const Product& product, double* result) {
+  const Piece whole(product);
+  const double size = multiply_adds(whole.a, whole.b);
+  if (size == 0) {
+    const Array small = allocate_array(*team.front(), product.type, product.m * product.n);
+    compute_product(product, small);
+    return team.front()->download(result, DType::kDouble, *small.buffer, small.type, 0,
+                                  small.length);
   }
-  backend.evaluate(whole, *result.buffer);
+  const Progress progress("Multiplying", Progress::Unit::kMultiplyAdds, size);
+  const auto probe = [&](Backend& backend, double fraction) {
+    const auto part = [&](Size side) {
+      return Share{0, 0, std::max(std::cbrt(fraction), 1 / static_cast<double>(side))};
+    };
+    Piece corner(product);
+    corner.narrow(part(product.m), part(product.n), part(product.k));
+    compute_piece(backend, product, corner, result);
+  };
+  // The rates depend on the shape as well as the size.
+  const Size shortest = std::min({product.m, product.n, product.k});
+  const Work work{"product " + std::string(type_name(product.type)) +
+                      std::to_string(floor_power_of_two(shortest)),
+                  size, probe};
+  if (team.size() > 1 && product.k > 4 * std::max(product.m, product.n)) {
+    return share_depth(team, work, product, result);
+  }
+  share(team, work, [&](const Share& mine) {
+    Piece piece(product);
+    const bool by_rows = product.m > 2 * product.n;
+    piece.narrow(by_rows ? mine : kWhole, by_rows ? kWhole : mine, kWhole);
+    compute_piece(*team[mine.member], product, piece, result);
+  });
 }
 
 }  // namespace gpubase

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/array.h"
+#include "stats/team.h"
 
 namespace gpubase {
 
@@ -21,5 +22,8 @@ struct Product {
 
 // `result` has m * n elements of the product's type.
 void compute_product(const Product& product, const Array& result);
+
+// Into the host's memory, from factors that are there too.
+void compute_product(const Team& team, const Product& product, double* result);
 
 }  // namespace gpubase

@@ -12,7 +12,7 @@ HELPER Compensated add_exactly(Compensated total, value_t x) {
   total.error += (total.sum - (next - part)) + (x - part);
   // Without a branch.
   const bool was_na = is_na(total.sum), adds_na = is_na(x);
-  total.sum = was_na | adds_na ? NA_VALUE : next;
+  total.sum = (was_na | adds_na) ? NA_VALUE : next;
   return total;
 }
 

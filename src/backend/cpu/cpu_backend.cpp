@@ -1,5 +1,6 @@
 #include "backend/cpu/cpu_backend.h"
 
+#include <array>
 #include <cstddef>
 #include <new>
 
@@ -20,7 +21,8 @@ namespace {
 constexpr std::align_val_t kCacheLine{64};
 // Freed memory beyond this goes back to the system, where R may need it.
 constexpr Size kMostCached = 256 * kMiB;
-constexpr Size kElementsPerCopy = 64 * kKiB;
+// Multiply-adds of a pass between two looks for an interrupt: about a second of one core.
+constexpr double kWorkPerPoll = 1e10;
 
 class HostAllocator final : public Allocator {
  public:
@@ -33,12 +35,26 @@ class HostAllocator final : public Allocator {
   void release(void* handle) noexcept override { ::operator delete(handle, kCacheLine); }
 };
 
-void copy(void* to, DType to_type, const void* from, DType from_type, Size length) {
-  parallel_pieces(length, kElementsPerCopy, [&](Size first, Size count) {
-    convert(static_cast<std::byte*>(to) + first * size_of(to_type), to_type,
-            static_cast<const std::byte*>(from) + first * size_of(from_type), from_type, count);
-  });
-}
+// Nothing runs beside the copy here, but the block before must last.
+class CpuInlet final : public Inlet {
+ public:
+  CpuInlet(Backend& backend, DType type, Size length)
+      : backend_(backend),
+        type_(type),
+        buffers_{backend.pool().allocate(length * size_of(type)),
+                 backend.pool().allocate(length * size_of(type))} {}
+
+  SharedBuffer load(const HostBlock& from) override {
+    std::swap(buffers_[0], buffers_[1]);
+    backend_.upload(*buffers_[0], type_, from);
+    return buffers_[0];
+  }
+
+ private:
+  Backend& backend_;
+  DType type_;
+  std::array<SharedBuffer, 2> buffers_;
+};
 
 class TimedGradientPass final : public GradientPass {
  public:
@@ -65,20 +81,25 @@ class CpuBackend final : public Backend {
   MemoryPool& pool() override { return pool_; }
   void wait() override {}
 
-  SharedBuffer view(const void* data, Size bytes) override {
-    return std::make_shared<Buffer>(Buffer{const_cast<void*>(data), bytes});
+  [[nodiscard]] double launch_work(DType /*type*/) const override { return kWorkPerPoll; }
+
+  View view(const void* data, Size bytes) override {
+    return {std::make_shared<Buffer>(Buffer{const_cast<void*>(data), bytes})};
   }
 
-  void upload(Buffer& to, DType to_type, const void* from, DType from_type, Size count) override {
-    stream_.run(Activity::kUpload, type_name(to_type), count * size_of(to_type),
-                [&] { copy(to.handle, to_type, from, from_type, count); });
+  void upload(Buffer& to, DType to_type, const HostBlock& from) override {
+    stream_.run(Activity::kUpload, type_name(to_type), from.length * size_of(to_type),
+                [&] { pack(to.handle, to_type, from, 0, from.length); });
   }
 
-  void download(void* to, DType to_type, const Buffer& from, DType from_type, Size first,
-                Size count) override {
+  void download(const HostBlock& to, const Buffer& from, DType from_type, Size first) override {
     const void* start = static_cast<const std::byte*>(from.handle) + first * size_of(from_type);
-    stream_.run(Activity::kDownload, type_name(from_type), count * size_of(from_type),
-                [&] { copy(to, to_type, start, from_type, count); });
+    stream_.run(Activity::kDownload, type_name(from_type), to.length * size_of(from_type),
+                [&] { unpack(to, 0, to.length, start, from_type); });
+  }
+
+  std::unique_ptr<Inlet> open_inlet(DType type, Size length) override {
+    return std::make_unique<CpuInlet>(*this, type, length);
   }
 
   void evaluate(const Expr& expression, Buffer& result, Size offset) override {
@@ -141,9 +162,11 @@ class CpuBackend final : public Backend {
         [&] { cpu::swap_rows(type, a, pivots, count); });
   }
 
-  NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point) override {
+  NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point,
+                         const std::function<void()>& meanwhile) override {
     NewtonSums sums(0);
     run("newton", data.bytes(), [&] { sums = cpu::newton_pass(data, point); });
+    meanwhile();
     return sums;
   }
 

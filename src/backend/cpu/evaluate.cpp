@@ -5,10 +5,14 @@
 
 #include "backend/cpu/interpreter.h"
 #include "backend/cpu/simd.h"
+#include "core/host.h"
+#include "core/progress.h"
 #include "core/threads.h"
 
 namespace gpubase::cpu {
 namespace {
+
+constexpr Size kTilesPerPoll = (Size{1} << 27) / kTile;
 
 Summary summarise(Statistic statistic, const double* values, Size count) {
   const auto summarise_present = simd().summarise[static_cast<int>(statistic)];
@@ -36,7 +40,7 @@ void reduce_one(const Reduction& reduction, std::vector<Summary>& summaries) {
   const Size length = reduction.values->length / reduction.segments;
   const Size tiles = ceil_div(length, kTile);
   std::vector<Summary> partials(tiles * reduction.segments);
-  parallel_for(tiles * reduction.segments, [&](Size index) {
+  const auto summarise_tile = [&](Size index) {
     const Size start = index % tiles * kTile;
     Summary partial;
     Interpreter(pass).for_each_block(
@@ -45,7 +49,15 @@ void reduce_one(const Reduction& reduction, std::vector<Summary>& summaries) {
           partial.merge(summarise(reduction.statistic, static_cast<const double*>(values), count));
         });
     partials[index] = partial;
-  });
+  };
+  const Size total = tiles * reduction.segments;
+  for (Size first = 0; first < total; first += kTilesPerPoll) {
+    if (first > 0) host().poll_interrupt();
+    const Size count = std::min(kTilesPerPoll, total - first);
+    parallel_for(count, [&](Size index) { summarise_tile(first + index); });
+    Progress::advance(Progress::Unit::kElements,
+                      static_cast<double>(count * std::min(kTile, length)));
+  }
   pass.finish();
   for (Size segment = 0; segment < reduction.segments; ++segment) {
     Summary& summary = summaries.emplace_back();

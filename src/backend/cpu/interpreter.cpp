@@ -73,7 +73,7 @@ Pass::Pass(Expr expression) : expression_(std::move(expression)), program_(expre
 }
 
 void Pass::finish() const {
-  pending_warnings() |= Warnings(raised_.load());
+  if (raised_ != 0) pending_warnings() |= Warnings(raised_.load());
   program_.mark_computed();
 }
 

@@ -43,14 +43,14 @@ class Blocks {
 
  private:
   [[nodiscard]] RowBlock in_place(Size index) const {
-    const Size row = data_.first_row + index * kRowBlock;
+    const Size row = index * kRowBlock;
     return {doubles(data_.x.buffer, data_.x.offset + index * kRowBlock),
             data_.x.stride,
             data_.x.columns,
             data_.intercept,
-            doubles(data_.y, row),
-            doubles(data_.weights, row),
-            doubles(data_.offset, row)};
+            doubles(data_.y.buffer, data_.y.offset + row),
+            doubles(data_.weights.buffer, data_.weights.offset + row),
+            doubles(data_.offset.buffer, data_.offset.offset + row)};
   }
 
   // The padding holds y, the weights, the offset and then the columns.

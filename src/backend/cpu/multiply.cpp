@@ -5,6 +5,7 @@
 #include <Eigen/Core>
 
 #include "core/host.h"
+#include "core/progress.h"
 #include "core/shared_library.h"
 #include "core/threads.h"
 
@@ -24,6 +25,8 @@ namespace {
 constexpr Size kTileSide = 256;
 // Tiles between two looks for an interrupt, for each thread.
 constexpr Size kTilesPerPoll = 8;
+// A cube of this many multiply-adds still has the full speed of a threaded BLAS.
+constexpr double kBlasWorkPerPoll = 3e10;
 
 void multiply_with_blas(const MatrixView& a, const MatrixView& b, const MatrixView& c,
                         Update update) {
@@ -33,8 +36,8 @@ void multiply_with_blas(const MatrixView& a, const MatrixView& b, const MatrixVi
   const int lda = static_cast<int>(a.stride);
   const int ldb = static_cast<int>(b.stride);
   const int ldc = static_cast<int>(c.stride);
-  const double alpha = update.subtracts ? -1 : 1;
-  const double beta = update.subtracts ? 1 : 0;
+  const double alpha = update.sign < 0 ? -1 : 1;
+  const double beta = update.sign != 0 ? 1 : 0;
   if (update.is_symmetric) {
     dsyrk_("L", a.transposed ? "T" : "N", &m, &k, &alpha, a.data<double>(), &lda, &beta,
            c.data<double>(), &ldc, 1, 1);
@@ -42,6 +45,7 @@ void multiply_with_blas(const MatrixView& a, const MatrixView& b, const MatrixVi
     dgemm_(a.transposed ? "T" : "N", b.transposed ? "T" : "N", &m, &n, &k, &alpha, a.data<double>(),
            &lda, b.data<double>(), &ldb, &beta, c.data<double>(), &ldc, 1, 1);
   }
+  Progress::advance(Progress::Unit::kMultiplyAdds, multiply_adds(a, b));
 }
 
 template <class Real>
@@ -65,7 +69,7 @@ void multiply_with_eigen(const MatrixView& a, const MatrixView& b, const MatrixV
                          Update update) {
   Eigen::Map<Matrix<Real>, 0, Eigen::OuterStride<>> product(c.data<Real>(), c.rows, c.columns,
                                                             Eigen::OuterStride<>(c.stride));
-  const Real sign = update.subtracts ? -1 : 1;
+  const Real sign = update.sign < 0 ? -1 : 1;
   const Size tiles_down = ceil_div(a.rows, kTileSide);
   const Size tiles = tiles_down * ceil_div(b.columns, kTileSide);
   const Size batch = kTilesPerPoll * host().threads;
@@ -76,9 +80,11 @@ void multiply_with_eigen(const MatrixView& a, const MatrixView& b, const MatrixV
       const Size column = (first + index) / tiles_down * kTileSide;
       const Size rows = std::min(kTileSide, a.rows - row);
       const Size columns = std::min(kTileSide, b.columns - column);
+      Progress::advance(Progress::Unit::kMultiplyAdds,
+                        static_cast<double>(rows * columns * a.columns));
       if (update.is_symmetric && row < column) return;
       auto tile = product.block(row, column, rows, columns);
-      if (!update.subtracts) tile.setZero();
+      if (update.sign == 0) tile.setZero();
       with_eigen<Real>(a.middle_rows(row, rows), [&](const auto& left) {
         with_eigen<Real>(b.middle_columns(column, columns),
                          [&](const auto& right) { tile.noalias() += sign * left * right; });
@@ -103,7 +109,11 @@ void multiply(DType type, const MatrixView& a, const MatrixView& b, const Matrix
   if (type == DType::kFloat) {
     multiply_with_eigen<float>(a, b, c, update);
   } else if (uses_blas() && a.fits_int() && b.fits_int() && c.fits_int()) {
-    multiply_with_blas(a, b, c, update);
+    bool is_first = true;
+    multiply_in_pieces(a, b, c, update, kBlasWorkPerPoll, [&](const auto&... piece) {
+      if (!std::exchange(is_first, false)) host().poll_interrupt();
+      multiply_with_blas(piece...);
+    });
   } else {
     multiply_with_eigen<double>(a, b, c, update);
   }

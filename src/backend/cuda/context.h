@@ -10,12 +10,13 @@ namespace gpubase::cuda {
 
 using Owned = std::unique_ptr<void, Status (*)(void*)>;
 
-// The primary context, which other packages may share, and our own stream in it.
+// The primary context, which other packages may share, and our own streams in it.
 struct Context {
   DriverApi api;
   std::string id;
   Handle primary = nullptr;
   Handle stream = nullptr;
+  Handle copy_stream = nullptr;
 
   void check(Status status, const char* doing) const {
     if (status == kSuccess) return;

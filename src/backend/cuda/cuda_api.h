@@ -29,6 +29,7 @@ using Address = unsigned long long;
   X(cuCtxPushCurrent_v2, Status(Handle)) \
   X(cuCtxPopCurrent_v2, Status(Handle*)) \
   X(cuStreamCreate, Status(Handle*, unsigned)) \
+  X(cuStreamWaitEvent, Status(Handle, Handle, unsigned)) \
   X(cuStreamSynchronize, Status(Handle)) \
   X(cuMemAlloc_v2, Status(Address*, std::size_t)) \
   X(cuMemFree_v2, Status(Address)) \
@@ -79,6 +80,8 @@ using Address = unsigned long long;
   X(kBlockSideY, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, 3) \
   X(kBlockSideZ, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, 4) \
   X(kSharedMemory, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 8) \
+  X(kKilohertz, CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 13) \
+  X(kFloatsPerDouble, CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, 87) \
   X(kMultiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16) \
   X(kIntegrated, CU_DEVICE_ATTRIBUTE_INTEGRATED, 18) \
   X(kCapabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \

@@ -12,8 +12,17 @@ namespace {
 // What every CUDA version allows for a kernel's arguments.
 constexpr Size kArgumentBytes = 4096;
 
+// For floats, in a multiprocessor of any card.
+constexpr double kFewestLanes = 64;
+
 Address address(const Buffer& buffer, Size offset) {
   return bit_cast<Address>(buffer.handle) + offset;
+}
+
+using gpu::Queue;
+
+Handle stream_of(const Context& context, Queue queue) {
+  return queue == Queue::kMain ? context.stream : context.copy_stream;
 }
 
 class CudaEvent final : public gpu::Event {
@@ -25,8 +34,13 @@ class CudaEvent final : public gpu::Event {
     event_.reset(event);
   }
 
-  void record() override {
-    context_.check(context_.api.cuEventRecord(event_.get(), context_.stream), "record an event");
+  void record(Queue queue) override {
+    context_.check(context_.api.cuEventRecord(event_.get(), stream_of(context_, queue)),
+                   "record an event");
+  }
+  void hold(Queue queue) override {
+    context_.check(context_.api.cuStreamWaitEvent(stream_of(context_, queue), event_.get(), 0),
+                   "order its work");
   }
   void wait() override {
     context_.check(context_.api.cuEventSynchronize(event_.get()), "finish its work");
@@ -48,7 +62,7 @@ class CudaEvent final : public gpu::Event {
 // One moment on both clocks.
 struct Origin {
   explicit Origin(const Context& context) : event(context, kEventWithTiming) {
-    event.record();
+    event.record(Queue::kMain);
     event.wait();
     on_host = host_seconds();
   }
@@ -59,14 +73,15 @@ struct Origin {
 
 class CudaStopwatch final : public Stopwatch {
  public:
-  CudaStopwatch(const Context& context, std::shared_ptr<const Origin> origin)
-      : origin_(std::move(origin)),
+  CudaStopwatch(const Context& context, Queue queue, std::shared_ptr<const Origin> origin)
+      : queue_(queue),
+        origin_(std::move(origin)),
         first_(context, kEventWithTiming),
         last_(context, kEventWithTiming) {
-    first_.record();
+    first_.record(queue);
   }
 
-  void stop() override { last_.record(); }
+  void stop() override { last_.record(queue_); }
 
   Interval read() override {
     last_.wait();
@@ -74,6 +89,7 @@ class CudaStopwatch final : public Stopwatch {
   }
 
  private:
+  Queue queue_;
   std::shared_ptr<const Origin> origin_;
   CudaEvent first_;
   CudaEvent last_;
@@ -112,6 +128,12 @@ class CudaDriver final : public gpu::Driver {
     context_.check(api.cuDevicePrimaryCtxRetain(&context_.primary, card.handle), "start");
     context_.check(api.cuCtxSetCurrent(context_.primary), "start");
     context_.check(api.cuStreamCreate(&context_.stream, kStreamNonBlocking), "start");
+    context_.check(api.cuStreamCreate(&context_.copy_stream, kStreamNonBlocking), "start");
+    const double cycles =
+        1e3 * api.attribute(card.handle, kKilohertz) * static_cast<double>(limits_.compute_units);
+    limits_.float_rate = cycles * kFewestLanes;
+    limits_.double_rate =
+        limits_.float_rate / std::max(1, api.attribute(card.handle, kFloatsPerDouble));
   }
 
   [[nodiscard]] const gpu::DriverLimits& limits() const override { return limits_; }
@@ -131,21 +153,23 @@ class CudaDriver final : public gpu::Driver {
     return std::make_unique<CudaEvent>(context_, kEventWithoutTiming);
   }
 
-  std::unique_ptr<Stopwatch> start_stopwatch() override {
+  std::unique_ptr<Stopwatch> start_stopwatch(Queue queue) override {
     if (!origin_) {
       Profile::active()->at_end([this] { origin_ = nullptr; });
       origin_ = std::make_shared<Origin>(context_);
     }
-    return std::make_unique<CudaStopwatch>(context_, origin_);
+    return std::make_unique<CudaStopwatch>(context_, queue, origin_);
   }
 
   std::unique_ptr<gpu::PinnedMemory> allocate_pinned(Size bytes) override {
     return std::make_unique<CudaPinnedMemory>(context_, bytes);
   }
 
-  void copy_to_device(const Buffer& to, Size offset, const void* from, Size bytes) override {
-    context_.check(api().cuMemcpyHtoDAsync_v2(address(to, offset), from, bytes, context_.stream),
-                   "upload");
+  void copy_to_device(Queue queue, const Buffer& to, Size offset, const void* from,
+                      Size bytes) override {
+    context_.check(
+        api().cuMemcpyHtoDAsync_v2(address(to, offset), from, bytes, stream_of(context_, queue)),
+        "upload");
   }
 
   void copy_to_host(void* to, const Buffer& from, Size offset, Size bytes) override {

@@ -48,8 +48,8 @@ void check(Status status, const char* library) {
 template <class Real>
 Status multiply_with(Gemm<Real>* gemm, Syrk<Real>* syrk, Handle handle, const MatrixView& a,
                      const MatrixView& b, const MatrixView& c, Update update) {
-  const Real alpha = update.subtracts ? -1 : 1;
-  const Real beta = update.subtracts ? 1 : 0;
+  const Real alpha = update.sign < 0 ? -1 : 1;
+  const Real beta = update.sign != 0 ? 1 : 0;
   if (update.is_symmetric && c.rows >= kLeastSyrkOrder) {
     return syrk(handle, kLower, orientation(a.transposed), narrow(c.rows), narrow(a.columns),
                 &alpha, a.data<Real>(), narrow(a.stride), &beta, c.data<Real>(), narrow(c.stride));
@@ -117,7 +117,7 @@ class Libraries final : public gpu::Vendor {
         type == DType::kDouble
             ? multiply_with(api.cublasDgemm_v2, api.cublasDsyrk_v2, handle.get(), a, b, c, update)
             : multiply_with(api.cublasSgemm_v2, api.cublasSsyrk_v2, handle.get(), a, b, c, update);
-    if (update.subtracts) check(status, "cuBLAS");
+    if (update.sign != 0) check(status, "cuBLAS");
     return status == kSuccess;
   }
 

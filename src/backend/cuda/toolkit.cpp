@@ -140,8 +140,8 @@ std::string Toolkit::compile(const std::string& source, int architecture) const 
   if (status == kSuccess) status = api_.nvrtcCompileProgram(program, std::size(options), options);
   if (status != kSuccess) {
     const std::string log = fetch(program, api_.nvrtcGetProgramLogSize, api_.nvrtcGetProgramLog);
-    throw Error(ErrorKind::kCompile,
-                "NVRTC (" + description() + ") could not compile a kernel:\n" + log.c_str());
+    throw Error(ErrorKind::kCompile, "NVRTC (" + description() + ") could not compile a kernel:\n" +
+                                         log.substr(0, log.find('\0')));
   }
   return is_known ? fetch(program, api_.nvrtcGetCUBINSize, api_.nvrtcGetCUBIN)
                   : fetch(program, api_.nvrtcGetPTXSize, api_.nvrtcGetPTX);

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "backend/gpu/vendor.h"
+#include "core/backend.h"
 #include "core/profile.h"
 #include "core/user_kernel.h"
 
@@ -16,6 +17,9 @@ struct DriverLimits {
   Size largest_allocation = 0;
   Size argument_bytes = 0;
   Sides group_sides{};
+  // Multiply-adds a second that the device is unlikely to be below.
+  double float_rate = 0;
+  double double_rate = 0;
 };
 
 class Kernel {
@@ -30,13 +34,17 @@ class Kernel {
   virtual void launch(const Grid& grid, const Arguments& arguments) = 0;
 };
 
-// A place in the device's queue.
+// Kernels and most copies go to the first. The second uploads beside them.
+enum class Queue : std::uint8_t { kMain, kCopy };
+
+// A place in one of the device's queues.
 class Event {
  public:
   virtual ~Event() = default;
-  virtual void record() = 0;
-  // Returns at once if the event was never recorded.
+  virtual void record(Queue queue) = 0;
+  // Both do nothing if the event was never recorded. The second makes the queue wait, not the host.
   virtual void wait() = 0;
+  virtual void hold(Queue queue) = 0;
 };
 
 // Host memory that the device can copy at the full speed of the link.
@@ -48,21 +56,42 @@ class PinnedMemory {
   [[nodiscard]] virtual void* device_handle() const = 0;
 };
 
-// One device of one API, with one queue that runs in order. It knows no mathematics.
+// What a device offers that works in the host's own memory.
+class SharedMemory {
+ public:
+  using Use = std::function<void(void*)>;
+
+  virtual ~SharedMemory() = default;
+  virtual View view(const void* data, Size bytes) = 0;
+  // Waits for the queue, and calls `use` with the address of those bytes.
+  virtual void with_mapped(Queue queue, const Buffer& buffer, Size offset, Size bytes, bool writes,
+                           const Use& use) = 0;
+};
+
+// One device of one API, with two queues that each run in order. It knows no mathematics.
 class Driver : public Allocator {
  public:
   [[nodiscard]] virtual const DriverLimits& limits() const = 0;
   // Makes this the calling thread's device.
   virtual void activate() = 0;
+  // For the main queue.
   virtual void wait() = 0;
   virtual std::unique_ptr<Event> make_event() = 0;
   // On the device's own clock. Only while there is a profile, and only one runs at a time.
-  virtual std::unique_ptr<Stopwatch> start_stopwatch() = 0;
+  virtual std::unique_ptr<Stopwatch> start_stopwatch(Queue queue) = 0;
 
   virtual std::unique_ptr<PinnedMemory> allocate_pinned(Size bytes) = 0;
+  // The same for kernels to write, if the driver has a better kind for that.
+  virtual std::unique_ptr<PinnedMemory> allocate_results(Size bytes) {
+    return allocate_pinned(bytes);
+  }
   // Both are queued, and take pinned memory.
-  virtual void copy_to_device(const Buffer& to, Size offset, const void* from, Size bytes) = 0;
+  virtual void copy_to_device(Queue queue, const Buffer& to, Size offset, const void* from,
+                              Size bytes) = 0;
   virtual void copy_to_host(void* to, const Buffer& from, Size offset, Size bytes) = 0;
+
+  // Null unless the device shares the host's memory.
+  virtual SharedMemory* shared_memory() { return nullptr; }
 
   // The file in inst/kernels that goes before all others.
   [[nodiscard]] virtual const char* prelude() const = 0;

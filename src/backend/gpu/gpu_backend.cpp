@@ -20,6 +20,10 @@ constexpr Size kSmallestGroup = 16;
 constexpr Size kCachedShare = 4;
 // A smaller product is over in microseconds either way, and not worth loading a vendor's library.
 constexpr double kLeastVendorWork = 1 << 21;
+// At the driver's cautious rate. A kernel that reaches half of it then takes half a second.
+constexpr double kLaunchSeconds = 0.25;
+// Less is copied sooner than the driver can map it.
+constexpr Size kSmallestView = 64 * kKiB;
 // In add_partials: partials for each lane to add, and columns that make a full memory sector.
 constexpr Size kPartialsPerLane = 4;
 constexpr Size kLeastColumns = 4;
@@ -37,7 +41,8 @@ GpuBackend::GpuBackend(const DeviceInfo& info, std::unique_ptr<Driver> driver)
       generation_(process_generation()),
       driver_(std::move(driver)),
       limits_(within_preferences(driver_->limits())),
-      stream_(info.id, "main", [this] { return driver_->start_stopwatch(); }),
+      stream_(info.id, "main", [this] { return driver_->start_stopwatch(Queue::kMain); }),
+      copy_stream_(info.id, "copy", [this] { return driver_->start_stopwatch(Queue::kCopy); }),
       pool_(*this, info.id, {info.memory, limits().largest_allocation, info.memory / kCachedShare}),
       kernels_(*driver_, info),
       transfers_(*driver_),
@@ -54,19 +59,29 @@ void GpuBackend::release(void* handle) noexcept {
   if (generation_ == process_generation()) driver_->release(handle);
 }
 
-void GpuBackend::upload(Buffer& to, DType to_type, const void* from, DType from_type, Size count) {
-  driver();
-  if (count == 0) return;
-  stream_.run(Activity::kUpload, type_name(to_type), count * size_of(to_type),
-              [&] { transfers_.upload(to, to_type, from, from_type, count); });
+double GpuBackend::launch_work(DType type) const {
+  return kLaunchSeconds * (type == DType::kDouble ? limits_.double_rate : limits_.float_rate);
 }
 
-void GpuBackend::download(void* to, DType to_type, const Buffer& from, DType from_type, Size first,
-                          Size count) {
+View GpuBackend::view(const void* data, Size bytes) {
+  if (bytes < kSmallestView) return {};
+  SharedMemory* shared = shared_memory_of(driver());
+  return shared != nullptr ? shared->view(data, bytes) : View{};
+}
+
+void GpuBackend::upload(Queue queue, const Buffer& to, DType to_type, const HostBlock& from) {
   driver();
-  if (count == 0) return;
-  stream_.run(Activity::kDownload, type_name(from_type), count * size_of(from_type),
-              [&] { transfers_.download(to, to_type, from, from_type, first, count); });
+  if (from.length == 0) return;
+  (queue == Queue::kMain ? stream_ : copy_stream_)
+      .run(Activity::kUpload, type_name(to_type), from.length * size_of(to_type),
+           [&] { transfers_.upload(queue, to, to_type, from); });
+}
+
+void GpuBackend::download(const HostBlock& to, const Buffer& from, DType from_type, Size first) {
+  driver();
+  if (to.length == 0) return;
+  stream_.run(Activity::kDownload, type_name(from_type), to.length * size_of(from_type),
+              [&] { transfers_.download(to, from, from_type, first); });
 }
 
 Vendor* GpuBackend::vendor_for(double work) {

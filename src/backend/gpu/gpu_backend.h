@@ -17,10 +17,15 @@ class GpuBackend final : public Backend, private Allocator {
 
   MemoryPool& pool() override { return pool_; }
   void wait() override { driver().wait(); }
-  SharedBuffer view(const void* /*data*/, Size /*bytes*/) override { return nullptr; }
-  void upload(Buffer& to, DType to_type, const void* from, DType from_type, Size count) override;
-  void download(void* to, DType to_type, const Buffer& from, DType from_type, Size first,
-                Size count) override;
+  [[nodiscard]] double launch_work(DType type) const override;
+  View view(const void* data, Size bytes) override;
+  using Backend::download;
+  using Backend::upload;
+  void upload(Buffer& to, DType to_type, const HostBlock& from) override {
+    upload(Queue::kMain, to, to_type, from);
+  }
+  void download(const HostBlock& to, const Buffer& from, DType from_type, Size first) override;
+  std::unique_ptr<Inlet> open_inlet(DType type, Size length) override;
   using Backend::evaluate;
   void evaluate(const Expr& expression, Buffer& result, Size offset) override;
   std::vector<Summary> reduce(const std::vector<Reduction>& reductions) override;
@@ -35,7 +40,8 @@ class GpuBackend final : public Backend, private Allocator {
   bool lu(DType type, const MatrixView& a, const Pivots& pivots) override;
   bool solve_triangular(DType type, const Triangle& triangle, const MatrixView& b) override;
   void swap_rows(DType type, const MatrixView& a, const Pivots& pivots, Size count) override;
-  NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point) override;
+  NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point,
+                         const std::function<void()>& meanwhile) override;
   std::unique_ptr<GradientPass> gradient_pass(const LikelihoodData& data, int chains) override;
   std::unique_ptr<UserKernel> build_kernel(const KernelText& text) override;
   [[nodiscard]] std::vector<std::string> kernel_sources() const override {
@@ -50,6 +56,7 @@ class GpuBackend final : public Backend, private Allocator {
   WarningFlags& warning_flags() { return warning_flags_; }
   // Null if there is none, or if so many multiply-adds are not worth loading it.
   Vendor* vendor_for(double work);
+  void upload(Queue queue, const Buffer& to, DType to_type, const HostBlock& from);
   SharedBuffer upload_doubles(const std::vector<double>& values);
 
   struct Launcher {
@@ -78,6 +85,7 @@ class GpuBackend final : public Backend, private Allocator {
   std::unique_ptr<Driver> driver_;
   DriverLimits limits_;
   Stream stream_;
+  Stream copy_stream_;
   MemoryPool pool_;
   KernelCache kernels_;
   Transfers transfers_;

@@ -58,7 +58,7 @@ class GpuGradientPass final : public GradientPass {
                         define({{"CHAINS", shape_.chains},
                                 {"LANES", shape_.lanes},
                                 {"SPAN", shape_.span},
-                                {"WEIGHTED", data.weights != nullptr ? 1 : 0},
+                                {"WEIGHTED", data.has_weights() ? 1 : 0},
                                 {"POINTS_BY_VALUE", shape_.by_value ? 1 : 0}}),
                         {"logit.cl"}};
     });

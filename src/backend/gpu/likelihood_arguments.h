@@ -7,14 +7,17 @@ namespace gpubase::gpu {
 
 // The DATA_PARAMETERS of logit.cl.
 inline Arguments likelihood_arguments(const LikelihoodData& data) {
-  const auto or_response = [&](const Buffer* buffer) { return buffer ? *buffer : *data.y; };
-  const MatrixView x =
-      data.x.columns > 0 ? data.x : MatrixView{data.y, data.x.rows, 0, 0, data.first_row};
-  return Arguments()
-      .add(*x.buffer, x.offset, x.stride, x.rows, static_cast<int>(x.columns),
-           static_cast<int>(data.intercept), *data.y, or_response(data.weights),
-           or_response(data.offset), data.first_row, static_cast<int>(data.weights != nullptr),
-           static_cast<int>(data.offset != nullptr))
+  const auto or_response = [&](const MatrixView& view) {
+    return view.buffer != nullptr && view.columns > 0 ? view : data.y;
+  };
+  const MatrixView x = or_response(data.x);
+  Arguments arguments;
+  arguments.add(*x.buffer, x.offset, x.stride, data.x.rows, static_cast<int>(data.x.columns),
+                static_cast<int>(data.intercept));
+  for (const MatrixView& column : {data.y, or_response(data.weights), or_response(data.offset)}) {
+    arguments.add(*column.buffer, column.offset);
+  }
+  return arguments.add(static_cast<int>(data.has_weights()), static_cast<int>(data.has_offset()))
       .moves(data.bytes());
 }
 

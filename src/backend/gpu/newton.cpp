@@ -19,6 +19,8 @@ constexpr Size kLeastRows = 8;
 constexpr Size kGroupsPerUnit = 2;
 // Weighted rows that the wide pass holds at a time.
 constexpr Size kScratchBytes = 128 * kMiB;
+// The most of the memory that a pass takes for itself.
+constexpr Size kScratchShare = 16;
 
 // The macros of newton.cl.
 struct Shape {
@@ -78,23 +80,28 @@ NewtonSums unpack(const Shape& shape, const double* products, Size coefficients)
 }
 
 NewtonSums narrow_pass(GpuBackend& gpu, const GpuBackend::Launcher& launch, const Shape& shape,
-                       const LikelihoodData& data, const NewtonPoint& point) {
-  const Size groups =
-      std::min(ceil_div(data.x.rows, shape.rows), gpu.limits().compute_units * kGroupsPerUnit);
+                       const LikelihoodData& data, const NewtonPoint& point,
+                       const std::function<void()>& meanwhile) {
   const Size width = shape.work * shape.work * shape.pairs() + 1;
+  const Size affordable = gpu.pool().capacity() / kScratchShare / (shape.splits * width * kDouble);
+  const Size groups =
+      std::min({ceil_div(data.x.rows, shape.rows), gpu.limits().compute_units * kGroupsPerUnit,
+                std::max<Size>(affordable, 1)});
   const SharedBuffer partials = gpu.pool().allocate(groups * shape.splits * width * kDouble);
   const SharedBuffer on_device = upload_point(gpu, point, shape.width());
   launch(groups, likelihood_arguments(data).add(*on_device, static_cast<int>(point.from_response),
                                                 *partials));
   gpu.add_partials(DType::kDouble, *partials, groups * shape.splits, width,
                    gpu.mailbox().open(gpu.pool(), width * kDouble));
+  meanwhile();
   return unpack(shape, static_cast<const double*>(gpu.mailbox().read()), data.coefficients());
 }
 
 NewtonSums wide_pass(GpuBackend& gpu, const GpuBackend::Launcher& launch,
-                     const LikelihoodData& data, const NewtonPoint& point) {
+                     const LikelihoodData& data, const NewtonPoint& point,
+                     const std::function<void()>& meanwhile) {
   const Size width = data.coefficients() + 1;
-  const Size scratch = std::min({kScratchBytes, gpu.pool().capacity() / 8});
+  const Size scratch = std::min({kScratchBytes, gpu.pool().capacity() / kScratchShare});
   const Size chunk =
       std::min(data.x.rows, std::max(launch.group_size, scratch / (width * kDouble)));
   const Array weighted = allocate_array(gpu, DType::kDouble, chunk * width);
@@ -104,9 +111,7 @@ NewtonSums wide_pass(GpuBackend& gpu, const GpuBackend::Launcher& launch,
   const SharedBuffer on_device = upload_point(gpu, point, width);
 
   for (Size first = 0; first < data.x.rows; first += chunk) {
-    LikelihoodData rows = data;
-    rows.x = data.x.middle_rows(first, std::min(chunk, data.x.rows - first));
-    rows.first_row += first;
+    const LikelihoodData rows = data.middle_rows(first, std::min(chunk, data.x.rows - first));
     launch(ceil_div(rows.x.rows, launch.group_size),
            likelihood_arguments(rows).add(*on_device, static_cast<int>(point.from_response),
                                           *weighted.buffer, *log_likelihoods.buffer, first));
@@ -115,6 +120,7 @@ NewtonSums wide_pass(GpuBackend& gpu, const GpuBackend::Launcher& launch,
     if (first > 0) gpu.evaluate(total.expression() + part.expression(), *total.buffer);
   }
 
+  meanwhile();
   std::vector<double> products(total.length);
   gpu.download(products.data(), DType::kDouble, *total.buffer, DType::kDouble, 0, total.length);
   NewtonSums sums(data.coefficients());
@@ -130,7 +136,8 @@ NewtonSums wide_pass(GpuBackend& gpu, const GpuBackend::Launcher& launch,
 
 }  // namespace
 
-NewtonSums GpuBackend::newton_pass(const LikelihoodData& data, const NewtonPoint& point) {
+NewtonSums GpuBackend::newton_pass(const LikelihoodData& data, const NewtonPoint& point,
+                                   const std::function<void()>& meanwhile) {
   std::optional<Shape> shape;
   const Launcher launch = prepare([&](Size group) {
     shape = choose_shape(limits(), group, data.coefficients() + 1);
@@ -143,8 +150,8 @@ NewtonSums GpuBackend::newton_pass(const LikelihoodData& data, const NewtonPoint
                               {"SPLITS", shape->splits}}),
                       {"logit.cl"}};
   });
-  return shape ? narrow_pass(*this, launch, *shape, data, point)
-               : wide_pass(*this, launch, data, point);
+  return shape ? narrow_pass(*this, launch, *shape, data, point, meanwhile)
+               : wide_pass(*this, launch, data, point, meanwhile);
 }
 
 }  // namespace gpubase::gpu

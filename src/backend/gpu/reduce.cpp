@@ -16,6 +16,8 @@ constexpr Size kGroupsPerUnit = 2;
 constexpr Size kLeastBatchesPerTile = 2;
 // Keeps a tile's count exact in a float, and a window of whole tiles small.
 constexpr Size kLongestTile = Size{1} << 20;
+// Two windows of one tile each must fit beside what else there is.
+constexpr Size kTileShare = 4;
 // Four numbers of the statistic and the flags of missing values.
 constexpr Size kFields = 5;
 
@@ -75,6 +77,9 @@ Plan make_plan(GpuBackend& gpu, const Reduction& reduction) {
   plan.tiling = {reduction.segments, length,
                  std::clamp(round_up(ceil_div(length, tiles), batch), batch * kLeastBatchesPerTile,
                             kLongestTile)};
+  // Only a limit of a few megabytes changes the tiles, and with them the last bit.
+  const Size affordable = gpu.pool().capacity() / kTileShare / size_of(DType::kDouble);
+  plan.tiling.tile_length = std::min(plan.tiling.tile_length, round_up(affordable + 1, batch));
   return plan;
 }
 

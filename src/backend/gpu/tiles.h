@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 
 #include "backend/gpu/gpu_backend.h"
@@ -16,6 +17,7 @@ struct Tiling {
   Size tile_length;
 
   [[nodiscard]] Size per_segment() const { return ceil_div(segment_length, tile_length); }
+  [[nodiscard]] Size longest() const { return std::min(tile_length, segment_length); }
   [[nodiscard]] Size count() const { return segments * per_segment(); }
   [[nodiscard]] Size start(Size tile) const {
     return tile / per_segment() * segment_length + tile % per_segment() * tile_length;

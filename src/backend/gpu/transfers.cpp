@@ -5,9 +5,6 @@
 #include <deque>
 
 #include "core/host.h"
-#include "core/host_memory.h"
-#include "core/ops.h"
-#include "core/threads.h"
 
 namespace gpubase::gpu {
 namespace {
@@ -18,8 +15,6 @@ constexpr Size kChunksWanted = 2;
 constexpr Size kSmallestChunk = 1 * kMiB;
 // Above this, nothing is gained for the memory that is pinned.
 constexpr Size kLargestChunk = 8 * kMiB;
-// One thread's share at a time.
-constexpr Size kPiece = 32 * kKiB;
 constexpr Size kSmallestPinned = 64 * kKiB;
 
 Size chunk_length(Size count, DType type) {
@@ -31,20 +26,12 @@ Size pinned_size(Size bytes) {
   return std::max(kSmallestPinned, floor_power_of_two(2 * bytes - 1));
 }
 
-void copy_chunk(void* to, DType to_type, const void* from, DType from_type, Size length) {
-  const bool uncached = to_type == from_type && length * size_of(to_type) >= kSmallestChunk;
-  parallel_pieces(length, kPiece / size_of(to_type), [&](Size first, Size count) {
-    void* out = static_cast<std::byte*>(to) + first * size_of(to_type);
-    const void* in = static_cast<const std::byte*>(from) + first * size_of(from_type);
-    if (uncached) {
-      copy_uncached(out, in, count * size_of(to_type));
-    } else {
-      convert(out, to_type, in, from_type, count);
-    }
-  });
-}
-
 }  // namespace
+
+SharedMemory* shared_memory_of(Driver& driver) {
+  SharedMemory* shared = driver.shared_memory();
+  return shared != nullptr && environment("GPUBASE_ZERO_COPY") != "off" ? shared : nullptr;
+}
 
 Transfers::Slot& Transfers::take_slot(Size bytes) {
   Slot& slot = slots_[next_++ % kSlots];
@@ -57,24 +44,34 @@ Transfers::Slot& Transfers::take_slot(Size bytes) {
   return slot;
 }
 
-void Transfers::upload(const Buffer& to, DType to_type, const void* from, DType from_type,
-                       Size count) {
+void Transfers::upload(Queue queue, const Buffer& to, DType to_type, const HostBlock& from) {
   const Size width = size_of(to_type);
+  const Size count = from.length;
+  // Mapping waits for the queue, which a small upload need not.
+  SharedMemory* shared = count * width >= kSmallestPinned ? shared_memory_of(driver_) : nullptr;
+  if (shared != nullptr) {
+    return shared->with_mapped(queue, to, 0, count * width, true,
+                               [&](void* mapped) { pack(mapped, to_type, from, 0, count); });
+  }
   const Size chunk = chunk_length(count, to_type);
   for (Size at = 0; at < count; at += chunk) {
     if (at > 0) host().poll_interrupt();
     const Size length = std::min(chunk, count - at);
     const Slot& slot = take_slot(length * width);
-    copy_chunk(slot.memory->data(), to_type,
-               static_cast<const std::byte*>(from) + at * size_of(from_type), from_type, length);
-    driver_.copy_to_device(to, at * width, slot.memory->data(), length * width);
-    slot.copied->record();
+    pack(slot.memory->data(), to_type, from, at, length);
+    driver_.copy_to_device(queue, to, at * width, slot.memory->data(), length * width);
+    slot.copied->record(queue);
   }
 }
 
-void Transfers::download(void* to, DType to_type, const Buffer& from, DType from_type, Size first,
-                         Size count) {
+void Transfers::download(const HostBlock& to, const Buffer& from, DType from_type, Size first) {
   const Size width = size_of(from_type);
+  const Size count = to.length;
+  SharedMemory* shared = count * width >= kSmallestPinned ? shared_memory_of(driver_) : nullptr;
+  if (shared != nullptr) {
+    return shared->with_mapped(Queue::kMain, from, first * width, count * width, false,
+                               [&](void* mapped) { unpack(to, 0, count, mapped, from_type); });
+  }
   const Size chunk = chunk_length(count, from_type);
   std::deque<const Slot*> arriving;
   Size requested = 0;
@@ -83,12 +80,11 @@ void Transfers::download(void* to, DType to_type, const Buffer& from, DType from
       const Size bytes = std::min(chunk, count - requested) * width;
       const Slot& slot = take_slot(bytes);
       driver_.copy_to_host(slot.memory->data(), from, (first + requested) * width, bytes);
-      slot.copied->record();
+      slot.copied->record(Queue::kMain);
       arriving.push_back(&slot);
     }
     arriving.front()->copied->wait();
-    copy_chunk(static_cast<std::byte*>(to) + at * size_of(to_type), to_type,
-               arriving.front()->memory->data(), from_type, std::min(chunk, count - at));
+    unpack(to, at, std::min(chunk, count - at), arriving.front()->memory->data(), from_type);
     arriving.pop_front();
   }
 }
@@ -96,7 +92,7 @@ void Transfers::download(void* to, DType to_type, const Buffer& from, DType from
 const Buffer& Mailbox::open(MemoryPool& pool, Size bytes) {
   if (capacity_ < bytes || !pinned_) {
     driver_.wait();
-    pinned_ = driver_.allocate_pinned(pinned_size(bytes));
+    pinned_ = driver_.allocate_results(pinned_size(bytes));
     capacity_ = pinned_size(bytes);
     target_ = nullptr;
   }

@@ -7,15 +7,18 @@
 
 namespace gpubase::gpu {
 
+// Null also where the user has turned it off.
+SharedMemory* shared_memory_of(Driver& driver);
+
 // Moves ordinary host memory through a ring of pinned slots. All threads fill or empty one slot
-// while the device copies another; only the calling thread talks to the driver.
+// while the device copies another; only the calling thread talks to the driver. A device that
+// shares the host's memory has its buffer mapped instead.
 class Transfers {
  public:
   explicit Transfers(Driver& driver) : driver_(driver) {}
 
-  void upload(const Buffer& to, DType to_type, const void* from, DType from_type, Size count);
-  void download(void* to, DType to_type, const Buffer& from, DType from_type, Size first,
-                Size count);
+  void upload(Queue queue, const Buffer& to, DType to_type, const HostBlock& from);
+  void download(const HostBlock& to, const Buffer& from, DType from_type, Size first);
 
  private:
   struct Slot {

@@ -29,14 +29,15 @@ void WarningFlags::collect() {
   const auto* flags = static_cast<const std::int32_t*>(pinned_->data());
   Warnings raised;
   for (int warning = 1; warning < kWarningCount; ++warning) raised[warning] = flags[warning] != 0;
+  if (raised.none()) return;
   pending_warnings() |= raised;
-  if (raised.any()) clear();
+  clear();
 }
 
 void WarningFlags::clear() {
   std::memset(pinned_->data(), 0, kBytes);
   stream_.run(Activity::kUpload, "warnings", kBytes,
-              [&] { driver_.copy_to_device(buffer_, 0, pinned_->data(), kBytes); });
+              [&] { driver_.copy_to_device(Queue::kMain, buffer_, 0, pinned_->data(), kBytes); });
 }
 
 }  // namespace gpubase::gpu

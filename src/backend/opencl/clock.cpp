@@ -54,11 +54,8 @@ class OpenclStopwatch final : public Stopwatch {
 
 std::unique_ptr<Stopwatch> Clock::start_stopwatch() {
   if (!is_timing_) {
-    if (!idle_queue_) {
-      idle_queue_ = context_.create("start its clock", context_.api.clReleaseCommandQueue,
-                                    context_.api.clCreateCommandQueue, context_.context.get(),
-                                    context_.device, kWithProfiling);
-    }
+    if (!idle_queue_) idle_queue_ = context_.make_queue(kWithProfiling);
+    if (!idle_copy_queue_) idle_copy_queue_ = context_.make_queue(kWithProfiling);
     Profile::active()->at_end([this] { swap_queues(); });
     swap_queues();
   }
@@ -68,7 +65,9 @@ std::unique_ptr<Stopwatch> Clock::start_stopwatch() {
 // If the work fails, the next command reports it.
 void Clock::swap_queues() noexcept {
   context_.api.clFinish(context_.queue.get());
+  context_.api.clFinish(context_.copy_queue.get());
   std::swap(context_.queue, idle_queue_);
+  std::swap(context_.copy_queue, idle_copy_queue_);
   is_timing_ = !is_timing_;
   origin_.reset();
 }

@@ -25,6 +25,7 @@ class Clock {
 
   Context& context_;
   Owned idle_queue_{nullptr, context_.api.clReleaseCommandQueue};
+  Owned idle_copy_queue_{nullptr, context_.api.clReleaseCommandQueue};
   bool is_timing_ = false;
   std::optional<Origin> origin_;
 };

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "backend/gpu/driver.h"
 #include "backend/opencl/opencl_api.h"
 #include "core/error.h"
 #include "core/profile.h"
@@ -33,8 +34,18 @@ struct Context {
   Handle device;
   Owned context{nullptr, api.clReleaseContext};
   Owned queue{nullptr, api.clReleaseCommandQueue};
+  Owned copy_queue{nullptr, api.clReleaseCommandQueue};
   // Those of the stopwatch that is running, if any.
   TimedCommands* timed = nullptr;
+
+  [[nodiscard]] Handle queue_of(gpu::Queue which) const {
+    return (which == gpu::Queue::kMain ? queue : copy_queue).get();
+  }
+
+  [[nodiscard]] Owned make_queue(Flags properties) const {
+    return create("start", api.clReleaseCommandQueue, api.clCreateCommandQueue, context.get(),
+                  device, properties);
+  }
 
   // What a command that may be timed takes as its last argument.
   [[nodiscard]] Handle* event() const {

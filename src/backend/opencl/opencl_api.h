@@ -42,6 +42,7 @@ using Bytes = std::size_t;
   X(clEnqueueReadBuffer, Status(Handle, Handle, Count, Bytes, Bytes, void*, Count, const Handle*, \
                                 Handle*)) \
   X(clEnqueueMarkerWithWaitList, Status(Handle, Count, const Handle*, Handle*)) \
+  X(clEnqueueBarrierWithWaitList, Status(Handle, Count, const Handle*, Handle*)) \
   X(clWaitForEvents, Status(Count, const Handle*)) \
   X(clGetEventProfilingInfo, Status(Handle, Count, Bytes, void*, Bytes*)) \
   X(clReleaseEvent, Status(Handle)) \
@@ -59,6 +60,11 @@ using Bytes = std::size_t;
   X(clEnqueueNDRangeKernel, Status(Handle, Handle, Count, const Bytes*, const Bytes*, \
                                    const Bytes*, Count, const Handle*, Handle*))
 
+// Of OpenCL 2.0, so a loader may lack them.
+#define GPUBASE_OPENCL_SVM_FUNCTIONS(X) \
+  X(clSVMAlloc, void*(Handle, Flags, Bytes, Count)) \
+  X(clSVMFree, void(Handle, void*))
+
 #define GPUBASE_OPENCL_CONSTANTS(X) \
   X(kSuccess, CL_SUCCESS, 0) \
   X(kNoDevice, CL_DEVICE_NOT_FOUND, -1) \
@@ -75,6 +81,7 @@ using Bytes = std::size_t;
   X(kComputeUnits, CL_DEVICE_MAX_COMPUTE_UNITS, 0x1002) \
   X(kGroupSize, CL_DEVICE_MAX_WORK_GROUP_SIZE, 0x1004) \
   X(kItemSizes, CL_DEVICE_MAX_WORK_ITEM_SIZES, 0x1005) \
+  X(kMegahertz, CL_DEVICE_MAX_CLOCK_FREQUENCY, 0x100C) \
   X(kLargestAllocation, CL_DEVICE_MAX_MEM_ALLOC_SIZE, 0x1010) \
   X(kArgumentBytes, CL_DEVICE_MAX_PARAMETER_SIZE, 0x1017) \
   X(kGlobalMemory, CL_DEVICE_GLOBAL_MEM_SIZE, 0x101F) \
@@ -95,6 +102,12 @@ using Bytes = std::size_t;
   X(kTimeStarted, CL_PROFILING_COMMAND_START, 0x1282) \
   X(kTimeEnded, CL_PROFILING_COMMAND_END, 0x1283) \
   X(kReadWrite, CL_MEM_READ_WRITE, 1) \
+  X(kReadOnly, CL_MEM_READ_ONLY, 4) \
+  X(kInGivenMemory, CL_MEM_USE_HOST_PTR, 8) \
+  X(kSvmSupport, CL_DEVICE_SVM_CAPABILITIES, 0x1053) \
+  X(kHasFineSvm, CL_DEVICE_SVM_FINE_GRAIN_BUFFER, 2) \
+  X(kFineSvm, CL_MEM_SVM_FINE_GRAIN_BUFFER, 1 << 10) \
+  X(kMapOverwrite, CL_MAP_WRITE_INVALIDATE_REGION, 4) \
   X(kInHostMemory, CL_MEM_ALLOC_HOST_PTR, 16) \
   X(kMapRead, CL_MAP_READ, 1) \
   X(kMapWrite, CL_MAP_WRITE, 2) \
@@ -120,7 +133,13 @@ std::string query_text(Query query, Keys... keys) {
 
 struct Api {
   GPUBASE_OPENCL_FUNCTIONS(GPUBASE_DECLARE_FUNCTION)
-  void bind(SharedLibrary& library) { GPUBASE_OPENCL_FUNCTIONS(GPUBASE_BIND_FUNCTION) }
+  GPUBASE_OPENCL_SVM_FUNCTIONS(GPUBASE_DECLARE_FUNCTION)
+
+  void bind(SharedLibrary& library) {
+    GPUBASE_OPENCL_FUNCTIONS(GPUBASE_BIND_FUNCTION)
+    // A copy takes the note of what is missing.
+    [this](SharedLibrary library) { GPUBASE_OPENCL_SVM_FUNCTIONS(GPUBASE_BIND_FUNCTION) }(library);
+  }
 
   // Zero where the device does not answer.
   template <class Value>

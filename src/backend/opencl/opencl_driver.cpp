@@ -4,13 +4,22 @@
 #include <array>
 #include <utility>
 
+#include "backend/gpu/transfers.h"
 #include "backend/opencl/clock.h"
+#include "backend/opencl/shared_memory.h"
 
 namespace gpubase::opencl {
 namespace {
 
 // Some compilers add a little local memory of their own to a kernel's.
 constexpr Size kReservedLocalMemory = 64;
+// OpenCL does not say how wide a compute unit is. Intel's have 8 lanes for floats, and those and a
+// GeForce's 2 for doubles. Kernels that were written for GPUs make little use of a CPU's.
+constexpr double kFewestFloatLanes = 8;
+constexpr double kFewestDoubleLanes = 2;
+constexpr double kCpuLanes = 0.25;
+// Some drivers report the idle clock, or none.
+constexpr Count kLeastMegahertz = 500;
 
 class OpenclKernel final : public gpu::Kernel {
  public:
@@ -79,13 +88,21 @@ class OpenclEvent final : public gpu::Event {
   explicit OpenclEvent(const Context& context)
       : context_(context), event_(nullptr, context.api.clReleaseEvent) {}
 
-  void record() override {
+  void record(gpu::Queue which) override {
+    Handle queue = context_.queue_of(which);
     Handle event = nullptr;
-    context_.check(
-        context_.api.clEnqueueMarkerWithWaitList(context_.queue.get(), 0, nullptr, &event),
-        "record an event");
+    context_.check(context_.api.clEnqueueMarkerWithWaitList(queue, 0, nullptr, &event),
+                   "record an event");
     event_.reset(event);
-    context_.check(context_.api.clFlush(context_.queue.get()), "record an event");
+    context_.check(context_.api.clFlush(queue), "record an event");
+  }
+
+  void hold(gpu::Queue which) override {
+    Handle event = event_.get();
+    if (event == nullptr) return;
+    context_.check(
+        context_.api.clEnqueueBarrierWithWaitList(context_.queue_of(which), 1, &event, nullptr),
+        "order its work");
   }
 
   void wait() override {
@@ -130,13 +147,20 @@ class OpenclPinnedMemory final : public gpu::PinnedMemory {
 
 gpu::DriverLimits query_limits(const Api& api, Handle device) {
   const auto item_sizes = api.device_value<std::array<Bytes, 8>>(device, kItemSizes);
-  return {api.device_value<Count>(device, kComputeUnits),
+  const Size units = api.device_value<Count>(device, kComputeUnits);
+  const double cycles = 1e6 *
+                        std::max(kLeastMegahertz, api.device_value<Count>(device, kMegahertz)) *
+                        static_cast<double>(units);
+  const bool is_cpu = (api.device_value<Flags>(device, kDeviceType) & kTypeCpu) != 0;
+  return {units,
           static_cast<Size>(std::min(api.device_value<Bytes>(device, kGroupSize), item_sizes[0])),
           api.device_value<Size>(device, kLocalMemory) - kReservedLocalMemory,
           api.device_value<Size>(device, kLargestAllocation),
           api.device_value<Size>(device, kArgumentBytes),
           {static_cast<Size>(item_sizes[0]), static_cast<Size>(item_sizes[1]),
-           static_cast<Size>(item_sizes[2])}};
+           static_cast<Size>(item_sizes[2])},
+          cycles * (is_cpu ? kCpuLanes : kFewestFloatLanes),
+          cycles * (is_cpu ? kCpuLanes : kFewestDoubleLanes)};
 }
 
 class OpenclDriver final : public gpu::Driver {
@@ -146,8 +170,11 @@ class OpenclDriver final : public gpu::Driver {
     const std::intptr_t properties[] = {kContextPlatform, bit_cast<std::intptr_t>(platform), 0};
     context_.context = context_.create("start", api.clReleaseContext, api.clCreateContext,
                                        properties, 1, &device, nullptr, nullptr);
-    context_.queue = context_.create("start", api.clReleaseCommandQueue, api.clCreateCommandQueue,
-                                     context_.context.get(), device, 0);
+    context_.queue = context_.make_queue(0);
+    context_.copy_queue = context_.make_queue(0);
+    if (api.device_value<Count>(device, kUnifiedMemory) != 0) {
+      shared_memory_.emplace(context_, limits_.largest_allocation);
+    }
   }
 
   [[nodiscard]] const gpu::DriverLimits& limits() const override { return limits_; }
@@ -156,8 +183,9 @@ class OpenclDriver final : public gpu::Driver {
 
   void* allocate(Size bytes) override {
     Status status = kSuccess;
-    Handle buffer =
-        api().clCreateBuffer(context_.context.get(), kReadWrite, bytes, nullptr, &status);
+    Handle buffer = api().clCreateBuffer(context_.context.get(),
+                                         kReadWrite | (shared_memory_ ? kInHostMemory : 0), bytes,
+                                         nullptr, &status);
     Owned owner(buffer, api().clReleaseMemObject);
     // Drivers allocate on first use. Moving the buffer finds out now, when the pool can still act.
     if (status == kSuccess) {
@@ -175,15 +203,29 @@ class OpenclDriver final : public gpu::Driver {
     return std::make_unique<OpenclEvent>(context_);
   }
 
-  std::unique_ptr<Stopwatch> start_stopwatch() override { return clock_.start_stopwatch(); }
+  std::unique_ptr<Stopwatch> start_stopwatch(gpu::Queue /*queue*/) override {
+    return clock_.start_stopwatch();
+  }
 
   std::unique_ptr<gpu::PinnedMemory> allocate_pinned(Size bytes) override {
     return std::make_unique<OpenclPinnedMemory>(context_, bytes);
   }
 
-  void copy_to_device(const Buffer& to, Size offset, const void* from, Size bytes) override {
-    context_.check(api().clEnqueueWriteBuffer(queue(), to.handle, 0, offset, bytes, from, 0,
-                                              nullptr, context_.event()),
+  std::unique_ptr<gpu::PinnedMemory> allocate_results(Size bytes) override {
+    auto coherent = gpu::shared_memory_of(*this) != nullptr
+                        ? shared_memory_->allocate_coherent(bytes)
+                        : nullptr;
+    return coherent ? std::move(coherent) : allocate_pinned(bytes);
+  }
+
+  gpu::SharedMemory* shared_memory() override {
+    return shared_memory_ ? &*shared_memory_ : nullptr;
+  }
+
+  void copy_to_device(gpu::Queue which, const Buffer& to, Size offset, const void* from,
+                      Size bytes) override {
+    context_.check(api().clEnqueueWriteBuffer(context_.queue_of(which), to.handle, 0, offset, bytes,
+                                              from, 0, nullptr, context_.event()),
                    "upload");
   }
 
@@ -236,6 +278,7 @@ class OpenclDriver final : public gpu::Driver {
   Context context_;
   Clock clock_{context_};
   gpu::DriverLimits limits_;
+  std::optional<SharedMemory> shared_memory_;
 };
 
 }  // namespace
