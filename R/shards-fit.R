@@ -109,9 +109,8 @@ shard_formula_model <- function(formula, shards, action, contrasts, call) {
   attr(terms, "predvars") <- as.call(c(quote(list), variables))
   extras <- lapply(Filter(Negate(is.null), extras), row_wise_term, context)
 
-  frames <- ask_in_order(
-    shards, "make_frames", reference, levels, `environment<-`(terms, NULL), extras, action
-  )
+  portable <- structure(terms, .Environment = asNamespace("stats"))
+  frames <- ask_in_order(shards, "make_frames", reference, levels, portable, extras, action)
   terms <- structure(terms, dataClasses = agreed(frames, "classes", "the type of a variable"))
   parts <- ask_in_order(
     shards, "make_formula_models", reference$id, used_levels(frames), contrasts,

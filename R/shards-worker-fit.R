@@ -33,7 +33,6 @@ distinct_values <- function(reference, levels, expr) {
 
 # `extras` has the expressions for `subset`, `weights` and `offset`.
 make_frames <- function(reference, levels, terms, extras, action) {
-  environment(terms) <- asNamespace("stats")
   frames <- for_each_part(frames_of(reference), function(data) {
     data <- with_levels(data, levels)
     values <- list(terms = terms, data = data, action = without_needless_copy(action))

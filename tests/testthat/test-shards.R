@@ -1,7 +1,7 @@
 local_cluster <- function(workers = 2, envir = parent.frame()) {
   cluster <- parallel::makeCluster(workers)
   withr::defer(envir = envir, for (i in seq_along(cluster)) {
-    try(parallel::stopCluster(cluster[i]), silent = TRUE)
+    tryCatch(parallel::stopCluster(cluster[i]), error = function(error) close(cluster[[i]]$con))
   })
   cluster
 }
