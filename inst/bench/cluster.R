@@ -1,43 +1,50 @@
-# What a fit on shards sends, and how long a round trip takes, with 1 to 8 local workers.
+# What an iteration of a fit on shards sends, and how long it takes, with 1 to 8 local workers.
 # usage: Rscript cluster.R FOLDER
 bench <- source(system.file("bench", "measure.R", package = "gpubase"))$value
 package <- asNamespace("gpubase")
-log <- NULL
+seen <- new.env()
 
 # The sizes are those of each message as a socket cluster serialises it.
-note <- function(way, message) {
-  log[[way]] <<- c(log[[way]], length(serialize(message, NULL)))
+count_bytes <- function(way, message) {
+  seen[[way]] <- seen[[way]] + length(serialize(message, NULL))
 }
-suppressMessages({
-  trace("sendData.SOCKnode", bquote(.(note)("sent", data)), where = asNamespace("parallel"), print = FALSE)
-  trace(
-    "recvData.SOCKnode", exit = bquote(.(note)("received", returnValue())),
-    where = asNamespace("parallel"), print = FALSE
-  )
-})
+
+begin_trip <- function() {
+  seen$sent <- seen$received <- 0
+  seen$start <- package$cpp_seconds()
+}
+
+end_trip <- function(task, arguments) {
+  ms <- 1000 * (package$cpp_seconds() - seen$start)
+  is_iteration <- task == "answer_query" && length(arguments[[2]][[2]]) > 0
+  seen$trips <- rbind(seen$trips, c(is_iteration, seen$sent, seen$received, ms))
+}
+
+spy <- function(name, where, entry = NULL, exit = NULL) {
+  suppressMessages(trace(name, entry, exit, print = FALSE, where = asNamespace(where)))
+}
+spy("sendData.SOCKnode", "parallel", quote(count_bytes("sent", data)))
+spy("recvData.SOCKnode", "parallel", exit = quote(count_bytes("received", returnValue())))
+spy("exchange", "gpubase", quote(begin_trip()), quote(end_trip(task, arguments)))
 
 # So few rows that the time is the cluster's own.
-load <- function(columns) {
-  x <- matrix(rnorm(2000 * columns), 2000)
-  list(x = x, y = as.double(x[, 1] + rlogis(2000) > 0))
+load_part <- function(columns) {
+  x <- matrix(rnorm(500 * columns), 500)
+  list(x = x, y = as.double(x[, 1] + rlogis(500) > 0))
 }
 
 cost <- function(cluster, columns) {
-  workers <- length(cluster)
-  shards <- gpu_shards(cluster, rep(columns, workers), load)
-  fit_with <- function(steps) {
-    run <- function() suppressWarnings(gpu_logit_fit(shards$x, shards$y, maxit = steps, device = "cpu"))
-    seconds <- package$time_calls(run)$seconds
-    log <<- list()
-    stopifnot(run()$iter == steps)
-    c(trips = length(log$sent) / workers, sent = sum(log$sent), received = sum(log$received), ms = 1000 * seconds)
-  }
-  short <- fit_with(1)
-  each <- (fit_with(3) - short) / 2
+  shards <- gpu_shards(cluster, rep(columns, length(cluster)), load_part)
+  seen$trips <- NULL
+  fits <- replicate(20, gpu_logit_fit(shards$x, shards$y, device = "cpu")$converged)
+  stopifnot(fits)
+  is_iteration <- seen$trips[, 1] == 1
+  each <- apply(seen$trips[is_iteration, -1], 2, median)
   data.frame(
-    workers, coefficients = columns + 1, round_trips = each[["trips"]], bytes_sent = each[["sent"]],
-    bytes_received = each[["received"]], ms = signif(each[["ms"]], 2),
-    other_round_trips = short[["trips"]] - each[["trips"]]
+    workers = length(cluster), coefficients = columns + 1, bytes_sent = each[[1]],
+    bytes_received = each[[2]], ms = signif(each[[3]], 2),
+    iteration_trips = sum(is_iteration) / length(fits),
+    other_trips = sum(!is_iteration) / length(fits)
   )
 }
 

@@ -28,7 +28,7 @@ write_table <- function(table, name) {
     table$speedup <- signif(table$peer_ms / table$ms, 3)
   }
   write.csv(table, file.path(folder, paste0(name, ".csv")), row.names = FALSE)
-  print(table, row.names = FALSE)
+  print(format(table, scientific = 5, drop0trailing = TRUE), row.names = FALSE, width = 150)
   stopifnot(table$error < 1e-7)
 }
 

@@ -100,7 +100,7 @@ class Backend {
   virtual bool solve_triangular(DType type, const Triangle& triangle, const MatrixView& b) = 0;
   virtual void swap_rows(DType type, const MatrixView& a, const Pivots& pivots, Size count) = 0;
 
-  // Calls `meanwhile` once, when the device has its work.
+  // Calls `meanwhile`, if there is one, when the device has its work.
   virtual NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point,
                                  const std::function<void()>& meanwhile) = 0;
   virtual std::unique_ptr<GradientPass> gradient_pass(const LikelihoodData& data, int chains) = 0;

@@ -41,6 +41,8 @@ Size MemoryPool::room() const {
          kClassesPerDoubling;
 }
 
+Size MemoryPool::scratch() const { return std::min(capacity() / 16, room() / 3); }
+
 Size MemoryPool::block_size(Size bytes) const {
   if (!enabled_) return std::max<Size>(bytes, 1);
   const Size step = std::max(kSmallestBlock, floor_power_of_two(bytes) / kClassesPerDoubling);

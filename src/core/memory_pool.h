@@ -53,6 +53,8 @@ class MemoryPool {
   [[nodiscard]] Size largest_block() const { return limits_.largest_block; }
   // What new blocks can surely hold within the capacity, whatever their size classes waste.
   [[nodiscard]] Size room() const;
+  // The most that an operation should take for itself. It varies only when memory is short.
+  [[nodiscard]] Size scratch() const;
 
  private:
   [[nodiscard]] Size block_size(Size bytes) const;

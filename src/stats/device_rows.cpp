@@ -10,10 +10,10 @@ namespace {
 
 // Long enough that the pause between two chunks is lost in the time of the upload.
 constexpr Size kChunkBytes = 64 * kMiB;
-constexpr Size kChunkShare = 8;
+constexpr Size kChunkShare = 24;
 // What passes need beside the data: a quarter of a small budget, and never more than this.
 constexpr Size kScratchShare = 4;
-constexpr Size kMostScratch = 256 * kMiB;
+constexpr Size kMostScratch = 64 * kMiB;
 // A pass may also keep a number for each row.
 constexpr Size kScratchOfRow = size_of(DType::kDouble);
 
@@ -81,8 +81,10 @@ DeviceRows::DeviceRows(Backend& backend, const std::vector<LogitInput>& parts, c
       part.is_divisible = part.is_divisible && values[i]->is_host_vector();
     }
     wanted += part.rows * part.row_bytes();
+    fixed_scratch_ = 3 * input.columns * input.columns * size_of(DType::kDouble);
   }
-  within_memory(backend, wanted + std::min(wanted / (kScratchShare - 1), kMostScratch),
+  within_memory(backend,
+                wanted + std::min(wanted / (kScratchShare - 1), kMostScratch + fixed_scratch_),
                 [&](Size budget) {
                   try {
                     plan(budget, must_stay);
@@ -95,7 +97,7 @@ DeviceRows::DeviceRows(Backend& backend, const std::vector<LogitInput>& parts, c
 }
 
 void DeviceRows::plan(Size budget, bool must_stay) {
-  const Size scratch = std::min(budget / kScratchShare, kMostScratch);
+  const Size scratch = std::min(budget / kScratchShare, kMostScratch + fixed_scratch_);
   const Size largest = backend_.pool().largest_block();
   Size wanted = 0;
   Size row_bytes = 1;
@@ -107,6 +109,7 @@ void DeviceRows::plan(Size budget, bool must_stay) {
   if (must_stay && wanted > room) refuse_sampling(backend_, wanted, room);
   const Size chunk_rows =
       std::max<Size>(1, std::min({kChunkBytes, budget / kChunkShare, largest}) / row_bytes);
+  const Size spare = std::max(scratch, budget - wanted);
   if (wanted > room) room -= 2 * chunk_rows * row_bytes;
 
   for (const Part& part : parts_) {
@@ -118,7 +121,7 @@ void DeviceRows::plan(Size budget, bool must_stay) {
     const Size staying = bytes == 0 ? part.rows : std::clamp<Size>(room / bytes, 0, part.rows);
     room -= staying * bytes;
     const Size most_rows = std::min(largest / std::max(part.widest_row_bytes(), kScratchOfRow),
-                                    std::max(chunk_rows, scratch / 2 / kScratchOfRow));
+                                    std::max(chunk_rows, spare / 4 / kScratchOfRow));
     add_chunks(part, 0, staying, std::max<Size>(most_rows, 1), true);
     add_chunks(part, staying, part.rows, chunk_rows, false);
     for (std::size_t i = 0; i < kInputs && staying < part.rows; ++i) {
@@ -159,9 +162,8 @@ Partial DeviceRows::answer(const Query& query) {
   for (auto chunk = chunks_.begin(); chunk != chunks_.end(); ++chunk) {
     if (chunk != chunks_.begin()) host().poll_interrupt();
     load(*chunk);
-    const auto load_next = [&] {
-      if (chunk + 1 != chunks_.end()) load(chunk[1]);
-    };
+    std::function<void()> load_next;
+    if (chunk + 1 != chunks_.end() && !chunk[1].stays) load_next = [&] { load(chunk[1]); };
     try {
       if (const auto& block = chunk->block) all.merge(block->answer(query, load_next));
     } catch (UnusableValue& bad) {

@@ -48,6 +48,8 @@ class DeviceRows final : public Rows {
   void load(Chunk& chunk);
 
   Backend& backend_;
+  // For the square matrices of a pass.
+  Size fixed_scratch_ = 0;
   std::vector<Part> parts_;
   std::array<std::unique_ptr<Inlet>, kInputs> inlets_;
   std::vector<Chunk> chunks_;

@@ -17,9 +17,8 @@ constexpr double kWholeWithin = 1e-3;
 constexpr double kWorkOfRow = 200;
 // Shorter stretches would leave a device idle.
 constexpr Size kLeastStretch = 4096;
-// Rotated rows that are held at a time, and the most that they may take of the device.
+// Rotated rows that are held at a time.
 constexpr Size kRotatedBytes = 64 * kMiB;
-constexpr Size kRotatedShare = 16;
 
 Expr exceeds(const Expr& a, const Expr& b) { return operation("exceeds", {a, b}); }
 
@@ -107,7 +106,7 @@ Partial rotated_pass(Backend& backend, const LikelihoodData& data, const Query& 
                      const std::function<void()>& meanwhile) {
   const auto width = static_cast<Size>(query.point.coefficients.size());
   const Array right = upload(backend, query.rotation.data(), data.x.columns * width);
-  const Size bytes = std::min(kRotatedBytes, backend.pool().capacity() / kRotatedShare);
+  const Size bytes = std::min(kRotatedBytes, backend.pool().scratch());
   const Size at_once = std::clamp<Size>(bytes / (width * size_of(kDouble)), 1, data.x.rows);
   const Array rotated = allocate_array(backend, kDouble, at_once * width);
   Partial all;

@@ -19,7 +19,9 @@ test_kernels("devices share sums and variances", {
 test_kernels("devices share a product along any side", {
   both <- c(device, "cpu")
   numbers <- function(rows, columns) matrix(sample(-9:9, rows * columns, TRUE) + 0, rows, columns)
-  shapes <- list(c(200, 210, 190), c(9000, 4, 30), c(6, 7, 30000), c(1, 1, 1), c(1, 1, 9), c(3, 2, 0))
+  shapes <- list(
+    c(200, 210, 190), c(9000, 4, 30), c(6, 7, 30000), c(1, 1, 1), c(1, 1, 9), c(3, 2, 0)
+  )
   for (sides in shapes) {
     a <- numbers(sides[[1]], sides[[3]])
     b <- numbers(sides[[3]], sides[[2]])
@@ -44,7 +46,7 @@ test_kernels("devices share a fit", {
   expect_equal(interval, confint.default(fit)["age", ], tolerance = 1e-3)
 
   x <- cbind(a = data$age, b = replace(data$dose, 29999, Inf))
-  expect_input_error(gpu_logit_fit(x, data$y, device = both), "`b` of `x` must be finite, but row 29,999")
+  expect_input_error(gpu_logit_fit(x, data$y, device = both), "but row 29,999 is Inf")
   expect_equal(coef(gpu_logit_fit(c(1, 2, 3), c(0, 1, 0), device = both))[[2]], 0)
 })
 

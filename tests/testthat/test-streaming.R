@@ -103,7 +103,8 @@ test_on_devices("sampling refuses data that cannot stay", {
 
 test_that("data beyond the largest allocation take several", {
   skip_on_cran()
-  skip_if_not(any(grepl("pthread", gpu_devices()$name)) && "opencl:0" %in% test_devices(), "no PoCL")
+  is_pocl <- with(gpu_devices(), any(id == "opencl:0" & grepl("^(pthread|cpu)-", name)))
+  skip_if_not(is_pocl && "opencl:0" %in% test_devices(), "no PoCL")
   seen <- in_new_r(env = c(POCL_MEMORY_LIMIT = "1", GPUBASE_DEVICE = "opencl:0"), function() {
     x <- matrix(rep_len(c(-1, 0.5, 2, 0, 1, -0.25, 3), 36e6), ncol = 36)
     y <- rep_len(c(0, 1, 1), nrow(x))
@@ -128,7 +129,7 @@ test_on_devices("long work shows progress and can be interrupted", {
     session <- callr::r_bg(stderr = "|", args = list(devices), function(devices) {
       library(gpubase)
       options(gpubase.progress = TRUE, cli.progress_show_after = 0)
-      outcome <- tryCatch(gpu_sum(1:1e15, device = devices), interrupt = function(condition) "stopped")
+      outcome <- tryCatch(gpu_sum(1:1e15, device = devices), interrupt = function(x) "stopped")
       list(
         outcome, gpu_memory(devices[[1]])[["in_use"]], gpu_sum(1:4, device = devices),
         cli::cli_progress_num()

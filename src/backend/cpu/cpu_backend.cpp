@@ -166,7 +166,7 @@ class CpuBackend final : public Backend {
                          const std::function<void()>& meanwhile) override {
     NewtonSums sums(0);
     run("newton", data.bytes(), [&] { sums = cpu::newton_pass(data, point); });
-    meanwhile();
+    if (meanwhile) meanwhile();
     return sums;
   }
 

@@ -86,9 +86,9 @@ class GpuGradientPass final : public GradientPass {
     // The next pass starts with the rows that this one leaves in the cache.
     backwards_ = !backwards_;
     launch_(row_groups_ * batches * shape_.panels, arguments);
-    gpu_.add_partials(DType::kDouble, *partials_, row_groups_, width(batches),
-                      gpu_.mailbox().open(gpu_.pool(), width(batches) * kDouble));
-    collect(count, static_cast<const double*>(gpu_.mailbox().read()), results);
+    const SharedBuffer sums = gpu_.mailbox().open(gpu_.pool(), width(batches) * kDouble);
+    gpu_.add_partials(DType::kDouble, *partials_, row_groups_, width(batches), *sums);
+    collect(count, static_cast<const double*>(gpu_.mailbox().read(*sums)), results);
   }
 
  private:

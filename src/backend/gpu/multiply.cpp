@@ -15,8 +15,6 @@ constexpr Size kPackBytes = 16;
 // groups for each compute unit, but into no shorter runs than this.
 constexpr Size kGroupsPerUnit = 4;
 constexpr Size kShortestSplit = 512;
-// Their results take at most this share of the memory.
-constexpr Size kSplitShare = 16;
 // The kernel counts along the shared side in 32 bits.
 constexpr Size kLongestSplit = Size{1} << 30;
 // Work-items across the short side of a product with a vector or a few.
@@ -92,7 +90,7 @@ void multiply_by_kernel(GpuBackend& gpu, DType type, const MatrixView& a, const 
   const Size result_bytes = c.bytes(type);
   // The splits' sum replaces a whole buffer. Other results come from blocks with shorter sides.
   const bool may_split = update.sign == 0 && c.offset == 0 && c.stride == m;
-  const Size most_splits = may_split ? gpu.pool().capacity() / kSplitShare / result_bytes : 1;
+  const Size most_splits = may_split ? gpu.pool().scratch() / result_bytes : 1;
   const Size splits_wanted =
       std::max<Size>(1, std::min(most_splits, limits.compute_units * kGroupsPerUnit / tiles));
   const Size k_per_split =

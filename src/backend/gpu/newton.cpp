@@ -19,8 +19,6 @@ constexpr Size kLeastRows = 8;
 constexpr Size kGroupsPerUnit = 2;
 // Weighted rows that the wide pass holds at a time.
 constexpr Size kScratchBytes = 128 * kMiB;
-// The most of the memory that a pass takes for itself.
-constexpr Size kScratchShare = 16;
 
 // The macros of newton.cl.
 struct Shape {
@@ -83,7 +81,7 @@ NewtonSums narrow_pass(GpuBackend& gpu, const GpuBackend::Launcher& launch, cons
                        const LikelihoodData& data, const NewtonPoint& point,
                        const std::function<void()>& meanwhile) {
   const Size width = shape.work * shape.work * shape.pairs() + 1;
-  const Size affordable = gpu.pool().capacity() / kScratchShare / (shape.splits * width * kDouble);
+  const Size affordable = gpu.pool().scratch() / (shape.splits * width * kDouble);
   const Size groups =
       std::min({ceil_div(data.x.rows, shape.rows), gpu.limits().compute_units * kGroupsPerUnit,
                 std::max<Size>(affordable, 1)});
@@ -91,17 +89,17 @@ NewtonSums narrow_pass(GpuBackend& gpu, const GpuBackend::Launcher& launch, cons
   const SharedBuffer on_device = upload_point(gpu, point, shape.width());
   launch(groups, likelihood_arguments(data).add(*on_device, static_cast<int>(point.from_response),
                                                 *partials));
-  gpu.add_partials(DType::kDouble, *partials, groups * shape.splits, width,
-                   gpu.mailbox().open(gpu.pool(), width * kDouble));
-  meanwhile();
-  return unpack(shape, static_cast<const double*>(gpu.mailbox().read()), data.coefficients());
+  const SharedBuffer sums = gpu.mailbox().open(gpu.pool(), width * kDouble);
+  gpu.add_partials(DType::kDouble, *partials, groups * shape.splits, width, *sums);
+  const void* products = gpu.mailbox().read(*sums, meanwhile);
+  return unpack(shape, static_cast<const double*>(products), data.coefficients());
 }
 
 NewtonSums wide_pass(GpuBackend& gpu, const GpuBackend::Launcher& launch,
                      const LikelihoodData& data, const NewtonPoint& point,
                      const std::function<void()>& meanwhile) {
   const Size width = data.coefficients() + 1;
-  const Size scratch = std::min({kScratchBytes, gpu.pool().capacity() / kScratchShare});
+  const Size scratch = std::min(kScratchBytes, gpu.pool().scratch());
   const Size chunk =
       std::min(data.x.rows, std::max(launch.group_size, scratch / (width * kDouble)));
   const Array weighted = allocate_array(gpu, DType::kDouble, chunk * width);
@@ -120,7 +118,7 @@ NewtonSums wide_pass(GpuBackend& gpu, const GpuBackend::Launcher& launch,
     if (first > 0) gpu.evaluate(total.expression() + part.expression(), *total.buffer);
   }
 
-  meanwhile();
+  if (meanwhile) meanwhile();
   std::vector<double> products(total.length);
   gpu.download(products.data(), DType::kDouble, *total.buffer, DType::kDouble, 0, total.length);
   NewtonSums sums(data.coefficients());

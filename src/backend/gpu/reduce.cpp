@@ -125,16 +125,16 @@ std::vector<Summary> GpuBackend::reduce(const std::vector<Reduction>& reductions
     bytes += round_up(plan.tiling.count() * kFields * size_of(plan.precision), sizeof(double));
   }
 
-  const Buffer& partials = mailbox_.open(pool_, bytes);
+  const SharedBuffer partials = mailbox_.open(pool_, bytes);
   for (const Plan& plan : plans) {
     const Tiling& tiling = plan.tiling;
     launch_over_tiles(*this, plan.launch, plan.program, tiling, [&](Size first, Size /*end*/) {
-      return Arguments().add(partials, plan.first_byte / size_of(plan.precision), first,
+      return Arguments().add(*partials, plan.first_byte / size_of(plan.precision), first,
                              tiling.per_segment(), tiling.tile_length, tiling.segment_length);
     });
   }
 
-  const auto* results = static_cast<const std::byte*>(mailbox_.read());
+  const auto* results = static_cast<const std::byte*>(mailbox_.read(*partials));
   std::vector<Summary> summaries;
   for (const Plan& plan : plans) {
     with_element(plan.precision,

@@ -89,31 +89,31 @@ void Transfers::download(const HostBlock& to, const Buffer& from, DType from_typ
   }
 }
 
-const Buffer& Mailbox::open(MemoryPool& pool, Size bytes) {
+SharedBuffer Mailbox::open(MemoryPool& pool, Size bytes) {
   if (capacity_ < bytes || !pinned_) {
     driver_.wait();
     pinned_ = driver_.allocate_results(pinned_size(bytes));
     capacity_ = pinned_size(bytes);
-    target_ = nullptr;
+    void* handle = pinned_->device_handle();
+    direct_ = handle != nullptr ? std::make_shared<Buffer>(Buffer{handle, capacity_}) : nullptr;
   }
   bytes_ = bytes;
-  if (pinned_->device_handle() == nullptr) {
-    target_ = pool.allocate(bytes);
-  } else if (!target_) {
-    target_ = std::make_shared<Buffer>(Buffer{pinned_->device_handle(), capacity_});
-  }
-  return *target_;
+  return direct_ ? direct_ : pool.allocate(bytes);
 }
 
-const void* Mailbox::read() {
-  if (pinned_->device_handle() == nullptr) {
-    if (bytes_ > 0) {
-      stream_.run(Activity::kDownload, "partials", bytes_,
-                  [&] { driver_.copy_to_host(pinned_->data(), *target_, 0, bytes_); });
-    }
-    target_ = nullptr;
+const void* Mailbox::read(const Buffer& opened, const std::function<void()>& meanwhile) {
+  if (!direct_ && bytes_ > 0) {
+    stream_.run(Activity::kDownload, "partials", bytes_,
+                [&] { driver_.copy_to_host(pinned_->data(), opened, 0, bytes_); });
   }
-  driver_.wait();
+  if (meanwhile) {
+    if (!written_) written_ = driver_.make_event();
+    written_->record(Queue::kMain);
+    meanwhile();
+    written_->wait();
+  } else {
+    driver_.wait();
+  }
   return pinned_->data();
 }
 

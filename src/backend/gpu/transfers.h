@@ -43,9 +43,9 @@ class Mailbox {
   Mailbox(Driver& driver, const Stream& stream) : driver_(driver), stream_(stream) {}
 
   // Valid until the next call.
-  const Buffer& open(MemoryPool& pool, Size bytes);
-  // Waits for the device.
-  const void* read();
+  SharedBuffer open(MemoryPool& pool, Size bytes);
+  // Waits for the work that is queued so far, but not for what `meanwhile` adds.
+  const void* read(const Buffer& opened, const std::function<void()>& meanwhile = nullptr);
 
  private:
   Driver& driver_;
@@ -53,7 +53,8 @@ class Mailbox {
   std::unique_ptr<PinnedMemory> pinned_;
   Size capacity_ = 0;
   Size bytes_ = 0;
-  SharedBuffer target_;
+  SharedBuffer direct_;
+  std::unique_ptr<Event> written_;
 };
 
 }  // namespace gpubase::gpu
