@@ -16,15 +16,11 @@
 #' do.call(gpu_pvar, unname(split(chickwts$weight, chickwts$feed)))
 gpu_pvar <- function(x, y, ..., na.rm = FALSE, device = NULL) {
   if (...length() > 0 && any(nzchar(...names(), keepNA = TRUE), na.rm = TRUE)) check_no_dots(...)
-  check_sample(x, "x")
+  x <- as_sample(x, "x", device)
   if (missing(y)) stop_input("`y` is missing: a pooled variance needs two or more samples.")
-  check_sample(y, "y")
-  for (i in seq_len(...length())) check_sample(...elt(i), paste0("..", i))
+  samples <- list(x, as_sample(y, "y", device))
+  for (i in seq_len(...length())) samples[[i + 2]] <- as_sample(...elt(i), paste0("..", i), device)
   check_flag(na.rm, "na.rm")
   check_devices(device)
-  samples <- list(x, y, ...)
-  for (i in seq_along(samples)) {
-    if (is_shards(samples[[i]])) samples[[i]] <- summariser(samples[[i]], device)
-  }
   cpp_pvar(samples, na.rm, device)
 }

@@ -29,7 +29,7 @@ fit_shards <- function(shards, model, settings, call) {
 # An answer for each part, in the order in which `rbind()` would meet them.
 ask_in_order <- function(shards, ...) {
   answers <- do.call(c, ask_workers(shards, ...))
-  answers[order(match(names(answers), store_of(shards)$labels))]
+  as.list(answers)[order(match(names(answers), store_of(shards)$labels))]
 }
 
 # `field` of each part's answer, which must be the same for all.
@@ -94,23 +94,26 @@ shard_formula_model <- function(formula, shards, action, contrasts, call) {
   extras <- as.list(call)[intersect(c("subset", "weights", "offset"), names(call))]
   wanted <- unique(unlist(lapply(c(formula, extras), all.vars)))
   columns <- ask_in_order(shards, "describe_columns", reference, wanted)
-  levels <- united(columns, "levels")
-  names <- if ("." %in% wanted) {
-    agreed(columns, "names", "their columns")
-  } else {
-    Reduce(intersect, lapply(columns, `[[`, "names"))
-  }
+  kinds <- united(columns, "kinds")
+  joined <- list(levels = united(columns, "levels"), types = joined_types(kinds))
+  names <- Reduce(intersect, lapply(columns, `[[`, "names"))
+  sorted <- lapply(columns, function(part) list(names = if ("." %in% wanted) sort(part$names)))
+  agreed(sorted, "names", "their columns")
   no_rows <- list2DF(sapply(names, function(name) logical(), simplify = FALSE))
   terms <- as_input_error(terms(formula, data = no_rows), "`formula`")
-  context <- list(columns = names, envir = environment(formula), distinct = function(expr) {
-    do.call(c, unname(ask_in_order(shards, "distinct_values", reference, levels, expr)))
-  })
+  context <- list(
+    columns = names, envir = environment(formula),
+    times = names(Filter(function(kind) any(startsWith(kind %||% "", "POSIX")), kinds)),
+    distinct = function(expr) {
+      do.call(c, unname(ask_in_order(shards, "distinct_values", reference, joined, expr)))
+    }
+  )
   variables <- lapply(as.list(attr(terms, "variables"))[-1], row_wise_term, context)
   attr(terms, "predvars") <- as.call(c(quote(list), variables))
   extras <- lapply(Filter(Negate(is.null), extras), row_wise_term, context)
 
   portable <- structure(terms, .Environment = asNamespace("stats"))
-  frames <- ask_in_order(shards, "make_frames", reference, levels, portable, extras, action)
+  frames <- ask_in_order(shards, "make_frames", reference, joined, portable, extras, action)
   terms <- structure(terms, dataClasses = agreed(frames, "classes", "the type of a variable"))
   parts <- ask_in_order(
     shards, "make_formula_models", reference$id, used_levels(frames), contrasts,
@@ -123,6 +126,18 @@ shard_formula_model <- function(formula, shards, action, contrasts, call) {
       contrasts = agreed(parts, "contrasts", "their contrasts")
     )
   ))
+}
+
+# The widest type of each column that has several. Other differences have no safe meaning.
+joined_types <- function(kinds) {
+  mixed <- kinds[lengths(kinds) > 1]
+  Map(mixed, names(mixed), f = function(kind, name) {
+    widths <- match(kind, c("logical", "integer", "double"))
+    if (anyNA(widths)) {
+      stop_input("The column `", name, "` is not of one kind in all parts: ", toString(kind), ".")
+    }
+    kind[[which.max(widths)]]
+  })
 }
 
 # A factor keeps those of its levels that some part uses, and text is sorted as by factor().

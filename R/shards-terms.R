@@ -30,8 +30,8 @@ row_wise_if <- list(
   as.ordered = function() TRUE
 )
 
-# `context` has the names of the `columns`, the formula's `envir`, and a function that gets the
-# `distinct` values of an expression from all parts.
+# `context` has the names of the `columns` and of the `times` among them, the formula's `envir`, and
+# a function that gets the `distinct` values of an expression from all parts.
 row_wise_term <- function(term, context) {
   refuse <- function(...) {
     stop_input(
@@ -59,10 +59,10 @@ row_wise <- function(expr, context) {
     return(value)
   }
   name <- standard_function(expr[[1]], context$envir)
-  if (name %in% elementwise_functions) {
+  if (name %in% elementwise_functions && keeps_rows(name, expr, context)) {
     return(as.call(c(as.name(name), lapply(as.list(expr)[-1], row_wise, context))))
   }
-  if (name %in% names(row_wise_if)) {
+  if (name %in% names(row_wise_if) && keeps_rows(name, expr, context)) {
     arguments <- as.list(match.call(get(name, asNamespace("stats")), expr))[-1]
     others <- arguments[names(arguments) != "x"]
     is_constant <- !any(vapply(others, uses_columns, NA, context))
@@ -72,6 +72,17 @@ row_wise <- function(expr, context) {
     }
   }
   context$refuse("`", deparse1(expr[[1]]), "()` may depend on all the rows")
+}
+
+keeps_rows <- function(name, expr, context) {
+  # The unit of a difference of times, and their format, are chosen from all the values.
+  takes_times <- name %in% c("as.numeric", "as.double", "is.na", "==", "!=", "<", "<=", ">", ">=")
+  if (!takes_times && any(vapply(as.list(expr)[-1], deparse1, "") %in% context$times)) {
+    return(FALSE)
+  }
+  # These have the length of their first argument.
+  !name %in% c("ifelse", "substr") ||
+    uses_columns(match.call(get(name, baseenv()), expr)[[2]], context)
 }
 
 # The function's name if it is that of base R or stats, or our mask of it, and otherwise "".

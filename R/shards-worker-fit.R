@@ -1,40 +1,54 @@
 # A worker's steps in a fit, in the order that R/shards-fit.R asks for them.
 
+# Parts without rows have no say, as in rbind().
 frames_of <- function(reference) {
-  for_each_part(parts_of(reference), function(part) {
+  for_each_part(Filter(NROW, parts_of(reference)), function(part) {
     if (!is.data.frame(part)) stop_must_be("load(part)", "a data frame for a formula", part)
     part
   })
 }
 
-# For each part, its column names and the levels of the factors among `wanted`.
+# For each part, its column names, and the kinds and levels of those among `wanted`.
 describe_columns <- function(reference, wanted) {
+  kind_of <- function(x) {
+    kind <- c(oldClass(x) %||% typeof(x), attr(x, "units"), setdiff(attr(x, "tzone"), ""))
+    if (!is.logical(x) || !all(is.na(x))) paste(kind, collapse = " ")
+  }
   lapply(frames_of(reference), function(data) {
     used <- as.list(data)[names(data) %in% wanted | "." %in% wanted]
-    list(names = names(data), levels = lapply(Filter(is.factor, used), levels))
+    list(
+      names = names(data), kinds = lapply(used, kind_of),
+      levels = lapply(Filter(is.factor, used), levels)
+    )
   })
+}
+
+# The part's columns as they would be in the joined data.
+as_joined <- function(data, joined) {
+  for (name in names(joined$types)) storage.mode(data[[name]]) <- joined$types[[name]]
+  with_levels(data, joined$levels)
 }
 
 with_levels <- function(data, levels) {
   for (name in names(levels)) {
     x <- data[[name]]
     if ((is.factor(x) || is.character(x)) && !identical(levels(x), levels[[name]])) {
-      data[[name]] <- factor(x, levels[[name]], exclude = NULL)
+      data[[name]] <- factor(x, levels[[name]], exclude = if (!anyNA(levels[[name]])) NA)
     }
   }
   data
 }
 
-distinct_values <- function(reference, levels, expr) {
+distinct_values <- function(reference, joined, expr) {
   for_each_part(frames_of(reference), function(data) {
-    unique(eval(expr, with_levels(data, levels), asNamespace("stats")))
+    unique(eval(expr, as_joined(data, joined), asNamespace("stats")))
   })
 }
 
 # `extras` has the expressions for `subset`, `weights` and `offset`.
-make_frames <- function(reference, levels, terms, extras, action) {
+make_frames <- function(reference, joined, terms, extras, action) {
   frames <- for_each_part(frames_of(reference), function(data) {
-    data <- with_levels(data, levels)
+    data <- as_joined(data, joined)
     values <- list(terms = terms, data = data, action = without_needless_copy(action))
     if (!is.logical(eval(extras$subset %||% TRUE, data, environment(terms)))) {
       stop_input("`subset` must be logical, since positions do not say which part they are in.")

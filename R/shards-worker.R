@@ -50,11 +50,11 @@ load_parts <- function(id, load, parts, place, neighbours) {
   ))
   state$parts <- with_settings(state, for_each_part(parts, load))
   held[[id]] <- state
-  names <- lapply(state$parts, function(part) if (is.list(part)) names(part))
+  names <- lapply(Filter(length, state$parts), function(part) if (is.list(part)) names(part))
   rows_in <- function(x) if (is.list(x) && !is.data.frame(x)) NROW(x[1][[1]]) else NROW(x)
   list(
     device = state$device, rows = sum(vapply(state$parts, rows_in, 0)),
-    names = Reduce(intersect, names)
+    names = unname(names)
   )
 }
 
@@ -90,7 +90,7 @@ state_of <- function(id) {
 
 parts_of <- function(reference) {
   for_each_part(state_of(reference$id)$parts, function(part) {
-    for (name in reference$path) {
+    for (name in if (length(part) > 0) reference$path) {
       if (!is.list(part) || !name %in% names(part)) stop_input("There is no element `", name, "`.")
       part <- part[[name]]
     }
@@ -99,7 +99,7 @@ parts_of <- function(reference) {
 }
 
 summarise_parts <- function(reference, question, device) {
-  parts <- Filter(Negate(is.null), parts_of(reference))
+  parts <- Filter(length, parts_of(reference))
   for_each_part(parts, function(part) check_numbers(part, "x"))
   cpp_summarise_parts(parts, question, device)
 }

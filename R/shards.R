@@ -17,11 +17,12 @@
 #'
 #' @section Fits:
 #' A fit is by maximum likelihood, and is that of the data frames joined by `rbind()`: factors get
-#' the levels of all parts. A formula's terms, and `weights`, `offset` and `subset`, must give each
-#' row's value from that row alone. They may use the columns, single values, arithmetic,
-#' comparisons, functions such as `log()`, `ifelse()` and `pmin()`, `%in%`, `factor()`, `relevel()`,
-#' `cut()` with given breaks, `poly()` with `raw = TRUE`, and `scale()` with given numbers. Any
-#' other term, such as `poly(x, 2)`, `scale(x)` or `x - mean(x)`, is refused by name.
+#' the levels of all parts. Each column must be of one kind in all parts, unless it is numbers. A
+#' formula's terms, and `weights`, `offset` and `subset`, must give each row's value from that row
+#' alone. They may use the columns, single values, arithmetic, comparisons, functions such as
+#' `log()`, `ifelse()` and `pmin()`, `%in%`, `factor()`, `relevel()`, `cut()` with given breaks,
+#' `poly()` with `raw = TRUE`, and `scale()` with given numbers. Any other term, such as `poly(x,
+#' 2)`, `scale(x)` or `x - mean(x)`, is refused by name.
 #'
 #' The fit holds no rows. It has [summary()], [vcov()], [logLik()], [confint.default()] and
 #' [predict()] with `newdata`, but no residuals, fitted values or profile intervals.
@@ -68,7 +69,7 @@ gpu_shards <- function(cluster, parts, load) {
   loaded <- ask_workers(shards, "load_parts", store$id, load, each = own)
   store$devices <- vapply(loaded, `[[`, "", "device")
   store$rows <- vapply(loaded, `[[`, 0, "rows")
-  store$names <- Reduce(intersect, lapply(loaded, `[[`, "names"))
+  store$names <- Reduce(intersect, do.call(c, lapply(loaded, `[[`, "names")))
   shards
 }
 
@@ -79,6 +80,7 @@ check_shard_arguments <- function(cluster, parts, load) {
   if (!inherits(cluster, "cluster") || length(cluster) == 0) {
     stop_must_be("cluster", "a cluster, as from `parallel::makeCluster()`", cluster)
   }
+  if (anyDuplicated(unclass(cluster))) stop_input("`cluster` has one of its workers twice.")
   if (!(is.atomic(parts) || is.list(parts)) || length(parts) == 0) {
     stop_must_be("parts", "a vector or list with an element for each part", parts)
   }
@@ -116,6 +118,28 @@ reference_to <- function(shards) {
 `$.gpu_shards` <- function(x, name) {
   x[[name]]
 }
+
+stop_on_shards <- function() {
+  stop_input(
+    "Shards go only to `gpu_sum()`, `gpu_pvar()` and `gpu_logit_fit()`. Compute or change ",
+    "anything else in `load`."
+  )
+}
+
+#' @export
+Ops.gpu_shards <- function(e1, e2) stop_on_shards()
+
+#' @export
+Math.gpu_shards <- function(x, ...) stop_on_shards()
+
+#' @export
+Summary.gpu_shards <- function(..., na.rm = FALSE) stop_on_shards()
+
+#' @export
+mean.gpu_shards <- function(x, ...) stop_on_shards()
+
+#' @export
+`$<-.gpu_shards` <- function(x, name, value) stop_on_shards() # nolint: object_name_linter.
 
 #' @export
 print.gpu_shards <- function(x, ...) {

@@ -15,18 +15,17 @@
 #' gpu_sum(c(1e16, 1, -1e16))
 #' gpu_sum(airquality$Ozone, na.rm = TRUE)
 gpu_sum <- function(x, na.rm = FALSE, device = NULL) {
-  if (missing(x) || !is.null(x)) check_sample(x, "x")
+  sample <- if (missing(x) || !is.null(x)) as_sample(x, "x", device) else integer()
   check_flag(na.rm, "na.rm")
   check_devices(device)
-  cpp_sum(if (is_shards(x)) summariser(x, device) else x %||% integer(), na.rm, device)
+  cpp_sum(sample, na.rm, device)
 }
 
-check_sample <- function(x, name) {
-  if (missing(x) || !is_shards(x)) check_numbers(x, name)
-}
-
-# The function through which the core gets the workers' summaries.
-summariser <- function(shards, device) {
-  force(shards)
-  function(question) ask_workers(shards, "summarise_parts", reference_to(shards), question, device)
+# The core takes shards as the function that gets their workers' summaries.
+as_sample <- function(x, name, device) {
+  if (missing(x) || isS4(x) || !is_shards(x)) {
+    check_numbers(x, name)
+    return(x)
+  }
+  function(question) ask_workers(x, "summarise_parts", reference_to(x), question, device)
 }

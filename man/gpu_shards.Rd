@@ -46,11 +46,11 @@ shards. Shards cannot be saved, but fits from them can.
 \section{Fits}{
 
 A fit is by maximum likelihood, and is that of the data frames joined by \code{rbind()}: factors get
-the levels of all parts. A formula's terms, and \code{weights}, \code{offset} and \code{subset}, must give each
-row's value from that row alone. They may use the columns, single values, arithmetic,
-comparisons, functions such as \code{log()}, \code{ifelse()} and \code{pmin()}, \code{\%in\%}, \code{factor()}, \code{relevel()},
-\code{cut()} with given breaks, \code{poly()} with \code{raw = TRUE}, and \code{scale()} with given numbers. Any
-other term, such as \code{poly(x, 2)}, \code{scale(x)} or \code{x - mean(x)}, is refused by name.
+the levels of all parts. Each column must be of one kind in all parts, unless it is numbers. A
+formula's terms, and \code{weights}, \code{offset} and \code{subset}, must give each row's value from that row
+alone. They may use the columns, single values, arithmetic, comparisons, functions such as
+\code{log()}, \code{ifelse()} and \code{pmin()}, \code{\%in\%}, \code{factor()}, \code{relevel()}, \code{cut()} with given breaks,
+\code{poly()} with \code{raw = TRUE}, and \code{scale()} with given numbers. Any other term, such as \code{poly(x, 2)}, \code{scale(x)} or \code{x - mean(x)}, is refused by name.
 
 The fit holds no rows. It has \code{\link[=summary]{summary()}}, \code{\link[=vcov]{vcov()}}, \code{\link[=logLik]{logLik()}}, \code{\link[=confint.default]{confint.default()}} and
 \code{\link[=predict]{predict()}} with \code{newdata}, but no residuals, fitted values or profile intervals.

@@ -12,9 +12,8 @@ cluster.
 
 What exceeds the device's free memory, its largest allocation or the option
 \code{gpubase.memory_limit} passes through in chunks. One chunk is uploaded while the device works on
-the one before, and what fits stays there. The limit is never passed. A sum has the same bits
-under any limit above 34 MB. A product or fit adds in another order, so its last digits can
-differ.
+the one before, and what fits stays there. The limit is never passed. A sum has the same bits as
+long as 27 MB are free. A product or fit adds in another order, so its last digits can differ.
 
 Sampling reads the data thousands of times, so it needs them all on one device. If they do not
 fit it stops at once; use \code{device = "cpu"} then.
@@ -35,8 +34,8 @@ change their type are still copied, as is a product's result, and \code{\link[=g
 With \code{device = c("cuda:0", "cpu")} each device takes a share in proportion to its rate, and the
 partial results are merged. The first call of each kind and size measures the rates on a small
 piece of the work. Sums and products go on learning from each call. Their third call uses the
-fastest device alone, and so do later ones if that was quicker, since devices that read the same
-memory can slow one another down.
+fastest device alone, and so do later ones unless sharing was a tenth quicker, since devices that
+read the same memory can slow one another down.
 
 The shares depend on timing, so the last bits can differ from call to call. Name one device where
 results must repeat exactly.

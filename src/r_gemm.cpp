@@ -1,4 +1,3 @@
-#include "core/host_memory.h"
 #include "r_array.h"
 #include "stats/product.h"
 
@@ -44,7 +43,6 @@ SEXP cpp_gemm(SEXP a, SEXP b, SEXP c, double alpha, double beta, bool trans_a, b
       return r::make_object(result, attributes);
     }
     const Rcpp::Shield<SEXP> matrix(r::allocate_vector(REALSXP, length));
-    prepare_pages(REAL(matrix), length * size_of(DType::kDouble));
     compute_product(team, product, REAL(matrix));
     // Set here, since setting them in R could copy the result.
     Rf_setAttrib(matrix, R_DimSymbol, VECTOR_ELT(attributes, 0));

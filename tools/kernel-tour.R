@@ -54,3 +54,12 @@ for (type in c("double", "float")) {
 invisible(capture.output(for (name in c("kernel.R", "ball.R")) {
   source(system.file("examples", name, package = "gpubase"))
 }))
+
+invisible(gpu_memory(empty = TRUE))
+options(gpubase.memory_limit = gpu_memory()[["in_use"]] + 1e6)
+x <- matrix(rnorm(3e5), ncol = 30)
+stopifnot(
+  all.equal(gpu_sum(x), sum(x)), all.equal(gpu_gemm(x, x, trans_a = TRUE), crossprod(x)),
+  all.equal(gpu_gemm(x[1:400, ], x[1:500, ], trans_b = TRUE), tcrossprod(x[1:400, ], x[1:500, ])),
+  gpu_logit_fit(x, runif(1e4) < 0.5)$converged
+)

@@ -21,7 +21,7 @@ end_trip <- function(task, arguments) {
 }
 
 spy <- function(name, where, entry = NULL, exit = NULL) {
-  suppressMessages(trace(name, entry, exit, print = FALSE, where = asNamespace(where)))
+  invisible(suppressMessages(trace(name, entry, exit, print = FALSE, where = asNamespace(where))))
 }
 spy("sendData.SOCKnode", "parallel", quote(count_bytes("sent", data)))
 spy("recvData.SOCKnode", "parallel", exit = quote(count_bytes("received", returnValue())))

@@ -27,6 +27,11 @@ bool Program::is_random() const {
   });
 }
 
+bool Program::reads_host() const {
+  return std::any_of(steps_.begin(), steps_.end(),
+                     [](const Step& step) { return step.node->is_host_vector(); });
+}
+
 Load Program::load() const {
   Load load;
   for (const Step& step : steps_) load += step.node->own_load();

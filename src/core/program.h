@@ -24,6 +24,7 @@ class Program {
   [[nodiscard]] Size length() const { return steps_.back().node->length; }
   [[nodiscard]] bool uses_doubles() const;
   [[nodiscard]] bool is_random() const;
+  [[nodiscard]] bool reads_host() const;
   [[nodiscard]] Load load() const;
   // For `count` of its elements. A gather reads its source at most once.
   [[nodiscard]] Size bytes_read(Size count) const;

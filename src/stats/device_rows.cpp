@@ -10,7 +10,10 @@ namespace {
 
 // Long enough that the pause between two chunks is lost in the time of the upload.
 constexpr Size kChunkBytes = 64 * kMiB;
-constexpr Size kChunkShare = 24;
+// Within a small budget, chunks take more of it and less stays resident.
+constexpr Size kChunkShare = 16;
+constexpr Size kSmallChunkBytes = 16 * kMiB;
+constexpr Size kSmallChunkShare = 8;
 // What passes need beside the data: a quarter of a small budget, and never more than this.
 constexpr Size kScratchShare = 4;
 constexpr Size kMostScratch = 64 * kMiB;
@@ -78,13 +81,13 @@ DeviceRows::DeviceRows(Backend& backend, const std::vector<LogitInput>& parts, c
       const MatrixView layout{nullptr, part.rows, i == 0 ? input.columns : 1, input.rows,
                               part.first_row};
       part.inputs[i].emplace(backend, values[i], layout, DType::kDouble);
-      part.is_divisible = part.is_divisible && values[i]->is_host_vector();
     }
+    part.is_divisible = input.x->is_host_vector();
     wanted += part.rows * part.row_bytes();
     fixed_scratch_ = 3 * input.columns * input.columns * size_of(DType::kDouble);
   }
   within_memory(backend,
-                wanted + std::min(wanted / (kScratchShare - 1), kMostScratch + fixed_scratch_),
+                wanted + std::min(wanted / (kScratchShare - 1), kMostScratch) + fixed_scratch_,
                 [&](Size budget) {
                   try {
                     plan(budget, must_stay);
@@ -97,7 +100,8 @@ DeviceRows::DeviceRows(Backend& backend, const std::vector<LogitInput>& parts, c
 }
 
 void DeviceRows::plan(Size budget, bool must_stay) {
-  const Size scratch = std::min(budget / kScratchShare, kMostScratch + fixed_scratch_);
+  const Size scratch = std::min(budget / kScratchShare, kMostScratch);
+  budget = std::max<Size>(budget - fixed_scratch_, 0);
   const Size largest = backend_.pool().largest_block();
   Size wanted = 0;
   Size row_bytes = 1;
@@ -105,10 +109,11 @@ void DeviceRows::plan(Size budget, bool must_stay) {
     wanted += part.rows * part.row_bytes();
     row_bytes = std::max(row_bytes, part.row_bytes());
   }
-  Size room = budget - (must_stay ? scratch / 2 : scratch);
+  Size room = std::max<Size>(budget - (must_stay ? scratch / 2 : scratch), 0);
   if (must_stay && wanted > room) refuse_sampling(backend_, wanted, room);
-  const Size chunk_rows =
-      std::max<Size>(1, std::min({kChunkBytes, budget / kChunkShare, largest}) / row_bytes);
+  const Size chunk_bytes = std::clamp(
+      budget / kChunkShare, std::min(kSmallChunkBytes, budget / kSmallChunkShare), kChunkBytes);
+  const Size chunk_rows = std::max<Size>(1, std::min(chunk_bytes, largest) / row_bytes);
   const Size spare = std::max(scratch, budget - wanted);
   if (wanted > room) room -= 2 * chunk_rows * row_bytes;
 

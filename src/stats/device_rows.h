@@ -26,7 +26,7 @@ class DeviceRows final : public Rows {
     Size first_row;
     Size rows;
     std::array<std::optional<Operand>, kInputs> inputs;
-    // Device arrays are not cut.
+    // An `x` that is a device array is not cut.
     bool is_divisible = true;
 
     // Of all its copies together, and of the largest.

@@ -50,7 +50,12 @@ Placed Operand::in_place(const MatrixView& block) const {
   view.buffer = whole_.buffer.get();
   view.offset += whole_.first_byte / size_of(type_) - layout_.offset;
   const auto stretches = [values = values_, block]() -> std::vector<Expr> {
-    if (!values->is_host_vector()) return {values};
+    if (!values->is_host_vector()) {
+      const Size length = block.rows * block.columns;
+      const Expr positions =
+          counter(length) + scalar(static_cast<double>(block.offset), DType::kIndex);
+      return {length == values->length ? values : gather(values, positions)};
+    }
     const HostBlock host = host_block(values->source.host, values->type, block);
     std::vector<Expr> runs;
     host.for_each_stretch(0, host.length, [&](const void* data, Size /*at*/, Size count) {

@@ -11,7 +11,8 @@ namespace gpubase {
 struct Placed {
   SharedBuffer buffer;
   MatrixView view;
-  // Its elements as they are stored: one expression, or one for each column if there are gaps.
+  // Its elements as they are stored: one expression, or one for each column if there are gaps. A
+  // block of a device array must have none.
   std::function<std::vector<Expr>()> stretches;
 };
 

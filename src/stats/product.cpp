@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/progress.h"
+#include "core/registry.h"
 #include "stats/partial.h"
 #include "stats/product_piece.h"
 
@@ -21,10 +22,20 @@ void share_depth(const Team& team, const Work& work, const Product& product, dou
     if (piece.a.columns == 0) return;
     piece.adds_c = piece.adds_c && mine.first(product.k) == 0;
     partials[mine.member].sums.resize(product.m * product.n);
-    compute_piece(*team[mine.member], product, piece, partials[mine.member].sums.data());
+    HostResult own(partials[mine.member].sums.data(), 0);
+    compute_piece(*team[mine.member], product, piece, own);
   });
   const Partial all = merged(partials);
   std::copy(all.sums.begin(), all.sums.end(), result);
+}
+
+// With an empty shared side there is nothing for a device to multiply.
+void fill_without_product(Product product, double* result) {
+  Backend& host = open_device("cpu");
+  product.type = DType::kDouble;
+  const Size length = product.m * product.n;
+  compute_product(product, {&host, host.view(result, length * size_of(product.type)).buffer,
+                            product.type, length});
 }
 
 }  // namespace
@@ -40,20 +51,17 @@ void compute_product(const Product& product, const Array& result) {
 void compute_product(const Team& team, const Product& product, double* result) {
   const Piece whole(product);
   const double size = multiply_adds(whole.a, whole.b);
-  if (size == 0) {
-    const Array small = allocate_array(*team.front(), product.type, product.m * product.n);
-    compute_product(product, small);
-    return team.front()->download(result, DType::kDouble, *small.buffer, small.type, 0,
-                                  small.length);
-  }
+  if (size == 0) return fill_without_product(product, result);
   const Progress progress("Multiplying", Progress::Unit::kMultiplyAdds, size);
+  HostResult matrix(result, product.m * product.n);
+  if (team.size() > 1) matrix.prepare();
   const auto probe = [&](Backend& backend, double fraction) {
     const auto part = [&](Size side) {
       return Share{0, 0, std::max(std::cbrt(fraction), 1 / static_cast<double>(side))};
     };
     Piece corner(product);
     corner.narrow(part(product.m), part(product.n), part(product.k));
-    compute_piece(backend, product, corner, result);
+    compute_piece(backend, product, corner, matrix);
   };
   // The rates depend on the shape as well as the size.
   const Size shortest = std::min({product.m, product.n, product.k});
@@ -67,7 +75,7 @@ void compute_product(const Team& team, const Product& product, double* result) {
     Piece piece(product);
     const bool by_rows = product.m > 2 * product.n;
     piece.narrow(by_rows ? mine : kWhole, by_rows ? kWhole : mine, kWhole);
-    compute_piece(*team[mine.member], product, piece, result);
+    compute_piece(*team[mine.member], product, piece, matrix);
   });
 }
 

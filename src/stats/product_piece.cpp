@@ -61,7 +61,7 @@ Expr addend_block(Backend& backend, const Product& product, const MatrixView& bl
 class PieceOfWork {
  public:
   PieceOfWork(Backend& backend, const Product& product, const Piece& piece, const Array* resident,
-              double* host)
+              HostResult* host)
       : backend_(backend),
         product_(product),
         piece_(piece),
@@ -149,14 +149,14 @@ class PieceOfWork {
     const Array values{&backend_, tile, product_.type, block.rows * block.columns};
     scale_and_add(product_, values,
                   piece_.adds_c ? addend_block(backend_, product_, block) : nullptr);
-    backend_.download(host_block(host_, DType::kDouble, block), *tile, product_.type, 0);
+    backend_.download(host_block(host_->data(), DType::kDouble, block), *tile, product_.type, 0);
   }
 
   Backend& backend_;
   const Product& product_;
   const Piece& piece_;
   const Array* resident_;
-  double* host_;
+  HostResult* host_;
   Operand a_;
   // Absent if it mirrors the first.
   std::optional<Operand> b_;
@@ -174,15 +174,17 @@ void compute_piece(const Product& product, const Piece& piece, const Array& resu
   scale_and_add(product, result, piece.adds_c ? addend_block(backend, product, piece.c) : nullptr);
 }
 
-void compute_piece(Backend& backend, const Product& product, const Piece& piece, double* result) {
+void compute_piece(Backend& backend, const Product& product, const Piece& piece,
+                   HostResult& result) {
   if (multiply_adds(piece.a, piece.b) == 0) return;
-  const HostBlock block = host_block(result, DType::kDouble, piece.c);
+  const bool is_unbroken = piece.c.stride == piece.c.rows || piece.c.columns == 1;
   // Only the host's own processor may write the host's memory.
-  if (backend.info().id == "cpu" && product.type == DType::kDouble && block.run == block.length) {
+  if (backend.info().id == "cpu" && product.type == DType::kDouble && is_unbroken) {
+    const HostBlock block = host_block(result.data(), DType::kDouble, piece.c);
     const View view = backend.view(block.data, block.length * size_of(DType::kDouble));
     return compute_piece(product, piece, {&backend, view.buffer, DType::kDouble, block.length});
   }
-  PieceOfWork(backend, product, piece, nullptr, result).run();
+  PieceOfWork(backend, product, piece, nullptr, &result).run();
 }
 
 }  // namespace gpubase

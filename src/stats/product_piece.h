@@ -1,5 +1,8 @@
 #pragma once
 
+#include <utility>
+
+#include "core/host_memory.h"
 #include "stats/product.h"
 
 namespace gpubase {
@@ -33,10 +36,33 @@ struct Piece {
   }
 };
 
+// A new matrix in the host's memory. Its pages are mapped as late as possible, when a device is
+// busy.
+class HostResult {
+ public:
+  HostResult(double* data, Size length) : data_(data), unprepared_(length) {}
+
+  // Before several threads use it.
+  void prepare() {
+    if (unprepared_ > 0)
+      prepare_pages(data_, std::exchange(unprepared_, 0) * size_of(DType::kDouble));
+  }
+
+  double* data() {
+    prepare();
+    return data_;
+  }
+
+ private:
+  double* data_;
+  Size unprepared_;
+};
+
 // Both take what does not fit on the device in tiles and panels.
 // Into all of `result`.
 void compute_piece(const Product& product, const Piece& piece, const Array& result);
 // Into the piece's block of a matrix in the host's memory. The shared side is not empty.
-void compute_piece(Backend& backend, const Product& product, const Piece& piece, double* result);
+void compute_piece(Backend& backend, const Product& product, const Piece& piece,
+                   HostResult& result);
 
 }  // namespace gpubase

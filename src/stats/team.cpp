@@ -21,6 +21,8 @@ constexpr double kLongEnough = 0.02;
 constexpr double kHelperMargin = 0.9;
 // Devices can slow one another down. So after this many calls the fastest tries one alone.
 constexpr int kCallsBeforeTrial = 2;
+// A smaller gain from sharing may be noise.
+constexpr double kLeastGain = 1.1;
 constexpr std::chrono::milliseconds kBetweenPolls{20};
 
 // Rates are in the work's size a second.
@@ -121,14 +123,19 @@ std::vector<double> run_together(const std::vector<Share>& shares,
 void share(const Team& team, const Work& work, const std::function<void(const Share&)>& task) {
   if (!has_choice(team, work)) return task({0, 0, 1});
   Record& record = record_of(team, work);
-  const bool is_alone = record.calls == kCallsBeforeTrial || record.alone > record.together;
+  const bool is_alone =
+      record.calls == kCallsBeforeTrial || kLeastGain * record.alone > record.together;
   const std::vector<Share> shares =
       is_alone ? std::vector<Share>{{record.fastest, 0, 1}} : in_proportion(record);
   const std::vector<double> seconds = run_together(shares, task);
   ++record.calls;
-  (is_alone ? record.alone : record.together) =
-      work.size / *std::max_element(seconds.begin(), seconds.end());
-  for (std::size_t i = 0; i < shares.size() && !is_alone; ++i) {
+  const double rate = work.size / *std::max_element(seconds.begin(), seconds.end());
+  if (is_alone) {
+    record.alone = std::max(record.alone, rate);
+    return;
+  }
+  record.together = rate;
+  for (std::size_t i = 0; i < shares.size(); ++i) {
     record.rates[shares[i].member] = work.size * (shares[i].to - shares[i].from) / seconds[i];
   }
 }

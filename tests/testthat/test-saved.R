@@ -37,3 +37,11 @@ test_that("fits of format 1 open whole", {
   )
   expect_output(print(saved$nuts), "2 chains of 200 warm-up and 50 kept draws")
 })
+
+test_that("a fit from shards of format 1 opens whole", {
+  fit <- readRDS(test_path("fixtures", "format-1-shards.rds"))
+  reference <- glm(am ~ wt + factor(vs), binomial, mtcars, weights = gear, control = tight)
+  expect_like_glm(fit, reference)
+  expect_equal(predict(fit, mtcars), predict(reference), tolerance = 1e-6)
+  expect_input_error(residuals(fit), "workers")
+})

@@ -86,7 +86,8 @@ test_that("terms that depend on all the data are refused by name", {
   log <- function(x) x - mean(x)
   terms <- c(
     "poly(age, 2)", "scale(age)", "I(age - mean(age))", "cut(age, 3)", "splines::ns(age, 3)",
-    "rank(age)", "outside", "I(age * outside)", "log(dose)", "cut(age, quantile(age))"
+    "rank(age)", "outside", "I(age * outside)", "log(dose)", "cut(age, quantile(age))",
+    "I(age * ifelse(TRUE, age, 0))"
   )
   for (term in terms) {
     formula <- reformulate(term, "y")
@@ -95,6 +96,26 @@ test_that("terms that depend on all the data are refused by name", {
   expect_input_error(gpu_logit_fit(y ~ age, shards, weights = w / sum(w)), "`sum()`")
   expect_input_error(gpu_logit_fit(y ~ age, shards, subset = w), "`subset` must be logical")
   expect_input_error(gpu_logit_fit(y ~ age, shards, method = "nuts"), "takes no shards")
+})
+
+test_that("columns have the type that they would have when joined, or are refused", {
+  first <- data.frame(y = rep(0:1, c(5, 7)), code = c(100000L, 7L), flag = c(TRUE, TRUE, FALSE))
+  second <- data.frame(flag = 0:2, code = c(1e5, 7, 7, 7), y = rep(c(1, 0, 1), c(2, 7, 3)))
+  empty <- cbind(first, g = factor("a"))[0, ]
+  mixed <- shards_of(list(NULL, first, empty, second))
+  for (formula in c(y ~ factor(code) + factor(flag), y ~ .)) {
+    reference <- glm(formula, binomial, rbind(first, second), control = tight)
+    expect_like_glm(gpu_logit_fit(formula, mixed), reference)
+  }
+  expect_identical(gpu_sum(mixed$y), 12)
+
+  with_column <- function(a, b) shards_of(list(cbind(first, z = a), cbind(first, z = b)))
+  expect_input_error(gpu_logit_fit(y ~ z, with_column(factor(1:2), "3")), "factor, character")
+  spans <- with_column(as.difftime(1:12, units = "days"), as.difftime(1:12, units = "hours"))
+  expect_input_error(gpu_logit_fit(y ~ z, spans), "difftime days, difftime hours")
+  times <- with_column(.POSIXct(1:2, "UTC"), .POSIXct(1:3 * 1e6, "UTC"))
+  expect_input_error(gpu_logit_fit(y ~ as.numeric(z - z), times), "`-()` may depend")
+  expect_length(coef(gpu_logit_fit(y ~ as.numeric(z), times)), 2)
 })
 
 test_that("shards of matrices fit too", {
@@ -126,7 +147,7 @@ test_that("problems in a part name it", {
   )
   expect_input_error(
     gpu_logit_fit(y ~ age, spoilt(function(x) transform(x, age = "old"))),
-    "`north` and `east` differ in the type of a variable: see `age`"
+    "`age` is not of one kind in all parts: double, character"
   )
   expect_input_error(gpu_logit_fit(y ~ age, shards, subset = age < 0), "no rows to fit")
   expect_warning(gpu_logit_fit(y ~ sqrt(age - 21), shards), "NaNs produced")
@@ -134,6 +155,11 @@ test_that("problems in a part name it", {
   expect_input_error(gpu_sum(shards), "in `north`: `x` must be numeric")
   expect_input_error(shards$absent, "`absent`")
   expect_input_error(gpu_shards(cluster, c("a", "b"), function(x) stop("no file")), "`a`: no file")
+  age <- shards$age
+  for (code in alist(age + 1, log(age), sum(age), mean(age), age$more <- 1)) {
+    expect_input_error(eval(code), "Shards go only to")
+  }
+  expect_input_error(gpu_shards(cluster[c(1, 1)], 1:2, identity), "twice")
   expect_input_error(gpu_shards(2, 1:2, identity), "`cluster` must be")
   expect_input_error(gpu_shards(cluster, NULL, identity), "`parts` must be")
   expect_input_error(gpu_shards(cluster, 1, "load"), "`load` must be")

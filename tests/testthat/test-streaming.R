@@ -18,6 +18,19 @@ test_on_devices("sums and variances pass through a small limit", {
   if (device != "cpu") expect_identical(sums$streams, "copy")
 })
 
+test_on_devices("a nearly full device still sums, and fits with a resident response", {
+  ballast <- gpu_array(numeric(12e6))
+  x <- matrix(sample(-9:9, 6e6, TRUE) + 0, ncol = 30)
+  expect_identical(within_limit(5e6, gpu_sum(x))$value, sum(x))
+  x <- x[, 1:3]
+  y <- rbinom(nrow(x), 1, plogis(x[, 1] / 5))
+  resident <- gpu_array(as.double(y))
+  fit <- within_limit(3e6, gpu_logit_fit(x, resident))$value
+  expect_equal(coef(fit), coef(glm(y ~ x, binomial)), ignore_attr = TRUE)
+  empty <- matrix(0, 900, 0)
+  expect_identical(within_limit(1e6, gpu_gemm(empty, t(empty)))$value, tcrossprod(empty))
+})
+
 test_on_devices("products of any shape are made in tiles", {
   shapes <- list(c(300, 310, 320), c(9000, 3, 20), c(4, 9001, 17), c(7, 5, 40000), c(700, 650, 2))
   for (sides in shapes) {
@@ -80,8 +93,8 @@ test_on_devices("streamed rows can be ill-conditioned, wide, separated or bad", 
   data <- simulate_logit(40000, 3)
   data$near <- data$x1 + 1e-6 * data$x3
   expect_like_glm(within_limit(1e6, gpu_logit_fit(y ~ x1 + near + x2, data))$value)
-  wide <- simulate_logit(3000, 160)
-  expect_like_glm(within_limit(3e6, gpu_logit_fit(y ~ ., wide))$value)
+  wide <- simulate_logit(3000, 250)
+  expect_like_glm(within_limit(5e6, gpu_logit_fit(y ~ ., wide))$value)
   x <- matrix(sample(c(-9:-1, 1:9), 3e5, TRUE), ncol = 3)
   expect_warning(
     within_limit(1e6, gpu_logit_fit(x, x[, 2] > 0)), "`x2`", class = "gpubase_separation_warning"

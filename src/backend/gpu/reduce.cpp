@@ -4,6 +4,7 @@
 
 #include "backend/gpu/code_generation.h"
 #include "backend/gpu/tiles.h"
+#include "core/host.h"
 
 namespace gpubase::gpu {
 namespace {
@@ -16,8 +17,6 @@ constexpr Size kGroupsPerUnit = 2;
 constexpr Size kLeastBatchesPerTile = 2;
 // Keeps a tile's count exact in a float, and a window of whole tiles small.
 constexpr Size kLongestTile = Size{1} << 20;
-// Two windows of one tile each must fit beside what else there is.
-constexpr Size kTileShare = 4;
 // Four numbers of the statistic and the flags of missing values.
 constexpr Size kFields = 5;
 
@@ -56,6 +55,14 @@ Expr widened(const GpuBackend& gpu, const Reduction& reduction) {
                                                : reduction.values;
 }
 
+// Two windows of one tile each must fit. Only the last few megabytes of memory shorten the tiles,
+// and so change the last bit.
+void fit_windows(const MemoryPool& pool, Tiling& tiling, Size batch) {
+  const auto affordable = [&pool] { return pool.room() / 3 / size_of(DType::kDouble); };
+  if (affordable() < tiling.longest()) host().collect(true);
+  if (affordable() < tiling.longest()) tiling.tile_length = round_up(affordable() + 1, batch);
+}
+
 Plan make_plan(GpuBackend& gpu, const Reduction& reduction) {
   const Expr values = widened(gpu, reduction);
   Plan plan{values, Program(values), reduction.statistic, values->type};
@@ -77,9 +84,7 @@ Plan make_plan(GpuBackend& gpu, const Reduction& reduction) {
   plan.tiling = {reduction.segments, length,
                  std::clamp(round_up(ceil_div(length, tiles), batch), batch * kLeastBatchesPerTile,
                             kLongestTile)};
-  // Only a limit of a few megabytes changes the tiles, and with them the last bit.
-  const Size affordable = gpu.pool().capacity() / kTileShare / size_of(DType::kDouble);
-  plan.tiling.tile_length = std::min(plan.tiling.tile_length, round_up(affordable + 1, batch));
+  if (plan.program.reads_host()) fit_windows(gpu.pool(), plan.tiling, batch);
   return plan;
 }
 
