@@ -63,14 +63,21 @@ row_wise <- function(expr, context) {
     return(as.call(c(as.name(name), lapply(as.list(expr)[-1], row_wise, context))))
   }
   if (name %in% names(row_wise_if) && keeps_rows(name, expr, context)) {
-    arguments <- as.list(match.call(get(name, asNamespace("stats")), expr))[-1]
-    others <- arguments[names(arguments) != "x"]
-    is_constant <- !any(vapply(others, uses_columns, NA, context))
-    constants <- if (is_constant) lapply(others, eval, context$envir)
-    if (is_constant && do.call(row_wise_if[[name]], constants)) {
-      return(with_agreed_levels(name, row_wise(arguments[["x"]], context), constants, context))
-    }
+    return(row_wise_with_constants(name, expr, context))
   }
+  refuse_function(expr, context)
+}
+
+row_wise_with_constants <- function(name, expr, context) {
+  arguments <- as.list(match.call(get(name, asNamespace("stats")), expr))[-1]
+  others <- arguments[names(arguments) != "x"]
+  if (any(vapply(others, uses_columns, NA, context))) refuse_function(expr, context)
+  constants <- lapply(others, eval, context$envir)
+  if (!do.call(row_wise_if[[name]], constants)) refuse_function(expr, context)
+  with_agreed_levels(name, row_wise(arguments[["x"]], context), constants, context)
+}
+
+refuse_function <- function(expr, context) {
   context$refuse("`", deparse1(expr[[1]]), "()` may depend on all the rows")
 }
 
