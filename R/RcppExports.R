@@ -129,6 +129,10 @@ cpp_logit_data <- function(source, intercept, device, must_stay) {
     .Call(`_gpubase_cpp_logit_data`, source, intercept, device, must_stay)
 }
 
+cpp_logit_sparse_data <- function(x, vectors, intercept, device) {
+    .Call(`_gpubase_cpp_logit_sparse_data`, x, vectors, intercept, device)
+}
+
 cpp_logit_rows <- function(parts, device) {
     .Call(`_gpubase_cpp_logit_rows`, parts, device)
 }
@@ -211,5 +215,45 @@ cpp_invert <- function(positions, length, may_repeat) {
 
 cpp_concatenate <- function(parts) {
     .Call(`_gpubase_cpp_concatenate`, parts)
+}
+
+cpp_sparse <- function(sides, starts, indices, values, type, device) {
+    .Call(`_gpubase_cpp_sparse`, sides, starts, indices, values, type, device)
+}
+
+cpp_sparse_transfer <- function(x, type, device) {
+    .Call(`_gpubase_cpp_sparse_transfer`, x, type, device)
+}
+
+cpp_sparse_device <- function(x) {
+    .Call(`_gpubase_cpp_sparse_device`, x)
+}
+
+cpp_sparse_release <- function(x) {
+    invisible(.Call(`_gpubase_cpp_sparse_release`, x))
+}
+
+cpp_sparse_transpose <- function(x) {
+    .Call(`_gpubase_cpp_sparse_transpose`, x)
+}
+
+cpp_sparse_parts <- function(x) {
+    .Call(`_gpubase_cpp_sparse_parts`, x)
+}
+
+cpp_sparse_combine <- function(x, name, operands) {
+    .Call(`_gpubase_cpp_sparse_combine`, x, name, operands)
+}
+
+cpp_sparse_replace_missing <- function(x, counts) {
+    .Call(`_gpubase_cpp_sparse_replace_missing`, x, counts)
+}
+
+cpp_sparse_multiply <- function(sparse, dense, columns, transposes, device, shape) {
+    .Call(`_gpubase_cpp_sparse_multiply`, sparse, dense, columns, transposes, device, shape)
+}
+
+cpp_sparse_solve <- function(sparse, dense, columns, tolerance, most_steps) {
+    .Call(`_gpubase_cpp_sparse_solve`, sparse, dense, columns, tolerance, most_steps)
 }
 

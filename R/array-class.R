@@ -58,7 +58,9 @@ gpu_array <- function(x, type = NULL, device = NULL) {
 gpu_eval <- function(...) {
   arrays <- list(...)
   if (!cpp_wait_for(arrays)) {
-    stop_must_be("...", "device arrays", Find(Negate(is_gpu_array), arrays))
+    others <- Filter(Negate(is_on_device), arrays)
+    if (length(others) > 0) stop_must_be("...", "device arrays", others[[1]])
+    cpp_wait_for(lapply(arrays, function(x) if (is_gpu_sparse(x)) stored_values(x) else x))
   }
   invisible(if (length(arrays) > 0) arrays[[1]])
 }
@@ -68,8 +70,12 @@ is_gpu_array <- function(x) {
   isS4(x) && any(oldClass(x) == "gpu_array")
 }
 
+is_on_device <- function(x) {
+  isS4(x) && any(oldClass(x) == c("gpu_array", "gpu_sparse"))
+}
+
 element_type <- function(x) {
-  if (is_gpu_array(x)) x@type else typeof(x)
+  if (is_on_device(x)) x@type else if (typeof(x) == "S4") "double" else typeof(x)
 }
 
 warn_beyond_integers <- function(x) {

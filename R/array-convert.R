@@ -10,7 +10,7 @@ to_host <- function(x) {
 
 # R's own functions convert their arguments as a matter of course. That would copy an array to the
 # host unasked, or hand a device array to compiled code that expects numbers.
-refuse_implicit <- function(generic, frame) {
+refuse_implicit <- function(generic, frame, refuse = stop_unsupported) {
   own_packages <- c(
     "base", "stats", "utils", "graphics", "grDevices", "methods", "splines", "Matrix"
   )
@@ -25,7 +25,7 @@ refuse_implicit <- function(generic, frame) {
   }
   depth <- Position(function(other) identical(other, frame), sys.frames())
   caller <- if (!is.na(depth)) sys.call(depth)[[1]]
-  stop_unsupported(
+  refuse(
     if (is.language(caller)) paste0("`", deparse1(caller), "()` from R itself") else "This function"
   )
 }
@@ -76,15 +76,16 @@ as.raw.gpu_array <- function(x) {
 }
 
 # Without a method, these would fail obscurely or describe the S4 object.
+refused_generics <- c(
+  "$", "$<-", "Complex", "all.equal", "anyDuplicated", "as.character", "as.complex",
+  "as.data.frame", "as.dist", "as.list", "as.table", "cut", "diffinv", "duplicated", "format",
+  "is.unsorted", "isSymmetric", "labels", "median", "na.exclude", "na.fail", "na.omit", "nchar",
+  "plot", "qr", "quantile", "rowsum", "seq", "sort", "split", "subset", "summary", "t.test",
+  "unique", "xtfrm"
+)
+
 refuse_other_generics <- function() {
-  generics <- c(
-    "$", "$<-", "Complex", "all.equal", "anyDuplicated", "as.character", "as.complex",
-    "as.data.frame", "as.dist", "as.list", "as.table", "cut", "diffinv", "duplicated", "format",
-    "is.unsorted", "isSymmetric", "labels", "median", "na.exclude", "na.fail", "na.omit", "nchar",
-    "plot", "qr", "quantile", "rowsum", "seq", "sort", "split", "subset", "summary", "t.test",
-    "unique", "xtfrm"
-  )
   refuse <- function(...) stop_unsupported(paste0("`", .Generic, "()`"))
-  for (generic in generics) add_method(generic, refuse)
+  for (generic in refused_generics) add_method(generic, refuse)
   add_method("hist", refuse, "graphics")
 }

@@ -1,5 +1,8 @@
 # rowSums() and its siblings. `name` is "sum" or "mean".
 fold_margin <- function(name, keeps_rows, x, na.rm, dims, ...) {
+  if (is_gpu_sparse(x)) {
+    return(sparse_margin(name, keeps_rows, x, na.rm, dims, ...))
+  }
   sides <- x@attributes[["dim"]]
   # The device idles during these checks, so the usual call skips them.
   is_usual <- identical(list(x@type, length(sides), na.rm, dims, ...), list("double", 2L, FALSE, 1))

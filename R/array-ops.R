@@ -68,9 +68,9 @@ for (name in binary_operators) {
 rm(name, signature)
 
 # For the help page.
-operator_aliases <- function() {
+operator_aliases <- function(signatures = either_side) {
   methods <- outer(
-    c(binary_operators, "%*%"), vapply(either_side, paste, "", collapse = ","), paste, sep = ","
+    c(binary_operators, "%*%"), vapply(signatures, paste, "", collapse = ","), paste, sep = ","
   )
   paste0("\\alias{", gsub("%", "\\%", methods, fixed = TRUE), "-method}")
 }

@@ -3,14 +3,16 @@
 #' Gives `alpha * a %*% b + beta * c`. Vectors, dimnames, `NA` and `Inf` are treated as that formula
 #' treats them in R, so an `NA` in `c` stays even when `beta` is 0.
 #'
-#' @param a,b Numeric or logical matrices or vectors, or [gpu_array()]s.
+#' @param a,b Numeric or logical matrices or vectors, or [gpu_array()]s. One of the two may be a
+#'   [gpu_sparse()], or a sparse matrix of the Matrix package.
 #' @param c `NULL`, or a matrix of the result's shape. It is not changed.
 #' @param alpha,beta Numbers.
 #' @param trans_a,trans_b Whether to use `t(a)` or `t(b)`, without making it.
 #' @param type The precision, `"double"` or `"float"`. The default is `"float"` if some argument is
 #'   a float array and none holds doubles. In float, an `NA` may come back as `NaN`.
 #' @inheritParams gpu_sum
-#' @return A matrix: a `gpu_array` if any of `a`, `b` and `c` is one, and otherwise of R doubles.
+#' @return A matrix: a `gpu_array` if any of `a`, `b` and `c` is on a device, and otherwise of R
+#'   doubles.
 #' @export
 #' @examples
 #' gpu_gemm(matrix(1:6, 3), 1:2)
@@ -19,8 +21,14 @@
 #' gpu_gemm(x, x, alpha = 1 / (nrow(x) - 1), trans_a = TRUE)
 gpu_gemm <- function(a, b, c = NULL, alpha = 1, beta = 1, trans_a = FALSE, trans_b = FALSE,
                      type = NULL, device = NULL) {
-  check_numbers(a, "a")
-  check_numbers(b, "b")
+  if (missing(a) || missing(b)) stop_input("`", if (missing(a)) "a" else "b", "` is missing.")
+  has_sparse <- FALSE
+  if (!is_numbers(a) || !is_numbers(b)) {
+    a <- as_dense_operand(a)
+    b <- as_dense_operand(b)
+    check_factors(a, b)
+    has_sparse <- is_sparse(a) || is_sparse(b)
+  }
   check_multiplier(alpha, "alpha")
   check_multiplier(beta, "beta")
   check_flag(trans_a, "trans_a")
@@ -34,6 +42,9 @@ gpu_gemm <- function(a, b, c = NULL, alpha = 1, beta = 1, trans_a = FALSE, trans
     stop_input("`beta` multiplies `c`, which is missing.")
   }
   type <- if (is.null(type)) real_type(a, b, c) else check_choice(type, "type", array_types[1:2])
+  if (has_sparse) {
+    return(sparse_gemm(a, b, c, alpha, beta, trans_a, trans_b, shape, type, device))
+  }
   cpp_gemm(a, b, c, alpha, beta, trans_a, trans_b, shape$sides, type, device, shape$attributes)
 }
 
@@ -70,6 +81,7 @@ format_sides <- function(sides) {
 # `sides` has two numbers for a matrix and one for a vector, which %*% turns whichever way fits.
 factor_shape <- function(x, transpose, name) {
   shape <- if (is_gpu_array(x)) x@attributes else attributes(x)
+  if (is.null(shape[["dim"]]) && is_sparse(x)) shape <- sparse_shape(x, name)
   sides <- shape[["dim"]]
   if (length(sides) == 2) {
     order <- if (transpose) 2:1 else 1:2

@@ -33,6 +33,7 @@
   find_masked(baseenv())
   add_method("solve", array_solve)
   refuse_other_generics()
+  refuse_sparse_generics()
   when_loaded("Matrix", add_matrix_methods)
   when_loaded("posterior", add_posterior_methods)
 }

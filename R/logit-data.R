@@ -1,10 +1,8 @@
 # A model on its devices, checked, with a handle that must be released. Rows that do not fit there
 # pass through for each step, unless they `must_stay`.
 upload_model <- function(model, device, must_stay = FALSE) {
-  source <- model$ask %||% list(core_inputs(model))
-  data <- cpp_logit_data(source, model$add_intercept, device, must_stay)
+  data <- if (is_sparse(model$x)) sparse_data(model, device) else dense_data(model, device, must_stay)
   if (!is.null(data$unusable)) stop_unusable(data, model)
-  data$device <- model$devices %||% devices_of(device, source)
   if (data$weight == 0) {
     release_model(data)
     stop_input("No row has a positive weight: check `weights` and the response.")
@@ -14,6 +12,23 @@ upload_model <- function(model, device, must_stay = FALSE) {
   data$is_binary <- is.null(model$weights) && data$saturated == 0
   data$has_offset <- !is.null(model$offset)
   data
+}
+
+dense_data <- function(model, device, must_stay) {
+  source <- model$ask %||% list(core_inputs(model))
+  data <- cpp_logit_data(source, model$add_intercept, device, must_stay)
+  c(data, list(device = model$devices %||% devices_of(device, source)))
+}
+
+sparse_data <- function(model, device) {
+  if (length(device) > 1) stop_input("A sparse design is fitted on one device, not on several.")
+  x <- model$x
+  vectors <- list(model$y, model$weights, model$offset)
+  if (!is_gpu_sparse(x)) {
+    x <- upload_sparse(x, "x", "double", cpp_choose_device(device, vectors))
+    on.exit(cpp_sparse_release(x))
+  }
+  c(cpp_logit_sparse_data(x, vectors, model$add_intercept, device), list(device = cpp_sparse_device(x)))
 }
 
 core_inputs <- function(model) {
@@ -77,7 +92,7 @@ warn_fractional <- function(model, data = NULL, method = "mle") {
 fit_inputs <- function(fit) {
   require_rows(fit)
   if (!is.null(fit$terms)) {
-    return(formula_model(fit$model, fit$contrasts))
+    return(formula_model(fit$model, fit$contrasts, fit$sparse))
   }
   inputs <- fit$inputs
   matrix_model(inputs$x, inputs$y, fit$intercept > 0, inputs$weights, inputs$offset)
@@ -85,7 +100,7 @@ fit_inputs <- function(fit) {
 
 # Where a fit is fitted again: its own device if this machine has that.
 refit_device <- function(fit) {
-  has_arrays <- any(vapply(fit$inputs, is_gpu_array, NA))
+  has_arrays <- any(vapply(fit$inputs, is_on_device, NA))
   if (!has_arrays && all(vapply(fit$device, cpp_has_device, NA))) fit$device
 }
 

@@ -25,10 +25,18 @@
 #' * `seed`: a whole number. By default it comes from R's generator, so [set.seed()] works too. A
 #'   seed repeats a run exactly on one device.
 #'
+#' @section Sparse designs:
+#' A sparse `x`, or `sparse = TRUE`, works with both methods and is never made dense. It can have at
+#' most 10,000 columns, since the information matrix is dense, and it must fit on one device.
+#' `model.matrix()` of the fit is a `dgCMatrix`. What needs the QR decomposition of the model matrix
+#' is an error: `influence()`, `plot()`, Rao's test and `type = "terms"`.
+#'
 #' @param formula,data,subset,na.action,contrasts As in [glm()]. The formula may also come second,
 #'   as in `d |> gpu_logit_fit(y ~ x)`. `data` may be [gpu_shards()] of data frames.
 #' @param x A numeric matrix with a column for each predictor, a [gpu_array()], or [gpu_shards()] of
-#'   those. Then `y`, `weights` and `offset` are shards too.
+#'   those. Then `y`, `weights` and `offset` are shards too. Or a [gpu_sparse()], or a sparse matrix
+#'   of the Matrix package.
+#' @param sparse Whether the model matrix is sparse, which suits factors with many levels.
 #' @param y The response: 0 and 1, logical, a factor whose first level is failure, proportions with
 #'   the trials as `weights`, or `cbind(successes, failures)`. It may be a `gpu_array` of one
 #'   column.
@@ -82,7 +90,7 @@ has_formula <- function(...) {
 #' @rdname gpu_logit_fit
 #' @export
 gpu_logit_fit.formula <- function(formula, data, weights, subset, na.action, offset,
-                                  contrasts = NULL, family = binomial, ...) {
+                                  contrasts = NULL, family = binomial, ..., sparse = FALSE) {
   caller <- parent.frame()
   call <- portable_call(match.call(), caller)
   if (missing(data)) data <- NULL
@@ -95,15 +103,18 @@ gpu_logit_fit.formula <- function(formula, data, weights, subset, na.action, off
   check_data(data)
   if (!missing(weights) && deparse1(substitute(weights)) %in% family_spellings) check_data(binomial)
   check_family(family)
+  check_flag(sparse, "sparse")
   settings <- fit_settings(...)
   if (missing(na.action)) na.action <- getOption("na.action", na.fail)
   formula <- as_formula(formula, caller)
   if (is_shards(data)) {
+    if (sparse) stop_input("`sparse = TRUE` needs the data in this R, not in shards.")
     return(fit_shards(
       data, shard_formula_model(formula, data, na.action, contrasts, call), settings, call
     ))
   }
-  fit_model(formula_model(model_frame(formula, data, na.action, call), contrasts), settings, call)
+  frame <- model_frame(formula, data, na.action, call)
+  fit_model(formula_model(frame, contrasts, sparse), settings, call)
 }
 
 #' @rdname gpu_logit_fit

@@ -21,6 +21,12 @@ require_rows <- function(fit) {
   }
 }
 
+require_dense <- function(fit, what) {
+  if (isTRUE(fit$sparse)) {
+    stop_input(what, " would make the sparse model matrix dense. Fit a dense one for it.")
+  }
+}
+
 require_formula <- function(fit, what) {
   if (is.null(fit$terms)) {
     stop_input(what, " needs a fit made from a formula, but this one was made from a matrix.")
@@ -51,11 +57,12 @@ model.matrix.gpu_logit_fit <- function(object, data = NULL, ...) {
   }
   frame <- object$model
   if (!is.null(data)) frame <- model.frame(object$terms, data, xlev = object$xlevels)
-  model.matrix(object$terms, frame, object$contrasts)
+  model_matrix_maker(object$sparse)(object$terms, frame, object$contrasts)
 }
 
 with_intercept <- function(fit, x) {
-  x <- as.matrix(x)
+  if (is_gpu_sparse(x)) x <- as_host_sparse(x)
+  x <- if (is_host_sparse(x)) as_compressed_columns(x, "x") else as.matrix(x)
   if (fit$added_intercept) x <- cbind(rep(1, nrow(x)), x)
   colnames(x) <- names(fit$coefficients)
   x

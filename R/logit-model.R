@@ -31,17 +31,22 @@ model_frame <- function(formula, data, action, call) {
   as_input_error(eval(request, values, baseenv()), "`formula` and `data` make no model frame")
 }
 
-formula_model <- function(frame, contrasts) {
+model_matrix_maker <- function(sparse) {
+  if (isTRUE(sparse)) sparse_model_matrix else model.matrix
+}
+
+formula_model <- function(frame, contrasts, sparse = FALSE) {
   terms <- attr(frame, "terms")
   if (any(vapply(frame, inherits, NA, "integer64"))) {
     stop_input("`data` has an integer64 column. Convert it with `as.double()`.")
   }
-  x <- as_input_error(model.matrix(terms, frame, contrasts), "`formula` makes no model matrix")
+  make <- model_matrix_maker(sparse)
+  x <- as_input_error(make(terms, frame, contrasts), "`formula` makes no model matrix")
   c(frame_rows(frame), list(
     x = x, rows = nrow(x), add_intercept = FALSE, has_intercept = attr(terms, "intercept") > 0,
     kept = list(
       model = frame, terms = terms, formula = formula(terms), na.action = attr(frame, "na.action"),
-      contrasts = attr(x, "contrasts"), xlevels = .getXlevels(terms, frame)
+      contrasts = attr(x, "contrasts"), xlevels = .getXlevels(terms, frame), sparse = sparse
     )
   ))
 }
@@ -52,14 +57,15 @@ frame_rows <- function(frame) {
 }
 
 matrix_model <- function(x, y, intercept, weights, offset) {
-  check_numbers(x, "x")
+  sparse <- is_sparse(x)
+  if (sparse) check_sparse_width(sparse_shape(x, "x")$dim[[2]], "`x`") else check_numbers(x, "x")
   check_flag(intercept, "intercept")
   if (length(dim(x)) > 2) {
     stop_input("`x` must be a matrix, but has ", length(dim(x)), " dimensions.")
   }
   c(binomial_rows(y, weights, offset, NROW(x)), list(
     x = x, rows = NROW(x), add_intercept = intercept, has_intercept = intercept,
-    kept = list(inputs = list(x = x, y = y, weights = weights, offset = offset))
+    kept = list(inputs = list(x = x, y = y, weights = weights, offset = offset), sparse = sparse)
   ))
 }
 

@@ -18,7 +18,8 @@ formula_design <- function(fit, newdata, action) {
   request$offset <- fit$call$offset
   frame <- eval(request)
   .checkMFClasses(attr(terms, "dataClasses"), frame)
-  list(x = model.matrix(terms, frame, fit$contrasts), offset = as.vector(model.offset(frame)))
+  x <- model_matrix_maker(fit$sparse)(terms, frame, fit$contrasts)
+  list(x = x, offset = as.vector(model.offset(frame)))
 }
 
 matrix_design <- function(fit, newdata, offset) {
@@ -33,18 +34,23 @@ matrix_design <- function(fit, newdata, offset) {
 }
 
 match_columns <- function(newdata, names, has_names) {
-  x <- to_host(newdata)
+  x <- if (is_gpu_sparse(newdata)) as_host_sparse(newdata) else to_host(newdata)
+  if (is_host_sparse(x)) check_valid(x, "newdata")
   given <- if (is_matrix(x)) colnames(x)
   if (has_names && !is.null(given) && !anyDuplicated(names) && all(names %in% given)) {
     x <- x[, names, drop = FALSE]
   } else if (has_names && !all(given == names[seq_along(given)] | given == "", na.rm = TRUE)) {
     stop_input("`newdata` lacks the column ", name_list(setdiff(names, given)), ".")
   }
-  if (is.data.frame(x)) x <- as.matrix(x)
-  check_numbers(x, "newdata")
-  if (!is_matrix(x)) x <- if (length(names) == 1) as.matrix(x) else t(x)
+  if (!is_host_sparse(x)) x <- as_rows(x, length(names))
   if (ncol(x) != length(names)) {
     stop_input("`newdata` must have the ", length(names), " columns of `x`, not ", ncol(x), ".")
   }
   x
+}
+
+as_rows <- function(x, columns) {
+  if (is.data.frame(x)) x <- as.matrix(x)
+  check_numbers(x, "newdata")
+  if (is_matrix(x)) x else if (columns == 1) as.matrix(x) else t(x)
 }

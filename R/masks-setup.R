@@ -18,8 +18,8 @@ find_masked <- function(from) {
 }
 
 # For the generic that `package` sees, and so never for a mask.
-add_method <- function(generic, method, package = "stats") {
-  registerS3method(generic, "gpu_array", method, new.env(parent = asNamespace(package)))
+add_method <- function(generic, method, package = "stats", class = "gpu_array") {
+  registerS3method(generic, class, method, new.env(parent = asNamespace(package)))
 }
 
 when_loaded <- function(package, action) {
@@ -39,10 +39,21 @@ add_matrix_methods <- function() {
       setMethod(generic, signature, matrix_method(name, generic), where = home)
     }
   }
+  # Matrix has methods for any object beside its own, which would be as near as ours.
+  for (signature in beside_matrix) {
+    setMethod("%*%", signature, function(x, y) gpu_gemm(x, y), where = home)
+    for (name in binary_operators) setMethod(name, signature, sparse_operator(name), where = home)
+  }
 }
 
+beside_matrix <- list(c("gpu_sparse", "Matrix"), c("Matrix", "gpu_sparse"))
+
 matrix_signatures <- function(name) {
-  if (name %in% c("crossprod", "tcrossprod", "solve")) either_side else list("gpu_array")
+  if (name %in% c("crossprod", "tcrossprod", "solve")) {
+    c(either_side, sparse_operands, beside_matrix)
+  } else {
+    c("gpu_array", if (grepl("^(row|col)", name)) "gpu_sparse")
+  }
 }
 
 # A function with the generic's arguments that passes those that were given on to our version.
@@ -57,7 +68,7 @@ forward_given <- function(name, method, frame) {
   arguments <- setdiff(names(formals(method)), "...")
   given <- Filter(function(argument) !eval(call("missing", as.name(argument)), frame), arguments)
   dots <- if ("..." %in% names(formals(method))) quote(...)
-  ours <- if (name == "solve") array_solve else get(name, environment(find_masked))
+  ours <- if (name == "solve") device_solve else get(name, environment(find_masked))
   eval(as.call(c(ours, sapply(given, as.name, simplify = FALSE), dots)), frame)
 }
 

@@ -168,7 +168,7 @@ max.col <- function(m, ties.method = c("random", "first", "last"), ...) {
 #' @rdname gpubase-masks
 #' @export
 rowSums <- function(x, na.rm = FALSE, dims = 1, ...) {
-  if (isS4(x) && is_gpu_array(x)) {
+  if (isS4(x) && is_on_device(x)) {
     return(fold_margin("sum", TRUE, x, na.rm, dims, ...))
   }
   if (nargs() == 1) masked$rowSums(x) else masked$rowSums(x, na.rm = na.rm, dims = dims, ...)
@@ -177,7 +177,7 @@ rowSums <- function(x, na.rm = FALSE, dims = 1, ...) {
 #' @rdname gpubase-masks
 #' @export
 colSums <- function(x, na.rm = FALSE, dims = 1, ...) {
-  if (isS4(x) && is_gpu_array(x)) {
+  if (isS4(x) && is_on_device(x)) {
     return(fold_margin("sum", FALSE, x, na.rm, dims, ...))
   }
   if (nargs() == 1) masked$colSums(x) else masked$colSums(x, na.rm = na.rm, dims = dims, ...)
@@ -186,7 +186,7 @@ colSums <- function(x, na.rm = FALSE, dims = 1, ...) {
 #' @rdname gpubase-masks
 #' @export
 rowMeans <- function(x, na.rm = FALSE, dims = 1, ...) {
-  if (isS4(x) && is_gpu_array(x)) {
+  if (isS4(x) && is_on_device(x)) {
     return(fold_margin("mean", TRUE, x, na.rm, dims, ...))
   }
   if (nargs() == 1) masked$rowMeans(x) else masked$rowMeans(x, na.rm = na.rm, dims = dims, ...)
@@ -195,7 +195,7 @@ rowMeans <- function(x, na.rm = FALSE, dims = 1, ...) {
 #' @rdname gpubase-masks
 #' @export
 colMeans <- function(x, na.rm = FALSE, dims = 1, ...) {
-  if (isS4(x) && is_gpu_array(x)) {
+  if (isS4(x) && is_on_device(x)) {
     return(fold_margin("mean", FALSE, x, na.rm, dims, ...))
   }
   if (nargs() == 1) masked$colMeans(x) else masked$colMeans(x, na.rm = na.rm, dims = dims, ...)
@@ -239,7 +239,7 @@ drop <- function(x) {
 #' @rdname gpubase-masks
 #' @export
 crossprod <- function(x, y = NULL, ...) {
-  if ((isS4(x) || isS4(y)) && has_array(x, y)) {
+  if ((isS4(x) || isS4(y)) && (is_on_device(x) || is_on_device(y))) {
     return(array_crossprod(x, y, ...))
   }
   if (missing(y)) masked$crossprod(x, ...) else masked$crossprod(x, y, ...)
@@ -248,7 +248,7 @@ crossprod <- function(x, y = NULL, ...) {
 #' @rdname gpubase-masks
 #' @export
 tcrossprod <- function(x, y = NULL, ...) {
-  if ((isS4(x) || isS4(y)) && has_array(x, y)) {
+  if ((isS4(x) || isS4(y)) && (is_on_device(x) || is_on_device(y))) {
     return(array_tcrossprod(x, y, ...))
   }
   if (missing(y)) masked$tcrossprod(x, ...) else masked$tcrossprod(x, y, ...)
@@ -261,7 +261,7 @@ solve <- function(a, b, ...) {
   if (missing(b)) {
     return(masked$solve(a, ...))
   }
-  if (isS4(b) && is_gpu_array(b)) array_solve(a, b, ...) else masked$solve(a, b, ...)
+  if (isS4(b) && is_on_device(b)) device_solve(a, b, ...) else masked$solve(a, b, ...)
 }
 
 #' @rdname gpubase-masks

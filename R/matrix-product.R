@@ -2,10 +2,12 @@ for (signature in either_side) setMethod("%*%", signature, function(x, y) gpu_ge
 rm(signature)
 
 array_crossprod <- function(x, y = NULL) {
+  if (is.null(y) && is_gpu_sparse(x)) y <- x
   if (is.null(y)) gram(as_device_matrix(x), FALSE) else gpu_gemm(x, y, trans_a = is_matrix(x))
 }
 
 array_tcrossprod <- function(x, y = NULL) {
+  if (is.null(y) && is_gpu_sparse(x)) y <- x
   one_column <- function(x) if (is_gpu_array(x)) with_sides(x, c(length(x), 1)) else matrix(x)
   if (is.null(y)) {
     gram(if (is_matrix(x)) x else one_column(x), TRUE)

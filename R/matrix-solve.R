@@ -13,6 +13,10 @@ solve_factors <- function(factors, b, transposed = FALSE) {
   b
 }
 
+device_solve <- function(a, ...) {
+  if (is_gpu_sparse(a)) solve.gpu_sparse(a, ...) else array_solve(a, ...)
+}
+
 array_solve <- function(a, b, tol = NULL, ...) {
   given <- if (!missing(b)) b
   like <- first_array(list(a, given))

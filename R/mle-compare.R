@@ -6,6 +6,7 @@ device_fitter <- function(fit) {
   function(x, y, weights = NULL, start = NULL, offset = NULL, family = gaussian(),
            control = list(), intercept = TRUE) {
     if (family$family != "binomial") {
+      require_dense(fit, "Rao's test")
       return(glm.fit(x, y, weights, offset = offset, family = family, intercept = intercept))
     }
     # The fit itself has already warned about fractional counts.
@@ -21,7 +22,13 @@ with_device_fitter <- function(generic, fit) {
   require_rows(fit)
   require_formula(fit, paste0("`", generic, "()`"))
   method <- utils::getS3method(generic, "glm")
-  environment(method) <- list2env(list(glm.fit = device_fitter(fit)), parent = environment(method))
+  ours <- list(glm.fit = device_fitter(fit))
+  if (isTRUE(fit$sparse)) {
+    ours$model.matrix <- function(object, ...) {
+      model_matrix_maker(inherits(object, "terms"))(object, ...)
+    }
+  }
+  environment(method) <- list2env(ours, parent = environment(method))
   method
 }
 

@@ -43,6 +43,7 @@ akaike <- function(fit) {
 
 # The fit as an ordinary glm, for methods that read many of those elements.
 as_glm <- function(fit, with_qr = TRUE) {
+  if (with_qr) require_dense(fit, "This needs a QR decomposition, which")
   family <- binomial()
   rows <- fit_rows(fit)
   x <- model.matrix(fit)
@@ -81,12 +82,22 @@ residuals.gpu_logit_mle <- function(object, ...) {
 
 #' @export
 hatvalues.gpu_logit_mle <- function(model, ...) {
-  hatvalues(as_glm(model), ...)
+  if (!isTRUE(model$sparse)) {
+    return(hatvalues(as_glm(model), ...))
+  }
+  whole <- as_glm(model, with_qr = FALSE)
+  hat <- pmin(whole$weights * predictor_variances(model, model.matrix(model)), 1)
+  hat <- naresid(model$na.action, hat[whole$prior.weights > 0])
+  replace(hat, is.na(hat), 0)
 }
 
 #' @export
 cooks.distance.gpu_logit_mle <- function(model, ...) {
-  cooks.distance(as_glm(model), ...)
+  if (!isTRUE(model$sparse)) {
+    return(cooks.distance(as_glm(model), ...))
+  }
+  residuals <- residuals(model, "pearson")[!weights(model) %in% 0]
+  cooks.distance(as_glm(model, with_qr = FALSE), res = residuals, hat = hatvalues(model), dispersion = 1)
 }
 
 #' @export

@@ -7,6 +7,7 @@ predict.gpu_logit_mle <- function(object, newdata = NULL, type = c("link", "resp
   check_flag(se.fit, "se.fit")
   if (type == "terms") {
     require_formula(object, "`type = \"terms\"`")
+    require_dense(object, "`type = \"terms\"`")
     whole <- as_glm(object)
     in_terms <- function(...) {
       predict(whole, ..., type = type, se.fit = se.fit, dispersion = dispersion, terms = terms)
@@ -23,9 +24,7 @@ predict.gpu_logit_mle <- function(object, newdata = NULL, type = c("link", "resp
     return(predicted)
   }
   scale <- sqrt(dispersion %||% 1)
-  errors <- scale * sqrt(
-    rowSums((estimated_columns(object, design$x) %*% object$covariance_root)^2)
-  )
+  errors <- scale * sqrt(predictor_variances(object, design$x))
   if (type == "response" && length(eta) > 0) errors <- errors * binomial()$mu.eta(eta)
   list(fit = predicted, se.fit = napredict(design$na.action, errors), residual.scale = scale)
 }
@@ -34,10 +33,30 @@ estimated_columns <- function(fit, x) {
   if (anyNA(fit$coefficients)) x[, !is.na(fit$coefficients), drop = FALSE] else x
 }
 
+# In blocks of rows, since the product is dense.
+predictor_variances <- function(fit, x) {
+  used <- estimated_columns(fit, x)
+  # A sparse matrix gives up columns far sooner than rows.
+  if (isS4(x)) used <- Matrix::t(used)
+  variances <- setNames(numeric(nrow(x)), rownames(x))
+  size <- ceiling(prediction_block / max(fit$rank, 1))
+  for (first in seq(1, by = size, length.out = ceiling(nrow(x) / size))) {
+    rows <- first:min(first + size - 1, nrow(x))
+    some <- if (isS4(x)) Matrix::t(used[, rows, drop = FALSE]) else used[rows, , drop = FALSE]
+    variances[rows] <- rowSums(as.matrix(some %*% fit$covariance_root)^2)
+  }
+  variances + missing_marks(fit, x)
+}
+
+# A sparse model matrix marks a missing value in one column only, which may be an aliased one.
+missing_marks <- function(fit, x) {
+  if (isS4(x) && !is.null(fit$terms)) as.vector(x %*% numeric(ncol(x))) else 0
+}
+
 linear_predictor <- function(fit, x, offset) {
   coefficients <- fit$coefficients[!is.na(fit$coefficients)]
-  eta <- estimated_columns(fit, x) %*% coefficients + (offset %||% 0)
-  setNames(as.vector(eta), rownames(x))
+  eta <- as.vector(estimated_columns(fit, x) %*% coefficients) + missing_marks(fit, x)
+  setNames(eta + (offset %||% 0), rownames(x))
 }
 
 # glm()'s own inverse link, which stops short of 0 and 1 and refuses an empty vector.

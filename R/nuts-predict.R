@@ -3,7 +3,8 @@ prediction_block <- 2^22
 
 # Draws by rows.
 predictor_draws <- function(draws, design, rows = seq_len(nrow(design$x))) {
-  eta <- tcrossprod(draws, design$x[rows, , drop = FALSE])
+  x <- design$x[rows, , drop = FALSE]
+  eta <- if (isS4(x)) as.matrix(Matrix::tcrossprod(draws, x)) else tcrossprod(draws, x)
   if (is.null(design$offset)) eta else eta + rep(design$offset[rows], each = nrow(draws))
 }
 

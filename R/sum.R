@@ -4,7 +4,7 @@
 #' is as accurate as base R's, and one device gives the same bits on every run.
 #'
 #' @param x A numeric or logical vector, matrix or array of any length, a [gpu_array()], or
-#'   [gpu_shards()] of those.
+#'   [gpu_shards()] of those. Or a [gpu_sparse()], or a sparse matrix of the Matrix package.
 #' @param na.rm Whether to leave out `NA` and `NaN`.
 #' @param device One or more ids from [gpu_devices()]. Several share the work on values from R's
 #'   memory: see [gpubase-large-data]. The default is the device of the arguments that are device
@@ -15,6 +15,7 @@
 #' gpu_sum(c(1e16, 1, -1e16))
 #' gpu_sum(airquality$Ozone, na.rm = TRUE)
 gpu_sum <- function(x, na.rm = FALSE, device = NULL) {
+  if (!missing(x) && isS4(x) && is_sparse(x)) x <- sparse_sample(x, "x")
   sample <- if (missing(x) || !is.null(x)) as_sample(x, "x", device) else integer()
   check_flag(na.rm, "na.rm")
   check_devices(device)

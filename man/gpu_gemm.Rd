@@ -17,7 +17,8 @@ gpu_gemm(
 )
 }
 \arguments{
-\item{a, b}{Numeric or logical matrices or vectors, or \code{\link[=gpu_array]{gpu_array()}}s.}
+\item{a, b}{Numeric or logical matrices or vectors, or \code{\link[=gpu_array]{gpu_array()}}s. One of the two may be a
+\code{\link[=gpu_sparse]{gpu_sparse()}}, or a sparse matrix of the Matrix package.}
 
 \item{c}{\code{NULL}, or a matrix of the result's shape. It is not changed.}
 
@@ -33,7 +34,8 @@ memory: see \link{gpubase-large-data}. The default is the device of the argument
 arrays, or else \code{\link[=gpu_device]{gpu_device()}}.}
 }
 \value{
-A matrix: a \code{gpu_array} if any of \code{a}, \code{b} and \code{c} is one, and otherwise of R doubles.
+A matrix: a \code{gpu_array} if any of \code{a}, \code{b} and \code{c} is on a device, and otherwise of R
+doubles.
 }
 \description{
 Gives \code{alpha * a \%*\% b + beta * c}. Vectors, dimnames, \code{NA} and \code{Inf} are treated as that formula

@@ -17,7 +17,8 @@ gpu_logit_fit(...)
   offset,
   contrasts = NULL,
   family = binomial,
-  ...
+  ...,
+  sparse = FALSE
 )
 
 \method{gpu_logit_fit}{default}(
@@ -51,8 +52,11 @@ as in \code{d |> gpu_logit_fit(y ~ x)}. \code{data} may be \code{\link[=gpu_shar
 
 \item{family}{Only \code{binomial} with the logit link, as a function, a string or an object.}
 
+\item{sparse}{Whether the model matrix is sparse, which suits factors with many levels.}
+
 \item{x}{A numeric matrix with a column for each predictor, a \code{\link[=gpu_array]{gpu_array()}}, or \code{\link[=gpu_shards]{gpu_shards()}} of
-those. Then \code{y}, \code{weights} and \code{offset} are shards too.}
+those. Then \code{y}, \code{weights} and \code{offset} are shards too. Or a \code{\link[=gpu_sparse]{gpu_sparse()}}, or a sparse matrix
+of the Matrix package.}
 
 \item{y}{The response: 0 and 1, logical, a factor whose first level is failure, proportions with
 the trials as \code{weights}, or \code{cbind(successes, failures)}. It may be a \code{gpu_array} of one
@@ -95,6 +99,14 @@ lists what can be done with the fit.
 \item \code{seed}: a whole number. By default it comes from R's generator, so \code{\link[=set.seed]{set.seed()}} works too. A
 seed repeats a run exactly on one device.
 }
+}
+
+\section{Sparse designs}{
+
+A sparse \code{x}, or \code{sparse = TRUE}, works with both methods and is never made dense. It can have at
+most 10,000 columns, since the information matrix is dense, and it must fit on one device.
+\code{model.matrix()} of the fit is a \code{dgCMatrix}. What needs the QR decomposition of the model matrix
+is an error: \code{influence()}, \code{plot()}, Rao's test and \code{type = "terms"}.
 }
 
 \examples{

@@ -8,7 +8,7 @@ gpu_sum(x, na.rm = FALSE, device = NULL)
 }
 \arguments{
 \item{x}{A numeric or logical vector, matrix or array of any length, a \code{\link[=gpu_array]{gpu_array()}}, or
-\code{\link[=gpu_shards]{gpu_shards()}} of those.}
+\code{\link[=gpu_shards]{gpu_shards()}} of those. Or a \code{\link[=gpu_sparse]{gpu_sparse()}}, or a sparse matrix of the Matrix package.}
 
 \item{na.rm}{Whether to leave out \code{NA} and \code{NaN}.}
 

@@ -380,6 +380,19 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_logit_sparse_data
+SEXP cpp_logit_sparse_data(SEXP x, SEXP vectors, bool intercept, SEXP device);
+RcppExport SEXP _gpubase_cpp_logit_sparse_data(SEXP xSEXP, SEXP vectorsSEXP, SEXP interceptSEXP, SEXP deviceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type vectors(vectorsSEXP);
+    Rcpp::traits::input_parameter< bool >::type intercept(interceptSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_logit_sparse_data(x, vectors, intercept, device));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_logit_rows
 SEXP cpp_logit_rows(SEXP parts, SEXP device);
 RcppExport SEXP _gpubase_cpp_logit_rows(SEXP partsSEXP, SEXP deviceSEXP) {
@@ -617,6 +630,124 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_sparse
+SEXP cpp_sparse(SEXP sides, SEXP starts, SEXP indices, SEXP values, const std::string& type, SEXP device);
+RcppExport SEXP _gpubase_cpp_sparse(SEXP sidesSEXP, SEXP startsSEXP, SEXP indicesSEXP, SEXP valuesSEXP, SEXP typeSEXP, SEXP deviceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type sides(sidesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type starts(startsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type indices(indicesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type type(typeSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sparse(sides, starts, indices, values, type, device));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_sparse_transfer
+SEXP cpp_sparse_transfer(SEXP x, const std::string& type, SEXP device);
+RcppExport SEXP _gpubase_cpp_sparse_transfer(SEXP xSEXP, SEXP typeSEXP, SEXP deviceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type type(typeSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sparse_transfer(x, type, device));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_sparse_device
+std::string cpp_sparse_device(SEXP x);
+RcppExport SEXP _gpubase_cpp_sparse_device(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sparse_device(x));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_sparse_release
+void cpp_sparse_release(SEXP x);
+RcppExport SEXP _gpubase_cpp_sparse_release(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    cpp_sparse_release(x);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_sparse_transpose
+SEXP cpp_sparse_transpose(SEXP x);
+RcppExport SEXP _gpubase_cpp_sparse_transpose(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sparse_transpose(x));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_sparse_parts
+Rcpp::List cpp_sparse_parts(SEXP x);
+RcppExport SEXP _gpubase_cpp_sparse_parts(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sparse_parts(x));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_sparse_combine
+SEXP cpp_sparse_combine(SEXP x, const std::string& name, SEXP operands);
+RcppExport SEXP _gpubase_cpp_sparse_combine(SEXP xSEXP, SEXP nameSEXP, SEXP operandsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type operands(operandsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sparse_combine(x, name, operands));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_sparse_replace_missing
+SEXP cpp_sparse_replace_missing(SEXP x, bool counts);
+RcppExport SEXP _gpubase_cpp_sparse_replace_missing(SEXP xSEXP, SEXP countsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< bool >::type counts(countsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sparse_replace_missing(x, counts));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_sparse_multiply
+SEXP cpp_sparse_multiply(SEXP sparse, SEXP dense, double columns, const std::vector<bool>& transposes, SEXP device, SEXP shape);
+RcppExport SEXP _gpubase_cpp_sparse_multiply(SEXP sparseSEXP, SEXP denseSEXP, SEXP columnsSEXP, SEXP transposesSEXP, SEXP deviceSEXP, SEXP shapeSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type sparse(sparseSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type dense(denseSEXP);
+    Rcpp::traits::input_parameter< double >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< const std::vector<bool>& >::type transposes(transposesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type shape(shapeSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sparse_multiply(sparse, dense, columns, transposes, device, shape));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_sparse_solve
+Rcpp::List cpp_sparse_solve(SEXP sparse, SEXP dense, double columns, double tolerance, double most_steps);
+RcppExport SEXP _gpubase_cpp_sparse_solve(SEXP sparseSEXP, SEXP denseSEXP, SEXP columnsSEXP, SEXP toleranceSEXP, SEXP most_stepsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type sparse(sparseSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type dense(denseSEXP);
+    Rcpp::traits::input_parameter< double >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< double >::type tolerance(toleranceSEXP);
+    Rcpp::traits::input_parameter< double >::type most_steps(most_stepsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sparse_solve(sparse, dense, columns, tolerance, most_steps));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_array", (DL_FUNC) &_gpubase_cpp_array, 3},
@@ -651,6 +782,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_launch", (DL_FUNC) &_gpubase_cpp_launch, 4},
     {"_gpubase_cpp_choose_device", (DL_FUNC) &_gpubase_cpp_choose_device, 2},
     {"_gpubase_cpp_logit_data", (DL_FUNC) &_gpubase_cpp_logit_data, 4},
+    {"_gpubase_cpp_logit_sparse_data", (DL_FUNC) &_gpubase_cpp_logit_sparse_data, 4},
     {"_gpubase_cpp_logit_rows", (DL_FUNC) &_gpubase_cpp_logit_rows, 2},
     {"_gpubase_cpp_logit_answer", (DL_FUNC) &_gpubase_cpp_logit_answer, 2},
     {"_gpubase_cpp_logit_release_rows", (DL_FUNC) &_gpubase_cpp_logit_release_rows, 1},
@@ -672,6 +804,16 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_transpose", (DL_FUNC) &_gpubase_cpp_transpose, 2},
     {"_gpubase_cpp_invert", (DL_FUNC) &_gpubase_cpp_invert, 3},
     {"_gpubase_cpp_concatenate", (DL_FUNC) &_gpubase_cpp_concatenate, 1},
+    {"_gpubase_cpp_sparse", (DL_FUNC) &_gpubase_cpp_sparse, 6},
+    {"_gpubase_cpp_sparse_transfer", (DL_FUNC) &_gpubase_cpp_sparse_transfer, 3},
+    {"_gpubase_cpp_sparse_device", (DL_FUNC) &_gpubase_cpp_sparse_device, 1},
+    {"_gpubase_cpp_sparse_release", (DL_FUNC) &_gpubase_cpp_sparse_release, 1},
+    {"_gpubase_cpp_sparse_transpose", (DL_FUNC) &_gpubase_cpp_sparse_transpose, 1},
+    {"_gpubase_cpp_sparse_parts", (DL_FUNC) &_gpubase_cpp_sparse_parts, 1},
+    {"_gpubase_cpp_sparse_combine", (DL_FUNC) &_gpubase_cpp_sparse_combine, 3},
+    {"_gpubase_cpp_sparse_replace_missing", (DL_FUNC) &_gpubase_cpp_sparse_replace_missing, 2},
+    {"_gpubase_cpp_sparse_multiply", (DL_FUNC) &_gpubase_cpp_sparse_multiply, 6},
+    {"_gpubase_cpp_sparse_solve", (DL_FUNC) &_gpubase_cpp_sparse_solve, 5},
     {NULL, NULL, 0}
 };
 

@@ -12,18 +12,6 @@
 namespace gpubase::r {
 namespace {
 
-// identical() takes any two handles fresh from a file for the same, so each array has its own id.
-SEXP next_id() {
-  static int generation = -1;
-  static std::mt19937_64 random;
-  if (generation != process_generation()) {
-    generation = process_generation();
-    const auto now = std::chrono::system_clock::now().time_since_epoch().count();
-    random.seed((std::uint64_t{std::random_device()()} << 32) ^ now);
-  }
-  return Rf_mkString(std::to_string(random()).c_str());
-}
-
 void set_slot(SEXP object, SEXP name, SEXP value) {
   const Rcpp::Shield<SEXP> protect(value);
   Rf_setAttrib(object, name, value);
@@ -54,6 +42,17 @@ void* writable(SEXP vector) {
 }
 
 }  // namespace
+
+SEXP next_id() {
+  static int generation = -1;
+  static std::mt19937_64 random;
+  if (generation != process_generation()) {
+    generation = process_generation();
+    const auto now = std::chrono::system_clock::now().time_since_epoch().count();
+    random.seed((std::uint64_t{std::random_device()()} << 32) ^ now);
+  }
+  return Rf_mkString(std::to_string(random()).c_str());
+}
 
 bool is_our_array(SEXP x) {
   static SEXP name = PRINTNAME(Rf_install("gpu_array"));

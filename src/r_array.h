@@ -10,6 +10,8 @@
 namespace gpubase::r {
 
 inline bool is_array(SEXP x) { return TYPEOF(x) == S4SXP; }
+// identical() takes any two handles fresh from a file for the same, so each object has its own id.
+SEXP next_id();
 // For an object that R code has not checked. Rf_inherits() would call back into R.
 bool is_our_array(SEXP x);
 const Held& held_in(SEXP object);

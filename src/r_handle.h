@@ -1,9 +1,9 @@
 #pragma once
 
-#include "core/backend.h"
+#include "core/sparse.h"
 #include "r_call.h"
 
-// The `handle` slot of a gpu_array: an external pointer that saveRDS() and its kin can carry.
+// The `handle` slot of a gpu_array or gpu_sparse: an external pointer that saveRDS() can carry.
 namespace gpubase::r {
 
 // An array whose values may be pending.
@@ -13,8 +13,10 @@ struct Held {
 };
 
 SEXP make_handle(Held held);
+SEXP make_handle(Sparse matrix);
 
-// Puts the values of a handle that was read from a file back on a device.
+// These put the values of a handle that was read from a file back on a device.
 const Held& held_by(SEXP handle);
+const Sparse& sparse_held_by(SEXP handle);
 
 }  // namespace gpubase::r

@@ -2,8 +2,10 @@
 
 #include "r_array.h"
 #include "r_partial.h"
+#include "r_sparse.h"
 #include "stats/logit_rows.h"
 #include "stats/newton.h"
+#include "stats/sparse_design.h"
 
 using namespace gpubase;
 using Doubles = std::vector<double>;
@@ -87,6 +89,20 @@ SEXP cpp_logit_data(SEXP source, bool intercept, SEXP device, bool must_stay) {
                                                           : place(source, device, must_stay);
     return describe(
         Rcpp::XPtr<LogitData>(new LogitData(std::move(rows), intercept), true, R_NilValue, source));
+  });
+}
+
+// The same for a gpu_sparse, and a list of y, weights and offset.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_logit_sparse_data(SEXP x, SEXP vectors, bool intercept, SEXP device) {
+  return or_unusable([&] {
+    const Sparse& design = r::sparse_in(x);
+    const std::vector<SEXP> given = r::elements_of(vectors);
+    r::backend_of(design, device, given);
+    auto rows = std::make_unique<SparseDesign>(design, r::expression_of(given.at(0)),
+                                               r::expression_of(given.at(1)),
+                                               r::expression_of(given.at(2)));
+    return describe(Rcpp::XPtr<LogitData>(new LogitData(std::move(rows), intercept)));
   });
 }
 

@@ -1,4 +1,4 @@
-# What operations.R and kernels.R share. Both are called with: FOLDER [DEVICE ...]
+# What operations.R, kernels.R and sparse.R share. All are called with: FOLDER [DEVICE ...]
 library(gpubase)
 folder <- commandArgs(TRUE)[[1]]
 devices <- commandArgs(TRUE)[-1]

@@ -17,6 +17,7 @@
 #define atomic_or atomicOr
 #define atomic_max atomicMax
 #define prefetch(address, count) asm volatile("prefetch.global.L2 [%0];" ::"l"(address))
+#define READ_ONCE __ldcs
 
 #define as_double __longlong_as_double
 #define as_long __double_as_longlong

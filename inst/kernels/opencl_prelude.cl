@@ -11,6 +11,8 @@
 #define GROUP_SIZE(size) __attribute__((reqd_work_group_size(size, 1, 1)))
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define HELPER static inline __attribute__((always_inline))
+// Reads what is not worth a place in the cache.
+#define READ_ONCE(address) (*(address))
 
 typedef long i64;
 typedef ulong u64;

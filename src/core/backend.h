@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/compressed.h"
 #include "core/device_info.h"
 #include "core/fold.h"
 #include "core/host_block.h"
@@ -99,6 +100,13 @@ class Backend {
   virtual bool lu(DType type, const MatrixView& a, const Pivots& pivots) = 0;
   virtual bool solve_triangular(DType type, const Triangle& triangle, const MatrixView& b) = 0;
   virtual void swap_rows(DType type, const MatrixView& a, const Pivots& pivots, Size count) = 0;
+
+  // a * b into `c`. Either may be transposed, and `c` is not empty.
+  virtual void multiply_sparse(const Compressed& a, const MatrixView& b, const MatrixView& c) = 0;
+  virtual void weighted_gram(const WeightedGram& gram, const Buffer& result) = 0;
+  // Takes up to `count` steps.
+  virtual void conjugate_steps(const Compressed& a, const ConjugateVectors& vectors, Size count,
+                               ConjugateState& state) = 0;
 
   // Calls `meanwhile`, if there is one, when the device has its work.
   virtual NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point,

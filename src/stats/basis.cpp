@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+
+#include "core/host_memory.h"
 
 namespace gpubase {
 namespace {
@@ -9,11 +12,18 @@ namespace {
 // Keeps a scale finite for the tiniest and the largest columns.
 constexpr int kLargestExponent = 1000;
 
-// From the answer to a pass over so many columns.
-Expansion expansion_of(const Partial& answer, Size width) {
-  const double* sums = answer.sums.data();
-  return {sums[0], Eigen::Map<const Vector>(sums + 1, width),
-          Eigen::Map<const Matrix>(sums + 1 + width, width, width)};
+// From the answer to a pass over so many columns, for some of them.
+Expansion expansion_of(const Partial& answer, Size width, const std::vector<Size>& chosen) {
+  const auto size = static_cast<Size>(chosen.size());
+  const double* gradient = answer.sums.data() + 1;
+  const Eigen::Map<const Matrix> information(gradient + width, width, width);
+  Expansion result{answer.sums.front(), Vector(size), Matrix(size, size)};
+  prepare_pages(result.information.data(), size * size * Size{sizeof(double)});
+  for (Size j = 0; j < size; ++j) {
+    result.gradient[j] = gradient[chosen[j]];
+    for (Size i = 0; i < size; ++i) result.information(i, j) = information(chosen[i], chosen[j]);
+  }
+  return result;
 }
 
 }  // namespace
@@ -25,7 +35,8 @@ Basis::Basis(const LogitData& data, const std::vector<double>& fixed)
       shift_(Vector::Zero(data.coefficients())),
       reach_(Vector::Zero(data.coefficients())) {
   // Centring adds multiples of the intercept to later columns, so it must be first and free.
-  const bool centres = data.leads_with_ones() && std::isnan(fixed.front());
+  const bool centres =
+      data.leads_with_ones() && std::isnan(fixed.front()) && data.sparse_device() == nullptr;
   for (Size j = 0; j < data.coefficients(); ++j) {
     if (!std::isnan(fixed[j])) {
       origin_[j] = fixed[j];
@@ -44,28 +55,38 @@ Basis::Basis(const LogitData& data, const std::vector<double>& fixed)
   }
 }
 
+Vector Basis::turned(const Vector& step) const {
+  return rotation_ ? Vector(*rotation_ * step) : step;
+}
+
 Vector Basis::standardised(const Vector& step) const {
-  const Vector turned = rotation_ ? Vector(*rotation_ * step) : step;
   Vector all = Vector::Zero(data_.coefficients());
-  for (Size i = 0; i < size(); ++i) all[kept_[i]] = turned[i];
+  for (Size i = 0; i < size(); ++i) all[kept_[i]] = step[i];
   return all;
 }
 
-Vector Basis::change(const Vector& step) const {
-  const Vector all = standardised(step);
-  Vector result = all.cwiseProduct(scale_);
-  if (result.size() > 0) result[0] += shift_.dot(all);
+Matrix Basis::unscaled(const Matrix& steps) const {
+  Matrix result(data_.coefficients(), steps.cols());
+  for (Size k = 0; k < steps.cols() && result.rows() > 0; ++k) {
+    const Vector all = standardised(steps.col(k));
+    result.col(k) = all.cwiseProduct(scale_);
+    result(0, k) += shift_.dot(all);
+  }
   return result;
 }
 
+Vector Basis::change(const Vector& step) const { return unscaled(turned(step)); }
+
 Matrix Basis::changes(const Matrix& steps) const {
-  Matrix result(data_.coefficients(), steps.cols());
-  for (Size k = 0; k < steps.cols(); ++k) result.col(k) = change(steps.col(k));
-  return result;
+  return rotation_ ? unscaled(times(*rotation_, steps)) : unscaled(steps);
+}
+
+Matrix Basis::axes() const {
+  return rotation_ ? unscaled(*rotation_) : unscaled(Matrix::Identity(size(), size()));
 }
 
 Vector Basis::moves(const Vector& step) const {
-  return standardised(step).cwiseAbs().cwiseProduct(reach_);
+  return standardised(turned(step)).cwiseAbs().cwiseProduct(reach_);
 }
 
 Vector Basis::point_of(const Vector& coefficients) const {
@@ -82,32 +103,25 @@ Vector Basis::point_of(const Vector& coefficients) const {
 Expansion Basis::expand(const Vector& point, bool from_response) const {
   if (rotation_) return expand_rotated(point, from_response);
   const Vector all = origin_ + standardised(point);
-  const Expansion whole = expansion_of(
+  return expansion_of(
       data_.newton_pass({from_eigen(scale_), from_eigen(shift_), from_eigen(all), from_response}),
-      all.size());
-  Expansion result{whole.value, Vector(size()), Matrix(size(), size())};
-  for (Size j = 0; j < size(); ++j) {
-    result.gradient[j] = whole.gradient[kept_[j]];
-    for (Size i = 0; i < size(); ++i)
-      result.information(i, j) = whole.information(kept_[i], kept_[j]);
-  }
-  return result;
+      all.size(), kept_);
 }
 
 Expansion Basis::expand_rotated(const Vector& point, bool from_response) const {
   // The fixed coefficients make one more column, whose own coefficient is 1.
   const Size width = size() + 1;
   Matrix columns(data_.coefficients(), width);
-  columns.leftCols(size()) = changes(Matrix::Identity(size(), size()));
+  columns.leftCols(size()) = axes();
   columns.col(size()) = origin_;
   NewtonPoint at{std::vector<double>(width, 1.0), std::vector<double>(width), from_eigen(point),
                  from_response};
   at.coefficients.push_back(1);
   if (data_.leads_with_ones()) at.shift = from_eigen(Vector(columns.row(0)));
   const Matrix slopes = columns.bottomRows(columns.rows() - (data_.leads_with_ones() ? 1 : 0));
-  const Expansion whole = expansion_of(data_.newton_pass(at, from_eigen(slopes)), width);
-  return {whole.value, whole.gradient.head(size()),
-          whole.information.topLeftCorner(size(), size())};
+  std::vector<Size> free(size());
+  std::iota(free.begin(), free.end(), 0);
+  return expansion_of(data_.newton_pass(at, from_eigen(slopes)), width, free);
 }
 
 void Basis::measure(const Matrix& information) {

@@ -31,6 +31,8 @@ class Basis {
   // What a step does to the coefficients.
   [[nodiscard]] Vector change(const Vector& step) const;
   [[nodiscard]] Matrix changes(const Matrix& steps) const;
+  // The same for a unit step along each coordinate.
+  [[nodiscard]] Matrix axes() const;
   // For each coefficient, the most that its centred column adds to a linear predictor in a step.
   [[nodiscard]] Vector moves(const Vector& step) const;
 
@@ -44,7 +46,10 @@ class Basis {
   void drop(const std::vector<Size>& coordinates);
 
  private:
+  [[nodiscard]] Vector turned(const Vector& step) const;
+  // These take steps that are turned.
   [[nodiscard]] Vector standardised(const Vector& step) const;
+  [[nodiscard]] Matrix unscaled(const Matrix& steps) const;
   [[nodiscard]] Expansion expand_rotated(const Vector& point, bool from_response) const;
 
   const LogitData& data_;

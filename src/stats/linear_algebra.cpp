@@ -1,23 +1,35 @@
 #include "stats/linear_algebra.h"
 
-#include <algorithm>
-#include <cmath>
-
 #include <Eigen/Cholesky>
+#include <Eigen/SparseCore>
+
+#include "core/threads.h"
 
 namespace gpubase {
 namespace {
 
-// The rounding of a cross-product grows by a column's variance inflation factor.
-constexpr double kMostInflation = 1e7;
-// Squared distances from the earlier columns, relative to a column's squared length. Below the
-// first the distance is mostly rounding; above the second it is right even after poor columns.
-constexpr double kUnresolved = 1e-10;
-constexpr double kTrusted = 1e-4;
+// Columns of a product that one thread computes.
+constexpr Size kPanel = 128;
+// A factor with fewer elements than this share that are not 0 is multiplied as a sparse one.
+constexpr Size kSparseShare = 16;
+
+template <class Left>
+Matrix times_in_panels(const Left& a, const Matrix& b) {
+  Matrix product(a.rows(), b.cols());
+  parallel_pieces(b.cols(), kPanel, [&](Size first, Size count) {
+    product.middleCols(first, count).noalias() = a * b.middleCols(first, count);
+  });
+  return product;
+}
 
 }  // namespace
 
-Matrix times(const Matrix& a, const Matrix& b) { return a * b; }
+Matrix times(const Matrix& a, const Matrix& b) {
+  if (b.cols() > kPanel && (a.array() != 0).count() < a.size() / kSparseShare) {
+    return times_in_panels(Eigen::SparseMatrix<double>(a.sparseView()), b);
+  }
+  return times_in_panels(a, b);
+}
 
 Matrix cross_product(const Matrix& a) { return times(a.transpose(), a); }
 
@@ -31,37 +43,12 @@ std::optional<Matrix> upper_root(const Matrix& positive) {
   return Matrix(Matrix(reversed.matrixL()).reverse());
 }
 
-std::optional<Matrix> whitener(const Matrix& gram) {
-  if (gram.size() == 0) return gram;
-  const Eigen::LLT<Matrix> cholesky(gram);
+std::optional<Matrix> inverse_root(const Matrix& positive) {
+  const Eigen::LLT<Matrix> cholesky(positive);
   if (cholesky.info() != Eigen::Success) return std::nullopt;
-  Matrix inverse = Matrix::Identity(gram.rows(), gram.cols());
+  Matrix inverse = Matrix::Identity(positive.rows(), positive.cols());
   cholesky.matrixU().solveInPlace(inverse);
-  const Vector inflation = inverse.rowwise().squaredNorm().cwiseProduct(gram.diagonal());
-  if (!(inflation.array() <= kMostInflation).all()) return std::nullopt;
   return inverse;
-}
-
-Orthogonalisation orthogonalise(const Matrix& gram, const Vector& thresholds) {
-  const Size size = gram.rows();
-  Orthogonalisation result{Matrix::Identity(size, size), {}};
-  // The new columns that are accurate enough to project on.
-  Matrix axes(size, size);
-  Size found = 0;
-  for (Size j = 0; j < size; ++j) {
-    const double length = gram(j, j);
-    const Vector along = axes.leftCols(found).transpose() * gram.col(j);
-    const double distance = length - along.squaredNorm();
-    if (std::sqrt(std::max(distance, kTrusted * length)) <= thresholds[j]) {
-      result.dependent.push_back(j);
-      continue;
-    }
-    Vector column = -(axes.leftCols(found) * along);
-    column[j] = 1;
-    result.rotation.col(j) = column / std::sqrt(std::max(distance, kUnresolved * length));
-    if (distance >= kUnresolved * length) axes.col(found++) = result.rotation.col(j);
-  }
-  return result;
 }
 
 }  // namespace gpubase

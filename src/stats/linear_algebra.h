@@ -29,19 +29,7 @@ Matrix cross_product(const Matrix& a);
 Vector solve_upper(const Matrix& upper, const Vector& values);
 // The upper triangular U with U U' = `positive`, if there is one.
 std::optional<Matrix> upper_root(const Matrix& positive);
-
-// The upper triangular U with U' gram U = I, unless `gram` is too ill-conditioned to give it to
-// about eight digits.
-std::optional<Matrix> whitener(const Matrix& gram);
-
-struct Orthogonalisation {
-  // Upper triangular. Its columns combine the old ones into new ones that are nearer orthonormal.
-  Matrix rotation;
-  // Columns whose distance from those before them is surely at most their threshold.
-  std::vector<Size> dependent;
-};
-
-// One round of Gram-Schmidt, in order, on columns of which only the cross-product is known.
-Orthogonalisation orthogonalise(const Matrix& gram, const Vector& thresholds);
+// The same for the inverse of `positive`.
+std::optional<Matrix> inverse_root(const Matrix& positive);
 
 }  // namespace gpubase

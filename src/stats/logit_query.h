@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "core/likelihood.h"
+#include "core/backend.h"
 #include "stats/partial.h"
 
 namespace gpubase {
@@ -55,6 +55,9 @@ class Rows {
   virtual std::unique_ptr<GradientPass> gradient_pass(const Query& /*query*/, int /*chains*/) {
     throw Error(ErrorKind::kInput, "Sampling needs all the data on one device.");
   }
+  // Null unless the rows are sparse. Those are never centred, and a rotation should mix few
+  // columns.
+  [[nodiscard]] virtual Backend* sparse_device() const { return nullptr; }
 };
 
 }  // namespace gpubase

@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "stats/basis.h"
+#include "stats/whitening.h"
 
 namespace gpubase {
 namespace {
@@ -113,21 +114,23 @@ class Newton {
     if (!settings_.prior) return;
     const Prior& prior = *settings_.prior;
     const Vector coefficients = basis_.coefficients(point);
-    Matrix axes = basis_.changes(Matrix::Identity(basis_.size(), basis_.size()));
+    Matrix axes = basis_.axes();
     Vector gradient = Vector::Zero(prior.size());
     expansion.value += prior.add_gradient(coefficients.data(), gradient.data());
     expansion.gradient += axes.transpose() * gradient;
     if (prior.centred >= 0) {
       axes.row(prior.centred) = Vector(axes.transpose() * to_eigen(prior.centre));
     }
+    Vector roots(prior.size());
     for (Size j = 0; j < prior.size(); ++j) {
-      axes.row(j) *= std::sqrt(prior.precision(j, prior.subject(j, coefficients.data())));
+      roots[j] = std::sqrt(prior.precision(j, prior.subject(j, coefficients.data())));
     }
-    expansion.information += cross_product(axes);
+    expansion.information += cross_product(roots.asDiagonal() * axes);
   }
 
   // Sets the whitener for the current point, changing the basis until that can be done accurately.
   void whiten(bool is_first_pass) {
+    Backend* device = data_.sparse_device();
     for (int rotations = 0;; ++rotations) {
       if (!std::isfinite(here_.value + here_.gradient.sum() + here_.information.sum())) {
         throw Error(ErrorKind::kInput,
@@ -136,16 +139,17 @@ class Newton {
       }
       const Vector thresholds = is_first_pass ? Vector(kAliasedWithin * basis_.lengths())
                                               : Vector(Vector::Zero(basis_.size()));
-      if (auto found = whitener(here_.information)) {
+      if (auto found = whitener(here_.information, device)) {
         whitener_ = std::move(*found);
         if ((whitener_.diagonal().cwiseProduct(thresholds).array() < 1).all()) return;
       }
-      const Orthogonalisation next = orthogonalise(here_.information, thresholds);
+      Orthogonalisation next = orthogonalise(here_.information, thresholds, device);
       if (is_first_pass && !next.dependent.empty()) {
         basis_.drop(next.dependent);
         point_ = Vector::Zero(basis_.size());
         rotations = -1;
       } else if (rotations < kMostRotations) {
+        if (device != nullptr) next.rotation = sparing(std::move(next.rotation), here_.information);
         basis_.rotate(next.rotation);
         point_ = solve_upper(next.rotation, point_);
       } else {

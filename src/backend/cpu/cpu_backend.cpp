@@ -9,6 +9,7 @@
 #include "backend/cpu/likelihood.h"
 #include "backend/cpu/multiply.h"
 #include "backend/cpu/simd.h"
+#include "backend/cpu/sparse.h"
 #include "core/error.h"
 #include "core/host.h"
 #include "core/host_memory.h"
@@ -160,6 +161,21 @@ class CpuBackend final : public Backend {
   void swap_rows(DType type, const MatrixView& a, const Pivots& pivots, Size count) override {
     run("swap_rows", 4 * a.middle_rows(0, count).bytes(type),
         [&] { cpu::swap_rows(type, a, pivots, count); });
+  }
+
+  void multiply_sparse(const Compressed& a, const MatrixView& b, const MatrixView& c) override {
+    run("multiply_sparse", a.bytes() + b.bytes(a.type) + c.bytes(a.type),
+        [&] { cpu::multiply_sparse(a, b, c); });
+  }
+
+  void weighted_gram(const WeightedGram& gram, const Buffer& result) override {
+    run("sparse_gram", 2 * gram.by_rows.bytes(), [&] { cpu::weighted_gram(gram, result); });
+  }
+
+  void conjugate_steps(const Compressed& a, const ConjugateVectors& vectors, Size count,
+                       ConjugateState& state) override {
+    run("conjugate_steps", count * a.bytes(),
+        [&] { cpu::conjugate_steps(a, vectors, count, state); });
   }
 
   NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point,

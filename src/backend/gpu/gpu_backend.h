@@ -40,6 +40,10 @@ class GpuBackend final : public Backend, private Allocator {
   bool lu(DType type, const MatrixView& a, const Pivots& pivots) override;
   bool solve_triangular(DType type, const Triangle& triangle, const MatrixView& b) override;
   void swap_rows(DType type, const MatrixView& a, const Pivots& pivots, Size count) override;
+  void multiply_sparse(const Compressed& a, const MatrixView& b, const MatrixView& c) override;
+  void weighted_gram(const WeightedGram& gram, const Buffer& result) override;
+  void conjugate_steps(const Compressed& a, const ConjugateVectors& vectors, Size count,
+                       ConjugateState& state) override;
   NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point,
                          const std::function<void()>& meanwhile) override;
   std::unique_ptr<GradientPass> gradient_pass(const LikelihoodData& data, int chains) override;

@@ -1,0 +1,169 @@
+# The model matrix of a formula, never dense. Matrix::sparse.model.matrix() fails on terms such as
+# splines::ns(x), names the columns of poly() differently, and turns a factor's NA into zeros.
+
+# A fit holds several square matrices of this order on the host, of 800 MB each.
+most_sparse_columns <- 10000
+
+check_sparse_width <- function(columns, name) {
+  if (columns > most_sparse_columns) {
+    stop_input(
+      "A sparse design can have at most ", whole_number(most_sparse_columns), " columns, but ", name,
+      " has ", whole_number(columns), ". Merge rare levels, or drop columns."
+    )
+  }
+}
+
+# With the arguments and the attributes of model.matrix().
+sparse_model_matrix <- function(object, data, contrasts.arg = NULL) {
+  require_matrix()
+  codes <- attr(object, "factors")
+  names <- vapply(attr(object, "variables"), deparse1, "")[-1]
+  variables <- lapply(as.list(data)[match(names, names(data))], as_variable)
+  is_factor <- vapply(variables, is.factor, NA) & seq_along(names) != attr(object, "response")
+  variables[is_factor] <- with_contrasts(variables[is_factor], contrasts.arg)
+  has_intercept <- attr(object, "intercept") > 0
+  # Without an intercept, the first factor keeps all its levels.
+  if (!has_intercept) codes[utils::head(which(codes > 0 & is_factor), 1)] <- 2L
+  terms <- lapply(seq_along(attr(object, "term.labels")), function(k) which(codes[, k] > 0))
+  widths <- vapply(seq_along(terms), function(k) {
+    prod(mapply(coded_width, variables[terms[[k]]], codes[terms[[k]], k]))
+  }, 0)
+  check_sparse_width(sum(widths) + has_intercept, "the model matrix")
+
+  blocks <- lapply(seq_along(terms), function(k) {
+    used <- terms[[k]]
+    term_columns(variables[used], rownames(codes)[used], codes[used, k])
+  })
+  if (has_intercept) blocks <- c(list(term_columns(list(rep(1, nrow(data))), "(Intercept)", 1)), blocks)
+  x <- bind_blocks(blocks, row.names(data))
+  attr(x, "assign") <- c(if (has_intercept) 0L, rep(seq_along(terms), widths))
+  if (any(is_factor)) attr(x, "contrasts") <- lapply(variables[is_factor], attr, "contrasts")
+  x
+}
+
+as_variable <- function(x) {
+  if (is.character(x)) {
+    factor(x)
+  } else if (is.logical(x) && !is.matrix(x)) {
+    factor(x, c(FALSE, TRUE))
+  } else {
+    x
+  }
+}
+
+with_contrasts <- function(factors, given) {
+  if (!is.null(given) && (!is.list(given) || is.null(names(given)))) {
+    stop_input("`contrasts` must be a named list.")
+  }
+  for (name in setdiff(names(given), names(factors))) {
+    warn_gpubase("input", "variable '", name, "' is absent, its contrast will be ignored")
+  }
+  Map(function(x, name) {
+    chosen <- given[[name]]
+    if (is.matrix(chosen)) {
+      contrasts(x, ncol(chosen)) <- chosen
+    } else if (!is.null(chosen) || is.null(attr(x, "contrasts"))) {
+      contrasts(x) <- chosen %||% as.character(getOption("contrasts"))[[1 + is.ordered(x)]]
+    }
+    x
+  }, factors, names(factors))
+}
+
+# `code` is 1 for contrasts and 2 for all levels.
+coded_width <- function(x, code) {
+  if (!is.factor(x)) {
+    return(NCOL(x))
+  }
+  if (code == 2) nlevels(x) else ncol(attr(x, "contrasts")) %||% (nlevels(x) - 1)
+}
+
+# A variable's columns. Row r of the data has the entries of column `picks[r]` of `table`.
+variable_coding <- function(x, name, code) {
+  if (!is.factor(x)) {
+    values <- matrix(as.double(x), NROW(x), NCOL(x))
+    suffixes <- if (ncol(values) > 1) colnames(x) %||% seq_len(ncol(values))
+    return(list(table = transposed_sparse(values), picks = seq_len(nrow(values)), names = paste0(name, suffixes)))
+  }
+  coding <- if (code == 2) Matrix::Diagonal(nlevels(x)) else contrasts_of(x)
+  suffixes <- if (code == 2) levels(x) else colnames(coding) %||% seq_len(ncol(coding))
+  list(table = transposed_sparse(coding), picks = as.integer(x), names = paste0(name, suffixes))
+}
+
+contrasts_of <- function(x) {
+  chosen <- attr(x, "contrasts")
+  if (!is.character(chosen)) {
+    return(chosen)
+  }
+  make <- get(chosen, globalenv(), mode = "function")
+  can_be_sparse <- "sparse" %in% names(formals(make)) && chosen != "contr.poly"
+  if (can_be_sparse) make(levels(x), sparse = TRUE) else make(levels(x))
+}
+
+transposed_sparse <- function(x) {
+  if (isS4(x)) {
+    return(Matrix::t(as_compressed_columns(x, "contrasts")))
+  }
+  turned <- t(x)
+  is_stored <- is.na(turned) | turned != 0
+  places <- which(is_stored)
+  starts <- c(0L, cumsum(as.integer(colSums(is_stored))))
+  new_compressed(starts, as.integer((places - 1L) %% ncol(x)), as.double(turned[places]), dim(turned))
+}
+
+# The entries of one term, in the order of their rows. The first variable's columns vary fastest.
+term_columns <- function(variables, names, codes) {
+  count <- NROW(variables[[1]])
+  term <- list(rows = seq_len(count), columns = integer(count), values = rep(1, count))
+  is_missing <- logical(count)
+  for (k in seq_along(variables)) {
+    coding <- variable_coding(variables[[k]], names[[k]], codes[[k]])
+    is_missing <- is_missing | is.na(coding$picks)
+    if (length(variables) > 1 && !is.factor(variables[[k]])) {
+      is_missing <- is_missing | !is.finite(rowSums(0 * as.matrix(unclass(variables[[k]]))))
+    }
+    term <- interact(term, coding)
+  }
+  if (any(is_missing)) {
+    # One NA in the row is enough to stop a fit, and to make a prediction NA.
+    is_kept <- !is_missing[term$rows]
+    order <- order(c(term$rows[is_kept], which(is_missing)))
+    marks <- list(rows = which(is_missing), columns = 0L, values = NA)
+    for (part in names(marks)) {
+      term[[part]] <- c(term[[part]][is_kept], rep_len(marks[[part]], sum(is_missing)))[order]
+    }
+  }
+  term
+}
+
+interact <- function(term, coding) {
+  picks <- coding$picks[term$rows]
+  starts <- coding$table@p
+  counts <- starts[picks + 1L] - starts[picks]
+  counts[is.na(picks)] <- 0L
+  if (sum(as.double(counts)) > .Machine$integer.max) stop_too_many_entries()
+  from <- rep.int(seq_along(counts), counts)
+  entries <- starts[picks[from]] + sequence(counts)
+  is_first <- is.null(term$names)
+  list(
+    rows = term$rows[from],
+    columns = term$columns[from] + coding$table@i[entries] * max(length(term$names), 1L),
+    values = term$values[from] * coding$table@x[entries],
+    names = if (is_first) coding$names else as.vector(outer(term$names, coding$names, paste, sep = ":"))
+  )
+}
+
+stop_too_many_entries <- function() {
+  stop_input("The model matrix has more than 2^31 - 1 entries, the most that a sparse one can hold.")
+}
+
+bind_blocks <- function(blocks, row_names) {
+  gathered <- function(part) unlist(lapply(blocks, part), use.names = FALSE)
+  counts <- gathered(function(block) tabulate(block$columns + 1L, length(block$names)))
+  if (sum(as.double(counts)) > .Machine$integer.max) stop_too_many_entries()
+  blocks <- lapply(blocks, function(block) c(block, list(order = order(block$columns))))
+  new_compressed(
+    c(0L, cumsum(as.integer(counts))), as.integer(gathered(function(block) block$rows[block$order] - 1L)),
+    as.double(gathered(function(block) block$values[block$order])), c(length(row_names), length(counts)),
+    list(row_names, gathered(function(block) block$names))
+  )
+}

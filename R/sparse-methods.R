@@ -1,0 +1,115 @@
+# A gpu_sparse as an R object: its shape, its way back, and what it refuses.
+
+#' @export
+dim.gpu_sparse <- function(x) {
+  x@sides
+}
+
+#' @export
+length.gpu_sparse <- function(x) {
+  as_count(prod(x@sides))
+}
+
+#' @export
+dimnames.gpu_sparse <- function(x) {
+  if (any(lengths(x@labels) > 0) || !is.null(names(x@labels))) x@labels
+}
+
+#' @export
+`dimnames<-.gpu_sparse` <- function(x, value) {
+  fits <- is.list(value) && length(value) == 2 && all(lengths(value) == 0 | lengths(value) == dim(x))
+  if (!is.null(value) && !fits) {
+    stop_input(
+      "The dimnames must be NULL, or a list of two with none or ", format_sides(dim(x)), " names."
+    )
+  }
+  with_labels(x, if (fits) lapply(value, function(names) if (length(names)) as.character(names)))
+}
+
+#' @export
+t.gpu_sparse <- function(x) {
+  with_labels(cpp_sparse_transpose(x), rev(x@labels))
+}
+
+as_host_sparse <- function(x) {
+  require_matrix()
+  slots <- lapply(cpp_sparse_parts(x), fetch_values)
+  new_compressed(slots$p, slots$i, slots$x, dim(x), x@labels)
+}
+
+new_compressed <- function(starts, indices, values, sides, labels = list(NULL, NULL)) {
+  methods::new(
+    methods::getClass("dgCMatrix", where = asNamespace("Matrix")),
+    p = starts, i = indices, x = values, Dim = as.integer(sides), Dimnames = labels
+  )
+}
+
+# Matrix is not loaded here, which setAs() would remark on.
+suppressMessages(methods::setAs("gpu_sparse", "CsparseMatrix", function(from) as_host_sparse(from)))
+
+#' @export
+as.matrix.gpu_sparse <- function(x, ...) {
+  refuse_implicit("as.matrix", parent.frame(), stop_unsupported_sparse)
+  leading_block(x, dim(x), 0)
+}
+
+# The first rows and columns as an R matrix, with `fill` where nothing is stored.
+leading_block <- function(x, sides, fill, convert = identity) {
+  parts <- cpp_sparse_parts(x)
+  starts <- fetch_values(parts$p, 0, sides[[2]] + 1)
+  count <- starts[[length(starts)]]
+  places <- cbind(fetch_values(parts$i, 0, count) + 1L, rep(seq_len(sides[[2]]), diff(starts)))
+  is_inside <- places[, 1] <= sides[[1]]
+  block <- tryCatch(matrix(fill, sides[[1]], sides[[2]]), error = function(error) {
+    stop_gpubase("memory", "R has no room for a dense matrix of ", format_sides(sides), ".")
+  })
+  block[places[is_inside, , drop = FALSE]] <- convert(fetch_values(parts$x, 0, count)[is_inside])
+  dimnames(block) <- if (!is.null(dimnames(x))) Map(utils::head, x@labels, sides)
+  block
+}
+
+#' @export
+print.gpu_sparse <- function(x, digits = NULL, ...) {
+  cat(sparse_heading(x), "\n", sep = "")
+  shown <- if (length(x) <= 100) dim(x) else pmin(dim(x), 10)
+  if (length(x) > 0) {
+    block <- leading_block(x, shown, ".", function(values) format(values, digits = digits))
+    print(block, quote = FALSE, right = TRUE)
+  }
+  if (prod(shown) < length(x)) cat("... and", whole_number(length(x) - prod(shown)), "more\n")
+  invisible(x)
+}
+
+sparse_heading <- function(x) {
+  paste0(
+    "<gpu_sparse: ", format_sides(dim(x)), " ", x@type, " with ", whole_number(x@entries),
+    if (x@entries == 1) " entry" else " entries", " on ", cpp_sparse_device(x), ">"
+  )
+}
+
+setMethod("show", "gpu_sparse", function(object) print.gpu_sparse(object))
+
+#' @export
+str.gpu_sparse <- function(object, ...) {
+  cat(" ", sparse_heading(object), "\n", sep = "")
+}
+
+stop_unsupported_sparse <- function(what) {
+  stop_input(
+    what, " is not supported for a gpu_sparse. Bring it back to R with ",
+    "`as(x, \"CsparseMatrix\")` first."
+  )
+}
+
+# Without a method, these would fail obscurely or describe the S4 object.
+refuse_sparse_generics <- function() {
+  generics <- c(
+    "[", "[<-", "[[", "[[<-", "Math", "as.array", "as.double", "as.integer", "as.logical",
+    "as.vector", "c", "cbind", "chol", "determinant", "dim<-", "is.finite", "is.na", "rbind",
+    "scale", refused_generics
+  )
+  refuse <- function(...) {
+    stop_unsupported_sparse(paste0("`", get0(".Generic", ifnotfound = "bind"), "()`"))
+  }
+  for (generic in generics) add_method(generic, refuse, class = "gpu_sparse")
+}
