@@ -1,6 +1,17 @@
 for (signature in sparse_operands) setMethod("%*%", signature, function(x, y) gpu_gemm(x, y))
 rm(signature)
 
+# An iterative method's product takes the device no longer than gpu_gemm() takes over the shapes.
+setMethod("%*%", c("gpu_sparse", "gpu_array"), function(x, y) {
+  sides <- x@sides
+  shape <- y@attributes
+  is_column <- length(shape) == 0 || identical(shape, list(dim = c(sides[[2]], 1L)))
+  if (!is_column || y@length != sides[[2]] || y@type != x@type || !is.null(x@labels[[1]])) {
+    return(gpu_gemm(x, y))
+  }
+  cpp_sparse_multiply(x, y, 1, logical(3), NULL, list(dim = c(sides[[1]], 1L)))
+})
+
 # gpu_gemm() where a factor is sparse. Its other arguments are checked.
 sparse_gemm <- function(a, b, c, alpha, beta, trans_a, trans_b, shape, type, device) {
   if (length(device) > 1) stop_input("A sparse product runs on one device, not on several.")

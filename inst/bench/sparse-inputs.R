@@ -27,7 +27,7 @@ scattered <- function(lengths, columns) {
 # The quantiles of a Pareto distribution of index 1.5, in a scrambled order. The mean is 50.
 power_law <- function(order) {
   ranks <- (seq_len(order) * 7919) %% order + 0.5
-  scattered(floor(16.94 * (ranks / order)^(-1 / 1.5)), order)
+  scattered(pmin(floor(16.94 * (ranks / order)^(-1 / 1.5)), order), order)
 }
 
 list(laplacian = laplacian, power_law = power_law, scattered = scattered)

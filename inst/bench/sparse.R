@@ -74,8 +74,7 @@ newton_with_matrix <- function(x, y) {
   coefficients
 }
 
-fits <- function(rows = 2e6, columns = 2000, each = 20) {
-  x <- inputs$scattered(rep(each, rows), columns)
+fits <- function(x, rows = nrow(x), columns = ncol(x)) {
   y <- rbinom(rows, 1, plogis(0.5 + as.vector(x %*% rnorm(columns, sd = 0.2))))
   expected <- NULL
   reference <- bench$measure("fit", dim(x), "Matrix", function() newton_with_matrix(x, y), function(found) {
@@ -94,8 +93,10 @@ fits <- function(rows = 2e6, columns = 2000, each = 20) {
 }
 
 grid <- inputs$laplacian(3000)
+design <- inputs$scattered(rep(20, 2e6), 2000)
 table <- rbind(
   products("laplacian", grid), products("power law", inputs$power_law(1e6)),
-  conjugate_gradients(grid), fits()
+  products("design", design), products("transposed design", t(design)),
+  conjugate_gradients(grid), fits(design)
 )
 bench$write_table(transform(table, memory = round(memory, 2)), "sparse")

@@ -25,7 +25,7 @@ HELPER Sums add_entries(LOCAL const int* index, LOCAL const real* value, int fro
                         __global const real* restrict b, Columns mine) {
   Sums sums;
   UNROLLED for (int d = 0; d < DEPTH; ++d) sums.of[d] = 0;
-  UNROLL_ENTRIES for (int k = from; k < to; ++k) {
+  _Pragma("unroll 4") for (int k = from; k < to; ++k) {
     const i64 at = mine.first + index[k] * mine.row_step;
     UNROLLED for (int d = 0; d < DEPTH; ++d) {
       if (d < mine.count) sums.of[d] = fma(value[k], b[at + d * mine.column_step], sums.of[d]);

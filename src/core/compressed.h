@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdlib>
 #include <vector>
 
 #include "core/matrix_view.h"
@@ -11,11 +10,7 @@ namespace gpubase {
 using SparseIndex = std::int32_t;
 
 // The most entries, and the most rows, of one tile. With its indices it takes 12 kB.
-inline Size tune(const char* name, Size otherwise) {
-  const char* v = std::getenv(name);
-  return v ? std::atoi(v) : otherwise;
-}
-#define kTileEntries tune("T_TILE", 1024)
+constexpr Size kTileEntries = 1024;
 // A longer row is shared among work-items, and may go on in the next tile.
 constexpr Size kLongestShortRow = 48;
 

@@ -120,15 +120,14 @@ std::vector<SparseIndex> diagonal_entries(const HostSparse& matrix) {
 
 Tiling cut_into_tiles(const HostSparse& matrix) {
   Tiling tiling;
-  const Size most = kTileEntries;
   const auto length_of = [&](Size row) { return matrix.starts[row + 1] - matrix.starts[row]; };
   SparseIndex row = 0;
   SparseIndex entry = 0;
   while (row < matrix.rows) {
     const auto number = static_cast<SparseIndex>(tiling.tiles.size());
     SparseTile& tile = tiling.tiles.emplace_back(SparseTile{row, entry, 0});
-    const Size end = entry + most;
-    const Size end_row = std::min(matrix.rows, row + most);
+    const Size end = entry + kTileEntries;
+    const Size end_row = std::min(matrix.rows, row + kTileEntries);
     for (; row < end_row && matrix.starts[row + 1] <= end; entry = matrix.starts[++row]) {
       if (length_of(row) > kLongestShortRow) tile.has_long_row = 1;
     }

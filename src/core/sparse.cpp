@@ -10,7 +10,7 @@ namespace gpubase {
 namespace {
 
 // Columns of a dense factor that are put side by side, so that one read of memory serves them all.
-#define kWidestPanel tune("T_PANEL", 64)
+constexpr Size kWidestPanel = 64;
 // Their copy may take this share of the compressed matrix's bytes.
 constexpr Size kPanelShare = 4;
 
@@ -95,8 +95,7 @@ void multiply_by_panels(Backend& backend, const Compressed& a, const MatrixView&
                         const MatrixView& c) {
   const Size room = std::min(a.bytes() / kPanelShare, backend.pool().scratch());
   const Size width =
-      std::min({b.columns, kWidestPanel,
-                floor_power_of_two(tune("T_ROOM", 1) * room / (b.rows * size_of(a.type)))});
+      std::min({b.columns, kWidestPanel, floor_power_of_two(room / (b.rows * size_of(a.type)))});
   const Array panel = allocate_array(backend, a.type, width > 1 ? b.rows * width : 0);
   for (Size first = 0; first < b.columns; first += width) {
     if (first > 0) host().poll_interrupt();
@@ -182,8 +181,7 @@ void multiply_sparse(Backend& backend, const Compressed& a, const MatrixView& b,
                      const MatrixView& c) {
   if (c.rows == 0 || c.columns == 0) return;
   // A copy pays only if each of its elements is read several times.
-  if (b.columns > 1 && !b.transposed && (a.is_scattered || tune("T_PACK", 0)) &&
-      a.entries > 2 * b.rows) {
+  if (b.columns > 1 && !b.transposed && a.is_scattered && a.entries > 2 * b.rows) {
     multiply_by_panels(backend, a, b, c);
   } else {
     backend.multiply_sparse(a, b, c);

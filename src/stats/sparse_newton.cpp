@@ -15,7 +15,7 @@ constexpr DType kDouble = DType::kDouble;
 // A further piece of a column needs a spare column of the result, so it has at least eight entries
 // for each element of that. And a short one would be all overhead.
 constexpr Size kEntriesPerSpareElement = 8;
-#define kLeastPiece tune("T_PIECE", 4096)
+constexpr Size kLeastPiece = 4096;
 constexpr Size kColumnsPerTask = 32;
 
 // A column that a pass sees, which is a multiple of a stored one.

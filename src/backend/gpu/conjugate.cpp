@@ -10,7 +10,7 @@ namespace {
 enum Slot : std::uint8_t { kWeightedSquares, kSquares, kTarget, kSteps, kIsIndefinite, kSlots = 7 };
 
 // Elements for each work-item of a kernel that ends in a sum.
-#define kEach tune("T_EACH", 8)
+constexpr Size kEach = 8;
 
 }  // namespace
 

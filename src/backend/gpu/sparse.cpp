@@ -15,13 +15,12 @@ constexpr Size kMostColumns = 64;
 // As in sparse_carries.cl.
 constexpr Size kCarryLanes = 8;
 // Rows seldom have more entries, and a small group's barriers cost little.
-#define kGramGroup tune("T_GGROUP", 32)
+constexpr Size kGramGroup = 32;
 // With 16 kB of sums, a compute unit still holds several groups.
-#define kGramWindow tune("T_WINDOW", 2048)
+constexpr Size kGramWindow = 2048;
 
 std::string sparse_macros(DType type) {
-  return define("real", kernel_type(type)) + define({{"TILE", kTileEntries}}) +
-         (tune("T_PLAIN", 0) ? "#undef READ_ONCE\n#define READ_ONCE(a) (*(a))\n" : "");
+  return define("real", kernel_type(type)) + define({{"TILE", kTileEntries}});
 }
 
 Size within_one_launch(const GpuBackend& gpu, DType type, double entries_each) {
@@ -64,21 +63,17 @@ void add_carries(GpuBackend& gpu, const Compressed& a, const Buffer& carries, co
 
 // Neighbouring work-items read neighbouring memory: along a row of `b` if that is how it is stored,
 // and else for neighbouring rows of the sparse matrix.
-std::string team_macros(const MatrixView& b, Size group) {
+std::string team_macros(const MatrixView& b) {
   const Size lanes = !b.transposed ? 1 : b.columns <= 4 ? 4 : b.columns <= 16 ? 8 : 16;
-  const Size depth = !b.transposed ? 8 : b.columns <= 8 ? 1 : b.columns <= 32 ? 2 : 4;
-  return define({{"LANES", std::min(tune("T_LANES", lanes), group)},
-                 {"DEPTH", tune("T_DEPTH", depth)}}) +
-         define("UNROLL_ENTRIES",
-                "_Pragma(\"unroll " + std::to_string(tune("T_UNROLL", 4)) + "\")");
+  const Size depth = !b.transposed ? 4 : b.columns <= 8 ? 1 : b.columns <= 32 ? 2 : 4;
+  return define({{"LANES", lanes}, {"DEPTH", depth}});
 }
 
 void multiply_columns(GpuBackend& gpu, const Compressed& a, const MatrixView& b,
                       const MatrixView& c) {
   const GpuBackend::Launcher launch = gpu.prepare([&](Size group) {
-    group = std::min(group, tune("T_GROUP", 256));
     return KernelSpec{
-        "sparse_matrix", group, sparse_macros(a.type) + team_macros(b, group), {"sparse.cl"}};
+        "sparse_matrix", group, sparse_macros(a.type) + team_macros(b), {"sparse.cl"}};
   });
   const SharedBuffer carries = allocate_carries(gpu, a, b.columns);
   run_tiles(gpu, launch, a, b, c, [&](Arguments& arguments) {
@@ -95,7 +90,6 @@ void multiply_columns(GpuBackend& gpu, const Compressed& a, const MatrixView& b,
 void multiply_sparse_vector(GpuBackend& gpu, const Compressed& a, const MatrixView& x,
                             const MatrixView& y, const Buffer* dots) {
   const GpuBackend::Launcher launch = gpu.prepare([&](Size group) {
-    group = std::min(group, tune("T_GROUP", 256));
     return KernelSpec{"sparse_vector",
                       group,
                       sparse_macros(a.type) + define({{"WITH_DOT", dots != nullptr ? 1 : 0}}),
