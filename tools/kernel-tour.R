@@ -51,6 +51,20 @@ for (type in c("double", "float")) {
     gpu_eval(gpu_rnorm(c(rows, 301), type = type), rowSums(gpu_runif(c(rows, 301), type = type)))
   }
 }
+lengths <- c(3, 0, 2100, 49, rep(c(1, 20, 70), 40))
+uneven <- Matrix::sparseMatrix(
+  rep(seq_along(lengths), lengths), unlist(lapply(lengths, sample.int, n = 2100)), x = 1
+)
+for (columns in c(1, 3, 11, 40)) {
+  b <- matrix(rnorm(2100 * columns), 2100)
+  stopifnot(all.equal(as.vector(gpu_sparse(uneven) %*% b), as.vector(uneven %*% b)))
+  gpu_eval(tcrossprod(t(b), gpu_sparse(uneven) * seq_along(lengths)))
+}
+system <- gpu_sparse(Matrix::tcrossprod(uneven) + Matrix::Diagonal(length(lengths), 100))
+gpu_eval(solve(system, seq_along(lengths), tol = 1e-3))
+design <- Matrix::rsparsematrix(300, 45, 0.75)
+stopifnot(gpu_logit_fit(design, rbinom(300, 1, 0.5))$converged)
+
 invisible(capture.output(for (name in c("kernel.R", "ball.R")) {
   source(system.file("examples", name, package = "gpubase"))
 }))

@@ -14,9 +14,10 @@ namespace {
 
 // A task's entries stay in the cache while it goes through the dense factor's columns.
 constexpr Size kTilesPerTask = 16;
-// Columns that share a read of the entries, with their sums in registers.
-constexpr int kWideRun = 8;
-constexpr int kNarrowRun = 2;
+// The most columns that share a read of the entries, with their sums in registers. Where they are
+// not side by side, more than a few would evict one another from the cache.
+constexpr Size kWidestRun = 8;
+constexpr Size kWidestStridedRun = 4;
 // Multiply-adds between two looks for an interrupt.
 constexpr Size kWorkPerPoll = 1 << 28;
 // Rows that are asked of the memory before they are needed.
@@ -64,7 +65,7 @@ void run_politely(Size count, Size work, const Task& task) {
   }
 }
 
-// The first `width` columns. Floats are summed as doubles, since a row may be long.
+// Floats are summed as doubles, since a row may be long.
 template <int width, class Real, class Stride>
 void multiply_run(const SparseMap<Real>& a, RowRun rows, const MatrixView& b, Stride stride,
                   const MatrixView& c) {
@@ -89,19 +90,14 @@ void multiply_rows(const Compressed& matrix, RowRun rows, const MatrixView& b, S
                    const MatrixView& c) {
   const SparseMap<Real> a = as_eigen<Real>(matrix);
   for (Size first = 0; first < b.columns;) {
-    const Size left = b.columns - first;
-    const MatrixView from = b.middle_columns(first, left);
-    const MatrixView to = c.middle_columns(first, left);
-    if (left >= kWideRun && b.transposed) {
-      multiply_run<kWideRun, Real>(a, rows, from, stride, to);
-      first += kWideRun;
-    } else if (left >= kNarrowRun) {
-      multiply_run<kNarrowRun, Real>(a, rows, from, stride, to);
-      first += kNarrowRun;
-    } else {
-      multiply_run<1, Real>(a, rows, from, stride, to);
-      ++first;
-    }
+    const Size width = floor_power_of_two(
+        std::min(b.columns - first, b.transposed ? kWidestRun : kWidestStridedRun));
+    const auto run = width == 8   ? multiply_run<8, Real, Stride>
+                     : width == 4 ? multiply_run<4, Real, Stride>
+                     : width == 2 ? multiply_run<2, Real, Stride>
+                                  : multiply_run<1, Real, Stride>;
+    run(a, rows, b.middle_columns(first, width), stride, c.middle_columns(first, width));
+    first += width;
   }
 }
 
