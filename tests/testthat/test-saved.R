@@ -45,3 +45,17 @@ test_that("a fit from shards of format 1 opens whole", {
   expect_equal(predict(fit, mtcars), predict(reference), tolerance = 1e-6)
   expect_input_error(residuals(fit), "workers")
 })
+
+test_that("sparse matrices and sparse fits of format 1 open whole", {
+  skip_if_not_installed("Matrix")
+  sparse <- readRDS(test_path("fixtures", "format-1-sparse.rds"))
+  expected <- matrix(c(0, 0.5, NA, 0, 0, -2), 2, dimnames = list(side = c("a", "b"), NULL))
+  expect_same(as.matrix(sparse$double), expected)
+  expect_same(as.matrix(sparse$float), t(expected))
+  expect_identical(sparse$float@type, "float")
+  reference <- glm(am ~ wt + factor(vs), binomial, mtcars, control = tight)
+  for (fit in sparse[c("formula", "resident")]) {
+    expect_s4_class(model.matrix(fit), "dgCMatrix")
+    expect_equal(hatvalues(fit), hatvalues(reference), tolerance = 1e-5)
+  }
+})
