@@ -109,6 +109,18 @@ cpp_half_gram <- function(x, rows, columns, of_rows) {
     .Call(`_gpubase_cpp_half_gram`, x, rows, columns, of_rows)
 }
 
+cpp_plan_fault <- function(kind, nth, lasts) {
+    .Call(`_gpubase_cpp_plan_fault`, kind, nth, lasts)
+}
+
+cpp_unreleased_blocks <- function() {
+    .Call(`_gpubase_cpp_unreleased_blocks`)
+}
+
+cpp_forget_kernels <- function(id) {
+    invisible(.Call(`_gpubase_cpp_forget_kernels`, id))
+}
+
 cpp_gemm <- function(a, b, c, alpha, beta, trans_a, trans_b, sides, type, device, attributes) {
     .Call(`_gpubase_cpp_gemm`, a, b, c, alpha, beta, trans_a, trans_b, sides, type, device, attributes)
 }

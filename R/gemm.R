@@ -36,6 +36,7 @@ gpu_gemm <- function(a, b, c = NULL, alpha = 1, beta = 1, trans_a = FALSE, trans
   check_devices(device)
   shape <- product_shape(factor_shape(a, trans_a, "a"), factor_shape(b, trans_b, "b"))
   if (!is.null(c)) {
+    c <- as_dense_operand(c)
     check_addend(c, shape$attributes$dim)
     shape$attributes$dimnames <- shape$attributes$dimnames %||% if (is_matrix(c)) dimnames(c)
   } else if (!beta %in% 0:1) {

@@ -32,6 +32,7 @@
   )
   find_masked(baseenv())
   add_method("solve", array_solve)
+  add_method("solve", solve.gpu_sparse, class = "gpu_sparse")
   refuse_other_generics()
   refuse_sparse_generics()
   when_loaded("Matrix", add_matrix_methods)

@@ -29,7 +29,9 @@
 #' A sparse `x`, or `sparse = TRUE`, works with both methods and is never made dense. It can have at
 #' most 10,000 columns, since the information matrix is dense, and it must fit on one device.
 #' `model.matrix()` of the fit is a `dgCMatrix`. What needs the QR decomposition of the model matrix
-#' is an error: `influence()`, `plot()`, Rao's test and `type = "terms"`.
+#' is an error, such as `influence()`, `plot()`, Rao's test, `type = "terms"`, broom's `augment()`
+#' and sandwich's `vcovHC()`. `hatvalues()`, `cooks.distance()`, `rstandard()`, emmeans and
+#' `vcovCL()` with its default type work.
 #'
 #' @param formula,data,subset,na.action,contrasts As in [glm()]. The formula may also come second,
 #'   as in `d |> gpu_logit_fit(y ~ x)`. `data` may be [gpu_shards()] of data frames.

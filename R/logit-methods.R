@@ -63,7 +63,7 @@ model.matrix.gpu_logit_fit <- function(object, data = NULL, ...) {
 with_intercept <- function(fit, x) {
   if (is_gpu_sparse(x)) x <- as_host_sparse(x)
   x <- if (is_host_sparse(x)) as_compressed_columns(x, "x") else as.matrix(x)
-  if (fit$added_intercept) x <- cbind(rep(1, nrow(x)), x)
+  if (fit$added_intercept) x <- if (isS4(x)) with_ones(x) else cbind(rep(1, nrow(x)), x)
   colnames(x) <- names(fit$coefficients)
   x
 }

@@ -57,6 +57,7 @@ frame_rows <- function(frame) {
 }
 
 matrix_model <- function(x, y, intercept, weights, offset) {
+  x <- as_dense_operand(x)
   sparse <- is_sparse(x)
   if (sparse) check_sparse_width(sparse_shape(x, "x")$dim[[2]], "`x`") else check_numbers(x, "x")
   check_flag(intercept, "intercept")

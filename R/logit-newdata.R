@@ -50,7 +50,7 @@ match_columns <- function(newdata, names, has_names) {
 }
 
 as_rows <- function(x, columns) {
-  if (is.data.frame(x)) x <- as.matrix(x)
+  x <- if (is.data.frame(x)) as.matrix(x) else as_dense_operand(x)
   check_numbers(x, "newdata")
   if (is_matrix(x)) x else if (columns == 1) as.matrix(x) else t(x)
 }

@@ -19,26 +19,41 @@ sparse_model_matrix <- function(object, data, contrasts.arg = NULL) {
   codes <- attr(object, "factors")
   names <- vapply(attr(object, "variables"), deparse1, "")[-1]
   variables <- lapply(as.list(data)[match(names, names(data))], as_variable)
-  is_factor <- vapply(variables, is.factor, NA) & seq_along(names) != attr(object, "response")
+  codes <- without_response(codes, attr(object, "response"))
+  is_factor <- vapply(variables, is.factor, NA)
+  is_factor[attr(object, "response")] <- attr(object, "response") > 0 && length(codes) > 0 &&
+    is_factor[[1]] && any(codes[1, ] > 0)
   variables[is_factor] <- with_contrasts(variables[is_factor], contrasts.arg)
   has_intercept <- attr(object, "intercept") > 0
   # Without an intercept, the first factor keeps all its levels.
   if (!has_intercept) codes[utils::head(which(codes > 0 & is_factor), 1)] <- 2L
-  terms <- lapply(seq_along(attr(object, "term.labels")), function(k) which(codes[, k] > 0))
-  widths <- vapply(seq_along(terms), function(k) {
-    prod(mapply(coded_width, variables[terms[[k]]], codes[terms[[k]], k]))
+  terms <- Filter(function(k) any(codes[, k] > 0), seq_along(attr(object, "term.labels")))
+  widths <- vapply(terms, function(k) {
+    used <- codes[, k] > 0
+    prod(mapply(coded_width, variables[used], codes[used, k]))
   }, 0)
   check_sparse_width(sum(widths) + has_intercept, "the model matrix")
 
-  blocks <- lapply(seq_along(terms), function(k) {
-    used <- terms[[k]]
+  blocks <- lapply(terms, function(k) {
+    used <- codes[, k] > 0
     term_columns(variables[used], rownames(codes)[used], codes[used, k])
   })
   if (has_intercept) blocks <- c(list(term_columns(list(rep(1, nrow(data))), "(Intercept)", 1)), blocks)
   x <- bind_blocks(blocks, row.names(data))
-  attr(x, "assign") <- c(if (has_intercept) 0L, rep(seq_along(terms), widths))
+  attr(x, "assign") <- c(if (has_intercept) 0L, rep(terms, widths))
   if (any(is_factor)) attr(x, "contrasts") <- lapply(variables[is_factor], attr, "contrasts")
   x
+}
+
+without_response <- function(codes, response) {
+  if (response > 0 && length(codes) > 0) {
+    is_response <- codes[response, ] > 0 & colSums(codes > 0) == 1
+    if (any(is_response)) {
+      warn_gpubase("input", "the response appeared on the right-hand side and was dropped")
+      codes[, is_response] <- 0L
+    }
+  }
+  codes
 }
 
 as_variable <- function(x) {
@@ -60,6 +75,8 @@ with_contrasts <- function(factors, given) {
   }
   Map(function(x, name) {
     chosen <- given[[name]]
+    # A function would make a dense matrix of the levels at once.
+    if (is.function(chosen)) check_sparse_width(nlevels(x) - 1, paste0("`", name, "`"))
     if (is.matrix(chosen)) {
       contrasts(x, ncol(chosen)) <- chosen
     } else if (!is.null(chosen) || is.null(attr(x, "contrasts"))) {
@@ -165,5 +182,14 @@ bind_blocks <- function(blocks, row_names) {
     c(0L, cumsum(as.integer(counts))), as.integer(gathered(function(block) block$rows[block$order] - 1L)),
     as.double(gathered(function(block) block$values[block$order])), c(length(row_names), length(counts)),
     list(row_names, gathered(function(block) block$names))
+  )
+}
+
+# Matrix's cbind() adds no column to a matrix without rows.
+with_ones <- function(x) {
+  count <- nrow(x)
+  new_compressed(
+    c(0L, x@p + count), c(seq_len(count) - 1L, x@i), c(rep(1, count), x@x), dim(x) + 0:1,
+    list(rownames(x), NULL)
   )
 }

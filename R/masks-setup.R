@@ -52,7 +52,7 @@ matrix_signatures <- function(name) {
   if (name %in% c("crossprod", "tcrossprod", "solve")) {
     c(either_side, sparse_operands, beside_matrix)
   } else {
-    c("gpu_array", if (grepl("^(row|col)", name)) "gpu_sparse")
+    c("gpu_array", if (grepl("^(row|col|diag|norm)", name)) "gpu_sparse")
   }
 }
 

@@ -224,7 +224,8 @@ outer <- function(X, Y, FUN = "*", ...) {
 #' @rdname gpubase-masks
 #' @export
 diag <- function(x = 1, nrow, ncol, names = TRUE) {
-  if (isS4(x) && is_gpu_array(x)) {
+  if (isS4(x) && is_on_device(x)) {
+    if (is_gpu_sparse(x)) stop_unsupported_sparse("`diag()`")
     return(array_diag(x, nrow, ncol, names))
   }
   if (nargs() == 1 && !missing(x)) masked$diag(x) else masked$diag(x, nrow, ncol, names)
@@ -294,7 +295,8 @@ forwardsolve <- function(l, x, k = NCOL(l), upper.tri = FALSE, transpose = FALSE
 #' @rdname gpubase-masks
 #' @export
 norm <- function(x, type = c("O", "I", "F", "M", "2"), ...) {
-  if (isS4(x) && is_gpu_array(x)) {
+  if (isS4(x) && is_on_device(x)) {
+    if (is_gpu_sparse(x)) stop_unsupported_sparse("`norm()`")
     return(array_norm(x, type))
   }
   if (missing(type)) masked$norm(x, ...) else masked$norm(x, type, ...)

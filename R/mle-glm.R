@@ -61,13 +61,18 @@ as_glm <- function(fit, with_qr = TRUE) {
   structure(c(unclass(fit), elements), class = c("glm", "lm"))
 }
 
+# The fit has already decided which columns are aliased.
+pivoted_qr <- function(fit, x) {
+  pivot <- order(is.na(fit$coefficients))
+  decomposition <- qr(x[, pivot, drop = FALSE], tol = 0)
+  decomposition[c("rank", "pivot", "tol")] <- list(fit$rank, pivot, 1e-11)
+  decomposition
+}
+
 weighted_qr <- function(fit, x, elements) {
   used <- elements$prior.weights > 0
   root <- sqrt(elements$weights[used])
-  # The fit has already decided which columns are aliased.
-  pivot <- order(is.na(fit$coefficients))
-  decomposition <- qr(x[used, pivot, drop = FALSE] * root, tol = 0)
-  decomposition[c("rank", "pivot", "tol")] <- list(fit$rank, pivot, 1e-11)
+  decomposition <- pivoted_qr(fit, x[used, , drop = FALSE] * root)
   working <- elements$linear.predictors - (elements$offset %||% 0) + elements$residuals
   list(
     qr = decomposition, R = qr.R(decomposition),
@@ -85,9 +90,7 @@ hatvalues.gpu_logit_mle <- function(model, ...) {
   if (!isTRUE(model$sparse)) {
     return(hatvalues(as_glm(model), ...))
   }
-  whole <- as_glm(model, with_qr = FALSE)
-  hat <- pmin(whole$weights * predictor_variances(model, model.matrix(model)), 1)
-  hat <- naresid(model$na.action, hat[whole$prior.weights > 0])
+  hat <- sparse_diagnostic(model, "pearson", function(residual, hat) hat)
   replace(hat, is.na(hat), 0)
 }
 
@@ -96,8 +99,18 @@ cooks.distance.gpu_logit_mle <- function(model, ...) {
   if (!isTRUE(model$sparse)) {
     return(cooks.distance(as_glm(model), ...))
   }
-  residuals <- residuals(model, "pearson")[!weights(model) %in% 0]
-  cooks.distance(as_glm(model, with_qr = FALSE), res = residuals, hat = hatvalues(model), dispersion = 1)
+  sparse_diagnostic(model, "pearson", function(residual, hat) {
+    (residual / (1 - hat))^2 * hat / model$rank
+  })
+}
+
+#' @export
+rstandard.gpu_logit_mle <- function(model, type = c("deviance", "pearson"), ...) {
+  type <- check_choice(type, "type", c("deviance", "pearson"))
+  if (!isTRUE(model$sparse)) {
+    return(rstandard(as_glm(model), type = type, ...))
+  }
+  sparse_diagnostic(model, type, function(residual, hat) residual / sqrt(1 - hat))
 }
 
 #' @export

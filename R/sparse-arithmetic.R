@@ -25,10 +25,12 @@ rm(name, signature)
 
 # For the help page.
 sparse_aliases <- function() {
-  operator_aliases(sparse_operands)
+  conversions <- paste0("\\alias{coerce,gpu_sparse,", c(sparse_classes, "matrix"), "-method}")
+  c(operator_aliases(sparse_operands), conversions)
 }
 
 scale_rows <- function(x, name, by) {
+  by <- as_dense_operand(by)
   if (!is_numbers(by) || !length(by) %in% c(1, nrow(x)) || NCOL(by) != 1) {
     stop_input(
       "A gpu_sparse is scaled by one number, or by one for each of its ", whole_number(nrow(x)),

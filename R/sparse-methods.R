@@ -44,17 +44,25 @@ new_compressed <- function(starts, indices, values, sides, labels = list(NULL, N
   )
 }
 
+sparse_classes <- c("sparseMatrix", "CsparseMatrix", "dgCMatrix", "RsparseMatrix", "TsparseMatrix")
+
 # Matrix is not loaded here, which setAs() would remark on.
-suppressMessages(methods::setAs("gpu_sparse", "CsparseMatrix", function(from) as_host_sparse(from)))
+for (class in sparse_classes) {
+  suppressMessages(methods::setAs("gpu_sparse", class, eval(bquote(function(from) {
+    methods::as(as_host_sparse(from), .(class))
+  }))))
+}
+rm(class)
+methods::setAs("gpu_sparse", "matrix", function(from) dense_corner(from, dim(from), 0))
 
 #' @export
 as.matrix.gpu_sparse <- function(x, ...) {
   refuse_implicit("as.matrix", parent.frame(), stop_unsupported_sparse)
-  leading_block(x, dim(x), 0)
+  dense_corner(x, dim(x), 0)
 }
 
 # The first rows and columns as an R matrix, with `fill` where nothing is stored.
-leading_block <- function(x, sides, fill, convert = identity) {
+dense_corner <- function(x, sides, fill, convert = identity) {
   parts <- cpp_sparse_parts(x)
   starts <- fetch_values(parts$p, 0, sides[[2]] + 1)
   count <- starts[[length(starts)]]
@@ -73,7 +81,7 @@ print.gpu_sparse <- function(x, digits = NULL, ...) {
   cat(sparse_heading(x), "\n", sep = "")
   shown <- if (length(x) <= 100) dim(x) else pmin(dim(x), 10)
   if (length(x) > 0) {
-    block <- leading_block(x, shown, ".", function(values) format(values, digits = digits))
+    block <- dense_corner(x, shown, ".", function(values) format(values, digits = digits))
     print(block, quote = FALSE, right = TRUE)
   }
   if (prod(shown) < length(x)) cat("... and", whole_number(length(x) - prod(shown)), "more\n")
@@ -104,7 +112,7 @@ stop_unsupported_sparse <- function(what) {
 # Without a method, these would fail obscurely or describe the S4 object.
 refuse_sparse_generics <- function() {
   generics <- c(
-    "[", "[<-", "[[", "[[<-", "Math", "as.array", "as.double", "as.integer", "as.logical",
+    "!", "[", "[<-", "[[", "[[<-", "Math", "as.array", "as.double", "as.integer", "as.logical",
     "as.vector", "c", "cbind", "chol", "determinant", "dim<-", "is.finite", "is.na", "rbind",
     "scale", refused_generics
   )

@@ -5,8 +5,8 @@
 #'
 #' It is an error, which gives the residual, if `a` is not symmetric, if it shows itself not to be
 #' positive definite, or if `maxit` iterations are not enough. Only the values of `a` count, not the
-#' class that it came from. An indefinite `a` passes if the iterations never meet a direction that
-#' shows it, and then the solution is right all the same.
+#' class that it came from. Iterations cannot prove that a matrix is positive definite. If they meet
+#' no direction that shows otherwise, the solution is right all the same.
 #'
 #' Rounding sets a floor to the residual, which is the higher the worse `a` is conditioned. A run
 #' that stalls there within 100 times `tol` returns with a warning, and one above that is an error.
@@ -34,12 +34,12 @@ solve.gpu_sparse <- function(a, b, tol = 1e-10, maxit = NULL, ...) {
   check_fraction(tol, "tol")
   maxit <- maxit %||% max(1000, 10 * nrow(a))
   check_count(maxit, "maxit", 1, 1e15)
-  if (a@type != type) a <- gpu_sparse(a, type)
   right <- on_device(b, stored_values(a), type)
   if (!all(is.finite(right))) stop_input("`b` must be finite.")
   columns <- if (is_matrix(b)) ncol(b) else 1
   run <- cpp_sparse_solve(a, right, columns, tol, maxit)
   report_run(run, tol)
+  if (!all(is.finite(run$solution))) stop_input("The solution overflows. Rescale `a` or `b`.")
   if (is_matrix(b)) {
     with_sides(run$solution, dim(b), list(colnames(a), colnames(b)))
   } else {
@@ -48,6 +48,7 @@ solve.gpu_sparse <- function(a, b, tol = 1e-10, maxit = NULL, ...) {
 }
 
 check_system <- function(a, b) {
+  if (is_sparse(b)) stop_input("`b` must be dense. Convert it with `as.matrix()`.")
   check_numbers(b, "b")
   if (nrow(a) != ncol(a)) stop_input("`a` must be square, not ", format_sides(dim(a)), ".")
   if ((if (is_matrix(b)) nrow(b) else length(b)) != nrow(a)) {
@@ -66,7 +67,9 @@ report_run <- function(run, tol) {
     paste0("a[", sprintf("%.0f, %.0f", row, column), "] is ", format(value, digits = 15))
   }
   own <- element(run$row, run$column, run$value)
-  problem <- switch(run$outcome,
+  has_diverged <- run$outcome %in% c("out_of_steps", "stalled") && !isTRUE(run$residual < 1e6)
+  problem <- switch(if (has_diverged) "diverged" else run$outcome,
+    diverged = "Conjugate gradients did not converge: `a` is singular or not positive definite.",
     not_finite = paste0("`a` must be finite, but ", own, "."),
     not_symmetric = paste0(
       "`a` is not symmetric: ", own, ", but ", element(run$column, run$row, run$mirrored), "."

@@ -34,7 +34,7 @@ setClass(
 #' @param device An id from [gpu_devices()]. The default is that of a `gpu_sparse`, or else
 #'   [gpu_device()].
 #' @return An S4 object of class `gpu_sparse`.
-#' @aliases gpu_sparse-class show,gpu_sparse-method coerce,gpu_sparse,CsparseMatrix-method
+#' @aliases gpu_sparse-class show,gpu_sparse-method
 #' @evalRd sparse_aliases()
 #' @export
 #' @exportClass gpu_sparse

@@ -106,7 +106,9 @@ seed repeats a run exactly on one device.
 A sparse \code{x}, or \code{sparse = TRUE}, works with both methods and is never made dense. It can have at
 most 10,000 columns, since the information matrix is dense, and it must fit on one device.
 \code{model.matrix()} of the fit is a \code{dgCMatrix}. What needs the QR decomposition of the model matrix
-is an error: \code{influence()}, \code{plot()}, Rao's test and \code{type = "terms"}.
+is an error, such as \code{influence()}, \code{plot()}, Rao's test, \code{type = "terms"}, broom's \code{augment()}
+and sandwich's \code{vcovHC()}. \code{hatvalues()}, \code{cooks.distance()}, \code{rstandard()}, emmeans and
+\code{vcovCL()} with its default type work.
 }
 
 \examples{

@@ -4,7 +4,6 @@
 \alias{gpu_sparse}
 \alias{gpu_sparse-class}
 \alias{show,gpu_sparse-method}
-\alias{coerce,gpu_sparse,CsparseMatrix-method}
 \title{Keep a sparse matrix on a device}
 \usage{
 gpu_sparse(x, type = NULL, device = NULL)
@@ -133,3 +132,9 @@ colSums(a * c(1, 1, -1))
 \alias{&,gpu_array,gpu_sparse-method}
 \alias{|,gpu_array,gpu_sparse-method}
 \alias{\%*\%,gpu_array,gpu_sparse-method}
+\alias{coerce,gpu_sparse,sparseMatrix-method}
+\alias{coerce,gpu_sparse,CsparseMatrix-method}
+\alias{coerce,gpu_sparse,dgCMatrix-method}
+\alias{coerce,gpu_sparse,RsparseMatrix-method}
+\alias{coerce,gpu_sparse,TsparseMatrix-method}
+\alias{coerce,gpu_sparse,matrix-method}

@@ -30,8 +30,8 @@ of a matrix \code{b} are solved one after another.
 \details{
 It is an error, which gives the residual, if \code{a} is not symmetric, if it shows itself not to be
 positive definite, or if \code{maxit} iterations are not enough. Only the values of \code{a} count, not the
-class that it came from. An indefinite \code{a} passes if the iterations never meet a direction that
-shows it, and then the solution is right all the same.
+class that it came from. Iterations cannot prove that a matrix is positive definite. If they meet
+no direction that shows otherwise, the solution is right all the same.
 
 Rounding sets a floor to the residual, which is the higher the worse \code{a} is conditioned. A run
 that stalls there within 100 times \code{tol} returns with a warning, and one above that is an error.

@@ -307,6 +307,36 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_plan_fault
+bool cpp_plan_fault(int kind, double nth, bool lasts);
+RcppExport SEXP _gpubase_cpp_plan_fault(SEXP kindSEXP, SEXP nthSEXP, SEXP lastsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< int >::type kind(kindSEXP);
+    Rcpp::traits::input_parameter< double >::type nth(nthSEXP);
+    Rcpp::traits::input_parameter< bool >::type lasts(lastsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_plan_fault(kind, nth, lasts));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_unreleased_blocks
+double cpp_unreleased_blocks();
+RcppExport SEXP _gpubase_cpp_unreleased_blocks() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_unreleased_blocks());
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_forget_kernels
+void cpp_forget_kernels(const std::string& id);
+RcppExport SEXP _gpubase_cpp_forget_kernels(SEXP idSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< const std::string& >::type id(idSEXP);
+    cpp_forget_kernels(id);
+    return R_NilValue;
+END_RCPP
+}
 // cpp_gemm
 SEXP cpp_gemm(SEXP a, SEXP b, SEXP c, double alpha, double beta, bool trans_a, bool trans_b, const Rcpp::NumericVector& sides, const std::string& type, SEXP device, SEXP attributes);
 RcppExport SEXP _gpubase_cpp_gemm(SEXP aSEXP, SEXP bSEXP, SEXP cSEXP, SEXP alphaSEXP, SEXP betaSEXP, SEXP trans_aSEXP, SEXP trans_bSEXP, SEXP sidesSEXP, SEXP typeSEXP, SEXP deviceSEXP, SEXP attributesSEXP) {
@@ -777,6 +807,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_lu", (DL_FUNC) &_gpubase_cpp_lu, 2},
     {"_gpubase_cpp_solve_triangular", (DL_FUNC) &_gpubase_cpp_solve_triangular, 6},
     {"_gpubase_cpp_half_gram", (DL_FUNC) &_gpubase_cpp_half_gram, 4},
+    {"_gpubase_cpp_plan_fault", (DL_FUNC) &_gpubase_cpp_plan_fault, 3},
+    {"_gpubase_cpp_unreleased_blocks", (DL_FUNC) &_gpubase_cpp_unreleased_blocks, 0},
+    {"_gpubase_cpp_forget_kernels", (DL_FUNC) &_gpubase_cpp_forget_kernels, 1},
     {"_gpubase_cpp_gemm", (DL_FUNC) &_gpubase_cpp_gemm, 11},
     {"_gpubase_cpp_build_kernel", (DL_FUNC) &_gpubase_cpp_build_kernel, 7},
     {"_gpubase_cpp_launch", (DL_FUNC) &_gpubase_cpp_launch, 4},

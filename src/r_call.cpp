@@ -6,6 +6,7 @@
 #include "core/host.h"
 #include "core/profile.h"
 #include "core/progress.h"
+#include "core/shared_library.h"
 #include "core/threads.h"
 
 namespace gpubase::r {
@@ -123,6 +124,7 @@ SEXP allocate_vector(SEXPTYPE type, Size length) {
 // [[Rcpp::export(rng = false)]]
 void cpp_start(const std::string& kernel_folder, const std::string& cache_folder,
                int most_threads) {
+  gpubase::SharedLibrary::pin_own();
   // Forks count from here on.
   gpubase::process_generation();
   gpubase::Host& host = gpubase::host();

@@ -27,6 +27,8 @@ template <class Value>
 struct Handle {
   static inline R_altrep_class_t saved_form_class;
   static inline std::string class_name;
+  // Of the owner, so that one class's handle is never taken for the other's.
+  static inline SEXP tag;
 
   static const Value* address(SEXP saved_form) {
     return static_cast<const Value*>(R_ExternalPtrAddr(R_altrep_data1(saved_form)));
@@ -68,7 +70,7 @@ struct Handle {
   }
 
   static void attach(SEXP handle, Value value) {
-    const Rcpp::Shield<SEXP> owner(R_MakeExternalPtr(nullptr, R_NilValue, R_NilValue));
+    const Rcpp::Shield<SEXP> owner(R_MakeExternalPtr(nullptr, tag, R_NilValue));
     R_RegisterCFinalizer(owner, free_owned);
     R_SetExternalPtrAddr(owner, new Value(std::move(value)));
     R_SetExternalPtrProtected(handle, R_new_altrep(saved_form_class, owner, R_NilValue));
@@ -83,17 +85,25 @@ struct Handle {
 
   static const Value& open(SEXP handle, Value (*load)(const Rbyte*, Size)) {
     SEXP saved = TYPEOF(handle) == EXTPTRSXP ? R_ExternalPtrProtected(handle) : R_NilValue;
-    if (TYPEOF(saved) != RAWSXP ||
-        (R_ExternalPtrAddr(handle) != nullptr && !R_altrep_inherits(saved, saved_form_class))) {
+    const bool is_open = TYPEOF(saved) == RAWSXP && R_ExternalPtrAddr(handle) != nullptr;
+    if (is_open ? ALTREP(saved) == 0 || R_ExternalPtrTag(R_altrep_data1(saved)) != tag
+                : TYPEOF(saved) != RAWSXP) {
       throw Error(ErrorKind::kInput,
                   "This " + class_name + " holds no values. Make one with `" + class_name + "()`.");
     }
-    if (R_ExternalPtrAddr(handle) == nullptr) attach(handle, load(RAW(saved), XLENGTH(saved)));
+    if (!is_open) {
+      attach(handle, load(RAW(saved), XLENGTH(saved)));
+    } else if (!R_altrep_inherits(saved, saved_form_class)) {
+      // R disarms a class when it unloads the library, and makes a new one when it loads it again.
+      R_SetExternalPtrProtected(handle,
+                                R_new_altrep(saved_form_class, R_altrep_data1(saved), R_NilValue));
+    }
     return owned(R_ExternalPtrProtected(handle));
   }
 
   static void register_class(const char* name, const char* saved_name, DllInfo* library) {
     class_name = name;
+    tag = Rf_install(name);
     saved_form_class = R_make_altraw_class(saved_name, "gpubase", library);
     R_set_altrep_Length_method(saved_form_class, saved_length);
     R_set_altrep_Serialized_state_method(saved_form_class, fetch_saved_form);

@@ -175,12 +175,13 @@ Rcpp::List cpp_sparse_solve(SEXP sparse, SEXP dense, double columns, double tole
   return r::guarded([&] {
     using Outcome = ConjugateRun::Outcome;
     constexpr const char* kOutcomes[] = {"converged", "indefinite", "out_of_steps", "stalled"};
-    const Sparse& a = r::sparse_in(sparse);
-    Backend& backend = r::backend_of(a, R_NilValue, {dense});
+    const Sparse& given = r::sparse_in(sparse);
+    Backend& backend = r::backend_of(given, R_NilValue, {dense});
+    const Sparse a = transfer(given, backend, r::array_of(dense).type);
     const Size order = a.rows();
     const Array b = dense_operand(backend, dense, a.type(), a.columns() * r::to_size(columns));
     if (order != a.columns()) throw Error(ErrorKind::kInput, "`a` must be square.");
-    if (const std::optional<Flaw> flaw = find_flaw(a)) return describe(*flaw);
+    if (const std::optional<Flaw> flaw = find_flaw(given)) return describe(*flaw);
 
     const Array solution = allocate_array(backend, a.type(), b.length);
     ConjugateRun worst;
@@ -193,6 +194,10 @@ Rcpp::List cpp_sparse_solve(SEXP sparse, SEXP dense, double columns, double tole
       has_failed = run.outcome == Outcome::kIndefinite || run.outcome == Outcome::kOutOfSteps ||
                    std::isnan(run.residual);
       if (has_failed || run.residual >= worst.residual) worst = run;
+    }
+    if (!has_failed && hides_indefiniteness(a, worst)) {
+      worst.outcome = Outcome::kIndefinite;
+      has_failed = true;
     }
     return Rcpp::List::create(
         Named("outcome") = kOutcomes[static_cast<int>(worst.outcome)],

@@ -1,5 +1,7 @@
 # Launches every kernel on the default device, on sizes that end in the middle of a tile.
+# usage: Rscript kernel-tour.R [small]    which leaves out what a simulator would take hours over
 library(gpubase)
+is_small <- length(commandArgs(TRUE)) > 0
 set.seed(1)
 
 for (count in c(1, 2049, 70001)) {
@@ -10,7 +12,8 @@ for (count in c(1, 2049, 70001)) {
   }
 }
 
-shapes <- list(c(3, 5, 2), c(300, 1100, 1), c(1, 70, 300), c(70, 1100, 90), c(1601, 19, 1500))
+shapes <- list(c(3, 5, 2), c(300, 1100, 1), c(1, 70, 300), c(70, 130, 90))
+if (!is_small) shapes <- c(shapes, list(c(70, 1100, 90), c(1601, 19, 1500)))
 for (shape in shapes) {
   a <- matrix(rnorm(shape[[1]] * shape[[2]]), shape[[1]])
   b <- matrix(rnorm(shape[[2]] * shape[[3]]), shape[[2]])
@@ -18,7 +21,7 @@ for (shape in shapes) {
   gpu_gemm(t(a), t(b), trans_a = TRUE, trans_b = TRUE, type = "float")
 }
 
-for (columns in c(0, 3, 20, 100, 300)) {
+for (columns in c(0, 3, 20, if (!is_small) c(100, 300))) {
   rows <- 1001 + 10 * columns
   x <- matrix(rnorm(rows * columns), rows)
   y <- rbinom(rows, 1, 0.5)
@@ -65,9 +68,15 @@ gpu_eval(solve(system, seq_along(lengths), tol = 1e-3))
 design <- Matrix::rsparsematrix(300, 45, 0.75)
 stopifnot(gpu_logit_fit(design, rbinom(300, 1, 0.5))$converged)
 
-invisible(capture.output(for (name in c("kernel.R", "ball.R")) {
+invisible(capture.output(for (name in c("kernel.R", if (!is_small) "ball.R")) {
   source(system.file("examples", name, package = "gpubase"))
 }))
+
+if (is_small) {
+  wide <- matrix(rnorm(400 * 160), 400)
+  invisible(suppressWarnings(gpu_logit_fit(wide, rbinom(400, 1, 0.5), maxit = 1)))
+  quit()
+}
 
 invisible(gpu_memory(empty = TRUE))
 options(gpubase.memory_limit = gpu_memory()[["in_use"]] + 1e6)

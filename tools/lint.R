@@ -8,6 +8,13 @@ files <- dir(
 lints <- unlist(lapply(setdiff(files, "R/RcppExports.R"), lintr::lint), recursive = FALSE)
 for (lint in lints) print(lint)
 
+# R lets a later file's function replace an earlier one of the same name without a word.
+assigned <- unlist(lapply(Sys.glob("R/*.R"), function(file) {
+  lapply(parse(file), function(call) if (is.call(call) && call[[1]] == "<-") deparse(call[[2]]))
+}))
+twice <- assigned[duplicated(assigned)]
+if (length(twice) > 0) message("Defined twice: ", toString(twice))
+
 copy <- file.path(tempdir(), "gpubase")
 dir.create(copy)
 sources <- c("DESCRIPTION", "NAMESPACE", "R", "src", "man", "inst")
@@ -24,4 +31,4 @@ stale <- generated[!is_current %in% TRUE]
 if (packageVersion("roxygen2") != read.dcf("DESCRIPTION", "RoxygenNote")[[1]]) stale <- character()
 if (length(stale) > 0) message("Out of date (see docs/contributing.md): ", toString(stale))
 
-quit(status = as.integer(length(lints) + length(stale) > 0))
+quit(status = as.integer(length(lints) + length(twice) + length(stale) > 0))

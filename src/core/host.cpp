@@ -50,8 +50,14 @@ int available_cores() {
 }
 
 std::string environment(const std::string& name) {
+#ifdef _WIN32
+  // The narrow form is in the code page of the process, which need not be UTF-8.
+  const wchar_t* value = _wgetenv(std::filesystem::u8path(name).c_str());
+  return value != nullptr ? std::filesystem::path(value).u8string() : "";
+#else
   const char* value = std::getenv(name.c_str());
   return value != nullptr ? value : "";
+#endif
 }
 
 }  // namespace gpubase

@@ -40,7 +40,7 @@ int process_generation();
 // The number of cores that this process may use.
 int available_cores();
 
-// The value of an environment variable, or "".
+// The value of an environment variable in UTF-8, or "".
 std::string environment(const std::string& name);
 
 }  // namespace gpubase

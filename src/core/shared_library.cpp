@@ -17,10 +17,14 @@ namespace {
 void* load(const std::filesystem::path& path, std::string& problem) {
   // With a full path, the library's own dependencies are looked for beside it.
   const DWORD flags = path.is_absolute() ? LOAD_WITH_ALTERED_SEARCH_PATH : 0;
+  // A damaged library would otherwise stop R behind a dialog box.
+  DWORD mode = 0;
+  SetThreadErrorMode(SEM_FAILCRITICALERRORS, &mode);
   HMODULE module =
       LoadLibraryExW(std::filesystem::path(path).make_preferred().c_str(), nullptr, flags);
+  const DWORD code = GetLastError();
+  SetThreadErrorMode(mode, nullptr);
   if (module == nullptr) {
-    const DWORD code = GetLastError();
     problem = path.u8string() + " did not load (Windows error " + std::to_string(code) + ")";
   }
   return module;
@@ -31,6 +35,12 @@ FARPROC look_up(void* handle, const char* symbol) {
 }
 
 void* process_handle() { return GetModuleHandleW(L"Rblas.dll"); }
+
+void pin_library_at(const void* address) {
+  HMODULE module = nullptr;
+  GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN,
+                     static_cast<LPCWSTR>(address), &module);
+}
 
 #else
 
@@ -43,6 +53,11 @@ void* load(const std::filesystem::path& path, std::string& problem) {
 void* look_up(void* handle, const char* symbol) { return dlsym(handle, symbol); }
 
 void* process_handle() { return RTLD_DEFAULT; }
+
+void pin_library_at(const void* address) {
+  Dl_info library{};
+  if (dladdr(address, &library) != 0) dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+}
 
 #endif
 
@@ -61,6 +76,11 @@ SharedLibrary SharedLibrary::open(const std::vector<std::filesystem::path>& cand
     if (library.handle_ != nullptr) break;
   }
   return library;
+}
+
+void SharedLibrary::pin_own() {
+  static const char kMark = 0;
+  pin_library_at(&kMark);
 }
 
 bool SharedLibrary::process_has(const char* symbol) {

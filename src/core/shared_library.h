@@ -17,6 +17,9 @@ class SharedLibrary {
   // Whether the process's BLAS, or any library loaded globally, exports `symbol`.
   static bool process_has(const char* symbol);
 
+  // Keeps our own code in memory after R unloads it: threads, drivers and finalizers point into it.
+  static void pin_own();
+
   explicit operator bool() const { return handle_ != nullptr; }
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   // Why the library did not load, or which function it lacks; empty if all is well.

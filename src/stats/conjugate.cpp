@@ -16,6 +16,7 @@ constexpr double kAsymmetry = 100;
 constexpr Size kLeastBatch = 8;
 constexpr Size kMostBatch = 128;
 constexpr Size kWastedShare = 8;
+constexpr Size kProbeSteps = 24;
 // A step's time for each entry, in multiply-adds.
 constexpr double kWorkOfEntry = 40;
 
@@ -173,6 +174,14 @@ ConjugateRun solve_conjugate(const Sparse& a, const Expr& b, double tolerance, S
   const ConjugateRun run = solver.run(tolerance, most_steps);
   backend.evaluate(solver.solution() * unit, solution, offset);
   return run;
+}
+
+bool hides_indefiniteness(const Sparse& a, const ConjugateRun& run) {
+  if (run.steps >= kProbeSteps || a.rows() == 0) return false;
+  const Expr place = cast(counter(a.rows()), a.type()) + scalar(1, a.type());
+  Solver solver(a, operation("sin", {place * place}));
+  return solver.run(std::sqrt(epsilon_of(a.type())), kProbeSteps).outcome ==
+         ConjugateRun::Outcome::kIndefinite;
 }
 
 }  // namespace gpubase

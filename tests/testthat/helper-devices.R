@@ -21,6 +21,15 @@ test_on_devices <- function(description, code, devices = test_devices()) {
     test <- call("test_that", paste0(description, " [", device, "]"), code)
     eval(test, list2env(list(device = device), parent = parent.frame()))
     gpu_device(old)
+    record_kernels(device)
+  }
+}
+
+# For tools/nvrtc.R, which checks without a card that the kernels are also CUDA.
+record_kernels <- function(device) {
+  folder <- Sys.getenv("GPUBASE_TEST_KERNELS")
+  if (nzchar(folder) && device != "cpu") {
+    saveRDS(cpp_kernel_sources(device), file.path(folder, Sys.getpid()), compress = FALSE)
   }
 }
 

@@ -128,7 +128,7 @@ test_on_devices("the methods of a sparse fit are glm()'s, or say that they would
   )
   reference <- dense_glm(fit)
   expect_s4_class(model.matrix(fit), "dgCMatrix")
-  for (method in c(residuals, fitted, hatvalues, cooks.distance, vcov, AIC)) {
+  for (method in c(residuals, fitted, hatvalues, cooks.distance, rstandard, vcov, AIC)) {
     expect_equal(method(fit), method(reference), tolerance = 1e-6)
   }
   new <- data[1:6, ]
@@ -142,6 +142,40 @@ test_on_devices("the methods of a sparse fit are glm()'s, or say that they would
   expect_identical(predict(unserialize(serialize(fit, NULL)), new), predict(fit, new))
   calls <- expression(influence(fit), fit$qr, predict(fit, type = "terms"), anova(fit, test = "Rao"))
   for (call in calls) expect_input_error(eval(call), "would make the sparse model matrix dense")
+})
+
+test_that("other packages take a sparse fit, or are refused by name", {
+  skip_if_not_installed("emmeans")
+  skip_if_not_installed("sandwich")
+  set.seed(1)
+  data <- survey()
+  data$sex[data$group == "c"] <- "f"
+  fit <- gpu_logit_fit(y ~ group * sex + dose, data, sparse = TRUE)
+  reference <- glm(y ~ group * sex + dose, binomial, data)
+  means <- function(fit) summary(emmeans::emmeans(fit, ~ group * sex))[c("emmean", "SE")]
+  expect_equal(as.matrix(means(fit)), as.matrix(means(reference)), tolerance = 1e-4)
+  clustered <- function(fit) as.matrix(sandwich::vcovCL(fit, data$trials))
+  expect_equal(clustered(fit), clustered(reference), tolerance = 1e-4)
+  expect_input_error(sandwich::vcovHC(fit), "`vcovHC()`")
+  expect_input_error(sandwich::vcovHAC(fit), "`vcovHAC()`")
+})
+
+test_that("odd rows and terms of a sparse fit are treated as in a dense one", {
+  data <- transform(infert, w = c(0, rep(1, 247)), induced = replace(induced, 3, NA))
+  fit <- gpu_logit_fit(case ~ induced, data, weights = w, na.action = na.exclude, sparse = TRUE)
+  reference <- update(dense_glm(fit), data = data[-c(1, 3), ])
+  for (method in c(hatvalues, cooks.distance, rstandard)) {
+    expect_equal(method(fit)[names(method(reference))], method(reference), tolerance = 1e-5)
+  }
+  for (formula in c(case ~ case + induced, factor(case) ~ factor(case) + induced)) {
+    expect_warning(fit <- gpu_logit_fit(formula, infert, sparse = TRUE), "right-hand side")
+    expect_equal(coef(fit), coef(glm(case ~ induced, binomial, infert)), tolerance = 1e-6)
+  }
+  x <- general(cbind(a = infert$induced, b = infert$parity))
+  fit <- gpu_logit_fit(x, infert$case)
+  expect_length(predict(fit, x[0, ]), 0)
+  dense <- methods::as(x, "denseMatrix")
+  expect_equal(predict(gpu_logit_fit(dense, infert$case), dense), predict(fit))
 })
 
 test_on_devices("the sparse gradient is the exact one, for any number of chains", {
@@ -191,6 +225,8 @@ test_that("bad sparse designs are refused at once", {
   expect_input_error(gpu_logit_fit(wide, 0:1), "at most 10,000 columns, but `x` has 10,001")
   data <- data.frame(a = gl(1e5, 1), b = gl(1e5, 1), y = 0:1)
   expect_input_error(gpu_logit_fit(y ~ a * b, data, sparse = TRUE), "has 10,000,000,000")
+  summed <- list(a = contr.sum)
+  expect_input_error(gpu_logit_fit(y ~ a, data, contrasts = summed, sparse = TRUE), "has 99,999")
   expect_input_error(gpu_logit_fit(y ~ a, data, sparse = NA), "`sparse` must be TRUE or FALSE")
   x <- Matrix::sparseMatrix(c(1, 3, 4), c(1, 2, 2), x = c(1, 2, NA))
   expect_input_error(gpu_logit_fit(x, c(0, 1, 0, 1)), "Column `x2` of `x` must be finite, but row 4")

@@ -45,7 +45,9 @@ test_on_devices("floats are solved to their own default tolerance", {
   solution <- solve(gpu_sparse(x, "float"), gpu_array(b, "float"))
   expect_identical(solution@type, "float")
   expect_lte(relative_residual(x, solution, b), 1.1e-5)
-  expect_lte(relative_residual(x, solve(gpu_sparse(x, "float"), b), b), 1.001e-10)
+  weights <- runif(144, 0.5, 1)
+  rounded <- t(gpu_sparse(x * 1.1, "float") * weights) * weights
+  expect_lte(relative_residual(methods::as(rounded, "dgCMatrix"), solve(rounded, b), b), 1.001e-10)
 })
 
 test_on_devices("symmetry is judged by the values, within rounding", {
@@ -80,7 +82,9 @@ test_on_devices("a matrix that is not positive definite is an error with the res
   refused(x * 0, "a[1, 1] is 0.")
   refused(with_element(3, 3, NA), "must be finite, but a[3, 3] is NA.")
   refused(with_element(2, 1, Inf), "must be finite, but a[2, 1] is Inf.")
-  refused(x - Matrix::Diagonal(x = Matrix::rowSums(x)), "`a`")
+  refused(x - Matrix::Diagonal(x = Matrix::rowSums(x)), "not positive definite.")
+  # This right side is an eigenvector, and is solved in one step.
+  expect_input_error(solve(gpu_sparse(general(cbind(1:2, 2:1))), c(1, 1)), "not positive definite")
 })
 
 test_on_devices("a run that does not converge says so, with its true residual", {
@@ -101,7 +105,9 @@ test_that("solve() checks its arguments", {
   a <- gpu_sparse(laplacian(2))
   expect_input_error(solve(a), "`b` is missing")
   expect_input_error(solve(a, 1:3), "must have the 4 rows")
-  expect_input_error(solve(a, a), "`b` must be numeric")
+  expect_input_error(solve(a, a), "`b` must be dense")
+  expect_input_error(solve(a / 1e20, rep(1e300, 4)), "overflows")
+  expect_equal(as.vector(base::solve(a, rep(2, 4))), rep(1, 4))
   expect_input_error(solve(a, c(1, NA, 1, 1)), "`b` must be finite")
   expect_input_error(solve(a, 1:4, tol = 0), "`tol`")
   expect_input_error(solve(a, 1:4, maxit = 0.5), "`maxit`")

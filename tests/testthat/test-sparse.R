@@ -49,6 +49,9 @@ test_on_devices("a sparse matrix changes its type and its device", {
   expect_identical(methods::as(gpu_sparse(a, "double"), "CsparseMatrix"), rounded)
   expect_identical(as.matrix(t(gpu_sparse(gpu_sparse(x), "float"))), t(as.matrix(rounded)))
   expect_identical(gpu_eval(a), a)
+  for (class in c("matrix", "sparseMatrix", "dgCMatrix", "RsparseMatrix", "TsparseMatrix")) {
+    expect_identical(methods::as(a, class), methods::as(rounded, class))
+  }
 })
 
 test_on_devices("printing shows the shape and a corner", {
@@ -123,7 +126,7 @@ test_that("what a sparse matrix cannot do is refused by name", {
   expect_input_error(gpu_array(a), "gpu_sparse")
   calls <- expression(
     a[1, 1], exp(a), a + 1, 1 / a, a * a, a * x, a == 0, max(a), as.vector(a), cbind(a, 1), chol(a),
-    a + gpu_array(1), summary(a), svd(a)
+    a + gpu_array(1), summary(a), svd(a), !a, diag(a), norm(a), Matrix::diag(a)
   )
   for (call in calls) expect_input_error(eval(call), "is not supported for a gpu_sparse")
 })

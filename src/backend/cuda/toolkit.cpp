@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "build_config.h"
 #include "core/error.h"
 #include "core/host.h"
 
@@ -44,7 +45,20 @@ constexpr const char* kVersionPrefix = "cuda";
 constexpr const char* kLibraryFolders[] = {"lib64", "lib"};
 #endif
 
-std::vector<fs::path> toolkit_roots() {
+// From the user's choice at run time to the usual places, the newest first.
+std::vector<fs::path> library_folders() {
+  std::vector<fs::path> folders;
+  const auto add_root = [&](const fs::path& root) {
+    for (const char* folder : kLibraryFolders) {
+      if (!root.empty()) folders.push_back(root / folder);
+    }
+  };
+  add_root(fs::u8path(environment("CUDA_HOME")));
+  if (const fs::path recorded = fs::u8path(GPUBASE_CUDA_FOLDER); !recorded.empty()) {
+    folders.insert(GPUBASE_CUDA_FOLDER_IS_FIXED != 0 ? folders.begin() : folders.end(), recorded);
+  }
+  add_root(fs::u8path(environment("CUDA_PATH")));
+
   std::vector<fs::path> roots;
   std::error_code ignored;
   for (fs::directory_iterator entry(versions_folder(), ignored); entry != fs::directory_iterator();
@@ -54,19 +68,13 @@ std::vector<fs::path> toolkit_roots() {
     }
   }
   std::sort(roots.rbegin(), roots.rend());
-  for (const char* variable : {"CUDA_PATH", "CUDA_HOME"}) {
-    const std::string root = environment(variable);
-    if (!root.empty()) roots.insert(roots.begin(), fs::u8path(root));
-  }
-  return roots;
+  for (const fs::path& root : roots) add_root(root);
+  return folders;
 }
 
-// Those in the usual folders, and then bare names for the system to look for.
+// Those in the folders, and then bare names for the system to look for.
 std::vector<fs::path> nvrtc_candidates(int newest_major) {
-  std::vector<fs::path> folders;
-  for (const fs::path& root : toolkit_roots()) {
-    for (const char* folder : kLibraryFolders) folders.push_back(root / folder);
-  }
+  std::vector<fs::path> folders = library_folders();
   folders.emplace_back();
   std::vector<fs::path> candidates;
   std::error_code ignored;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "backend/gpu/code_generation.h"
+#include "backend/gpu/faults.h"
 #include "core/error.h"
 #include "core/host.h"
 #include "core/registry.h"
@@ -39,7 +40,7 @@ DriverLimits within_preferences(DriverLimits limits) {
 GpuBackend::GpuBackend(const DeviceInfo& info, std::unique_ptr<Driver> driver)
     : Backend(info),
       generation_(process_generation()),
-      driver_(std::move(driver)),
+      driver_(with_faults(std::move(driver))),
       limits_(within_preferences(driver_->limits())),
       stream_(info.id, "main", [this] { return driver_->start_stopwatch(Queue::kMain); }),
       copy_stream_(info.id, "copy", [this] { return driver_->start_stopwatch(Queue::kCopy); }),

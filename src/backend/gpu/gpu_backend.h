@@ -56,6 +56,7 @@ class GpuBackend final : public Backend, private Allocator {
   Driver& driver();
   [[nodiscard]] const DriverLimits& limits() const { return limits_; }
   [[nodiscard]] const Stream& stream() const { return stream_; }
+  KernelCache& kernels() { return kernels_; }
   Mailbox& mailbox() { return mailbox_; }
   WarningFlags& warning_flags() { return warning_flags_; }
   // Null if there is none, or if so many multiply-adds are not worth loading it.

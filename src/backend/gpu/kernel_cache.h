@@ -38,6 +38,8 @@ class KernelCache {
   // From memory, else from the disk, else compiled.
   Kernel& get(const KernelSpec& spec);
   Kernel& get(const KernelText& text);
+  // For tests: the next use of each kernel loads it again. None may be in use.
+  void clear() { kernels_.clear(); }
   // Of the specs, without the prelude.
   [[nodiscard]] const std::vector<std::string>& sources() const { return sources_; }
 

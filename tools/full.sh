@@ -1,0 +1,102 @@
+# shellcheck shell=bash disable=SC2154 # tools/check sets the variables.
+# The steps that `tools/check --full` adds: other toolchains, sanitizers and small devices.
+
+# shellcheck disable=SC2034 # tools/check uses it.
+further_steps=(cran restricted windows clang address threads torture small oclgrind new_r)
+
+# usage: install_into LIBRARY [MAKEVARS_LINE ...]    builds the tarball's package in another way
+install_into() {
+  mkdir -p "$work/$1"
+  printf '%s\n' "include $root/tools/check.mk" "${@:2}" >"$work/$1.mk"
+  R_MAKEVARS_USER=$work/$1.mk R CMD INSTALL --no-docs --no-test-load -l "$work/$1" \
+    "$work"/gpubase_*.tar.gz >"$work/$1.log" 2>&1 || { cat "$work/$1.log" && false; }
+}
+
+# usage: run_tests DEVICES [FILTER]
+run_tests() {
+  rm -rf "$work/tests"
+  mkdir "$work/tests"
+  cp -r DESCRIPTION tests "$work/tests"
+  (cd "$work/tests/tests" && NOT_CRAN=true GPUBASE_TEST_DEVICES=$1 FILTER=${2:-.} Rscript \
+    -e 'testthat::test_check("gpubase", filter = Sys.getenv("FILTER"))')
+}
+
+# The tests have run in step `test`. Checks that need the network are off.
+step_cran() {
+  mkdir -p "$work/cran"
+  (cd "$work/cran" && _R_CHECK_CRAN_INCOMING_REMOTE_=false _R_CHECK_SYSTEM_CLOCK_=false \
+    GPUBASE_TEST_DEVICES=cpu R_PROFILE_USER=$root/tools/offline.R \
+    R CMD check --as-cran --no-manual ../gpubase_*.tar.gz)
+  ! grep -E '^Status:.*(ERROR|WARNING)' "$work/cran/gpubase.Rcheck/00check.log"
+}
+
+step_restricted() {
+  local backend
+  for backend in cpu opencl ${cuda:+cuda}; do
+    GPUBASE_BACKEND=$backend install_into "$backend"
+    R_LIBS=$work/$backend Rscript -e 'library(gpubase); wanted <- commandArgs(TRUE)' \
+      -e 'left_out <- with(gpu_sitrep()$findings, tolower(component[grepl("left out", detail)]))' \
+      -e 'stopifnot(setequal(left_out, setdiff(c("cuda", "opencl"), wanted)), gpu_sum(1:4) == 10)' \
+      -e 'stopifnot("opencl:0" %in% gpu_devices()[["id"]] == (wanted == "opencl"))' "$backend"
+  done
+}
+
+step_windows() {
+  install_packages g++-mingw-w64-x86-64-posix wine wine64
+  tools/selftest/windows "$work/windows"
+}
+
+step_clang() {
+  install_packages clang
+  # shellcheck disable=SC2016 # make expands it.
+  install_into clang 'CXX17 = ccache clang++ -Wall -Wextra -Werror $(subst -I,-isystem ,$(CLINK_CPPFLAGS))'
+  R_LIBS=$work/clang run_tests cpu
+}
+
+# R's own leaks are many, so those of the core are left to the tests of its memory.
+step_address() {
+  install_into address "CXX17 += -fsanitize=address,undefined -fno-sanitize-recover=all" \
+    "CXX17FLAGS = -O1 -g1"
+  local runtimes
+  runtimes="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)"
+  local -x R_LIBS=$work/address GPUBASE_POOL=off ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
+  LD_PRELOAD=$runtimes run_tests cpu 'array|gemm|matrix|pvar|sum|random|saved|sparse|-fit|several'
+  LD_PRELOAD=$runtimes GPUBASE_DEVICE=opencl:0 Rscript tools/kernel-tour.R
+}
+
+step_threads() {
+  ./configure >/dev/null
+  make -s -f tools/selftest/Makefile BUILD="$work/threads" CXX="ccache g++" \
+    FLAGS="-O1 -g1 -fsanitize=thread"
+  # The sanitizer needs addresses that are not randomised, and cannot see into the driver.
+  TSAN_OPTIONS="halt_on_error=1 ignore_noninstrumented_modules=1" setarch -R \
+    "$work/threads/selftest.exe" inst/kernels "$work/cache" cpu opencl:0
+}
+
+step_torture() {
+  Rscript tools/torture.R
+}
+
+step_small() {
+  POCL_MAX_WORK_GROUP_SIZE=32 POCL_MEMORY_LIMIT=1 run_tests opencl:0
+}
+
+step_oclgrind() {
+  install_packages oclgrind
+  GPUBASE_OPENCL_LIBRARY=$(dpkg -L liboclgrind-21.10 | grep 'liboclgrind-rt\.so$') \
+    GPUBASE_DEVICE=opencl:0 GPUBASE_POOL=off oclgrind --data-races --max-errors 10 \
+    --log "$work/oclgrind.log" Rscript tools/kernel-tour.R small
+  ! grep . "$work/oclgrind.log"
+}
+
+step_new_r() {
+  command -v micromamba >/dev/null || { echo "This step needs micromamba." && false; }
+  local prefix=${GPUBASE_NEW_R:-$work/new-r}
+  [[ -d $prefix ]] || micromamba create -qy -p "$prefix" -c conda-forge \
+    r-{base,bayesplot,broom,callr,cli,data.table,emmeans,generics,loo,mass,matrix,posterior} \
+    r-{rcpp,rcppeigen,rstantools,sandwich,testthat,tibble,withr}
+  local -x PATH=$prefix/bin:$PATH R_LIBS=$work/new-library
+  R --version | head -n 1
+  install_into new-library "CXX17 = ccache $(R_MAKEVARS_USER='' R CMD config CXX17)"
+  run_tests cpu,opencl:0
+}

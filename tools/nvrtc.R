@@ -1,0 +1,20 @@
+# Checks that the tests used every kernel file, and has NVRTC compile each kernel that they used.
+# usage: Rscript tools/nvrtc.R FOLDER    where the tests ran with GPUBASE_TEST_KERNELS=FOLDER
+sources <- unique(unlist(lapply(dir(commandArgs(TRUE), full.names = TRUE), readRDS)))
+kernels <- system.file("kernels", package = "gpubase")
+files <- grep("^user/|_prelude", dir(kernels, "[.]cl$", recursive = TRUE), value = TRUE, invert = TRUE)
+is_used <- vapply(dQuote(files, FALSE), function(file) any(grepl(file, sources, fixed = TRUE)), NA)
+if (!all(is_used)) stop("No test ran ", toString(files[!is_used]))
+
+# Turing, the oldest that CUDA 13 knows.
+compile <- function(source) try(gpubase:::cpp_compile_for_cuda(source, 75), silent = TRUE)
+if (identical(compile(""), NA_real_)) {
+  cat("No CUDA Toolkit: NVRTC compiles no kernel.\n")
+} else {
+  stopifnot(inherits(compile("nonsense"), "try-error"))
+  prelude <- paste0(readLines(file.path(kernels, "cuda_prelude.cuh")), "\n", collapse = "")
+  sizes <- parallel::mclapply(paste0(prelude, sources), compile, mc.cores = parallel::detectCores())
+  failures <- Filter(Negate(is.numeric), sizes)
+  if (length(failures) > 0) stop(length(failures), " kernels fail. The first: ", failures[[1]])
+  cat("NVRTC compiled", length(sizes), "kernels.\n")
+}
