@@ -50,10 +50,14 @@ with_names <- function(x, names) {
   cpp_coerce(x, x@type, if (!is.null(names)) list(names = names))
 }
 
-with_sides <- function(x, sides, labels = NULL) {
+check_sides <- function(sides) {
   if (any(sides > .Machine$integer.max)) {
     stop_input("The result would be ", format_sides(sides), ", and a side is at most 2^31 - 1.")
   }
+}
+
+with_sides <- function(x, sides, labels = NULL) {
+  check_sides(sides)
   storage.mode(sides) <- "integer"
   cpp_coerce(x, x@type, c(list(dim = sides), if (any(lengths(labels) > 0)) list(dimnames = labels)))
 }

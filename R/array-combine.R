@@ -47,6 +47,7 @@ repeated_positions <- function(times) {
 t.gpu_array <- function(x) {
   if (length(dim(x)) > 2) stop_input("argument is not a matrix")
   shape <- factor_shape(x, TRUE, "x")
+  check_sides(shape$sides)
   labels <- if (!is.null(dimnames(x)) || !is.null(names(x))) shape$labels
   all <- list(dim = shape$sides, dimnames = labels)
   with_attributes(cpp_transpose(x, shape$sides[[2]]), c(all, other_attributes(x)))

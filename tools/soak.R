@@ -55,7 +55,7 @@ rounds <- t(vapply(1:10, function(round) {
   memory()
 }, numeric(3)))
 print(rounds)
-# The first rounds compile kernels and fill R's own heap.
-growth <- rounds[10, ] - apply(rounds[2:4, ], 2, max)
-stopifnot(growth <= c(host = 10, gpubase = 0, card = 0))
+# The first rounds compile kernels and fill R's own heap, whose size then wavers by some 10 MB.
+growth <- apply(rounds[8:10, ], 2, min) - apply(rounds[2:4, ], 2, max)
+stopifnot(growth <= c(host = 5, gpubase = 0, card = 0))
 cat("Memory is flat after", format(calls, big.mark = ",", scientific = FALSE), "calls on", device, "\n")

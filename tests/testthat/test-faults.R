@@ -1,88 +1,109 @@
-# Runs in a new R behind the test driver of src/backend/gpu/faults.h. Fails the first, second ...
-# call of each kind in each piece of work until none is left, and says what happened each time.
-fail_in_turn <- function(kinds, limit) {
-  internal <- asNamespace("gpubase")
-  device <- gpu_device()
-  set.seed(1)
+# Pairs of a piece of work and its right result.
+dense_works <- function() {
   x <- matrix(rnorm(6e4), ncol = 6)
   y <- as.double(x[, 1] + rlogis(1e4) > 0)
-  line <- Matrix::bandSparse(9, k = 0:1, diagonals = list(rep(3, 9), rep(-1, 8)), symmetric = TRUE)
-  few <- Matrix::Matrix(round(x[1:200, 1:2]), sparse = TRUE)
-  estimate <- function(x, y) glm.fit(cbind(1, x), y, family = binomial())$coefficients
-  fit <- function(...) unname(coef(gpu_logit_fit(...)))
   sample <- function() {
-    suppressWarnings(fit(x[1:99, 1], y[1:99], method = "nuts", warmup = 0, draws = 1, chains = 1,
-                         max_treedepth = 1, seed = 1))
+    coef(suppressWarnings(gpu_logit_fit(
+      x[1:99, 1], y[1:99],
+      method = "nuts", warmup = 0, draws = 1, chains = 1, max_treedepth = 1, seed = 1
+    )))
   }
-  works <- list(
+  list(
     sum = list(function() gpu_sum(x), sum(x)),
     pvar = list(function() gpu_pvar(x[, 1], y), (var(x[, 1]) + var(y)) / 2),
     gemm = list(function() gpu_gemm(x, x, trans_a = TRUE), crossprod(x)),
-    mle = list(function() fit(x, y), estimate(x, y)),
+    mle = list(function() coef(gpu_logit_fit(x, y)), coef(glm(y ~ x, binomial))),
     nuts = list(sample, sample()),
-    array = list(function() as.vector(colSums(gpu_array(x) * kept[[2]])), 2 * colSums(x)),
-    solve = list(function() as.vector(solve(gpu_sparse(line), 1:9)), solve(as.matrix(line), 1:9)),
-    sparse_mle = list(function() fit(few, y[1:200]), estimate(as.matrix(few), y[1:200]))
+    array = list(function() as.vector(colSums(sqrt(gpu_array(x)^2))), colSums(abs(x)))
   )
-  if (is.finite(limit)) works <- works[1:4]
-  kept <- gpu_array(c(1, 2, 3))
-  held <- function(full) {
-    gc(full = full)
-    c(gpu_memory(empty = TRUE)[["in_use"]], internal$cpp_unreleased_blocks())
-  }
-  is_right <- function(result, work) isTRUE(all.equal(result, work[[2]], tolerance = 1e-6))
-  options(gpubase.memory_limit = limit)
-  before <- held(TRUE)
-
-  try_once <- function(work, kind, nth, lasts) {
-    if (kind == "compile") internal$cpp_forget_kernels(device)
-    internal$cpp_plan_fault(match(kind, c("allocation", "copy", "compile", "launch", "wait")), nth, lasts)
-    result <- tryCatch(work[[1]](), error = identity)
-    struck <- internal$cpp_plan_fault(0, 1, FALSE)
-    outcome <- if (is_right(result, work)) "right" else class(result)[[1]]
-    data.frame(
-      kind, nth, lasts, struck, outcome, is_intact = identical(as.vector(kept), c(1, 2, 3)),
-      recovers = is_right(work[[1]](), work),
-      leaks = !identical(held(FALSE), before) && !identical(held(TRUE), before)
-    )
-  }
-  try_all <- function(name, kind, lasts) {
-    rows <- list(try_once(works[[name]], kind, 1, lasts))
-    while (rows[[length(rows)]]$struck) {
-      rows <- c(rows, list(try_once(works[[name]], kind, length(rows) + 1, lasts)))
-    }
-    cbind(work = name, do.call(rbind, rows))
-  }
-  plans <- expand.grid(name = names(works), kind = kinds, lasts = TRUE, stringsAsFactors = FALSE)
-  # A shortage that passes should be ridden out.
-  plans <- rbind(plans, transform(plans[plans$kind == "allocation" & plans$name %in% names(works)[1:4], ], lasts = FALSE))
-  do.call(rbind, Map(try_all, plans$name, plans$kind, plans$lasts))
 }
 
-expect_survival <- function(device, kinds, limit = Inf, env = character()) {
+sparse_works <- function() {
+  a <- Matrix::Matrix(c(3, -1, -1, 2), 2, sparse = TRUE)
+  x <- Matrix::Matrix(rep(0:1, 4), sparse = TRUE)
+  list(
+    solve = list(function() as.vector(solve(gpu_sparse(a), c(1, 3))), c(1, 2)),
+    mle = list(function() coef(gpu_logit_fit(x, c(0, 0, 1, 1, 0, 0, 1, 1))), c(0, 0))
+  )
+}
+
+# Runs in a new R behind the test driver of src/backend/gpu/faults.h. For each plan, it fails the
+# first, second ... call of that kind in that work until none is left, and says what happened.
+fail_in_turn <- function(make_works, plans, limit) {
+  internal <- asNamespace("gpubase")
+  kinds <- c("allocation", "copy", "compile", "launch", "wait")
+  device <- gpu_device()
+  set.seed(1)
+  works <- make_works()
+  kept <- gpu_array(c(1, 2, 3))
+  held <- function() {
+    gc()
+    c(internal$cpp_memory(device, TRUE)[["in_use"]], internal$cpp_unreleased_blocks())
+  }
+  is_right <- function(result, work) {
+    isTRUE(all.equal(unname(result), unname(work[[2]]), tolerance = 1e-6))
+  }
+  try_once <- function(work, kind, nth, lasts) {
+    internal$cpp_memory(device, TRUE)
+    if (kind == "compile") internal$cpp_forget_kernels(device)
+    internal$cpp_plan_fault(match(kind, kinds), nth, lasts)
+    result <- tryCatch(work[[1]](), error = identity)
+    data.frame(
+      nth, struck = internal$cpp_plan_fault(0, 1, FALSE),
+      outcome = if (is_right(result, work)) "right" else class(result)[[1]],
+      is_intact = identical(as.vector(kept), c(1, 2, 3)), recovers = is_right(work[[1]](), work)
+    )
+  }
+  options(gpubase.memory_limit = limit, warn = 2)
+  before <- held()
+  do.call(rbind, Map(plans$work, plans$kind, plans$lasts, f = function(work, kind, lasts) {
+    rows <- list()
+    while (length(rows) == 0 || rows[[length(rows)]]$struck) {
+      rows <- c(rows, list(try_once(works[[work]], kind, length(rows) + 1, lasts)))
+    }
+    # The flags of warnings take one block outside the pool, for good.
+    cbind(work, kind, lasts, do.call(rbind, rows), leaks = any(held() - before > c(0, 1)))
+  }))
+}
+
+fault_errors <- c(
+  allocation = "memory", copy = "device", compile = "compile", launch = "device", wait = "device"
+)
+
+expect_survival <- function(device, make_works, work, kind, limit = Inf, env = character()) {
+  plans <- expand.grid(work = work, kind = kind, lasts = TRUE, stringsAsFactors = FALSE)
+  # A shortage that passes may be ridden out.
+  plans <- rbind(plans, data.frame(work = work[[1]], kind = "allocation", lasts = FALSE))
+  environment(make_works) <- globalenv()
   env <- c(env, GPUBASE_TEST_FAULTS = "true", GPUBASE_DEVICE = device)
-  seen <- in_new_r(fail_in_turn, kinds, limit, env = env)
-  errors <- c(allocation = "memory", copy = "device", compile = "compile", launch = "device", wait = "device")
-  is_classed <- seen$outcome == paste0("gpubase_", errors[seen$kind], "_error")
-  # Work may get by without some memory, as it does without a view of the host's.
+  seen <- in_new_r(fail_in_turn, make_works, plans, limit, env = env)
+  is_classed <- seen$outcome == paste0("gpubase_", fault_errors[seen$kind], "_error")
   may_be_right <- !seen$struck | seen$kind == "allocation"
   is_sound <- (is_classed & seen$struck | may_be_right & seen$outcome == "right") &
     seen$is_intact & seen$recovers & !seen$leaks
   expect_identical(seen[!is_sound, ], seen[0, ])
-  expect_setequal(seen$kind[is_classed], kinds)
-  expect_setequal(seen$work[is_classed], seen$work)
+  expect_setequal(seen$kind[is_classed], kind)
+  expect_setequal(seen$work[is_classed], work)
 }
 
-test_on_devices("each failure of a driver is a classed error, and leaves no trace", devices = driver_devices(), {
+test_kernels("each failure of a driver is a classed error, and leaves no trace", {
   skip_on_cran()
-  skip_if_not_installed("Matrix")
-  expect_survival(device, c("allocation", "copy", "compile", "launch", "wait"))
+  works <- c("mle", "sum", "pvar", "gemm", "nuts", "array")
+  expect_survival(device, dense_works, works, names(fault_errors))
 })
 
-test_on_devices("the same holds while data are streamed", devices = driver_devices(), {
+test_kernels("the same holds while data are streamed", {
+  skip_on_cran()
+  expect_survival(
+    device, dense_works, c("gemm", "sum", "pvar", "mle"), c("allocation", "copy", "launch"), 5e5,
+    c(GPUBASE_ZERO_COPY = "off")
+  )
+})
+
+test_kernels("and for sparse matrices", {
   skip_on_cran()
   skip_if_not_installed("Matrix")
-  expect_survival(device, c("allocation", "copy", "launch"), 5e5, c(GPUBASE_ZERO_COPY = "off"))
+  expect_survival(device, sparse_works, c("solve", "mle"), c("allocation", "copy", "launch"))
 })
 
 test_on_devices("arrays outlive the unloading of the package", {

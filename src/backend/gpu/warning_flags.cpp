@@ -10,9 +10,9 @@ constexpr Size kBytes = kWarningCount * size_of(DType::kInteger);
 }  // namespace
 
 const Buffer& WarningFlags::buffer() {
-  if (buffer_.handle != nullptr) return buffer_;
-  pinned_ = driver_.allocate_pinned(kBytes);
-  buffer_ = {driver_.allocate(kBytes), kBytes};
+  if (is_valid_) return buffer_;
+  if (!pinned_) pinned_ = driver_.allocate_pinned(kBytes);
+  if (buffer_.handle == nullptr) buffer_ = {driver_.allocate(kBytes), kBytes};
   if (buffer_.handle == nullptr) {
     throw Error(ErrorKind::kMemory,
                 "The device has no memory left. Remove arrays that you no longer need.");
@@ -22,7 +22,7 @@ const Buffer& WarningFlags::buffer() {
 }
 
 void WarningFlags::collect() {
-  if (buffer_.handle == nullptr) return;
+  if (!is_valid_) return;
   stream_.run(Activity::kDownload, "warnings", kBytes,
               [&] { driver_.copy_to_host(pinned_->data(), buffer_, 0, kBytes); });
   driver_.wait();
@@ -35,9 +35,11 @@ void WarningFlags::collect() {
 }
 
 void WarningFlags::clear() {
+  is_valid_ = false;
   std::memset(pinned_->data(), 0, kBytes);
   stream_.run(Activity::kUpload, "warnings", kBytes,
               [&] { driver_.copy_to_device(Queue::kMain, buffer_, 0, pinned_->data(), kBytes); });
+  is_valid_ = true;
 }
 
 }  // namespace gpubase::gpu

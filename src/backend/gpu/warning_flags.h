@@ -24,6 +24,8 @@ class WarningFlags {
   std::unique_ptr<PinnedMemory> pinned_;
   // Not from the pool, as it lasts as long as the device.
   Buffer buffer_;
+  // False until the flags have been cleared, which may fail.
+  bool is_valid_ = false;
 };
 
 }  // namespace gpubase::gpu
