@@ -153,7 +153,7 @@ test_on_devices("sizes that overflow or pass a limit are refused at once", {
   )
   before <- memory_in_use(device)
   for (call in calls) {
-    error <- tryCatch(eval(call), error = identity)
+    error <- tryCatch(suppressWarnings(eval(call)), error = identity)
     expect_true(inherits(error, c("gpubase_input_error", "gpubase_memory_error")), label = deparse1(call))
   }
   expect_identical(memory_in_use(device), before)
