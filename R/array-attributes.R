@@ -54,6 +54,7 @@ check_sides <- function(sides) {
   if (any(sides > .Machine$integer.max)) {
     stop_input("The result would be ", format_sides(sides), ", and a side is at most 2^31 - 1.")
   }
+  if (prod(sides) > 2^52) stop_input("The result would be ", format_sides(sides), ": too large.")
 }
 
 with_sides <- function(x, sides, labels = NULL) {

@@ -26,6 +26,7 @@ gram <- function(x, of_rows) {
   }
   side <- if (of_rows) c(1, 1) else c(2, 2)
   sides <- dim(x)[side]
+  check_sides(sides)
   half <- cpp_half_gram(as_real(x), nrow(x), ncol(x), of_rows)
   row <- side_counter(x, sides, 1)
   column <- side_counter(x, sides, 2)

@@ -121,8 +121,7 @@ DType parse_type(const std::string& name) {
 }
 
 Size to_size(double number) {
-  constexpr double kLongest = 0x1p52;
-  if (number >= 0 && number <= kLongest) return static_cast<Size>(number);
+  if (number >= 0 && number <= static_cast<double>(kLongestArray)) return static_cast<Size>(number);
   throw Error(ErrorKind::kInput, "An array's length must be between 0 and 2^52.");
 }
 

@@ -1,5 +1,7 @@
 #include "r_sparse.h"
 
+#include <algorithm>
+
 #include "r_array.h"
 #include "stats/conjugate.h"
 
@@ -18,13 +20,13 @@ Backend& r::backend_of(const Sparse& matrix, SEXP device, const std::vector<SEXP
     throw Error(ErrorKind::kInput, "The sparse matrix is on " + id +
                                        ", but `device` is another. Move it with `gpu_sparse()`.");
   }
-  for (SEXP other : others) {
-    if (r::is_array(other) && r::held_in(other).backend != &own) {
-      throw Error(ErrorKind::kInput, "The sparse matrix is on " + id +
-                                         ", but an array is not. Move it with `gpu_array(x, "
-                                         "device = " +
-                                         id + ")`.");
-    }
+  const auto is_elsewhere = [&](SEXP other) {
+    return r::is_array(other) && r::held_in(other).backend != &own;
+  };
+  if (std::any_of(others.begin(), others.end(), is_elsewhere)) {
+    throw Error(ErrorKind::kInput,
+                "The sparse matrix is on " + id +
+                    ", but an array is not. Move it with `gpu_array(x, device = " + id + ")`.");
   }
   return own;
 }
@@ -51,8 +53,7 @@ Array dense_operand(Backend& backend, SEXP x, DType type, Size length) {
 }
 
 MatrixView dense_view(const Array& array, Size rows, Size columns, bool is_transposed) {
-  return is_transposed ? MatrixView::dense(*array.buffer, columns, rows).transpose()
-                       : MatrixView::dense(*array.buffer, rows, columns);
+  return {array.buffer.get(), rows, columns, is_transposed ? columns : rows, 0, is_transposed};
 }
 
 Rcpp::List describe(const Flaw& flaw) {

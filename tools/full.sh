@@ -30,6 +30,7 @@ step_cran() {
   ! grep -E '^Status:.*(ERROR|WARNING)' "$work/cran/gpubase.Rcheck/00check.log"
 }
 
+# shellcheck disable=SC2016 # The dollar is R's.
 step_restricted() {
   local backend
   for backend in cpu opencl ${cuda:+cuda}; do

@@ -75,6 +75,8 @@ time_size <- function(work, size, devices, seconds) {
 time_sizes <- function(sizes, devices, seconds = 0.1) {
   works <- c("sum", "pooled variance", "addition", "dense product", "sparse product")
   cases <- expand.grid(size = sizes, work = works, stringsAsFactors = FALSE)
+  # Beyond this, base R would take minutes over the products.
+  cases <- cases[cases$size <= 1e7 | !endsWith(cases$work, "product"), ]
   table <- do.call(rbind, Map(time_size, cases$work, cases$size, list(devices), seconds))
   `rownames<-`(table, NULL)
 }

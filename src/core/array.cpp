@@ -27,6 +27,10 @@ void require_doubles(const Backend& backend) {
 
 Array allocate_array(Backend& backend, DType type, Size length) {
   if (type == DType::kDouble) require_doubles(backend);
+  // Its bytes would overflow.
+  if (length < 0 || length > kLongestArray) {
+    throw Error(ErrorKind::kInput, "An array's length must be between 0 and 2^52.");
+  }
   return {&backend, backend.pool().allocate(length * size_of(type)), type, length};
 }
 

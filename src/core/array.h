@@ -4,6 +4,9 @@
 
 namespace gpubase {
 
+// As in R, whose doubles count exactly up to here.
+constexpr Size kLongestArray = Size{1} << 52;
+
 // An immutable vector on a device. Its shape is the caller's business.
 struct Array {
   Backend* backend = nullptr;

@@ -25,10 +25,10 @@ double epsilon_of(DType type) {
                                : std::numeric_limits<double>::epsilon();
 }
 
-double element_of(const HostSparse& matrix, Size row, Size column) {
-  const SparseIndex* end = matrix.indices + matrix.starts[row + 1];
-  const SparseIndex* found = std::lower_bound(matrix.indices + matrix.starts[row], end, column);
-  return found != end && *found == column ? matrix.values[found - matrix.indices] : 0;
+double element_of(const HostSparse& matrix, Size i, Size j) {
+  const SparseIndex* end = matrix.indices + matrix.starts[i + 1];
+  const SparseIndex* found = std::lower_bound(matrix.indices + matrix.starts[i], end, j);
+  return found != end && *found == j ? matrix.values[found - matrix.indices] : 0;
 }
 
 std::optional<Flaw> search_for_flaw(const HostSparse& a, double epsilon) {
