@@ -1,7 +1,11 @@
 # A model on its devices, checked, with a handle that must be released. Rows that do not fit there
 # pass through for each step, unless they `must_stay`.
 upload_model <- function(model, device, must_stay = FALSE) {
-  data <- if (is_sparse(model$x)) sparse_data(model, device) else dense_data(model, device, must_stay)
+  data <- if (is_sparse(model$x)) {
+    sparse_data(model, device)
+  } else {
+    dense_data(model, device, must_stay)
+  }
   if (!is.null(data$unusable)) stop_unusable(data, model)
   if (data$weight == 0) {
     release_model(data)
@@ -28,7 +32,10 @@ sparse_data <- function(model, device) {
     x <- upload_sparse(x, "x", "double", cpp_choose_device(device, vectors))
     on.exit(cpp_sparse_release(x))
   }
-  c(cpp_logit_sparse_data(x, vectors, model$add_intercept, device), list(device = cpp_sparse_device(x)))
+  c(
+    cpp_logit_sparse_data(x, vectors, model$add_intercept, device),
+    list(device = cpp_sparse_device(x))
+  )
 }
 
 core_inputs <- function(model) {

@@ -7,7 +7,8 @@ most_sparse_columns <- 10000
 check_sparse_width <- function(columns, name) {
   if (columns > most_sparse_columns) {
     stop_input(
-      "A sparse design can have at most ", whole_number(most_sparse_columns), " columns, but ", name,
+      "A sparse design can have at most ", whole_number(most_sparse_columns), " columns, but ",
+      name,
       " has ", whole_number(columns), ". Merge rare levels, or drop columns."
     )
   }
@@ -38,8 +39,8 @@ sparse_model_matrix <- function(object, data, contrasts.arg = NULL) {
     used <- codes[, k] > 0
     term_columns(variables[used], rownames(codes)[used], codes[used, k])
   })
-  if (has_intercept) blocks <- c(list(term_columns(list(rep(1, nrow(data))), "(Intercept)", 1)), blocks)
-  x <- bind_blocks(blocks, row.names(data))
+  ones <- if (has_intercept) list(term_columns(list(rep(1, nrow(data))), "(Intercept)", 1))
+  x <- bind_blocks(c(ones, blocks), row.names(data))
   attr(x, "assign") <- c(if (has_intercept) 0L, rep(terms, widths))
   if (any(is_factor)) attr(x, "contrasts") <- lapply(variables[is_factor], attr, "contrasts")
   x
@@ -99,7 +100,8 @@ variable_coding <- function(x, name, code) {
   if (!is.factor(x)) {
     values <- matrix(as.double(x), NROW(x), NCOL(x))
     suffixes <- if (ncol(values) > 1) colnames(x) %||% seq_len(ncol(values))
-    return(list(table = transposed_sparse(values), picks = seq_len(nrow(values)), names = paste0(name, suffixes)))
+    table <- transposed_sparse(values)
+    return(list(table = table, picks = seq_len(nrow(values)), names = paste0(name, suffixes)))
   }
   coding <- if (code == 2) Matrix::Diagonal(nlevels(x)) else contrasts_of(x)
   suffixes <- if (code == 2) levels(x) else colnames(coding) %||% seq_len(ncol(coding))
@@ -124,7 +126,9 @@ transposed_sparse <- function(x) {
   is_stored <- is.na(turned) | turned != 0
   places <- which(is_stored)
   starts <- c(0L, cumsum(as.integer(colSums(is_stored))))
-  new_compressed(starts, as.integer((places - 1L) %% ncol(x)), as.double(turned[places]), dim(turned))
+  new_compressed(
+    starts, as.integer((places - 1L) %% ncol(x)), as.double(turned[places]), dim(turned)
+  )
 }
 
 # The entries of one term, in the order of their rows. The first variable's columns vary fastest.
@@ -160,17 +164,18 @@ interact <- function(term, coding) {
   if (sum(as.double(counts)) > .Machine$integer.max) stop_too_many_entries()
   from <- rep.int(seq_along(counts), counts)
   entries <- starts[picks[from]] + sequence(counts)
-  is_first <- is.null(term$names)
+  names <- coding$names
+  if (!is.null(term$names)) names <- as.vector(outer(term$names, names, paste, sep = ":"))
   list(
     rows = term$rows[from],
     columns = term$columns[from] + coding$table@i[entries] * max(length(term$names), 1L),
     values = term$values[from] * coding$table@x[entries],
-    names = if (is_first) coding$names else as.vector(outer(term$names, coding$names, paste, sep = ":"))
+    names = names
   )
 }
 
 stop_too_many_entries <- function() {
-  stop_input("The model matrix has more than 2^31 - 1 entries, the most that a sparse one can hold.")
+  stop_input("The model matrix has more than 2^31 - 1 entries, which is too many.")
 }
 
 bind_blocks <- function(blocks, row_names) {
@@ -179,8 +184,10 @@ bind_blocks <- function(blocks, row_names) {
   if (sum(as.double(counts)) > .Machine$integer.max) stop_too_many_entries()
   blocks <- lapply(blocks, function(block) c(block, list(order = order(block$columns))))
   new_compressed(
-    c(0L, cumsum(as.integer(counts))), as.integer(gathered(function(block) block$rows[block$order] - 1L)),
-    as.double(gathered(function(block) block$values[block$order])), c(length(row_names), length(counts)),
+    c(0L, cumsum(as.integer(counts))),
+    as.integer(gathered(function(block) block$rows[block$order] - 1L)),
+    as.double(gathered(function(block) block$values[block$order])),
+    c(length(row_names), length(counts)),
     list(row_names, gathered(function(block) block$names))
   )
 }

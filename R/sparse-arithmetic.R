@@ -59,7 +59,8 @@ sparse_margin <- function(name, keeps_rows, x, na.rm, dims, ...) {
   has_gaps <- na.rm && anyNA(stored_values(x))
   result <- add_up(if (has_gaps) cpp_sparse_replace_missing(x, FALSE) else x)
   if (name == "mean") {
-    result <- result / (if (has_gaps) count - add_up(cpp_sparse_replace_missing(x, TRUE)) else count)
+    gaps <- if (has_gaps) add_up(cpp_sparse_replace_missing(x, TRUE)) else 0L
+    result <- result / (count - gaps)
   }
   with_names(result, x@labels[[if (keeps_rows) 1 else 2]])
 }

@@ -17,7 +17,8 @@ dimnames.gpu_sparse <- function(x) {
 
 #' @export
 `dimnames<-.gpu_sparse` <- function(x, value) {
-  fits <- is.list(value) && length(value) == 2 && all(lengths(value) == 0 | lengths(value) == dim(x))
+  fits <- is.list(value) && length(value) == 2 &&
+    all(lengths(value) == 0 | lengths(value) == dim(x))
   if (!is.null(value) && !fits) {
     stop_input(
       "The dimnames must be NULL, or a list of two with none or ", format_sides(dim(x)), " names."

@@ -2,7 +2,9 @@
 # usage: Rscript tools/nvrtc.R FOLDER    where the tests ran with GPUBASE_TEST_KERNELS=FOLDER
 sources <- unique(unlist(lapply(dir(commandArgs(TRUE), full.names = TRUE), readRDS)))
 kernels <- system.file("kernels", package = "gpubase")
-files <- grep("^user/|_prelude", dir(kernels, "[.]cl$", recursive = TRUE), value = TRUE, invert = TRUE)
+files <- grep(
+  "^user/|_prelude", dir(kernels, "[.]cl$", recursive = TRUE), value = TRUE, invert = TRUE
+)
 is_used <- vapply(dQuote(files, FALSE), function(file) any(grepl(file, sources, fixed = TRUE)), NA)
 if (!all(is_used)) stop("No test ran ", toString(files[!is_used]))
 

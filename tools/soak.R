@@ -58,4 +58,7 @@ print(rounds)
 # The first rounds compile kernels and fill R's own heap, whose size then wavers by some 10 MB.
 growth <- apply(rounds[8:10, ], 2, min) - apply(rounds[2:4, ], 2, max)
 stopifnot(growth <= c(host = 5, gpubase = 0, card = 0))
-cat("Memory is flat after", format(calls, big.mark = ",", scientific = FALSE), "calls on", device, "\n")
+cat(
+  "Memory is flat after", format(calls, big.mark = ",", scientific = FALSE), "calls on", device,
+  "\n"
+)

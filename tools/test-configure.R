@@ -47,7 +47,8 @@ configure <- function(files = character(), system = "Linux", arguments = charact
   names(values) <- tolower(sub("^#define GPUBASE_(\\w+) .*", "\\1", macros))
   mock <- function(text) gsub(root, "ROOT", text, fixed = TRUE, useBytes = TRUE)
   list(
-    status = run$status, output = mock(run$stdout), makevars = paste(read("Makevars"), collapse = "\n"),
+    status = run$status, output = mock(run$stdout),
+    makevars = paste(read("Makevars"), collapse = "\n"),
     built = c(values$with_cuda, values$with_opencl), folder = mock(values$cuda_folder),
     is_fixed = values$cuda_folder_is_fixed
   )
@@ -88,13 +89,18 @@ test_that("Linux's libraries are found wherever the system keeps them", {
   on_path <- configure("my libs/libOpenCL.so.1", env = c(LD_LIBRARY_PATH = "/none:ROOT/my libs"))
   expect_says(on_path, "OpenCL loader  ROOT/my libs/libOpenCL.so.1")
   cached <- configure("odd/libOpenCL.so.1", prepare = function(root) {
-    script(root, "sbin/ldconfig", sprintf("echo '\tlibOpenCL.so.1 (libc6) => %s/odd/libOpenCL.so.1'", root))
+    script(
+      root, "sbin/ldconfig",
+      sprintf("echo '\tlibOpenCL.so.1 (libc6) => %s/odd/libOpenCL.so.1'", root)
+    )
   })
   expect_says(cached, "OpenCL loader  ROOT/odd/")
   for (file in c("usr/lib/x86_64-linux-gnu/libnvrtc.so.11.2", "opt/cuda/lib/libnvrtc.so.13")) {
     expect_identical(configure(file)$folder, file.path("ROOT", dirname(file)))
   }
-  several <- paste0("usr/local/cuda-", c("11.8", "12.9", "12.10"), "/lib64/libnvrtc.so.", c(11.2, 12, 12))
+  several <- paste0(
+    "usr/local/cuda-", c("11.8", "12.9", "12.10"), "/lib64/libnvrtc.so.", c(11.2, 12, 12)
+  )
   expect_identical(configure(several)$folder, "ROOT/usr/local/cuda-12.10/lib64")
 })
 
@@ -112,21 +118,29 @@ test_that("Windows has its toolkits, drivers and Rtools found", {
   expect_says(configure(layouts, windows, env = older), "version 12", "from CUDA_PATH")
   expect_says(configure(layouts, windows, env = c(CUDA_PATH = "ROOT\\gone")), "version 13")
   too_old <- paste0(toolkits, "v11.0/bin/nvrtc64_110_0.dll")
-  expect_says(configure(c(system32, too_old), windows), "OpenCL, because there is no toolkit", "no Rtools")
+  expect_says(
+    configure(c(system32, too_old), windows), "OpenCL, because there is no toolkit", "no Rtools"
+  )
   radeon <- configure(c(system32[[2]], "tools/x"), windows, env = c(RTOOLS44_HOME = "ROOT\\tools"))
   expect_says(radeon, "OpenCL, because there is a loader", "Rtools44")
   expect_says(configure(system = windows), "install the graphics driver")
-  native <- configure(layouts, windows, prepare = function(root) script(root, "bin/cygpath", "echo C:/x"))
+  native <- configure(
+    layouts, windows, prepare = function(root) script(root, "bin/cygpath", "echo C:/x")
+  )
   expect_identical(native$folder, "C:/x")
 })
 
 test_that("macOS has OpenCL, no CUDA, and a least version", {
   framework <- "System/Library/Frameworks/OpenCL.framework/x"
-  run <- configure(c(framework, toolkit), "Darwin", compiler = "mock-g++ -mmacosx-version-min=10.13")
+  run <- configure(
+    c(framework, toolkit), "Darwin", compiler = "mock-g++ -mmacosx-version-min=10.13"
+  )
   expect_says(run, "macOS", "OpenCL, because", "CUDA Toolkit   not found")
   expect_match(run$makevars, "PKG_CXXFLAGS.*-mmacosx-version-min=10.15")
   expect_false(grepl("macosx", configure(framework, "Darwin")$makevars))
-  expect_says(configure(framework, "Darwin", "--with-backend=cuda"), "no CUDA for macOS", status = 1L)
+  expect_says(
+    configure(framework, "Darwin", "--with-backend=cuda"), "no CUDA for macOS", status = 1L
+  )
   expect_says(configure(system = "FreeBSD"), "FreeBSD")
 })
 
@@ -134,7 +148,9 @@ test_that("a back end can be chosen by an argument, which beats the variable", {
   all <- c(driver, loader, toolkit)
   expected <- list(auto = c(1, 1), cuda = c(1, 0), opencl = c(0, 1), cpu = c(0, 0))
   for (name in names(expected)) {
-    by_argument <- configure(all, "Linux", paste0("--with-backend=", name), c(GPUBASE_BACKEND = "cpu"))
+    by_argument <- configure(
+      all, "Linux", paste0("--with-backend=", name), c(GPUBASE_BACKEND = "cpu")
+    )
     expect_identical(by_argument$built, expected[[name]])
     has_objects <- vapply(c("cuda/c.o", "opencl/d.o"), grepl, NA, by_argument$makevars)
     expect_identical(as.double(has_objects), expected[[name]])

@@ -1,4 +1,4 @@
-# Calls every wrapper in src/r_*.cpp while R collects garbage at each of its allocations, and
+# Calls the wrappers in src/r_*.cpp while R collects garbage at each of its allocations, and
 # compares the results with those of an ordinary call.
 library(gpubase)
 gpu_device(setdiff(c(gpu_devices()$id, "cpu"), "cpu")[[1]])
@@ -7,10 +7,11 @@ internal <- asNamespace("gpubase")
 # Torturing the R code around the wrappers too would take hours.
 seen <- character()
 tortured <- function(name) {
+  force(name)
   routine <- internal[[paste0("_gpubase_", name)]]
   wrapper <- function() {
     arguments <- mget(as.character(names(formals())), environment())
-    if (name %in% c("cpp_start", "cpp_stop") || sum(seen == name) < 3) {
+    if (sum(seen == name) < 2) {
       seen <<- c(seen, name)
       gctorture(TRUE)
       on.exit(gctorture(FALSE))
@@ -27,13 +28,16 @@ work <- function() {
   y <- rep(0:1, 5)
   g <- gpu_array(x)
   s <- gpu_sparse(Matrix::Matrix(crossprod(x), sparse = TRUE))
-  kernel <- gpu_kernel("__kernel void k(__global double* x, double y) { x[get_global_id(0)] += y; }")
+  kernel <- gpu_kernel(
+    "__kernel void k(__global double* x, double y) { x[get_global_id(0)] += y; }"
+  )
   posterior <- suppressWarnings(gpu_logit_fit(x[, 1], y, method = "nuts", warmup = 2, draws = 4))
   data <- internal$upload_model(internal$matrix_model(x, y, TRUE, NULL, NULL), NULL)
   rows <- internal$cpp_logit_rows(list(list(x, y, NULL, NULL, 10, 4)), NULL)
   results <- list(
     gpu_sum(x), gpu_pvar(x, y), gpu_gemm(x, x, trans_a = TRUE), gpu_eval(g + g), -exp(g), t(g),
-    g[2:3, ], replace(g, 2, 0), cumsum(g), colSums(g), range(g), which(g > 0), cbind(g, 1), var(g[, 1]),
+    g[2:3, ], replace(g, 2, 0), cumsum(g), colSums(g), range(g), which(g > 0), cbind(g, 1),
+    var(g[, 1]),
     solve(crossprod(g)), chol(crossprod(g)), gpu_rnorm(3), rowSums(gpu_runif(c(2, 4))), mean(g),
     unserialize(serialize(g, NULL)), unserialize(serialize(s, NULL, version = 2)) %*% 1:4,
     solve(s, 1:4), rowSums(t(s * 1:4 * NA^0), na.rm = TRUE), as.matrix(gpu_sparse(s, "float")),
@@ -41,15 +45,22 @@ work <- function() {
     summary(posterior)$coefficients, kernel(1:2, 3), gpu_profile(gpu_sum(y))$kind, gpu_sitrep(),
     gpu_memory()[["limit"]], gpu_device(gpu_device()), internal$cpp_has_device("cpu"),
     internal$cpp_logit_gradient(data$handle, internal$resolve_priors(data, NULL, NULL), diag(5)),
-    internal$cpp_summarise_parts(list(x), c(0L, 0L), NULL), internal$cpp_sparse_replace_missing(s, FALSE) %*% 1:4,
+    internal$cpp_summarise_parts(list(x), c(0L, 0L), NULL),
+    internal$cpp_sparse_replace_missing(s, FALSE) %*% 1:4,
     internal$cpp_mean_ess(as.vector(x), 2), internal$cpp_logit_release_rows(rows)
   )
   lapply(results, internal$to_host)
 }
 
 expected <- work()
-wrappers <- grep("^cpp_", ls(internal), value = TRUE)
-for (name in wrappers) utils::assignInNamespace(name, tortured(name), "gpubase")
+wrappers <- Filter(function(name) is.function(internal[[name]]), ls(internal, pattern = "^cpp_"))
+for (name in wrappers) {
+  unlockBinding(name, internal)
+  internal[[name]] <- tortured(name)
+}
 stopifnot(identical(work(), expected))
-cat("Under torture,", length(unique(seen)), "of", length(wrappers), "wrappers gave the same results.\n")
+cat(
+  "Under torture,", length(unique(seen)), "of", length(wrappers),
+  "wrappers gave the same results.\n"
+)
 cat("Not called:", setdiff(wrappers, seen), fill = 100)

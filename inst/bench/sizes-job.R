@@ -11,14 +11,17 @@ make_work <- function(work, size) {
       run = function(x, device) gpu_sum(x, device = device)
     ),
     `pooled variance` = list(
-      inputs = list(uniform(size / 2), uniform(size / 2)), base = function(x, y) (var(x) + var(y)) / 2,
+      inputs = list(uniform(size / 2), uniform(size / 2)),
+      base = function(x, y) (var(x) + var(y)) / 2,
       exact = function(x, y) gpubase:::precise_sum(c(x - mean(x), y - mean(y))^2) / (size - 2),
       run = function(x, y, device) gpu_pvar(x, y, device = device)
     ),
     addition = list(
       inputs = list(uniform(size / 2), uniform(size / 2)), base = `+`,
       exact = function(x, y) utils::head(x, 1000) + utils::head(y, 1000),
-      run = function(x, y, device) if (isS4(x)) x + y else as.vector(gpu_array(x, device = device) + y)
+      run = function(x, y, device) {
+        if (isS4(x)) x + y else as.vector(gpu_array(x, device = device) + y)
+      }
     ),
     `dense product` = list(
       inputs = list(matrix(uniform(side^2), side), matrix(uniform(side^2), side)), base = `%*%`,
@@ -26,7 +29,8 @@ make_work <- function(work, size) {
       run = function(a, b, device) gpu_gemm(a, b, device = device)
     ),
     `sparse product` = list(
-      inputs = list(ten_a_row(size / 10, uniform), uniform(size / 10)), base = function(a, b) as.vector(a %*% b),
+      inputs = list(ten_a_row(size / 10, uniform), uniform(size / 10)),
+      base = function(a, b) as.vector(a %*% b),
       exact = function(a, b) colSums(matrix(utils::head(a@x * b[a@j + 1], 10000), 10)),
       run = function(a, b, device) gpu_gemm(a, b, device = device)
     )
@@ -37,7 +41,8 @@ ten_a_row <- function(order, values) {
   columns <- (0:9 + runif(10 * order)) * order / 10
   methods::new(
     methods::getClass("dgRMatrix", where = asNamespace("Matrix")),
-    p = 10L * 0:order, j = as.integer(columns), x = values(10 * order), Dim = rep(as.integer(order), 2)
+    p = 10L * 0:order, j = as.integer(columns), x = values(10 * order),
+    Dim = rep(as.integer(order), 2)
   )
 }
 

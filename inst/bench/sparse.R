@@ -93,6 +93,7 @@ design <- inputs$scattered(rep(20, 2e6), 2000)
 bench$write_table(rbind(
   products("laplacian", grid, c(devices, "Matrix")),
   products("power law", inputs$power_law(1e6), c(devices, "Matrix")),
-  products("design", design, bench$devices), products("transposed design", t(design), bench$devices),
+  products("design", design, bench$devices),
+  products("transposed design", t(design), bench$devices),
   conjugate_gradients(grid), fits(design)
 ), "sparse")

@@ -29,8 +29,12 @@ test_that("the sparse model matrix is model.matrix()'s", {
     expect_equal(attr(x, "contrasts"), attr(expected, "contrasts"))
   }
   for (formula in formulas) compare(formula)
-  compare(y ~ group * sex + grade, list(group = "contr.sum", sex = contr.SAS, grade = diag(4)[, 2:3]))
-  withr::with_options(list(contrasts = c("contr.helmert", "contr.treatment")), compare(y ~ sex * grade))
+  compare(
+    y ~ group * sex + grade, list(group = "contr.sum", sex = contr.SAS, grade = diag(4)[, 2:3])
+  )
+  withr::with_options(
+    list(contrasts = c("contr.helmert", "contr.treatment")), compare(y ~ sex * grade)
+  )
 })
 
 test_on_devices("a sparse formula gives glm()'s fit", {
@@ -39,7 +43,9 @@ test_on_devices("a sparse formula gives glm()'s fit", {
   fits <- list(
     gpu_logit_fit(y ~ region + age + gappy + group * sex, data, sparse = TRUE),
     gpu_logit_fit(y ~ 0 + region + dose, data, weights = w, offset = exposure, sparse = TRUE),
-    gpu_logit_fit(cbind(successes, trials - successes) ~ region + offset(dose), data, sparse = TRUE),
+    gpu_logit_fit(
+      cbind(successes, trials - successes) ~ region + offset(dose), data, sparse = TRUE
+    ),
     gpu_logit_fit(y ~ 1, data, sparse = TRUE)
   )
   for (fit in fits) expect_like_glm(fit, dense_glm(fit))
@@ -80,7 +86,9 @@ test_on_devices("a design wider than one window of the kernel reaches its exact 
   information <- Matrix::crossprod(x * sqrt(chance * (1 - chance)))
   probe <- rnorm(ncol(x))
   root <- fit$covariance_root
-  expect_equal(as.vector(information %*% (root %*% crossprod(root, probe))), probe, tolerance = 1e-5)
+  expect_equal(
+    as.vector(information %*% (root %*% crossprod(root, probe))), probe, tolerance = 1e-5
+  )
 })
 
 test_on_devices("aliased and ill-conditioned sparse columns are treated as glm() treats them", {
@@ -91,7 +99,8 @@ test_on_devices("aliased and ill-conditioned sparse columns are treated as glm()
   data$y[1:400] <- rep(0:1, each = 200)
   data$sex[data$group == "c"] <- "f"
   formulas <- c(
-    y ~ year + I(year^2) + I(age * 1e9) + I(dose * 1e-6), y ~ age + dose + I(age + dose) + group * sex,
+    y ~ year + I(year^2) + I(age * 1e9) + I(dose * 1e-6),
+    y ~ age + dose + I(age + dose) + group * sex,
     y ~ county + town + year + I(year^2)
   )
   for (formula in formulas) {
@@ -133,14 +142,18 @@ test_on_devices("the methods of a sparse fit are glm()'s, or say that they would
   }
   new <- data[1:6, ]
   new$group[1] <- new$smokes[2] <- NA
-  expect_equal(predict(fit, new, se.fit = TRUE), predict(reference, new, se.fit = TRUE), tolerance = 1e-6)
+  expect_equal(
+    predict(fit, new, se.fit = TRUE), predict(reference, new, se.fit = TRUE), tolerance = 1e-6
+  )
   expect_length(predict(fit, new[0, ]), 0)
   expect_equal(anova(fit)$Deviance, anova(reference)$Deviance, tolerance = 1e-6)
   expect_equal(drop1(fit)$AIC, drop1(reference)$AIC)
   expect_equal(add1(fit, ~ . + sex)$AIC, add1(reference, ~ . + sex)$AIC)
   expect_equal(confint(fit, 2), confint(update(fit, sparse = FALSE), 2), tolerance = 1e-6)
   expect_identical(predict(unserialize(serialize(fit, NULL)), new), predict(fit, new))
-  calls <- expression(influence(fit), fit$qr, predict(fit, type = "terms"), anova(fit, test = "Rao"))
+  calls <- expression(
+    influence(fit), fit$qr, predict(fit, type = "terms"), anova(fit, test = "Rao")
+  )
   for (call in calls) expect_input_error(eval(call), "would make the sparse model matrix dense")
 })
 
@@ -192,7 +205,9 @@ test_on_devices("the sparse gradient is the exact one, for any number of chains"
       crossprod(design, weights * (data$y - plogis(eta))),
       colSums(weights * (plogis(eta, log.p = TRUE) - (1 - data$y) * eta))
     )
-    expect_equal(cpp_logit_gradient(placed$handle, flat, points), unname(expected), tolerance = 1e-12)
+    expect_equal(
+      cpp_logit_gradient(placed$handle, flat, points), unname(expected), tolerance = 1e-12
+    )
     expect_equal(cpp_logit_deviations(placed$handle), unname(apply(design, 2, sd)))
     release_model(placed)
   }
@@ -229,7 +244,9 @@ test_that("bad sparse designs are refused at once", {
   expect_input_error(gpu_logit_fit(y ~ a, data, contrasts = summed, sparse = TRUE), "has 99,999")
   expect_input_error(gpu_logit_fit(y ~ a, data, sparse = NA), "`sparse` must be TRUE or FALSE")
   x <- Matrix::sparseMatrix(c(1, 3, 4), c(1, 2, 2), x = c(1, 2, NA))
-  expect_input_error(gpu_logit_fit(x, c(0, 1, 0, 1)), "Column `x2` of `x` must be finite, but row 4")
+  expect_input_error(
+    gpu_logit_fit(x, c(0, 1, 0, 1)), "Column `x2` of `x` must be finite, but row 4"
+  )
   expect_input_error(gpu_logit_fit(x, c(0, 2, 0, 1)), "row 2 of the response")
   expect_input_error(gpu_logit_fit(x, 0:1), "one value for each of the 4 rows")
   expect_input_error(gpu_logit_fit(x, c(0, 1, 0, 1), device = c("cpu", "cpu")), "on one device")

@@ -75,7 +75,8 @@ test_on_devices("vectors, dimnames and empty sides are treated as %*% treats the
   expect_as_matrix(crossprod(a, 1:2), crossprod(dense, 1:2))
   expect_as_matrix(crossprod(1:2, a), crossprod(1:2, dense))
   expect_as_matrix(a %*% Matrix::Matrix(named + 0), dense %*% named)
-  for (vector in list(c(1, 2, 4), c(i = 1, j = 2, k = 4), cbind(c(1, 2, 4)), cbind(v = c(1, 2, 4)))) {
+  v <- c(1, 2, 4)
+  for (vector in list(v, setNames(v, 1:3), matrix(v), cbind(v))) {
     expect_as_matrix(a %*% gpu_array(vector), dense %*% vector)
     expect_as_matrix(`dimnames<-`(a, NULL) %*% gpu_array(vector), unname(dense) %*% vector)
   }

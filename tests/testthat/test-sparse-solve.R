@@ -11,7 +11,9 @@ test_on_devices("conjugate gradients give Matrix's solution within the tolerance
   systems <- list(
     laplacian(30), Matrix::Diagonal(nrow(counties)) - 0.9 * counties,
     Matrix::crossprod(from_matrix_package("KNex")), Matrix::Diagonal(x = 1:5), general(matrix(4)),
-    hub + Matrix::t(hub) + Matrix::Diagonal(x = 1 + Matrix::rowSums(abs(hub) + abs(Matrix::t(hub)))),
+    hub + Matrix::t(hub) + Matrix::Diagonal(
+      x = 1 + Matrix::rowSums(abs(hub) + abs(Matrix::t(hub)))
+    ),
     uneven %*% laplacian(20) %*% uneven
   )
   for (x in systems) {
@@ -60,7 +62,9 @@ test_on_devices("symmetry is judged by the values, within rounding", {
     expect_equal(as.vector(solve(a, 1:25)), solve(as.matrix(x), 1:25))
   }
   nudged[1, 2] <- -1.001
-  expect_input_error(solve(gpu_sparse(nudged), 1:25), "not symmetric: a[1, 2] is -1.001, but a[2, 1] is -1.")
+  expect_input_error(
+    solve(gpu_sparse(nudged), 1:25), "not symmetric: a[1, 2] is -1.001, but a[2, 1] is -1."
+  )
   expect_input_error(solve(gpu_sparse(x) * 1:25, 1:25), "not symmetric")
   expect_input_error(solve(gpu_sparse(Matrix::triu(x)), 1:25), "but a[2, 1] is 0.")
 })
@@ -93,11 +97,15 @@ test_on_devices("a run that does not converge says so, with its true residual", 
   # One step goes along b, as the diagonal is constant.
   first <- b * sum(b^2) / sum(b * (x %*% b))
   expected <- format(relative_residual(x, first, b), digits = 3)
-  expect_input_error(solve(gpu_sparse(x), b, maxit = 1), paste("is", expected, "after 1 iteration."))
+  expect_input_error(
+    solve(gpu_sparse(x), b, maxit = 1), paste("is", expected, "after 1 iteration.")
+  )
   expect_input_error(solve(gpu_sparse(x), b + 1:100, maxit = 11), "after 11 iterations.")
   b <- sqrt(1:100)
   expect_input_error(solve(gpu_sparse(x), b, tol = 1e-30), "rounding keeps the residual")
-  expect_warning(near <- solve(gpu_sparse(x), b, tol = 1e-16), class = "gpubase_convergence_warning")
+  expect_warning(
+    near <- solve(gpu_sparse(x), b, tol = 1e-16), class = "gpubase_convergence_warning"
+  )
   expect_lte(relative_residual(x, near, b), 1e-14)
 })
 

@@ -32,7 +32,8 @@ test_on_devices("every kind of sparse matrix goes there and back", {
 })
 
 test_on_devices("large matrices are transposed whole, on any number of threads", {
-  for (x in list(with_row_lengths(rep(20, 40000), 50), Matrix::rsparsematrix(7e4, 9e4, nnz = 6e5))) {
+  tall <- with_row_lengths(rep(20, 40000), 50)
+  for (x in list(tall, Matrix::rsparsematrix(7e4, 9e4, nnz = 6e5))) {
     for (threads in c(1, 3)) {
       a <- withr::with_options(list(gpubase.threads = threads), gpu_sparse(x))
       expect_identical(methods::as(t(a), "CsparseMatrix"), Matrix::t(x))
@@ -55,7 +56,9 @@ test_on_devices("a sparse matrix changes its type and its device", {
 })
 
 test_on_devices("printing shows the shape and a corner", {
-  a <- gpu_sparse(Matrix::sparseMatrix(1:2, 2:1, x = c(1.5, NA), dimnames = list(c("a", "b"), NULL)))
+  a <- gpu_sparse(
+    Matrix::sparseMatrix(1:2, 2:1, x = c(1.5, NA), dimnames = list(c("a", "b"), NULL))
+  )
   expect_identical(capture.output(a), c(
     paste0("<gpu_sparse: 2 x 2 double with 2 entries on ", device, ">"),
     "  [,1] [,2]", "a    .  1.5", "b   NA    ."
@@ -109,13 +112,17 @@ test_that("an invalid or damaged object is an input error", {
   a <- gpu_sparse(x, device = "cpu")
   expect_input_error(broken(a, "sides", c(3L, 5L)) %*% 1:5, "do not match")
   expect_input_error(broken(a, "handle", gpu_array(1)@handle) %*% 1:2, "holds no values")
-  expect_input_error(methods::new("gpu_sparse", sides = c(1L, 1L), type = "double") %*% 1, "holds no")
+  expect_input_error(
+    methods::new("gpu_sparse", sides = c(1L, 1L), type = "double") %*% 1, "holds no"
+  )
 
   bytes <- serialize(a, NULL)
   start <- grepRaw("gpubaseS", bytes, fixed = TRUE)
   changed <- function(offset, value) unserialize(replace(bytes, start + offset, as.raw(value)))
   expect_input_error(as.matrix(changed(8, 2)), "newer gpubase")
-  for (offset in c(12, 16, 68, 96, 112)) expect_input_error(as.matrix(changed(offset, 9)), "damaged")
+  for (offset in c(12, 16, 68, 96, 112)) {
+    expect_input_error(as.matrix(changed(offset, 9)), "damaged")
+  }
 })
 
 test_that("what a sparse matrix cannot do is refused by name", {
