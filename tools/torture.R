@@ -6,19 +6,18 @@ internal <- asNamespace("gpubase")
 
 # Torturing the R code around the wrappers too would take hours.
 seen <- character()
-tortured <- function(name) {
-  force(name)
-  routine <- internal[[paste0("_gpubase_", name)]]
+tortured <- function(wrapper_name) {
+  routine <- internal[[paste0("_gpubase_", wrapper_name)]]
   wrapper <- function() {
-    arguments <- mget(as.character(names(formals())), environment())
-    if (sum(seen == name) < 2) {
-      seen <<- c(seen, name)
+    given <- mget(as.character(names(formals())), environment())
+    if (sum(seen == wrapper_name) < 2) {
+      seen <<- c(seen, wrapper_name)
       gctorture(TRUE)
       on.exit(gctorture(FALSE))
     }
-    do.call(.Call, c(list(routine), unname(arguments)), quote = TRUE)
+    do.call(.Call, c(list(routine), unname(given)), quote = TRUE)
   }
-  formals(wrapper) <- formals(internal[[name]])
+  formals(wrapper) <- formals(internal[[wrapper_name]])
   wrapper
 }
 
