@@ -47,13 +47,12 @@ new_compressed <- function(starts, indices, values, sides, labels = list(NULL, N
 
 sparse_classes <- c("sparseMatrix", "CsparseMatrix", "dgCMatrix", "RsparseMatrix", "TsparseMatrix")
 
-# Matrix is not loaded here, which setAs() would remark on.
+# Matrix is not loaded here, which setAs() would warn about.
 for (class in sparse_classes) {
-  suppressMessages(methods::setAs("gpu_sparse", class, eval(bquote(function(from) {
-    methods::as(as_host_sparse(from), .(class))
-  }))))
+  convert <- eval(bquote(function(from) methods::as(as_host_sparse(from), .(class))))
+  suppressWarnings(suppressMessages(methods::setAs("gpu_sparse", class, convert)))
 }
-rm(class)
+rm(class, convert)
 methods::setAs("gpu_sparse", "matrix", function(from) dense_corner(from, dim(from), 0))
 
 #' @export

@@ -20,7 +20,7 @@
 #' @param ... Not used.
 #' @return A `gpu_array` in the shape of `b`. It is in single precision if `a` is and `b` holds no
 #'   doubles.
-#' @export
+#' @method solve gpu_sparse
 #' @examplesIf requireNamespace("Matrix", quietly = TRUE)
 #' a <- Matrix::bandSparse(5, k = 0:1, diagonals = list(rep(2, 5), rep(-1, 4)), symmetric = TRUE)
 #' solve(gpu_sparse(a), rep(1, 5))

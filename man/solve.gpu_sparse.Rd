@@ -4,7 +4,7 @@
 \alias{solve.gpu_sparse}
 \title{Solve a sparse positive definite system}
 \usage{
-solve.gpu_sparse(a, b, tol = 1e-10, maxit = NULL, ...)
+\method{solve}{gpu_sparse}(a, b, tol = 1e-10, maxit = NULL, ...)
 }
 \arguments{
 \item{a}{A \code{\link[=gpu_sparse]{gpu_sparse()}} matrix whose values are symmetric and positive definite.}
