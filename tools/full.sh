@@ -84,7 +84,7 @@ step_small() {
 
 step_oclgrind() {
   install_packages oclgrind
-  GPUBASE_OPENCL_LIBRARY=$(dpkg -L liboclgrind-21.10 | grep 'liboclgrind-rt\.so$') \
+  GPUBASE_OPENCL_LIBRARY=$(dpkg -L oclgrind | grep 'liboclgrind-rt\.so$') \
     GPUBASE_DEVICE=opencl:0 GPUBASE_POOL=off oclgrind --data-races --max-errors 10 \
     --log "$work/oclgrind.log" Rscript tools/kernel-tour.R small
   ! grep . "$work/oclgrind.log"
