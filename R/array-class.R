@@ -71,7 +71,7 @@ is_gpu_array <- function(x) {
 }
 
 is_on_device <- function(x) {
-  isS4(x) && any(oldClass(x) == c("gpu_array", "gpu_sparse"))
+  is_gpu_array(x) || is_gpu_sparse(x)
 }
 
 element_type <- function(x) {

@@ -125,9 +125,7 @@ product_shape <- function(a, b) {
     )
   }
   sides <- c(left$sides[[1]], right$sides[[2]], left$sides[[2]])
-  if (max(sides[1:2]) > .Machine$integer.max || prod(sides[1:2]) > 2^52) {
-    stop_input("The product of `a` and `b` would be ", format_sides(sides[1:2]), ": too large.")
-  }
+  check_sides(sides[1:2])
   attributes <- list(dim = as.integer(sides[1:2]))
   labels <- c(left$labels[1] %||% list(NULL), right$labels[2] %||% list(NULL))
   if (!any(nzchar(names(labels)))) names(labels) <- NULL

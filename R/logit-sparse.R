@@ -8,8 +8,7 @@ check_sparse_width <- function(columns, name) {
   if (columns > most_sparse_columns) {
     stop_input(
       "A sparse design can have at most ", whole_number(most_sparse_columns), " columns, but ",
-      name,
-      " has ", whole_number(columns), ". Merge rare levels, or drop columns."
+      name, " has ", whole_number(columns), ". Merge rare levels, or drop columns."
     )
   }
 }

@@ -42,11 +42,10 @@ akaike <- function(fit) {
 }
 
 # The fit as an ordinary glm, for methods that read many of those elements.
-as_glm <- function(fit, with_qr = TRUE) {
+as_glm <- function(fit, with_qr = TRUE, x = model.matrix(fit)) {
   if (with_qr) require_dense(fit, "This needs a QR decomposition, which")
   family <- binomial()
   rows <- fit_rows(fit)
-  x <- model.matrix(fit)
   eta <- linear_predictor(fit, x, rows$offset)
   mu <- family$linkinv(eta)
   slope <- family$mu.eta(eta)

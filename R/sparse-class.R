@@ -64,7 +64,7 @@ is_gpu_sparse <- function(x) {
 }
 
 is_from_matrix <- function(x, class) {
-  isS4(x) && !is_gpu_array(x) && !is_gpu_sparse(x) && methods::is(x, class)
+  isS4(x) && !is_on_device(x) && methods::is(x, class)
 }
 
 # From Matrix 1.5-4 on, a diagonal matrix may be no sparseMatrix.

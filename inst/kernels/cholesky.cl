@@ -8,7 +8,7 @@ __kernel void GROUP_SIZE(GROUP) cholesky(__global real* a, i64 offset, i64 strid
   for (int at = me; at < n * n; at += GROUP) {
     if (at % n >= at / n) block[at / n][at % n] = a[at / n * stride + at % n];
   }
-  barrier(CLK_LOCAL_MEM_FENCE);
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 
   for (int j = 0; j < n; ++j) {
     const real root = block[j][j] > 0 ? sqrt(block[j][j]) : FLOAT_NAN;

@@ -15,12 +15,6 @@ constexpr Size kWidestPanel = 64;
 constexpr Size kPanelShare = 4;
 
 template <class Record>
-SharedBuffer upload_indices(Backend& backend, const Record* records, Size count) {
-  const Size numbers = count * Size{sizeof(Record)} / Size{sizeof(SparseIndex)};
-  return store(backend, host_vector(records, DType::kInteger, numbers)).buffer;
-}
-
-template <class Record>
 SharedBuffer upload_any(Backend& backend, const std::vector<Record>& records) {
   if (records.empty()) return nullptr;
   return upload_indices(backend, records.data(), static_cast<Size>(records.size()));

@@ -5,6 +5,9 @@
 
 namespace gpubase {
 
+// The time of an entry in a product, in multiply-adds: it reads from anywhere in the memory.
+constexpr double kWorkOfEntry = 40;
+
 // An immutable sparse matrix on a device. It is held both ways round, so that every product reads
 // rows and needs no atomic additions. A symmetric one shares the two.
 struct Sparse {
@@ -27,6 +30,13 @@ struct Sparse {
 
 inline Expr values_of(const Compressed& matrix) {
   return device_vector(matrix.values, matrix.type, matrix.entries);
+}
+
+// A record is made of indices alone.
+template <class Record>
+SharedBuffer upload_indices(Backend& backend, const Record* records, Size count) {
+  const Size numbers = count * Size{sizeof(Record)} / Size{sizeof(SparseIndex)};
+  return store(backend, host_vector(records, DType::kInteger, numbers)).buffer;
 }
 
 // `by_columns` is valid.

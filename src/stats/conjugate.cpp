@@ -16,9 +16,8 @@ constexpr double kAsymmetry = 100;
 constexpr Size kLeastBatch = 8;
 constexpr Size kMostBatch = 128;
 constexpr Size kWastedShare = 8;
+// A run of fewer steps has seen too few directions to vouch for the matrix, so a probe takes these.
 constexpr Size kProbeSteps = 24;
-// A step's time for each entry, in multiply-adds.
-constexpr double kWorkOfEntry = 40;
 
 double epsilon_of(DType type) {
   return type == DType::kFloat ? std::numeric_limits<float>::epsilon()

@@ -4,12 +4,11 @@
 
 #include "backend/gpu/code_generation.h"
 #include "core/host.h"
+#include "core/sparse.h"
 
 namespace gpubase::gpu {
 namespace {
 
-// What a read from anywhere in the memory may cost, in multiply-adds.
-constexpr double kWorkOfEntry = 40;
 // Columns for one launch. Their carries then take half a byte for each entry.
 constexpr Size kMostColumns = 64;
 // As in sparse_carries.cl.
@@ -123,9 +122,7 @@ void GpuBackend::weighted_gram(const WeightedGram& gram, const Buffer& result) {
   });
   const Compressed& x = gram.by_rows;
   const auto count = static_cast<Size>(gram.pieces.size());
-  const SharedBuffer pieces = pool_.allocate(count * Size{sizeof(GramPiece)});
-  upload(*pieces, DType::kInteger, gram.pieces.data(), DType::kInteger,
-         count * Size{sizeof(GramPiece) / sizeof(SparseIndex)});
+  const SharedBuffer pieces = upload_indices(*this, gram.pieces.data(), count);
 
   const Size windows = ceil_div(x.columns, kGramWindow);
   const Size row_reads = round_up(ceil_div(x.entries, x.rows) + 1, kGramGroup) * windows;
