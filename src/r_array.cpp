@@ -26,7 +26,7 @@ SEXP preserved(SEXP object) {
 SEXP shared_name(DType type) {
   static SEXP names[kTypeCount] = {};
   SEXP& name = names[static_cast<int>(type)];
-  if (name == nullptr) name = preserved(Rf_mkString(type_name(type).data()));
+  if (name == nullptr) name = preserved(Rf_mkString(std::string(type_name(type)).c_str()));
   return name;
 }
 
@@ -41,15 +41,19 @@ void* writable(SEXP vector) {
                                      id + ". Move it with `gpu_array(x, device = " + id + ")`.");
 }
 
+std::uint64_t fresh_seed() {
+  const auto now = std::chrono::system_clock::now().time_since_epoch().count();
+  return (std::uint64_t{std::random_device()()} << 32) ^ now;
+}
+
 }  // namespace
 
 SEXP next_id() {
-  static int generation = -1;
-  static std::mt19937_64 random;
+  static int generation = process_generation();
+  static std::mt19937_64 random(fresh_seed());
   if (generation != process_generation()) {
     generation = process_generation();
-    const auto now = std::chrono::system_clock::now().time_since_epoch().count();
-    random.seed((std::uint64_t{std::random_device()()} << 32) ^ now);
+    random.seed(fresh_seed());
   }
   return Rf_mkString(std::to_string(random()).c_str());
 }

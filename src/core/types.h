@@ -53,7 +53,7 @@ constexpr std::string_view type_name(DType type) {
 }
 
 template <class To, class From>
-To bit_cast(const From& from) {
+To bit_cast(const From& from) noexcept {
   static_assert(sizeof(To) == sizeof(From));
   To to;
   std::memcpy(&to, &from, sizeof to);
@@ -64,8 +64,8 @@ To bit_cast(const From& from) {
 constexpr std::uint32_t kNaPayload = 1954;
 constexpr std::int32_t kIntegerNa = std::numeric_limits<std::int32_t>::min();
 
-inline double double_na() { return bit_cast<double>(0x7FF0000000000000ULL | kNaPayload); }
-inline float float_na() { return bit_cast<float>(0x7FC00000U | kNaPayload); }
+inline double double_na() noexcept { return bit_cast<double>(0x7FF0000000000000ULL | kNaPayload); }
+inline float float_na() noexcept { return bit_cast<float>(0x7FC00000U | kNaPayload); }
 
 inline bool is_na(double x) {
   return x != x && static_cast<std::uint32_t>(bit_cast<std::uint64_t>(x)) == kNaPayload;

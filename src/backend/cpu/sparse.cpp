@@ -67,7 +67,7 @@ void run_politely(Size count, Size work, const Task& task) {
 
 // Floats are summed as doubles, since a row may be long.
 template <int width, class Real, class Stride>
-void multiply_run(const SparseMap<Real>& a, RowRun rows, const MatrixView& b, Stride stride,
+void multiply_run(const SparseMap<Real>& a, RowRun rows, const MatrixView& b, const Stride& stride,
                   const MatrixView& c) {
   using Run = Eigen::Array<Real, width, 1>;
   const Real* factor = b.data<Real>();
@@ -86,7 +86,7 @@ void multiply_run(const SparseMap<Real>& a, RowRun rows, const MatrixView& b, St
 }
 
 template <class Real, class Stride>
-void multiply_rows(const Compressed& matrix, RowRun rows, const MatrixView& b, Stride stride,
+void multiply_rows(const Compressed& matrix, RowRun rows, const MatrixView& b, const Stride& stride,
                    const MatrixView& c) {
   const SparseMap<Real> a = as_eigen<Real>(matrix);
   for (Size first = 0; first < b.columns;) {

@@ -30,8 +30,10 @@ Address DeviceMemory::allocate(Size bytes) {
 }
 
 void DeviceMemory::release(Address block) noexcept {
-  auto slab = slabs_.upper_bound(block);
-  if (slab == slabs_.begin() || block >= (--slab)->first + kSlabBytes) return to_driver(block);
+  const auto above = slabs_.upper_bound(block);
+  if (above == slabs_.begin()) return to_driver(block);
+  const auto slab = std::prev(above);
+  if (block >= slab->first + kSlabBytes) return to_driver(block);
   if (--slab->second > 0) return;
   if (slab->first == open_slab_) open_slab_ = 0;
   to_driver(slab->first);

@@ -212,7 +212,7 @@ class OpenclDriver final : public gpu::Driver {
   }
 
   std::unique_ptr<gpu::PinnedMemory> allocate_results(Size bytes) override {
-    auto coherent = gpu::shared_memory_of(*this) != nullptr
+    auto coherent = shared_memory_ && gpu::shared_memory_of(*this) != nullptr
                         ? shared_memory_->allocate_coherent(bytes)
                         : nullptr;
     return coherent ? std::move(coherent) : allocate_pinned(bytes);
