@@ -82,11 +82,12 @@ step_small() {
   POCL_MAX_WORK_GROUP_SIZE=32 POCL_MEMORY_LIMIT=1 run_tests opencl:0
 }
 
+# Oclgrind lacks an intrinsic that comes of inlining a function with `restrict` parameters.
 step_oclgrind() {
   install_packages oclgrind
   GPUBASE_OPENCL_LIBRARY=$(dpkg -L oclgrind | grep 'liboclgrind-rt\.so$') \
     GPUBASE_DEVICE=opencl:0 GPUBASE_POOL=off oclgrind --data-races --max-errors 10 \
-    --log "$work/oclgrind.log" Rscript tools/kernel-tour.R small
+    --build-options -Drestrict= --log "$work/oclgrind.log" Rscript tools/kernel-tour.R small
   ! grep . "$work/oclgrind.log"
 }
 

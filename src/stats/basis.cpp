@@ -37,13 +37,14 @@ Basis::Basis(const LogitData& data, const std::vector<double>& fixed)
   // Centring adds multiples of the intercept to later columns, so it must be first and free.
   const bool centres =
       data.leads_with_ones() && std::isnan(fixed.front()) && data.sparse_device() == nullptr;
+  const std::vector<ColumnRange> ranges = data.weighted_ranges();
   for (Size j = 0; j < data.coefficients(); ++j) {
     if (!std::isnan(fixed[j])) {
       origin_[j] = fixed[j];
       continue;
     }
     kept_.push_back(j);
-    const ColumnRange& range = data.ranges()[j];
+    const ColumnRange& range = ranges[j];
     const double centre = centres && j > 0 ? range.mean : 0;
     const double half_reach =
         std::max(range.greatest / 2 - centre / 2, centre / 2 - range.least / 2);

@@ -85,6 +85,23 @@ Partial survey(const LogitBlock& block) {
   return {{next, ranges.end()}, total_response(block, ranges.front())};
 }
 
+Partial weighted_ranges(const LogitBlock& block) {
+  std::vector<Reduction> reductions;
+  add_columns(block.x, Statistic::kRange, reductions);
+  if (block.weights.buffer) {
+    const MatrixView& view = block.weights.view;
+    const Expr weights = device_vector(block.weights.buffer, kDouble, view.offset + view.rows);
+    const Expr first = scalar(static_cast<double>(view.offset), DType::kIndex);
+    for (Reduction& reduction : reductions) {
+      Expr& values = reduction.values;
+      const Expr weight = gather(weights, counter(values->length, {1, view.rows}) + first);
+      values =
+          operation("ifelse", {operation(">", {weight, scalar(0)}), values, scalar(double_na())});
+    }
+  }
+  return {block.backend->reduce(reductions), {}};
+}
+
 Partial moments(const LogitBlock& block) {
   std::vector<Reduction> reductions;
   add_columns(block.x, Statistic::kMoments, reductions);
@@ -183,6 +200,7 @@ Partial LogitBlock::answer(const Query& query, const std::function<void()>& mean
   if (query.kind == Query::Kind::kNewton) return newton(*this, query, meanwhile);
   Progress::advance(Progress::Unit::kRows, static_cast<double>(y.view.rows));
   if (query.kind == Query::Kind::kSurvey) return survey(*this);
+  if (query.kind == Query::Kind::kWeightedRanges) return weighted_ranges(*this);
   return query.kind == Query::Kind::kMoments ? moments(*this) : predictors(*this, query);
 }
 

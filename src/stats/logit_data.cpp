@@ -12,6 +12,16 @@ namespace {
 // The direction is a Newton step, whose finite part has not quite died out.
 constexpr double kSeparationSlack = 1e-6;
 
+std::vector<ColumnRange> ranges_of(const Partial& answer, double rows) {
+  std::vector<ColumnRange> ranges;
+  for (const Summary& column : answer.summaries) {
+    const double mean = column.total.sum / rows;
+    ranges.push_back({column.least, column.greatest,
+                      std::clamp(std::isnan(mean) ? 0 : mean, column.least, column.greatest)});
+  }
+  return ranges;
+}
+
 }  // namespace
 
 LogitData::LogitData(std::unique_ptr<Rows> rows, bool intercept) : rows_(std::move(rows)) {
@@ -22,11 +32,7 @@ LogitData::LogitData(std::unique_ptr<Rows> rows, bool intercept) : rows_(std::mo
                 "There are no rows to fit: check `data`, `subset` and missing values.");
   totals_ = {sums[Query::kRows],      sums[Query::kWeight],       sums[Query::kSuccesses],
              sums[Query::kSaturated], sums[Query::kWeightedRows], sums[Query::kFractional]};
-  for (const Summary& column : survey.summaries) {
-    const double mean = column.total.sum / totals_.rows;
-    ranges_.push_back({column.least, column.greatest,
-                       std::clamp(std::isnan(mean) ? 0 : mean, column.least, column.greatest)});
-  }
+  ranges_ = ranges_of(survey, totals_.rows);
   const auto ones = std::find_if(ranges_.begin(), ranges_.end(), [](const ColumnRange& range) {
     return range.least == 1 && range.greatest == 1;
   });
@@ -46,6 +52,16 @@ Partial LogitData::ask(const Query& query) const {
   const Progress progress("Pass " + std::to_string(++passes_) + " over the rows",
                           Progress::Unit::kRows, totals_.rows);
   return rows_->answer(query);
+}
+
+std::vector<ColumnRange> LogitData::weighted_ranges() const {
+  const bool has_both = totals_.weighted_rows > 0 && totals_.weighted_rows < totals_.rows;
+  const bool has_columns = coefficients() > (added_intercept_ ? 1 : 0);
+  if (!has_both || !has_columns || sparse_device() != nullptr) return ranges_;
+  std::vector<ColumnRange> ranges =
+      ranges_of(ask({Query::Kind::kWeightedRanges}), totals_.weighted_rows);
+  if (added_intercept_) ranges.emplace(ranges.begin());
+  return ranges;
 }
 
 std::vector<double> LogitData::standard_deviations() const {

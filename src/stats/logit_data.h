@@ -39,6 +39,8 @@ class LogitData {
   [[nodiscard]] Backend* sparse_device() const { return rows_->sparse_device(); }
   // One for each coefficient.
   [[nodiscard]] const std::vector<ColumnRange>& ranges() const { return ranges_; }
+  // Without the rows of weight 0, whose values could put a centre far from those that count.
+  [[nodiscard]] std::vector<ColumnRange> weighted_ranges() const;
   [[nodiscard]] std::vector<double> standard_deviations() const;
   [[nodiscard]] const ResponseTotals& totals() const { return totals_; }
 

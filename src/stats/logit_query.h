@@ -16,6 +16,8 @@ struct Query {
   enum class Kind : std::uint8_t {
     // The range of each column, and the sums of Totals. It throws UnusableValue.
     kSurvey,
+    // The range of each column in the rows that have weight.
+    kWeightedRanges,
     kMoments,
     // As sums, the log-likelihood, the gradient and the information at the point.
     kNewton,

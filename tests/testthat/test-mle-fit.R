@@ -96,6 +96,20 @@ test_on_devices("aliased columns are NA where glm() has them so", {
   expect_identical(unname(is.na(coef(few))), 1:9 > 5)
 })
 
+test_on_devices("the values in rows without weight change nothing", {
+  data <- survey()
+  reference <- glm(y ~ dose + age, binomial, data, w, control = tight)
+  for (placeholder in c(1e12, -1e18, 1e100)) {
+    data$z <- ifelse(data$w == 0, placeholder, data$age)
+    for (sparse in c(FALSE, TRUE)) {
+      fit <- expect_silent(
+        gpu_logit_fit(y ~ dose + z + I(2 * z) + I(w == 0), data, weights = w, sparse = sparse)
+      )
+      expect_equal(unname(coef(fit)), c(unname(coef(reference)), NA, NA), tolerance = 1e-6)
+    }
+  }
+})
+
 test_on_devices("separation is named, also where glm() is silent", {
   data <- survey()
   separated <- function(formula, pattern, data) {

@@ -63,8 +63,10 @@ test_on_devices("the bits depend on neither the run, the threads nor where the d
 
 test_on_devices("floats neither stall nor overflow", {
   expect_identical(gpu_sum(gpu_array(rep(2^127, 4), "float")), 2^129)
-  skip_on_cran()
-  expect_identical(gpu_sum(gpu_array(rep(TRUE, 3e8), "float")), 3e8)
+  expect_identical(gpu_sum(gpu_array(rep(TRUE, 2^25 + 1), "float")), 2^25 + 1)
+  # Enough to stall each of a few running sums, and never stored.
+  ones <- gpu_runif(3e8, type = "float") * 0 + 1
+  expect_identical(gpu_sum(ones), 3e8)
 })
 
 test_that("a sequence of more than 2^32 elements is summed without expanding it", {
