@@ -5,7 +5,11 @@ for (helper in Sys.glob("tests/testthat/helper-*.R")) sys.source(helper, globale
 files <- dir(
   c("R", "tests", "tools", "inst", "vignettes"), "[.]R(md)?$", full.names = TRUE, recursive = TRUE
 )
-lints <- unlist(lapply(setdiff(files, "R/RcppExports.R"), lintr::lint), recursive = FALSE)
+by_file <- parallel::mclapply(
+  setdiff(files, "R/RcppExports.R"), lintr::lint, mc.cores = parallel::detectCores()
+)
+stopifnot(vapply(by_file, inherits, NA, "lints"))
+lints <- unlist(by_file, recursive = FALSE)
 for (lint in lints) print(lint)
 
 # R lets a later file's function replace an earlier one of the same name without a word.

@@ -1,6 +1,5 @@
 // Comes before every kernel. GROUP is the size of a work-group, a power of two.
 
-#define UNROLLED _Pragma("unroll")
 #define UNUSED
 #define MULTIPLY_ADD fma
 

@@ -7,6 +7,7 @@
 #define restrict __restrict__
 #define GROUP_SIZE(size) __launch_bounds__(size)
 #define ALIGNED(bytes) __align__(bytes)
+#define UNROLLED _Pragma("unroll")
 #define HELPER static __device__ __forceinline__
 
 #define barrier(fence) __syncthreads()

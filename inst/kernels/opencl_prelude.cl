@@ -14,5 +14,12 @@
 // Reads what is not worth a place in the cache.
 #define READ_ONCE(address) (*(address))
 
+// For a CPU, forced unrolling takes three times as long to compile and makes products slower.
+#if defined(__x86_64__) || defined(__aarch64__)
+#define UNROLLED
+#else
+#define UNROLLED _Pragma("unroll")
+#endif
+
 typedef long i64;
 typedef ulong u64;
