@@ -8,7 +8,7 @@ copied <- function(code, kind = c("upload", "download")) {
 test_on_devices("R's vectors are read where they lie", devices = sharing_devices, {
   x <- matrix(rnorm(3e5), ncol = 6)
   y <- as.double(x[, 1] + rlogis(nrow(x)) > 0)
-  weights <- rpois(nrow(x), 2)
+  weights <- rpois(nrow(x), 2) + 0
   counts <- sample(100L, 1e5 + 1, TRUE)
   expect_identical(copied(sums <- c(gpu_sum(x), gpu_sum(counts), gpu_pvar(x, x)), "upload"), 0)
   expect_equal(sums, c(sum(x), sum(counts), var(as.vector(x))))
