@@ -21,11 +21,13 @@ run_tests() {
     -e 'testthat::test_check("gpubase", filter = Sys.getenv("FILTER"))')
 }
 
-# The tests have run in step `test`. Checks that need the network are off.
+# With R's own compiler flags. Checks that need the network are off.
 step_cran() {
+  install_packages devscripts
   mkdir -p "$work/cran"
+  echo "CXX17 = ccache g++" >"$work/cran.mk"
   (cd "$work/cran" && _R_CHECK_CRAN_INCOMING_REMOTE_=false _R_CHECK_SYSTEM_CLOCK_=false \
-    GPUBASE_TEST_DEVICES=cpu R_PROFILE_USER=$root/tools/offline.R \
+    GPUBASE_TEST_DEVICES=cpu R_PROFILE_USER=$root/tools/offline.R R_MAKEVARS_USER=$work/cran.mk \
     R CMD check --as-cran --no-manual ../gpubase_*.tar.gz)
   ! grep -E '^Status:.*(ERROR|WARNING)' "$work/cran/gpubase.Rcheck/00check.log"
 }

@@ -192,11 +192,11 @@ test_that("a dead worker is an error that names its parts", {
   }
   expect_identical(parallel::clusterCall(doomed[2], identity, "in step"), list("in step"))
 
-  # A worker that dies between two steps of a fit.
+  # A worker that dies at the first Newton pass, whose query is of kind 3.
   doomed <- local_cluster()
   shards <- shards_of(parts, doomed)
   parallel::clusterEvalQ(doomed[2], suppressMessages(trace(
-    "answer_query", quote(if (query[[1]][[1]] == 2) quit("no")),
+    "answer_query", quote(if (query[[1]][[1]] == 3) quit("no")),
     where = asNamespace("gpubase"), print = FALSE
   )))
   expect_error(gpu_logit_fit(y ~ age, shards), "the part `south`", class = "gpubase_device_error")
