@@ -90,7 +90,7 @@ step_oclgrind() {
   GPUBASE_OPENCL_LIBRARY=$(dpkg -L oclgrind | grep 'liboclgrind-rt\.so$') \
     GPUBASE_DEVICE=opencl:0 GPUBASE_POOL=off oclgrind --data-races --max-errors 10 \
     --build-options -Drestrict= --log "$work/oclgrind.log" Rscript tools/kernel-tour.R small
-  ! grep . "$work/oclgrind.log"
+  [[ -f $work/oclgrind.log ]] && ! grep . "$work/oclgrind.log"
 }
 
 step_new_r() {
