@@ -101,6 +101,6 @@ step_new_r() {
     r-{rcpp,rcppeigen,rstantools,sandwich,testthat,tibble,withr}
   local -x PATH=$prefix/bin:$PATH R_LIBS=$work/new-library
   R --version | head -n 1
-  install_into new-library "CXX17 = ccache $(R_MAKEVARS_USER='' R CMD config CXX17)"
+  install_into new-library "CXX17 = ccache $(R CMD config --no-user-files CXX17)"
   run_tests cpu,opencl:0
 }
