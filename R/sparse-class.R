@@ -72,8 +72,9 @@ is_host_sparse <- function(x) {
   is_from_matrix(x, "sparseMatrix") || is_from_matrix(x, "diagonalMatrix")
 }
 
+# Arrays leave first, since this is on the way of their shortest calls.
 is_sparse <- function(x) {
-  is_gpu_sparse(x) || is_host_sparse(x)
+  isS4(x) && !is_gpu_array(x) && (is_gpu_sparse(x) || is_host_sparse(x))
 }
 
 require_matrix <- function() {

@@ -44,13 +44,12 @@ products <- function(work, x, devices) {
   }))
 }
 
-# A whole solve, divided by its iterations. The CPU takes a looser tolerance, to end sooner.
-conjugate_gradients <- function(x) {
+# A whole solve, divided by its iterations.
+conjugate_gradients <- function(x, tol = 0.01) {
   b <- sin(seq_len(nrow(x))^2)
   do.call(rbind, lapply(devices, function(device) {
     a <- gpu_sparse(x, device = device)
     right <- gpu_array(b, device = device)
-    tol <- if (device == "cpu") 0.2 else 0.01
     steps <- gpubase:::cpp_sparse_solve(a, right, 1, tol, 1e6)$steps
     excess <- function(found) max(0, sqrt(sum((x %*% as.vector(found) - b)^2) / sum(b^2)) - tol)
     row <- measure("cg", x, NULL, device, function() solve(a, right, tol = tol), excess)
