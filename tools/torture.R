@@ -46,7 +46,9 @@ work <- function() {
     internal$cpp_logit_gradient(data$handle, internal$resolve_priors(data, NULL, NULL), diag(5)),
     internal$cpp_summarise_parts(list(x), c(0L, 0L), NULL),
     internal$cpp_sparse_replace_missing(s, FALSE) %*% 1:4,
-    internal$cpp_mean_ess(as.vector(x), 2), internal$cpp_logit_release_rows(rows)
+    internal$cpp_logit_answer(rows, c(list(integer(5)), rep(list(numeric()), 4))),
+    internal$cpp_mean_ess(as.vector(x), 2), internal$cpp_logit_release_rows(rows),
+    unserialize(serialize(kernel, NULL))(1:2, 3), internal$cpp_default_threads()
   )
   lapply(results, internal$to_host)
 }
@@ -58,8 +60,11 @@ for (name in wrappers) {
   internal[[name]] <- tortured(name)
 }
 stopifnot(identical(work(), expected))
-cat(
-  "Under torture,", length(unique(seen)), "of", length(wrappers),
-  "wrappers gave the same results.\n"
-)
-cat("Not called:", setdiff(wrappers, seen), fill = 100)
+# These load and unload the package, or exist for its tests.
+spared <- paste0("cpp_", c(
+  "start", "stop", "compile_for_cuda", "forget_kernels", "kernel_sources", "plan_fault",
+  "unreleased_blocks"
+))
+missed <- setdiff(wrappers, c(seen, spared))
+if (length(missed) > 0) stop("Not called: ", toString(missed))
+cat("Under torture,", length(unique(seen)), "wrappers gave the same results.\n")
