@@ -14,7 +14,8 @@
 // Reads what is not worth a place in the cache.
 #define READ_ONCE(address) (*(address))
 
-// For a CPU, forced unrolling takes three times as long to compile and makes products slower.
+// On PoCL, forced unrolling gains a third on sums. But products and fits then take three times as
+// long to compile, and square products and fits at least twice as long to run.
 #if defined(__x86_64__) || defined(__aarch64__)
 #define UNROLLED
 #else
