@@ -17,54 +17,6 @@ cpp_wait_for <- function(arrays) {
     .Call(`_gpubase_cpp_wait_for`, arrays)
 }
 
-cpp_start <- function(kernel_folder, cache_folder, most_threads) {
-    invisible(.Call(`_gpubase_cpp_start`, kernel_folder, cache_folder, most_threads))
-}
-
-cpp_stop <- function() {
-    invisible(.Call(`_gpubase_cpp_stop`))
-}
-
-cpp_default_threads <- function() {
-    .Call(`_gpubase_cpp_default_threads`)
-}
-
-cpp_seconds <- function() {
-    .Call(`_gpubase_cpp_seconds`)
-}
-
-cpp_devices <- function() {
-    .Call(`_gpubase_cpp_devices`)
-}
-
-cpp_findings <- function() {
-    .Call(`_gpubase_cpp_findings`)
-}
-
-cpp_has_device <- function(id) {
-    .Call(`_gpubase_cpp_has_device`, id)
-}
-
-cpp_default_device <- function() {
-    .Call(`_gpubase_cpp_default_device`)
-}
-
-cpp_set_default_device <- function(id) {
-    invisible(.Call(`_gpubase_cpp_set_default_device`, id))
-}
-
-cpp_memory <- function(id, empty) {
-    .Call(`_gpubase_cpp_memory`, id, empty)
-}
-
-cpp_kernel_sources <- function(id) {
-    .Call(`_gpubase_cpp_kernel_sources`, id)
-}
-
-cpp_compile_for_cuda <- function(source, architecture) {
-    .Call(`_gpubase_cpp_compile_for_cuda`, source, architecture)
-}
-
 cpp_apply <- function(name, operands, shape) {
     .Call(`_gpubase_cpp_apply`, name, operands, shape)
 }
@@ -93,80 +45,40 @@ cpp_has_doubles <- function(x) {
     .Call(`_gpubase_cpp_has_doubles`, x)
 }
 
-cpp_cholesky <- function(x, order) {
-    .Call(`_gpubase_cpp_cholesky`, x, order)
+cpp_fold <- function(x, name, inner, length, outer, of_nothing) {
+    .Call(`_gpubase_cpp_fold`, x, name, inner, length, outer, of_nothing)
 }
 
-cpp_lu <- function(x, order) {
-    .Call(`_gpubase_cpp_lu`, x, order)
+cpp_scan <- function(x, name) {
+    .Call(`_gpubase_cpp_scan`, x, name)
 }
 
-cpp_solve_triangular <- function(triangle, b, order, is_lower, transposed, is_unit) {
-    .Call(`_gpubase_cpp_solve_triangular`, triangle, b, order, is_lower, transposed, is_unit)
+cpp_transpose <- function(x, rows) {
+    .Call(`_gpubase_cpp_transpose`, x, rows)
 }
 
-cpp_half_gram <- function(x, rows, columns, of_rows) {
-    .Call(`_gpubase_cpp_half_gram`, x, rows, columns, of_rows)
+cpp_invert <- function(positions, length, may_repeat) {
+    .Call(`_gpubase_cpp_invert`, positions, length, may_repeat)
 }
 
-cpp_plan_fault <- function(kind, nth, lasts) {
-    .Call(`_gpubase_cpp_plan_fault`, kind, nth, lasts)
+cpp_concatenate <- function(parts) {
+    .Call(`_gpubase_cpp_concatenate`, parts)
 }
 
-cpp_unreleased_blocks <- function() {
-    .Call(`_gpubase_cpp_unreleased_blocks`)
+cpp_start <- function(kernel_folder, cache_folder, most_threads) {
+    invisible(.Call(`_gpubase_cpp_start`, kernel_folder, cache_folder, most_threads))
 }
 
-cpp_forget_kernels <- function(id) {
-    invisible(.Call(`_gpubase_cpp_forget_kernels`, id))
+cpp_stop <- function() {
+    invisible(.Call(`_gpubase_cpp_stop`))
 }
 
-cpp_gemm <- function(a, b, c, alpha, beta, trans_a, trans_b, sides, type, device, attributes) {
-    .Call(`_gpubase_cpp_gemm`, a, b, c, alpha, beta, trans_a, trans_b, sides, type, device, attributes)
+cpp_default_threads <- function() {
+    .Call(`_gpubase_cpp_default_threads`)
 }
 
-cpp_build_kernel <- function(device, name, source, entry, has_barriers, parameters, group) {
-    .Call(`_gpubase_cpp_build_kernel`, device, name, source, entry, has_barriers, parameters, group)
-}
-
-cpp_launch <- function(handle, arguments, global, local) {
-    .Call(`_gpubase_cpp_launch`, handle, arguments, global, local)
-}
-
-cpp_choose_device <- function(device, arguments) {
-    .Call(`_gpubase_cpp_choose_device`, device, arguments)
-}
-
-cpp_logit_data <- function(source, intercept, device, must_stay) {
-    .Call(`_gpubase_cpp_logit_data`, source, intercept, device, must_stay)
-}
-
-cpp_logit_sparse_data <- function(x, vectors, intercept, device) {
-    .Call(`_gpubase_cpp_logit_sparse_data`, x, vectors, intercept, device)
-}
-
-cpp_logit_rows <- function(parts, device) {
-    .Call(`_gpubase_cpp_logit_rows`, parts, device)
-}
-
-cpp_logit_answer <- function(rows, query) {
-    .Call(`_gpubase_cpp_logit_answer`, rows, query)
-}
-
-cpp_logit_release_rows <- function(rows) {
-    invisible(.Call(`_gpubase_cpp_logit_release_rows`, rows))
-}
-
-cpp_logit_release <- function(handle) {
-    invisible(.Call(`_gpubase_cpp_logit_release`, handle))
-}
-
-cpp_logit_deviations <- function(handle) {
-    .Call(`_gpubase_cpp_logit_deviations`, handle)
-}
-
-cpp_logit_maximise <- function(handle, fixed, start, epsilon, maxit, prior) {
-    .Call(`_gpubase_cpp_logit_maximise`, handle, fixed, start, epsilon, maxit, prior)
+cpp_seconds <- function() {
+    .Call(`_gpubase_cpp_seconds`)
 }
 
 cpp_sum <- function(x, na_rm, device) {
@@ -201,32 +113,24 @@ cpp_mean_ess <- function(values, chains) {
     .Call(`_gpubase_cpp_mean_ess`, values, chains)
 }
 
-cpp_open_profile <- function() {
-    .Call(`_gpubase_cpp_open_profile`)
+cpp_cholesky <- function(x, order) {
+    .Call(`_gpubase_cpp_cholesky`, x, order)
 }
 
-cpp_close_profile <- function(mark) {
-    .Call(`_gpubase_cpp_close_profile`, mark)
+cpp_lu <- function(x, order) {
+    .Call(`_gpubase_cpp_lu`, x, order)
 }
 
-cpp_fold <- function(x, name, inner, length, outer, of_nothing) {
-    .Call(`_gpubase_cpp_fold`, x, name, inner, length, outer, of_nothing)
+cpp_solve_triangular <- function(triangle, b, order, is_lower, transposed, is_unit) {
+    .Call(`_gpubase_cpp_solve_triangular`, triangle, b, order, is_lower, transposed, is_unit)
 }
 
-cpp_scan <- function(x, name) {
-    .Call(`_gpubase_cpp_scan`, x, name)
+cpp_half_gram <- function(x, rows, columns, of_rows) {
+    .Call(`_gpubase_cpp_half_gram`, x, rows, columns, of_rows)
 }
 
-cpp_transpose <- function(x, rows) {
-    .Call(`_gpubase_cpp_transpose`, x, rows)
-}
-
-cpp_invert <- function(positions, length, may_repeat) {
-    .Call(`_gpubase_cpp_invert`, positions, length, may_repeat)
-}
-
-cpp_concatenate <- function(parts) {
-    .Call(`_gpubase_cpp_concatenate`, parts)
+cpp_gemm <- function(a, b, c, alpha, beta, trans_a, trans_b, sides, type, device, attributes) {
+    .Call(`_gpubase_cpp_gemm`, a, b, c, alpha, beta, trans_a, trans_b, sides, type, device, attributes)
 }
 
 cpp_sparse <- function(sides, starts, indices, values, type, device) {
@@ -267,5 +171,101 @@ cpp_sparse_multiply <- function(sparse, dense, columns, transposes, device, shap
 
 cpp_sparse_solve <- function(sparse, dense, columns, tolerance, most_steps) {
     .Call(`_gpubase_cpp_sparse_solve`, sparse, dense, columns, tolerance, most_steps)
+}
+
+cpp_logit_data <- function(source, intercept, device, must_stay) {
+    .Call(`_gpubase_cpp_logit_data`, source, intercept, device, must_stay)
+}
+
+cpp_logit_sparse_data <- function(x, vectors, intercept, device) {
+    .Call(`_gpubase_cpp_logit_sparse_data`, x, vectors, intercept, device)
+}
+
+cpp_logit_rows <- function(parts, device) {
+    .Call(`_gpubase_cpp_logit_rows`, parts, device)
+}
+
+cpp_logit_answer <- function(rows, query) {
+    .Call(`_gpubase_cpp_logit_answer`, rows, query)
+}
+
+cpp_logit_release_rows <- function(rows) {
+    invisible(.Call(`_gpubase_cpp_logit_release_rows`, rows))
+}
+
+cpp_logit_release <- function(handle) {
+    invisible(.Call(`_gpubase_cpp_logit_release`, handle))
+}
+
+cpp_logit_deviations <- function(handle) {
+    .Call(`_gpubase_cpp_logit_deviations`, handle)
+}
+
+cpp_logit_maximise <- function(handle, fixed, start, epsilon, maxit, prior) {
+    .Call(`_gpubase_cpp_logit_maximise`, handle, fixed, start, epsilon, maxit, prior)
+}
+
+cpp_devices <- function() {
+    .Call(`_gpubase_cpp_devices`)
+}
+
+cpp_findings <- function() {
+    .Call(`_gpubase_cpp_findings`)
+}
+
+cpp_has_device <- function(id) {
+    .Call(`_gpubase_cpp_has_device`, id)
+}
+
+cpp_default_device <- function() {
+    .Call(`_gpubase_cpp_default_device`)
+}
+
+cpp_set_default_device <- function(id) {
+    invisible(.Call(`_gpubase_cpp_set_default_device`, id))
+}
+
+cpp_memory <- function(id, empty) {
+    .Call(`_gpubase_cpp_memory`, id, empty)
+}
+
+cpp_kernel_sources <- function(id) {
+    .Call(`_gpubase_cpp_kernel_sources`, id)
+}
+
+cpp_compile_for_cuda <- function(source, architecture) {
+    .Call(`_gpubase_cpp_compile_for_cuda`, source, architecture)
+}
+
+cpp_plan_fault <- function(kind, nth, lasts) {
+    .Call(`_gpubase_cpp_plan_fault`, kind, nth, lasts)
+}
+
+cpp_unreleased_blocks <- function() {
+    .Call(`_gpubase_cpp_unreleased_blocks`)
+}
+
+cpp_forget_kernels <- function(id) {
+    invisible(.Call(`_gpubase_cpp_forget_kernels`, id))
+}
+
+cpp_open_profile <- function() {
+    .Call(`_gpubase_cpp_open_profile`)
+}
+
+cpp_close_profile <- function(mark) {
+    .Call(`_gpubase_cpp_close_profile`, mark)
+}
+
+cpp_build_kernel <- function(device, name, source, entry, has_barriers, parameters, group) {
+    .Call(`_gpubase_cpp_build_kernel`, device, name, source, entry, has_barriers, parameters, group)
+}
+
+cpp_launch <- function(handle, arguments, global, local) {
+    .Call(`_gpubase_cpp_launch`, handle, arguments, global, local)
+}
+
+cpp_choose_device <- function(device, arguments) {
+    .Call(`_gpubase_cpp_choose_device`, device, arguments)
 }
 

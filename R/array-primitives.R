@@ -2,7 +2,7 @@
 # users' types there is "index": a position that counts from 0, where a negative one means none.
 # Arithmetic on none gives none, and reading there gives NA.
 
-# A row of the tables in src/core/ops/, with R's rules for types and recycling.
+# A row of the tables in src/array/ops/, with R's rules for types and recycling.
 apply_op <- function(name, ...) {
   cpp_apply(name, list(...), NULL)
 }
@@ -76,7 +76,7 @@ recycled_operand <- function(x, length, like) {
   if (length(x) == 1 && !is_gpu_array(x)) as.vector(x) else recycled(x, length, like)
 }
 
-# Folds the middle one of three sides; see src/core/fold.h.
+# Folds the middle one of three sides; see src/array/fold.h.
 fold <- function(x, name, sides = c(1, x@length, 1)) {
   of_nothing <- switch(name, sum = 0, product = 1, first_greatest = -1, NaN)
   cpp_fold(x, name, sides[[1]], sides[[2]], sides[[3]], of_nothing)

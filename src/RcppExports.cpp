@@ -55,121 +55,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_start
-void cpp_start(const std::string& kernel_folder, const std::string& cache_folder, int most_threads);
-RcppExport SEXP _gpubase_cpp_start(SEXP kernel_folderSEXP, SEXP cache_folderSEXP, SEXP most_threadsSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< const std::string& >::type kernel_folder(kernel_folderSEXP);
-    Rcpp::traits::input_parameter< const std::string& >::type cache_folder(cache_folderSEXP);
-    Rcpp::traits::input_parameter< int >::type most_threads(most_threadsSEXP);
-    cpp_start(kernel_folder, cache_folder, most_threads);
-    return R_NilValue;
-END_RCPP
-}
-// cpp_stop
-void cpp_stop();
-RcppExport SEXP _gpubase_cpp_stop() {
-BEGIN_RCPP
-    cpp_stop();
-    return R_NilValue;
-END_RCPP
-}
-// cpp_default_threads
-int cpp_default_threads();
-RcppExport SEXP _gpubase_cpp_default_threads() {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(cpp_default_threads());
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_seconds
-double cpp_seconds();
-RcppExport SEXP _gpubase_cpp_seconds() {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(cpp_seconds());
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_devices
-Rcpp::List cpp_devices();
-RcppExport SEXP _gpubase_cpp_devices() {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(cpp_devices());
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_findings
-Rcpp::List cpp_findings();
-RcppExport SEXP _gpubase_cpp_findings() {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(cpp_findings());
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_has_device
-bool cpp_has_device(const std::string& id);
-RcppExport SEXP _gpubase_cpp_has_device(SEXP idSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const std::string& >::type id(idSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_has_device(id));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_default_device
-std::string cpp_default_device();
-RcppExport SEXP _gpubase_cpp_default_device() {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(cpp_default_device());
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_set_default_device
-void cpp_set_default_device(const std::string& id);
-RcppExport SEXP _gpubase_cpp_set_default_device(SEXP idSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< const std::string& >::type id(idSEXP);
-    cpp_set_default_device(id);
-    return R_NilValue;
-END_RCPP
-}
-// cpp_memory
-Rcpp::NumericVector cpp_memory(const std::string& id, bool empty);
-RcppExport SEXP _gpubase_cpp_memory(SEXP idSEXP, SEXP emptySEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const std::string& >::type id(idSEXP);
-    Rcpp::traits::input_parameter< bool >::type empty(emptySEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_memory(id, empty));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_kernel_sources
-std::vector<std::string> cpp_kernel_sources(const std::string& id);
-RcppExport SEXP _gpubase_cpp_kernel_sources(SEXP idSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const std::string& >::type id(idSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_kernel_sources(id));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_compile_for_cuda
-double cpp_compile_for_cuda(const std::string& source, int architecture);
-RcppExport SEXP _gpubase_cpp_compile_for_cuda(SEXP sourceSEXP, SEXP architectureSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const std::string& >::type source(sourceSEXP);
-    Rcpp::traits::input_parameter< int >::type architecture(architectureSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_compile_for_cuda(source, architecture));
-    return rcpp_result_gen;
-END_RCPP
-}
 // cpp_apply
 SEXP cpp_apply(const std::string& name, SEXP operands, SEXP shape);
 RcppExport SEXP _gpubase_cpp_apply(SEXP nameSEXP, SEXP operandsSEXP, SEXP shapeSEXP) {
@@ -257,234 +142,99 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_cholesky
-Rcpp::List cpp_cholesky(SEXP x, int order);
-RcppExport SEXP _gpubase_cpp_cholesky(SEXP xSEXP, SEXP orderSEXP) {
+// cpp_fold
+SEXP cpp_fold(SEXP x, const std::string& name, double inner, double length, double outer, double of_nothing);
+RcppExport SEXP _gpubase_cpp_fold(SEXP xSEXP, SEXP nameSEXP, SEXP innerSEXP, SEXP lengthSEXP, SEXP outerSEXP, SEXP of_nothingSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
-    Rcpp::traits::input_parameter< int >::type order(orderSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_cholesky(x, order));
+    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
+    Rcpp::traits::input_parameter< double >::type inner(innerSEXP);
+    Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
+    Rcpp::traits::input_parameter< double >::type outer(outerSEXP);
+    Rcpp::traits::input_parameter< double >::type of_nothing(of_nothingSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_fold(x, name, inner, length, outer, of_nothing));
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_lu
-Rcpp::List cpp_lu(SEXP x, int order);
-RcppExport SEXP _gpubase_cpp_lu(SEXP xSEXP, SEXP orderSEXP) {
+// cpp_scan
+SEXP cpp_scan(SEXP x, const std::string& name);
+RcppExport SEXP _gpubase_cpp_scan(SEXP xSEXP, SEXP nameSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
-    Rcpp::traits::input_parameter< int >::type order(orderSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_lu(x, order));
+    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_scan(x, name));
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_solve_triangular
-SEXP cpp_solve_triangular(SEXP triangle, SEXP b, int order, bool is_lower, bool transposed, bool is_unit);
-RcppExport SEXP _gpubase_cpp_solve_triangular(SEXP triangleSEXP, SEXP bSEXP, SEXP orderSEXP, SEXP is_lowerSEXP, SEXP transposedSEXP, SEXP is_unitSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type triangle(triangleSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type b(bSEXP);
-    Rcpp::traits::input_parameter< int >::type order(orderSEXP);
-    Rcpp::traits::input_parameter< bool >::type is_lower(is_lowerSEXP);
-    Rcpp::traits::input_parameter< bool >::type transposed(transposedSEXP);
-    Rcpp::traits::input_parameter< bool >::type is_unit(is_unitSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_solve_triangular(triangle, b, order, is_lower, transposed, is_unit));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_half_gram
-SEXP cpp_half_gram(SEXP x, double rows, double columns, bool of_rows);
-RcppExport SEXP _gpubase_cpp_half_gram(SEXP xSEXP, SEXP rowsSEXP, SEXP columnsSEXP, SEXP of_rowsSEXP) {
+// cpp_transpose
+SEXP cpp_transpose(SEXP x, double rows);
+RcppExport SEXP _gpubase_cpp_transpose(SEXP xSEXP, SEXP rowsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     Rcpp::traits::input_parameter< double >::type rows(rowsSEXP);
-    Rcpp::traits::input_parameter< double >::type columns(columnsSEXP);
-    Rcpp::traits::input_parameter< bool >::type of_rows(of_rowsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_half_gram(x, rows, columns, of_rows));
+    rcpp_result_gen = Rcpp::wrap(cpp_transpose(x, rows));
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_plan_fault
-bool cpp_plan_fault(int kind, double nth, bool lasts);
-RcppExport SEXP _gpubase_cpp_plan_fault(SEXP kindSEXP, SEXP nthSEXP, SEXP lastsSEXP) {
+// cpp_invert
+SEXP cpp_invert(SEXP positions, double length, bool may_repeat);
+RcppExport SEXP _gpubase_cpp_invert(SEXP positionsSEXP, SEXP lengthSEXP, SEXP may_repeatSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< int >::type kind(kindSEXP);
-    Rcpp::traits::input_parameter< double >::type nth(nthSEXP);
-    Rcpp::traits::input_parameter< bool >::type lasts(lastsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_plan_fault(kind, nth, lasts));
+    Rcpp::traits::input_parameter< SEXP >::type positions(positionsSEXP);
+    Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
+    Rcpp::traits::input_parameter< bool >::type may_repeat(may_repeatSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_invert(positions, length, may_repeat));
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_unreleased_blocks
-double cpp_unreleased_blocks();
-RcppExport SEXP _gpubase_cpp_unreleased_blocks() {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(cpp_unreleased_blocks());
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_forget_kernels
-void cpp_forget_kernels(const std::string& id);
-RcppExport SEXP _gpubase_cpp_forget_kernels(SEXP idSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< const std::string& >::type id(idSEXP);
-    cpp_forget_kernels(id);
-    return R_NilValue;
-END_RCPP
-}
-// cpp_gemm
-SEXP cpp_gemm(SEXP a, SEXP b, SEXP c, double alpha, double beta, bool trans_a, bool trans_b, const Rcpp::NumericVector& sides, const std::string& type, SEXP device, SEXP attributes);
-RcppExport SEXP _gpubase_cpp_gemm(SEXP aSEXP, SEXP bSEXP, SEXP cSEXP, SEXP alphaSEXP, SEXP betaSEXP, SEXP trans_aSEXP, SEXP trans_bSEXP, SEXP sidesSEXP, SEXP typeSEXP, SEXP deviceSEXP, SEXP attributesSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type a(aSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type b(bSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type c(cSEXP);
-    Rcpp::traits::input_parameter< double >::type alpha(alphaSEXP);
-    Rcpp::traits::input_parameter< double >::type beta(betaSEXP);
-    Rcpp::traits::input_parameter< bool >::type trans_a(trans_aSEXP);
-    Rcpp::traits::input_parameter< bool >::type trans_b(trans_bSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type sides(sidesSEXP);
-    Rcpp::traits::input_parameter< const std::string& >::type type(typeSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type attributes(attributesSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_gemm(a, b, c, alpha, beta, trans_a, trans_b, sides, type, device, attributes));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_build_kernel
-SEXP cpp_build_kernel(const std::string& device, const std::string& name, const std::string& source, const std::string& entry, bool has_barriers, const Rcpp::List& parameters, SEXP group);
-RcppExport SEXP _gpubase_cpp_build_kernel(SEXP deviceSEXP, SEXP nameSEXP, SEXP sourceSEXP, SEXP entrySEXP, SEXP has_barriersSEXP, SEXP parametersSEXP, SEXP groupSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
-    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
-    Rcpp::traits::input_parameter< const std::string& >::type source(sourceSEXP);
-    Rcpp::traits::input_parameter< const std::string& >::type entry(entrySEXP);
-    Rcpp::traits::input_parameter< bool >::type has_barriers(has_barriersSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type parameters(parametersSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type group(groupSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_build_kernel(device, name, source, entry, has_barriers, parameters, group));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_launch
-SEXP cpp_launch(SEXP handle, SEXP arguments, SEXP global, SEXP local);
-RcppExport SEXP _gpubase_cpp_launch(SEXP handleSEXP, SEXP argumentsSEXP, SEXP globalSEXP, SEXP localSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type arguments(argumentsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type global(globalSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type local(localSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_launch(handle, arguments, global, local));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_choose_device
-std::string cpp_choose_device(SEXP device, SEXP arguments);
-RcppExport SEXP _gpubase_cpp_choose_device(SEXP deviceSEXP, SEXP argumentsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type arguments(argumentsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_choose_device(device, arguments));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_logit_data
-SEXP cpp_logit_data(SEXP source, bool intercept, SEXP device, bool must_stay);
-RcppExport SEXP _gpubase_cpp_logit_data(SEXP sourceSEXP, SEXP interceptSEXP, SEXP deviceSEXP, SEXP must_staySEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type source(sourceSEXP);
-    Rcpp::traits::input_parameter< bool >::type intercept(interceptSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
-    Rcpp::traits::input_parameter< bool >::type must_stay(must_staySEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_logit_data(source, intercept, device, must_stay));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_logit_sparse_data
-SEXP cpp_logit_sparse_data(SEXP x, SEXP vectors, bool intercept, SEXP device);
-RcppExport SEXP _gpubase_cpp_logit_sparse_data(SEXP xSEXP, SEXP vectorsSEXP, SEXP interceptSEXP, SEXP deviceSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type vectors(vectorsSEXP);
-    Rcpp::traits::input_parameter< bool >::type intercept(interceptSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_logit_sparse_data(x, vectors, intercept, device));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_logit_rows
-SEXP cpp_logit_rows(SEXP parts, SEXP device);
-RcppExport SEXP _gpubase_cpp_logit_rows(SEXP partsSEXP, SEXP deviceSEXP) {
+// cpp_concatenate
+SEXP cpp_concatenate(SEXP parts);
+RcppExport SEXP _gpubase_cpp_concatenate(SEXP partsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type parts(partsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_logit_rows(parts, device));
+    rcpp_result_gen = Rcpp::wrap(cpp_concatenate(parts));
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_logit_answer
-SEXP cpp_logit_answer(SEXP rows, const Rcpp::List& query);
-RcppExport SEXP _gpubase_cpp_logit_answer(SEXP rowsSEXP, SEXP querySEXP) {
+// cpp_start
+void cpp_start(const std::string& kernel_folder, const std::string& cache_folder, int most_threads);
+RcppExport SEXP _gpubase_cpp_start(SEXP kernel_folderSEXP, SEXP cache_folderSEXP, SEXP most_threadsSEXP) {
 BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type query(querySEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_logit_answer(rows, query));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_logit_release_rows
-void cpp_logit_release_rows(SEXP rows);
-RcppExport SEXP _gpubase_cpp_logit_release_rows(SEXP rowsSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
-    cpp_logit_release_rows(rows);
+    Rcpp::traits::input_parameter< const std::string& >::type kernel_folder(kernel_folderSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type cache_folder(cache_folderSEXP);
+    Rcpp::traits::input_parameter< int >::type most_threads(most_threadsSEXP);
+    cpp_start(kernel_folder, cache_folder, most_threads);
     return R_NilValue;
 END_RCPP
 }
-// cpp_logit_release
-void cpp_logit_release(SEXP handle);
-RcppExport SEXP _gpubase_cpp_logit_release(SEXP handleSEXP) {
+// cpp_stop
+void cpp_stop();
+RcppExport SEXP _gpubase_cpp_stop() {
 BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
-    cpp_logit_release(handle);
+    cpp_stop();
     return R_NilValue;
 END_RCPP
 }
-// cpp_logit_deviations
-std::vector<double> cpp_logit_deviations(SEXP handle);
-RcppExport SEXP _gpubase_cpp_logit_deviations(SEXP handleSEXP) {
+// cpp_default_threads
+int cpp_default_threads();
+RcppExport SEXP _gpubase_cpp_default_threads() {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_logit_deviations(handle));
+    rcpp_result_gen = Rcpp::wrap(cpp_default_threads());
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_logit_maximise
-Rcpp::List cpp_logit_maximise(SEXP handle, const std::vector<double>& fixed, const std::vector<double>& start, double epsilon, int maxit, SEXP prior);
-RcppExport SEXP _gpubase_cpp_logit_maximise(SEXP handleSEXP, SEXP fixedSEXP, SEXP startSEXP, SEXP epsilonSEXP, SEXP maxitSEXP, SEXP priorSEXP) {
+// cpp_seconds
+double cpp_seconds();
+RcppExport SEXP _gpubase_cpp_seconds() {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
-    Rcpp::traits::input_parameter< const std::vector<double>& >::type fixed(fixedSEXP);
-    Rcpp::traits::input_parameter< const std::vector<double>& >::type start(startSEXP);
-    Rcpp::traits::input_parameter< double >::type epsilon(epsilonSEXP);
-    Rcpp::traits::input_parameter< int >::type maxit(maxitSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type prior(priorSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_logit_maximise(handle, fixed, start, epsilon, maxit, prior));
+    rcpp_result_gen = Rcpp::wrap(cpp_seconds());
     return rcpp_result_gen;
 END_RCPP
 }
@@ -582,81 +332,73 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_open_profile
-double cpp_open_profile();
-RcppExport SEXP _gpubase_cpp_open_profile() {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(cpp_open_profile());
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_close_profile
-Rcpp::List cpp_close_profile(double mark);
-RcppExport SEXP _gpubase_cpp_close_profile(SEXP markSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< double >::type mark(markSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_close_profile(mark));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_fold
-SEXP cpp_fold(SEXP x, const std::string& name, double inner, double length, double outer, double of_nothing);
-RcppExport SEXP _gpubase_cpp_fold(SEXP xSEXP, SEXP nameSEXP, SEXP innerSEXP, SEXP lengthSEXP, SEXP outerSEXP, SEXP of_nothingSEXP) {
+// cpp_cholesky
+Rcpp::List cpp_cholesky(SEXP x, int order);
+RcppExport SEXP _gpubase_cpp_cholesky(SEXP xSEXP, SEXP orderSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
-    Rcpp::traits::input_parameter< double >::type inner(innerSEXP);
-    Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
-    Rcpp::traits::input_parameter< double >::type outer(outerSEXP);
-    Rcpp::traits::input_parameter< double >::type of_nothing(of_nothingSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_fold(x, name, inner, length, outer, of_nothing));
+    Rcpp::traits::input_parameter< int >::type order(orderSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_cholesky(x, order));
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_scan
-SEXP cpp_scan(SEXP x, const std::string& name);
-RcppExport SEXP _gpubase_cpp_scan(SEXP xSEXP, SEXP nameSEXP) {
+// cpp_lu
+Rcpp::List cpp_lu(SEXP x, int order);
+RcppExport SEXP _gpubase_cpp_lu(SEXP xSEXP, SEXP orderSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_scan(x, name));
+    Rcpp::traits::input_parameter< int >::type order(orderSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_lu(x, order));
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_transpose
-SEXP cpp_transpose(SEXP x, double rows);
-RcppExport SEXP _gpubase_cpp_transpose(SEXP xSEXP, SEXP rowsSEXP) {
+// cpp_solve_triangular
+SEXP cpp_solve_triangular(SEXP triangle, SEXP b, int order, bool is_lower, bool transposed, bool is_unit);
+RcppExport SEXP _gpubase_cpp_solve_triangular(SEXP triangleSEXP, SEXP bSEXP, SEXP orderSEXP, SEXP is_lowerSEXP, SEXP transposedSEXP, SEXP is_unitSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type triangle(triangleSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type b(bSEXP);
+    Rcpp::traits::input_parameter< int >::type order(orderSEXP);
+    Rcpp::traits::input_parameter< bool >::type is_lower(is_lowerSEXP);
+    Rcpp::traits::input_parameter< bool >::type transposed(transposedSEXP);
+    Rcpp::traits::input_parameter< bool >::type is_unit(is_unitSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_solve_triangular(triangle, b, order, is_lower, transposed, is_unit));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_half_gram
+SEXP cpp_half_gram(SEXP x, double rows, double columns, bool of_rows);
+RcppExport SEXP _gpubase_cpp_half_gram(SEXP xSEXP, SEXP rowsSEXP, SEXP columnsSEXP, SEXP of_rowsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     Rcpp::traits::input_parameter< double >::type rows(rowsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_transpose(x, rows));
+    Rcpp::traits::input_parameter< double >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< bool >::type of_rows(of_rowsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_half_gram(x, rows, columns, of_rows));
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_invert
-SEXP cpp_invert(SEXP positions, double length, bool may_repeat);
-RcppExport SEXP _gpubase_cpp_invert(SEXP positionsSEXP, SEXP lengthSEXP, SEXP may_repeatSEXP) {
+// cpp_gemm
+SEXP cpp_gemm(SEXP a, SEXP b, SEXP c, double alpha, double beta, bool trans_a, bool trans_b, const Rcpp::NumericVector& sides, const std::string& type, SEXP device, SEXP attributes);
+RcppExport SEXP _gpubase_cpp_gemm(SEXP aSEXP, SEXP bSEXP, SEXP cSEXP, SEXP alphaSEXP, SEXP betaSEXP, SEXP trans_aSEXP, SEXP trans_bSEXP, SEXP sidesSEXP, SEXP typeSEXP, SEXP deviceSEXP, SEXP attributesSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type positions(positionsSEXP);
-    Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
-    Rcpp::traits::input_parameter< bool >::type may_repeat(may_repeatSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_invert(positions, length, may_repeat));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_concatenate
-SEXP cpp_concatenate(SEXP parts);
-RcppExport SEXP _gpubase_cpp_concatenate(SEXP partsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type parts(partsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_concatenate(parts));
+    Rcpp::traits::input_parameter< SEXP >::type a(aSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type b(bSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type c(cSEXP);
+    Rcpp::traits::input_parameter< double >::type alpha(alphaSEXP);
+    Rcpp::traits::input_parameter< double >::type beta(betaSEXP);
+    Rcpp::traits::input_parameter< bool >::type trans_a(trans_aSEXP);
+    Rcpp::traits::input_parameter< bool >::type trans_b(trans_bSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type sides(sidesSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type type(typeSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type attributes(attributesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_gemm(a, b, c, alpha, beta, trans_a, trans_b, sides, type, device, attributes));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -778,24 +520,270 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_logit_data
+SEXP cpp_logit_data(SEXP source, bool intercept, SEXP device, bool must_stay);
+RcppExport SEXP _gpubase_cpp_logit_data(SEXP sourceSEXP, SEXP interceptSEXP, SEXP deviceSEXP, SEXP must_staySEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type source(sourceSEXP);
+    Rcpp::traits::input_parameter< bool >::type intercept(interceptSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
+    Rcpp::traits::input_parameter< bool >::type must_stay(must_staySEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_logit_data(source, intercept, device, must_stay));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_logit_sparse_data
+SEXP cpp_logit_sparse_data(SEXP x, SEXP vectors, bool intercept, SEXP device);
+RcppExport SEXP _gpubase_cpp_logit_sparse_data(SEXP xSEXP, SEXP vectorsSEXP, SEXP interceptSEXP, SEXP deviceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type vectors(vectorsSEXP);
+    Rcpp::traits::input_parameter< bool >::type intercept(interceptSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_logit_sparse_data(x, vectors, intercept, device));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_logit_rows
+SEXP cpp_logit_rows(SEXP parts, SEXP device);
+RcppExport SEXP _gpubase_cpp_logit_rows(SEXP partsSEXP, SEXP deviceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type parts(partsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_logit_rows(parts, device));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_logit_answer
+SEXP cpp_logit_answer(SEXP rows, const Rcpp::List& query);
+RcppExport SEXP _gpubase_cpp_logit_answer(SEXP rowsSEXP, SEXP querySEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type query(querySEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_logit_answer(rows, query));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_logit_release_rows
+void cpp_logit_release_rows(SEXP rows);
+RcppExport SEXP _gpubase_cpp_logit_release_rows(SEXP rowsSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    cpp_logit_release_rows(rows);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_logit_release
+void cpp_logit_release(SEXP handle);
+RcppExport SEXP _gpubase_cpp_logit_release(SEXP handleSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
+    cpp_logit_release(handle);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_logit_deviations
+std::vector<double> cpp_logit_deviations(SEXP handle);
+RcppExport SEXP _gpubase_cpp_logit_deviations(SEXP handleSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_logit_deviations(handle));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_logit_maximise
+Rcpp::List cpp_logit_maximise(SEXP handle, const std::vector<double>& fixed, const std::vector<double>& start, double epsilon, int maxit, SEXP prior);
+RcppExport SEXP _gpubase_cpp_logit_maximise(SEXP handleSEXP, SEXP fixedSEXP, SEXP startSEXP, SEXP epsilonSEXP, SEXP maxitSEXP, SEXP priorSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type fixed(fixedSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type start(startSEXP);
+    Rcpp::traits::input_parameter< double >::type epsilon(epsilonSEXP);
+    Rcpp::traits::input_parameter< int >::type maxit(maxitSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type prior(priorSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_logit_maximise(handle, fixed, start, epsilon, maxit, prior));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_devices
+Rcpp::List cpp_devices();
+RcppExport SEXP _gpubase_cpp_devices() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_devices());
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_findings
+Rcpp::List cpp_findings();
+RcppExport SEXP _gpubase_cpp_findings() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_findings());
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_has_device
+bool cpp_has_device(const std::string& id);
+RcppExport SEXP _gpubase_cpp_has_device(SEXP idSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type id(idSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_has_device(id));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_default_device
+std::string cpp_default_device();
+RcppExport SEXP _gpubase_cpp_default_device() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_default_device());
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_set_default_device
+void cpp_set_default_device(const std::string& id);
+RcppExport SEXP _gpubase_cpp_set_default_device(SEXP idSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< const std::string& >::type id(idSEXP);
+    cpp_set_default_device(id);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_memory
+Rcpp::NumericVector cpp_memory(const std::string& id, bool empty);
+RcppExport SEXP _gpubase_cpp_memory(SEXP idSEXP, SEXP emptySEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type id(idSEXP);
+    Rcpp::traits::input_parameter< bool >::type empty(emptySEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_memory(id, empty));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_kernel_sources
+std::vector<std::string> cpp_kernel_sources(const std::string& id);
+RcppExport SEXP _gpubase_cpp_kernel_sources(SEXP idSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type id(idSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_kernel_sources(id));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_compile_for_cuda
+double cpp_compile_for_cuda(const std::string& source, int architecture);
+RcppExport SEXP _gpubase_cpp_compile_for_cuda(SEXP sourceSEXP, SEXP architectureSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type source(sourceSEXP);
+    Rcpp::traits::input_parameter< int >::type architecture(architectureSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_compile_for_cuda(source, architecture));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_plan_fault
+bool cpp_plan_fault(int kind, double nth, bool lasts);
+RcppExport SEXP _gpubase_cpp_plan_fault(SEXP kindSEXP, SEXP nthSEXP, SEXP lastsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< int >::type kind(kindSEXP);
+    Rcpp::traits::input_parameter< double >::type nth(nthSEXP);
+    Rcpp::traits::input_parameter< bool >::type lasts(lastsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_plan_fault(kind, nth, lasts));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_unreleased_blocks
+double cpp_unreleased_blocks();
+RcppExport SEXP _gpubase_cpp_unreleased_blocks() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_unreleased_blocks());
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_forget_kernels
+void cpp_forget_kernels(const std::string& id);
+RcppExport SEXP _gpubase_cpp_forget_kernels(SEXP idSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< const std::string& >::type id(idSEXP);
+    cpp_forget_kernels(id);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_open_profile
+double cpp_open_profile();
+RcppExport SEXP _gpubase_cpp_open_profile() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_open_profile());
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_close_profile
+Rcpp::List cpp_close_profile(double mark);
+RcppExport SEXP _gpubase_cpp_close_profile(SEXP markSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< double >::type mark(markSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_close_profile(mark));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_build_kernel
+SEXP cpp_build_kernel(const std::string& device, const std::string& name, const std::string& source, const std::string& entry, bool has_barriers, const Rcpp::List& parameters, SEXP group);
+RcppExport SEXP _gpubase_cpp_build_kernel(SEXP deviceSEXP, SEXP nameSEXP, SEXP sourceSEXP, SEXP entrySEXP, SEXP has_barriersSEXP, SEXP parametersSEXP, SEXP groupSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type source(sourceSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type entry(entrySEXP);
+    Rcpp::traits::input_parameter< bool >::type has_barriers(has_barriersSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type parameters(parametersSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type group(groupSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_build_kernel(device, name, source, entry, has_barriers, parameters, group));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_launch
+SEXP cpp_launch(SEXP handle, SEXP arguments, SEXP global, SEXP local);
+RcppExport SEXP _gpubase_cpp_launch(SEXP handleSEXP, SEXP argumentsSEXP, SEXP globalSEXP, SEXP localSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type arguments(argumentsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type global(globalSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type local(localSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_launch(handle, arguments, global, local));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_choose_device
+std::string cpp_choose_device(SEXP device, SEXP arguments);
+RcppExport SEXP _gpubase_cpp_choose_device(SEXP deviceSEXP, SEXP argumentsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type arguments(argumentsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_choose_device(device, arguments));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_array", (DL_FUNC) &_gpubase_cpp_array, 3},
     {"_gpubase_cpp_array_values", (DL_FUNC) &_gpubase_cpp_array_values, 3},
     {"_gpubase_cpp_array_device", (DL_FUNC) &_gpubase_cpp_array_device, 1},
     {"_gpubase_cpp_wait_for", (DL_FUNC) &_gpubase_cpp_wait_for, 1},
-    {"_gpubase_cpp_start", (DL_FUNC) &_gpubase_cpp_start, 3},
-    {"_gpubase_cpp_stop", (DL_FUNC) &_gpubase_cpp_stop, 0},
-    {"_gpubase_cpp_default_threads", (DL_FUNC) &_gpubase_cpp_default_threads, 0},
-    {"_gpubase_cpp_seconds", (DL_FUNC) &_gpubase_cpp_seconds, 0},
-    {"_gpubase_cpp_devices", (DL_FUNC) &_gpubase_cpp_devices, 0},
-    {"_gpubase_cpp_findings", (DL_FUNC) &_gpubase_cpp_findings, 0},
-    {"_gpubase_cpp_has_device", (DL_FUNC) &_gpubase_cpp_has_device, 1},
-    {"_gpubase_cpp_default_device", (DL_FUNC) &_gpubase_cpp_default_device, 0},
-    {"_gpubase_cpp_set_default_device", (DL_FUNC) &_gpubase_cpp_set_default_device, 1},
-    {"_gpubase_cpp_memory", (DL_FUNC) &_gpubase_cpp_memory, 2},
-    {"_gpubase_cpp_kernel_sources", (DL_FUNC) &_gpubase_cpp_kernel_sources, 1},
-    {"_gpubase_cpp_compile_for_cuda", (DL_FUNC) &_gpubase_cpp_compile_for_cuda, 2},
     {"_gpubase_cpp_apply", (DL_FUNC) &_gpubase_cpp_apply, 3},
     {"_gpubase_cpp_apply_if_alike", (DL_FUNC) &_gpubase_cpp_apply_if_alike, 5},
     {"_gpubase_cpp_coerce", (DL_FUNC) &_gpubase_cpp_coerce, 3},
@@ -803,25 +791,15 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_random", (DL_FUNC) &_gpubase_cpp_random, 5},
     {"_gpubase_cpp_take", (DL_FUNC) &_gpubase_cpp_take, 2},
     {"_gpubase_cpp_has_doubles", (DL_FUNC) &_gpubase_cpp_has_doubles, 1},
-    {"_gpubase_cpp_cholesky", (DL_FUNC) &_gpubase_cpp_cholesky, 2},
-    {"_gpubase_cpp_lu", (DL_FUNC) &_gpubase_cpp_lu, 2},
-    {"_gpubase_cpp_solve_triangular", (DL_FUNC) &_gpubase_cpp_solve_triangular, 6},
-    {"_gpubase_cpp_half_gram", (DL_FUNC) &_gpubase_cpp_half_gram, 4},
-    {"_gpubase_cpp_plan_fault", (DL_FUNC) &_gpubase_cpp_plan_fault, 3},
-    {"_gpubase_cpp_unreleased_blocks", (DL_FUNC) &_gpubase_cpp_unreleased_blocks, 0},
-    {"_gpubase_cpp_forget_kernels", (DL_FUNC) &_gpubase_cpp_forget_kernels, 1},
-    {"_gpubase_cpp_gemm", (DL_FUNC) &_gpubase_cpp_gemm, 11},
-    {"_gpubase_cpp_build_kernel", (DL_FUNC) &_gpubase_cpp_build_kernel, 7},
-    {"_gpubase_cpp_launch", (DL_FUNC) &_gpubase_cpp_launch, 4},
-    {"_gpubase_cpp_choose_device", (DL_FUNC) &_gpubase_cpp_choose_device, 2},
-    {"_gpubase_cpp_logit_data", (DL_FUNC) &_gpubase_cpp_logit_data, 4},
-    {"_gpubase_cpp_logit_sparse_data", (DL_FUNC) &_gpubase_cpp_logit_sparse_data, 4},
-    {"_gpubase_cpp_logit_rows", (DL_FUNC) &_gpubase_cpp_logit_rows, 2},
-    {"_gpubase_cpp_logit_answer", (DL_FUNC) &_gpubase_cpp_logit_answer, 2},
-    {"_gpubase_cpp_logit_release_rows", (DL_FUNC) &_gpubase_cpp_logit_release_rows, 1},
-    {"_gpubase_cpp_logit_release", (DL_FUNC) &_gpubase_cpp_logit_release, 1},
-    {"_gpubase_cpp_logit_deviations", (DL_FUNC) &_gpubase_cpp_logit_deviations, 1},
-    {"_gpubase_cpp_logit_maximise", (DL_FUNC) &_gpubase_cpp_logit_maximise, 6},
+    {"_gpubase_cpp_fold", (DL_FUNC) &_gpubase_cpp_fold, 6},
+    {"_gpubase_cpp_scan", (DL_FUNC) &_gpubase_cpp_scan, 2},
+    {"_gpubase_cpp_transpose", (DL_FUNC) &_gpubase_cpp_transpose, 2},
+    {"_gpubase_cpp_invert", (DL_FUNC) &_gpubase_cpp_invert, 3},
+    {"_gpubase_cpp_concatenate", (DL_FUNC) &_gpubase_cpp_concatenate, 1},
+    {"_gpubase_cpp_start", (DL_FUNC) &_gpubase_cpp_start, 3},
+    {"_gpubase_cpp_stop", (DL_FUNC) &_gpubase_cpp_stop, 0},
+    {"_gpubase_cpp_default_threads", (DL_FUNC) &_gpubase_cpp_default_threads, 0},
+    {"_gpubase_cpp_seconds", (DL_FUNC) &_gpubase_cpp_seconds, 0},
     {"_gpubase_cpp_sum", (DL_FUNC) &_gpubase_cpp_sum, 3},
     {"_gpubase_cpp_pvar", (DL_FUNC) &_gpubase_cpp_pvar, 3},
     {"_gpubase_cpp_summarise_parts", (DL_FUNC) &_gpubase_cpp_summarise_parts, 3},
@@ -830,13 +808,11 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_logit_gradient", (DL_FUNC) &_gpubase_cpp_logit_gradient, 3},
     {"_gpubase_cpp_diagnose", (DL_FUNC) &_gpubase_cpp_diagnose, 1},
     {"_gpubase_cpp_mean_ess", (DL_FUNC) &_gpubase_cpp_mean_ess, 2},
-    {"_gpubase_cpp_open_profile", (DL_FUNC) &_gpubase_cpp_open_profile, 0},
-    {"_gpubase_cpp_close_profile", (DL_FUNC) &_gpubase_cpp_close_profile, 1},
-    {"_gpubase_cpp_fold", (DL_FUNC) &_gpubase_cpp_fold, 6},
-    {"_gpubase_cpp_scan", (DL_FUNC) &_gpubase_cpp_scan, 2},
-    {"_gpubase_cpp_transpose", (DL_FUNC) &_gpubase_cpp_transpose, 2},
-    {"_gpubase_cpp_invert", (DL_FUNC) &_gpubase_cpp_invert, 3},
-    {"_gpubase_cpp_concatenate", (DL_FUNC) &_gpubase_cpp_concatenate, 1},
+    {"_gpubase_cpp_cholesky", (DL_FUNC) &_gpubase_cpp_cholesky, 2},
+    {"_gpubase_cpp_lu", (DL_FUNC) &_gpubase_cpp_lu, 2},
+    {"_gpubase_cpp_solve_triangular", (DL_FUNC) &_gpubase_cpp_solve_triangular, 6},
+    {"_gpubase_cpp_half_gram", (DL_FUNC) &_gpubase_cpp_half_gram, 4},
+    {"_gpubase_cpp_gemm", (DL_FUNC) &_gpubase_cpp_gemm, 11},
     {"_gpubase_cpp_sparse", (DL_FUNC) &_gpubase_cpp_sparse, 6},
     {"_gpubase_cpp_sparse_transfer", (DL_FUNC) &_gpubase_cpp_sparse_transfer, 3},
     {"_gpubase_cpp_sparse_device", (DL_FUNC) &_gpubase_cpp_sparse_device, 1},
@@ -847,6 +823,30 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_sparse_replace_missing", (DL_FUNC) &_gpubase_cpp_sparse_replace_missing, 2},
     {"_gpubase_cpp_sparse_multiply", (DL_FUNC) &_gpubase_cpp_sparse_multiply, 6},
     {"_gpubase_cpp_sparse_solve", (DL_FUNC) &_gpubase_cpp_sparse_solve, 5},
+    {"_gpubase_cpp_logit_data", (DL_FUNC) &_gpubase_cpp_logit_data, 4},
+    {"_gpubase_cpp_logit_sparse_data", (DL_FUNC) &_gpubase_cpp_logit_sparse_data, 4},
+    {"_gpubase_cpp_logit_rows", (DL_FUNC) &_gpubase_cpp_logit_rows, 2},
+    {"_gpubase_cpp_logit_answer", (DL_FUNC) &_gpubase_cpp_logit_answer, 2},
+    {"_gpubase_cpp_logit_release_rows", (DL_FUNC) &_gpubase_cpp_logit_release_rows, 1},
+    {"_gpubase_cpp_logit_release", (DL_FUNC) &_gpubase_cpp_logit_release, 1},
+    {"_gpubase_cpp_logit_deviations", (DL_FUNC) &_gpubase_cpp_logit_deviations, 1},
+    {"_gpubase_cpp_logit_maximise", (DL_FUNC) &_gpubase_cpp_logit_maximise, 6},
+    {"_gpubase_cpp_devices", (DL_FUNC) &_gpubase_cpp_devices, 0},
+    {"_gpubase_cpp_findings", (DL_FUNC) &_gpubase_cpp_findings, 0},
+    {"_gpubase_cpp_has_device", (DL_FUNC) &_gpubase_cpp_has_device, 1},
+    {"_gpubase_cpp_default_device", (DL_FUNC) &_gpubase_cpp_default_device, 0},
+    {"_gpubase_cpp_set_default_device", (DL_FUNC) &_gpubase_cpp_set_default_device, 1},
+    {"_gpubase_cpp_memory", (DL_FUNC) &_gpubase_cpp_memory, 2},
+    {"_gpubase_cpp_kernel_sources", (DL_FUNC) &_gpubase_cpp_kernel_sources, 1},
+    {"_gpubase_cpp_compile_for_cuda", (DL_FUNC) &_gpubase_cpp_compile_for_cuda, 2},
+    {"_gpubase_cpp_plan_fault", (DL_FUNC) &_gpubase_cpp_plan_fault, 3},
+    {"_gpubase_cpp_unreleased_blocks", (DL_FUNC) &_gpubase_cpp_unreleased_blocks, 0},
+    {"_gpubase_cpp_forget_kernels", (DL_FUNC) &_gpubase_cpp_forget_kernels, 1},
+    {"_gpubase_cpp_open_profile", (DL_FUNC) &_gpubase_cpp_open_profile, 0},
+    {"_gpubase_cpp_close_profile", (DL_FUNC) &_gpubase_cpp_close_profile, 1},
+    {"_gpubase_cpp_build_kernel", (DL_FUNC) &_gpubase_cpp_build_kernel, 7},
+    {"_gpubase_cpp_launch", (DL_FUNC) &_gpubase_cpp_launch, 4},
+    {"_gpubase_cpp_choose_device", (DL_FUNC) &_gpubase_cpp_choose_device, 2},
     {NULL, NULL, 0}
 };
 

@@ -5,9 +5,9 @@
 #include <random>
 #include <utility>
 
-#include "core/host.h"
-#include "core/host_memory.h"
-#include "core/registry.h"
+#include "runtime/host.h"
+#include "runtime/host_memory.h"
+#include "runtime/registry.h"
 
 namespace gpubase::r {
 namespace {

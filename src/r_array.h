@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "core/array.h"
-#include "r_handle.h"
-#include "stats/team.h"
+#include "array/array.h"
+#include "exec/team.h"
+#include "r_array_handle.h"
 
 // Arguments and results that are R vectors or gpu_array objects. R has checked their types.
 namespace gpubase::r {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/host.h"
-#include "core/profile.h"
-#include "core/progress.h"
-#include "core/shared_library.h"
-#include "core/threads.h"
+#include "runtime/host.h"
+#include "runtime/profile.h"
+#include "runtime/progress.h"
+#include "runtime/shared_library.h"
+#include "runtime/threads.h"
 
 namespace gpubase::r {
 namespace {

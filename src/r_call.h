@@ -6,8 +6,8 @@
 
 #include <Rcpp/Lightest>
 
-#include "core/error.h"
-#include "core/warning.h"
+#include "runtime/error.h"
+#include "runtime/warning.h"
 
 namespace gpubase::r {
 

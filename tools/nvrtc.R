@@ -3,7 +3,7 @@
 sources <- unique(unlist(lapply(dir(commandArgs(TRUE), full.names = TRUE), readRDS)))
 kernels <- system.file("kernels", package = "gpubase")
 files <- grep(
-  "^user/|_prelude", dir(kernels, "[.]cl$", recursive = TRUE), value = TRUE, invert = TRUE
+  "^user/|^prelude/opencl", dir(kernels, "[.]cl$", recursive = TRUE), value = TRUE, invert = TRUE
 )
 is_used <- vapply(dQuote(files, FALSE), function(file) any(grepl(file, sources, fixed = TRUE)), NA)
 if (!all(is_used)) stop("No test ran ", toString(files[!is_used]))
@@ -14,7 +14,7 @@ if (identical(compile(""), NA_real_)) {
   cat("No CUDA Toolkit: NVRTC compiles no kernel.\n")
 } else {
   stopifnot(inherits(compile("nonsense"), "try-error"))
-  prelude <- paste0(readLines(file.path(kernels, "cuda_prelude.cuh")), "\n", collapse = "")
+  prelude <- paste0(readLines(file.path(kernels, "prelude/cuda.cuh")), "\n", collapse = "")
   sizes <- parallel::mclapply(paste0(prelude, sources), compile, mc.cores = parallel::detectCores())
   failures <- Filter(Negate(is.numeric), sizes)
   if (length(failures) > 0) stop(length(failures), " kernels fail. The first: ", failures[[1]])

@@ -23,8 +23,8 @@ configure <- function(files = character(), system = "Linux", arguments = charact
   package <- file.path(root, "the package")
   touch(root, files)
   touch(package, c(
-    paste0("src/", c("r_a", "core/b", "backend/cuda/c", "backend/opencl/d"), ".cpp"),
-    "src/core/b.h", "inst/kernels/random.cl"
+    paste0("src/", c("r_a", "array/b", "backend/cuda/c", "backend/opencl/d"), ".cpp"),
+    "src/array/b.h", "inst/kernels/array/random.cl"
   ))
   file.copy(c("configure", "configure.win", "cleanup", "Makevars.in"), package)
   script(root, "bin/uname", paste("[ $1 = -s ] && echo", system, "|| echo x86_64"))
@@ -79,8 +79,8 @@ test_that("auto picks from what is there, and always builds every back end", {
     expect_identical(run$built, c(1, 1))
     expect_identical(run$folder, if (toolkit %in% cases[[k]]) "ROOT/usr/local/cuda/lib64" else "")
   }
-  expect_match(run$makevars, "OBJECTS = r_a.o core/b.o backend/cuda/c.o backend/opencl/d.o")
-  expect_match(run$makevars, "HEADERS = build_config.h core/b.h .*random.cl")
+  expect_match(run$makevars, "OBJECTS = r_a.o array/b.o backend/cuda/c.o backend/opencl/d.o")
+  expect_match(run$makevars, "HEADERS = build_config.h array/b.h .*random.cl")
   expect_match(run$makevars, "-ldl")
 })
 

@@ -1,8 +1,8 @@
-#include "backend/cpu/cpu_backend.h"
+#include "backend/cpu/cpu_device.h"
 #include "backend/cuda/cuda_devices.h"
 #include "backend/opencl/opencl_devices.h"
 #include "build_config.h"
-#include "core/registry.h"
+#include "runtime/registry.h"
 
 namespace gpubase {
 namespace {

@@ -1,8 +1,7 @@
 # Builds the core without R, for the toolchains and sanitizers that R cannot run under here.
 # usage: make -f tools/selftest/Makefile BUILD=FOLDER CXX=COMPILER [FLAGS=...] [TARGET]
 #        in the project's root, after ./configure
-SOURCES := $(wildcard src/core/*.cpp src/*/*/*.cpp src/stats/*.cpp src/backend/*.cpp) \
-	tools/selftest/selftest.cpp
+SOURCES := $(wildcard src/*/*.cpp src/*/*/*.cpp src/*/*/*/*.cpp) tools/selftest/selftest.cpp
 OBJECTS := $(SOURCES:%.cpp=$(BUILD)/%.o)
 WRAPPERS := $(patsubst %.cpp,$(BUILD)/%.o,$(wildcard src/*.cpp))
 INCLUDES := $(shell Rscript -e 'folders <- file.path(find.package(c("Rcpp", "RcppEigen")), "include")' \
@@ -16,7 +15,7 @@ wrappers: $(WRAPPERS)
 
 $(BUILD)/src/RcppExports.o: override FLAGS += -Wno-cast-function-type
 
-$(BUILD)/%.o: %.cpp $(wildcard src/*.h src/*/*.h src/*/*/*.h)
+$(BUILD)/%.o: %.cpp $(wildcard src/*.h src/*/*.h src/*/*/*.h src/*/*/*/*.h)
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 -Wall -Wextra -Werror $(FLAGS) -pthread -Isrc $(INCLUDES) -DR_NO_REMAP= \
 		-DUSE_FC_LEN_T -DEIGEN_DONT_PARALLELIZE -c $< -o $@

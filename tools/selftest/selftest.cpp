@@ -9,20 +9,20 @@
 #include <numeric>
 #include <vector>
 
+#include "array/saved_array.h"
 #include "backend/cuda/cuda_devices.h"
-#include "core/host.h"
-#include "core/registry.h"
-#include "core/saved_array.h"
-#include "core/threads.h"
-#include "stats/conjugate.h"
-#include "stats/factorise.h"
-#include "stats/logit_rows.h"
-#include "stats/moments.h"
-#include "stats/newton.h"
-#include "stats/posterior.h"
-#include "stats/product.h"
-#include "stats/sampler.h"
-#include "stats/sparse_design.h"
+#include "exec/moments.h"
+#include "inference/sampler.h"
+#include "linalg/conjugate.h"
+#include "linalg/factorise.h"
+#include "linalg/product.h"
+#include "models/logit_rows.h"
+#include "models/newton.h"
+#include "models/posterior.h"
+#include "models/sparse_design.h"
+#include "runtime/host.h"
+#include "runtime/registry.h"
+#include "runtime/threads.h"
 
 // R's BLAS is only called if it is a tuned one, and here there is none.
 extern "C" void dgemm_() { std::abort(); }

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "backend/cuda/cuda_api.h"
-#include "core/error.h"
+#include "runtime/error.h"
 
 namespace gpubase::cuda {
 

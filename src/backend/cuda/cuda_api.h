@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "core/shared_library.h"
+#include "runtime/shared_library.h"
 
 namespace gpubase::cuda {
 

@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "backend/cuda/cuda_driver.h"
-#include "backend/gpu/gpu_backend.h"
+#include "backend/gpu/gpu_device.h"
 
 namespace gpubase::cuda {
 namespace {

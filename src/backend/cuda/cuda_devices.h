@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "core/registry.h"
+#include "runtime/registry.h"
 
 namespace gpubase::cuda {
 

@@ -177,7 +177,7 @@ class CudaDriver final : public gpu::Driver {
                    "download");
   }
 
-  [[nodiscard]] const char* prelude() const override { return "cuda_prelude.cuh"; }
+  [[nodiscard]] const char* prelude() const override { return "prelude/cuda.cuh"; }
 
   [[nodiscard]] std::string compiler_identity() const override {
     return "sm_" + std::to_string(architecture_) + ' ' + toolkit_.description();

@@ -4,7 +4,7 @@
 
 #include "backend/cuda/toolkit.h"
 #include "backend/gpu/driver.h"
-#include "core/device_info.h"
+#include "runtime/device_info.h"
 
 namespace gpubase::cuda {
 

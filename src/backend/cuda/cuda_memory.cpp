@@ -1,6 +1,6 @@
 #include "backend/cuda/cuda_memory.h"
 
-#include "core/host.h"
+#include "runtime/host.h"
 
 namespace gpubase::cuda {
 namespace {

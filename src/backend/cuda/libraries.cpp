@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "backend/cuda/libraries_api.h"
-#include "core/error.h"
+#include "runtime/error.h"
 
 namespace gpubase::cuda {
 namespace {

@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "build_config.h"
-#include "core/error.h"
-#include "core/host.h"
+#include "runtime/error.h"
+#include "runtime/host.h"
 
 namespace gpubase::cuda {
 namespace {

@@ -3,10 +3,10 @@
 #include <memory>
 #include <string>
 
+#include "array/user_kernel.h"
 #include "backend/gpu/vendor.h"
-#include "core/backend.h"
-#include "core/profile.h"
-#include "core/user_kernel.h"
+#include "runtime/device.h"
+#include "runtime/profile.h"
 
 namespace gpubase::gpu {
 

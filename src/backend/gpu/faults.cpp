@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "core/error.h"
-#include "core/host.h"
+#include "runtime/error.h"
+#include "runtime/host.h"
 
 namespace gpubase::gpu {
 namespace {

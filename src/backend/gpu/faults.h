@@ -5,7 +5,7 @@
 
 #include "backend/gpu/driver.h"
 
-// A driver in front of a real one that fails on request, for tests/testthat/test-faults.R.
+// A driver in front of a real one that fails on request, for tests/testthat/test-runtime-faults.R.
 namespace gpubase::gpu {
 
 enum class Fault : std::uint8_t { kNone, kAllocation, kCopy, kCompile, kLaunch, kWait };

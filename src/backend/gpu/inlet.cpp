@@ -1,7 +1,7 @@
 #include <array>
 
-#include "backend/gpu/gpu_backend.h"
-#include "core/error.h"
+#include "backend/gpu/gpu_device.h"
+#include "runtime/error.h"
 
 namespace gpubase::gpu {
 namespace {

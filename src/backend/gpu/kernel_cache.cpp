@@ -3,9 +3,9 @@
 #include <fstream>
 #include <sstream>
 
-#include "backend/gpu/disk_cache.h"
-#include "core/error.h"
-#include "core/host.h"
+#include "runtime/disk_cache.h"
+#include "runtime/error.h"
+#include "runtime/host.h"
 
 namespace gpubase::gpu {
 
@@ -34,20 +34,20 @@ std::string read_kernel_file(const std::string& name) {
 
 Kernel& KernelCache::get(const KernelSpec& spec) {
   const std::string key =
-      spec.name + std::to_string(spec.group_size) + spec.macros + spec.generated_key;
+      spec.path + std::to_string(spec.group_size) + spec.macros + spec.generated_key;
   if (const auto found = kernels_.find(key); found != kernels_.end()) return *found->second;
 
   const std::string switches = define({{"HAS_DOUBLES", has_doubles_ ? 1 : 0}});
   std::string body = define({{"GROUP", spec.group_size}}) + spec.macros;
-  body += read_kernel_file("common.cl");
+  body += read_kernel_file("prelude/common.cl");
   if (spec.generate) body += spec.generate();
   for (const char* file : spec.needs) {
     if (file != nullptr) body += read_kernel_file(file);
   }
-  body += read_kernel_file(std::string(spec.name) + ".cl");
+  body += read_kernel_file(std::string(spec.path) + ".cl");
 
   auto kernel =
-      build({spec.name, switches + read_kernel_file(driver_.prelude()) + body, spec.name});
+      build({spec.name(), switches + read_kernel_file(driver_.prelude()) + body, spec.name()});
   sources_.push_back(switches + body);
   return *kernels_.emplace(key, std::move(kernel)).first->second;
 }

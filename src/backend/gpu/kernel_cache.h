@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstring>
 #include <functional>
 #include <initializer_list>
 #include <memory>
@@ -10,19 +11,21 @@
 #include <vector>
 
 #include "backend/gpu/driver.h"
-#include "core/device_info.h"
+#include "runtime/device_info.h"
 
 namespace gpubase::gpu {
 
-// Kernel `name` is in inst/kernels/<name>.cl. Before it come the macros, any generated text, and
-// the files in `needs`.
+// A kernel is in inst/kernels/<path>.cl and has the name of that file. Before it come the macros,
+// any generated text, and the files in `needs`.
 struct KernelSpec {
-  const char* name;
+  const char* path;
   Size group_size;
   std::string macros;
   std::array<const char*, 2> needs{};
   std::string generated_key{};
   std::function<std::string()> generate{};
+
+  [[nodiscard]] const char* name() const { return std::strrchr(path, '/') + 1; }
 };
 
 std::string define(const std::string& name, const std::string& value);

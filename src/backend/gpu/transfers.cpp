@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <deque>
 
-#include "core/host.h"
+#include "runtime/host.h"
 
 namespace gpubase::gpu {
 namespace {

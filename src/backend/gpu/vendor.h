@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/matrix_view.h"
+#include "array/matrix_view.h"
 
 namespace gpubase::gpu {
 

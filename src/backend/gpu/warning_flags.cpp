@@ -1,6 +1,6 @@
 #include "backend/gpu/warning_flags.h"
 
-#include "core/error.h"
+#include "runtime/error.h"
 
 namespace gpubase::gpu {
 namespace {

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "backend/gpu/driver.h"
-#include "core/warning.h"
+#include "runtime/warning.h"
 
 namespace gpubase::gpu {
 

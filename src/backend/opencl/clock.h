@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "backend/opencl/context.h"
-#include "core/profile.h"
+#include "runtime/profile.h"
 
 namespace gpubase::opencl {
 

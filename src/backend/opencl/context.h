@@ -6,8 +6,8 @@
 
 #include "backend/gpu/driver.h"
 #include "backend/opencl/opencl_api.h"
-#include "core/error.h"
-#include "core/profile.h"
+#include "runtime/error.h"
+#include "runtime/profile.h"
 
 namespace gpubase::opencl {
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <type_traits>
 
-#include "core/shared_library.h"
+#include "runtime/shared_library.h"
 
 namespace gpubase::opencl {
 

@@ -2,9 +2,9 @@
 
 #include <fstream>
 
-#include "backend/gpu/gpu_backend.h"
+#include "backend/gpu/gpu_device.h"
 #include "backend/opencl/opencl_driver.h"
-#include "core/host.h"
+#include "runtime/host.h"
 
 namespace gpubase::opencl {
 namespace {

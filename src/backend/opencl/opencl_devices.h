@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/registry.h"
+#include "runtime/registry.h"
 
 namespace gpubase::opencl {
 

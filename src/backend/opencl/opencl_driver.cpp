@@ -235,7 +235,7 @@ class OpenclDriver final : public gpu::Driver {
                    "download");
   }
 
-  [[nodiscard]] const char* prelude() const override { return "opencl_prelude.cl"; }
+  [[nodiscard]] const char* prelude() const override { return "prelude/opencl.cl"; }
 
   [[nodiscard]] std::string compiler_identity() const override {
     std::string identity;

@@ -1,0 +1,137 @@
+// What reduce.cl can compute. Each statistic has a State, in the precision `real`, and says how to
+// start it, add a batch of values, merge two and write one as four numbers for the host.
+// src/array/summary.h does the same merging there.
+
+#if defined(TOTAL)
+
+typedef struct {
+  real sum, error;
+} State;
+
+HELPER void start(State* s) { s->sum = s->error = 0; }
+
+HELPER void add_exactly(State* s, real x) {
+  const real next = s->sum + x;
+  const real part = next - s->sum;
+  s->error += (s->sum - (next - part)) + (x - part);
+  s->sum = next;
+}
+
+HELPER void add_batch(State* s, const value_t* values, const bool* present) {
+  UNROLLED for (int k = 0; k < BATCH; ++k) add_exactly(s, present[k] ? values[k] : 0);
+}
+
+HELPER void merge(State* s, State other) {
+  add_exactly(s, other.sum);
+  s->error += other.error;
+}
+
+HELPER void write_state(State s, __global real* out) {
+  out[0] = s.sum;
+  out[1] = s.error;
+  out[2] = out[3] = 0;
+}
+
+#elif defined(WHOLE_TOTAL)
+
+typedef i64 State;
+
+HELPER void start(State* s) { *s = 0; }
+
+HELPER void add_batch(State* s, const value_t* values, const bool* present) {
+  UNROLLED for (int k = 0; k < BATCH; ++k)* s += present[k] ? values[k] : 0;
+}
+
+HELPER void merge(State* s, State other) { *s += other; }
+
+// Three floats hold any 64-bit integer exactly.
+HELPER void write_state(State s, __global real* out) {
+  UNROLLED for (int k = 0; k < 4; ++k) {
+    const real part = (real)s;
+    out[k] = part;
+    s -= (i64)part;
+  }
+}
+
+#elif defined(MOMENTS)
+
+typedef struct {
+  real count, shift, mean, squares;
+} State;
+
+HELPER void start(State* s) { s->count = s->shift = s->mean = s->squares = 0; }
+
+// Deviations are from the running mean, so one division serves the batch and little cancels.
+HELPER void add_batch(State* s, const value_t* values, const bool* present) {
+  if (s->count == 0) {
+    UNROLLED for (int k = 0; k < BATCH; ++k) s->shift = present[k] ? values[k] : s->shift;
+  }
+  int added = 0;
+  real sum = 0, squares = 0;
+  UNROLLED for (int k = 0; k < BATCH; ++k) {
+    const real deviation = present[k] ? (values[k] - s->shift) - s->mean : 0;
+    added += present[k];
+    sum += deviation;
+    squares = fma(deviation, deviation, squares);
+  }
+  if (added == 0) return;
+  s->count += added;
+  const real step = sum / s->count;
+  s->mean += step;
+  s->squares += fma(-step, sum, squares);
+}
+
+HELPER void merge(State* s, State other) {
+  if (s->count == 0) {
+    *s = other;
+  } else if (other.count > 0) {
+    const real gap = (other.shift - s->shift) + (other.mean - s->mean);
+    const real step = gap * (other.count / (s->count + other.count));
+    s->squares += fma(gap * step, s->count, other.squares);
+    s->mean += step;
+    s->count += other.count;
+  }
+}
+
+HELPER void write_state(State s, __global real* out) {
+  out[0] = s.count;
+  out[1] = s.shift;
+  out[2] = s.mean;
+  out[3] = s.squares;
+}
+
+#elif defined(RANGE)
+
+typedef struct {
+  real least, greatest, sum;
+} State;
+
+HELPER void start(State* s) {
+  s->least = HIGHEST_VALUE;
+  s->greatest = -HIGHEST_VALUE;
+  s->sum = 0;
+}
+
+HELPER void merge(State* s, State other) {
+  s->least = other.least < s->least ? other.least : s->least;
+  s->greatest = other.greatest > s->greatest ? other.greatest : s->greatest;
+  s->sum += other.sum;
+}
+
+HELPER void add_batch(State* s, const value_t* values, const bool* present) {
+  UNROLLED for (int k = 0; k < BATCH; ++k) {
+    State one;
+    one.least = one.greatest = values[k];
+    one.sum = IS_REAL ? values[k] : 0;
+    if (present[k]) merge(s, one);
+  }
+}
+
+HELPER void write_state(State s, __global real* out) {
+  out[0] = s.least;
+  out[1] = s.greatest;
+  out[2] = s.sum;
+  out[3] = 0;
+}
+
+#endif

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "runtime/device.h"
+
+namespace gpubase {
+
+// As in R, whose doubles count exactly up to here.
+constexpr Size kLongestArray = Size{1} << 52;
+
+// An immutable vector on a device. Its shape is the caller's business.
+struct Array {
+  Backend* backend = nullptr;
+  SharedBuffer buffer;
+  DType type = DType::kDouble;
+  Size length = 0;
+
+  [[nodiscard]] Expr expression() const { return device_vector(buffer, type, length); }
+};
+
+// Throws unless the device computes in double precision.
+void require_doubles(const Backend& backend);
+
+Array allocate_array(Backend& backend, DType type, Size length);
+
+// The expression's values in an array that may outlive the call. It is not computed again.
+Array store(Backend& backend, const Expr& expression);
+
+// The same in memory that nothing shares, to be worked on in place.
+Array copy(Backend& backend, const Expr& expression);
+
+// An array on another device, or of another type. It is `from` itself if nothing changes.
+Array transfer(const Array& from, Backend& to, DType type);
+
+}  // namespace gpubase

@@ -1,0 +1,175 @@
+#include "array/fusion.h"
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+
+#include "runtime/error.h"
+
+namespace gpubase {
+namespace {
+
+// A larger kernel takes seconds to compile, and is no longer bound by memory anyway.
+constexpr Size kMostWeight = 160;
+// OpenCL promises 1,024 bytes of arguments, and the kernel around the expression needs some.
+constexpr Size kMostArgumentBytes = 896;
+// Operands that nothing else may refer to stay alive while an expression is pending. It may hold
+// this share of the device, or this many times its own size as doubles.
+constexpr Size kHeldShare = 8;
+constexpr Size kHeldMultiple = 5;
+
+bool is_pending(const Expr& x) { return !x->operands.empty(); }
+
+bool is_light(Backend& backend, const Node& node) {
+  const Load& load = node.bound;
+  return load.weight <= kMostWeight && load.argument_bytes <= kMostArgumentBytes &&
+         load.held_bytes <= std::max(backend.pool().capacity() / kHeldShare,
+                                     kHeldMultiple * node.length * size_of(DType::kDouble));
+}
+
+// An operand that was computed once and is now built on has a name, as in a loop that prints its
+// loss. Left pending, it would be computed again in each turn, by a new and longer kernel.
+void store_if_reused(Backend& backend, const Expr& x) {
+  const bool is_small = x->length * size_of(x->type) <= backend.pool().capacity() / kHeldShare;
+  if (is_pending(x) && x->was_computed && is_small) store(backend, x);
+}
+
+// Stores the heaviest of `parts`, which `whole` is made of, until that is light enough.
+Expr lighten(Backend& backend, Expr whole, const std::vector<Expr>& parts) {
+  while (!is_light(backend, *whole)) {
+    whole->bound = Program(whole).load();
+    if (is_light(backend, *whole)) break;
+    Expr heaviest = whole;
+    for (const Expr& part : parts) {
+      if (!is_pending(part)) continue;
+      part->bound = Program(part).load();
+      if (heaviest == whole || part->bound.weight > heaviest->bound.weight) heaviest = part;
+    }
+    store(backend, heaviest);
+  }
+  return whole;
+}
+
+// Where an operation is not defined for a type, R goes to a wider one, and logic takes any number.
+const Op& choose_op(std::string_view name, DType type) {
+  if (const Op* op = find_op(name, type)) return *op;
+  if (type == DType::kRaw || type == DType::kIndex) return require_op(name, type);
+  for (const DType next : {DType::kInteger, DType::kDouble, DType::kLogical}) {
+    const Op* op = is_real(type) && next != DType::kLogical ? nullptr : find_op(name, next);
+    if (op != nullptr) return *op;
+  }
+  return require_op(name, type);
+}
+
+bool is_comparison(const Op& op) {
+  return op.arity == 2 && op.result == DType::kLogical && op.operand != DType::kLogical;
+}
+
+// Lets `x > 0` on integers run where there are no doubles.
+void narrow_whole_scalars(std::vector<Expr>& operands) {
+  for (Expr& x : operands) {
+    if (!x->is_scalar() || x->type != DType::kDouble) continue;
+    const Expr whole = cast(x, DType::kInteger);
+    if (whole->scalar == x->scalar) x = whole;
+  }
+}
+
+const Op& choose_op(const Backend& backend, std::string_view name, std::vector<Expr>& operands) {
+  const Op* on_doubles = find_op(name, DType::kDouble);
+  const bool compares = on_doubles != nullptr && is_comparison(*on_doubles);
+  if (compares && !backend.info().has_doubles) narrow_whole_scalars(operands);
+  const bool skips_first = on_doubles != nullptr && on_doubles->takes_condition;
+  const DType type = common_type({operands.begin() + (skips_first ? 1 : 0), operands.end()});
+  const bool has_raw = std::any_of(operands.begin(), operands.end(),
+                                   [](const Expr& x) { return x->type == DType::kRaw; });
+  if (has_raw && type != DType::kRaw && !(compares && type != DType::kLogical)) {
+    throw Error(ErrorKind::kInput, "Raw values cannot be mixed with " +
+                                       std::string(type_name(type)) +
+                                       " ones here. Convert them with `as.integer()`.");
+  }
+  return choose_op(name, type);
+}
+
+// Gives the same bits.
+std::string_view cheaper_form(std::string_view name, std::vector<Expr>& operands) {
+  const Node& last = *operands.back();
+  if (!last.is_scalar() || last.length != 1 || last.type == DType::kRaw ||
+      operands[0]->type == DType::kRaw) {
+    return name;
+  }
+  if (name == "^" && last.scalar == 2) {
+    operands.pop_back();
+    return "square";
+  }
+  // Within these powers of two, a float holds the reciprocal too.
+  constexpr int kWidestExponent = 100;
+  int exponent = 0;
+  if (name == "/" && std::frexp(last.scalar, &exponent) == 0.5 &&
+      std::abs(exponent) < kWidestExponent) {
+    operands.back() = scalar(1 / last.scalar);
+    return "*";
+  }
+  return name;
+}
+
+Size common_length(const std::vector<Expr>& operands) {
+  Size length = 0;
+  for (const Expr& x : operands) {
+    if (x->length == 0) return 0;
+    length = std::max(length, x->length);
+  }
+  return length;
+}
+
+}  // namespace
+
+DType common_type(const std::vector<Expr>& values) {
+  const auto has = [&values](DType type, bool counts_scalars = true) {
+    return std::any_of(values.begin(), values.end(), [&](const Expr& x) {
+      return x->type == type && (counts_scalars || !x->is_scalar());
+    });
+  };
+  if (has(DType::kIndex)) return DType::kIndex;
+  if (has(DType::kFloat) && !has(DType::kDouble, false)) return DType::kFloat;
+  for (const DType type : {DType::kDouble, DType::kInteger, DType::kLogical}) {
+    if (has(type)) return type;
+  }
+  return DType::kRaw;
+}
+
+Expr apply(Backend& backend, std::string_view name, std::vector<Expr> operands) {
+  name = cheaper_form(name, operands);
+  const Op& op = choose_op(backend, name, operands);
+  if (op.operand == DType::kDouble) require_doubles(backend);
+  const Size length = common_length(operands);
+  if (length == 0) return allocate_array(backend, op.result, 0).expression();
+
+  std::vector<Expr> prepared;
+  prepared.reserve(operands.size());
+  for (const Expr& x : operands) {
+    store_if_reused(backend, x);
+    const bool is_short = x->length != length && !(x->is_scalar() && x->length == 1);
+    const Expr whole =
+        is_short ? gather(store(backend, x).expression(), counter(length, {1, x->length})) : x;
+    prepared.push_back(
+        cast(whole, op.takes_condition && prepared.empty() ? DType::kLogical : op.operand));
+  }
+  return lighten(backend, operation(op, std::move(prepared)), operands);
+}
+
+Expr coerce(Backend& backend, const Expr& values, DType type) {
+  if (values->type == type) return values;
+  if (type == DType::kDouble) require_doubles(backend);
+  store_if_reused(backend, values);
+  return lighten(backend, cast(values, type), {values});
+}
+
+Expr take(Backend& backend, const Expr& values, const Expr& positions) {
+  const Expr source = store(backend, values).expression();
+  Expr taken = lighten(backend, gather(source, cast(positions, DType::kIndex)), {positions});
+  // A small part should not keep the whole alive.
+  if (2 * taken->length < source->length) store(backend, taken);
+  return taken;
+}
+
+}  // namespace gpubase

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "array/array.h"
+
+// Builds the expressions of arrays that users hold. They stay pending, except where a part has to
+// be stored to keep the whole within what one kernel should do.
+namespace gpubase {
+
+// The type that R would give all these. A scalar does not widen floats to doubles.
+DType common_type(const std::vector<Expr>& values);
+
+// The operation under R's rules for types and recycling.
+Expr apply(Backend& backend, std::string_view name, std::vector<Expr> operands);
+
+Expr coerce(Backend& backend, const Expr& values, DType type);
+
+// The elements of `values` at `positions`, or NA where there is none.
+Expr take(Backend& backend, const Expr& values, const Expr& positions);
+
+}  // namespace gpubase

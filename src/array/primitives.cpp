@@ -1,0 +1,79 @@
+#include "array/primitives.h"
+
+#include "array/fusion.h"
+#include "runtime/error.h"
+
+namespace gpubase {
+namespace {
+
+void require_defined(bool is_defined, DType type) {
+  if (is_defined) return;
+  throw Error(ErrorKind::kInput,
+              "That is not defined for " + std::string(type_name(type)) + " values.");
+}
+
+void require_shape(bool matches) {
+  if (!matches) throw Error(ErrorKind::kInput, "An array's dimensions do not match its length.");
+}
+
+}  // namespace
+
+Expr fold_along(Backend& backend, const Expr& values, Fold fold, const Axis& axis,
+                double of_nothing) {
+  require_defined(is_defined(fold, values->type), values->type);
+  require_shape(axis.inner * axis.length * axis.outer == values->length);
+  const DType type = result_type(fold, values->type);
+  if (values->length == 0)
+    return copy(backend, scalar(of_nothing, type, axis.inner * axis.outer)).expression();
+  const Array result = allocate_array(backend, type, axis.inner * axis.outer);
+  backend.fold(values, fold, axis, *result.buffer);
+  return result.expression();
+}
+
+Expr accumulate(Backend& backend, const Expr& values, Fold fold) {
+  require_defined(is_defined(fold, values->type) && can_scan(fold), values->type);
+  if (values->length == 0) return values;
+  const Array result = allocate_array(backend, values->type, values->length);
+  backend.scan(values, fold, *result.buffer);
+  return result.expression();
+}
+
+Expr transposed(Backend& backend, const Expr& values, Size rows) {
+  if (values->length == 0 || rows == 1 || rows == values->length) return values;
+  require_shape(rows > 0 && values->length % rows == 0);
+  const Array result = allocate_array(backend, values->type, values->length);
+  backend.transpose(values, rows, *result.buffer);
+  return result.expression();
+}
+
+Expr concatenate(Backend& backend, const std::vector<Expr>& parts) {
+  const DType type = common_type(parts);
+  Size length = 0;
+  for (const Expr& part : parts) length += part->length;
+  const Array result = allocate_array(backend, type, length);
+  Size offset = 0;
+  for (const Expr& part : parts) {
+    backend.evaluate(cast(part, type), *result.buffer, offset);
+    offset += part->length;
+  }
+  return result.expression();
+}
+
+Expr inverse(Backend& backend, const Expr& positions, Size length, bool may_repeat) {
+  constexpr Size kMostIntegers = std::numeric_limits<std::int32_t>::max();
+  if (may_repeat && positions->length > kMostIntegers) {
+    throw Error(
+        ErrorKind::kInput,
+        "An index of numbers to assign to can have at most 2^31 - 1 of them. Use a logical one.");
+  }
+  const DType type = positions->length > kMostIntegers ? DType::kIndex : DType::kInteger;
+  const Array result = copy(backend, scalar(-1, type, length));
+  if (positions->length > 0 && length > 0) {
+    const Expr end = scalar(static_cast<double>(length), DType::kIndex);
+    backend.invert(operation("if_below", {cast(positions, DType::kIndex), end}), type,
+                   *result.buffer);
+  }
+  return cast(result.expression(), DType::kIndex);
+}
+
+}  // namespace gpubase

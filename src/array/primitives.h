@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "array/array.h"
+
+// Operations on arrays that are not element-wise. Each fuses with the expression that it is given,
+// and takes empty ones too.
+namespace gpubase {
+
+// With an empty middle side, the result is `of_nothing`.
+Expr fold_along(Backend& backend, const Expr& values, Fold fold, const Axis& axis,
+                double of_nothing);
+Expr accumulate(Backend& backend, const Expr& values, Fold fold);
+Expr transposed(Backend& backend, const Expr& values, Size rows);
+Expr concatenate(Backend& backend, const std::vector<Expr>& parts);
+
+// For each of `length` places, the index of the last of `positions` that names it, or none.
+Expr inverse(Backend& backend, const Expr& positions, Size length, bool may_repeat);
+
+}  // namespace gpubase

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "runtime/device.h"
+
+// The members of Backend that run an expression.
+namespace gpubase::cpu {
+
+void evaluate(const Expr& expression, void* result);
+std::vector<Summary> reduce(const std::vector<Reduction>& reductions);
+
+void fold(const Expr& values, Fold fold, const Axis& axis, void* result);
+void scan(const Expr& values, Fold fold, void* result);
+
+void transpose(const Expr& values, Size rows, void* result);
+void invert(const Expr& positions, DType type, void* result);
+
+}  // namespace gpubase::cpu

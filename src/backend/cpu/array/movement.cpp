@@ -1,0 +1,61 @@
+#include <algorithm>
+
+#include "backend/cpu/array/evaluate.h"
+#include "backend/cpu/array/interpreter.h"
+#include "runtime/threads.h"
+
+namespace gpubase::cpu {
+namespace {
+
+// A tile has a cache line of the result open for each of its rows.
+constexpr Size kTileRows = 128;
+
+template <class Value>
+void transpose_with(const Pass& pass, Size rows, Value* result) {
+  const Size columns = pass.program().length() / rows;
+  const Size tile_rows = std::min(rows, std::clamp(kTile / columns, kTileRows, kBlock));
+  const Size tile_columns = kTile / tile_rows;
+  const Size tiles_down = ceil_div(rows, tile_rows);
+  parallel_for(tiles_down * ceil_div(columns, tile_columns), [&](Size tile) {
+    const Size top = tile % tiles_down * tile_rows;
+    const Size left = tile / tiles_down * tile_columns;
+    const Size height = std::min(tile_rows, rows - top);
+    const Size right = std::min(left + tile_columns, columns);
+    Interpreter interpreter(pass);
+    for (Size column = left; column < right; ++column) {
+      const Size first = column * rows + top;
+      const auto* values = static_cast<const Value*>(
+          interpreter.run_ahead(first, height, height == rows ? right * rows : first + height));
+      for (Size row = 0; row < height; ++row) result[(top + row) * columns + column] = values[row];
+    }
+  });
+}
+
+}  // namespace
+
+void transpose(const Expr& values, Size rows, void* result) {
+  const Pass pass(values);
+  with_element(values->type, [&](auto zero) {
+    transpose_with(pass, rows, static_cast<decltype(zero)*>(result));
+  });
+  pass.finish();
+}
+
+// On one thread, so that the last of equal positions wins.
+void invert(const Expr& positions, DType type, void* result) {
+  const Pass pass(positions);
+  with_element(type, [&](auto zero) {
+    using Value = decltype(zero);
+    Interpreter(pass).for_each_block(
+        0, positions->length, [&](const void* values, Size first, Size count) {
+          for (Size i = 0; i < count; ++i) {
+            const Size position = static_cast<const Size*>(values)[i];
+            if (position >= 0)
+              static_cast<Value*>(result)[position] = static_cast<Value>(first + i);
+          }
+        });
+  });
+  pass.finish();
+}
+
+}  // namespace gpubase::cpu

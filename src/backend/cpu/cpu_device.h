@@ -1,0 +1,9 @@
+#pragma once
+
+#include "runtime/registry.h"
+
+namespace gpubase::cpu {
+
+Discovery discover();
+
+}  // namespace gpubase::cpu

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "array/matrix_view.h"
+
+namespace gpubase::cpu {
+
+// Whether R's BLAS is a tuned one. The reference BLAS, R's default on Windows, is far slower than
+// Eigen on threads.
+bool uses_blas();
+
+void multiply(DType type, const MatrixView& a, const MatrixView& b, const MatrixView& c,
+              Update update);
+
+}  // namespace gpubase::cpu

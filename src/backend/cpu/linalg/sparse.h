@@ -1,0 +1,13 @@
+#pragma once
+
+#include "linalg/compressed.h"
+
+// These have the meanings that Backend gives them.
+namespace gpubase::cpu {
+
+void multiply_sparse(const Compressed& a, const MatrixView& b, const MatrixView& c);
+void weighted_gram(const WeightedGram& gram, const Buffer& result);
+void conjugate_steps(const Compressed& a, const ConjugateVectors& vectors, Size count,
+                     ConjugateState& state);
+
+}  // namespace gpubase::cpu

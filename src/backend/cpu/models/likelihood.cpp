@@ -1,0 +1,152 @@
+#include "backend/cpu/models/likelihood.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "backend/cpu/simd/simd.h"
+#include "runtime/threads.h"
+
+namespace gpubase::cpu {
+namespace {
+
+// Rows are cut into at most this many parts, each a task with partial sums of its own. The cut
+// depends on the data's shape alone, so the number of threads changes no bit.
+constexpr Size kMostParts = 64;
+// Less work than this many elements is not worth a hand-over to another thread.
+constexpr Size kLeastPartElements = 16 * kKiB;
+constexpr Size kMostPartialBytes = 128 * kMiB;
+
+const double* doubles(const Buffer* buffer, Size first) {
+  return buffer != nullptr ? static_cast<const double*>(buffer->handle) + first : nullptr;
+}
+
+// The data as whole blocks. A last, short block is a padded copy.
+class Blocks {
+ public:
+  Blocks(const LikelihoodData& data, Size partial_size)
+      : data_(data), count_(ceil_div(data.x.rows, kRowBlock)) {
+    const Size elements = data.x.rows * (data.x.columns + 1);
+    const Size affordable = kMostPartialBytes / (partial_size * size_of(DType::kDouble));
+    const Size parts = std::min({kMostParts, elements / kLeastPartElements, affordable});
+    per_part_ = ceil_div(count_, std::max<Size>(parts, 1));
+    if (const Size rows = data.x.rows % kRowBlock; rows > 0) pad(in_place(count_ - 1), rows);
+  }
+
+  [[nodiscard]] Size parts() const { return ceil_div(count_, per_part_); }
+
+  template <class Visit>
+  void visit_part(Size part, const Visit& visit) const {
+    for (Size index = part * per_part_; index < std::min(count_, (part + 1) * per_part_); ++index) {
+      visit(index == count_ - 1 && !padding_.empty() ? padded() : in_place(index));
+    }
+  }
+
+ private:
+  [[nodiscard]] RowBlock in_place(Size index) const {
+    const Size row = index * kRowBlock;
+    return {doubles(data_.x.buffer, data_.x.offset + index * kRowBlock),
+            data_.x.stride,
+            data_.x.columns,
+            data_.intercept,
+            doubles(data_.y.buffer, data_.y.offset + row),
+            doubles(data_.weights.buffer, data_.weights.offset + row),
+            doubles(data_.offset.buffer, data_.offset.offset + row)};
+  }
+
+  // The padding holds y, the weights, the offset and then the columns.
+  [[nodiscard]] RowBlock padded() const {
+    const double* y = padding_.data();
+    return {y + 3 * kRowBlock, kRowBlock,        data_.x.columns, data_.intercept, y,
+            y + kRowBlock,     y + 2 * kRowBlock};
+  }
+
+  void pad(const RowBlock& block, Size rows) {
+    padding_.resize((3 + block.columns) * kRowBlock);
+    double* to = padding_.data();
+    std::copy_n(block.y, rows, to);
+    std::fill_n(to + kRowBlock, rows, 1.0);
+    if (block.weights != nullptr) std::copy_n(block.weights, rows, to + kRowBlock);
+    if (block.offset != nullptr) std::copy_n(block.offset, rows, to + 2 * kRowBlock);
+    for (Size j = 0; j < block.columns; ++j) {
+      // Repeating a real row keeps the standardised values finite.
+      double* column = to + (3 + j) * kRowBlock;
+      std::fill_n(column, kRowBlock, block.x[j * block.stride]);
+      std::copy_n(block.x + j * block.stride, rows, column);
+    }
+  }
+
+  LikelihoodData data_;
+  Size count_;
+  Size per_part_;
+  std::vector<double> padding_;
+};
+
+class CpuGradientPass final : public GradientPass {
+ public:
+  CpuGradientPass(const LikelihoodData& data, int chains)
+      : width_(data.coefficients()),
+        // Whole cache lines, and one to spare, keep the threads' sums apart.
+        partial_size_(round_up((width_ + 1) * chains, 8) + 8),
+        blocks_(data, partial_size_),
+        partials_(blocks_.parts() * partial_size_) {}
+
+  void run(int count, const double* points, double* results) override {
+    const Size size = (width_ + 1) * count;
+    parallel_for(blocks_.parts(), [&](Size part) {
+      double* sums = partials_.data() + part * partial_size_;
+      std::fill_n(sums, size, 0.0);
+      blocks_.visit_part(part, [&](const RowBlock& block) {
+        for (int chain = 0; chain < count; chain += kChainBatch) {
+          simd().gradient(block, std::min(kChainBatch, count - chain), points + chain * width_,
+                          sums + chain * (width_ + 1));
+        }
+      });
+    });
+    std::fill_n(results, size, 0.0);
+    for (Size part = 0; part < blocks_.parts(); ++part) {
+      for (Size i = 0; i < size; ++i) results[i] += partials_[part * partial_size_ + i];
+    }
+  }
+
+ private:
+  Size width_;
+  Size partial_size_;
+  Blocks blocks_;
+  std::vector<double> partials_;
+};
+
+}  // namespace
+
+NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point) {
+  const Size width = round_up(data.coefficients() + 1, kColumnGroup);
+  const Blocks blocks(data, width * width);
+  const Standardisation standardisation{point.scale.data(), point.shift.data(),
+                                        point.coefficients.data(), point.from_response};
+  std::vector<std::vector<double>> products(blocks.parts());
+  std::vector<Total> log_likelihoods(blocks.parts());
+  parallel_for(blocks.parts(), [&](Size part) {
+    std::vector<double> weighted(width * kRowBlock);
+    products[part].resize(width * width);
+    blocks.visit_part(part, [&](const RowBlock& block) {
+      log_likelihoods[part].add(simd().weigh(block, standardisation, weighted.data()));
+      simd().cross(weighted.data(), width, products[part].data());
+    });
+  });
+
+  NewtonSums sums(data.coefficients());
+  for (const Total& partial : log_likelihoods) sums.log_likelihood += partial.value();
+  for (Size column = 0; column < width; ++column) {
+    for (Size row = column; row < width; ++row) {
+      double sum = 0;
+      for (const std::vector<double>& product : products) sum += product[column * width + row];
+      sums.add_product(row, column, sum);
+    }
+  }
+  return sums;
+}
+
+std::unique_ptr<GradientPass> gradient_pass(const LikelihoodData& data, int chains) {
+  return std::make_unique<CpuGradientPass>(data, chains);
+}
+
+}  // namespace gpubase::cpu

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "models/likelihood.h"
+
+namespace gpubase::cpu {
+
+NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point);
+std::unique_ptr<GradientPass> gradient_pass(const LikelihoodData& data, int chains);
+
+}  // namespace gpubase::cpu

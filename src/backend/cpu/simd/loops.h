@@ -1,0 +1,16 @@
+#pragma once
+
+// Included once for each instruction set, with GPUBASE_SIMD_WIDTH doubles in a vector. Everything
+// in these headers is static, so that the copies stay apart.
+
+#include "backend/cpu/simd/elements.h"
+#include "backend/cpu/simd/likelihood.h"
+#include "backend/cpu/simd/summaries.h"
+
+namespace gpubase::cpu {
+
+static inline Simd loops(const char* name) {
+  return {name, {total_of, moments_of, range_of}, exp_loop, weigh, cross, gradient};
+}
+
+}  // namespace gpubase::cpu

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+
+#include "array/summary.h"
+#include "runtime/types.h"
+
+// MinGW does not align the stack for spills of AVX registers, so Windows keeps to SSE2.
+#if defined(__x86_64__) && !defined(_WIN32)
+#define GPUBASE_WIDE_SIMD 1
+#endif
+
+namespace gpubase::cpu {
+
+// The likelihood loops take rows in blocks of this many, a multiple of every vector's width.
+constexpr Size kRowBlock = 256;
+// The most chains whose predictors and gradients one loop keeps in registers.
+constexpr int kChainBatch = 4;
+// The cross-product takes columns in groups of this many.
+constexpr Size kColumnGroup = 4;
+
+// kRowBlock rows of a regression. Rows past the end of the data have weight 0.
+struct RowBlock {
+  const double* x;
+  Size stride;
+  Size columns;
+  bool intercept;
+  const double* y;
+  const double* weights;  // all 1 if null
+  const double* offset;   // all 0 if null
+};
+
+struct Standardisation {
+  const double* scale;
+  const double* shift;
+  const double* coefficients;
+  bool from_response;
+};
+
+// The inner loops, compiled once for each instruction set.
+struct Simd {
+  const char* name;
+  // By Statistic. A missing value makes the total or the squares NaN. `count` is positive.
+  Summary (*summarise[3])(const double* values, Size count);
+  // A Loop of array/ops.h, for doubles.
+  void (*exp)(const void* const* operands, void* result, Size count);
+  // Writes the standardised columns times the root of the curvature, and then the residual over
+  // that root, as columns of kRowBlock. Returns the log-likelihood.
+  double (*weigh)(const RowBlock& block, const Standardisation& point, double* weighted);
+  // Adds to the lower triangle of `product`. `width` is a multiple of kColumnGroup.
+  void (*cross)(const double* weighted, Size width, double* product);
+  // Adds to `results`, laid out as in GradientPass::run(), for at most kChainBatch chains.
+  void (*gradient)(const RowBlock& block, int chains, const double* points, double* results);
+};
+
+// The widest set that the processor has and GPUBASE_SIMD allows.
+const Simd& simd();
+
+Simd baseline_simd();
+Simd avx2_simd();
+Simd avx512_simd();
+
+}  // namespace gpubase::cpu

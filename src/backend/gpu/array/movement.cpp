@@ -1,0 +1,62 @@
+#include <algorithm>
+
+#include "backend/gpu/array/code_generation.h"
+#include "backend/gpu/array/tiles.h"
+
+namespace gpubase::gpu {
+namespace {
+
+// Loads that a work-item has in flight. With 256 work-items, a tile is then 32 by 64.
+constexpr Size kLoads = 8;
+
+int bits_to_hold(Size count) {
+  int bits = 0;
+  while ((Size{1} << bits) < count) ++bits;
+  return bits;
+}
+
+}  // namespace
+
+void GpuBackend::transpose(const Expr& values, Size rows, Buffer& result) {
+  const Program program(values);
+  const Size columns = program.length() / rows;
+  Size batch = batch_length(program, kLoads);
+  const Launcher launch = prepare([&](Size group) {
+    const auto bytes = [&] { return group * batch * size_of(program.type()) * 17 / 16; };
+    while (batch > 1 && bytes() > limits().local_memory) batch /= 2;
+    return element_kernel(*this, program, {"array/transpose", group, define({{"BATCH", batch}})});
+  });
+  const int bits = bits_to_hold(launch.group_size * batch);
+  const int row_bits =
+      std::min(bits_to_hold(rows), std::max(bits / 2, bits - bits_to_hold(columns)));
+  const int column_bits = bits - row_bits;
+  const Size tiles_down = ceil_div(rows, Size{1} << row_bits);
+  const Size tiles = tiles_down * ceil_div(columns, Size{1} << column_bits);
+  for (Size first = 0; first < tiles; first += kMostGroups) {
+    Arguments leading;
+    leading.add(result, rows, columns, row_bits, column_bits, static_cast<unsigned>(tiles_down),
+                static_cast<unsigned>(first));
+    if (first == 0) leading.moves(program.bytes_read() + program.result_bytes());
+    launch(std::min(kMostGroups, tiles - first), with_program(*this, leading, program));
+  }
+  finish_program(*this, program);
+}
+
+void GpuBackend::invert(const Expr& positions, DType type, Buffer& result) {
+  const Program program(positions);
+  const Launcher launch = prepare([&](Size group) {
+    return element_kernel(*this, program,
+                          {"array/scatter", group,
+                           define("result_t", kernel_type(type)) +
+                               define({{"MAY_REPEAT", type == DType::kInteger ? 1 : 0}})});
+  });
+  const Tiling tiling{1, program.length(), launch.group_size};
+  launch_over_tiles(*this, launch, program, tiling, [&](Size first, Size end) {
+    return Arguments()
+        .add(result, tiling.start(first), tiling.start(end))
+        .moves(tiling.length(first, end) * size_of(type));
+  });
+  finish_program(*this, program);
+}
+
+}  // namespace gpubase::gpu

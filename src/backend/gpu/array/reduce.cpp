@@ -1,0 +1,152 @@
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
+#include "backend/gpu/array/code_generation.h"
+#include "backend/gpu/array/tiles.h"
+#include "runtime/host.h"
+
+namespace gpubase::gpu {
+namespace {
+
+// Loads that a work-item has in flight.
+constexpr Size kLoads = 16;
+// Enough groups to keep memory busy; more would only lengthen the host's merge.
+constexpr Size kGroupsPerUnit = 2;
+// A group's closing merge should be small beside its reading.
+constexpr Size kLeastBatchesPerTile = 2;
+// Keeps a tile's count exact in a float, and a window of whole tiles small.
+constexpr Size kLongestTile = Size{1} << 20;
+// Four numbers of the statistic and the flags of missing values.
+constexpr Size kFields = 5;
+
+struct Plan {
+  Expr values;
+  Program program;
+  Statistic statistic;
+  // Of the partial results. Totals of floats and integers need no doubles to be exact enough.
+  DType precision;
+  GpuBackend::Launcher launch{};
+  Tiling tiling{};
+  Size first_byte = 0;
+
+  [[nodiscard]] Size batch() const { return batch_length(program, kLoads); }
+  [[nodiscard]] bool is_whole_total() const {
+    return statistic == Statistic::kTotal && !is_real(values->type);
+  }
+};
+
+std::string macros(const Plan& plan) {
+  constexpr const char* kNames[] = {"TOTAL", "MOMENTS", "RANGE"};
+  return define(plan.is_whole_total() ? "WHOLE_TOTAL" : kNames[static_cast<int>(plan.statistic)],
+                "") +
+         "typedef " + kernel_type(plan.precision) + " real;\n" +
+         define({{"BATCH", plan.batch()},
+                 {"FIELDS", kFields},
+                 {"SAW_NA", kSawNa},
+                 {"SAW_NAN", kSawNan}});
+}
+
+Expr widened(const GpuBackend& gpu, const Reduction& reduction) {
+  if (reduction.statistic == Statistic::kTotal) return reduction.values;
+  const bool needs_reals =
+      reduction.statistic == Statistic::kMoments && !is_real(reduction.values->type);
+  return gpu.info().has_doubles || needs_reals ? cast(reduction.values, DType::kDouble)
+                                               : reduction.values;
+}
+
+// Two windows of one tile each must fit. Only the last few megabytes of memory shorten the tiles,
+// and so change the last bit.
+void fit_windows(const MemoryPool& pool, Tiling& tiling, Size batch) {
+  const auto affordable = [&pool] { return pool.room() / 3 / size_of(DType::kDouble); };
+  if (affordable() < tiling.longest()) host().collect(true);
+  if (affordable() < tiling.longest()) tiling.tile_length = round_up(affordable() + 1, batch);
+}
+
+Plan make_plan(GpuBackend& gpu, const Reduction& reduction) {
+  const Expr values = widened(gpu, reduction);
+  Plan plan{values, Program(values), reduction.statistic, values->type};
+  if (plan.is_whole_total()) plan.precision = DType::kFloat;
+  plan.launch = gpu.prepare([&](Size group) {
+    return element_kernel(gpu, plan.program,
+                          {"array/reduce",
+                           group,
+                           "",
+                           {"array/statistics.cl"},
+                           std::to_string(static_cast<int>(plan.statistic)),
+                           [&] { return macros(plan); }});
+  });
+
+  const Size length = values->length / reduction.segments;
+  const Size tiles =
+      std::max<Size>(1, gpu.limits().compute_units * kGroupsPerUnit / reduction.segments);
+  const Size batch = plan.launch.group_size * plan.batch();
+  plan.tiling = {reduction.segments, length,
+                 std::clamp(round_up(ceil_div(length, tiles), batch), batch * kLeastBatchesPerTile,
+                            kLongestTile)};
+  if (plan.program.reads_host()) fit_windows(gpu.pool(), plan.tiling, batch);
+  return plan;
+}
+
+using Fields = std::array<double, kFields>;
+
+void merge_partial(const Plan& plan, const Fields& fields, Summary& summary) {
+  summary.missing |= static_cast<unsigned>(fields[kFields - 1]);
+  if (plan.is_whole_total()) {
+    for (Size i = 0; i < kFields - 1; ++i) summary.total.add(fields[i]);
+  } else if (plan.statistic == Statistic::kTotal) {
+    summary.total.merge({fields[0], fields[1]});
+  } else if (plan.statistic == Statistic::kMoments) {
+    summary.moments.merge({fields[0], fields[1], fields[2], {fields[3], 0}});
+  } else if (fields[0] <= fields[1]) {
+    summary.least = std::min(summary.least, fields[0]);
+    summary.greatest = std::max(summary.greatest, fields[1]);
+    summary.total.add(fields[2]);
+  }
+}
+
+template <class Real>
+void merge_partials(const Plan& plan, const std::byte* bytes, std::vector<Summary>& summaries) {
+  const auto* fields = reinterpret_cast<const Real*>(bytes + plan.first_byte);
+  for (Size segment = 0; segment < plan.tiling.segments; ++segment) {
+    Summary summary;
+    for (Size left = plan.tiling.per_segment(); left > 0; --left, fields += kFields) {
+      Fields wide{};
+      std::copy_n(fields, kFields, wide.begin());
+      merge_partial(plan, wide, summary);
+    }
+    summaries.push_back(summary);
+  }
+}
+
+}  // namespace
+
+std::vector<Summary> GpuBackend::reduce(const std::vector<Reduction>& reductions) {
+  std::vector<Plan> plans;
+  Size bytes = 0;
+  for (const Reduction& reduction : reductions) {
+    Plan& plan = plans.emplace_back(make_plan(*this, reduction));
+    plan.first_byte = bytes;
+    bytes += round_up(plan.tiling.count() * kFields * size_of(plan.precision), sizeof(double));
+  }
+
+  const SharedBuffer partials = mailbox_.open(pool_, bytes);
+  for (const Plan& plan : plans) {
+    const Tiling& tiling = plan.tiling;
+    launch_over_tiles(*this, plan.launch, plan.program, tiling, [&](Size first, Size /*end*/) {
+      return Arguments().add(*partials, plan.first_byte / size_of(plan.precision), first,
+                             tiling.per_segment(), tiling.tile_length, tiling.segment_length);
+    });
+  }
+
+  const auto* results = static_cast<const std::byte*>(mailbox_.read(*partials));
+  std::vector<Summary> summaries;
+  for (const Plan& plan : plans) {
+    with_element(plan.precision,
+                 [&](auto zero) { merge_partials<decltype(zero)>(plan, results, summaries); });
+    finish_program(*this, plan.program);
+  }
+  return summaries;
+}
+
+}  // namespace gpubase::gpu

@@ -1,0 +1,162 @@
+#include "backend/gpu/array/tiles.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+
+#include "array/array.h"
+#include "backend/gpu/array/code_generation.h"
+#include "runtime/host.h"
+#include "runtime/progress.h"
+
+namespace gpubase::gpu {
+namespace {
+
+// All of a program's windows together, of which there are two sets: long enough that the launch
+// between two is lost in the time of the upload.
+constexpr Size kWindowBytes = 64 * kMiB;
+// On a small device the two sets take at most a quarter of the memory.
+constexpr Size kWindowShare = 8;
+// Reading an element takes about as long as so many multiply-adds.
+constexpr Size kWorkOfLoad = 8;
+// A batch is unrolled. Beyond this weight it costs registers and seconds of compiling.
+constexpr Size kMostBatchWeight = 128;
+
+// Fewer tiles than compute units would take as long.
+Size tiles_within_time(GpuBackend& gpu, const Program& program, const Tiling& tiling) {
+  const auto tile_work =
+      static_cast<double>((program.load().weight + kWorkOfLoad) * tiling.longest());
+  const double tiles =
+      gpu.launch_work(program.uses_doubles() ? DType::kDouble : DType::kFloat) / tile_work;
+  return std::max(gpu.limits().compute_units,
+                  static_cast<Size>(std::min<double>(tiles, kMostGroups)));
+}
+
+Size tiles_within_memory(GpuBackend& gpu, const Program& program, const Tiling& tiling) {
+  Size host_bytes = 0;
+  for (const Program::Step& step : program.steps()) {
+    if (step.node->is_host_vector()) host_bytes += size_of(step.node->type);
+  }
+  if (host_bytes == 0) return kMostGroups;
+  const Size budget = std::min({kWindowBytes, gpu.pool().capacity() / kWindowShare,
+                                gpu.pool().room() / 2, gpu.limits().largest_allocation});
+  return std::max<Size>(budget / (host_bytes * tiling.longest()), 1);
+}
+
+// A host vector's way to the device, one stretch at a time.
+class Window {
+ public:
+  // Adds the vector's two arguments.
+  void show(GpuBackend& gpu, const Node& node, Size start, Size length, Size longest,
+            Arguments& arguments) {
+    const Size width = size_of(node.type);
+    const void* data = static_cast<const std::byte*>(node.source.host) + start * width;
+    if (const View view = gpu.view(data, length * width); view.buffer) {
+      buffer_ = view.buffer;
+      arguments.add(*buffer_, start - view.first_byte / width);
+      return;
+    }
+    const HostBlock block = HostBlock::of_vector(data, node.type, length);
+    if (length == node.length) {
+      buffer_ = gpu.pool().allocate(length * width);
+      gpu.upload(*buffer_, node.type, block);
+    } else {
+      if (!inlet_) inlet_ = gpu.open_inlet(node.type, longest);
+      buffer_ = inlet_->load(block);
+    }
+    arguments.add(*buffer_, start);
+  }
+
+ private:
+  std::unique_ptr<Inlet> inlet_;
+  SharedBuffer buffer_;
+};
+
+void add_step(Arguments& arguments, const Node& node) {
+  switch (node.kind) {
+    case Node::Kind::kVector:
+      arguments.add(*node.source.buffer, Size{0});
+      break;
+    case Node::Kind::kGather:
+      arguments.add(*node.source.buffer, node.source.length);
+      break;
+    case Node::Kind::kCounter:
+      arguments.add(node.counter.each, node.counter.cycle);
+      break;
+    case Node::Kind::kScalar: {
+      double converted = 0;
+      convert(&converted, node.type, &node.scalar, DType::kDouble, 1);
+      arguments.add_bytes(&converted, size_of(node.type));
+      break;
+    }
+    case Node::Kind::kOperation:
+      if (node.can_warn()) arguments.add(static_cast<int>(node.open_warning()));
+      break;
+  }
+}
+
+}  // namespace
+
+KernelSpec element_kernel(const GpuBackend& gpu, const Program& program, KernelSpec spec) {
+  if (program.uses_doubles()) require_doubles(gpu);
+  spec.generated_key += program.key();
+  spec.generate = [&program, own = std::move(spec.generate)] {
+    return (own ? own() : "") + generate_element(program);
+  };
+  return spec;
+}
+
+Size batch_length(const Program& program, Size loads) {
+  const Size vectors = std::count_if(program.steps().begin(), program.steps().end(),
+                                     [](const auto& step) { return step.node->reads_memory(); });
+  return floor_power_of_two(std::min(loads / std::max<Size>(vectors, 1),
+                                     kMostBatchWeight / std::max<Size>(program.load().weight, 1)));
+}
+
+bool gains_from_pairs(const Program& program, Size side) {
+  return side % 2 == 0 && program.is_random() && program.load().weight <= kMostBatchWeight &&
+         std::none_of(program.steps().begin(), program.steps().end(),
+                      [](const auto& step) { return step.node->reads_memory(); });
+}
+
+Arguments with_program(GpuBackend& gpu, Arguments leading, const Program& program) {
+  for (const Program::Step& step : program.steps()) add_step(leading, *step.node);
+  if (program.can_warn()) leading.add(gpu.warning_flags().buffer());
+  return leading;
+}
+
+void finish_program(GpuBackend& gpu, const Program& program) {
+  if (program.may_warn()) gpu.warning_flags().collect();
+  program.mark_computed();
+}
+
+void launch_over_tiles(GpuBackend& gpu, const GpuBackend::Launcher& launch, const Program& program,
+                       const Tiling& tiling, const std::function<Arguments(Size, Size)>& leading) {
+  if (tiling.count() == 0) return;
+  const Size timely_tiles = tiles_within_time(gpu, program, tiling);
+  const Size window_tiles =
+      std::min({timely_tiles, tiles_within_memory(gpu, program, tiling), tiling.count()});
+  const Size window_length = std::min(window_tiles * tiling.longest(), program.length());
+  std::vector<Window> windows(program.steps().size());
+
+  for (Size first = 0; first < tiling.count(); first += window_tiles) {
+    if (first > 0 && window_tiles == timely_tiles) gpu.wait();
+    if (first > 0) host().poll_interrupt();
+    const Size end = std::min(first + window_tiles, tiling.count());
+    const Size length = tiling.length(first, end);
+    Arguments arguments = leading(first, end);
+    for (std::size_t i = 0; i < windows.size(); ++i) {
+      const Node& node = *program.steps()[i].node;
+      if (node.is_host_vector()) {
+        windows[i].show(gpu, node, tiling.start(first), length, window_length, arguments);
+      } else {
+        add_step(arguments, node);
+      }
+    }
+    if (program.can_warn()) arguments.add(gpu.warning_flags().buffer());
+    launch(end - first, arguments.moves(program.bytes_read(length)));
+    Progress::advance(Progress::Unit::kElements, static_cast<double>(length));
+  }
+}
+
+}  // namespace gpubase::gpu

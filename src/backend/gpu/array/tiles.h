@@ -1,0 +1,50 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+
+#include "backend/gpu/gpu_device.h"
+
+namespace gpubase::gpu {
+
+// Keeps a launch within 32 bits of work-items.
+constexpr Size kMostGroups = Size{1} << 22;
+
+// Cuts each of `segments` equal runs of elements into tiles, one for each work-group.
+struct Tiling {
+  Size segments;
+  Size segment_length;
+  Size tile_length;
+
+  [[nodiscard]] Size per_segment() const { return ceil_div(segment_length, tile_length); }
+  [[nodiscard]] Size longest() const { return std::min(tile_length, segment_length); }
+  [[nodiscard]] Size count() const { return segments * per_segment(); }
+  [[nodiscard]] Size start(Size tile) const {
+    return tile / per_segment() * segment_length + tile % per_segment() * tile_length;
+  }
+  [[nodiscard]] Size length(Size first, Size end) const { return start(end) - start(first); }
+};
+
+// Adds the program's fetch() and compute() to a kernel's generated text.
+KernelSpec element_kernel(const GpuBackend& gpu, const Program& program, KernelSpec spec);
+
+// The elements for a work-item to take at a time, to have about `loads` in flight.
+Size batch_length(const Program& program, Size loads);
+
+// Whether a work-item should take two neighbours of `side`, whose random numbers come from one
+// block.
+bool gains_from_pairs(const Program& program, Size side);
+
+// `leading`, followed by the arguments of a program that has no host vector.
+Arguments with_program(GpuBackend& gpu, Arguments leading, const Program& program);
+
+// To be called when kernels have been launched for all the program's elements.
+void finish_program(GpuBackend& gpu, const Program& program);
+
+// Launches the program over all tiles. Host vectors pass through the device a window of whole
+// tiles at a time, so they may be of any length and give the same bits as resident ones.
+// `leading(first, end)` gives the arguments before the program's own, for that range of tiles.
+void launch_over_tiles(GpuBackend& gpu, const GpuBackend::Launcher& launch, const Program& program,
+                       const Tiling& tiling, const std::function<Arguments(Size, Size)>& leading);
+
+}  // namespace gpubase::gpu

@@ -1,0 +1,98 @@
+#include <algorithm>
+#include <utility>
+
+#include "backend/gpu/gpu_device.h"
+#include "runtime/error.h"
+
+namespace gpubase::gpu {
+namespace {
+
+class GpuUserKernel final : public UserKernel {
+ public:
+  GpuUserKernel(GpuBackend& gpu, Kernel& kernel, const KernelText& text)
+      : gpu_(gpu),
+        limits_(gpu.driver().limits()),
+        kernel_(kernel),
+        name_(text.name),
+        has_barriers_(text.has_barriers) {}
+
+  [[nodiscard]] Grid plan(Grid grid, Size local_bytes) const override {
+    if (local_bytes + kernel_.local_bytes() > limits_.local_memory) {
+      refuse("needs " + std::to_string(local_bytes + kernel_.local_bytes()) +
+             " bytes of local memory, and the device has " + std::to_string(limits_.local_memory));
+    }
+    const bool is_given = grid.group[0] > 0;
+    if (is_given) {
+      check_group(grid);
+    } else {
+      grid.group = choose_group(grid.items);
+    }
+    for (int side = 0; side < grid.dimensions; ++side) {
+      if (!(is_given || has_barriers_) || grid.items[side] % grid.group[side] == 0) continue;
+      throw Error(
+          ErrorKind::kInput,
+          "`.global` (" + format_sides(grid.items, grid.dimensions) +
+              ") must be a multiple of the group size (" +
+              format_sides(grid.group, grid.dimensions) + ")" +
+              (is_given ? " in `.local`."
+                        : ", since the kernel has barriers. `.local` sets the group size."));
+    }
+    return grid;
+  }
+
+  void launch(const Grid& planned, const Arguments& arguments) override {
+    if (std::count(planned.items.begin(), planned.items.end(), 0) > 0) return;
+    gpu_.driver();
+    gpu_.stream().run(Activity::kKernel, name_, arguments.moved(),
+                      [&] { kernel_.launch(planned, arguments); });
+  }
+
+ private:
+  [[noreturn]] void refuse(const std::string& reason) const {
+    throw Error(ErrorKind::kInput,
+                "On " + in_quotes(gpu_.info().id) + ", kernel `" + name_ + "` " + reason + '.');
+  }
+
+  void check_group(const Grid& grid) const {
+    Size items = 1;
+    for (int side = 0; side < grid.dimensions; ++side) {
+      if (grid.group[side] > limits_.group_sides[side]) {
+        refuse("takes a `.local` of at most " + format_sides(limits_.group_sides, grid.dimensions));
+      }
+      items *= grid.group[side];
+    }
+    if (items > kernel_.largest_group()) {
+      refuse("runs groups of at most " + std::to_string(kernel_.largest_group()) +
+             " work-items, and `.local` asks for " + std::to_string(items));
+    }
+  }
+
+  // Powers of two, the first side first, as neighbours along it read neighbouring memory.
+  [[nodiscard]] Sides choose_group(const Sides& items) const {
+    Size left = std::min(gpu_.limits().group_size, kernel_.largest_group());
+    Sides group{};
+    for (int side = 0; side < kMostDimensions; ++side) {
+      const Size useful = has_barriers_ ? items[side] : 2 * items[side] - 1;
+      group[side] = floor_power_of_two(std::min({useful, left, limits_.group_sides[side]}));
+      left /= group[side];
+    }
+    return group;
+  }
+
+  GpuBackend& gpu_;
+  DriverLimits limits_;
+  Kernel& kernel_;
+  std::string name_;
+  bool has_barriers_;
+};
+
+}  // namespace
+
+std::unique_ptr<UserKernel> GpuBackend::build_kernel(const KernelText& text) {
+  Driver& current = driver();
+  if (!text.entry.empty()) return std::make_unique<GpuUserKernel>(*this, kernels_.get(text), text);
+  current.compile(text.source);
+  return nullptr;
+}
+
+}  // namespace gpubase::gpu

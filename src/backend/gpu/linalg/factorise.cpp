@@ -1,0 +1,96 @@
+#include <algorithm>
+
+#include "backend/gpu/array/code_generation.h"
+#include "backend/gpu/gpu_device.h"
+
+namespace gpubase::gpu {
+namespace {
+
+// A block of this side fits the local memory of any device.
+constexpr Size kBlockSide = 32;
+// One group updates a whole panel for each of its columns, so a panel is narrow.
+constexpr Size kPanelWidth = 8;
+// With a work-item for each column, small groups spread over more compute units.
+constexpr Size kColumnsPerGroup = 64;
+// Below this order, our own kernels are done long before a vendor's solver has loaded.
+constexpr Size kLeastVendorOrder = 256;
+
+GpuBackend::Launcher prepare_block(GpuBackend& gpu, const char* path, DType type, Size side,
+                                   Size most_items) {
+  return gpu.prepare([&](Size group) {
+    return KernelSpec{path, std::min(group, most_items),
+                      define("real", kernel_type(type)) + define({{"SIDE", side}})};
+  });
+}
+
+Vendor* solver_for(GpuBackend& gpu, const MatrixView& a) {
+  return a.columns >= kLeastVendorOrder ? gpu.driver().vendor() : nullptr;
+}
+
+}  // namespace
+
+bool GpuBackend::cholesky(DType type, const MatrixView& a, const Buffer& status) {
+  if (a.rows > kBlockSide) {
+    // The place in `status` counts from the block's corner, so only a whole matrix may report.
+    Vendor* vendor = a.rows == a.stride ? solver_for(*this, a) : nullptr;
+    return vendor != nullptr && stream_.run(Activity::kLibrary, "cholesky", a.bytes(type), [&] {
+      return vendor->cholesky(type, a, status, pool_);
+    });
+  }
+  prepare_block(*this, "linalg/cholesky", type, kBlockSide, limits().group_size)(
+      1, Arguments()
+             .add(*a.buffer, a.offset, a.stride, static_cast<int>(a.rows))
+             .moves(a.bytes(type)));
+  return true;
+}
+
+bool GpuBackend::lu(DType type, const MatrixView& a, const Pivots& pivots) {
+  if (a.columns > kPanelWidth) {
+    Vendor* vendor = pivots.first == 0 ? solver_for(*this, a) : nullptr;
+    return vendor != nullptr && stream_.run(Activity::kLibrary, "lu", 2 * a.bytes(type), [&] {
+      return vendor->lu(type, a, *pivots.buffer, pool_);
+    });
+  }
+  prepare_block(*this, "linalg/lu", type, kPanelWidth, limits().group_size)(
+      1, Arguments()
+             .add(*a.buffer, a.offset, a.stride, static_cast<int>(a.rows),
+                  static_cast<int>(a.columns), *pivots.buffer, static_cast<int>(pivots.first))
+             .moves(2 * a.bytes(type)));
+  return true;
+}
+
+bool GpuBackend::solve_triangular(DType type, const Triangle& triangle, const MatrixView& b) {
+  const MatrixView& t = triangle.matrix;
+  const Size bytes = t.bytes(type) / 2 + 2 * b.bytes(type);
+  if (t.rows > kBlockSide) {
+    // Each block is a launch or two, so even a single column is slow without the vendor.
+    Vendor* vendor = vendor_for(static_cast<double>(t.rows * t.rows) *
+                                static_cast<double>(std::max(b.columns, kBlockSide)));
+    return vendor != nullptr && stream_.run(Activity::kLibrary, "solve_triangular", bytes, [&] {
+      return vendor->solve_triangular(type, triangle, b);
+    });
+  }
+  const Launcher launch =
+      prepare_block(*this, "linalg/solve_triangular", type, kBlockSide, kColumnsPerGroup);
+  const Size direction = triangle.is_lower ? 1 : -1;
+  const Size start = triangle.is_lower ? 0 : t.rows - 1;
+  launch(ceil_div(b.columns, launch.group_size),
+         Arguments()
+             .add(*t.buffer, t.offset + start * (t.stride + 1), direction * t.row_step(),
+                  direction * t.column_step(), *b.buffer, b.offset + start * b.row_step(),
+                  direction * b.row_step(), b.column_step(), static_cast<int>(t.rows), b.columns,
+                  triangle.is_unit ? 1 : 0)
+             .moves(bytes));
+  return true;
+}
+
+void GpuBackend::swap_rows(DType type, const MatrixView& a, const Pivots& pivots, Size count) {
+  const Launcher launch = prepare_block(*this, "linalg/swap_rows", type, 0, kColumnsPerGroup);
+  launch(ceil_div(a.columns, launch.group_size),
+         Arguments()
+             .add(*a.buffer, a.offset, a.stride, a.columns, *pivots.buffer,
+                  static_cast<int>(pivots.first), static_cast<int>(count))
+             .moves(4 * a.middle_rows(0, count).bytes(type)));
+}
+
+}  // namespace gpubase::gpu

@@ -1,0 +1,160 @@
+#include <algorithm>
+
+#include "array/array.h"
+#include "backend/gpu/array/code_generation.h"
+#include "backend/gpu/gpu_device.h"
+#include "runtime/host.h"
+#include "runtime/progress.h"
+
+namespace gpubase::gpu {
+namespace {
+
+// The widest load of local memory.
+constexpr Size kPackBytes = 16;
+// A result with few tiles leaves the device idle, so the shared side is split to make this many
+// groups for each compute unit, but into no shorter runs than this.
+constexpr Size kGroupsPerUnit = 4;
+constexpr Size kShortestSplit = 512;
+// The kernel counts along the shared side in 32 bits.
+constexpr Size kLongestSplit = Size{1} << 30;
+// Work-items across the short side of a product with a vector or a few.
+constexpr Size kThinSide = 4;
+
+// The macros of multiply.cl.
+struct Shape {
+  Size items_m;
+  Size items_n;
+  Size work;
+  Size depth = 16;
+
+  [[nodiscard]] Size tiles(Size m, Size n) const {
+    return ceil_div(m, items_m * work) * ceil_div(n, items_n * work);
+  }
+  [[nodiscard]] Size tile_size() const { return items_m * items_n * work * work; }
+  [[nodiscard]] Size pack(DType type) const { return std::min(work, kPackBytes / size_of(type)); }
+  [[nodiscard]] Size local_bytes(DType type) const {
+    return 2 * depth * ((items_m + items_n) * work + 2 * pack(type)) * size_of(type);
+  }
+};
+
+Shape choose_shape(const DriverLimits& limits, Size group, DType type, Size m, Size n, Size k) {
+  Size side = 1;
+  while (4 * side * side <= group) side *= 2;
+  Shape shape{side, side, 8};
+  if (n <= kThinSide && m > side) {
+    shape = {group / kThinSide, kThinSide, 1};
+  } else if (m <= kThinSide && n > side) {
+    shape = {kThinSide, group / kThinSide, 1};
+  } else if (std::min(m, n) <= 2 * side) {
+    shape = {side, side, 1};
+  } else if (std::min(m, n) <= 4 * side ||
+             shape.tiles(m, n) * ceil_div(k, kShortestSplit) < limits.compute_units) {
+    shape = {side, side, 4};
+  }
+  while (shape.depth > 1 && shape.local_bytes(type) > limits.local_memory) shape.depth /= 2;
+  return shape;
+}
+
+// Between the launches of a long product.
+void pause(GpuBackend& gpu) {
+  gpu.wait();
+  host().poll_interrupt();
+}
+
+void accumulate(GpuBackend& gpu, DType type, const MatrixView& a, const MatrixView& b,
+                const MatrixView& c, Update update);
+
+void multiply_by_kernel(GpuBackend& gpu, DType type, const MatrixView& a, const MatrixView& b,
+                        const MatrixView& c, Update update) {
+  const DriverLimits& limits = gpu.limits();
+  const Size m = a.rows;
+  const Size n = b.columns;
+  const Size k = a.columns;
+  Shape shape{};
+  const GpuBackend::Launcher launch = gpu.prepare([&](Size group) {
+    shape = choose_shape(limits, group, type, m, n, k);
+    return KernelSpec{"linalg/multiply", shape.items_m * shape.items_n,
+                      define("real", kernel_type(type)) +
+                          define({{"ITEMS_M", shape.items_m},
+                                  {"ITEMS_N", shape.items_n},
+                                  {"WORK", shape.work},
+                                  {"DEPTH", shape.depth},
+                                  {"PACK", shape.pack(type)},
+                                  {"PACK_BYTES", shape.pack(type) * size_of(type)},
+                                  {"SIGN", update.sign},
+                                  {"A_DEEP", a.transposed ? 1 : 0},
+                                  {"B_DEEP", b.transposed ? 0 : 1}})};
+  });
+
+  const Size tiles = shape.tiles(m, n);
+  const Size result_bytes = c.bytes(type);
+  // The splits' sum replaces a whole buffer. Other results come from blocks with shorter sides.
+  const bool may_split = update.sign == 0 && c.offset == 0 && c.stride == m;
+  const Size most_splits = may_split ? gpu.pool().scratch() / result_bytes : 1;
+  const Size splits_wanted =
+      std::max<Size>(1, std::min(most_splits, limits.compute_units * kGroupsPerUnit / tiles));
+  const Size k_per_split =
+      std::max(round_up(ceil_div(k, splits_wanted), shape.depth), kShortestSplit);
+  const double unit_work = gpu.launch_work(type) / static_cast<double>(limits.compute_units);
+  const auto group_work = static_cast<double>(shape.tile_size() * std::min(k, k_per_split));
+  if (k > kShortestSplit && (group_work > unit_work || k_per_split > kLongestSplit)) {
+    multiply_by_kernel(gpu, type, a.middle_columns(0, k / 2), b.middle_rows(0, k / 2), c, update);
+    pause(gpu);
+    return accumulate(gpu, type, a.middle_columns(k / 2, k - k / 2),
+                      b.middle_rows(k / 2, k - k / 2), c, update.continued());
+  }
+
+  const Size splits = ceil_div(k, k_per_split);
+  const SharedBuffer partials = splits > 1 ? gpu.pool().allocate(splits * result_bytes) : nullptr;
+  const Size groups = tiles * splits;
+  const Size per_launch =
+      limits.compute_units * static_cast<Size>(std::max(1.0, unit_work / group_work));
+  for (Size first = 0; first < groups; first += per_launch) {
+    if (first > 0) pause(gpu);
+    const Size count = std::min(per_launch, groups - first);
+    launch(count, Arguments()
+                      .add(*a.buffer, a.offset, a.stride, *b.buffer, b.offset, b.stride,
+                           partials ? *partials : *c.buffer, c.offset, c.stride, m, n, k,
+                           k_per_split, first, update.is_symmetric && !partials ? 1 : 0)
+                      .moves(first == 0 ? a.bytes(type) + b.bytes(type) + result_bytes : 0));
+    Progress::advance(
+        Progress::Unit::kMultiplyAdds,
+        multiply_adds(a, b) * static_cast<double>(count) / static_cast<double>(groups));
+  }
+  if (partials) gpu.add_partials(type, *partials, splits, m * n, *c.buffer);
+}
+
+// Only a product that replaces its result can split the shared side, so a thin one is added later.
+void accumulate(GpuBackend& gpu, DType type, const MatrixView& a, const MatrixView& b,
+                const MatrixView& c, Update update) {
+  const bool is_thin = update.sign > 0 && c.offset == 0 && c.stride == c.rows &&
+                       a.columns > kShortestSplit && a.columns > 4 * std::max(c.rows, c.columns);
+  if (!is_thin) return multiply_by_kernel(gpu, type, a, b, c, update);
+  const Array part = allocate_array(gpu, type, c.rows * c.columns);
+  multiply_by_kernel(gpu, type, a, b, MatrixView::dense(*part.buffer, c.rows, c.columns), {});
+  const auto total = std::make_shared<Buffer>(*c.buffer);
+  gpu.evaluate(device_vector(total, type, part.length) + part.expression(), *total);
+}
+
+}  // namespace
+
+void GpuBackend::multiply(DType type, const MatrixView& a, const MatrixView& b, const MatrixView& c,
+                          Update update) {
+  Vendor* vendor = vendor_for(multiply_adds(a, b));
+  if (vendor == nullptr) return accumulate(*this, type, a, b, c, update);
+  bool is_first = true;
+  const auto multiply_piece = [&](const MatrixView& left, const MatrixView& right,
+                                  const MatrixView& result, Update how) {
+    if (!std::exchange(is_first, false)) pause(*this);
+    const Size bytes = left.bytes(type) + right.bytes(type) + result.bytes(type);
+    const auto by_vendor = [&] { return vendor->multiply(type, left, right, result, how); };
+    if (stream_.run(Activity::kLibrary, "multiply", bytes, by_vendor)) {
+      Progress::advance(Progress::Unit::kMultiplyAdds, multiply_adds(left, right));
+    } else {
+      accumulate(*this, type, left, right, result, how);
+    }
+  };
+  multiply_in_pieces(a, b, c, update, launch_work(type), multiply_piece);
+}
+
+}  // namespace gpubase::gpu

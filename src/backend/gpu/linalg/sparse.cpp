@@ -1,0 +1,147 @@
+#include "backend/gpu/linalg/sparse.h"
+
+#include <algorithm>
+
+#include "backend/gpu/array/code_generation.h"
+#include "linalg/sparse.h"
+#include "runtime/host.h"
+
+namespace gpubase::gpu {
+namespace {
+
+// Columns for one launch. Their carries then take half a byte for each entry.
+constexpr Size kMostColumns = 64;
+// As in sparse_carries.cl.
+constexpr Size kCarryLanes = 8;
+// Rows seldom have more entries, and a small group's barriers cost little.
+constexpr Size kGramGroup = 32;
+// With 16 kB of sums, a compute unit still holds several groups.
+constexpr Size kGramWindow = 2048;
+
+std::string sparse_macros(DType type) {
+  return define("real", kernel_type(type)) + define({{"TILE", kTileEntries}});
+}
+
+Size within_one_launch(const GpuBackend& gpu, DType type, double entries_each) {
+  return std::max(gpu.limits().compute_units,
+                  static_cast<Size>(gpu.launch_work(type) / (kWorkOfEntry * entries_each)));
+}
+
+SharedBuffer allocate_carries(GpuBackend& gpu, const Compressed& a, Size columns) {
+  return gpu.pool().allocate(a.tile_count * columns * size_of(a.type));
+}
+
+// Launches a group for each tile. `add_rest` adds the arguments that follow the matrix's.
+template <class AddRest>
+void run_tiles(GpuBackend& gpu, const GpuBackend::Launcher& launch, const Compressed& a,
+               const MatrixView& b, const MatrixView& c, const AddRest& add_rest) {
+  const Size most = within_one_launch(gpu, a.type, static_cast<double>(kTileEntries * b.columns));
+  const Size bytes = a.bytes() + b.bytes(a.type) + c.bytes(a.type);
+  for (Size first = 0; first < a.tile_count; first += most) {
+    if (first > 0) host().poll_interrupt();
+    const Size count = std::min(most, a.tile_count - first);
+    Arguments arguments;
+    arguments.add(*a.tiles, static_cast<int>(first), *a.starts, *a.indices, *a.values);
+    add_rest(arguments);
+    launch(count, arguments.moves(first == 0 ? bytes : 0));
+  }
+}
+
+void add_carries(GpuBackend& gpu, const Compressed& a, const Buffer& carries, const MatrixView& c) {
+  if (a.split_row_count == 0) return;
+  const GpuBackend::Launcher launch = gpu.prepare([&](Size group) {
+    return KernelSpec{"linalg/sparse_carries", group, define("real", kernel_type(a.type))};
+  });
+  const Size sums = a.split_row_count * c.columns;
+  launch(ceil_div(sums * kCarryLanes, launch.group_size),
+         Arguments()
+             .add(*a.split_rows, sums, static_cast<int>(c.columns), carries, *c.buffer, c.offset,
+                  c.row_step(), c.column_step())
+             .moves((a.tile_count * c.columns + 2 * sums) * size_of(a.type)));
+}
+
+// Neighbouring work-items read neighbouring memory: along a row of `b` if that is how it is stored,
+// and else for neighbouring rows of the sparse matrix.
+std::string team_macros(const MatrixView& b) {
+  const Size lanes = !b.transposed ? 1 : b.columns <= 4 ? 4 : b.columns <= 16 ? 8 : 16;
+  const Size depth = !b.transposed ? 4 : b.columns <= 8 ? 1 : b.columns <= 32 ? 2 : 4;
+  return define({{"LANES", lanes}, {"DEPTH", depth}});
+}
+
+void multiply_columns(GpuBackend& gpu, const Compressed& a, const MatrixView& b,
+                      const MatrixView& c) {
+  const GpuBackend::Launcher launch = gpu.prepare([&](Size group) {
+    return KernelSpec{"linalg/sparse_matrix",
+                      group,
+                      sparse_macros(a.type) + team_macros(b),
+                      {"linalg/sparse.cl"}};
+  });
+  const SharedBuffer carries = allocate_carries(gpu, a, b.columns);
+  run_tiles(gpu, launch, a, b, c, [&](Arguments& arguments) {
+    for (const MatrixView& dense : {b, c}) {
+      arguments.add(*dense.buffer, dense.offset, dense.row_step(), dense.column_step());
+    }
+    arguments.add(static_cast<int>(b.columns), *carries);
+  });
+  add_carries(gpu, a, *carries, c);
+}
+
+}  // namespace
+
+void multiply_sparse_vector(GpuBackend& gpu, const Compressed& a, const MatrixView& x,
+                            const MatrixView& y, const Buffer* dots) {
+  const GpuBackend::Launcher launch = gpu.prepare([&](Size group) {
+    return KernelSpec{"linalg/sparse_vector",
+                      group,
+                      sparse_macros(a.type) + define({{"WITH_DOT", dots != nullptr ? 1 : 0}}),
+                      {"linalg/sparse.cl"}};
+  });
+  const SharedBuffer carries = allocate_carries(gpu, a, 1);
+  run_tiles(gpu, launch, a, x, y, [&](Arguments& arguments) {
+    arguments.add(*x.buffer, x.offset, x.row_step(), *y.buffer, y.offset, y.row_step(), *carries,
+                  dots != nullptr ? *dots : *carries);
+  });
+  add_carries(gpu, a, *carries, y);
+}
+
+void GpuBackend::multiply_sparse(const Compressed& a, const MatrixView& b, const MatrixView& c) {
+  for (Size first = 0; first < b.columns; first += kMostColumns) {
+    if (first > 0) host().poll_interrupt();
+    const Size count = std::min(kMostColumns, b.columns - first);
+    if (count == 1) {
+      multiply_sparse_vector(*this, a, b.middle_columns(first, 1), c.middle_columns(first, 1),
+                             nullptr);
+    } else {
+      multiply_columns(*this, a, b.middle_columns(first, count), c.middle_columns(first, count));
+    }
+  }
+}
+
+void GpuBackend::weighted_gram(const WeightedGram& gram, const Buffer& result) {
+  const Launcher launch = prepare([&](Size group) {
+    return KernelSpec{"linalg/sparse_gram", std::min(group, kGramGroup),
+                      define({{"WINDOW", kGramWindow}})};
+  });
+  const Compressed& x = gram.by_rows;
+  const auto count = static_cast<Size>(gram.pieces.size());
+  const SharedBuffer pieces = upload_indices(*this, gram.pieces.data(), count);
+
+  const Size windows = ceil_div(x.columns, kGramWindow);
+  const Size row_reads = round_up(ceil_div(x.entries, x.rows) + 1, kGramGroup) * windows;
+  const Size most_entries = within_one_launch(*this, x.type, static_cast<double>(row_reads));
+  for (Size first = 0, end = 0; first < count; first = end) {
+    if (first > 0) host().poll_interrupt();
+    Size entries = 0;
+    while (end < count && (entries < most_entries || end - first < limits().compute_units)) {
+      entries += gram.pieces[end++].entries;
+    }
+    launch((end - first) * windows,
+           Arguments()
+               .add(*pieces, static_cast<int>(first), static_cast<int>(windows),
+                    static_cast<int>(x.columns), *gram.by_columns.indices, *gram.by_columns.values,
+                    *x.starts, *x.indices, *x.values, gram.weights, gram.scales, result)
+               .moves(first == 0 ? 2 * x.bytes() + count * x.columns * size_of(x.type) : 0));
+  }
+}
+
+}  // namespace gpubase::gpu

@@ -1,0 +1,142 @@
+#include <algorithm>
+#include <numeric>
+
+#include "backend/gpu/gpu_device.h"
+#include "backend/gpu/models/likelihood_arguments.h"
+
+namespace gpubase::gpu {
+namespace {
+
+constexpr Size kDouble = size_of(DType::kDouble);
+// Chains and columns whose sums a work-item can keep in registers.
+constexpr Size kMostChains = 4;
+constexpr Size kMostSpan = 8;
+constexpr Size kLeastLanes = 4;
+// A lane of fewer work-items than this makes no full memory transaction.
+constexpr Size kLeastLaneItems = 8;
+constexpr Size kGroupsPerUnit = 2;
+// Room for the kernel's arguments other than the points.
+constexpr Size kOtherArgumentBytes = 256;
+
+// The macros and the grid of gradient.cl.
+struct Shape {
+  Size chains;
+  Size lanes;
+  Size span;
+  Size panels;
+  bool by_value;
+
+  [[nodiscard]] Size panel() const { return lanes * span; }
+  [[nodiscard]] Size batch_points() const { return (1 + panels * panel()) * chains; }
+  // What one group writes for one chain.
+  [[nodiscard]] Size sums() const { return (span + 2) * lanes; }
+};
+
+Shape choose_shape(const DriverLimits& limits, Size group, Size columns, Size chains) {
+  Shape shape{std::min(kMostChains, floor_power_of_two(2 * chains - 1)), 0, 0, 0, false};
+  const Size most_lanes = group / kLeastLaneItems;
+  const Size most_span =
+      std::min(kMostSpan, limits.local_memory / ((group + most_lanes) * kDouble) - 2);
+  columns = std::max<Size>(columns, 1);
+  shape.lanes = std::min(kLeastLanes, most_lanes);
+  while (shape.lanes < most_lanes && shape.lanes * most_span < columns) shape.lanes *= 2;
+  shape.span = std::min(most_span, ceil_div(columns, shape.lanes));
+  shape.panels = ceil_div(columns, shape.panel());
+  shape.by_value = shape.panels == 1 && chains <= shape.chains &&
+                   shape.batch_points() * kDouble + kOtherArgumentBytes <= limits.argument_bytes;
+  return shape;
+}
+
+class GpuGradientPass final : public GradientPass {
+ public:
+  GpuGradientPass(GpuBackend& gpu, const LikelihoodData& data, int chains)
+      : gpu_(gpu), data_(data), data_arguments_(likelihood_arguments(data)) {
+    launch_ = gpu.prepare([&](Size group) {
+      shape_ = choose_shape(gpu.limits(), group, data.x.columns, chains);
+      return KernelSpec{"models/gradient",
+                        group,
+                        define({{"CHAINS", shape_.chains},
+                                {"LANES", shape_.lanes},
+                                {"SPAN", shape_.span},
+                                {"WEIGHTED", data.has_weights() ? 1 : 0},
+                                {"POINTS_BY_VALUE", shape_.by_value ? 1 : 0}}),
+                        {"models/logit.cl"}};
+    });
+    const Size batches = ceil_div(chains, shape_.chains);
+    const Size tiles = ceil_div(data.x.rows, launch_.group_size);
+    const Size wanted = gpu.limits().compute_units * kGroupsPerUnit / (shape_.panels * batches);
+    row_groups_ = ceil_div(tiles, ceil_div(tiles, std::max<Size>(wanted, 1)));
+    partials_ = gpu.pool().allocate(row_groups_ * width(batches) * kDouble);
+  }
+
+  void run(int count, const double* points, double* results) override {
+    const Size batches = ceil_div(count, shape_.chains);
+    arrange(count, points);
+    Arguments arguments = data_arguments_;
+    SharedBuffer uploaded;
+    if (shape_.by_value) {
+      gpu_.driver();
+      arguments.add_bytes(points_.data(), points_.size() * sizeof(double));
+    } else {
+      uploaded = gpu_.upload_doubles(points_);
+      arguments.add(*uploaded);
+    }
+    arguments.add(static_cast<int>(batches), static_cast<int>(shape_.panels),
+                  static_cast<int>(backwards_), *partials_);
+    // The next pass starts with the rows that this one leaves in the cache.
+    backwards_ = !backwards_;
+    launch_(row_groups_ * batches * shape_.panels, arguments);
+    const SharedBuffer sums = gpu_.mailbox().open(gpu_.pool(), width(batches) * kDouble);
+    gpu_.add_partials(DType::kDouble, *partials_, row_groups_, width(batches), *sums);
+    collect(count, static_cast<const double*>(gpu_.mailbox().read(*sums)), results);
+  }
+
+ private:
+  [[nodiscard]] Size width(Size batches) const {
+    return batches * shape_.panels * shape_.chains * shape_.sums();
+  }
+
+  void arrange(Size count, const double* points) {
+    points_.assign(ceil_div(count, shape_.chains) * shape_.batch_points(), 0.0);
+    for (Size chain = 0; chain < count; ++chain) {
+      double* to = &points_[chain / shape_.chains * shape_.batch_points() + chain % shape_.chains];
+      const Size skipped = data_.intercept ? 0 : 1;
+      for (Size j = 0; j < data_.coefficients(); ++j) to[(j + skipped) * shape_.chains] = *points++;
+    }
+  }
+
+  void collect(Size count, const double* sums, double* results) const {
+    const Size panel_stride = shape_.chains * shape_.sums();
+    for (Size chain = 0; chain < count; ++chain) {
+      const double* mine =
+          sums + width(chain / shape_.chains) + chain % shape_.chains * shape_.sums();
+      const auto add_line = [&](Size line) {
+        return std::accumulate(mine + line * shape_.lanes, mine + (line + 1) * shape_.lanes, 0.0);
+      };
+      if (data_.intercept) *results++ = add_line(shape_.span);
+      for (Size first = 0; first < data_.x.columns; first += shape_.panel()) {
+        results = std::copy_n(mine + first / shape_.panel() * panel_stride,
+                              std::min(shape_.panel(), data_.x.columns - first), results);
+      }
+      *results++ = add_line(shape_.span + 1);
+    }
+  }
+
+  GpuBackend& gpu_;
+  LikelihoodData data_;
+  Arguments data_arguments_;
+  Shape shape_{};
+  GpuBackend::Launcher launch_{};
+  Size row_groups_ = 0;
+  bool backwards_ = false;
+  SharedBuffer partials_;
+  std::vector<double> points_;
+};
+
+}  // namespace
+
+std::unique_ptr<GradientPass> GpuBackend::gradient_pass(const LikelihoodData& data, int chains) {
+  return std::make_unique<GpuGradientPass>(*this, data, chains);
+}
+
+}  // namespace gpubase::gpu

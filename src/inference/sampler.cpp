@@ -1,0 +1,170 @@
+#include "inference/sampler.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <memory>
+
+#include "inference/adaptation.h"
+#include "inference/trajectory.h"
+#include "runtime/host.h"
+#include "runtime/threads.h"
+
+namespace gpubase {
+namespace {
+
+// Chains start this many times as far out as the posterior reaches, so that R-hat means something.
+constexpr double kOverdispersion = 2;
+constexpr std::chrono::milliseconds kBetweenReports{100};
+// The chains' own arithmetic goes to threads beyond this many multiply-adds a pass.
+constexpr Size kLeastThreadedWork = 20'000;
+
+std::mt19937_64 seeded(std::uint32_t seed, int chain) {
+  std::seed_seq sequence{seed, static_cast<std::uint32_t>(chain)};
+  return std::mt19937_64(sequence);
+}
+
+// A state machine that stops whenever it needs a gradient. It works in coordinates where its metric
+// is the identity: a point of the density is centre + root * position.
+class Chain {
+ public:
+  Chain(int index, const Vector& centre, std::shared_ptr<const Matrix> root,
+        const SamplerSettings& settings, const SamplerOutput& output)
+      : index_(index),
+        centre_(centre),
+        root_(std::move(root)),
+        settings_(settings),
+        output_(output),
+        random_(seeded(settings.seed, index)),
+        trajectory_(centre.size(), settings.most_depth, random_),
+        // About right for a standard normal of this dimension.
+        step_size_(std::pow(static_cast<double>(centre.size()), -0.25), settings.target_accept),
+        windows_(settings.warmup) {
+    std::normal_distribution<double> normal(0, kOverdispersion);
+    site_.position.resize(centre.size());
+    for (Size i = 0; i < centre.size(); ++i) site_.position[i] = normal(random_);
+    locate(site_);
+  }
+
+  [[nodiscard]] int iterations() const { return iteration_; }
+  [[nodiscard]] bool is_done() const { return iteration_ == settings_.warmup + settings_.draws; }
+  [[nodiscard]] const Vector& wanted() const { return point_; }
+
+  // Takes the gradient and log density at wanted().
+  void resume(const double* result) {
+    Site& site = has_started_ ? trajectory_.pending() : site_;
+    site.gradient.noalias() = root_->transpose() * Eigen::Map<const Vector>(result, centre_.size());
+    site.log_density = result[centre_.size()];
+    if (!has_started_ || !trajectory_.advance()) {
+      if (has_started_) finish_iteration();
+      has_started_ = true;
+      trajectory_.begin(site_, step_size_.current());
+    }
+    locate(trajectory_.pending());
+  }
+
+ private:
+  void locate(const Site& site) {
+    point_.noalias() = *root_ * site.position;
+    point_ += centre_;
+  }
+
+  void finish_iteration() {
+    site_ = trajectory_.chosen();
+    if (iteration_ < settings_.warmup) {
+      adapt();
+    } else {
+      record();
+    }
+    ++iteration_;
+  }
+
+  void adapt() {
+    step_size_.learn(trajectory_.transition().accept);
+    if (const std::optional<Matrix> change = windows_.learn(iteration_, site_.position)) {
+      root_ = std::make_shared<const Matrix>(times(*root_, *change));
+      site_.position = solve_upper(*change, site_.position);
+      site_.gradient = change->transpose() * site_.gradient;
+      step_size_.restart();
+    }
+    if (iteration_ + 1 == settings_.warmup) step_size_.settle();
+  }
+
+  void record() {
+    const Size at = Size{index_} * settings_.draws + iteration_ - settings_.warmup;
+    const Size stride = Size{settings_.chains} * settings_.draws;
+    locate(site_);
+    for (Size j = 0; j < point_.size(); ++j) output_.positions[at + j * stride] = point_[j];
+    const Transition last = trajectory_.transition();
+    const std::array<double, kSamplerRecords.size()> records = {
+        site_.log_density,         last.accept, last.step_size, 1.0 * last.depth, 1.0 * last.steps,
+        last.diverged ? 1.0 : 0.0, last.energy};
+    for (std::size_t j = 0; j < records.size(); ++j) output_.records[at + j * stride] = records[j];
+  }
+
+  int index_;
+  const Vector& centre_;
+  // Shared among chains until one adapts it.
+  std::shared_ptr<const Matrix> root_;
+  const SamplerSettings& settings_;
+  const SamplerOutput& output_;
+  std::mt19937_64 random_;
+  Trajectory trajectory_;
+  StepSize step_size_;
+  MetricWindows windows_;
+  Site site_;
+  Vector point_;
+  bool has_started_ = false;
+  int iteration_ = 0;
+};
+
+using Chains = std::vector<std::unique_ptr<Chain>>;
+
+void report(const Chains& running, const SamplerSettings& settings) {
+  const Size finished = settings.chains - static_cast<Size>(running.size());
+  Size iterations = finished * (settings.warmup + settings.draws);
+  for (const auto& chain : running) iterations += chain->iterations();
+  host().poll_interrupt();
+  settings.progress(iterations);
+}
+
+}  // namespace
+
+Size sample_nuts(GradientPass& density, const std::vector<double>& centre,
+                 const std::vector<double>& root, const SamplerSettings& settings,
+                 const SamplerOutput& output) {
+  const Vector mean = to_eigen(centre);
+  const Size size = mean.size();
+  const auto first_root =
+      std::make_shared<const Matrix>(Eigen::Map<const Matrix>(root.data(), size, size));
+  Chains running;
+  for (int index = 0; index < settings.chains; ++index) {
+    running.push_back(std::make_unique<Chain>(index, mean, first_root, settings, output));
+  }
+
+  Matrix points(size, settings.chains);
+  Matrix results(size + 1, settings.chains);
+  const std::function<void(Size)> resume = [&](Size i) { running[i]->resume(&results(0, i)); };
+  auto next_report = std::chrono::steady_clock::now() + kBetweenReports;
+  Size passes = 0;
+  for (; !running.empty(); ++passes) {
+    const int count = static_cast<int>(running.size());
+    for (int i = 0; i < count; ++i) points.col(i) = running[i]->wanted();
+    density.run(count, points.data(), results.data());
+    if (count * size * size >= kLeastThreadedWork) {
+      parallel_for(count, resume);
+    } else {
+      for (int i = 0; i < count; ++i) resume(i);
+    }
+    running.erase(std::remove_if(running.begin(), running.end(),
+                                 [](const auto& chain) { return chain->is_done(); }),
+                  running.end());
+    if (std::chrono::steady_clock::now() >= next_report) {
+      report(running, settings);
+      next_report = std::chrono::steady_clock::now() + kBetweenReports;
+    }
+  }
+  return passes;
+}
+
+}  // namespace gpubase

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <array>
+#include <random>
+#include <vector>
+
+#include "linalg/host_dense.h"
+
+namespace gpubase {
+
+// A position, in coordinates where the metric is the identity.
+struct Site {
+  Vector position;
+  Vector gradient;
+  double log_density = 0;
+};
+
+struct Transition {
+  double accept = 0;
+  double step_size = 0;
+  double energy = 0;
+  int depth = 0;
+  int steps = 0;
+  bool diverged = false;
+};
+
+// One transition of multinomial NUTS (Hoffman and Gelman 2014; Betancourt 2017), without recursion,
+// so that it can stop whenever it needs a gradient.
+class Trajectory {
+ public:
+  Trajectory(Size dimensions, int most_depth, std::mt19937_64& random);
+
+  void begin(const Site& from, double step_size);
+  // The caller fills in the gradient and log density here, and then calls advance().
+  Site& pending() { return ends_[direction_].site; }
+  // Returns whether another gradient is needed.
+  bool advance();
+
+  [[nodiscard]] const Site& chosen() const { return whole_.chosen; }
+  [[nodiscard]] Transition transition() const;
+
+ private:
+  struct End {
+    Site site;
+    Vector momentum;
+  };
+
+  // A run of 2^depth steps, in the order in which they were made.
+  struct Span {
+    Vector first_momentum;
+    Vector last_momentum;
+    Vector total_momentum;
+    Site chosen;
+    double chosen_energy = 0;
+    double log_weight = 0;
+    int depth = 0;
+  };
+
+  void start_doubling();
+  void start_step();
+  void start_span(Span& span, const End& end, double energy) const;
+  // Returns false if the joined span makes a U-turn.
+  bool join(Span& earlier, Span& later, bool favour_later);
+  [[nodiscard]] double signed_step() const { return direction_ == 1 ? step_size_ : -step_size_; }
+
+  int most_depth_;
+  std::mt19937_64& random_;
+  std::normal_distribution<double> normal_;
+  std::uniform_real_distribution<double> uniform_;
+  double step_size_ = 0;
+  double first_energy_ = 0;
+  std::array<End, 2> ends_;  // backward, forward
+  int direction_ = 1;
+  Span whole_;
+  // The unfinished doubling, as spans of falling depth. Their vectors are reused.
+  std::vector<Span> spans_;
+  int open_spans_ = 0;
+  double total_accept_ = 0;
+  int steps_ = 0;
+  bool diverged_ = false;
+};
+
+}  // namespace gpubase

@@ -1,0 +1,117 @@
+#include "linalg/factorise.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "runtime/host.h"
+
+namespace gpubase {
+namespace {
+
+// Splitting at a power of two keeps most blocks whole tiles of the product.
+Size first_half(Size order) { return floor_power_of_two(2 * order / 3); }
+
+struct Blocked {
+  Backend& backend;
+  DType type;
+
+  void subtract_product(const MatrixView& a, const MatrixView& b, const MatrixView& c) const {
+    if (c.transposed) return subtract_product(b.transpose(), a.transpose(), c.transpose());
+    backend.multiply(type, a, b, c, {-1, false});
+  }
+
+  void solve(const Triangle& triangle, const MatrixView& b) const {
+    if (backend.solve_triangular(type, triangle, b)) return;
+    host().poll_interrupt();
+    const MatrixView& t = triangle.matrix;
+    const Size early = first_half(t.rows);
+    const Size late = t.rows - early;
+    const Size early_at = triangle.is_lower ? 0 : late;
+    const Size late_at = triangle.is_lower ? early : 0;
+    const MatrixView solved = b.middle_rows(early_at, early);
+    const MatrixView rest = b.middle_rows(late_at, late);
+    solve({t.block(early_at, early_at, early, early), triangle.is_lower, triangle.is_unit}, solved);
+    subtract_product(t.block(late_at, early_at, late, early), solved, rest);
+    solve({t.block(late_at, late_at, late, late), triangle.is_lower, triangle.is_unit}, rest);
+  }
+
+  void cholesky(const MatrixView& a, const Buffer& status) const {
+    if (backend.cholesky(type, a, status)) return;
+    const Size top = first_half(a.rows);
+    const Size below = a.rows - top;
+    const MatrixView corner = a.block(0, 0, top, top);
+    const MatrixView panel = a.block(top, 0, below, top);
+    const MatrixView rest = a.block(top, top, below, below);
+    cholesky(corner, status);
+    solve({corner, true}, panel.transpose());
+    backend.multiply(type, panel, panel.transpose(), rest, {-1, true});
+    cholesky(rest, status);
+  }
+
+  void lu(const MatrixView& a, const Pivots& pivots) const {
+    if (backend.lu(type, a, pivots)) return;
+    const Size left = first_half(a.columns);
+    const Size right = a.columns - left;
+    const Size below = a.rows - left;
+    const MatrixView upper_right = a.block(0, left, left, right);
+    const MatrixView lower_left = a.block(left, 0, below, left);
+    const MatrixView rest = a.block(left, left, below, right);
+    const Pivots later{pivots.buffer, pivots.first + left};
+    lu(a.middle_columns(0, left), pivots);
+    backend.swap_rows(type, a.middle_columns(left, right), pivots, left);
+    solve({a.block(0, 0, left, left), true, true}, upper_right);
+    subtract_product(lower_left, upper_right, rest);
+    lu(rest, later);
+    backend.swap_rows(type, lower_left, later, right);
+  }
+};
+
+template <class Value>
+std::vector<Value> to_host(const Array& array, DType type) {
+  std::vector<Value> values(array.length);
+  array.backend->download(values.data(), type, *array.buffer, array.type, 0, array.length);
+  return values;
+}
+
+}  // namespace
+
+Size factorise_cholesky(const Array& matrix, Size order) {
+  Backend& backend = *matrix.backend;
+  const Array status = copy(backend, scalar(0, DType::kInteger));
+  Blocked{backend, matrix.type}.cholesky(MatrixView::dense(*matrix.buffer, order, order),
+                                         *status.buffer);
+
+  const Expr places = counter(order) * scalar(static_cast<double>(order + 1), DType::kIndex);
+  const auto diagonal =
+      to_host<double>(copy(backend, gather(matrix.expression(), places)), DType::kDouble);
+  const Size reported = to_host<std::int32_t>(status, DType::kInteger).front();
+  const auto end = reported > 0 ? diagonal.begin() + reported - 1 : diagonal.end();
+  const auto failed = std::find_if(diagonal.begin(), end, [](double x) { return !(x > 0); });
+  return failed == diagonal.end() ? 0 : failed - diagonal.begin() + 1;
+}
+
+RowOrder factorise_lu(const Array& matrix, Size order) {
+  Backend& backend = *matrix.backend;
+  const Array pivots = allocate_array(backend, DType::kInteger, order);
+  Blocked{backend, matrix.type}.lu(MatrixView::dense(*matrix.buffer, order, order),
+                                   {pivots.buffer.get(), 0});
+
+  RowOrder result{to_host<std::int32_t>(pivots, DType::kInteger)};
+  const std::vector<std::int32_t> others = result.rows;
+  std::iota(result.rows.begin(), result.rows.end(), 0);
+  for (Size row = 0; row < order; ++row) {
+    // A vendor's search for a pivot among NaNs need not find one.
+    const Size other = std::clamp<Size>(others[row] - 1, row, order - 1);
+    std::swap(result.rows[row], result.rows[other]);
+    if (other != row) result.sign = -result.sign;
+  }
+  return result;
+}
+
+void solve_triangular(Backend& backend, DType type, const Triangle& triangle, const MatrixView& b) {
+  if (b.rows > 0 && b.columns > 0) Blocked{backend, type}.solve(triangle, b);
+}
+
+}  // namespace gpubase

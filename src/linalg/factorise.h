@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+#include "array/array.h"
+
+// Factorisations in place, of floats or doubles. A matrix that the device does not take in one step
+// is halved, so nearly all the work is in products.
+namespace gpubase {
+
+// L from the lower triangle. Returns the order of the first leading minor that is not positive
+// definite, or 0.
+Size factorise_cholesky(const Array& matrix, Size order);
+
+struct RowOrder {
+  // Row i of L U is row rows[i] of the matrix, from 0.
+  std::vector<std::int32_t> rows;
+  int sign = 1;
+};
+
+// L below the diagonal, without its ones, and U.
+RowOrder factorise_lu(const Array& matrix, Size order);
+
+void solve_triangular(Backend& backend, DType type, const Triangle& triangle, const MatrixView& b);
+
+}  // namespace gpubase

@@ -1,0 +1,54 @@
+#include "linalg/host_dense.h"
+
+#include <Eigen/Cholesky>
+#include <Eigen/SparseCore>
+
+#include "runtime/threads.h"
+
+namespace gpubase {
+namespace {
+
+// Columns of a product that one thread computes.
+constexpr Size kPanel = 128;
+// A factor with fewer elements than this share that are not 0 is multiplied as a sparse one.
+constexpr Size kSparseShare = 16;
+
+template <class Left>
+Matrix times_in_panels(const Left& a, const Matrix& b) {
+  Matrix product(a.rows(), b.cols());
+  parallel_pieces(b.cols(), kPanel, [&](Size first, Size count) {
+    product.middleCols(first, count).noalias() = a * b.middleCols(first, count);
+  });
+  return product;
+}
+
+}  // namespace
+
+Matrix times(const Matrix& a, const Matrix& b) {
+  if (b.cols() > kPanel && (a.array() != 0).count() < a.size() / kSparseShare) {
+    return times_in_panels(Eigen::SparseMatrix<double>(a.sparseView()), b);
+  }
+  return times_in_panels(a, b);
+}
+
+Matrix cross_product(const Matrix& a) { return times(a.transpose(), a); }
+
+Vector solve_upper(const Matrix& upper, const Vector& values) {
+  return upper.triangularView<Eigen::Upper>().solve(values);
+}
+
+std::optional<Matrix> upper_root(const Matrix& positive) {
+  const Eigen::LLT<Matrix> reversed(Matrix(positive.reverse()));
+  if (reversed.info() != Eigen::Success) return std::nullopt;
+  return Matrix(Matrix(reversed.matrixL()).reverse());
+}
+
+std::optional<Matrix> inverse_root(const Matrix& positive) {
+  const Eigen::LLT<Matrix> cholesky(positive);
+  if (cholesky.info() != Eigen::Success) return std::nullopt;
+  Matrix inverse = Matrix::Identity(positive.rows(), positive.cols());
+  cholesky.matrixU().solveInPlace(inverse);
+  return inverse;
+}
+
+}  // namespace gpubase

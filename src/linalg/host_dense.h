@@ -1,0 +1,35 @@
+#pragma once
+
+// The small dense algebra of the fits. Only src/stats includes this, to keep the build short.
+
+#include <optional>
+#include <vector>
+
+#include <Eigen/Core>
+
+#include "runtime/types.h"
+
+namespace gpubase {
+
+using Vector = Eigen::VectorXd;
+using Matrix = Eigen::MatrixXd;
+
+inline Vector to_eigen(const std::vector<double>& values) {
+  return Eigen::Map<const Vector>(values.data(), static_cast<Size>(values.size()));
+}
+
+template <class Dense>
+std::vector<double> from_eigen(const Dense& values) {
+  return {values.data(), values.data() + values.size()};
+}
+
+// These are compiled once, here: each of Eigen's products and solvers takes seconds to compile.
+Matrix times(const Matrix& a, const Matrix& b);
+Matrix cross_product(const Matrix& a);
+Vector solve_upper(const Matrix& upper, const Vector& values);
+// The upper triangular U with U U' = `positive`, if there is one.
+std::optional<Matrix> upper_root(const Matrix& positive);
+// The same for the inverse of `positive`.
+std::optional<Matrix> inverse_root(const Matrix& positive);
+
+}  // namespace gpubase

@@ -1,0 +1,198 @@
+#include "models/device_rows.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/host.h"
+
+namespace gpubase {
+namespace {
+
+// Long enough that the pause between two chunks is lost in the time of the upload.
+constexpr Size kChunkBytes = 64 * kMiB;
+// Within a small budget, chunks take more of it and less stays resident.
+constexpr Size kChunkShare = 16;
+constexpr Size kSmallChunkBytes = 16 * kMiB;
+constexpr Size kSmallChunkShare = 8;
+// What passes need beside the data: a quarter of a small budget, and never more than this.
+constexpr Size kScratchShare = 4;
+constexpr Size kMostScratch = 64 * kMiB;
+// A pass may also keep a number for each row.
+constexpr Size kScratchOfRow = size_of(DType::kDouble);
+
+class SummedGradientPass final : public GradientPass {
+ public:
+  SummedGradientPass(std::vector<std::unique_ptr<GradientPass>> passes, Size coefficients)
+      : passes_(std::move(passes)), coefficients_(coefficients) {}
+
+  void run(int count, const double* points, double* results) override {
+    Partial all;
+    Partial one{{}, std::vector<double>(count * (coefficients_ + 1))};
+    for (const auto& pass : passes_) {
+      pass->run(count, points, one.sums.data());
+      all.merge(one);
+    }
+    std::copy(all.sums.begin(), all.sums.end(), results);
+  }
+
+ private:
+  std::vector<std::unique_ptr<GradientPass>> passes_;
+  Size coefficients_;
+};
+
+[[noreturn]] void refuse_sampling(const Backend& backend, Size bytes, Size room) {
+  const std::string& id = backend.info().id;
+  throw Error(
+      ErrorKind::kMemory,
+      "Sampling reads the data thousands of times, so they must stay on one device. They take " +
+          format_bytes(bytes) + ", and " + in_quotes(id) + " has room for " + format_bytes(room) +
+          (id == "cpu" ? ". Give them as doubles, which it reads in place."
+                       : ". Use `device = \"cpu\"`."));
+}
+
+}  // namespace
+
+Size DeviceRows::Part::row_bytes() const {
+  Size bytes = 0;
+  for (const auto& input : inputs) bytes += input ? input->bytes(input->layout().columns) : 0;
+  return bytes;
+}
+
+Size DeviceRows::Part::widest_row_bytes() const {
+  Size bytes = 0;
+  for (const auto& input : inputs)
+    bytes = std::max(bytes, input ? input->bytes(input->layout().columns) : 0);
+  return bytes;
+}
+
+DeviceRows::DeviceRows(Backend& backend, const std::vector<LogitInput>& parts, const Share& share,
+                       bool must_stay)
+    : backend_(backend) {
+  require_doubles(backend);
+  Size wanted = 0;
+  for (std::size_t number = 0; number < parts.size(); ++number) {
+    const LogitInput& input = parts[number];
+    if (share.count(input.rows) == 0) continue;
+    Part& part = parts_.emplace_back(
+        Part{static_cast<Size>(number), share.first(input.rows), share.count(input.rows), {}});
+    const std::array<Expr, kInputs> values = {input.x, input.y, input.weights, input.offset};
+    for (std::size_t i = 0; i < kInputs; ++i) {
+      if (!values[i]) continue;
+      const MatrixView layout{nullptr, part.rows, i == 0 ? input.columns : 1, input.rows,
+                              part.first_row};
+      part.inputs[i].emplace(backend, values[i], layout, DType::kDouble);
+    }
+    part.is_divisible = input.x->is_host_vector();
+    wanted += part.rows * part.row_bytes();
+    fixed_scratch_ = 3 * input.columns * input.columns * size_of(DType::kDouble);
+  }
+  within_memory(backend,
+                wanted + std::min(wanted / (kScratchShare - 1), kMostScratch) + fixed_scratch_,
+                [&](Size budget) {
+                  try {
+                    plan(budget, must_stay);
+                  } catch (const Error&) {
+                    chunks_.clear();
+                    inlets_ = {};
+                    throw;
+                  }
+                });
+}
+
+void DeviceRows::plan(Size budget, bool must_stay) {
+  const Size scratch = std::min(budget / kScratchShare, kMostScratch);
+  budget = std::max<Size>(budget - fixed_scratch_, 0);
+  const Size largest = backend_.pool().largest_block();
+  Size wanted = 0;
+  Size row_bytes = 1;
+  for (const Part& part : parts_) {
+    wanted += part.rows * part.row_bytes();
+    row_bytes = std::max(row_bytes, part.row_bytes());
+  }
+  Size room = std::max<Size>(budget - (must_stay ? scratch / 2 : scratch), 0);
+  if (must_stay && wanted > room) refuse_sampling(backend_, wanted, room);
+  const Size chunk_bytes = std::clamp(
+      budget / kChunkShare, std::min(kSmallChunkBytes, budget / kSmallChunkShare), kChunkBytes);
+  const Size chunk_rows = std::max<Size>(1, std::min(chunk_bytes, largest) / row_bytes);
+  const Size spare = std::max(scratch, budget - wanted);
+  if (wanted > room) room -= 2 * chunk_rows * row_bytes;
+
+  for (const Part& part : parts_) {
+    if (!part.is_divisible) {
+      add_chunks(part, 0, part.rows, part.rows, true);
+      continue;
+    }
+    const Size bytes = part.row_bytes();
+    const Size staying = bytes == 0 ? part.rows : std::clamp<Size>(room / bytes, 0, part.rows);
+    room -= staying * bytes;
+    const Size most_rows = std::min(largest / std::max(part.widest_row_bytes(), kScratchOfRow),
+                                    std::max(chunk_rows, spare / 4 / kScratchOfRow));
+    add_chunks(part, 0, staying, std::max<Size>(most_rows, 1), true);
+    add_chunks(part, staying, part.rows, chunk_rows, false);
+    for (std::size_t i = 0; i < kInputs && staying < part.rows; ++i) {
+      const std::optional<Operand>& input = part.inputs[i];
+      if (inlets_[i] || !input || input->is_in_place()) continue;
+      inlets_[i] = input->open_inlet(chunk_rows * input->layout().columns);
+    }
+  }
+  for (Chunk& chunk : chunks_) {
+    if (chunk.stays) load(chunk);
+  }
+}
+
+void DeviceRows::add_chunks(const Part& part, Size first, Size end, Size most_rows, bool stays) {
+  for (; first < end; first += most_rows) {
+    chunks_.push_back({&part, first, std::min(most_rows, end - first), std::nullopt, stays});
+  }
+}
+
+void DeviceRows::load(Chunk& chunk) {
+  if (chunk.block) return;
+  std::array<Placed, kInputs> placed;
+  for (std::size_t i = 0; i < kInputs; ++i) {
+    const std::optional<Operand>& input = chunk.part->inputs[i];
+    if (!input) continue;
+    const MatrixView rows = input->layout().middle_rows(chunk.first, chunk.count);
+    placed[i] = chunk.stays ? input->keep(rows) : input->pass(rows, inlets_[i].get());
+  }
+  chunk.block = {&backend_, placed[0], placed[1], placed[2], placed[3]};
+}
+
+Partial DeviceRows::answer(const Query& query) {
+  // An interrupt may have left one behind, whose buffers are about to be overwritten.
+  for (Chunk& chunk : chunks_) {
+    if (!chunk.stays) chunk.block.reset();
+  }
+  Partial all;
+  for (auto chunk = chunks_.begin(); chunk != chunks_.end(); ++chunk) {
+    if (chunk != chunks_.begin()) host().poll_interrupt();
+    load(*chunk);
+    std::function<void()> load_next;
+    if (chunk + 1 != chunks_.end() && !chunk[1].stays) load_next = [&] { load(chunk[1]); };
+    try {
+      if (const auto& block = chunk->block) all.merge(block->answer(query, load_next));
+    } catch (UnusableValue& bad) {
+      bad.row += chunk->part->first_row + chunk->first;
+      bad.part = chunk->part->number;
+      throw;
+    }
+  }
+  return all;
+}
+
+std::unique_ptr<GradientPass> DeviceRows::gradient_pass(const Query& query, int chains) {
+  std::vector<std::unique_ptr<GradientPass>> passes;
+  Size coefficients = 0;
+  for (const Chunk& chunk : chunks_) {
+    if (!chunk.stays || !chunk.block) return Rows::gradient_pass(query, chains);
+    const auto work = static_cast<double>((2 * chunk.block->x.view.columns + 100) * chains);
+    for (const LikelihoodData& rows : chunk.block->stretches(query, work)) {
+      passes.push_back(backend_.gradient_pass(rows, chains));
+      coefficients = rows.coefficients();
+    }
+  }
+  if (passes.size() == 1) return std::move(passes.front());
+  return std::make_unique<SummedGradientPass>(std::move(passes), coefficients);
+}
+
+}  // namespace gpubase

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "models/logit_block.h"
+#include "models/logit_rows.h"
+
+namespace gpubase {
+
+// One device's share of each part.
+class DeviceRows final : public Rows {
+ public:
+  DeviceRows(Backend& backend, const std::vector<LogitInput>& parts, const Share& share,
+             bool must_stay);
+
+  Partial answer(const Query& query) override;
+  std::unique_ptr<GradientPass> gradient_pass(const Query& query, int chains) override;
+
+ private:
+  // x, y, the weights and the offset.
+  static constexpr std::size_t kInputs = 4;
+
+  struct Part {
+    Size number;
+    Size first_row;
+    Size rows;
+    std::array<std::optional<Operand>, kInputs> inputs;
+    // An `x` that is a device array is not cut.
+    bool is_divisible = true;
+
+    // Of all its copies together, and of the largest.
+    [[nodiscard]] Size row_bytes() const;
+    [[nodiscard]] Size widest_row_bytes() const;
+  };
+
+  struct Chunk {
+    const Part* part;
+    Size first;
+    Size count;
+    // While it is on the device.
+    std::optional<LogitBlock> block;
+    bool stays;
+  };
+
+  void plan(Size budget, bool must_stay);
+  void add_chunks(const Part& part, Size first, Size end, Size most_rows, bool stays);
+  void load(Chunk& chunk);
+
+  Backend& backend_;
+  // For the square matrices of a pass.
+  Size fixed_scratch_ = 0;
+  std::vector<Part> parts_;
+  std::array<std::unique_ptr<Inlet>, kInputs> inlets_;
+  std::vector<Chunk> chunks_;
+};
+
+}  // namespace gpubase

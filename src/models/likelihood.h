@@ -1,0 +1,72 @@
+#pragma once
+
+#include <vector>
+
+#include "array/matrix_view.h"
+
+namespace gpubase {
+
+// Rows of a regression on a device, all in doubles.
+struct LikelihoodData {
+  MatrixView x;
+  // Whether a column of ones, which is not stored, comes before those of `x`.
+  bool intercept = false;
+  // Single columns. Without a buffer, the weights are all 1 and the offset all 0.
+  MatrixView y;
+  MatrixView weights;
+  MatrixView offset;
+
+  [[nodiscard]] bool has_weights() const { return weights.buffer != nullptr; }
+  [[nodiscard]] bool has_offset() const { return offset.buffer != nullptr; }
+  [[nodiscard]] Size coefficients() const { return x.columns + (intercept ? 1 : 0); }
+  [[nodiscard]] Size bytes() const {
+    const Size vectors = 1 + (has_weights() ? 1 : 0) + (has_offset() ? 1 : 0);
+    return (x.columns + vectors) * x.rows * size_of(DType::kDouble);
+  }
+  [[nodiscard]] LikelihoodData middle_rows(Size first, Size count) const {
+    return {x.middle_rows(first, count), intercept, y.middle_rows(first, count),
+            weights.middle_rows(first, count), offset.middle_rows(first, count)};
+  }
+};
+
+// A Newton pass sees column j as `column * scale[j] + shift[j]`. The intercept counts as a column.
+struct NewtonPoint {
+  std::vector<double> scale;
+  std::vector<double> shift;
+  std::vector<double> coefficients;
+  // Expand about a guess made from the response alone, as glm() does for its first step.
+  bool from_response = false;
+};
+
+struct NewtonSums {
+  double log_likelihood = 0;
+  std::vector<double> gradient;
+  // Minus the Hessian, whole and by columns.
+  std::vector<double> information;
+
+  explicit NewtonSums(Size coefficients)
+      : gradient(coefficients), information(coefficients * coefficients) {}
+
+  // Passes compute the cross-product of the weighted columns with one more, which makes its last
+  // row the gradient. This adds one element of its lower triangle.
+  void add_product(Size row, Size column, double value) {
+    const auto size = static_cast<Size>(gradient.size());
+    if (column >= size || row > size) return;
+    if (row == size) {
+      gradient[column] += value;
+    } else {
+      information[row * size + column] = information[column * size + row] += value;
+    }
+  }
+};
+
+// The log-likelihood and its gradient at several points, from one read of the data.
+class GradientPass {
+ public:
+  virtual ~GradientPass() = default;
+  // `points` has a column of coefficients for each of `count` chains. A column of `results` is
+  // the gradient and then the log-likelihood.
+  virtual void run(int count, const double* points, double* results) = 0;
+};
+
+}  // namespace gpubase

@@ -1,0 +1,207 @@
+#include "models/logit_block.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/host.h"
+#include "runtime/progress.h"
+
+namespace gpubase {
+namespace {
+
+constexpr DType kDouble = DType::kDouble;
+constexpr double kLargest = std::numeric_limits<double>::max();
+// glm()'s tolerance for a whole number of successes.
+constexpr double kWholeWithin = 1e-3;
+// A row's exponential, logarithm and loads, in multiply-adds.
+constexpr double kWorkOfRow = 200;
+// Shorter stretches would leave a device idle.
+constexpr Size kLeastStretch = 4096;
+// Rotated rows that are held at a time.
+constexpr Size kRotatedBytes = 64 * kMiB;
+
+Expr exceeds(const Expr& a, const Expr& b) { return operation("exceeds", {a, b}); }
+
+Expr values_of(const Placed& column) { return column.stretches().front(); }
+
+void add_columns(const Placed& matrix, Statistic statistic, std::vector<Reduction>& reductions) {
+  if (!matrix.buffer || matrix.view.columns == 0) return;
+  for (const Expr& values : matrix.stretches()) {
+    reductions.push_back({values, statistic, values->length / matrix.view.rows});
+  }
+}
+
+void require_within(const Summary& summary, double low, double high, const char* argument,
+                    Backend& backend, const MatrixView& matrix, Size column) {
+  if (summary.missing == 0 && summary.least >= low && summary.greatest <= high) return;
+  std::vector<double> values(matrix.rows);
+  backend.download(values.data(), kDouble, *matrix.buffer, kDouble,
+                   matrix.middle_columns(column, 1).offset, matrix.rows);
+  const auto bad = std::find_if_not(values.begin(), values.end(),
+                                    [&](double value) { return value >= low && value <= high; });
+  throw UnusableValue(argument, bad - values.begin(), column, *bad);
+}
+
+// In the order of Query::Totals.
+std::vector<double> total_response(const LogitBlock& block, const Summary& y_range) {
+  const Expr y = values_of(block.y);
+  const Expr failure = scalar(1) - y;
+  const auto rows = static_cast<double>(y->length);
+  if (!block.weights.buffer &&
+      block.backend->reduce({{y * failure, Statistic::kTotal}}).front().total.value() == 0) {
+    return {rows, rows, y_range.total.value(), 0, rows, 0};
+  }
+  const Expr weight = block.weights.buffer ? values_of(block.weights) : scalar(1) + y * scalar(0);
+  const Expr successes = weight * y;
+  const Expr fraction = operation("abs", {successes - operation("round", {successes})});
+  std::vector<double> totals = {rows};
+  for (const Summary& summary : block.backend->reduce(
+           {{weight, Statistic::kTotal},
+            {successes, Statistic::kTotal},
+            {weight * (operation("xlogx", {y}) + operation("xlogx", {failure})), Statistic::kTotal},
+            {exceeds(weight, scalar(0)), Statistic::kTotal},
+            {exceeds(fraction, scalar(kWholeWithin)), Statistic::kTotal}})) {
+    totals.push_back(summary.total.value());
+  }
+  return totals;
+}
+
+Partial survey(const LogitBlock& block) {
+  Backend& backend = *block.backend;
+  std::vector<Reduction> reductions;
+  for (const Placed* placed : {&block.y, &block.weights, &block.offset, &block.x}) {
+    add_columns(*placed, Statistic::kRange, reductions);
+  }
+  const std::vector<Summary> ranges = backend.reduce(reductions);
+  auto next = ranges.begin();
+  require_within(*next++, 0, 1, "y", backend, block.y.view, 0);
+  if (block.weights.buffer)
+    require_within(*next++, 0, kLargest, "weights", backend, block.weights.view, 0);
+  if (block.offset.buffer)
+    require_within(*next++, -kLargest, kLargest, "offset", backend, block.offset.view, 0);
+  for (Size column = 0; column < block.x.view.columns; ++column) {
+    require_within(next[column], -kLargest, kLargest, "x", backend, block.x.view, column);
+  }
+  return {{next, ranges.end()}, total_response(block, ranges.front())};
+}
+
+Partial weighted_ranges(const LogitBlock& block) {
+  std::vector<Reduction> reductions;
+  add_columns(block.x, Statistic::kRange, reductions);
+  if (block.weights.buffer) {
+    const MatrixView& view = block.weights.view;
+    const Expr weights = device_vector(block.weights.buffer, kDouble, view.offset + view.rows);
+    const Expr first = scalar(static_cast<double>(view.offset), DType::kIndex);
+    for (Reduction& reduction : reductions) {
+      Expr& values = reduction.values;
+      const Expr weight = gather(weights, counter(values->length, {1, view.rows}) + first);
+      values =
+          operation("ifelse", {operation(">", {weight, scalar(0)}), values, scalar(double_na())});
+    }
+  }
+  return {block.backend->reduce(reductions), {}};
+}
+
+Partial moments(const LogitBlock& block) {
+  std::vector<Reduction> reductions;
+  add_columns(block.x, Statistic::kMoments, reductions);
+  return reductions.empty() ? Partial{} : Partial{block.backend->reduce(reductions), {}};
+}
+
+Partial as_partial(const NewtonSums& sums) {
+  Partial partial{{}, {sums.log_likelihood}};
+  partial.sums.insert(partial.sums.end(), sums.gradient.begin(), sums.gradient.end());
+  partial.sums.insert(partial.sums.end(), sums.information.begin(), sums.information.end());
+  return partial;
+}
+
+Array upload(Backend& backend, const double* values, Size count) {
+  return store(backend, host_vector(values, kDouble, count));
+}
+
+Partial rotated_pass(Backend& backend, const LikelihoodData& data, const Query& query,
+                     const std::function<void()>& meanwhile) {
+  const auto width = static_cast<Size>(query.point.coefficients.size());
+  const Array right = upload(backend, query.rotation.data(), data.x.columns * width);
+  const Size bytes = std::min(kRotatedBytes, backend.pool().scratch());
+  const Size at_once = std::clamp<Size>(bytes / (width * size_of(kDouble)), 1, data.x.rows);
+  const Array rotated = allocate_array(backend, kDouble, at_once * width);
+  Partial all;
+  for (Size first = 0; first < data.x.rows; first += at_once) {
+    LikelihoodData rows = data.middle_rows(first, std::min(at_once, data.x.rows - first));
+    if (data.x.columns == 0) {
+      backend.evaluate(scalar(0, kDouble, rotated.length), *rotated.buffer);
+    } else {
+      backend.multiply(kDouble, rows.x, MatrixView::dense(*right.buffer, data.x.columns, width),
+                       *rotated.buffer);
+    }
+    rows.x = MatrixView::dense(*rotated.buffer, rows.x.rows, width);
+    rows.intercept = false;
+    all.merge(as_partial(backend.newton_pass(rows, query.point, meanwhile)));
+  }
+  return all;
+}
+
+Partial newton(const LogitBlock& block, const Query& query,
+               const std::function<void()>& meanwhile) {
+  Backend& backend = *block.backend;
+  const auto width = static_cast<double>(query.point.coefficients.size());
+  Partial all;
+  for (const LikelihoodData& rows : block.stretches(query, width * width)) {
+    host().poll_interrupt();
+    all.merge(!query.is_rotated ? as_partial(backend.newton_pass(rows, query.point, meanwhile))
+                                : rotated_pass(backend, rows, query, meanwhile));
+    Progress::advance(Progress::Unit::kRows, static_cast<double>(rows.x.rows));
+  }
+  return all;
+}
+
+LikelihoodData likelihood_of(const LogitBlock& block, const Query& query) {
+  const Size skipped = query.skips_first_column ? 1 : 0;
+  return {block.x.view.middle_columns(skipped, block.x.view.columns - skipped), query.intercept,
+          block.y.view, block.weights.view, block.offset.view};
+}
+
+Partial predictors(const LogitBlock& block, const Query& query) {
+  Backend& backend = *block.backend;
+  const MatrixView x = likelihood_of(block, query).x;
+  const std::vector<double>& coefficients = query.point.coefficients;
+  Expr move = scalar(query.intercept ? coefficients.front() : 0);
+  if (x.columns > 0) {
+    const Array slopes =
+        upload(backend, coefficients.data() + (query.intercept ? 1 : 0), x.columns);
+    const Array product = allocate_array(backend, kDouble, x.rows);
+    backend.multiply(kDouble, x, MatrixView::dense(*slopes.buffer, x.columns, 1), *product.buffer);
+    move = move + product.expression();
+  }
+  if (block.weights.buffer) move = move * exceeds(values_of(block.weights), scalar(0));
+  const Expr y = values_of(block.y);
+  return {backend.reduce({{move * exceeds(y, scalar(0)), Statistic::kRange},
+                          {move * exceeds(scalar(1), y), Statistic::kRange}}),
+          {}};
+}
+
+}  // namespace
+
+std::vector<LikelihoodData> LogitBlock::stretches(const Query& query, double work) const {
+  const LikelihoodData whole = likelihood_of(*this, query);
+  const Size rows = whole.x.rows;
+  const Size most = std::max(
+      kLeastStretch, static_cast<Size>(backend->launch_work(kDouble) / (work + kWorkOfRow)));
+  const Size each = ceil_div(rows, ceil_div(rows, most));
+  std::vector<LikelihoodData> all;
+  for (Size first = 0; first < rows; first += each) {
+    all.push_back(whole.middle_rows(first, std::min(each, rows - first)));
+  }
+  return all;
+}
+
+Partial LogitBlock::answer(const Query& query, const std::function<void()>& meanwhile) const {
+  if (query.kind == Query::Kind::kNewton) return newton(*this, query, meanwhile);
+  Progress::advance(Progress::Unit::kRows, static_cast<double>(y.view.rows));
+  if (query.kind == Query::Kind::kSurvey) return survey(*this);
+  if (query.kind == Query::Kind::kWeightedRanges) return weighted_ranges(*this);
+  return query.kind == Query::Kind::kMoments ? moments(*this) : predictors(*this, query);
+}
+
+}  // namespace gpubase

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "exec/operand.h"
+#include "models/logit_query.h"
+
+namespace gpubase {
+
+// Some rows of a regression where one device can read them.
+struct LogitBlock {
+  Backend* backend;
+  Placed x;
+  Placed y;
+  // Without a buffer if absent.
+  Placed weights;
+  Placed offset;
+
+  // Its rows in stretches that are each short enough for one launch of `work` for each row.
+  [[nodiscard]] std::vector<LikelihoodData> stretches(const Query& query, double work) const;
+
+  // A Newton pass calls `meanwhile` whenever the device is busy. An unusable row counts from the
+  // block's first.
+  [[nodiscard]] Partial answer(const Query& query, const std::function<void()>& meanwhile) const;
+};
+
+}  // namespace gpubase

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "models/logit_query.h"
+
+namespace gpubase {
+
+struct ColumnRange {
+  double least = 1;
+  double greatest = 1;
+  double mean = 1;
+};
+
+struct ResponseTotals {
+  double rows = 0;
+  double weight = 0;
+  double successes = 0;
+  // The log-likelihood of a model that fits every row exactly.
+  double saturated = 0;
+  double weighted_rows = 0;
+  double fractional_successes = 0;
+};
+
+// The checked data of a logistic regression.
+class LogitData {
+ public:
+  // `intercept` asks for a column of ones in front, unless the rows have one somewhere.
+  LogitData(std::unique_ptr<Rows> rows, bool intercept);
+
+  [[nodiscard]] Size coefficients() const { return static_cast<Size>(ranges_.size()); }
+  // Whether the first coefficient is an intercept, whose column passes do not read.
+  [[nodiscard]] bool leads_with_ones() const { return ones_ == 0; }
+  [[nodiscard]] bool added_intercept() const { return added_intercept_; }
+  // The first coefficient whose column is all ones, or -1.
+  [[nodiscard]] Size ones() const { return ones_; }
+  [[nodiscard]] Backend* sparse_device() const { return rows_->sparse_device(); }
+  // One for each coefficient.
+  [[nodiscard]] const std::vector<ColumnRange>& ranges() const { return ranges_; }
+  // Without the rows of weight 0, whose values could put a centre far from those that count.
+  [[nodiscard]] std::vector<ColumnRange> weighted_ranges() const;
+  [[nodiscard]] std::vector<double> standard_deviations() const;
+  [[nodiscard]] const ResponseTotals& totals() const { return totals_; }
+
+  // Whether the likelihood rises for ever along this direction of the coefficients.
+  [[nodiscard]] bool is_separated_by(const std::vector<double>& direction) const;
+
+  // See Query::kNewton.
+  [[nodiscard]] Partial newton_pass(NewtonPoint point,
+                                    std::optional<std::vector<double>> rotation = {}) const;
+  [[nodiscard]] std::unique_ptr<GradientPass> gradient_pass(int chains) const;
+
+ private:
+  [[nodiscard]] Query query_of(Query::Kind kind) const;
+  [[nodiscard]] Partial ask(const Query& query) const;
+
+  std::unique_ptr<Rows> rows_;
+  mutable int passes_ = 0;
+  bool added_intercept_ = false;
+  Size ones_ = -1;
+  std::vector<ColumnRange> ranges_;
+  ResponseTotals totals_;
+};
+
+}  // namespace gpubase

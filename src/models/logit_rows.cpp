@@ -1,0 +1,50 @@
+#include "models/logit_rows.h"
+
+#include "models/device_rows.h"
+
+namespace gpubase {
+namespace {
+
+// About as many as a fit makes for its one upload.
+constexpr int kProbePasses = 6;
+
+class SharedRows final : public Rows {
+ public:
+  SharedRows(const Team& team, const std::vector<LogitInput>& parts) : members_(team.size()) {
+    const Size columns = parts.front().columns;
+    double rows = 0;
+    for (const LogitInput& part : parts) rows += static_cast<double>(part.rows);
+    const auto probe = [&](Backend& backend, double fraction) {
+      const std::vector<double> zeros(columns + 1);
+      const Query query{Query::Kind::kNewton, true, false, {zeros, zeros, zeros}};
+      DeviceRows some(backend, parts, {0, 0, fraction}, false);
+      for (int pass = 0; pass < kProbePasses; ++pass) some.answer(query);
+    };
+    shares_ = divide(team, {"fit " + std::to_string(columns), rows, probe});
+    run_together(shares_, [&](const Share& mine) {
+      members_[mine.member] = std::make_unique<DeviceRows>(*team[mine.member], parts, mine, false);
+    });
+  }
+
+  Partial answer(const Query& query) override {
+    std::vector<Partial> partials(members_.size());
+    run_together(shares_, [&](const Share& mine) {
+      partials[mine.member] = members_[mine.member]->answer(query);
+    });
+    return merged(partials);
+  }
+
+ private:
+  std::vector<Share> shares_;
+  std::vector<std::unique_ptr<DeviceRows>> members_;
+};
+
+}  // namespace
+
+std::unique_ptr<Rows> place_rows(const Team& team, const std::vector<LogitInput>& parts,
+                                 bool must_stay) {
+  if (team.size() > 1 && !parts.empty()) return std::make_unique<SharedRows>(team, parts);
+  return std::make_unique<DeviceRows>(*team.front(), parts, Share{0, 0, 1}, must_stay);
+}
+
+}  // namespace gpubase

@@ -1,0 +1,201 @@
+#include "models/newton.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "linalg/whitening.h"
+#include "models/basis.h"
+#include "runtime/error.h"
+
+namespace gpubase {
+namespace {
+
+// glm() at its default settings calls a column aliased when it is this near those before it,
+// relative to its length.
+constexpr double kAliasedWithin = 1e-11;
+// Each rotation resolves five more digits, so this many reach the rounding of the data.
+constexpr int kMostRotations = 4;
+// A rise of the deviance by this share may be rounding, and does not halve the step.
+constexpr double kRounding = 1e-12;
+constexpr int kMostHalvings = 60;
+// A step that fails is first cut to about the size of the predictors so far, plus this.
+constexpr double kSafeMove = 10;
+// Under separation every step moves some linear predictor by about 1.
+constexpr double kDivergingMove = 0.1;
+// A term diverges if it makes at least this share of the largest term's move.
+constexpr double kDivergingShare = 1e-3;
+// A predicted gain below this, for each unit of weight, is all rounding.
+constexpr double kLeastGain = 1e-24;
+
+class Newton {
+ public:
+  Newton(const LogitData& data, const NewtonSettings& settings)
+      : data_(data), settings_(settings), basis_(data, settings.fixed) {}
+
+  Maximum run() {
+    begin();
+    while (iterate()) {
+    }
+    result_.coefficients = from_eigen(basis_.coefficients(point_));
+    result_.estimated = basis_.kept();
+    result_.root = from_eigen(basis_.changes(whitener_));
+    return result_;
+  }
+
+ private:
+  // The first pass has weights that no offset or start can make extreme, so it decides aliasing.
+  void begin() {
+    point_ = Vector::Zero(basis_.size());
+    here_ = basis_.expand(point_, true);
+    basis_.measure(here_.information);
+    add_prior(point_, here_);
+    whiten(true);
+    if (settings_.start.empty()) {
+      point_ = whitener_ * (whitener_.transpose() * here_.gradient);
+      result_.iterations = 1;
+    } else {
+      point_ = basis_.point_of(to_eigen(settings_.start));
+    }
+    here_ = expand(point_, false);
+  }
+
+  // Returns whether to go on.
+  bool iterate() {
+    whiten(false);
+    const Vector whitened = whitener_.transpose() * here_.gradient;
+    const Vector step = whitener_ * whitened;
+    const double gain = whitened.squaredNorm();
+    const double move = basis_.moves(step).sum();
+    const double deviance = 2 * (data_.totals().saturated - here_.value);
+    result_.deviances.push_back(deviance);
+
+    // glm()'s test. It is met under separation too, and by a rare term's early steps in large data.
+    result_.converged = gain < settings_.epsilon * (std::abs(deviance) + 0.1);
+    const bool is_last = result_.iterations >= settings_.most_iterations;
+    if ((result_.converged || is_last) && move > kDivergingMove) {
+      if (diverges_along(step) || diverges_along(point_)) return false;
+    }
+    // A step this small leaves the information as it is and squares the error: no pass is needed.
+    if (move <= std::sqrt(settings_.epsilon) / 100 ||
+        (result_.converged && gain <= kLeastGain * data_.totals().weight)) {
+      point_ += step;
+      result_.deviances.push_back(deviance - gain);
+      result_.converged = true;
+      if (!is_last) ++result_.iterations;
+      return false;
+    }
+    if (is_last) return false;
+    ++result_.iterations;
+    return climb(step, move);
+  }
+
+  bool climb(const Vector& step, double move) {
+    double length = 1;
+    for (int halving = 0; halving < kMostHalvings; ++halving) {
+      const Vector trial = point_ + length * step;
+      Expansion there = expand(trial, false);
+      if (there.value >= here_.value - kRounding * std::abs(here_.value)) {
+        point_ = trial;
+        here_ = std::move(there);
+        return true;
+      }
+      length = std::min(length / 2, (basis_.moves(point_).sum() + kSafeMove) / move);
+    }
+    return false;
+  }
+
+  [[nodiscard]] Expansion expand(const Vector& point, bool from_response) const {
+    Expansion expansion = basis_.expand(point, from_response);
+    add_prior(point, expansion);
+    return expansion;
+  }
+
+  void add_prior(const Vector& point, Expansion& expansion) const {
+    if (!settings_.prior) return;
+    const Prior& prior = *settings_.prior;
+    const Vector coefficients = basis_.coefficients(point);
+    Matrix axes = basis_.axes();
+    Vector gradient = Vector::Zero(prior.size());
+    expansion.value += prior.add_gradient(coefficients.data(), gradient.data());
+    expansion.gradient += axes.transpose() * gradient;
+    if (prior.centred >= 0) {
+      axes.row(prior.centred) = Vector(axes.transpose() * to_eigen(prior.centre));
+    }
+    Vector roots(prior.size());
+    for (Size j = 0; j < prior.size(); ++j) {
+      roots[j] = std::sqrt(prior.precision(j, prior.subject(j, coefficients.data())));
+    }
+    expansion.information += cross_product(roots.asDiagonal() * axes);
+  }
+
+  // Sets the whitener for the current point, changing the basis until that can be done accurately.
+  void whiten(bool is_first_pass) {
+    Backend* device = data_.sparse_device();
+    for (int rotations = 0;; ++rotations) {
+      if (!std::isfinite(here_.value + here_.gradient.sum() + here_.information.sum())) {
+        throw Error(ErrorKind::kInput,
+                    "The likelihood overflows. Check `start`, and rescale very large `weights` or "
+                    "a very large `offset`.");
+      }
+      const Vector thresholds = is_first_pass ? Vector(kAliasedWithin * basis_.lengths())
+                                              : Vector(Vector::Zero(basis_.size()));
+      if (auto found = whitener(here_.information, device)) {
+        whitener_ = std::move(*found);
+        if ((whitener_.diagonal().cwiseProduct(thresholds).array() < 1).all()) return;
+      }
+      Orthogonalisation next = orthogonalise(here_.information, thresholds, device);
+      if (is_first_pass && !next.dependent.empty()) {
+        basis_.drop(next.dependent);
+        point_ = Vector::Zero(basis_.size());
+        rotations = -1;
+      } else if (rotations < kMostRotations) {
+        if (device != nullptr) next.rotation = sparing(std::move(next.rotation), here_.information);
+        basis_.rotate(next.rotation);
+        point_ = solve_upper(next.rotation, point_);
+      } else {
+        whitener_ = next.rotation;
+        return;
+      }
+      here_ = expand(point_, is_first_pass);
+    }
+  }
+
+  bool diverges_along(const Vector& step) {
+    const Vector change = basis_.change(step);
+    const Vector moves = basis_.moves(step);
+    const double threshold = kDivergingShare * moves.maxCoeff();
+    if (is_held_by_prior(change, moves, threshold)) return false;
+    if (!data_.is_separated_by(from_eigen(change))) return false;
+    for (Size j = 0; j < moves.size(); ++j) {
+      if (j != data_.ones() && moves[j] > threshold) result_.diverging.push_back(j);
+    }
+    if (result_.diverging.empty()) result_.diverging.push_back(data_.ones());
+    return true;
+  }
+
+  [[nodiscard]] bool is_held_by_prior(const Vector& change, const Vector& moves,
+                                      double threshold) const {
+    for (Size j = 0; settings_.prior && j < moves.size(); ++j) {
+      const Prior& prior = *settings_.prior;
+      const double move = j == data_.ones() ? std::abs(prior.subject(j, change.data())) : moves[j];
+      if (std::isfinite(prior.scale[j]) && move > threshold) return true;
+    }
+    return false;
+  }
+
+  const LogitData& data_;
+  const NewtonSettings& settings_;
+  Basis basis_;
+  Vector point_;
+  Expansion here_;
+  Matrix whitener_;
+  Maximum result_;
+};
+
+}  // namespace
+
+Maximum maximise(const LogitData& data, const NewtonSettings& settings) {
+  return Newton(data, settings).run();
+}
+
+}  // namespace gpubase

@@ -1,0 +1,211 @@
+#include "models/sparse_design.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/host.h"
+#include "runtime/threads.h"
+
+namespace gpubase {
+namespace {
+
+constexpr DType kDouble = DType::kDouble;
+// As in inst/kernels/models/logit.cl.
+constexpr double kLargestPredictor = 230;
+// Entries that come to the host at a time to be summarised.
+constexpr Size kSurveyedEntries = 2 * kMiB;
+// Chains that share a read of the design. Each takes two vectors of its rows.
+constexpr Size kChainsTogether = 4;
+
+Array in_doubles(Backend& backend, const Expr& values) {
+  return values ? store(backend, cast(values, kDouble)) : Array{};
+}
+
+Placed as_column(const Array& array) {
+  if (!array.buffer) return {};
+  return {array.buffer, MatrixView::dense(*array.buffer, array.length, 1),
+          [array] { return std::vector<Expr>{array.expression()}; }};
+}
+
+Summary summarise(const double* values, Size count, Size rows, Statistic statistic) {
+  Summary summary;
+  if (count < rows) summary.least = summary.greatest = 0;
+  for (Size k = 0; k < count; ++k) {
+    if (!std::isfinite(values[k])) summary.missing = kSawNan;
+    summary.total.add(values[k]);
+    summary.least = std::min(summary.least, values[k]);
+    summary.greatest = std::max(summary.greatest, values[k]);
+  }
+  if (statistic == Statistic::kMoments) {
+    const double mean = std::clamp(summary.total.value() / static_cast<double>(rows), summary.least,
+                                   summary.greatest);
+    summary.moments = {static_cast<double>(rows), 0, mean, {}};
+    summary.moments.squares.add(static_cast<double>(rows - count) * mean * mean);
+    for (Size k = 0; k < count; ++k) {
+      summary.moments.squares.add((values[k] - mean) * (values[k] - mean));
+    }
+  }
+  return summary;
+}
+
+[[noreturn]] void throw_unusable(const Sparse& x, Size column, Size first_entry,
+                                 const double* values) {
+  Size k = 0;
+  while (std::isfinite(values[k])) ++k;
+  SparseIndex row = 0;
+  x.backend->download(&row, DType::kInteger, *x.by_columns.indices, DType::kInteger,
+                      first_entry + k, 1);
+  throw UnusableValue("x", row, column, values[k]);
+}
+
+}  // namespace
+
+class SparseDesign::Gradients final : public GradientPass {
+ public:
+  Gradients(const SparseDesign& design, bool adds_intercept)
+      : design_(design), added_(adds_intercept ? 1 : 0), size_(design.x_.columns() + added_) {}
+
+  void run(int count, const double* points, double* results) override {
+    for (Size first = 0; first < count; first += kChainsTogether) {
+      run_some(std::min(kChainsTogether, count - first), points + first * size_,
+               results + first * (size_ + 1));
+    }
+  }
+
+ private:
+  void run_some(Size count, const double* points, double* results) const {
+    const Sparse& x = design_.x_;
+    Backend& backend = *x.backend;
+    const Array coefficients = store(backend, host_vector(points, kDouble, size_ * count));
+    const Array product = allocate_array(backend, kDouble, x.rows() * count);
+    multiply_sparse(
+        backend, x.by_rows,
+        MatrixView::dense(*coefficients.buffer, size_, count).middle_rows(added_, x.columns()),
+        MatrixView::dense(*product.buffer, x.rows(), count));
+    Expr predictors = product.expression();
+    if (added_ > 0) {
+      const Expr chain = counter(product.length, {x.rows(), 0});
+      predictors = predictors + gather(coefficients.expression(),
+                                       chain * scalar(static_cast<double>(size_), DType::kIndex));
+    }
+    const Terms terms = design_.terms_at(predictors, false);
+    const Array residuals = copy(backend, terms.residual);
+    const std::vector<double> slopes = design_.transposed_times(residuals);
+    const std::vector<Summary> sums =
+        backend.reduce({{terms.log_likelihood, Statistic::kTotal, count},
+                        {residuals.expression(), Statistic::kTotal, count}});
+    for (Size chain = 0; chain < count; ++chain, results += size_ + 1) {
+      results[0] = sums[count + chain].total.value();
+      std::copy_n(slopes.begin() + chain * x.columns(), x.columns(), results + added_);
+      results[size_] = sums[chain].missing != 0 ? std::nan("") : sums[chain].total.value();
+    }
+  }
+
+  const SparseDesign& design_;
+  Size added_;
+  Size size_;
+};
+
+SparseDesign::SparseDesign(const Sparse& x, const Expr& y, const Expr& weights, const Expr& offset)
+    : x_(transfer(x, *x.backend, kDouble)),
+      y_(in_doubles(*x.backend, y)),
+      weights_(in_doubles(*x.backend, weights)),
+      offset_(in_doubles(*x.backend, offset)),
+      column_starts_(x.columns() + 1) {
+  if (y_.length != x.rows()) {
+    throw Error(ErrorKind::kInput, "A matrix's dimensions do not match its values.");
+  }
+  x.backend->download(column_starts_.data(), DType::kInteger, *x_.by_columns.starts,
+                      DType::kInteger, 0, x.columns() + 1);
+}
+
+Partial SparseDesign::answer(const Query& query) {
+  if (query.kind == Query::Kind::kNewton) return newton_pass(query);
+  if (query.kind == Query::Kind::kMoments) return {summarise_columns(Statistic::kMoments), {}};
+  if (query.kind == Query::Kind::kSurvey) {
+    const std::vector<double> totals = block_with({}).answer(query, nullptr).sums;
+    return {summarise_columns(Statistic::kRange), totals};
+  }
+  const std::vector<double>& all = query.point.coefficients;
+  const bool adds_intercept = static_cast<Size>(all.size()) > x_.columns();
+  const Array predictors = times({all.end() - x_.columns(), all.end()});
+  const NewtonPoint point{{}, {}, {adds_intercept ? all.front() : 0, 1}};
+  return block_with(as_column(predictors)).answer({query.kind, true, false, point}, nullptr);
+}
+
+std::unique_ptr<GradientPass> SparseDesign::gradient_pass(const Query& query, int /*chains*/) {
+  return std::make_unique<Gradients>(*this, query.intercept && !query.skips_first_column);
+}
+
+SparseDesign::Terms SparseDesign::terms_at(Expr predictors, bool from_response) const {
+  const Size length = predictors->length;
+  const auto each_chain = [&](const Array& rows) {
+    return length == rows.length ? rows.expression()
+                                 : gather(rows.expression(), counter(length, {1, rows.length}));
+  };
+  const auto of = [](std::string_view name, const Expr& x) { return operation(name, {x}); };
+  const Expr one = scalar(1);
+  const Expr y = each_chain(y_);
+  const Expr eta = offset_.buffer ? predictors + each_chain(offset_) : std::move(predictors);
+  const Expr is_positive = operation("exceeds", {eta, scalar(0)});
+  const Expr size = operation("pmin", {of("abs", eta), scalar(kLargestPredictor)});
+  const Expr rarer = of("plogis", of("negate", size));
+  Terms terms{(y - is_positive) * eta + of("log_plogis", size),
+              y - is_positive + (is_positive + is_positive - one) * rarer, rarer * (one - rarer)};
+  if (from_response) {
+    const Expr guess = (y + scalar(0.5)) * scalar(0.5);
+    terms.curvature = guess * (one - guess);
+    terms.residual =
+        y - guess + terms.curvature * (of("log", guess) - of("log", one - guess) - eta);
+  }
+  if (!weights_.buffer) return terms;
+  const Expr weight = each_chain(weights_);
+  return {weight * terms.log_likelihood, weight * terms.residual, weight * terms.curvature};
+}
+
+LogitBlock SparseDesign::block_with(const Placed& x) const {
+  return {x_.backend, x, as_column(y_), as_column(weights_), as_column(offset_)};
+}
+
+std::vector<Summary> SparseDesign::summarise_columns(Statistic statistic) const {
+  const std::vector<SparseIndex>& starts = column_starts_;
+  std::vector<Summary> summaries(x_.columns());
+  std::vector<double> values;
+  for (Size first = 0, end = 0; first < x_.columns(); first = end) {
+    while (end < x_.columns() && starts[end] - starts[first] < kSurveyedEntries) ++end;
+    values.resize(starts[end] - starts[first]);
+    x_.backend->download(values.data(), kDouble, *x_.by_columns.values, kDouble, starts[first],
+                         starts[end] - starts[first]);
+    const auto own = [&](Size j) { return values.data() + (starts[j] - starts[first]); };
+    parallel_for(end - first, [&](Size index) {
+      const Size j = first + index;
+      summaries[j] = summarise(own(j), starts[j + 1] - starts[j], x_.rows(), statistic);
+    });
+    for (Size j = first; j < end; ++j) {
+      if (summaries[j].missing != 0) throw_unusable(x_, j, starts[j], own(j));
+    }
+  }
+  return summaries;
+}
+
+Array SparseDesign::times(const std::vector<double>& slopes) const {
+  Backend& backend = *x_.backend;
+  const Array factor = store(backend, host_vector(slopes.data(), kDouble, x_.columns()));
+  Array product = allocate_array(backend, kDouble, x_.rows());
+  multiply_sparse(backend, x_.by_rows, MatrixView::dense(*factor.buffer, x_.columns(), 1),
+                  MatrixView::dense(*product.buffer, x_.rows(), 1));
+  return product;
+}
+
+std::vector<double> SparseDesign::transposed_times(const Array& columns) const {
+  Backend& backend = *x_.backend;
+  const Size count = columns.length / x_.rows();
+  const Array product = allocate_array(backend, kDouble, x_.columns() * count);
+  multiply_sparse(backend, x_.by_columns, MatrixView::dense(*columns.buffer, x_.rows(), count),
+                  MatrixView::dense(*product.buffer, x_.columns(), count));
+  std::vector<double> values(product.length);
+  backend.download(values.data(), kDouble, *product.buffer, kDouble, 0, product.length);
+  return values;
+}
+
+}  // namespace gpubase

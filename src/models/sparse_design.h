@@ -1,0 +1,49 @@
+#pragma once
+
+#include <vector>
+
+#include "linalg/sparse.h"
+#include "models/logit_block.h"
+
+namespace gpubase {
+
+// The rows of a regression whose design is sparse, all on one device.
+class SparseDesign final : public Rows {
+ public:
+  // `weights` and `offset` may be null.
+  SparseDesign(const Sparse& x, const Expr& y, const Expr& weights, const Expr& offset);
+
+  Partial answer(const Query& query) override;
+  std::unique_ptr<GradientPass> gradient_pass(const Query& query, int chains) override;
+  [[nodiscard]] Backend* sparse_device() const override { return x_.backend; }
+
+ private:
+  class NewtonPass;
+  class Gradients;
+
+  // The likelihood at linear predictors that lack only the offset, a column for each chain.
+  struct Terms {
+    Expr log_likelihood;
+    Expr residual;
+    Expr curvature;
+  };
+
+  Partial newton_pass(const Query& query);
+  [[nodiscard]] Terms terms_at(Expr predictors, bool from_response) const;
+  // The response with this for its design, which answers what does not depend on sparsity.
+  [[nodiscard]] LogitBlock block_with(const Placed& x) const;
+  [[nodiscard]] std::vector<Summary> summarise_columns(Statistic statistic) const;
+  [[nodiscard]] Array times(const std::vector<double>& slopes) const;
+  [[nodiscard]] std::vector<double> transposed_times(const Array& columns) const;
+
+  Sparse x_;
+  Array y_;
+  // Without a buffer if absent.
+  Array weights_;
+  Array offset_;
+  std::vector<SparseIndex> column_starts_;
+  // Kept between passes, since fresh memory of this size is slow to touch.
+  std::vector<double> gram_;
+};
+
+}  // namespace gpubase

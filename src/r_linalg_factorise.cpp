@@ -1,0 +1,86 @@
+// The arguments are device arrays of one real type. R has checked their shapes.
+
+#include "linalg/factorise.h"
+#include "r_array.h"
+
+using namespace gpubase;
+
+namespace {
+
+void require_matrix(const Node& values, DType type, Size rows, Size columns) {
+  if (is_real(type) && values.type == type && rows > 0 && columns > 0 &&
+      values.length == rows * columns)
+    return;
+  throw Error(ErrorKind::kInput, "A matrix's dimensions do not match its length.");
+}
+
+Array copy_square(SEXP x, Size order) {
+  const r::Held& held = r::held_in(x);
+  require_matrix(*held.values, held.values->type, order, order);
+  return copy(*held.backend, held.values);
+}
+
+}  // namespace
+
+// The factor of the upper triangle as a lower one, with the transposed matrix above its diagonal.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_cholesky(SEXP x, int order) {
+  return r::guarded([&] {
+    const r::Held& held = r::held_in(x);
+    require_matrix(*held.values, held.values->type, order, order);
+    const Array matrix = allocate_array(*held.backend, held.values->type, held.values->length);
+    held.backend->transpose(held.values, order, *matrix.buffer);
+    const auto failed_at = static_cast<int>(factorise_cholesky(matrix, order));
+    const Rcpp::Shield<SEXP> lower(r::make_object(matrix));
+    return Rcpp::List::create(Rcpp::_["lower"] = static_cast<SEXP>(lower),
+                              Rcpp::_["failed_at"] = failed_at);
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_lu(SEXP x, int order) {
+  return r::guarded([&] {
+    const Array matrix = copy_square(x, order);
+    const RowOrder swaps = factorise_lu(matrix, order);
+    const Rcpp::Shield<SEXP> factors(r::make_object(matrix));
+    return Rcpp::List::create(Rcpp::_["factors"] = static_cast<SEXP>(factors),
+                              Rcpp::_["rows"] = swaps.rows, Rcpp::_["sign"] = swaps.sign);
+  });
+}
+
+// `is_lower` is about the triangle as it is stored.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_solve_triangular(SEXP triangle, SEXP b, int order, bool is_lower, bool transposed,
+                          bool is_unit) {
+  return r::guarded([&] {
+    Backend& backend = r::choose_backend(R_NilValue, {triangle, b});
+    const Array matrix = r::array_of(triangle);
+    const Expr right = r::expression_of(b);
+    require_matrix(*matrix.expression(), matrix.type, order, order);
+    const Size columns = right->length / order;
+    require_matrix(*right, matrix.type, order, columns);
+    const Array result = copy(backend, right);
+    const MatrixView stored = MatrixView::dense(*matrix.buffer, order, order);
+    solve_triangular(backend, matrix.type,
+                     {transposed ? stored.transpose() : stored, is_lower != transposed, is_unit},
+                     MatrixView::dense(*result.buffer, order, columns));
+    return r::make_object(result);
+  });
+}
+
+// The lower triangle of crossprod(x), or of tcrossprod(x).
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_half_gram(SEXP x, double rows, double columns, bool of_rows) {
+  return r::guarded([&] {
+    const Array matrix = r::array_of(x);
+    const MatrixView stored =
+        MatrixView::dense(*matrix.buffer, r::to_size(rows), r::to_size(columns));
+    require_matrix(*matrix.expression(), matrix.type, stored.rows, stored.columns);
+    const MatrixView left = of_rows ? stored : stored.transpose();
+    const Array result = allocate_array(*matrix.backend, matrix.type, left.rows * left.rows);
+    matrix.backend->multiply(matrix.type, left, left.transpose(),
+                             MatrixView::dense(*result.buffer, left.rows, left.rows),
+                             {false, true});
+    return r::make_object(result);
+  });
+}

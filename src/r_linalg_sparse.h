@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "linalg/sparse.h"
+#include "r_call.h"
+
+namespace gpubase::r {
+
+const Sparse& sparse_in(SEXP object);
+
+// The matrix's own, after checking that `device` and the arrays among `others` agree.
+Backend& backend_of(const Sparse& matrix, SEXP device, const std::vector<SEXP>& others);
+
+}  // namespace gpubase::r

@@ -1,0 +1,148 @@
+#include "r_models_logit.h"
+
+#include "models/logit_rows.h"
+#include "models/newton.h"
+#include "models/sparse_design.h"
+#include "r_array.h"
+#include "r_linalg_sparse.h"
+#include "r_models_query.h"
+
+using namespace gpubase;
+using Doubles = std::vector<double>;
+using Rcpp::Named;
+
+Prior r::prior_of(const Rcpp::List& prior) {
+  return {Rcpp::as<Doubles>(prior["location"]), Rcpp::as<Doubles>(prior["scale"]),
+          Rcpp::as<Doubles>(prior["df"]), Rcpp::as<int>(prior["centred"]) - 1,
+          Rcpp::as<Doubles>(prior["centre"])};
+}
+
+namespace {
+
+std::vector<int> from_one(const std::vector<Size>& indices) {
+  std::vector<int> counted;
+  counted.reserve(indices.size());
+  for (const Size index : indices) counted.push_back(static_cast<int>(index + 1));
+  return counted;
+}
+
+Rcpp::List describe(const Rcpp::XPtr<LogitData>& data) {
+  Doubles means;
+  for (const ColumnRange& range : data->ranges()) means.push_back(range.mean);
+  const ResponseTotals& totals = data->totals();
+  return Rcpp::List::create(
+      Named("handle") = data, Named("rows") = totals.rows,
+      Named("added_intercept") = data->added_intercept(),
+      Named("ones") = static_cast<int>(data->ones() + 1), Named("means") = means,
+      Named("weight") = totals.weight, Named("successes") = totals.successes,
+      Named("saturated") = totals.saturated, Named("weighted_rows") = totals.weighted_rows,
+      Named("fractional_successes") = totals.fractional_successes);
+}
+
+// Rows on a cluster's workers, behind the R function that asks them.
+class RemoteRows final : public Rows {
+ public:
+  explicit RemoteRows(SEXP ask) : ask_(ask) {}
+  Partial answer(const Query& query) override { return r::ask_workers(ask_, r::to_r(query)); }
+
+ private:
+  SEXP ask_;
+};
+
+template <class Work>
+SEXP or_unusable(const Work& work) {
+  return r::guarded([&]() -> SEXP {
+    try {
+      return work();
+    } catch (const UnusableValue& bad) {
+      return Rcpp::List::create(
+          Named("unusable") = bad.argument, Named("part") = static_cast<double>(bad.part + 1),
+          Named("row") = static_cast<double>(bad.row + 1),
+          Named("column") = static_cast<double>(bad.column + 1), Named("value") = bad.value);
+    }
+  });
+}
+
+// Each of `parts` is a list of x, y, weights, offset and the numbers of rows and columns.
+std::unique_ptr<Rows> place(SEXP parts, SEXP device, bool must_stay) {
+  std::vector<LogitInput> inputs;
+  std::vector<SEXP> all;
+  for (SEXP part : r::elements_of(parts)) {
+    const std::vector<SEXP> given = r::elements_of(part);
+    inputs.push_back({r::expression_of(given[0]), r::to_size(Rf_asReal(given[4])),
+                      r::to_size(Rf_asReal(given[5])), r::expression_of(given[1]),
+                      r::expression_of(given[2]), r::expression_of(given[3])});
+    all.insert(all.end(), given.begin(), given.end());
+  }
+  return place_rows(r::choose_team(device, all), inputs, must_stay);
+}
+
+}  // namespace
+
+// `source` is the parts, or the function that asks the workers. Returns a description with a
+// handle, or with the place of an unusable value. The handle protects the source, which is read in
+// place.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_logit_data(SEXP source, bool intercept, SEXP device, bool must_stay) {
+  return or_unusable([&] {
+    std::unique_ptr<Rows> rows = TYPEOF(source) == CLOSXP ? std::make_unique<RemoteRows>(source)
+                                                          : place(source, device, must_stay);
+    return describe(
+        Rcpp::XPtr<LogitData>(new LogitData(std::move(rows), intercept), true, R_NilValue, source));
+  });
+}
+
+// The same for a gpu_sparse, and a list of y, weights and offset.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_logit_sparse_data(SEXP x, SEXP vectors, bool intercept, SEXP device) {
+  return or_unusable([&] {
+    const Sparse& design = r::sparse_in(x);
+    const std::vector<SEXP> given = r::elements_of(vectors);
+    r::backend_of(design, device, given);
+    auto rows = std::make_unique<SparseDesign>(design, r::expression_of(given.at(0)),
+                                               r::expression_of(given.at(1)),
+                                               r::expression_of(given.at(2)));
+    return describe(Rcpp::XPtr<LogitData>(new LogitData(std::move(rows), intercept)));
+  });
+}
+
+// A worker's parts.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_logit_rows(SEXP parts, SEXP device) {
+  return r::guarded([&]() -> SEXP {
+    return Rcpp::XPtr<Rows>(place(parts, device, false).release(), true, R_NilValue, parts);
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_logit_answer(SEXP rows, const Rcpp::List& query) {
+  return or_unusable(
+      [&] { return r::to_r(Rcpp::XPtr<Rows>(rows).checked_get()->answer(r::query_of(query))); });
+}
+
+// [[Rcpp::export(rng = false)]]
+void cpp_logit_release_rows(SEXP rows) { Rcpp::XPtr<Rows>(rows).release(); }
+
+// [[Rcpp::export(rng = false)]]
+void cpp_logit_release(SEXP handle) { Rcpp::XPtr<LogitData>(handle).release(); }
+
+// [[Rcpp::export(rng = false)]]
+std::vector<double> cpp_logit_deviations(SEXP handle) {
+  return r::guarded([&] { return r::logit_data(handle).standard_deviations(); });
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_logit_maximise(SEXP handle, const std::vector<double>& fixed,
+                              const std::vector<double>& start, double epsilon, int maxit,
+                              SEXP prior) {
+  return r::guarded([&] {
+    NewtonSettings settings{fixed, start, epsilon, maxit, std::nullopt};
+    if (prior != R_NilValue) settings.prior = r::prior_of(prior);
+    const Maximum maximum = maximise(r::logit_data(handle), settings);
+    return Rcpp::List::create(
+        Named("coefficients") = maximum.coefficients,
+        Named("estimated") = from_one(maximum.estimated), Named("root") = maximum.root,
+        Named("deviances") = maximum.deviances, Named("iterations") = maximum.iterations,
+        Named("converged") = maximum.converged, Named("diverging") = from_one(maximum.diverging));
+  });
+}

@@ -1,0 +1,27 @@
+#include "backend/gpu/faults.h"
+#include "backend/gpu/gpu_device.h"
+#include "r_call.h"
+#include "runtime/registry.h"
+
+using namespace gpubase;
+
+// Plans that the `nth` call of a kind fails. Returns whether the plan before it struck.
+// [[Rcpp::export(rng = false)]]
+bool cpp_plan_fault(int kind, double nth, bool lasts) {
+  gpu::FaultPlan& plan = gpu::fault_plan();
+  plan.fault = static_cast<gpu::Fault>(kind);
+  plan.lasts = lasts;
+  return plan.countdown.exchange(static_cast<Size>(nth)) <= 0;
+}
+
+// [[Rcpp::export(rng = false)]]
+double cpp_unreleased_blocks() { return static_cast<double>(gpu::fault_plan().blocks); }
+
+// [[Rcpp::export(rng = false)]]
+void cpp_forget_kernels(const std::string& id) {
+  r::guarded([&] {
+    auto& gpu = dynamic_cast<gpu::GpuBackend&>(open_device(id));
+    gpu.wait();
+    gpu.kernels().clear();
+  });
+}

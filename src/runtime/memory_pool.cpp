@@ -1,0 +1,140 @@
+#include "runtime/memory_pool.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/error.h"
+#include "runtime/host.h"
+
+namespace gpubase {
+namespace {
+
+constexpr Size kSmallestBlock = 512;
+// Sixteen classes between powers of two waste at most a sixteenth.
+constexpr Size kClassesPerDoubling = 16;
+// A collection takes a millisecond or more: not worth asking for with less than this at stake.
+constexpr Size kLeastGarbage = 256 * kMiB;
+// A full one takes tens of milliseconds, so old garbage may grow to an eighth of the device.
+constexpr Size kFullCollectionShare = 8;
+// Blocks of other sizes that stay cached when the pool has to grow.
+constexpr Size kKeptWhenGrowing = 64 * kMiB;
+// Bounds the search for a block.
+constexpr std::size_t kMostCachedBlocks = 4096;
+
+}  // namespace
+
+MemoryPool::MemoryPool(Allocator& allocator, std::string device, Limits limits)
+    : allocator_(allocator),
+      device_(std::move(device)),
+      limits_(limits),
+      enabled_(environment("GPUBASE_POOL") != "off"),
+      collect_above_(std::min(kLeastGarbage, limits.capacity / 2)) {
+  // recycle() runs in destructors, where the vector must not have to grow.
+  cache_.reserve(kMostCachedBlocks + 1);
+}
+
+Size MemoryPool::capacity() const { return std::min(limits_.capacity, host().memory_limit); }
+
+Size MemoryPool::room() const {
+  const std::lock_guard<std::recursive_mutex> lock(mutex_);
+  return std::max<Size>(0, capacity() - use_.in_use) / (kClassesPerDoubling + 1) *
+         kClassesPerDoubling;
+}
+
+Size MemoryPool::scratch() const { return std::min(capacity() / 16, room() / 3); }
+
+Size MemoryPool::block_size(Size bytes) const {
+  if (!enabled_) return std::max<Size>(bytes, 1);
+  const Size step = std::max(kSmallestBlock, floor_power_of_two(bytes) / kClassesPerDoubling);
+  return std::min(round_up(std::max<Size>(bytes, 1), step), limits_.largest_block);
+}
+
+SharedBuffer MemoryPool::allocate(Size bytes) {
+  if (bytes > limits_.largest_block) {
+    throw Error(ErrorKind::kMemory, "Device " + in_quotes(device_) + " cannot hold " +
+                                        format_bytes(bytes) + " in one piece; its limit is " +
+                                        format_bytes(limits_.largest_block) +
+                                        ". Use smaller data or another device.");
+  }
+  const std::lock_guard<std::recursive_mutex> lock(mutex_);
+  const Size size = block_size(bytes);
+  trim(capacity() - use_.in_use);
+  void* handle = reuse(size);
+  if (handle == nullptr && use_.in_use + size > collect_above_) {
+    handle = reuse_after_collecting(size);
+  }
+  if (handle == nullptr) handle = grow(size);
+  if (handle == nullptr) {
+    host().collect(true);
+    trim(0);
+    handle = grow(size);
+  }
+  if (handle == nullptr) {
+    throw Error(ErrorKind::kMemory,
+                "Device " + in_quotes(device_) + " has no room for " + format_bytes(size) + ": " +
+                    format_bytes(use_.in_use) + " of " + format_bytes(capacity()) +
+                    " are in use by gpubase. Remove arrays that you no longer need, or use "
+                    "another device.");
+  }
+  use_.in_use += size;
+  use_.peak = std::max(use_.peak, use_.in_use + use_.cached);
+  return {new Buffer{handle, size}, [this](const Buffer* block) {
+            recycle(*block);
+            delete block;
+          }};
+}
+
+void MemoryPool::empty() {
+  const std::lock_guard<std::recursive_mutex> lock(mutex_);
+  trim(0);
+  use_.peak = use_.in_use;
+}
+
+void* MemoryPool::reuse(Size size) {
+  const auto found = std::find_if(cache_.rbegin(), cache_.rend(),
+                                  [size](const Buffer& block) { return block.bytes == size; });
+  if (found == cache_.rend()) return nullptr;
+  void* handle = found->handle;
+  cache_.erase(std::next(found).base());
+  use_.cached -= size;
+  return handle;
+}
+
+// The next collection comes when use has doubled, so their cost stays in proportion to the work.
+void* MemoryPool::reuse_after_collecting(Size size) {
+  if (use_.in_use > 0) host().collect(false);
+  if (use_.in_use > std::max(capacity() / kFullCollectionShare, 2 * after_full_collection_)) {
+    host().collect(true);
+    after_full_collection_ = use_.in_use;
+  }
+  after_full_collection_ = std::min(after_full_collection_, use_.in_use);
+  const Size live = use_.in_use + size;
+  const Size room = std::max<Size>(0, capacity() - live);
+  collect_above_ = live + std::min(std::max(live, kLeastGarbage), room / 2);
+  return reuse(size);
+}
+
+void* MemoryPool::grow(Size size) {
+  const Size room = capacity() - use_.in_use - size;
+  if (room < 0) return nullptr;
+  trim(std::min(kKeptWhenGrowing, room));
+  return allocator_.allocate(size);
+}
+
+void MemoryPool::recycle(const Buffer& block) noexcept {
+  const std::lock_guard<std::recursive_mutex> lock(mutex_);
+  use_.in_use -= block.bytes;
+  use_.cached += block.bytes;
+  cache_.push_back(block);
+  trim(enabled_ ? limits_.most_cached : 0);
+}
+
+void MemoryPool::trim(Size keep) noexcept {
+  while (!cache_.empty() && (use_.cached > keep || cache_.size() > kMostCachedBlocks)) {
+    allocator_.release(cache_.front().handle);
+    use_.cached -= cache_.front().bytes;
+    cache_.erase(cache_.begin());
+  }
+}
+
+}  // namespace gpubase

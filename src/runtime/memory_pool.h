@@ -1,0 +1,81 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "runtime/types.h"
+
+namespace gpubase {
+
+// Memory on one device. `handle` is an address on the CPU and the driver's own handle elsewhere.
+struct Buffer {
+  void* handle = nullptr;
+  Size bytes = 0;
+};
+
+using SharedBuffer = std::shared_ptr<Buffer>;
+
+class Allocator {
+ public:
+  virtual ~Allocator() = default;
+  // Returns nullptr when the device is out of memory.
+  virtual void* allocate(Size bytes) = 0;
+  virtual void release(void* handle) noexcept = 0;
+};
+
+struct MemoryUse {
+  Size in_use = 0;
+  Size cached = 0;
+  // The most that was held, in use and cached together, since the pool was last emptied.
+  Size peak = 0;
+};
+
+// Reuses freed blocks by size class. R's collector cannot see device memory, so the pool asks for
+// collections as its use grows. It must outlive its buffers.
+class MemoryPool {
+ public:
+  struct Limits {
+    Size capacity;
+    Size largest_block;
+    Size most_cached;
+  };
+
+  MemoryPool(Allocator& allocator, std::string device, Limits limits);
+
+  SharedBuffer allocate(Size bytes);
+  // Gives the cached blocks back to the device.
+  void empty();
+  [[nodiscard]] const MemoryUse& use() const { return use_; }
+  // The device's memory, or the user's limit if that is lower.
+  [[nodiscard]] Size capacity() const;
+  [[nodiscard]] Size largest_block() const { return limits_.largest_block; }
+  // What new blocks can surely hold within the capacity, whatever their size classes waste.
+  [[nodiscard]] Size room() const;
+  // The most that an operation should take for itself. It varies only when memory is short.
+  [[nodiscard]] Size scratch() const;
+
+ private:
+  [[nodiscard]] Size block_size(Size bytes) const;
+  void* reuse(Size size);
+  void* reuse_after_collecting(Size size);
+  void* grow(Size size);
+  void recycle(const Buffer& block) noexcept;
+  void trim(Size keep) noexcept;
+
+  // A collection on the program's thread frees blocks while a side thread drives their device.
+  mutable std::recursive_mutex mutex_;
+  Allocator& allocator_;
+  std::string device_;
+  Limits limits_;
+  // GPUBASE_POOL=off allocates exact sizes and reuses nothing, so memory checkers see every
+  // overrun.
+  bool enabled_;
+  MemoryUse use_;
+  Size collect_above_;
+  Size after_full_collection_ = 0;
+  std::vector<Buffer> cache_;  // oldest first
+};
+
+}  // namespace gpubase

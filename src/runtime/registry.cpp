@@ -1,0 +1,135 @@
+#include "runtime/registry.h"
+
+#include <map>
+#include <optional>
+
+#include "runtime/error.h"
+#include "runtime/host.h"
+
+namespace gpubase {
+namespace {
+
+struct Registry {
+  std::map<std::string, Discovery> discovered;
+  std::map<std::string, std::unique_ptr<Backend>> opened;
+  std::string default_id;
+  // The process in which a driver was started.
+  std::optional<int> driver_generation;
+};
+
+// Never destroyed: at exit the drivers may be gone before it.
+Registry& registry() {
+  static auto* instance = new Registry;
+  return *instance;
+}
+
+bool needs_driver(const std::string& backend) { return backend != providers().back().name; }
+
+bool drivers_are_inherited() {
+#ifdef __APPLE__
+  // macOS kills a forked child that starts a system framework.
+  if (process_generation() > 0) return true;
+#endif
+  return registry().driver_generation.value_or(process_generation()) != process_generation();
+}
+
+std::string backend_of(const std::string& id) { return id.substr(0, id.find(':')); }
+
+const Discovery& discovery(const Provider& provider) {
+  const auto [entry, is_new] = registry().discovered.try_emplace(provider.name);
+  if (!is_new) return entry->second;
+  if (!needs_driver(provider.name)) {
+    entry->second = provider.discover();
+  } else if (!drivers_are_inherited()) {
+    entry->second = provider.discover();
+    if (!entry->second.devices.empty()) registry().driver_generation = process_generation();
+  }
+  return entry->second;
+}
+
+const Device* find(const std::string& id) {
+  for (const Provider& provider : providers()) {
+    if (provider.name != backend_of(id)) continue;
+    for (const Device& device : discovery(provider).devices) {
+      if (device.info.id == id) return &device;
+    }
+  }
+  return nullptr;
+}
+
+const Device& require(const std::string& id, const std::string& named_by) {
+  if (const Device* device = find(id)) return *device;
+  std::string known;
+  for (const DeviceInfo& info : list_devices()) {
+    known += (known.empty() ? "" : ", ") + in_quotes(info.id);
+  }
+  throw Error(ErrorKind::kDevice, named_by + " is " + in_quotes(id) +
+                                      ", but the devices here are " + known +
+                                      ". `gpu_sitrep()` says what is missing.");
+}
+
+std::string best_device() {
+  for (const Provider& provider : providers()) {
+    for (const DeviceKind kind : {DeviceKind::kDiscreteGpu, DeviceKind::kIntegratedGpu}) {
+      for (const Device& device : discovery(provider).devices) {
+        if (device.info.kind == kind && device.info.has_doubles) return device.info.id;
+      }
+    }
+  }
+  return providers().back().name;
+}
+
+}  // namespace
+
+std::vector<DeviceInfo> list_devices() {
+  std::vector<DeviceInfo> all;
+  for (const Provider& provider : providers()) {
+    for (const Device& device : discovery(provider).devices) all.push_back(device.info);
+  }
+  return all;
+}
+
+std::vector<Finding> list_findings() {
+  std::vector<Finding> all;
+  for (const Provider& provider : providers()) {
+    const Discovery& found = discovery(provider);
+    all.insert(all.end(), found.findings.begin(), found.findings.end());
+    if (drivers_are_inherited()) continue;
+    for (const Finding& finding : found.look_further()) all.push_back(finding);
+  }
+  return all;
+}
+
+const DeviceInfo* find_device(const std::string& id) {
+  const Device* device = find(id);
+  return device != nullptr ? &device->info : nullptr;
+}
+
+Backend& open_device(const std::string& id) {
+  if (drivers_are_inherited() && needs_driver(backend_of(id))) throw_forked(id);
+  auto& opened = registry().opened;
+  if (const auto found = opened.find(id); found != opened.end()) return *found->second;
+  return *opened.emplace(id, require(id, "`device`").open()).first->second;
+}
+
+const std::string& default_device() {
+  std::string& id = registry().default_id;
+  if (id.empty()) {
+    const std::string wanted = environment("GPUBASE_DEVICE");
+    id = wanted.empty() ? best_device() : require(wanted, "GPUBASE_DEVICE").info.id;
+  }
+  return id;
+}
+
+void set_default_device(const std::string& id) {
+  registry().default_id = require(id, "`device`").info.id;
+}
+
+void throw_forked(const std::string& id) {
+  throw Error(ErrorKind::kDevice,
+              "Device " + in_quotes(id) +
+                  " cannot be used in a forked process, such as a worker of `mclapply()`. Use a "
+                  "socket cluster (`parallel::makeCluster()`) or `device = \"cpu\"`.");
+}
+
+}  // namespace gpubase

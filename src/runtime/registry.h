@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/device.h"
+
+namespace gpubase {
+
+struct Device {
+  DeviceInfo info;
+  std::function<std::unique_ptr<Backend>()> open;
+};
+
+// A line of the situation report. `advice` is empty where nothing is wrong.
+struct Finding {
+  std::string component;
+  std::string detail;
+  std::string advice;
+};
+
+struct Discovery {
+  std::vector<Device> devices;
+  std::vector<Finding> findings;
+  // Findings that take long, such as loading a large library. Only a report asks for them.
+  std::function<std::vector<Finding>()> look_further = [] { return std::vector<Finding>{}; };
+};
+
+struct Provider {
+  std::string name;
+  // Reports trouble as findings and never throws.
+  Discovery (*discover)();
+};
+
+// The back ends in order of preference, the CPU last. Defined in backend/providers.cpp.
+const std::vector<Provider>& providers();
+
+// Each of these starts only the drivers that it has to.
+std::vector<DeviceInfo> list_devices();
+std::vector<Finding> list_findings();
+// Null if there is no such device.
+const DeviceInfo* find_device(const std::string& id);
+Backend& open_device(const std::string& id);
+const std::string& default_device();
+void set_default_device(const std::string& id);
+
+// What any use of a driver throws in a child that was forked after the driver started.
+[[noreturn]] void throw_forked(const std::string& id);
+
+}  // namespace gpubase
