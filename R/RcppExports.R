@@ -57,8 +57,8 @@ cpp_transpose <- function(x, rows) {
     .Call(`_gpubase_cpp_transpose`, x, rows)
 }
 
-cpp_invert <- function(positions, length, may_repeat) {
-    .Call(`_gpubase_cpp_invert`, positions, length, may_repeat)
+cpp_scatter_indices <- function(positions, length, may_repeat) {
+    .Call(`_gpubase_cpp_scatter_indices`, positions, length, may_repeat)
 }
 
 cpp_concatenate <- function(parts) {
@@ -129,12 +129,12 @@ cpp_half_gram <- function(x, rows, columns, of_rows) {
     .Call(`_gpubase_cpp_half_gram`, x, rows, columns, of_rows)
 }
 
-cpp_gemm <- function(a, b, c, alpha, beta, trans_a, trans_b, sides, type, device, attributes) {
-    .Call(`_gpubase_cpp_gemm`, a, b, c, alpha, beta, trans_a, trans_b, sides, type, device, attributes)
+cpp_gemm <- function(a, b, c, alpha, beta, trans_a, trans_b, extents, type, device, attributes) {
+    .Call(`_gpubase_cpp_gemm`, a, b, c, alpha, beta, trans_a, trans_b, extents, type, device, attributes)
 }
 
-cpp_sparse <- function(sides, starts, indices, values, type, device) {
-    .Call(`_gpubase_cpp_sparse`, sides, starts, indices, values, type, device)
+cpp_sparse <- function(extents, starts, indices, values, type, device) {
+    .Call(`_gpubase_cpp_sparse`, extents, starts, indices, values, type, device)
 }
 
 cpp_sparse_transfer <- function(x, type, device) {

@@ -6,7 +6,7 @@
   indices <- given_indices(environment())
   value <- as_operand(value, "value")
   if (length(indices) > 1) {
-    return(assign_block(x, select_on_sides(x, indices), value))
+    return(assign_block(x, select_on_axes(x, indices), value))
   }
   i <- if (length(indices) == 1) indices[[1]] else everything
   is_mask <- is_gpu_array(i) && i@type == "logical" && i@length == x@length
@@ -69,9 +69,9 @@ assign_elements <- function(x, i, value) {
 
 assign_block <- function(x, selections, value) {
   counts <- check_replacement(selections, value, stop_input)
-  sides <- dim(x)
-  along <- lapply(seq_along(sides), function(side) {
-    owners(selections[[side]], x, sides[[side]], side_counter(x, sides, side))
+  extents <- dim(x)
+  along <- lapply(seq_along(extents), function(axis) {
+    owners(selections[[axis]], x, extents[[axis]], axis_index(x, extents, axis))
   })
   with_attributes(replace_owned(x, linear_positions(along, counts), value), all_attributes(x))
 }
@@ -94,8 +94,8 @@ owners <- function(selection, like, extent, places = counter(like, extent)) {
   if (is.null(selection$at)) {
     return(apply_op("if_below", places - selection$first, selection$count))
   }
-  inverse <- cpp_invert(selected(selection, like), extent, !isTRUE(selection$is_distinct))
-  if (length(places) == extent) inverse else cpp_take(inverse, places)
+  by_place <- cpp_scatter_indices(selected(selection, like), extent, !isTRUE(selection$is_distinct))
+  if (length(places) == extent) by_place else cpp_take(by_place, places)
 }
 
 replace_owned <- function(x, owners, value) {

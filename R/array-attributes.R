@@ -50,17 +50,17 @@ with_names <- function(x, names) {
   cpp_coerce(x, x@type, if (!is.null(names)) list(names = names))
 }
 
-check_sides <- function(sides) {
-  if (any(sides > .Machine$integer.max)) {
-    stop_input("The result would be ", format_sides(sides), ", and a side is at most 2^31 - 1.")
+check_dims <- function(extents) {
+  if (any(extents > .Machine$integer.max)) {
+    stop_input("The result would be ", format_dims(extents), ", and an extent is at most 2^31 - 1.")
   }
-  if (prod(sides) > 2^52) stop_input("The result would be ", format_sides(sides), ": too large.")
+  if (prod(extents) > 2^52) stop_input("The result would be ", format_dims(extents), ": too large.")
 }
 
-with_sides <- function(x, sides, labels = NULL) {
-  check_sides(sides)
-  storage.mode(sides) <- "integer"
-  cpp_coerce(x, x@type, c(list(dim = sides), if (any(lengths(labels) > 0)) list(dimnames = labels)))
+with_dims <- function(x, extents, labels = NULL) {
+  check_dims(extents)
+  storage.mode(extents) <- "integer"
+  cpp_coerce(x, x@type, c(list(dim = extents), if (any(lengths(labels) > 0)) list(dimnames = labels)))
 }
 
 # The positions of x in its shape. R stores no element of this, whatever the length, so base R's own

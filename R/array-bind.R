@@ -19,7 +19,7 @@ argument_labels <- function(call, level, generic_frame) {
   replace(labels, is_shown, vapply(arguments[is_shown], deparse1, ""))
 }
 
-bind_columns <- function(parts, labels, side) {
+bind_columns <- function(parts, labels, unit) {
   parts <- unname(lapply(parts, as_operand, "..."))
   like <- first_array(parts)
   is_block <- vapply(parts, is_matrix, NA)
@@ -27,11 +27,11 @@ bind_columns <- function(parts, labels, side) {
   rows <- if (any(is_block)) heights[is_block][[1]] else max(heights)
   misfits <- which(is_block & heights != rows)
   if (length(misfits) > 0) {
-    stop_input("number of ", side, " of matrices must match (see arg ", misfits[[1]], ")")
+    stop_input("number of ", unit, " of matrices must match (see arg ", misfits[[1]], ")")
   }
   for (k in utils::head(which(heights > 0 & (heights > rows | rows %% heights != 0)), 1)) {
     warn_gpubase(
-      "input", "number of ", side, " of result is not a multiple of vector length (arg ", k, ")"
+      "input", "number of ", unit, " of result is not a multiple of vector length (arg ", k, ")"
     )
   }
   # An empty vector is a column only among other empty ones.
@@ -41,7 +41,7 @@ bind_columns <- function(parts, labels, side) {
     if (is_matrix(x)) x else bound_vector(x, rows * width, like)
   })
   labels <- list(bound_row_names(parts, is_block, rows), bound_column_names(parts, labels, widths))
-  with_sides(cpp_concatenate(c(columns, like[0])), c(rows, sum(widths)), labels)
+  with_dims(cpp_concatenate(c(columns, like[0])), c(rows, sum(widths)), labels)
 }
 
 # One R number leaves floats floats.

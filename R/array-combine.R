@@ -40,30 +40,30 @@ repeat_count <- function(count, name) {
 repeated_positions <- function(times) {
   if (!isTRUE(all(times >= 0L))) stop_repeat("times")
   starts <- cpp_scan(as_type(times, "index"), "sum") - times
-  cpp_scan(cpp_invert(apply_op("ifelse", times > 0L, starts, -1), sum(times), FALSE), "greatest")
+  cpp_scan(cpp_scatter_indices(apply_op("ifelse", times > 0L, starts, -1), sum(times), FALSE), "greatest")
 }
 
 #' @export
 t.gpu_array <- function(x) {
   if (length(dim(x)) > 2) stop_input("argument is not a matrix")
   shape <- factor_shape(x, TRUE, "x")
-  check_sides(shape$sides)
+  check_dims(shape$extents)
   labels <- if (!is.null(dimnames(x)) || !is.null(names(x))) shape$labels
-  all <- list(dim = shape$sides, dimnames = labels)
-  with_attributes(cpp_transpose(x, shape$sides[[2]]), c(all, other_attributes(x)))
+  all <- list(dim = shape$extents, dimnames = labels)
+  with_attributes(cpp_transpose(x, shape$extents[[2]]), c(all, other_attributes(x)))
 }
 
 #' @export
 aperm.gpu_array <- function(a, perm = NULL, ...) {
   check_no_dots(...)
-  sides <- dim(a)
-  perm <- perm %||% rev(seq_along(sides))
+  extents <- dim(a)
+  perm <- perm %||% rev(seq_along(extents))
   if (is.character(perm)) perm <- match(perm, names(dimnames(a)))
-  if (is.null(sides) || length(perm) != length(sides) || !setequal(perm, seq_along(sides))) {
-    stop_input("`perm` must be an order of the sides of an array.")
+  if (is.null(extents) || length(perm) != length(extents) || !setequal(perm, seq_along(extents))) {
+    stop_input("`perm` must be an order of the dimensions of an array.")
   }
-  along <- lapply(order(perm), side_counter, like = a, sides = sides[perm])
-  with_sides(cpp_take(a, linear_positions(along, sides)), sides[perm], dimnames(a)[perm])
+  along <- lapply(order(perm), axis_index, like = a, extents = extents[perm])
+  with_dims(cpp_take(a, linear_positions(along, extents)), extents[perm], dimnames(a)[perm])
 }
 
 array_diag <- function(x, nrow, ncol, names = TRUE) {
@@ -94,12 +94,12 @@ diagonal_of <- function(x, keeps_names = FALSE) {
 diagonal_matrix <- function(x, rows, columns, names = NULL) {
   check_count(rows, "nrow", 0)
   check_count(columns, "ncol", 0)
-  sides <- c(rows, columns)
-  if (length(x) == 0 && min(sides) > 0) stop_input("'x' must have positive length")
-  row <- side_counter(x, sides, 1)
+  extents <- c(rows, columns)
+  if (length(x) == 0 && min(extents) > 0) stop_input("'x' must have positive length")
+  row <- axis_index(x, extents, 1)
   zero <- if (x@type == "raw") raw(1) else FALSE
   values <- apply_op(
-    "ifelse", row == side_counter(x, sides, 2), cpp_take(x, row %% length(x)), zero
+    "ifelse", row == axis_index(x, extents, 2), cpp_take(x, row %% length(x)), zero
   )
-  with_sides(values, sides, list(names, names))
+  with_dims(values, extents, list(names, names))
 }

@@ -25,7 +25,7 @@ covariance <- function(correlates, x, y, use) {
   given <- Filter(Negate(is.null), list(x = x, y = y))
   samples <- Map(given, names(given), f = function(sample, name) {
     sample <- as_device_matrix(sample, like, name)
-    with_sides(as_type(sample, type), dim(sample))
+    with_dims(as_type(sample, type), dim(sample))
   })
   if (nrow(samples[[1]]) != nrow(samples[[length(samples)]])) stop_input("incompatible dimensions")
   has_missing <- use != "everything" && any(vapply(samples, anyNA, NA))
@@ -42,7 +42,7 @@ covariance <- function(correlates, x, y, use) {
     return(fetch_values(result))
   }
   labels <- lapply(list(x, y %||% x), function(sample) if (is_matrix(sample)) colnames(sample))
-  with_sides(result, dim(result), labels)
+  with_dims(result, dim(result), labels)
 }
 
 complete_rows <- function(samples, use) {
@@ -71,10 +71,10 @@ centred_correlation <- function(samples, is_pairwise, is_rescaled = FALSE) {
     rescale <- function(x) sweep_columns(x, safe_unit(abs(x), c(1, dim(x))), `/`, "scale")
     return(centred_correlation(lapply(samples, rescale), is_pairwise, TRUE))
   }
-  sides <- dim(products)
+  extents <- dim(products)
   result <- correlation(
-    products, cpp_take(squares[[1]], side_counter(products, sides, 1)),
-    cpp_take(squares[[length(squares)]], side_counter(products, sides, 2)), 0 %in% extremes
+    products, cpp_take(squares[[1]], axis_index(products, extents, 1)),
+    cpp_take(squares[[length(squares)]], axis_index(products, extents, 2)), 0 %in% extremes
   )
   # As in base R, only the pairwise diagonal can be NA.
   if (length(samples) == 1) diag(result) <- if (is_pairwise) round(diag(result)) else 1
@@ -82,8 +82,8 @@ centred_correlation <- function(samples, is_pairwise, is_rescaled = FALSE) {
 }
 
 # Dividing by this keeps squares from overflowing or vanishing.
-safe_unit <- function(sizes, sides) {
-  largest <- fold(zero_where_missing(sizes), "greatest", sides)
+safe_unit <- function(sizes, extents) {
+  largest <- fold(zero_where_missing(sizes), "greatest", extents)
   apply_op("ifelse", largest > 0, largest, 1)
 }
 
@@ -100,20 +100,20 @@ correlation <- function(products, x_squares, y_squares, has_constant) {
 # expressions are made afresh for each fold, since one that is used again would be stored.
 pairwise_covariance <- function(correlates, x, y) {
   cube <- c(nrow(x), ncol(x), ncol(y))
-  sides <- c(1, cube[[1]], prod(cube[-1]))
+  extents <- c(1, cube[[1]], prod(cube[-1]))
   values <- function(k) {
-    cpp_take(list(x, y)[[k]], side_counter(x, cube, 1) + side_counter(x, cube, k + 1) * cube[[1]])
+    cpp_take(list(x, y)[[k]], axis_index(x, cube, 1) + axis_index(x, cube, k + 1) * cube[[1]])
   }
   is_paired <- function() !is.na(values(1)) & !is.na(values(2))
   paired <- function(terms) apply_op("ifelse", is_paired(), terms, NA)
-  total <- function(terms) fold(apply_op("ifelse", is_paired(), terms, 0), "sum", sides)
-  spread <- function(of_pairs) cpp_take(of_pairs, side_counter(x, sides, 3))
+  total <- function(terms) fold(apply_op("ifelse", is_paired(), terms, 0), "sum", extents)
+  spread <- function(of_pairs) cpp_take(of_pairs, axis_index(x, extents, 3))
 
-  counts <- fold(as_type(is_paired(), "integer"), "sum", sides)
-  means <- lapply(1:2, function(k) fold(paired(values(k)), "mean_of_present", sides))
+  counts <- fold(as_type(is_paired(), "integer"), "sum", extents)
+  means <- lapply(1:2, function(k) fold(paired(values(k)), "mean_of_present", extents))
   centred <- function(k) values(k) - spread(means[[k]])
   result <- if (correlates) {
-    units <- lapply(1:2, function(k) safe_unit(paired(abs(centred(k))), sides))
+    units <- lapply(1:2, function(k) safe_unit(paired(abs(centred(k))), extents))
     scaled <- function(k) centred(k) / spread(units[[k]])
     squares <- lapply(1:2, function(k) replace(total(scaled(k)^2), counts < 2L, NA))
     has_constant <- any(squares[[1]] == 0 | squares[[2]] == 0, na.rm = TRUE)
@@ -121,5 +121,5 @@ pairwise_covariance <- function(correlates, x, y) {
   } else {
     replace(total(centred(1) * centred(2)) / (counts - 1L), counts < 2L, NA)
   }
-  with_sides(result, cube[-1])
+  with_dims(result, cube[-1])
 }

@@ -7,17 +7,17 @@ array_dist <- function(x, call, method = "euclidean", diag = FALSE, upper = FALS
   x <- as_device_matrix(x)
   rows <- nrow(x)
   square <- c(rows, rows)
-  pairs <- true_positions(side_counter(x, square, 1) > side_counter(x, square, 2))
-  sides <- c(length(pairs), ncol(x), 1)
+  pairs <- true_positions(axis_index(x, square, 1) > axis_index(x, square, 2))
+  extents <- c(length(pairs), ncol(x), 1)
   values <- as_real(x)
   # The pairs by the columns are never stored: the fold reads them from x.
   pair_values <- function(pair_rows) {
-    at <- cpp_take(as_type(pair_rows, "integer"), side_counter(x, sides, 1))
-    cpp_take(values, side_counter(x, sides, 2) * rows + at)
+    at <- cpp_take(as_type(pair_rows, "integer"), axis_index(x, extents, 1))
+    cpp_take(values, axis_index(x, extents, 2) * rows + at)
   }
   is_plain <- ncol(x) > 0 && all(is.finite(x))
   result <- distances(
-    method, pair_values(pairs %% rows), pair_values(pairs %/% rows), sides, p, is_plain
+    method, pair_values(pairs %% rows), pair_values(pairs %/% rows), extents, p, is_plain
   )
   with_attributes(apply_op("ifelse", is.na(result), NA, result), list(
     Size = rows, Labels = rownames(x), Diag = diag, Upper = upper, method = method,
@@ -26,9 +26,9 @@ array_dist <- function(x, call, method = "euclidean", diag = FALSE, upper = FALS
 }
 
 # Columns with a missing term are left out, and the sum is scaled up to make up for them.
-distances <- function(method, a, b, sides, p, is_plain) {
+distances <- function(method, a, b, extents, p, is_plain) {
   total <- function(terms, is_whole = is_plain) {
-    if (is_whole) fold(terms, "sum", sides) else fold(terms, "mean_of_present", sides) * sides[[2]]
+    if (is_whole) fold(terms, "sum", extents) else fold(terms, "mean_of_present", extents) * extents[[2]]
   }
   gaps <- abs(a - b)
   switch(method,
@@ -37,12 +37,12 @@ distances <- function(method, a, b, sides, p, is_plain) {
     minkowski = total(gaps^p)^(1 / p),
     canberra = total(apply_op("ifelse", gaps == Inf, 1, gaps / (abs(a) + abs(b))), FALSE),
     maximum = {
-      greatest <- fold(apply_op("ifelse", is.na(gaps), -1, gaps), "greatest", sides)
+      greatest <- fold(apply_op("ifelse", is.na(gaps), -1, gaps), "greatest", extents)
       apply_op("ifelse", greatest < 0, NA, greatest)
     },
     binary = {
       is_usable <- is.finite(a) & is.finite(b)
-      count <- function(mask) fold(as_type(is_usable & mask, a@type), "sum", sides)
+      count <- function(mask) fold(as_type(is_usable & mask, a@type), "sum", extents)
       share <- count((a != 0) != (b != 0)) / pmax(count(a != 0 | b != 0), 1)
       apply_op("ifelse", count(TRUE) == 0, NA, share)
     }

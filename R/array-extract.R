@@ -8,16 +8,16 @@
   if (length(indices) == 1) {
     return(extract_elements(x, indices[[1]], drop))
   }
-  selections <- select_on_sides(x, indices)
-  sides <- selection_counts(selections)
-  along <- lapply(seq_along(sides), function(side) {
-    selected(selections[[side]], x, prod(sides), prod(sides[seq_len(side - 1)]))
+  selections <- select_on_axes(x, indices)
+  extents <- selection_counts(selections)
+  along <- lapply(seq_along(extents), function(axis) {
+    selected(selections[[axis]], x, prod(extents), prod(extents[seq_len(axis - 1)]))
   })
   labels <- if (!is.null(dimnames(x))) {
     setNames(Map(selected_labels, selections, dimnames(x)), names(dimnames(x)))
   }
   values <- cpp_take(x, linear_positions(along, dim(x)))
-  result <- with_sides(values, unname(sides))
+  result <- with_dims(values, unname(extents))
   if (!is.null(labels)) dimnames(result) <- labels
   if (drop) array_drop(result) else result
 }
@@ -27,7 +27,7 @@ extract_elements <- function(x, i, drop) {
   values <- cpp_take(x, selected(selection, x))
   names <- selected_labels(selection, names(x))
   if (length(dim(x)) == 1 && (selection$count > 1 || !drop)) {
-    with_sides(values, selection$count, setNames(list(names), names(dimnames(x))))
+    with_dims(values, selection$count, setNames(list(names), names(dimnames(x))))
   } else {
     with_names(values, names)
   }
@@ -42,7 +42,7 @@ array_drop <- function(x) {
   shape <- if (sum(is_kept) > 1) {
     list(dim = dim(x)[is_kept], dimnames = if (any(lengths(labels[is_kept]) > 0)) labels[is_kept])
   } else {
-    # One element keeps a name only if no other side offers one.
+    # One element keeps a name only if no other axis offers one.
     names <- if (any(is_kept)) labels[is_kept] else labels[lengths(labels) > 0]
     list(names = if (length(names) == 1) names[[1]])
   }
@@ -75,7 +75,7 @@ tail.gpu_array <- function(x, ...) {
 rev.gpu_array <- function(x) {
   values <- cpp_take(x, x@length - 1 - counter(x, x@length))
   if (length(dim(x)) == 1) {
-    with_sides(values, dim(x), lapply(dimnames(x), rev))
+    with_dims(values, dim(x), lapply(dimnames(x), rev))
   } else {
     with_names(values, rev(names(x)))
   }

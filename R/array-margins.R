@@ -3,20 +3,20 @@ fold_margin <- function(name, keeps_rows, x, na.rm, dims, ...) {
   if (is_gpu_sparse(x)) {
     return(sparse_margin(name, keeps_rows, x, na.rm, dims, ...))
   }
-  sides <- x@attributes[["dim"]]
+  extents <- x@attributes[["dim"]]
   # The device idles during these checks, so the usual call skips them.
-  is_usual <- identical(list(x@type, length(sides), na.rm, dims, ...), list("double", 2L, FALSE, 1))
+  is_usual <- identical(list(x@type, length(extents), na.rm, dims, ...), list("double", 2L, FALSE, 1))
   if (!is_usual) check_margin_call(x, na.rm, dims, ...)
   leading <- seq_len(dims)
   values <- if (is_usual) x else as_real(x)
   if (na.rm && name == "sum") values <- zero_where_missing(values)
   if (na.rm && name == "mean") name <- "mean_of_present"
-  flat <- c(prod(sides[leading]), prod(sides[-leading]))
+  flat <- c(prod(extents[leading]), prod(extents[-leading]))
   result <- fold(values, name, if (keeps_rows) c(flat, 1) else c(1, flat))
   kept <- if (keeps_rows) leading else -leading
   labels <- dimnames(x)[kept]
-  sides <- sides[kept]
-  if (length(sides) > 1) with_sides(result, sides, labels) else with_names(result, labels[[1]])
+  extents <- extents[kept]
+  if (length(extents) > 1) with_dims(result, extents, labels) else with_names(result, labels[[1]])
 }
 
 check_margin_call <- function(x, na.rm, dims, ...) {
@@ -34,65 +34,65 @@ as_device_matrix <- function(x, like = x, name = "x") {
   if (is_matrix(x)) {
     return(with_attributes(values, all_attributes(x)))
   }
-  with_sides(values, c(length(x), 1), list(names(x), NULL))
+  with_dims(values, c(length(x), 1), list(names(x), NULL))
 }
 
 array_max_col <- function(m, ties.method) {
   ties <- check_choice(ties.method, "ties.method", c("random", "first", "last"))
   m <- as_device_matrix(m, name = "m")
-  sides <- c(dim(m), 1)
-  greatest <- fold(m, "greatest", sides)
+  extents <- c(dim(m), 1)
+  greatest <- fold(m, "greatest", extents)
   columns <- switch(ties,
-    first = fold(m, "first_greatest", sides),
-    last = ncol(m) - 1 - fold(m[, rev(seq_len(ncol(m)))], "first_greatest", sides),
-    random = random_greatest(as_real(m), as_real(greatest), sides)
+    first = fold(m, "first_greatest", extents),
+    last = ncol(m) - 1 - fold(m[, rev(seq_len(ncol(m)))], "first_greatest", extents),
+    random = random_greatest(as_real(m), as_real(greatest), extents)
   )
   from_one(apply_op("ifelse", !is.na(greatest), columns, -1), 0)
 }
 
 # As in base R, values within 1e-5 of the row's largest size are ties, and only ties draw numbers.
-random_greatest <- function(m, greatest, sides) {
-  largest <- fold(apply_op("ifelse", is.finite(m), abs(m), 0), "greatest", sides)
+random_greatest <- function(m, greatest, extents) {
+  largest <- fold(apply_op("ifelse", is.finite(m), abs(m), 0), "greatest", extents)
   is_tied <- apply_op("is_true", apply_op(">=", m, greatest - 1e-5 * largest))
-  counts <- fold(as_type(is_tied, "integer"), "sum", sides)
+  counts <- fold(as_type(is_tied, "integer"), "sum", extents)
   if (!any(counts > 1L)) {
-    return(fold(m, "first_greatest", sides))
+    return(fold(m, "first_greatest", extents))
   }
-  ties <- true_positions(cpp_transpose(is_tied, sides[[1]]))
-  skipped <- apply_op("%%", counts * 0L + sample.int(2^31 - 1, sides[[1]], TRUE), counts)
-  cpp_take(ties, cpp_scan(as_type(counts, "index"), "sum") - 1 - skipped) %% sides[[2]]
+  ties <- true_positions(cpp_transpose(is_tied, extents[[1]]))
+  skipped <- apply_op("%%", counts * 0L + sample.int(2^31 - 1, extents[[1]], TRUE), counts)
+  cpp_take(ties, cpp_scan(as_type(counts, "index"), "sum") - 1 - skipped) %% extents[[2]]
 }
 
 array_sweep <- function(x, margin, stats, f, check.margin, ...) {
   check_numbers(x, "x")
   check_numbers(stats, "STATS")
   like <- first_array(list(x, stats))
-  sides <- dim(x)
+  extents <- dim(x)
   if (is.character(margin)) margin <- match(margin, names(dimnames(x)))
-  if (!is_one_number(sum(margin)) || !all(margin %in% seq_along(sides)) || anyDuplicated(margin)) {
-    stop_input("`MARGIN` must name sides of `x`.")
+  if (!is_one_number(sum(margin)) || !all(margin %in% seq_along(extents)) || anyDuplicated(margin)) {
+    stop_input("`MARGIN` must name dimensions of `x`.")
   }
-  if (check.margin) check_margin(sides[margin], stats)
-  fits <- isTRUE(prod(sides[margin]) %% length(stats) == 0)
-  order <- c(margin, if (!fits) seq_along(sides)[-margin])
+  if (check.margin) check_margin(extents[margin], stats)
+  fits <- isTRUE(prod(extents[margin]) %% length(stats) == 0)
+  order <- c(margin, if (!fits) seq_along(extents)[-margin])
   positions <- linear_positions(
-    lapply(order, side_counter, like = like, sides = sides), sides[order]
+    lapply(order, axis_index, like = like, extents = extents), extents[order]
   )
-  if (!fits || length(stats) != prod(sides[margin])) positions <- positions %% length(stats)
-  spread <- with_sides(cpp_take(stats, positions), sides)
+  if (!fits || length(stats) != prod(extents[margin])) positions <- positions %% length(stats)
+  spread <- with_dims(cpp_take(stats, positions), extents)
   f(with_attributes(on_device(x, like), all_attributes(x)), spread, ...)
 }
 
-check_margin <- function(sides, stats) {
+check_margin <- function(extents, stats) {
   count <- length(stats)
-  problem <- if (count > prod(sides)) {
+  problem <- if (count > prod(extents)) {
     "STATS is longer than the extent of 'dim(x)[MARGIN]'"
   } else if (is.null(dim(stats))) {
-    steps <- c(1, cumprod(sides))
+    steps <- c(1, cumprod(extents))
     is_exact <- count == 0 ||
       (min(steps[steps >= count]) %% count == 0 && count %% max(steps[steps <= count]) == 0)
     if (!is_exact) "STATS does not recycle exactly across MARGIN"
-  } else if (!identical(unname(sides[sides > 1]), unname(dim(stats)[dim(stats) > 1]))) {
+  } else if (!identical(unname(extents[extents > 1]), unname(dim(stats)[dim(stats) > 1]))) {
     "length(STATS) or dim(STATS) do not match dim(x)[MARGIN]"
   }
   if (!is.null(problem)) warn_gpubase("input", problem)
@@ -119,7 +119,7 @@ sweep_columns <- function(x, values, f, name) {
   if (!is.numeric(values) || length(values) != ncol(x)) {
     stop_input("length of '", name, "' must equal the number of columns of 'x'")
   }
-  f(x, cpp_take(values, side_counter(x, dim(x), 2)))
+  f(x, cpp_take(values, axis_index(x, dim(x), 2)))
 }
 
 array_outer <- function(x, y, f, ...) {
@@ -127,15 +127,15 @@ array_outer <- function(x, y, f, ...) {
   check_numbers(y, "Y")
   like <- first_array(list(x, y))
   flat <- c(length(x), length(y))
-  across <- cpp_take(x, side_counter(like, flat, 1))
-  down <- cpp_take(y, side_counter(like, flat, 2))
+  across <- cpp_take(x, axis_index(like, flat, 1))
+  down <- cpp_take(y, axis_index(like, flat, 2))
   # Base R makes the default a matrix product, which is never integer.
   values <- if (identical(f, "*")) as_type(across, real_type(x, y)) * down else f(across, down, ...)
   if (length(values) != prod(flat)) stop_input("`FUN` must give one value for each pair.")
-  labels <- lapply(list(x, y), function(side) {
-    rank <- length(dim(side))
-    if (rank == 0) list(names(side)) else dimnames(side) %||% vector("list", rank)
+  labels <- lapply(list(x, y), function(operand) {
+    rank <- length(dim(operand))
+    if (rank == 0) list(names(operand)) else dimnames(operand) %||% vector("list", rank)
   })
-  sides <- c(dim(x) %||% length(x), dim(y) %||% length(y))
-  with_sides(on_device(values, like), sides, c(labels[[1]], labels[[2]]))
+  extents <- c(dim(x) %||% length(x), dim(y) %||% length(y))
+  with_dims(on_device(values, like), extents, c(labels[[1]], labels[[2]]))
 }

@@ -126,13 +126,13 @@ operator_shape <- function(shapes, lengths, length, is_arithmetic) {
   if (!any(is_array)) {
     return(list(names = first_given(shapes[lengths == length], "names")))
   }
-  sides <- lapply(shapes[is_array], function(shape) unname(shape[["dim"]]))
-  if (!identical(sides[[1]], sides[[length(sides)]])) {
+  extents <- lapply(shapes[is_array], function(shape) unname(shape[["dim"]]))
+  if (!identical(extents[[1]], extents[[length(extents)]])) {
     stop_input(
-      "non-conformable arrays: ", format_sides(sides[[1]]), " and ", format_sides(sides[[2]])
+      "non-conformable arrays: ", format_dims(extents[[1]]), " and ", format_dims(extents[[2]])
     )
   }
-  size <- prod(sides[[1]])
+  size <- prod(extents[[1]])
   if (length > size) {
     stop_input("dims [product ", size, "] do not match the length of object [", length, "]")
   }

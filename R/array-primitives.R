@@ -46,15 +46,15 @@ counter <- function(like, length, each = 1, cycle = 0) {
   cpp_counter(like, length, each, cycle)
 }
 
-# Each element's index along one side of an array, as slice.index() - 1.
-side_counter <- function(like, sides, side) {
-  counter(like, prod(sides), prod(sides[seq_len(side - 1)]), sides[[side]])
+# Each element's index along one dimension of an array, as slice.index() - 1.
+axis_index <- function(like, extents, axis) {
+  counter(like, prod(extents), prod(extents[seq_len(axis - 1)]), extents[[axis]])
 }
 
-# The position that the indices along `sides` name.
-linear_positions <- function(indices, sides) {
+# The position that the indices along `extents` name.
+linear_positions <- function(indices, extents) {
   Reduce(
-    function(side, later) indices[[side]] + later * sides[[side]],
+    function(axis, later) indices[[axis]] + later * extents[[axis]],
     seq_len(length(indices) - 1), indices[[length(indices)]], right = TRUE
   )
 }
@@ -76,10 +76,10 @@ recycled_operand <- function(x, length, like) {
   if (length(x) == 1 && !is_gpu_array(x)) as.vector(x) else recycled(x, length, like)
 }
 
-# Folds the middle one of three sides; see src/array/fold.h.
-fold <- function(x, name, sides = c(1, x@length, 1)) {
+# Folds the middle one of three axes; see src/array/fold.h.
+fold <- function(x, name, extents = c(1, x@length, 1)) {
   of_nothing <- switch(name, sum = 0, product = 1, first_greatest = -1, NaN)
-  cpp_fold(x, name, sides[[1]], sides[[2]], sides[[3]], of_nothing)
+  cpp_fold(x, name, extents[[1]], extents[[2]], extents[[3]], of_nothing)
 }
 
 # The position of the first greatest value, from 1, or 0 if all are missing.
@@ -91,7 +91,7 @@ true_positions <- function(mask) {
   is_true <- apply_op("is_true", mask)
   ranks <- cpp_scan(as_type(is_true, if (mask@length < 2^31) "integer" else "index"), "sum")
   count <- if (mask@length > 0) fetch_values(ranks, mask@length - 1, 1) else 0
-  cpp_invert(apply_op("ifelse", is_true, as_type(ranks, "index") - 1, -1), count, FALSE)
+  cpp_scatter_indices(apply_op("ifelse", is_true, as_type(ranks, "index") - 1, -1), count, FALSE)
 }
 
 # Indices as R's positions among `length` elements, with NA for none.

@@ -18,8 +18,8 @@ print.gpu_array <- function(x, ...) {
 #' @importFrom utils str
 #' @export
 str.gpu_array <- function(object, ...) {
-  sides <- format(dim(object) %||% length(object), scientific = FALSE, trim = TRUE)
-  ranges <- toString(ifelse(sides == "0", sides, paste0("1:", sides)))
+  extents <- format(dim(object) %||% length(object), scientific = FALSE, trim = TRUE)
+  ranges <- toString(ifelse(extents == "0", extents, paste0("1:", extents)))
   values <- fetch_values(object, 0, min(length(object), 5))
   cat(
     paste0(" gpu_array ", object@type, " [", ranges, "] on ", cpp_array_device(object), ":"),

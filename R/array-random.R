@@ -15,7 +15,7 @@
 #'
 #' Scaling rounds, so a float between 100 and 101 can be either end.
 #'
-#' @param dim The length of a vector, or the sides of a matrix or array.
+#' @param dim The length of a vector, or the dimensions of a matrix or array.
 #' @param min,max,mean,sd Finite numbers or device arrays, which are recycled to the result's
 #'   length.
 #' @param type `"double"` or `"float"`.
@@ -53,7 +53,7 @@ draw <- function(name, dim, type, device, parameters = list()) {
   if (missing(dim)) stop_input("`dim` is missing.")
   is_valid <- is.numeric(dim) && !is.object(dim) && length(dim) > 0 && !anyNA(dim) &&
     all(dim >= 0 & dim == floor(dim) & (dim < 2^31 | length(dim) == 1)) && isTRUE(prod(dim) <= 2^52)
-  if (!is_valid) stop_must_be("dim", "a length or sides, with at most 2^52 elements", dim)
+  if (!is_valid) stop_must_be("dim", "a length or dimensions, with at most 2^52 elements", dim)
   if (!identical(type, "double")) type <- check_choice(type, "type", c("double", "float"))
   check_device(device)
   shape <- if (length(dim) > 1) list(dim = as.integer(dim))

@@ -45,7 +45,7 @@ other_end <- function(range, extent) {
   }
 }
 
-select_on_side <- function(i, extent, labels) {
+select_on_axis <- function(i, extent, labels) {
   range <- as_range(i, extent)
   if (!is.null(range)) {
     return(range)
@@ -62,10 +62,10 @@ select_on_side <- function(i, extent, labels) {
   selection
 }
 
-select_on_sides <- function(x, indices) {
-  sides <- dim(x)
-  if (length(indices) != length(sides)) stop_input("incorrect number of dimensions")
-  Map(select_on_side, indices, sides, dimnames(x) %||% list(NULL))
+select_on_axes <- function(x, indices) {
+  extents <- dim(x)
+  if (length(indices) != length(extents)) stop_input("incorrect number of dimensions")
+  Map(select_on_axis, indices, extents, dimnames(x) %||% list(NULL))
 }
 
 is_matrix_index <- function(x, i) {
@@ -98,7 +98,7 @@ select_on_device <- function(i, extent) {
     if (anyNA(extremes) || extremes[[2]] >= 1) {
       stop_input("only 0's may be mixed with negative subscripts")
     }
-    return(select_at(true_positions(cpp_invert(as_type(-i, "index") - 1, extent, FALSE) < 0)))
+    return(select_at(true_positions(cpp_scatter_indices(as_type(-i, "index") - 1, extent, FALSE) < 0)))
   }
   if (isTRUE(extremes[1] < 1)) i <- cpp_take(i, true_positions(is.na(i) | i >= 1))
   select_at(as_type(i, "index") - 1)
@@ -109,8 +109,8 @@ select_by_matrix <- function(x, i) {
     stop_input("negative values are not allowed in a matrix subscript")
   }
   i <- i[!fold(apply_op("is_true", i < 1), "greatest", c(dim(i), 1)), , drop = FALSE]
-  indices <- lapply(seq_len(ncol(i)), function(side) {
-    selected(select_on_side(i[, side], dim(x)[[side]], NULL), x)
+  indices <- lapply(seq_len(ncol(i)), function(axis) {
+    selected(select_on_axis(i[, axis], dim(x)[[axis]], NULL), x)
   })
   select_at(linear_positions(indices, dim(x)))
 }

@@ -69,16 +69,16 @@ array_which <- function(x, arr.ind, uses_names) {
 
 # As arrayInd().
 array_indices <- function(positions, x, uses_names) {
-  sides <- dim(x)
-  indices <- lapply(seq_along(sides), function(side) {
-    positions %/% prod(sides[seq_len(side - 1)]) %% sides[[side]]
+  extents <- dim(x)
+  indices <- lapply(seq_along(extents), function(axis) {
+    positions %/% prod(extents[seq_len(axis - 1)]) %% extents[[axis]]
   })
-  labels <- dimnames(arrayInd(integer(), sides, dimnames(x), uses_names))
+  labels <- dimnames(arrayInd(integer(), extents, dimnames(x), uses_names))
   if (uses_names && !is.null(rownames(x)) && length(positions) > 0) {
     labels[[1]] <- rownames(x)[fetch_values(indices[[1]]) + 1]
   }
-  with_sides(
-    cpp_concatenate(lapply(indices, from_one, 0)), c(length(positions), length(sides)), labels
+  with_dims(
+    cpp_concatenate(lapply(indices, from_one, 0)), c(length(positions), length(extents)), labels
   )
 }
 

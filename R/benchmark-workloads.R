@@ -2,13 +2,13 @@
 # gives the relative `error` of a result. Each is made when its turn comes, to save memory.
 benchmark_workloads <- function(scale) {
   rows <- function(count) max(1000, round(count * scale))
-  sides <- pmax(1, round(c(6400, 4800, 3200) * sqrt(scale)))
+  extents <- pmax(1, round(c(6400, 4800, 3200) * sqrt(scale)))
   list(
     sum = function() sum_workload(rows(1e6)),
     sum = function() sum_workload(rows(1e8)),
     pvar = function() pvar_workload(rows(1e6)),
     pvar = function() pvar_workload(rows(1e8)),
-    gemm = function() gemm_workload(sides[[1]], sides[[2]], sides[[3]]),
+    gemm = function() gemm_workload(extents[[1]], extents[[2]], extents[[3]]),
     logit = function() logit_workload(rows(250000), 20),
     logit = function() logit_workload(rows(5e6), 100)
   )
@@ -58,7 +58,7 @@ gemm_workload <- function(m, k, n) {
   checked <- cbind(sample.int(m, 100, TRUE), sample.int(n, 100, TRUE))
   error <- relative_to(apply(checked, 1, function(at) precise_sum(a[at[[1]], ] * b[, at[[2]]])))
   list(
-    size = format_sides(c(m, k, n)), inputs = list(a, b),
+    size = format_dims(c(m, k, n)), inputs = list(a, b),
     error = function(result) error(as.matrix(result)[checked]),
     run = function(inputs, device) {
       product <- gpu_gemm(inputs[[1]], inputs[[2]], device = device)
@@ -75,7 +75,7 @@ logit_workload <- function(rows, columns) {
   y <- as.double(runif(rows) < plogis(3 * x[, 1] - 2 * x[, 2] + 1))
   error <- relative_to(polished_coefficients(x, y))
   list(
-    size = format_sides(c(rows, columns)), inputs = list(x, y),
+    size = format_dims(c(rows, columns)), inputs = list(x, y),
     error = function(result) error(result$coefficients),
     run = function(inputs, device) gpu_logit_fit(inputs[[1]], inputs[[2]], device = device),
     base = function(inputs) glm.fit(cbind(1, inputs[[1]]), inputs[[2]], family = binomial())

@@ -46,7 +46,7 @@ gpu_gemm <- function(a, b, c = NULL, alpha = 1, beta = 1, trans_a = FALSE, trans
   if (has_sparse) {
     return(sparse_gemm(a, b, c, alpha, beta, trans_a, trans_b, shape, type, device))
   }
-  cpp_gemm(a, b, c, alpha, beta, trans_a, trans_b, shape$sides, type, device, shape$attributes)
+  cpp_gemm(a, b, c, alpha, beta, trans_a, trans_b, shape$extents, type, device, shape$attributes)
 }
 
 is_matrix <- function(x) {
@@ -57,48 +57,48 @@ check_multiplier <- function(x, name) {
   if (!is_numbers(x) || length(x) != 1 || is_gpu_array(x)) stop_must_be(name, "one number", x)
 }
 
-check_addend <- function(addend, sides) {
+check_addend <- function(addend, extents) {
   check_numbers(addend, "c")
   fits <- if (is_matrix(addend)) {
-    all(dim(addend) == sides)
+    all(dim(addend) == extents)
   } else {
-    length(addend) == prod(sides) && min(sides) <= 1
+    length(addend) == prod(extents) && min(extents) <= 1
   }
   if (!fits) {
     stop_input(
-      "`c` must have the shape of the product, ", format_sides(sides), ", not ",
-      format_sides(dim(addend) %||% length(addend)), "."
+      "`c` must have the shape of the product, ", format_dims(extents), ", not ",
+      format_dims(dim(addend) %||% length(addend)), "."
     )
   }
 }
 
-format_sides <- function(sides) {
-  if (length(sides) == 1) {
-    return(paste("a vector of", whole_number(sides)))
+format_dims <- function(extents) {
+  if (length(extents) == 1) {
+    return(paste("a vector of", whole_number(extents)))
   }
-  paste(whole_number(sides), collapse = " x ")
+  paste(whole_number(extents), collapse = " x ")
 }
 
-# `sides` has two numbers for a matrix and one for a vector, which %*% turns whichever way fits.
+# `extents` has two numbers for a matrix and one for a vector, which %*% turns whichever way fits.
 factor_shape <- function(x, transpose, name) {
   shape <- if (is_gpu_array(x)) x@attributes else attributes(x)
   if (is.null(shape[["dim"]]) && is_sparse(x)) shape <- sparse_shape(x, name)
-  sides <- shape[["dim"]]
-  if (length(sides) == 2) {
+  extents <- shape[["dim"]]
+  if (length(extents) == 2) {
     order <- if (transpose) 2:1 else 1:2
-    return(list(sides = sides[order], labels = shape[["dimnames"]][order]))
+    return(list(extents = extents[order], labels = shape[["dimnames"]][order]))
   }
-  labels <- if (length(sides) == 1) shape[["dimnames"]]
+  labels <- if (length(extents) == 1) shape[["dimnames"]]
   if (!transpose) {
-    return(list(sides = length(x), labels = labels))
+    return(list(extents = length(x), labels = labels))
   }
-  if (length(sides) > 2) stop_input("`", name, "` cannot be transposed: it is not a matrix.")
-  list(sides = c(1L, length(x)), labels = c(list(NULL), labels %||% list(names(x))))
+  if (length(extents) > 2) stop_input("`", name, "` cannot be transposed: it is not a matrix.")
+  list(extents = c(1L, length(x)), labels = c(list(NULL), labels %||% list(names(x))))
 }
 
 as_column <- function(vector) {
   list(
-    sides = c(vector$sides, 1L), labels = if (!is.null(vector$labels)) c(vector$labels, list(NULL))
+    extents = c(vector$extents, 1L), labels = if (!is.null(vector$labels)) c(vector$labels, list(NULL))
   )
 }
 
@@ -107,8 +107,8 @@ as_row <- function(vector) {
 }
 
 orient_factors <- function(a, b) {
-  if (length(a$sides) == 1) a <- if (a$sides %in% c(1, b$sides[[1]])) as_row(a) else as_column(a)
-  if (length(b$sides) == 1) b <- if (b$sides == a$sides[[2]]) as_column(b) else as_row(b)
+  if (length(a$extents) == 1) a <- if (a$extents %in% c(1, b$extents[[1]])) as_row(a) else as_column(a)
+  if (length(b$extents) == 1) b <- if (b$extents == a$extents[[2]]) as_column(b) else as_row(b)
   list(a, b)
 }
 
@@ -116,19 +116,19 @@ product_shape <- function(a, b) {
   oriented <- orient_factors(a, b)
   left <- oriented[[1]]
   right <- oriented[[2]]
-  are_vectors <- length(a$sides) == 1 && length(b$sides) == 1
-  are_unequal <- are_vectors && a$sides != b$sides && a$sides != 1 && b$sides != 1
-  if (are_unequal || left$sides[[2]] != right$sides[[1]]) {
+  are_vectors <- length(a$extents) == 1 && length(b$extents) == 1
+  are_unequal <- are_vectors && a$extents != b$extents && a$extents != 1 && b$extents != 1
+  if (are_unequal || left$extents[[2]] != right$extents[[1]]) {
     stop_input(
-      "`a` (", format_sides(a$sides), ") and `b` (", format_sides(b$sides),
+      "`a` (", format_dims(a$extents), ") and `b` (", format_dims(b$extents),
       ") are non-conformable: `a` needs as many columns as `b` has rows."
     )
   }
-  sides <- c(left$sides[[1]], right$sides[[2]], left$sides[[2]])
-  check_sides(sides[1:2])
-  attributes <- list(dim = as.integer(sides[1:2]))
+  extents <- c(left$extents[[1]], right$extents[[2]], left$extents[[2]])
+  check_dims(extents[1:2])
+  attributes <- list(dim = as.integer(extents[1:2]))
   labels <- c(left$labels[1] %||% list(NULL), right$labels[2] %||% list(NULL))
   if (!any(nzchar(names(labels)))) names(labels) <- NULL
   if (any(lengths(labels) > 0)) attributes$dimnames <- labels
-  list(sides = as.double(sides), attributes = attributes)
+  list(extents = as.double(extents), attributes = attributes)
 }

@@ -8,7 +8,7 @@ array_crossprod <- function(x, y = NULL) {
 
 array_tcrossprod <- function(x, y = NULL) {
   if (is.null(y) && is_gpu_sparse(x)) y <- x
-  one_column <- function(x) if (is_gpu_array(x)) with_sides(x, c(length(x), 1)) else matrix(x)
+  one_column <- function(x) if (is_gpu_array(x)) with_dims(x, c(length(x), 1)) else matrix(x)
   if (is.null(y)) {
     gram(if (is_matrix(x)) x else one_column(x), TRUE)
   } else if (!is_matrix(x) && !is_matrix(y)) {
@@ -24,14 +24,14 @@ gram <- function(x, of_rows) {
   if (length(x) == 0) {
     return(gpu_gemm(x, x, trans_a = !of_rows, trans_b = of_rows))
   }
-  side <- if (of_rows) c(1, 1) else c(2, 2)
-  sides <- dim(x)[side]
-  check_sides(sides)
+  axis <- if (of_rows) c(1, 1) else c(2, 2)
+  extents <- dim(x)[axis]
+  check_dims(extents)
   half <- cpp_half_gram(as_real(x), nrow(x), ncol(x), of_rows)
-  row <- side_counter(x, sides, 1)
-  column <- side_counter(x, sides, 2)
+  row <- axis_index(x, extents, 1)
+  column <- axis_index(x, extents, 2)
   lower <- list(apply_op("pmax", row, column), apply_op("pmin", row, column))
-  with_sides(cpp_take(half, linear_positions(lower, sides)), sides, dimnames(x)[side])
+  with_dims(cpp_take(half, linear_positions(lower, extents)), extents, dimnames(x)[axis])
 }
 
 array_norm <- function(x, type = "O") {

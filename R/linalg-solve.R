@@ -1,7 +1,7 @@
 # Row i of L U is row `rows[i]` of x, from 0.
 lu_factors <- function(x) {
   lu <- cpp_lu(x, nrow(x))
-  lu$factors <- with_sides(lu$factors, dim(x))
+  lu$factors <- with_dims(lu$factors, dim(x))
   lu
 }
 
@@ -33,7 +33,7 @@ array_solve <- function(a, b, tol = NULL, ...) {
   }
   if (nrow(right) != order) {
     stop_input(
-      "'b' (", format_sides(dim(right)), ") must be compatible with 'a' (", format_sides(dim(a)),
+      "'b' (", format_dims(dim(right)), ") must be compatible with 'a' (", format_dims(dim(a)),
       ")"
     )
   }
@@ -43,7 +43,7 @@ array_solve <- function(a, b, tol = NULL, ...) {
   result <- solve_factors(lu$factors, right[lu$rows + 1L, ])
   check_solvable(a, lu$factors, probe, tol)
   if (missing(b) || is_matrix(b)) {
-    with_sides(result, dim(right), list(colnames(a), colnames(right)))
+    with_dims(result, dim(right), list(colnames(a), colnames(right)))
   } else {
     with_names(result, colnames(a))
   }

@@ -21,7 +21,7 @@ dimnames.gpu_sparse <- function(x) {
     all(lengths(value) == 0 | lengths(value) == dim(x))
   if (!is.null(value) && !fits) {
     stop_input(
-      "The dimnames must be NULL, or a list of two with none or ", format_sides(dim(x)), " names."
+      "The dimnames must be NULL, or a list of two with none or ", format_dims(dim(x)), " names."
     )
   }
   with_labels(x, if (fits) lapply(value, function(names) if (length(names)) as.character(names)))
@@ -38,10 +38,10 @@ as_host_sparse <- function(x) {
   new_compressed(slots$p, slots$i, slots$x, dim(x), x@labels)
 }
 
-new_compressed <- function(starts, indices, values, sides, labels = list(NULL, NULL)) {
+new_compressed <- function(starts, indices, values, extents, labels = list(NULL, NULL)) {
   methods::new(
     methods::getClass("dgCMatrix", where = asNamespace("Matrix")),
-    p = starts, i = indices, x = values, Dim = as.integer(sides), Dimnames = labels
+    p = starts, i = indices, x = values, Dim = as.integer(extents), Dimnames = labels
   )
 }
 
@@ -62,17 +62,17 @@ as.matrix.gpu_sparse <- function(x, ...) {
 }
 
 # The first rows and columns as an R matrix, with `fill` where nothing is stored.
-dense_corner <- function(x, sides, fill, convert = identity) {
+dense_corner <- function(x, extents, fill, convert = identity) {
   parts <- cpp_sparse_parts(x)
-  starts <- fetch_values(parts$p, 0, sides[[2]] + 1)
+  starts <- fetch_values(parts$p, 0, extents[[2]] + 1)
   count <- starts[[length(starts)]]
-  places <- cbind(fetch_values(parts$i, 0, count) + 1L, rep(seq_len(sides[[2]]), diff(starts)))
-  is_inside <- places[, 1] <= sides[[1]]
-  block <- tryCatch(matrix(fill, sides[[1]], sides[[2]]), error = function(error) {
-    stop_gpubase("memory", "R has no room for a dense matrix of ", format_sides(sides), ".")
+  places <- cbind(fetch_values(parts$i, 0, count) + 1L, rep(seq_len(extents[[2]]), diff(starts)))
+  is_inside <- places[, 1] <= extents[[1]]
+  block <- tryCatch(matrix(fill, extents[[1]], extents[[2]]), error = function(error) {
+    stop_gpubase("memory", "R has no room for a dense matrix of ", format_dims(extents), ".")
   })
   block[places[is_inside, , drop = FALSE]] <- convert(fetch_values(parts$x, 0, count)[is_inside])
-  dimnames(block) <- if (!is.null(dimnames(x))) Map(utils::head, x@labels, sides)
+  dimnames(block) <- if (!is.null(dimnames(x))) Map(utils::head, x@labels, extents)
   block
 }
 
@@ -90,7 +90,7 @@ print.gpu_sparse <- function(x, digits = NULL, ...) {
 
 sparse_heading <- function(x) {
   paste0(
-    "<gpu_sparse: ", format_sides(dim(x)), " ", x@type, " with ", whole_number(x@entries),
+    "<gpu_sparse: ", format_dims(dim(x)), " ", x@type, " with ", whole_number(x@entries),
     if (x@entries == 1) " entry" else " entries", " on ", cpp_sparse_device(x), ">"
   )
 }

@@ -3,13 +3,13 @@ rm(signature)
 
 # An iterative method's product takes the device no longer than gpu_gemm() takes over the shapes.
 setMethod("%*%", c("gpu_sparse", "gpu_array"), function(x, y) {
-  sides <- x@sides
+  extents <- x@sides
   shape <- y@attributes
-  is_column <- length(shape) == 0 || identical(shape, list(dim = c(sides[[2]], 1L)))
-  if (!is_column || y@length != sides[[2]] || y@type != x@type || !is.null(x@labels[[1]])) {
+  is_column <- length(shape) == 0 || identical(shape, list(dim = c(extents[[2]], 1L)))
+  if (!is_column || y@length != extents[[2]] || y@type != x@type || !is.null(x@labels[[1]])) {
     return(gpu_gemm(x, y))
   }
-  cpp_sparse_multiply(x, y, 1, logical(3), NULL, list(dim = c(sides[[1]], 1L)))
+  cpp_sparse_multiply(x, y, 1, logical(3), NULL, list(dim = c(extents[[1]], 1L)))
 })
 
 # gpu_gemm() where a factor is sparse. Its other arguments are checked.
@@ -29,7 +29,7 @@ sparse_gemm <- function(a, b, c, alpha, beta, trans_a, trans_b, shape, type, dev
   }
   # With the sparse factor on the right, the transposed product is computed.
   transposes <- if (is_left) c(trans_a, trans_b, FALSE) else c(!trans_b, !trans_a, TRUE)
-  columns <- shape$sides[[if (is_left) 2 else 1]]
+  columns <- shape$extents[[if (is_left) 2 else 1]]
   result <- cpp_sparse_multiply(sparse, dense, columns, transposes, device, shape$attributes)
   if (!identical(alpha, 1)) result <- result * as.double(alpha)
   if (!is.null(c)) {

@@ -41,7 +41,7 @@ solve.gpu_sparse <- function(a, b, tol = 1e-10, maxit = NULL, ...) {
   report_run(run, tol)
   if (!all(is.finite(run$solution))) stop_input("The solution overflows. Rescale `a` or `b`.")
   if (is_matrix(b)) {
-    with_sides(run$solution, dim(b), list(colnames(a), colnames(b)))
+    with_dims(run$solution, dim(b), list(colnames(a), colnames(b)))
   } else {
     with_names(run$solution, colnames(a))
   }
@@ -50,10 +50,10 @@ solve.gpu_sparse <- function(a, b, tol = 1e-10, maxit = NULL, ...) {
 check_system <- function(a, b) {
   if (is_sparse(b)) stop_input("`b` must be dense. Convert it with `as.matrix()`.")
   check_numbers(b, "b")
-  if (nrow(a) != ncol(a)) stop_input("`a` must be square, not ", format_sides(dim(a)), ".")
+  if (nrow(a) != ncol(a)) stop_input("`a` must be square, not ", format_dims(dim(a)), ".")
   if ((if (is_matrix(b)) nrow(b) else length(b)) != nrow(a)) {
     stop_input(
-      "`b` (", format_sides(dim(b) %||% length(b)), ") must have the ", whole_number(nrow(a)),
+      "`b` (", format_dims(dim(b) %||% length(b)), ") must have the ", whole_number(nrow(a)),
       " rows of `a`."
     )
   }

@@ -24,15 +24,15 @@ leading_block <- function(x, rows, columns = rows) {
 chol.gpu_array <- function(x, pivot = FALSE, ...) {
   if (!isFALSE(pivot)) stop_unsupported("`chol()` with `pivot`")
   x <- as_device_matrix(x)
-  sides <- dim(x)
-  if (sides[[1]] != sides[[2]]) stop_input("'a' must be a square matrix")
-  if (sides[[1]] == 0) stop_input("'a' must have dims > 0")
-  factor <- cpp_cholesky(as_real(x), sides[[1]])
+  extents <- dim(x)
+  if (extents[[1]] != extents[[2]]) stop_input("'a' must be a square matrix")
+  if (extents[[1]] == 0) stop_input("'a' must have dims > 0")
+  factor <- cpp_cholesky(as_real(x), extents[[1]])
   if (factor$failed_at > 0) {
     stop_input("the leading minor of order ", factor$failed_at, " is not positive definite")
   }
-  is_lower <- side_counter(x, sides, 1) >= side_counter(x, sides, 2)
-  upper <- cpp_transpose(apply_op("ifelse", is_lower, factor$lower, 0), sides[[1]])
+  is_lower <- axis_index(x, extents, 1) >= axis_index(x, extents, 2)
+  upper <- cpp_transpose(apply_op("ifelse", is_lower, factor$lower, 0), extents[[1]])
   with_attributes(upper, all_attributes(x))
 }
 
@@ -45,7 +45,7 @@ array_chol2inv <- function(x, size) {
     stop_input("element (", zero, ", ", zero, ") is zero, so the inverse cannot be computed")
   }
   identity <- diagonal_matrix(on_device(1, x, x@type), size, size)
-  gram(with_sides(solve_triangular(x, identity, FALSE, TRUE), dim(x)), FALSE)
+  gram(with_dims(solve_triangular(x, identity, FALSE, TRUE), dim(x)), FALSE)
 }
 
 array_backsolve <- function(r, x, k, upper.tri, transpose) {
@@ -61,5 +61,5 @@ array_backsolve <- function(r, x, k, upper.tri, transpose) {
     stop_input("singular matrix in 'backsolve'. First zero in diagonal [", zero, "]")
   }
   result <- solve_triangular(triangle, leading_block(b, k, ncol(b)), !upper.tri, transpose)
-  if (is_matrix(x)) with_sides(result, c(k, ncol(b))) else bare(result)
+  if (is_matrix(x)) with_dims(result, c(k, ncol(b))) else bare(result)
 }

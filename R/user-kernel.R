@@ -23,7 +23,7 @@
 #'   or a device array, with the declared type. `uint`, `long` and `ulong` come back as doubles,
 #'   with a warning beyond 2^53. One output is returned alone, and several as a named list.
 #' * A `__local` pointer takes the number of elements for each work-group.
-#' * `.global` is the number of work-items along up to three sides, each below 2^31 - 1023. The
+#' * `.global` is the number of work-items along up to three axes, each below 2^31 - 1023. The
 #'   default is the length of the first output. No work-item beyond it runs.
 #' * `.local` is the size of a work-group. The default is the kernel's `reqd_work_group_size`, or
 #'   else up to 256 work-items. With `.local` or barriers, `.global` must be a multiple of the size.

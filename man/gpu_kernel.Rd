@@ -43,7 +43,7 @@ argument, so your own arrays never change. Each output comes back as it was give
 or a device array, with the declared type. \code{uint}, \code{long} and \code{ulong} come back as doubles,
 with a warning beyond 2^53. One output is returned alone, and several as a named list.
 \item A \verb{__local} pointer takes the number of elements for each work-group.
-\item \code{.global} is the number of work-items along up to three sides, each below 2^31 - 1023. The
+\item \code{.global} is the number of work-items along up to three axes, each below 2^31 - 1023. The
 default is the length of the first output. No work-item beyond it runs.
 \item \code{.local} is the size of a work-group. The default is the kernel's \code{reqd_work_group_size}, or
 else up to 256 work-items. With \code{.local} or barriers, \code{.global} must be a multiple of the size.

@@ -10,7 +10,7 @@ gpu_runif(dim, min = 0, max = 1, type = "double", device = NULL)
 gpu_rnorm(dim, mean = 0, sd = 1, type = "double", device = NULL)
 }
 \arguments{
-\item{dim}{The length of a vector, or the sides of a matrix or array.}
+\item{dim}{The length of a vector, or the dimensions of a matrix or array.}
 
 \item{min, max, mean, sd}{Finite numbers or device arrays, which are recycled to the result's
 length.}

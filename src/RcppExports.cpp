@@ -179,15 +179,15 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_invert
-SEXP cpp_invert(SEXP positions, double length, bool may_repeat);
-RcppExport SEXP _gpubase_cpp_invert(SEXP positionsSEXP, SEXP lengthSEXP, SEXP may_repeatSEXP) {
+// cpp_scatter_indices
+SEXP cpp_scatter_indices(SEXP positions, double length, bool may_repeat);
+RcppExport SEXP _gpubase_cpp_scatter_indices(SEXP positionsSEXP, SEXP lengthSEXP, SEXP may_repeatSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type positions(positionsSEXP);
     Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
     Rcpp::traits::input_parameter< bool >::type may_repeat(may_repeatSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_invert(positions, length, may_repeat));
+    rcpp_result_gen = Rcpp::wrap(cpp_scatter_indices(positions, length, may_repeat));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -383,8 +383,8 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_gemm
-SEXP cpp_gemm(SEXP a, SEXP b, SEXP c, double alpha, double beta, bool trans_a, bool trans_b, const Rcpp::NumericVector& sides, const std::string& type, SEXP device, SEXP attributes);
-RcppExport SEXP _gpubase_cpp_gemm(SEXP aSEXP, SEXP bSEXP, SEXP cSEXP, SEXP alphaSEXP, SEXP betaSEXP, SEXP trans_aSEXP, SEXP trans_bSEXP, SEXP sidesSEXP, SEXP typeSEXP, SEXP deviceSEXP, SEXP attributesSEXP) {
+SEXP cpp_gemm(SEXP a, SEXP b, SEXP c, double alpha, double beta, bool trans_a, bool trans_b, const Rcpp::NumericVector& extents, const std::string& type, SEXP device, SEXP attributes);
+RcppExport SEXP _gpubase_cpp_gemm(SEXP aSEXP, SEXP bSEXP, SEXP cSEXP, SEXP alphaSEXP, SEXP betaSEXP, SEXP trans_aSEXP, SEXP trans_bSEXP, SEXP extentsSEXP, SEXP typeSEXP, SEXP deviceSEXP, SEXP attributesSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type a(aSEXP);
@@ -394,26 +394,26 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< double >::type beta(betaSEXP);
     Rcpp::traits::input_parameter< bool >::type trans_a(trans_aSEXP);
     Rcpp::traits::input_parameter< bool >::type trans_b(trans_bSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type sides(sidesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type extents(extentsSEXP);
     Rcpp::traits::input_parameter< const std::string& >::type type(typeSEXP);
     Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
     Rcpp::traits::input_parameter< SEXP >::type attributes(attributesSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_gemm(a, b, c, alpha, beta, trans_a, trans_b, sides, type, device, attributes));
+    rcpp_result_gen = Rcpp::wrap(cpp_gemm(a, b, c, alpha, beta, trans_a, trans_b, extents, type, device, attributes));
     return rcpp_result_gen;
 END_RCPP
 }
 // cpp_sparse
-SEXP cpp_sparse(SEXP sides, SEXP starts, SEXP indices, SEXP values, const std::string& type, SEXP device);
-RcppExport SEXP _gpubase_cpp_sparse(SEXP sidesSEXP, SEXP startsSEXP, SEXP indicesSEXP, SEXP valuesSEXP, SEXP typeSEXP, SEXP deviceSEXP) {
+SEXP cpp_sparse(SEXP extents, SEXP starts, SEXP indices, SEXP values, const std::string& type, SEXP device);
+RcppExport SEXP _gpubase_cpp_sparse(SEXP extentsSEXP, SEXP startsSEXP, SEXP indicesSEXP, SEXP valuesSEXP, SEXP typeSEXP, SEXP deviceSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type sides(sidesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type extents(extentsSEXP);
     Rcpp::traits::input_parameter< SEXP >::type starts(startsSEXP);
     Rcpp::traits::input_parameter< SEXP >::type indices(indicesSEXP);
     Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
     Rcpp::traits::input_parameter< const std::string& >::type type(typeSEXP);
     Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_sparse(sides, starts, indices, values, type, device));
+    rcpp_result_gen = Rcpp::wrap(cpp_sparse(extents, starts, indices, values, type, device));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -794,7 +794,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_fold", (DL_FUNC) &_gpubase_cpp_fold, 6},
     {"_gpubase_cpp_scan", (DL_FUNC) &_gpubase_cpp_scan, 2},
     {"_gpubase_cpp_transpose", (DL_FUNC) &_gpubase_cpp_transpose, 2},
-    {"_gpubase_cpp_invert", (DL_FUNC) &_gpubase_cpp_invert, 3},
+    {"_gpubase_cpp_scatter_indices", (DL_FUNC) &_gpubase_cpp_scatter_indices, 3},
     {"_gpubase_cpp_concatenate", (DL_FUNC) &_gpubase_cpp_concatenate, 1},
     {"_gpubase_cpp_start", (DL_FUNC) &_gpubase_cpp_start, 3},
     {"_gpubase_cpp_stop", (DL_FUNC) &_gpubase_cpp_stop, 0},

@@ -39,7 +39,7 @@ SEXP cpp_fold(SEXP x, const std::string& name, double inner, double length, doub
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_scan(SEXP x, const std::string& name) {
   return derive(x, [&](Backend& backend, const Expr& values) {
-    return accumulate(backend, values, parse_fold(name));
+    return scan(backend, values, parse_fold(name));
   });
 }
 
@@ -51,9 +51,9 @@ SEXP cpp_transpose(SEXP x, double rows) {
 }
 
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_invert(SEXP positions, double length, bool may_repeat) {
+SEXP cpp_scatter_indices(SEXP positions, double length, bool may_repeat) {
   return derive(positions, [&](Backend& backend, const Expr& values) {
-    return inverse(backend, values, r::to_size(length), may_repeat);
+    return scatter_indices(backend, values, r::to_size(length), may_repeat);
   });
 }
 

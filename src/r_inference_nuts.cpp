@@ -55,12 +55,12 @@ Rcpp::NumericMatrix cpp_logit_gradient(SEXP handle, const Rcpp::List& prior,
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericMatrix cpp_diagnose(const Rcpp::NumericVector& draws) {
   return r::guarded([&] {
-    const Rcpp::IntegerVector sides = draws.attr("dim");
+    const Rcpp::IntegerVector extents = draws.attr("dim");
     const std::vector<Convergence> results =
-        diagnose(REAL(draws), sides[0], sides[1], sides[2],
+        diagnose(REAL(draws), extents[0], extents[1], extents[2],
                  [](double probability) { return R::qnorm(probability, 0, 1, 1, 0); });
-    Rcpp::NumericMatrix table(sides[2], 3);
-    for (int row = 0; row < sides[2]; ++row) {
+    Rcpp::NumericMatrix table(extents[2], 3);
+    for (int row = 0; row < extents[2]; ++row) {
       table(row, 0) = results[row].rhat;
       table(row, 1) = results[row].bulk_ess;
       table(row, 2) = results[row].tail_ess;

@@ -13,18 +13,18 @@ void require_length(const Expr& values, Size length) {
 
 }  // namespace
 
-// `sides` is m, n and k.
+// `extents` is m, n and k.
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_gemm(SEXP a, SEXP b, SEXP c, double alpha, double beta, bool trans_a, bool trans_b,
-              const Rcpp::NumericVector& sides, const std::string& type, SEXP device,
+              const Rcpp::NumericVector& extents, const std::string& type, SEXP device,
               SEXP attributes) {
   return r::guarded([&]() -> SEXP {
     const Team team = r::choose_team(device, {a, b, c});
     const Expr left = r::expression_of(a);
     const Product product{r::parse_type(type),
-                          static_cast<Size>(sides[0]),
-                          static_cast<Size>(sides[1]),
-                          static_cast<Size>(sides[2]),
+                          static_cast<Size>(extents[0]),
+                          static_cast<Size>(extents[1]),
+                          static_cast<Size>(extents[2]),
                           left,
                           b == a ? left : r::expression_of(b),
                           r::expression_of(c),

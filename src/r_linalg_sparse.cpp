@@ -69,12 +69,12 @@ Rcpp::List describe(const Flaw& flaw) {
 
 // The slots of a dgCMatrix, whose types R has checked. Returns NULL if they are not valid.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_sparse(SEXP sides, SEXP starts, SEXP indices, SEXP values, const std::string& type,
+SEXP cpp_sparse(SEXP extents, SEXP starts, SEXP indices, SEXP values, const std::string& type,
                 SEXP device) {
   return r::guarded([&] {
     const auto data = [](SEXP x) { return r::expression_of(x)->source.host; };
-    const Size rows = INTEGER(sides)[0];
-    const Size columns = INTEGER(sides)[1];
+    const Size rows = INTEGER(extents)[0];
+    const Size columns = INTEGER(extents)[1];
     if (rows < 0 || columns < 0 || XLENGTH(starts) != columns + 1) return R_NilValue;
     const HostSparse by_columns{columns,
                                 rows,

@@ -11,14 +11,14 @@ using Role = Parameter::Role;
 namespace {
 
 // OpenCL's offsets carry the size, and some devices add the two in 32 bits.
-constexpr double kLongestSide = 0x1p31 - 1024;
+constexpr double kLongestExtent = 0x1p31 - 1024;
 
 struct Built {
   Backend* backend;
   std::unique_ptr<UserKernel> kernel;
   std::vector<Parameter> parameters;
   // From `reqd_work_group_size`, or all 0.
-  Sides required_group;
+  Extents required_group;
 };
 
 std::vector<Parameter> parse_parameters(const Rcpp::List& table) {
@@ -46,41 +46,41 @@ Expr values_of(const Parameter& parameter, SEXP x) {
       (Rf_isObject(x) ? "an object with a class" : std::string("the type ") + Rf_type2char(type)));
 }
 
-Sides parse_sides(SEXP x, const char* name, int least) {
+Extents parse_extents(SEXP x, const char* name, int least) {
   const Size count = Rf_xlength(x);
   const bool is_numeric = Rf_isObject(x) == FALSE && (TYPEOF(x) == REALSXP || TYPEOF(x) == INTSXP);
   bool is_valid = is_numeric && count >= 1 && count <= kMostDimensions;
-  Sides sides{1, 1, 1};
+  Extents extents{1, 1, 1};
   for (Size i = 0; is_valid && i < count; ++i) {
-    const double side = TYPEOF(x) == REALSXP ? REAL_ELT(x, i) : INTEGER_ELT(x, i);
-    is_valid = side >= least && side <= kLongestSide && side == std::floor(side);
-    if (is_valid) sides[i] = static_cast<Size>(side);
+    const double extent = TYPEOF(x) == REALSXP ? REAL_ELT(x, i) : INTEGER_ELT(x, i);
+    is_valid = extent >= least && extent <= kLongestExtent && extent == std::floor(extent);
+    if (is_valid) extents[i] = static_cast<Size>(extent);
   }
-  if (is_valid) return sides;
+  if (is_valid) return extents;
   throw Error(ErrorKind::kInput, '`' + std::string(name) +
                                      "` must be one to three whole numbers from " +
                                      std::to_string(least) + " to 2^31 - 1024.");
 }
 
-Grid parse_grid(SEXP global, SEXP local, Size first_output, const Sides& required_group) {
+Grid parse_grid(SEXP global, SEXP local, Size first_output, const Extents& required_group) {
   Grid grid;
   if (global != R_NilValue) {
-    grid.items = parse_sides(global, ".global", 0);
-  } else if (first_output >= 0 && static_cast<double>(first_output) <= kLongestSide) {
+    grid.items = parse_extents(global, ".global", 0);
+  } else if (first_output >= 0 && static_cast<double>(first_output) <= kLongestExtent) {
     grid.items[0] = first_output;
   } else {
-    throw Error(ErrorKind::kInput, first_output < 0
-                                       ? "The kernel has no output, so `.global` must be given."
-                                       : "The first output is too long for one side of `.global`.");
+    throw Error(ErrorKind::kInput,
+                first_output < 0 ? "The kernel has no output, so `.global` must be given."
+                                 : "The first output is too long for one dimension of `.global`.");
   }
-  grid.group = local == R_NilValue ? required_group : parse_sides(local, ".local", 1);
+  grid.group = local == R_NilValue ? required_group : parse_extents(local, ".local", 1);
   if (required_group[0] > 0 && grid.group != required_group) {
     throw Error(ErrorKind::kInput, "The kernel requires a `.local` of " +
-                                       format_sides(required_group, kMostDimensions) + '.');
+                                       format_extents(required_group, kMostDimensions) + '.');
   }
   grid.dimensions = static_cast<int>(std::max<Size>({1, Rf_xlength(global), Rf_xlength(local)}));
-  for (int side = grid.dimensions; side < kMostDimensions; ++side) {
-    if (grid.group[side] > 1) grid.dimensions = side + 1;
+  for (int axis = grid.dimensions; axis < kMostDimensions; ++axis) {
+    if (grid.group[axis] > 1) grid.dimensions = axis + 1;
   }
   return grid;
 }
@@ -164,7 +164,8 @@ SEXP cpp_build_kernel(const std::string& device, const std::string& name, const 
   return r::guarded([&]() -> SEXP {
     Backend& backend = open_device(device);
     auto built = std::make_unique<Built>(Built{&backend, nullptr, {}, {}});
-    if (group != R_NilValue) built->required_group = parse_sides(group, "reqd_work_group_size", 1);
+    if (group != R_NilValue)
+      built->required_group = parse_extents(group, "reqd_work_group_size", 1);
     if (!entry.empty()) built->parameters = parse_parameters(parameters);
     for (const Parameter& parameter : built->parameters) {
       if (parameter.type->stored == DType::kDouble) require_doubles(backend);

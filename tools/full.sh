@@ -63,7 +63,7 @@ step_address() {
   local runtimes
   runtimes="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)"
   local -x R_LIBS=$work/address GPUBASE_POOL=off ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
-  LD_PRELOAD=$runtimes run_tests cpu 'array|gemm|matrix|pvar|sum|random|saved|sparse|-fit|several'
+  LD_PRELOAD=$runtimes run_tests cpu 'array|linalg|pvar|sum|saved|sparse|-fit|several'
   LD_PRELOAD=$runtimes GPUBASE_DEVICE=opencl:0 Rscript tools/kernel-tour.R
 }
 

@@ -14,7 +14,7 @@ Node make_node(Node::Kind kind, DType type, Size length) {
 }
 
 Expr share(Node&& node) {
-  node.bound = node.own_load();
+  node.bound = node.own_cost();
   for (const Expr& operand : node.operands) node.bound += operand->bound;
   return std::make_shared<Node>(std::move(node));
 }
@@ -27,7 +27,7 @@ Expr make_vector(Source source, DType type) {
 
 }  // namespace
 
-Load Node::own_load() const {
+Cost Node::own_cost() const {
   constexpr Size kWord = 8;
   if (kind == Kind::kOperation) return {op->weight, can_warn() ? kWord : 0, 0};
   if (kind == Kind::kScalar) return {0, kWord, 0};

@@ -25,12 +25,12 @@ struct Counter {
 };
 
 // What an expression asks of one kernel.
-struct Load {
+struct Cost {
   Size weight = 0;
   Size argument_bytes = 0;
   Size held_bytes = 0;
 
-  Load& operator+=(const Load& other) {
+  Cost& operator+=(const Cost& other) {
     weight += other.weight;
     argument_bytes += other.argument_bytes;
     held_bytes += other.held_bytes;
@@ -55,8 +55,8 @@ struct Node {
   Counter counter;
   const Op* op = nullptr;
   std::vector<Expr> operands;
-  // At least the load of the whole expression: a shared operand may count twice.
-  mutable Load bound;
+  // At least the cost of the whole expression: a shared operand may count twice.
+  mutable Cost bound;
   // Whether some kernel has been through all its elements, and so has given its warning.
   mutable bool was_computed = false;
 
@@ -69,7 +69,7 @@ struct Node {
   }
   [[nodiscard]] bool can_warn() const { return op != nullptr && op->warning != Warning::kNone; }
   // Without the operands'.
-  [[nodiscard]] Load own_load() const;
+  [[nodiscard]] Cost own_cost() const;
 };
 
 Expr device_vector(SharedBuffer buffer, DType type, Size length);

@@ -33,7 +33,7 @@ constexpr DType result_type(Fold fold, DType type) {
   return fold == Fold::kFirstGreatest ? DType::kIndex : type;
 }
 
-// The middle side of an array of inner by length by outer elements.
+// The middle axis of an array of inner by length by outer elements.
 struct Axis {
   Size inner;
   Size length;

@@ -21,9 +21,9 @@ constexpr Size kHeldMultiple = 5;
 bool is_pending(const Expr& x) { return !x->operands.empty(); }
 
 bool is_light(Backend& backend, const Node& node) {
-  const Load& load = node.bound;
-  return load.weight <= kMostWeight && load.argument_bytes <= kMostArgumentBytes &&
-         load.held_bytes <= std::max(backend.pool().capacity() / kHeldShare,
+  const Cost& cost = node.bound;
+  return cost.weight <= kMostWeight && cost.argument_bytes <= kMostArgumentBytes &&
+         cost.held_bytes <= std::max(backend.pool().capacity() / kHeldShare,
                                      kHeldMultiple * node.length * size_of(DType::kDouble));
 }
 
@@ -37,12 +37,12 @@ void store_if_reused(Backend& backend, const Expr& x) {
 // Stores the heaviest of `parts`, which `whole` is made of, until that is light enough.
 Expr lighten(Backend& backend, Expr whole, const std::vector<Expr>& parts) {
   while (!is_light(backend, *whole)) {
-    whole->bound = Program(whole).load();
+    whole->bound = Program(whole).cost();
     if (is_light(backend, *whole)) break;
     Expr heaviest = whole;
     for (const Expr& part : parts) {
       if (!is_pending(part)) continue;
-      part->bound = Program(part).load();
+      part->bound = Program(part).cost();
       if (heaviest == whole || part->bound.weight > heaviest->bound.weight) heaviest = part;
     }
     store(backend, heaviest);

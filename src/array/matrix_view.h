@@ -64,7 +64,7 @@ struct Update {
   // The second factor is the first one's transpose, and nothing above the diagonal is wanted.
   bool is_symmetric = false;
 
-  // For the later stretches of the shared side.
+  // For the later stretches of the inner dimension.
   [[nodiscard]] Update continued() const { return {sign < 0 ? -1 : 1, is_symmetric}; }
 };
 
@@ -73,20 +73,20 @@ inline double multiply_adds(const MatrixView& a, const MatrixView& b) {
          static_cast<double>(b.columns);
 }
 
-// Halves a product's longest side until each piece is at most `most_work`, and calls
+// Halves a product's longest dimension until each piece is at most `most_work`, and calls
 // multiply(a, b, c, update) on the pieces in order.
 template <class Multiply>
 void multiply_in_pieces(const MatrixView& a, const MatrixView& b, const MatrixView& c,
                         Update update, double most_work, const Multiply& multiply) {
   const Size k = a.columns;
-  const Size side = update.is_symmetric ? k : std::max({c.rows, c.columns, k});
-  if (multiply_adds(a, b) <= most_work || side == 1) return multiply(a, b, c, update);
+  const Size extent = update.is_symmetric ? k : std::max({c.rows, c.columns, k});
+  if (multiply_adds(a, b) <= most_work || extent == 1) return multiply(a, b, c, update);
   for (const auto& [first, count] :
-       {std::pair<Size, Size>{0, side / 2}, {side / 2, side - side / 2}}) {
-    if (side == k) {
+       {std::pair<Size, Size>{0, extent / 2}, {extent / 2, extent - extent / 2}}) {
+    if (extent == k) {
       multiply_in_pieces(a.middle_columns(first, count), b.middle_rows(first, count), c,
                          first == 0 ? update : update.continued(), most_work, multiply);
-    } else if (side == c.columns) {
+    } else if (extent == c.columns) {
       multiply_in_pieces(a, b.middle_columns(first, count), c.middle_columns(first, count), update,
                          most_work, multiply);
     } else {

@@ -30,7 +30,7 @@ Expr fold_along(Backend& backend, const Expr& values, Fold fold, const Axis& axi
   return result.expression();
 }
 
-Expr accumulate(Backend& backend, const Expr& values, Fold fold) {
+Expr scan(Backend& backend, const Expr& values, Fold fold) {
   require_defined(is_defined(fold, values->type) && can_scan(fold), values->type);
   if (values->length == 0) return values;
   const Array result = allocate_array(backend, values->type, values->length);
@@ -59,7 +59,7 @@ Expr concatenate(Backend& backend, const std::vector<Expr>& parts) {
   return result.expression();
 }
 
-Expr inverse(Backend& backend, const Expr& positions, Size length, bool may_repeat) {
+Expr scatter_indices(Backend& backend, const Expr& positions, Size length, bool may_repeat) {
   constexpr Size kMostIntegers = std::numeric_limits<std::int32_t>::max();
   if (may_repeat && positions->length > kMostIntegers) {
     throw Error(
@@ -70,8 +70,8 @@ Expr inverse(Backend& backend, const Expr& positions, Size length, bool may_repe
   const Array result = copy(backend, scalar(-1, type, length));
   if (positions->length > 0 && length > 0) {
     const Expr end = scalar(static_cast<double>(length), DType::kIndex);
-    backend.invert(operation("if_below", {cast(positions, DType::kIndex), end}), type,
-                   *result.buffer);
+    backend.scatter(operation("if_below", {cast(positions, DType::kIndex), end}), type,
+                    *result.buffer);
   }
   return cast(result.expression(), DType::kIndex);
 }

@@ -8,14 +8,14 @@
 // and takes empty ones too.
 namespace gpubase {
 
-// With an empty middle side, the result is `of_nothing`.
+// With an empty middle axis, the result is `of_nothing`.
 Expr fold_along(Backend& backend, const Expr& values, Fold fold, const Axis& axis,
                 double of_nothing);
-Expr accumulate(Backend& backend, const Expr& values, Fold fold);
+Expr scan(Backend& backend, const Expr& values, Fold fold);
 Expr transposed(Backend& backend, const Expr& values, Size rows);
 Expr concatenate(Backend& backend, const std::vector<Expr>& parts);
 
 // For each of `length` places, the index of the last of `positions` that names it, or none.
-Expr inverse(Backend& backend, const Expr& positions, Size length, bool may_repeat);
+Expr scatter_indices(Backend& backend, const Expr& positions, Size length, bool may_repeat);
 
 }  // namespace gpubase

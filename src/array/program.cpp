@@ -32,10 +32,10 @@ bool Program::reads_host() const {
                      [](const Step& step) { return step.node->is_host_vector(); });
 }
 
-Load Program::load() const {
-  Load load;
-  for (const Step& step : steps_) load += step.node->own_load();
-  return load;
+Cost Program::cost() const {
+  Cost cost;
+  for (const Step& step : steps_) cost += step.node->own_cost();
+  return cost;
 }
 
 Size Program::bytes_read(Size count) const {

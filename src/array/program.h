@@ -25,7 +25,7 @@ class Program {
   [[nodiscard]] bool uses_doubles() const;
   [[nodiscard]] bool is_random() const;
   [[nodiscard]] bool reads_host() const;
-  [[nodiscard]] Load load() const;
+  [[nodiscard]] Cost cost() const;
   // For `count` of its elements. A gather reads its source at most once.
   [[nodiscard]] Size bytes_read(Size count) const;
   [[nodiscard]] Size bytes_read() const { return bytes_read(length()); }

@@ -63,10 +63,10 @@ Header read_header(const Magic& magic, const std::string& kind, const unsigned c
   return header;
 }
 
-// Where the parts of a sparse matrix begin. Its two sides follow the header.
+// Where the parts of a sparse matrix begin. Its two extents follow the header.
 struct SparseLayout {
-  using Sides = std::array<SparseIndex, 2>;
-  static constexpr Size kValues = kHeaderBytes + sizeof(Sides);
+  using Extents = std::array<SparseIndex, 2>;
+  static constexpr Size kValues = kHeaderBytes + sizeof(Extents);
   Size indices;
   Size starts;
   Size end;
@@ -103,10 +103,10 @@ void save_sparse(const Sparse& matrix, unsigned char* bytes) {
   Backend& backend = *matrix.backend;
   const Compressed& form = matrix.by_columns;
   const SparseLayout layout(matrix.columns(), form.entries);
-  const SparseLayout::Sides sides = {static_cast<SparseIndex>(matrix.rows()),
-                                     static_cast<SparseIndex>(matrix.columns())};
+  const SparseLayout::Extents extents = {static_cast<SparseIndex>(matrix.rows()),
+                                         static_cast<SparseIndex>(matrix.columns())};
   write_header(kSparseMagic, backend, form.type, form.entries, bytes);
-  std::memcpy(bytes + kHeaderBytes, sides.data(), sizeof sides);
+  std::memcpy(bytes + kHeaderBytes, extents.data(), sizeof extents);
   backend.download(bytes + SparseLayout::kValues, DType::kDouble, *form.values, form.type, 0,
                    form.entries);
   backend.download(bytes + layout.indices, kIndices, *form.indices, kIndices, 0, form.entries);
@@ -118,12 +118,12 @@ Sparse load_sparse(const unsigned char* bytes, Size size) {
   const Header header = read_header(kSparseMagic, kind, bytes, size);
   const auto type = static_cast<DType>(header.type);
   require_sound(is_real(type) && size >= SparseLayout::kValues, kind);
-  SparseLayout::Sides sides{};
-  std::memcpy(sides.data(), bytes + kHeaderBytes, sizeof sides);
-  const SparseLayout layout(sides[1], header.length);
-  require_sound(sides[0] >= 0 && sides[1] >= 0 && layout.end == size, kind);
-  const HostSparse by_columns{sides[1],
-                              sides[0],
+  SparseLayout::Extents extents{};
+  std::memcpy(extents.data(), bytes + kHeaderBytes, sizeof extents);
+  const SparseLayout layout(extents[1], header.length);
+  require_sound(extents[0] >= 0 && extents[1] >= 0 && layout.end == size, kind);
+  const HostSparse by_columns{extents[1],
+                              extents[0],
                               header.length,
                               reinterpret_cast<const SparseIndex*>(bytes + layout.starts),
                               reinterpret_cast<const SparseIndex*>(bytes + layout.indices),

@@ -8,22 +8,22 @@
 namespace gpubase {
 
 constexpr int kMostDimensions = 3;
-// Sides beyond the dimensions are 1.
-using Sides = std::array<Size, kMostDimensions>;
+// Extents beyond the dimensions are 1.
+using Extents = std::array<Size, kMostDimensions>;
 
-inline std::string format_sides(const Sides& sides, int dimensions) {
-  std::string text = std::to_string(sides[0]);
-  for (int side = 1; side < dimensions; ++side) text += " x " + std::to_string(sides[side]);
+inline std::string format_extents(const Extents& extents, int dimensions) {
+  std::string text = std::to_string(extents[0]);
+  for (int axis = 1; axis < dimensions; ++axis) text += " x " + std::to_string(extents[axis]);
   return text;
 }
 
 struct Grid {
   int dimensions = 1;
-  Sides items{1, 1, 1};
+  Extents items{1, 1, 1};
   // All 0 leaves the choice to the device.
-  Sides group{};
+  Extents group{};
 
-  [[nodiscard]] Size groups(int side) const { return ceil_div(items[side], group[side]); }
+  [[nodiscard]] Size groups(int axis) const { return ceil_div(items[axis], group[axis]); }
 };
 
 struct KernelText {

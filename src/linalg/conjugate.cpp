@@ -167,7 +167,8 @@ ConjugateRun solve_conjugate(const Sparse& a, const Expr& b, double tolerance, S
     backend.evaluate(b, solution, offset);
     return {};
   }
-  // Sums of squares stay in range for a right side near 1. A power of two scales without rounding.
+  // Sums of squares stay in range for a right-hand side near 1. A power of two scales without
+  // rounding.
   const Expr unit = scalar(std::ldexp(1.0, std::ilogb(largest)), a.type());
   Solver solver(a, operation("/", {b, unit}));
   const ConjugateRun run = solver.run(tolerance, most_steps);

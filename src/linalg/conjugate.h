@@ -30,8 +30,8 @@ struct ConjugateRun {
 ConjugateRun solve_conjugate(const Sparse& a, const Expr& b, double tolerance, Size most_steps,
                              Buffer& solution, Size offset);
 
-// A short run may have had a right side that misses the bad directions. This tries an irregular
-// one.
+// A short run may have had a right-hand side that misses the bad directions. This tries an
+// irregular one.
 bool hides_indefiniteness(const Sparse& a, const ConjugateRun& run);
 
 }  // namespace gpubase

@@ -13,7 +13,7 @@ namespace {
 
 constexpr Share kWhole{0, 0, 1};
 
-// Each device has a stretch of the shared side, and so a whole result of its own.
+// Each device has a stretch of the inner dimension, and so a whole result of its own.
 void share_depth(const Team& team, const Work& work, const Product& product, double* result) {
   std::vector<Partial> partials(team.size());
   share(team, work, [&](const Share& mine) {
@@ -29,7 +29,7 @@ void share_depth(const Team& team, const Work& work, const Product& product, dou
   std::copy(all.sums.begin(), all.sums.end(), result);
 }
 
-// With an empty shared side there is nothing for a device to multiply.
+// With an empty inner dimension there is nothing for a device to multiply.
 void fill_without_product(Product product, double* result) {
   Backend& host = open_device("cpu");
   product.type = DType::kDouble;
@@ -56,8 +56,8 @@ void compute_product(const Team& team, const Product& product, double* result) {
   HostResult matrix(result, product.m * product.n);
   if (team.size() > 1) matrix.prepare();
   const auto probe = [&](Backend& backend, double fraction) {
-    const auto part = [&](Size side) {
-      return Share{0, 0, std::max(std::cbrt(fraction), 1 / static_cast<double>(side))};
+    const auto part = [&](Size extent) {
+      return Share{0, 0, std::max(std::cbrt(fraction), 1 / static_cast<double>(extent))};
     };
     Piece corner(product);
     corner.narrow(part(product.m), part(product.n), part(product.k));

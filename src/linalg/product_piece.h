@@ -61,7 +61,7 @@ class HostResult {
 // Both take what does not fit on the device in tiles and panels.
 // Into all of `result`.
 void compute_piece(const Product& product, const Piece& piece, const Array& result);
-// Into the piece's block of a matrix in the host's memory. The shared side is not empty.
+// Into the piece's block of a matrix in the host's memory. The inner dimension is not empty.
 void compute_piece(Backend& backend, const Product& product, const Piece& piece,
                    HostResult& result);
 

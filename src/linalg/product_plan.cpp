@@ -10,7 +10,7 @@ constexpr Size kUsualDepth = 1024;
 // Thin panels are deepened to about so many elements, which is enough for a link's full speed.
 constexpr Size kPanelLength = Size{1} << 23;
 // Smaller tiles would take for ever.
-constexpr Size kLeastSide = 16;
+constexpr Size kLeastExtent = 16;
 
 // Equal pieces, at least an eighth more of them.
 Size shortened(Size piece, Size whole) {
@@ -24,8 +24,8 @@ ProductPlan plan_product(Size m, Size n, Size k,
                          const std::function<bool(const ProductPlan&)>& fits) {
   if (fits({m, n, k})) return {m, n, k};
   ProductPlan plan{m, n, std::min(k, std::max(kUsualDepth, kPanelLength / std::max(m, n)))};
-  while (!fits(plan) && std::max({plan.rows, plan.columns, plan.depth}) > kLeastSide) {
-    if (plan.depth > kLeastSide && 4 * plan.depth > std::max(plan.rows, plan.columns)) {
+  while (!fits(plan) && std::max({plan.rows, plan.columns, plan.depth}) > kLeastExtent) {
+    if (plan.depth > kLeastExtent && 4 * plan.depth > std::max(plan.rows, plan.columns)) {
       plan.depth = shortened(plan.depth, k);
     } else if (plan.rows >= plan.columns) {
       plan.rows = shortened(plan.rows, m);

@@ -69,7 +69,7 @@ Expr positions_in(const SharedBuffer& indices, Size count) {
 // Each row marks its first entry, and a running maximum spreads the marks.
 Expr rows_of_entries(Backend& backend, const Compressed& matrix) {
   const Array marks = copy(backend, scalar(-1, DType::kInteger, matrix.entries + 1));
-  backend.invert(positions_in(matrix.starts, matrix.rows), DType::kInteger, *marks.buffer);
+  backend.scatter(positions_in(matrix.starts, matrix.rows), DType::kInteger, *marks.buffer);
   const Array rows = allocate_array(backend, DType::kInteger, marks.length);
   backend.scan(marks.expression(), Fold::kGreatest, *rows.buffer);
   return positions_in(rows.buffer, matrix.entries);

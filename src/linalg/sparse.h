@@ -53,7 +53,7 @@ Sparse combine_by_rows(const Sparse& matrix, std::string_view name, const Expr& 
 // With 0 for each NA and NaN, or if it `counts` them, with 1 for those and 0 for the others.
 Sparse replace_missing(const Sparse& matrix, bool counts);
 
-// a * b into `c`. Any side may be 0.
+// a * b into `c`. Any extent may be 0.
 void multiply_sparse(Backend& backend, const Compressed& a, const MatrixView& b,
                      const MatrixView& c);
 

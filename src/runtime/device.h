@@ -83,9 +83,9 @@ class Backend {
   virtual void transpose(const Expr& values, Size rows, Buffer& result) = 0;
   // Writes each element's own index at the position that it holds, if any, into integers or
   // indices that start as -1. Only with integers may positions repeat, and then the last one wins.
-  virtual void invert(const Expr& positions, DType type, Buffer& result) = 0;
+  virtual void scatter(const Expr& positions, DType type, Buffer& result) = 0;
 
-  // a * b into `c`, which is not transposed. No side is 0.
+  // a * b into `c`, which is not transposed. No extent is 0.
   virtual void multiply(DType type, const MatrixView& a, const MatrixView& b, const MatrixView& c,
                         Update update) = 0;
   void multiply(DType type, const MatrixView& a, const MatrixView& b, Buffer& result) {

@@ -31,7 +31,7 @@ test_on_devices("one index reads and writes as in R, from R or from the device",
   }
 })
 
-test_on_devices("an index for each side reads and writes as in R", {
+test_on_devices("an index for each axis reads and writes as in R", {
   calls <- c(
     alist(x[i, ], x[, i], x[i, i], x[i, 2, drop = FALSE]),
     assigned(quote(x[i, ]), 0), assigned(quote(x[2:3, i]), quote(c(7, 8)))

@@ -16,7 +16,7 @@ test_kernels("devices share sums and variances", {
   }
 })
 
-test_kernels("devices share a product along any side", {
+test_kernels("devices share a product along any dimension", {
   both <- c(device, "cpu")
   numbers <- function(rows, columns) matrix(sample(-9:9, rows * columns, TRUE) + 0, rows, columns)
   shapes <- list(

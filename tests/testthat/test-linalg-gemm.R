@@ -26,7 +26,7 @@ test_on_devices("small products have their known values", {
   expect_identical(gpu_gemm(matrix(0, 1, 0), matrix(1, 0, 2), c = t(1:2)), t(c(1, 2)))
 })
 
-test_on_devices("every mix of awkward sides is exact", {
+test_on_devices("every mix of awkward extents is exact", {
   sides <- expand.grid(m = c(1, 17, 1025), k = c(1, 17, 1025), n = c(1, 17, 1025))
   for (i in seq_len(nrow(sides))) do.call(expect_exact_product, sides[i, ])
   expect_exact_product(3, 100003, 2, trans_a = TRUE)

@@ -167,7 +167,7 @@ test_on_devices("sums and means are Matrix's, with and without NA", {
     a <- gpu_sparse(x)
     for (na.rm in c(FALSE, TRUE)) {
       for (name in c("rowSums", "colSums", "rowMeans", "colMeans")) {
-        # Matrix's means of an empty side are 0, where base R's are NaN.
+        # Matrix's means of an empty dimension are 0, where base R's are NaN.
         reference <- if (length(x) > 0) x else as.matrix(x)
         expected <- getExportedValue("Matrix", name)(reference, na.rm = na.rm)
         expect_equal(to_host(get(name)(a, na.rm = na.rm)), expected)

@@ -65,7 +65,7 @@ test_on_devices("NA and Inf meet only the stored entries", {
   expect_same(as.vector(gpu_sparse(x) %*% right), as.vector(x %*% right))
 })
 
-test_on_devices("vectors, dimnames and empty sides are treated as %*% treats them", {
+test_on_devices("vectors, dimnames and empty dimensions are treated as %*% treats them", {
   dense <- matrix(c(1, 0, 2, 0, 0, 3), 2, dimnames = list(a = c("p", "q"), b = c("x", "y", "z")))
   a <- gpu_sparse(general(dense))
   named <- matrix(1:6, 3, dimnames = list(NULL, k = c("u", "v")))

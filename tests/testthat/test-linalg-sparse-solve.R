@@ -87,7 +87,7 @@ test_on_devices("a matrix that is not positive definite is an error with the res
   refused(with_element(3, 3, NA), "must be finite, but a[3, 3] is NA.")
   refused(with_element(2, 1, Inf), "must be finite, but a[2, 1] is Inf.")
   refused(x - Matrix::Diagonal(x = Matrix::rowSums(x)), "not positive definite.")
-  # This right side is an eigenvector, and is solved in one step.
+  # This right-hand side is an eigenvector, and is solved in one step.
   expect_input_error(solve(gpu_sparse(general(cbind(1:2, 2:1))), c(1, 1)), "not positive definite")
 })
 

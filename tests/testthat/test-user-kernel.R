@@ -101,7 +101,7 @@ test_kernels("exactly the work-items of `.global` run", {
     expected <- rep(c(length(sides), 0L), c(prod(sides), 5000))
     expect_identical(visit(expected * 0L, .global = sides), expected)
   }
-  # CUDA needs two launches for so many groups along a later side.
+  # CUDA needs two launches for so many groups along a later dimension.
   expect_identical(visit(integer(7e4), .global = c(1, 7e4), .local = c(1, 1)), rep(2L, 7e4))
 
   describe <- portable_kernel("

@@ -1,5 +1,5 @@
-// Folds the middle side of an array of inner x length x outer elements. A group is arranged as
-// lanes_i x lanes_k x the rest along those sides, and takes one task after another. The middle side
+// Folds the middle axis of an array of inner x length x outer elements. A group is arranged as
+// lanes_i x lanes_k x the rest along those axes, and takes one task after another. The middle axis
 // may be cut into `splits` runs, whose states go to `partials`; then a launch with FROM_STATES
 // folds those. With a WIDTH of 2 a lane takes two neighbours, which `inner` counts as one.
 

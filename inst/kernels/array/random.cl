@@ -40,8 +40,8 @@ HELPER float gpu_rnorm_float(u64 seed, u64 index) {
   const gpubase_words x = gpubase_block(seed, index, 1);
   const float radius = sqrt(-2 * log(((float)x.a + 0.5F) * 0x1p-32F));
   const float angle = (gpubase_unit_float(x.c) - 0.5F) * 1.5707963F;
-  const float side = (x.d ^ (unsigned)index) & 1 ? sin(angle) : cos(angle);
-  return (x.d & 2 ? -radius : radius) * side;
+  const float coordinate = (x.d ^ (unsigned)index) & 1 ? sin(angle) : cos(angle);
+  return (x.d & 2 ? -radius : radius) * coordinate;
 }
 
 #if HAS_DOUBLES

@@ -4,13 +4,13 @@
 
 // Each work-item's state merged with those of the items before it, left in states[0].
 HELPER void scan_group(LOCAL State (*states)[GROUP], State state, int me) {
-  int side = 0;
-  for (int apart = 1; apart < GROUP; apart *= 2) side = 1 - side;
+  int half_used = 0;
+  for (int apart = 1; apart < GROUP; apart *= 2) half_used = 1 - half_used;
   for (int apart = 1; apart < GROUP; apart *= 2) {
-    states[side][me] = state;
+    states[half_used][me] = state;
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (me >= apart) state = merge(states[side][me - apart], state);
-    side = 1 - side;
+    if (me >= apart) state = merge(states[half_used][me - apart], state);
+    half_used = 1 - half_used;
   }
   states[0][me] = state;
   barrier(CLK_LOCAL_MEM_FENCE);

@@ -1,5 +1,5 @@
 // Stores the transpose of an expression. A group passes a tile of GROUP * BATCH elements through
-// local memory. Its sides are 2^row_bits and 2^column_bits, so that it can follow a thin matrix.
+// local memory. Its extents are 2^row_bits and 2^column_bits, so that it can follow a thin matrix.
 
 // A spare element after each column, or after each 16, keeps a row in different banks.
 #define SLOT(element) ((element) + ((element) >> max(row_bits, 4)))

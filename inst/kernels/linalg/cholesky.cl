@@ -1,8 +1,8 @@
-// The Cholesky factor of a block of at most SIDE rows, in place in its lower triangle, by one
+// The Cholesky factor of a block of at most WIDTH rows, in place in its lower triangle, by one
 // group. From the first pivot that is not positive on, the diagonal is NaN.
 
 __kernel void GROUP_SIZE(GROUP) cholesky(__global real* a, i64 offset, i64 stride, int n) {
-  __local real block[SIDE][SIDE + 1];
+  __local real block[WIDTH][WIDTH + 1];
   const int me = get_local_id(0);
   a += offset;
   for (int at = me; at < n * n; at += GROUP) {

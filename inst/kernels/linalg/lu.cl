@@ -1,10 +1,10 @@
-// The LU factors of a panel of at most SIDE columns, in place with partial pivoting, by one group.
+// The LU factors of a panel of at most WIDTH columns, in place with partial pivoting, by one group.
 
 __kernel void GROUP_SIZE(GROUP) lu(__global real* a, i64 offset, i64 stride, int rows, int columns,
                                    __global int* pivots, int first) {
   __local real sizes[GROUP];
   __local int places[GROUP];
-  __local real pivot_row[SIDE];
+  __local real pivot_row[WIDTH];
   const int me = get_local_id(0);
   a += offset;
 

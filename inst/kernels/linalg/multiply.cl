@@ -1,40 +1,40 @@
 // c = a * b, or with a SIGN c += SIGN * a * b. A group of ITEMS_M x ITEMS_N work-items computes one
 // tile of c, each item WORK x WORK elements in registers. The factors pass through local memory in
 // slices DEPTH deep, and the next slice is fetched while this one is used. A_DEEP and B_DEEP say
-// that a factor is contiguous along the shared side. That side may be split among groups, each
-// writing a whole c of its own.
+// that a factor is contiguous along the inner dimension. That dimension may be split among groups,
+// each writing a whole c of its own.
 
 #define TILE_M (ITEMS_M * WORK)
 #define TILE_N (ITEMS_N * WORK)
-#define FETCHES(side) ((side * DEPTH + GROUP - 1) / GROUP)
+#define FETCHES(width) ((width * DEPTH + GROUP - 1) / GROUP)
 
 // Local memory is read PACK numbers at a time.
 typedef struct ALIGNED(PACK_BYTES) {
   real at[PACK];
 } Pack;
 
-// Where element e of a slice lies: across the tile's side, and down the slice's depth. All sizes
+// Where element e of a slice lies: across the tile's width, and down the slice's depth. All sizes
 // are powers of two, so the place of a work-item's fetch q is that of `me` plus that of q * GROUP.
-#define ACROSS(side, deep, e) (deep ? (e) / DEPTH : (e) % side)
-#define DOWN(side, deep, e) (deep ? (e) % DEPTH : (e) / side)
+#define ACROSS(width, deep, e) (deep ? (e) / DEPTH : (e) % width)
+#define DOWN(width, deep, e) (deep ? (e) % DEPTH : (e) / width)
 #define ADDRESS(stride, deep, across, down) (deep ? (across)*stride + down : (down)*stride + across)
-#define IN_SLICE(side, q) ((q + 1) * GROUP <= side * DEPTH || me + q * GROUP < side * DEPTH)
+#define IN_SLICE(width, q) ((q + 1) * GROUP <= width * DEPTH || me + q * GROUP < width * DEPTH)
 
-#define FOR_EACH_FETCH(side, deep, statement)                \
-  UNROLLED for (int q = 0; q < FETCHES(side); ++q) {         \
-    const int more_across = ACROSS(side, deep, q * GROUP);   \
-    const int more_down = DOWN(side, deep, q * GROUP);       \
-    const int across = ACROSS(side, deep, me) + more_across; \
-    const int down = DOWN(side, deep, me) + more_down;       \
-    if (IN_SLICE(side, q)) statement;                        \
+#define FOR_EACH_FETCH(width, deep, statement)                \
+  UNROLLED for (int q = 0; q < FETCHES(width); ++q) {         \
+    const int more_across = ACROSS(width, deep, q * GROUP);   \
+    const int more_down = DOWN(width, deep, q * GROUP);       \
+    const int across = ACROSS(width, deep, me) + more_across; \
+    const int down = DOWN(width, deep, me) + more_down;       \
+    if (IN_SLICE(width, q)) statement;                        \
   }
 
-#define FETCH(to, from, stride, side, deep, wanted) \
-  FOR_EACH_FETCH(side, deep,                        \
+#define FETCH(to, from, stride, width, deep, wanted) \
+  FOR_EACH_FETCH(width, deep,                        \
                  to[q] = wanted ? from[ADDRESS(stride, deep, more_across, more_down)] : 0)
 
-#define PLACE(to, from, side, deep) \
-  FOR_EACH_FETCH(side, deep, to[down][across / PACK].at[across % PACK] = from[q])
+#define PLACE(to, from, width, deep) \
+  FOR_EACH_FETCH(width, deep, to[down][across / PACK].at[across % PACK] = from[q])
 
 __kernel void GROUP_SIZE(GROUP)
     multiply(__global const real* restrict a, i64 a_offset, i64 a_stride,

@@ -9,24 +9,24 @@ __constant__ Grid gpubase_grid;
 extern __shared__ __align__(32) char gpubase_local[];
 }
 
-template <class Sides>
-uint along(Sides sides, uint side, uint beyond) {
-  return side == 0 ? sides.x : side == 1 ? sides.y : side == 2 ? sides.z : beyond;
+template <class Extents>
+uint along(Extents extents, uint axis, uint beyond) {
+  return axis == 0 ? extents.x : axis == 1 ? extents.y : axis == 2 ? extents.z : beyond;
 }
 
 HELPER uint get_work_dim() { return gpubase_grid.dimensions; }
-HELPER size_t get_global_size(uint side) { return side < 3 ? gpubase_grid.items[side] : 1; }
+HELPER size_t get_global_size(uint axis) { return axis < 3 ? gpubase_grid.items[axis] : 1; }
 HELPER size_t get_global_offset(uint) { return 0; }
-HELPER size_t get_local_size(uint side) { return along(blockDim, side, 1); }
-HELPER size_t get_local_id(uint side) { return along(threadIdx, side, 0); }
-HELPER size_t get_num_groups(uint side) {
-  return uint(get_global_size(side) + get_local_size(side) - 1) / uint(get_local_size(side));
+HELPER size_t get_local_size(uint axis) { return along(blockDim, axis, 1); }
+HELPER size_t get_local_id(uint axis) { return along(threadIdx, axis, 0); }
+HELPER size_t get_num_groups(uint axis) {
+  return uint(get_global_size(axis) + get_local_size(axis) - 1) / uint(get_local_size(axis));
 }
-HELPER size_t get_group_id(uint side) {
-  return along(blockIdx, side, 0) + (side == 1 || side == 2 ? gpubase_grid.first_group[side] : 0);
+HELPER size_t get_group_id(uint axis) {
+  return along(blockIdx, axis, 0) + (axis == 1 || axis == 2 ? gpubase_grid.first_group[axis] : 0);
 }
-HELPER size_t get_global_id(uint side) {
-  return uint(get_group_id(side) * get_local_size(side) + get_local_id(side));
+HELPER size_t get_global_id(uint axis) {
+  return uint(get_group_id(axis) * get_local_size(axis) + get_local_id(axis));
 }
 HELPER bool gpubase_is_beyond() {
   return (get_global_id(0) >= get_global_size(0)) | (get_global_id(1) >= get_global_size(1)) |

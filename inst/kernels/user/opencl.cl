@@ -14,9 +14,9 @@
 #define HELPER static inline __attribute__((always_inline))
 
 // The launch is rounded up to whole groups, and its offset is the size that was asked for.
-HELPER size_t gpubase_global_id(uint side) { return get_global_id(side) - get_global_offset(side); }
-HELPER size_t gpubase_global_size(uint side) {
-  return get_global_offset(side) > 0 ? get_global_offset(side) : 1;
+HELPER size_t gpubase_global_id(uint axis) { return get_global_id(axis) - get_global_offset(axis); }
+HELPER size_t gpubase_global_size(uint axis) {
+  return get_global_offset(axis) > 0 ? get_global_offset(axis) : 1;
 }
 HELPER bool gpubase_is_beyond(void) {
   return (gpubase_global_id(0) >= gpubase_global_size(0)) |
@@ -29,4 +29,4 @@ HELPER bool gpubase_is_beyond(void) {
 #undef get_global_offset
 #define get_global_id gpubase_global_id
 #define get_global_size gpubase_global_size
-#define get_global_offset(side) ((size_t)0)
+#define get_global_offset(axis) ((size_t)0)

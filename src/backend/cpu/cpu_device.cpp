@@ -131,9 +131,9 @@ class CpuBackend final : public Backend {
         [&] { cpu::transpose(values, rows, result.handle); });
   }
 
-  void invert(const Expr& positions, DType type, Buffer& result) override {
-    run("invert", bytes_read(positions) + positions->length * size_of(type),
-        [&] { cpu::invert(positions, type, result.handle); });
+  void scatter(const Expr& positions, DType type, Buffer& result) override {
+    run("scatter", bytes_read(positions) + positions->length * size_of(type),
+        [&] { cpu::scatter(positions, type, result.handle); });
   }
 
   void multiply(DType type, const MatrixView& a, const MatrixView& b, const MatrixView& c,

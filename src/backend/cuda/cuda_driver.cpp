@@ -123,8 +123,8 @@ class CudaDriver final : public gpu::Driver {
                 api.attribute(card.handle, kSharedMemory),
                 card.info.memory,
                 kArgumentBytes,
-                {api.attribute(card.handle, kBlockSideX), api.attribute(card.handle, kBlockSideY),
-                 api.attribute(card.handle, kBlockSideZ)}} {
+                {api.attribute(card.handle, kBlockDimX), api.attribute(card.handle, kBlockDimY),
+                 api.attribute(card.handle, kBlockDimZ)}} {
     context_.check(api.cuDevicePrimaryCtxRetain(&context_.primary, card.handle), "start");
     context_.check(api.cuCtxSetCurrent(context_.primary), "start");
     context_.check(api.cuStreamCreate(&context_.stream, kStreamNonBlocking), "start");

@@ -7,14 +7,14 @@
 namespace gpubase::cuda {
 namespace {
 
-// Along the second and third side of a launch, on every card.
+// Along the second and third dimension of a launch, on every card.
 constexpr Size kMostBlocks = 65535;
 
 using Counts = std::array<unsigned, kMostDimensions>;
 
-Counts narrow(const Sides& sides) {
-  return {static_cast<unsigned>(sides[0]), static_cast<unsigned>(sides[1]),
-          static_cast<unsigned>(sides[2])};
+Counts narrow(const Extents& extents) {
+  return {static_cast<unsigned>(extents[0]), static_cast<unsigned>(extents[1]),
+          static_cast<unsigned>(extents[2])};
 }
 
 // `gpubase_grid` in inst/kernels/user/cuda_items.cuh.

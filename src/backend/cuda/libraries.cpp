@@ -9,7 +9,7 @@
 namespace gpubase::cuda {
 namespace {
 
-// Half of a smaller result has too few tiles to fill a card, where gemm splits the shared side.
+// Half of a smaller result has too few tiles to fill a card, where gemm splits the inner dimension.
 constexpr Size kLeastSyrkOrder = 1024;
 
 // A library's functions and its handle, which is null if the library is absent or refuses.

@@ -16,7 +16,7 @@ struct DriverLimits {
   Size local_memory = 0;
   Size largest_allocation = 0;
   Size argument_bytes = 0;
-  Sides group_sides{};
+  Extents group_extents{};
   // Multiply-adds a second that the device is unlikely to be below.
   double float_rate = 0;
   double double_rate = 0;

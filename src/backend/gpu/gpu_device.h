@@ -32,7 +32,7 @@ class GpuBackend final : public Backend, private Allocator {
   void fold(const Expr& values, Fold fold, const Axis& axis, Buffer& result) override;
   void scan(const Expr& values, Fold fold, Buffer& result) override;
   void transpose(const Expr& values, Size rows, Buffer& result) override;
-  void invert(const Expr& positions, DType type, Buffer& result) override;
+  void scatter(const Expr& positions, DType type, Buffer& result) override;
   using Backend::multiply;
   void multiply(DType type, const MatrixView& a, const MatrixView& b, const MatrixView& c,
                 Update update) override;

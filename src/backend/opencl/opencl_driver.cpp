@@ -44,10 +44,10 @@ class OpenclKernel final : public gpu::Kernel {
     Bytes offset[kMostDimensions];
     Bytes global[kMostDimensions];
     Bytes local[kMostDimensions];
-    for (int side = 0; side < kMostDimensions; ++side) {
-      offset[side] = grid.items[side];
-      global[side] = grid.groups(side) * grid.group[side];
-      local[side] = grid.group[side];
+    for (int axis = 0; axis < kMostDimensions; ++axis) {
+      offset[axis] = grid.items[axis];
+      global[axis] = grid.groups(axis) * grid.group[axis];
+      local[axis] = grid.group[axis];
     }
     start(grid.dimensions, offset, global, local, arguments);
   }

@@ -14,6 +14,6 @@ void fold(const Expr& values, Fold fold, const Axis& axis, void* result);
 void scan(const Expr& values, Fold fold, void* result);
 
 void transpose(const Expr& values, Size rows, void* result);
-void invert(const Expr& positions, DType type, void* result);
+void scatter(const Expr& positions, DType type, void* result);
 
 }  // namespace gpubase::cpu

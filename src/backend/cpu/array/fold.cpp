@@ -11,7 +11,7 @@ namespace {
 // A run is at least this long, which keeps the partial states small beside the array.
 constexpr Size kShortestRun = 256;
 
-// The elements from i, k and o on, along the three sides of an Axis.
+// The elements from i, k and o on, along the three axes of an Axis.
 struct Part {
   Size i;
   Size width;

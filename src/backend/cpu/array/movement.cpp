@@ -42,7 +42,7 @@ void transpose(const Expr& values, Size rows, void* result) {
 }
 
 // On one thread, so that the last of equal positions wins.
-void invert(const Expr& positions, DType type, void* result) {
+void scatter(const Expr& positions, DType type, void* result) {
   const Pass pass(positions);
   with_element(type, [&](auto zero) {
     using Value = decltype(zero);

@@ -10,7 +10,7 @@ namespace gpubase::cpu {
 namespace {
 
 // Larger blocks are split, which leaves nearly all the work to the threaded product.
-constexpr Size kBlockSide = 64;
+constexpr Size kBlockOrder = 64;
 constexpr Size kPanelWidth = 8;
 constexpr Size kColumnsPerTask = 128;
 
@@ -84,7 +84,7 @@ void solve_block(const Triangle& triangle, const MatrixView& b) {
 }  // namespace
 
 bool cholesky(DType type, const MatrixView& a) {
-  if (a.rows > kBlockSide) return false;
+  if (a.rows > kBlockOrder) return false;
   with_real(type, [&](auto zero) { factorise_block(columns_of<decltype(zero)>(a)); });
   return true;
 }
@@ -99,7 +99,7 @@ bool lu(DType type, const MatrixView& a, const Pivots& pivots) {
 }
 
 bool solve_triangular(DType type, const Triangle& triangle, const MatrixView& b) {
-  if (b.rows > kBlockSide) return false;
+  if (b.rows > kBlockOrder) return false;
   with_real(type, [&](auto zero) { solve_block<decltype(zero)>(triangle, b); });
   return true;
 }

@@ -22,7 +22,7 @@ namespace gpubase::cpu {
 namespace {
 
 // Large enough to repay Eigen's packing of the factors, small enough to give every thread some.
-constexpr Size kTileSide = 256;
+constexpr Size kTileWidth = 256;
 // Tiles between two looks for an interrupt, for each thread.
 constexpr Size kTilesPerPoll = 8;
 // A cube of this many multiply-adds still has the full speed of a threaded BLAS.
@@ -70,16 +70,16 @@ void multiply_with_eigen(const MatrixView& a, const MatrixView& b, const MatrixV
   Eigen::Map<Matrix<Real>, 0, Eigen::OuterStride<>> product(c.data<Real>(), c.rows, c.columns,
                                                             Eigen::OuterStride<>(c.stride));
   const Real sign = update.sign < 0 ? -1 : 1;
-  const Size tiles_down = ceil_div(a.rows, kTileSide);
-  const Size tiles = tiles_down * ceil_div(b.columns, kTileSide);
+  const Size tiles_down = ceil_div(a.rows, kTileWidth);
+  const Size tiles = tiles_down * ceil_div(b.columns, kTileWidth);
   const Size batch = kTilesPerPoll * host().threads;
   for (Size first = 0; first < tiles; first += batch) {
     if (first > 0) host().poll_interrupt();
     parallel_for(std::min(batch, tiles - first), [&](Size index) {
-      const Size row = (first + index) % tiles_down * kTileSide;
-      const Size column = (first + index) / tiles_down * kTileSide;
-      const Size rows = std::min(kTileSide, a.rows - row);
-      const Size columns = std::min(kTileSide, b.columns - column);
+      const Size row = (first + index) % tiles_down * kTileWidth;
+      const Size column = (first + index) / tiles_down * kTileWidth;
+      const Size rows = std::min(kTileWidth, a.rows - row);
+      const Size columns = std::min(kTileWidth, b.columns - column);
       Progress::advance(Progress::Unit::kMultiplyAdds,
                         static_cast<double>(rows * columns * a.columns));
       if (update.is_symmetric && row < column) return;

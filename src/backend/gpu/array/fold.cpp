@@ -16,7 +16,7 @@ constexpr Size kLeastBatchesPerRun = 4;
 constexpr Size kLongestRun = Size{1} << 30;
 // Work-items side by side that still read whole memory transactions.
 constexpr Size kLeastLanesAcross = 64;
-// Pairs that a lane draws before lanes share the middle side.
+// Pairs that a lane draws before lanes share the middle axis.
 constexpr Size kLeastDraws = 64;
 // No fold has a larger State.
 constexpr Size kStateBytes = 24;

@@ -42,7 +42,7 @@ void GpuBackend::transpose(const Expr& values, Size rows, Buffer& result) {
   finish_program(*this, program);
 }
 
-void GpuBackend::invert(const Expr& positions, DType type, Buffer& result) {
+void GpuBackend::scatter(const Expr& positions, DType type, Buffer& result) {
   const Program program(positions);
   const Launcher launch = prepare([&](Size group) {
     return element_kernel(*this, program,

@@ -25,7 +25,7 @@ constexpr Size kMostBatchWeight = 128;
 // Fewer tiles than compute units would take as long.
 Size tiles_within_time(GpuBackend& gpu, const Program& program, const Tiling& tiling) {
   const auto tile_work =
-      static_cast<double>((program.load().weight + kWorkOfLoad) * tiling.longest());
+      static_cast<double>((program.cost().weight + kWorkOfLoad) * tiling.longest());
   const double tiles =
       gpu.launch_work(program.uses_doubles() ? DType::kDouble : DType::kFloat) / tile_work;
   return std::max(gpu.limits().compute_units,
@@ -110,11 +110,11 @@ Size batch_length(const Program& program, Size loads) {
   const Size vectors = std::count_if(program.steps().begin(), program.steps().end(),
                                      [](const auto& step) { return step.node->reads_memory(); });
   return floor_power_of_two(std::min(loads / std::max<Size>(vectors, 1),
-                                     kMostBatchWeight / std::max<Size>(program.load().weight, 1)));
+                                     kMostBatchWeight / std::max<Size>(program.cost().weight, 1)));
 }
 
-bool gains_from_pairs(const Program& program, Size side) {
-  return side % 2 == 0 && program.is_random() && program.load().weight <= kMostBatchWeight &&
+bool gains_from_pairs(const Program& program, Size extent) {
+  return extent % 2 == 0 && program.is_random() && program.cost().weight <= kMostBatchWeight &&
          std::none_of(program.steps().begin(), program.steps().end(),
                       [](const auto& step) { return step.node->reads_memory(); });
 }

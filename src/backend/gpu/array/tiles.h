@@ -31,9 +31,9 @@ KernelSpec element_kernel(const GpuBackend& gpu, const Program& program, KernelS
 // The elements for a work-item to take at a time, to have about `loads` in flight.
 Size batch_length(const Program& program, Size loads);
 
-// Whether a work-item should take two neighbours of `side`, whose random numbers come from one
+// Whether a work-item should take two neighbours of `extent`, whose random numbers come from one
 // block.
-bool gains_from_pairs(const Program& program, Size side);
+bool gains_from_pairs(const Program& program, Size extent);
 
 // `leading`, followed by the arguments of a program that has no host vector.
 Arguments with_program(GpuBackend& gpu, Arguments leading, const Program& program);

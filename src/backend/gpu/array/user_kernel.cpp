@@ -27,13 +27,13 @@ class GpuUserKernel final : public UserKernel {
     } else {
       grid.group = choose_group(grid.items);
     }
-    for (int side = 0; side < grid.dimensions; ++side) {
-      if (!(is_given || has_barriers_) || grid.items[side] % grid.group[side] == 0) continue;
+    for (int axis = 0; axis < grid.dimensions; ++axis) {
+      if (!(is_given || has_barriers_) || grid.items[axis] % grid.group[axis] == 0) continue;
       throw Error(
           ErrorKind::kInput,
-          "`.global` (" + format_sides(grid.items, grid.dimensions) +
+          "`.global` (" + format_extents(grid.items, grid.dimensions) +
               ") must be a multiple of the group size (" +
-              format_sides(grid.group, grid.dimensions) + ")" +
+              format_extents(grid.group, grid.dimensions) + ")" +
               (is_given ? " in `.local`."
                         : ", since the kernel has barriers. `.local` sets the group size."));
     }
@@ -55,11 +55,12 @@ class GpuUserKernel final : public UserKernel {
 
   void check_group(const Grid& grid) const {
     Size items = 1;
-    for (int side = 0; side < grid.dimensions; ++side) {
-      if (grid.group[side] > limits_.group_sides[side]) {
-        refuse("takes a `.local` of at most " + format_sides(limits_.group_sides, grid.dimensions));
+    for (int axis = 0; axis < grid.dimensions; ++axis) {
+      if (grid.group[axis] > limits_.group_extents[axis]) {
+        refuse("takes a `.local` of at most " +
+               format_extents(limits_.group_extents, grid.dimensions));
       }
-      items *= grid.group[side];
+      items *= grid.group[axis];
     }
     if (items > kernel_.largest_group()) {
       refuse("runs groups of at most " + std::to_string(kernel_.largest_group()) +
@@ -67,14 +68,14 @@ class GpuUserKernel final : public UserKernel {
     }
   }
 
-  // Powers of two, the first side first, as neighbours along it read neighbouring memory.
-  [[nodiscard]] Sides choose_group(const Sides& items) const {
+  // Powers of two, the first dimension first, as neighbours along it read neighbouring memory.
+  [[nodiscard]] Extents choose_group(const Extents& items) const {
     Size left = std::min(gpu_.limits().group_size, kernel_.largest_group());
-    Sides group{};
-    for (int side = 0; side < kMostDimensions; ++side) {
-      const Size useful = has_barriers_ ? items[side] : 2 * items[side] - 1;
-      group[side] = floor_power_of_two(std::min({useful, left, limits_.group_sides[side]}));
-      left /= group[side];
+    Extents group{};
+    for (int axis = 0; axis < kMostDimensions; ++axis) {
+      const Size useful = has_barriers_ ? items[axis] : 2 * items[axis] - 1;
+      group[axis] = floor_power_of_two(std::min({useful, left, limits_.group_extents[axis]}));
+      left /= group[axis];
     }
     return group;
   }

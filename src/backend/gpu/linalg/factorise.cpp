@@ -6,8 +6,8 @@
 namespace gpubase::gpu {
 namespace {
 
-// A block of this side fits the local memory of any device.
-constexpr Size kBlockSide = 32;
+// A block of this order fits the local memory of any device.
+constexpr Size kBlockOrder = 32;
 // One group updates a whole panel for each of its columns, so a panel is narrow.
 constexpr Size kPanelWidth = 8;
 // With a work-item for each column, small groups spread over more compute units.
@@ -15,11 +15,11 @@ constexpr Size kColumnsPerGroup = 64;
 // Below this order, our own kernels are done long before a vendor's solver has loaded.
 constexpr Size kLeastVendorOrder = 256;
 
-GpuBackend::Launcher prepare_block(GpuBackend& gpu, const char* path, DType type, Size side,
+GpuBackend::Launcher prepare_block(GpuBackend& gpu, const char* path, DType type, Size width,
                                    Size most_items) {
   return gpu.prepare([&](Size group) {
     return KernelSpec{path, std::min(group, most_items),
-                      define("real", kernel_type(type)) + define({{"SIDE", side}})};
+                      define("real", kernel_type(type)) + define({{"WIDTH", width}})};
   });
 }
 
@@ -30,14 +30,14 @@ Vendor* solver_for(GpuBackend& gpu, const MatrixView& a) {
 }  // namespace
 
 bool GpuBackend::cholesky(DType type, const MatrixView& a, const Buffer& status) {
-  if (a.rows > kBlockSide) {
+  if (a.rows > kBlockOrder) {
     // The place in `status` counts from the block's corner, so only a whole matrix may report.
     Vendor* vendor = a.rows == a.stride ? solver_for(*this, a) : nullptr;
     return vendor != nullptr && stream_.run(Activity::kLibrary, "cholesky", a.bytes(type), [&] {
       return vendor->cholesky(type, a, status, pool_);
     });
   }
-  prepare_block(*this, "linalg/cholesky", type, kBlockSide, limits().group_size)(
+  prepare_block(*this, "linalg/cholesky", type, kBlockOrder, limits().group_size)(
       1, Arguments()
              .add(*a.buffer, a.offset, a.stride, static_cast<int>(a.rows))
              .moves(a.bytes(type)));
@@ -62,16 +62,16 @@ bool GpuBackend::lu(DType type, const MatrixView& a, const Pivots& pivots) {
 bool GpuBackend::solve_triangular(DType type, const Triangle& triangle, const MatrixView& b) {
   const MatrixView& t = triangle.matrix;
   const Size bytes = t.bytes(type) / 2 + 2 * b.bytes(type);
-  if (t.rows > kBlockSide) {
+  if (t.rows > kBlockOrder) {
     // Each block is a launch or two, so even a single column is slow without the vendor.
     Vendor* vendor = vendor_for(static_cast<double>(t.rows * t.rows) *
-                                static_cast<double>(std::max(b.columns, kBlockSide)));
+                                static_cast<double>(std::max(b.columns, kBlockOrder)));
     return vendor != nullptr && stream_.run(Activity::kLibrary, "solve_triangular", bytes, [&] {
       return vendor->solve_triangular(type, triangle, b);
     });
   }
   const Launcher launch =
-      prepare_block(*this, "linalg/solve_triangular", type, kBlockSide, kColumnsPerGroup);
+      prepare_block(*this, "linalg/solve_triangular", type, kBlockOrder, kColumnsPerGroup);
   const Size direction = triangle.is_lower ? 1 : -1;
   const Size start = triangle.is_lower ? 0 : t.rows - 1;
   launch(ceil_div(b.columns, launch.group_size),

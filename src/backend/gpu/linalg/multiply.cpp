@@ -11,14 +11,14 @@ namespace {
 
 // The widest load of local memory.
 constexpr Size kPackBytes = 16;
-// A result with few tiles leaves the device idle, so the shared side is split to make this many
+// A result with few tiles leaves the device idle, so the inner dimension is split to make this many
 // groups for each compute unit, but into no shorter runs than this.
 constexpr Size kGroupsPerUnit = 4;
 constexpr Size kShortestSplit = 512;
-// The kernel counts along the shared side in 32 bits.
+// The kernel counts along the inner dimension in 32 bits.
 constexpr Size kLongestSplit = Size{1} << 30;
-// Work-items across the short side of a product with a vector or a few.
-constexpr Size kThinSide = 4;
+// Work-items across the short dimension of a product with a vector or a few.
+constexpr Size kThinExtent = 4;
 
 // The macros of multiply.cl.
 struct Shape {
@@ -38,18 +38,18 @@ struct Shape {
 };
 
 Shape choose_shape(const DriverLimits& limits, Size group, DType type, Size m, Size n, Size k) {
-  Size side = 1;
-  while (4 * side * side <= group) side *= 2;
-  Shape shape{side, side, 8};
-  if (n <= kThinSide && m > side) {
-    shape = {group / kThinSide, kThinSide, 1};
-  } else if (m <= kThinSide && n > side) {
-    shape = {kThinSide, group / kThinSide, 1};
-  } else if (std::min(m, n) <= 2 * side) {
-    shape = {side, side, 1};
-  } else if (std::min(m, n) <= 4 * side ||
+  Size width = 1;
+  while (4 * width * width <= group) width *= 2;
+  Shape shape{width, width, 8};
+  if (n <= kThinExtent && m > width) {
+    shape = {group / kThinExtent, kThinExtent, 1};
+  } else if (m <= kThinExtent && n > width) {
+    shape = {kThinExtent, group / kThinExtent, 1};
+  } else if (std::min(m, n) <= 2 * width) {
+    shape = {width, width, 1};
+  } else if (std::min(m, n) <= 4 * width ||
              shape.tiles(m, n) * ceil_div(k, kShortestSplit) < limits.compute_units) {
-    shape = {side, side, 4};
+    shape = {width, width, 4};
   }
   while (shape.depth > 1 && shape.local_bytes(type) > limits.local_memory) shape.depth /= 2;
   return shape;
@@ -88,7 +88,7 @@ void multiply_by_kernel(GpuBackend& gpu, DType type, const MatrixView& a, const 
 
   const Size tiles = shape.tiles(m, n);
   const Size result_bytes = c.bytes(type);
-  // The splits' sum replaces a whole buffer. Other results come from blocks with shorter sides.
+  // The splits' sum replaces a whole buffer. Other results come from blocks with smaller extents.
   const bool may_split = update.sign == 0 && c.offset == 0 && c.stride == m;
   const Size most_splits = may_split ? gpu.pool().scratch() / result_bytes : 1;
   const Size splits_wanted =
@@ -124,7 +124,8 @@ void multiply_by_kernel(GpuBackend& gpu, DType type, const MatrixView& a, const 
   if (partials) gpu.add_partials(type, *partials, splits, m * n, *c.buffer);
 }
 
-// Only a product that replaces its result can split the shared side, so a thin one is added later.
+// Only a product that replaces its result can split the inner dimension, so a thin one is added
+// later.
 void accumulate(GpuBackend& gpu, DType type, const MatrixView& a, const MatrixView& b,
                 const MatrixView& c, Update update) {
   const bool is_thin = update.sign > 0 && c.offset == 0 && c.stride == c.rows &&
