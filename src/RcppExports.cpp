@@ -12,14 +12,14 @@ Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
 // cpp_array
-SEXP cpp_array(SEXP x, const std::string& type, SEXP device);
-RcppExport SEXP _gpubase_cpp_array(SEXP xSEXP, SEXP typeSEXP, SEXP deviceSEXP) {
+SEXP cpp_array(SEXP x, const std::string& type, SEXP device_id);
+RcppExport SEXP _gpubase_cpp_array(SEXP xSEXP, SEXP typeSEXP, SEXP device_idSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     Rcpp::traits::input_parameter< const std::string& >::type type(typeSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_array(x, type, device));
+    Rcpp::traits::input_parameter< SEXP >::type device_id(device_idSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_array(x, type, device_id));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -107,17 +107,17 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_random
-SEXP cpp_random(const std::string& name, double length, SEXP parameters, SEXP device, SEXP shape);
-RcppExport SEXP _gpubase_cpp_random(SEXP nameSEXP, SEXP lengthSEXP, SEXP parametersSEXP, SEXP deviceSEXP, SEXP shapeSEXP) {
+SEXP cpp_random(const std::string& name, double length, SEXP parameters, SEXP device_id, SEXP shape);
+RcppExport SEXP _gpubase_cpp_random(SEXP nameSEXP, SEXP lengthSEXP, SEXP parametersSEXP, SEXP device_idSEXP, SEXP shapeSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::RNGScope rcpp_rngScope_gen;
     Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
     Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
     Rcpp::traits::input_parameter< SEXP >::type parameters(parametersSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type device_id(device_idSEXP);
     Rcpp::traits::input_parameter< SEXP >::type shape(shapeSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_random(name, length, parameters, device, shape));
+    rcpp_result_gen = Rcpp::wrap(cpp_random(name, length, parameters, device_id, shape));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -239,38 +239,38 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_sum
-double cpp_sum(SEXP x, bool na_rm, SEXP device);
-RcppExport SEXP _gpubase_cpp_sum(SEXP xSEXP, SEXP na_rmSEXP, SEXP deviceSEXP) {
+double cpp_sum(SEXP x, bool na_rm, SEXP device_id);
+RcppExport SEXP _gpubase_cpp_sum(SEXP xSEXP, SEXP na_rmSEXP, SEXP device_idSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     Rcpp::traits::input_parameter< bool >::type na_rm(na_rmSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_sum(x, na_rm, device));
+    Rcpp::traits::input_parameter< SEXP >::type device_id(device_idSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sum(x, na_rm, device_id));
     return rcpp_result_gen;
 END_RCPP
 }
 // cpp_pvar
-double cpp_pvar(SEXP samples, bool na_rm, SEXP device);
-RcppExport SEXP _gpubase_cpp_pvar(SEXP samplesSEXP, SEXP na_rmSEXP, SEXP deviceSEXP) {
+double cpp_pvar(SEXP samples, bool na_rm, SEXP device_id);
+RcppExport SEXP _gpubase_cpp_pvar(SEXP samplesSEXP, SEXP na_rmSEXP, SEXP device_idSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type samples(samplesSEXP);
     Rcpp::traits::input_parameter< bool >::type na_rm(na_rmSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_pvar(samples, na_rm, device));
+    Rcpp::traits::input_parameter< SEXP >::type device_id(device_idSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_pvar(samples, na_rm, device_id));
     return rcpp_result_gen;
 END_RCPP
 }
 // cpp_summarise_parts
-SEXP cpp_summarise_parts(SEXP parts, const std::vector<int>& question, SEXP device);
-RcppExport SEXP _gpubase_cpp_summarise_parts(SEXP partsSEXP, SEXP questionSEXP, SEXP deviceSEXP) {
+SEXP cpp_summarise_parts(SEXP parts, const std::vector<int>& question, SEXP device_id);
+RcppExport SEXP _gpubase_cpp_summarise_parts(SEXP partsSEXP, SEXP questionSEXP, SEXP device_idSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type parts(partsSEXP);
     Rcpp::traits::input_parameter< const std::vector<int>& >::type question(questionSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_summarise_parts(parts, question, device));
+    Rcpp::traits::input_parameter< SEXP >::type device_id(device_idSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_summarise_parts(parts, question, device_id));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -383,8 +383,8 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_gemm
-SEXP cpp_gemm(SEXP a, SEXP b, SEXP c, double alpha, double beta, bool trans_a, bool trans_b, const Rcpp::NumericVector& extents, const std::string& type, SEXP device, SEXP attributes);
-RcppExport SEXP _gpubase_cpp_gemm(SEXP aSEXP, SEXP bSEXP, SEXP cSEXP, SEXP alphaSEXP, SEXP betaSEXP, SEXP trans_aSEXP, SEXP trans_bSEXP, SEXP extentsSEXP, SEXP typeSEXP, SEXP deviceSEXP, SEXP attributesSEXP) {
+SEXP cpp_gemm(SEXP a, SEXP b, SEXP c, double alpha, double beta, bool trans_a, bool trans_b, const Rcpp::NumericVector& extents, const std::string& type, SEXP device_id, SEXP attributes);
+RcppExport SEXP _gpubase_cpp_gemm(SEXP aSEXP, SEXP bSEXP, SEXP cSEXP, SEXP alphaSEXP, SEXP betaSEXP, SEXP trans_aSEXP, SEXP trans_bSEXP, SEXP extentsSEXP, SEXP typeSEXP, SEXP device_idSEXP, SEXP attributesSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type a(aSEXP);
@@ -396,15 +396,15 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< bool >::type trans_b(trans_bSEXP);
     Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type extents(extentsSEXP);
     Rcpp::traits::input_parameter< const std::string& >::type type(typeSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type device_id(device_idSEXP);
     Rcpp::traits::input_parameter< SEXP >::type attributes(attributesSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_gemm(a, b, c, alpha, beta, trans_a, trans_b, extents, type, device, attributes));
+    rcpp_result_gen = Rcpp::wrap(cpp_gemm(a, b, c, alpha, beta, trans_a, trans_b, extents, type, device_id, attributes));
     return rcpp_result_gen;
 END_RCPP
 }
 // cpp_sparse
-SEXP cpp_sparse(SEXP extents, SEXP starts, SEXP indices, SEXP values, const std::string& type, SEXP device);
-RcppExport SEXP _gpubase_cpp_sparse(SEXP extentsSEXP, SEXP startsSEXP, SEXP indicesSEXP, SEXP valuesSEXP, SEXP typeSEXP, SEXP deviceSEXP) {
+SEXP cpp_sparse(SEXP extents, SEXP starts, SEXP indices, SEXP values, const std::string& type, SEXP device_id);
+RcppExport SEXP _gpubase_cpp_sparse(SEXP extentsSEXP, SEXP startsSEXP, SEXP indicesSEXP, SEXP valuesSEXP, SEXP typeSEXP, SEXP device_idSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type extents(extentsSEXP);
@@ -412,20 +412,20 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type indices(indicesSEXP);
     Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
     Rcpp::traits::input_parameter< const std::string& >::type type(typeSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_sparse(extents, starts, indices, values, type, device));
+    Rcpp::traits::input_parameter< SEXP >::type device_id(device_idSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sparse(extents, starts, indices, values, type, device_id));
     return rcpp_result_gen;
 END_RCPP
 }
 // cpp_sparse_transfer
-SEXP cpp_sparse_transfer(SEXP x, const std::string& type, SEXP device);
-RcppExport SEXP _gpubase_cpp_sparse_transfer(SEXP xSEXP, SEXP typeSEXP, SEXP deviceSEXP) {
+SEXP cpp_sparse_transfer(SEXP x, const std::string& type, SEXP device_id);
+RcppExport SEXP _gpubase_cpp_sparse_transfer(SEXP xSEXP, SEXP typeSEXP, SEXP device_idSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     Rcpp::traits::input_parameter< const std::string& >::type type(typeSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_sparse_transfer(x, type, device));
+    Rcpp::traits::input_parameter< SEXP >::type device_id(device_idSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sparse_transfer(x, type, device_id));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -492,17 +492,17 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_sparse_multiply
-SEXP cpp_sparse_multiply(SEXP sparse, SEXP dense, double columns, const std::vector<bool>& transposes, SEXP device, SEXP shape);
-RcppExport SEXP _gpubase_cpp_sparse_multiply(SEXP sparseSEXP, SEXP denseSEXP, SEXP columnsSEXP, SEXP transposesSEXP, SEXP deviceSEXP, SEXP shapeSEXP) {
+SEXP cpp_sparse_multiply(SEXP sparse, SEXP dense, double columns, const std::vector<bool>& transposes, SEXP device_id, SEXP shape);
+RcppExport SEXP _gpubase_cpp_sparse_multiply(SEXP sparseSEXP, SEXP denseSEXP, SEXP columnsSEXP, SEXP transposesSEXP, SEXP device_idSEXP, SEXP shapeSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type sparse(sparseSEXP);
     Rcpp::traits::input_parameter< SEXP >::type dense(denseSEXP);
     Rcpp::traits::input_parameter< double >::type columns(columnsSEXP);
     Rcpp::traits::input_parameter< const std::vector<bool>& >::type transposes(transposesSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type device_id(device_idSEXP);
     Rcpp::traits::input_parameter< SEXP >::type shape(shapeSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_sparse_multiply(sparse, dense, columns, transposes, device, shape));
+    rcpp_result_gen = Rcpp::wrap(cpp_sparse_multiply(sparse, dense, columns, transposes, device_id, shape));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -521,39 +521,39 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_logit_data
-SEXP cpp_logit_data(SEXP source, bool intercept, SEXP device, bool must_stay);
-RcppExport SEXP _gpubase_cpp_logit_data(SEXP sourceSEXP, SEXP interceptSEXP, SEXP deviceSEXP, SEXP must_staySEXP) {
+SEXP cpp_logit_data(SEXP source, bool intercept, SEXP device_id, bool must_stay);
+RcppExport SEXP _gpubase_cpp_logit_data(SEXP sourceSEXP, SEXP interceptSEXP, SEXP device_idSEXP, SEXP must_staySEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type source(sourceSEXP);
     Rcpp::traits::input_parameter< bool >::type intercept(interceptSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type device_id(device_idSEXP);
     Rcpp::traits::input_parameter< bool >::type must_stay(must_staySEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_logit_data(source, intercept, device, must_stay));
+    rcpp_result_gen = Rcpp::wrap(cpp_logit_data(source, intercept, device_id, must_stay));
     return rcpp_result_gen;
 END_RCPP
 }
 // cpp_logit_sparse_data
-SEXP cpp_logit_sparse_data(SEXP x, SEXP vectors, bool intercept, SEXP device);
-RcppExport SEXP _gpubase_cpp_logit_sparse_data(SEXP xSEXP, SEXP vectorsSEXP, SEXP interceptSEXP, SEXP deviceSEXP) {
+SEXP cpp_logit_sparse_data(SEXP x, SEXP vectors, bool intercept, SEXP device_id);
+RcppExport SEXP _gpubase_cpp_logit_sparse_data(SEXP xSEXP, SEXP vectorsSEXP, SEXP interceptSEXP, SEXP device_idSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     Rcpp::traits::input_parameter< SEXP >::type vectors(vectorsSEXP);
     Rcpp::traits::input_parameter< bool >::type intercept(interceptSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_logit_sparse_data(x, vectors, intercept, device));
+    Rcpp::traits::input_parameter< SEXP >::type device_id(device_idSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_logit_sparse_data(x, vectors, intercept, device_id));
     return rcpp_result_gen;
 END_RCPP
 }
 // cpp_logit_rows
-SEXP cpp_logit_rows(SEXP parts, SEXP device);
-RcppExport SEXP _gpubase_cpp_logit_rows(SEXP partsSEXP, SEXP deviceSEXP) {
+SEXP cpp_logit_rows(SEXP parts, SEXP device_id);
+RcppExport SEXP _gpubase_cpp_logit_rows(SEXP partsSEXP, SEXP device_idSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type parts(partsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_logit_rows(parts, device));
+    Rcpp::traits::input_parameter< SEXP >::type device_id(device_idSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_logit_rows(parts, device_id));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -739,18 +739,18 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_build_kernel
-SEXP cpp_build_kernel(const std::string& device, const std::string& name, const std::string& source, const std::string& entry, bool has_barriers, const Rcpp::List& parameters, SEXP group);
-RcppExport SEXP _gpubase_cpp_build_kernel(SEXP deviceSEXP, SEXP nameSEXP, SEXP sourceSEXP, SEXP entrySEXP, SEXP has_barriersSEXP, SEXP parametersSEXP, SEXP groupSEXP) {
+SEXP cpp_build_kernel(const std::string& device_id, const std::string& name, const std::string& source, const std::string& entry, bool has_barriers, const Rcpp::List& parameters, SEXP group);
+RcppExport SEXP _gpubase_cpp_build_kernel(SEXP device_idSEXP, SEXP nameSEXP, SEXP sourceSEXP, SEXP entrySEXP, SEXP has_barriersSEXP, SEXP parametersSEXP, SEXP groupSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type device_id(device_idSEXP);
     Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
     Rcpp::traits::input_parameter< const std::string& >::type source(sourceSEXP);
     Rcpp::traits::input_parameter< const std::string& >::type entry(entrySEXP);
     Rcpp::traits::input_parameter< bool >::type has_barriers(has_barriersSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type parameters(parametersSEXP);
     Rcpp::traits::input_parameter< SEXP >::type group(groupSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_build_kernel(device, name, source, entry, has_barriers, parameters, group));
+    rcpp_result_gen = Rcpp::wrap(cpp_build_kernel(device_id, name, source, entry, has_barriers, parameters, group));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -768,13 +768,13 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_choose_device
-std::string cpp_choose_device(SEXP device, SEXP arguments);
-RcppExport SEXP _gpubase_cpp_choose_device(SEXP deviceSEXP, SEXP argumentsSEXP) {
+std::string cpp_choose_device(SEXP device_id, SEXP arguments);
+RcppExport SEXP _gpubase_cpp_choose_device(SEXP device_idSEXP, SEXP argumentsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type device(deviceSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type device_id(device_idSEXP);
     Rcpp::traits::input_parameter< SEXP >::type arguments(argumentsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_choose_device(device, arguments));
+    rcpp_result_gen = Rcpp::wrap(cpp_choose_device(device_id, arguments));
     return rcpp_result_gen;
 END_RCPP
 }

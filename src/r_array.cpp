@@ -35,7 +35,7 @@ void* writable(SEXP vector) {
   return TYPEOF(vector) == REALSXP ? static_cast<void*>(REAL(vector)) : INTEGER(vector);
 }
 
-[[noreturn]] void throw_elsewhere(const Backend& own, const char* reason, const Backend& wanted) {
+[[noreturn]] void throw_elsewhere(const Device& own, const char* reason, const Device& wanted) {
   const std::string id = in_quotes(wanted.info().id);
   throw Error(ErrorKind::kInput, "An array is on " + in_quotes(own.info().id) + ", but " + reason +
                                      id + ". Move it with `gpu_array(x, device = " + id + ")`.");
@@ -79,11 +79,11 @@ SEXP shape_of(SEXP object) {
 
 Array array_of(SEXP object) {
   const Held& held = held_in(object);
-  return store(*held.backend, held.values);
+  return store(*held.device, held.values);
 }
 
 // Every operation makes one, so this avoids R_do_new_object(), which copies the whole prototype.
-SEXP make_object(Backend& backend, Expr values, SEXP shape) {
+SEXP make_object(Device& device, Expr values, SEXP shape) {
   static SEXP prototype = preserved(R_do_new_object(R_getClassDef("gpu_array")));
   static SEXP no_shape = preserved(Rf_allocVector(VECSXP, 0));
   static SEXP slots[] = {Rf_install("type"), Rf_install("length"), Rf_install("attributes"),
@@ -93,12 +93,12 @@ SEXP make_object(Backend& backend, Expr values, SEXP shape) {
   set_slot(object, slots[1], Rf_ScalarReal(static_cast<double>(values->length)));
   set_slot(object, slots[2], Rf_xlength(shape) == 0 ? no_shape : shape);
   set_slot(object, slots[3], next_id());
-  set_slot(object, slots[4], make_handle({&backend, std::move(values)}));
+  set_slot(object, slots[4], make_handle({&device, std::move(values)}));
   return object;
 }
 
 SEXP make_object(const Array& array, SEXP shape) {
-  return make_object(*array.backend, array.expression(), shape);
+  return make_object(*array.device, array.expression(), shape);
 }
 
 DType vector_type(SEXP vector) {
@@ -150,46 +150,47 @@ Expr expression_of(SEXP x) {
   return host_vector(data, type, XLENGTH(x));
 }
 
-Expr operand_of(Backend& backend, SEXP x) {
+Expr operand_of(Device& device, SEXP x) {
   if (is_array(x)) return held_in(x).values;
   const DType type = vector_type(x);
   if (XLENGTH(x) == 1) return scalar(type == DType::kRaw ? RAW(x)[0] : Rf_asReal(x), type);
-  return store(backend, expression_of(x)).expression();
+  return store(device, expression_of(x)).expression();
 }
 
-std::vector<Expr> operands_of(Backend& backend, const std::vector<SEXP>& arguments) {
+std::vector<Expr> operands_of(Device& device, const std::vector<SEXP>& arguments) {
   std::vector<Expr> operands;
   operands.reserve(arguments.size());
-  for (SEXP argument : arguments) operands.push_back(operand_of(backend, argument));
+  for (SEXP argument : arguments) operands.push_back(operand_of(device, argument));
   return operands;
 }
 
-Backend& choose_backend(SEXP device, const std::vector<SEXP>& arguments) {
-  Backend* chosen = device == R_NilValue ? nullptr : &open_device(Rcpp::as<std::string>(device));
+Device& choose_device(SEXP device_id, const std::vector<SEXP>& arguments) {
+  Device* chosen =
+      device_id == R_NilValue ? nullptr : &open_device(Rcpp::as<std::string>(device_id));
   for (SEXP argument : arguments) {
     if (!is_array(argument)) continue;
-    Backend* own = held_in(argument).backend;
+    Device* own = held_in(argument).device;
     if (chosen != nullptr && own != chosen) {
-      throw_elsewhere(*own, device == R_NilValue ? "another is on " : "`device` is ", *chosen);
+      throw_elsewhere(*own, device_id == R_NilValue ? "another is on " : "`device` is ", *chosen);
     }
     chosen = own;
   }
   return chosen != nullptr ? *chosen : open_device(default_device());
 }
 
-Team choose_team(SEXP device, const std::vector<SEXP>& arguments) {
-  if (Rf_xlength(device) <= 1) return {&choose_backend(device, arguments)};
+Team choose_team(SEXP device_id, const std::vector<SEXP>& arguments) {
+  if (Rf_xlength(device_id) <= 1) return {&choose_device(device_id, arguments)};
   if (std::any_of(arguments.begin(), arguments.end(), is_array)) {
     throw Error(ErrorKind::kInput,
                 "A gpu_array is on one device, so `device` cannot name several. Give R values.");
   }
   Team team;
-  for (const std::string& id : Rcpp::as<std::vector<std::string>>(device)) {
-    Backend* backend = &open_device(id);
-    if (std::count(team.begin(), team.end(), backend) > 0) {
+  for (const std::string& id : Rcpp::as<std::vector<std::string>>(device_id)) {
+    Device* device = &open_device(id);
+    if (std::count(team.begin(), team.end(), device) > 0) {
       throw Error(ErrorKind::kInput, "`device` names " + in_quotes(id) + " twice.");
     }
-    team.push_back(backend);
+    team.push_back(device);
   }
   return team;
 }
@@ -199,7 +200,7 @@ SEXP download(const Array& array, Size first, Size count) {
   const Rcpp::Shield<SEXP> values(allocate_vector(kTypes[static_cast<int>(array.type)], count));
   const DType type = vector_type(values);
   prepare_pages(writable(values), count * size_of(type));
-  array.backend->download(writable(values), type, *array.buffer, array.type, first, count);
+  array.device->download(writable(values), type, *array.buffer, array.type, first, count);
   return values;
 }
 
@@ -208,12 +209,12 @@ SEXP download(const Array& array, Size first, Size count) {
 using namespace gpubase;
 
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_array(SEXP x, const std::string& type, SEXP device) {
+SEXP cpp_array(SEXP x, const std::string& type, SEXP device_id) {
   return r::guarded([&] {
-    Backend& backend = r::choose_backend(device, {device == R_NilValue ? x : R_NilValue});
+    Device& device = r::choose_device(device_id, {device_id == R_NilValue ? x : R_NilValue});
     const DType wanted = r::parse_type(type);
-    return r::make_object(r::is_array(x) ? transfer(r::array_of(x), backend, wanted)
-                                         : store(backend, cast(r::expression_of(x), wanted)));
+    return r::make_object(r::is_array(x) ? transfer(r::array_of(x), device, wanted)
+                                         : store(device, cast(r::expression_of(x), wanted)));
   });
 }
 
@@ -230,7 +231,7 @@ SEXP cpp_array_values(SEXP x, double first, double count) {
 
 // [[Rcpp::export(rng = false)]]
 std::string cpp_array_device(SEXP x) {
-  return r::guarded([&] { return r::held_in(x).backend->info().id; });
+  return r::guarded([&] { return r::held_in(x).device->info().id; });
 }
 
 // False if one of them is no device array.
@@ -239,7 +240,7 @@ bool cpp_wait_for(SEXP arrays) {
   return r::guarded([&] {
     for (SEXP x : r::elements_of(arrays)) {
       if (!r::is_our_array(x)) return false;
-      r::array_of(x).backend->wait();
+      r::array_of(x).device->wait();
     }
     return true;
   });

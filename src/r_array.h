@@ -20,7 +20,7 @@ SEXP shape_of(SEXP object);
 // Computes the values if they are pending.
 Array array_of(SEXP object);
 // `shape` is a list of dim, dimnames and names, or NULL.
-SEXP make_object(Backend& backend, Expr values, SEXP shape = R_NilValue);
+SEXP make_object(Device& device, Expr values, SEXP shape = R_NilValue);
 SEXP make_object(const Array& array, SEXP shape = R_NilValue);
 
 DType vector_type(SEXP vector);
@@ -32,14 +32,14 @@ Size to_size(double number);
 Expr expression_of(SEXP x);
 
 // The same, to outlive the call: one R number is a scalar, and more are copied to the device.
-Expr operand_of(Backend& backend, SEXP x);
-std::vector<Expr> operands_of(Backend& backend, const std::vector<SEXP>& arguments);
+Expr operand_of(Device& device, SEXP x);
+std::vector<Expr> operands_of(Device& device, const std::vector<SEXP>& arguments);
 
 // The device that `device` names, else that of the arrays among the arguments, else the default.
-Backend& choose_backend(SEXP device, const std::vector<SEXP>& arguments);
+Device& choose_device(SEXP device_id, const std::vector<SEXP>& arguments);
 
 // The same where `device` may name several, which then share values from R's memory.
-Team choose_team(SEXP device, const std::vector<SEXP>& arguments);
+Team choose_team(SEXP device_id, const std::vector<SEXP>& arguments);
 
 std::vector<SEXP> elements_of(SEXP list);
 

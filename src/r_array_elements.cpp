@@ -13,8 +13,8 @@ namespace {
 constexpr R_xlen_t kOwnAttributes = 6;
 
 SEXP apply_to(std::string_view name, const std::vector<SEXP>& arguments, SEXP shape) {
-  Backend& backend = r::choose_backend(R_NilValue, arguments);
-  return r::make_object(backend, apply(backend, name, r::operands_of(backend, arguments)), shape);
+  Device& device = r::choose_device(R_NilValue, arguments);
+  return r::make_object(device, apply(device, name, r::operands_of(device, arguments)), shape);
 }
 
 bool is_bare_array(SEXP x, SEXP attributes) {
@@ -60,7 +60,7 @@ SEXP cpp_apply_if_alike(const std::string& name, SEXP a, SEXP b, SEXP a_attribut
 SEXP cpp_coerce(SEXP x, const std::string& type, SEXP shape) {
   return r::guarded([&] {
     const r::Held& held = r::held_in(x);
-    return r::make_object(*held.backend, coerce(*held.backend, held.values, r::parse_type(type)),
+    return r::make_object(*held.device, coerce(*held.device, held.values, r::parse_type(type)),
                           shape);
   });
 }
@@ -69,33 +69,34 @@ SEXP cpp_coerce(SEXP x, const std::string& type, SEXP shape) {
 SEXP cpp_counter(SEXP like, double length, double each, double cycle) {
   return r::guarded([&] {
     const Counter steps{std::max<Size>(r::to_size(each), 1), r::to_size(cycle)};
-    return r::make_object(*r::held_in(like).backend, counter(r::to_size(length), steps));
+    return r::make_object(*r::held_in(like).device, counter(r::to_size(length), steps));
   });
 }
 
 // `name` is a row of array/ops/random.cpp, and `parameters` may have arrays that choose the device.
 // [[Rcpp::export]]
-SEXP cpp_random(const std::string& name, double length, SEXP parameters, SEXP device, SEXP shape) {
+SEXP cpp_random(const std::string& name, double length, SEXP parameters, SEXP device_id,
+                SEXP shape) {
   return r::guarded([&] {
-    Backend& backend = r::choose_backend(device, r::elements_of(parameters));
+    Device& device = r::choose_device(device_id, r::elements_of(parameters));
     // As sample.int(2^51, 1), which takes four times as long.
     const double seed = R_unif_index(0x1p51) + 1;
-    Expr values = apply(backend, name, {scalar(seed, DType::kIndex), counter(r::to_size(length))});
-    if (values->type == DType::kDouble) require_doubles(backend);
-    return r::make_object(backend, std::move(values), shape);
+    Expr values = apply(device, name, {scalar(seed, DType::kIndex), counter(r::to_size(length))});
+    if (values->type == DType::kDouble) require_doubles(device);
+    return r::make_object(device, std::move(values), shape);
   });
 }
 
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_take(SEXP x, SEXP positions) {
   return r::guarded([&] {
-    Backend& backend = r::choose_backend(R_NilValue, {x, positions});
-    return r::make_object(
-        backend, take(backend, r::operand_of(backend, x), r::operand_of(backend, positions)));
+    Device& device = r::choose_device(R_NilValue, {x, positions});
+    return r::make_object(device,
+                          take(device, r::operand_of(device, x), r::operand_of(device, positions)));
   });
 }
 
 // [[Rcpp::export(rng = false)]]
 bool cpp_has_doubles(SEXP x) {
-  return r::guarded([&] { return r::held_in(x).backend->info().has_doubles; });
+  return r::guarded([&] { return r::held_in(x).device->info().has_doubles; });
 }

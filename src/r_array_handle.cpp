@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "array/saved_array.h"
+#include "linalg/saved_sparse.h"
 #include "runtime/registry.h"
 
 namespace gpubase::r {
@@ -20,7 +21,7 @@ Size size_when_saved(const Held& held) {
 }
 Size size_when_saved(const Sparse& matrix) { return saved_size(matrix); }
 
-void save(const Held& held, Rbyte* bytes) { save_array(store(*held.backend, held.values), bytes); }
+void save(const Held& held, Rbyte* bytes) { save_array(store(*held.device, held.values), bytes); }
 void save(const Sparse& matrix, Rbyte* bytes) { save_sparse(matrix, bytes); }
 
 template <class Value>
@@ -120,7 +121,7 @@ SEXP make_handle(Sparse matrix) { return Handle<Sparse>::make(std::move(matrix))
 const Held& held_by(SEXP handle) {
   return Handle<Held>::open(handle, [](const Rbyte* bytes, Size size) {
     const Array array = load_array(bytes, size);
-    return Held{array.backend, array.expression()};
+    return Held{array.device, array.expression()};
   });
 }
 

@@ -8,7 +8,7 @@ namespace gpubase::r {
 
 // An array whose values may be pending.
 struct Held {
-  Backend* backend;
+  Device* device;
   Expr values;
 };
 

@@ -53,35 +53,35 @@ std::vector<Sample> samples_of(const std::vector<SEXP>& arguments) {
   return samples;
 }
 
-Team team_for(SEXP device, const std::vector<SEXP>& arguments) {
+Team team_for(SEXP device_id, const std::vector<SEXP>& arguments) {
   return std::all_of(arguments.begin(), arguments.end(), is_remote)
              ? Team{}
-             : r::choose_team(device, arguments);
+             : r::choose_team(device_id, arguments);
 }
 
 }  // namespace
 
 // [[Rcpp::export(rng = false)]]
-double cpp_sum(SEXP x, bool na_rm, SEXP device) {
-  return r::guarded([&] { return sum(team_for(device, {x}), sample_of(x), na_rm); });
+double cpp_sum(SEXP x, bool na_rm, SEXP device_id) {
+  return r::guarded([&] { return sum(team_for(device_id, {x}), sample_of(x), na_rm); });
 }
 
 // [[Rcpp::export(rng = false)]]
-double cpp_pvar(SEXP samples, bool na_rm, SEXP device) {
+double cpp_pvar(SEXP samples, bool na_rm, SEXP device_id) {
   return r::guarded([&] {
     const std::vector<SEXP> arguments = r::elements_of(samples);
-    return pooled_variance(team_for(device, arguments), samples_of(arguments), na_rm);
+    return pooled_variance(team_for(device_id, arguments), samples_of(arguments), na_rm);
   });
 }
 
 // A worker's answer for its parts of one sample.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_summarise_parts(SEXP parts, const std::vector<int>& question, SEXP device) {
+SEXP cpp_summarise_parts(SEXP parts, const std::vector<int>& question, SEXP device_id) {
   return r::guarded([&] {
     const Measure measure{static_cast<Statistic>(question.at(0)), question.at(1)};
     Partial all;
     for (SEXP part : r::elements_of(parts)) {
-      all.merge(summarise(r::choose_team(device, {part}), {sample_of(part)}, measure));
+      all.merge(summarise(r::choose_team(device_id, {part}), {sample_of(part)}, measure));
     }
     return r::to_r(all);
   });
@@ -92,7 +92,8 @@ SEXP cpp_summarise_parts(SEXP parts, const std::vector<int>& question, SEXP devi
 std::vector<double> cpp_extremes(SEXP x) {
   return r::guarded([&] {
     const r::Held& held = r::held_in(x);
-    const Summary summary = held.backend->reduce({{held.values, Statistic::kRange}}).front();
+    const Summary summary =
+        held.device->arrays().reduce({{held.values, Statistic::kRange}}).front();
     std::vector<double> values;
     if (summary.least <= summary.greatest) values = {summary.least, summary.greatest};
     if ((summary.missing & kSawNan) != 0) values.push_back(R_NaN);

@@ -17,7 +17,7 @@ void require_matrix(const Node& values, DType type, Size rows, Size columns) {
 Array copy_square(SEXP x, Size order) {
   const r::Held& held = r::held_in(x);
   require_matrix(*held.values, held.values->type, order, order);
-  return copy(*held.backend, held.values);
+  return copy(*held.device, held.values);
 }
 
 }  // namespace
@@ -28,8 +28,8 @@ Rcpp::List cpp_cholesky(SEXP x, int order) {
   return r::guarded([&] {
     const r::Held& held = r::held_in(x);
     require_matrix(*held.values, held.values->type, order, order);
-    const Array matrix = allocate_array(*held.backend, held.values->type, held.values->length);
-    held.backend->transpose(held.values, order, *matrix.buffer);
+    const Array matrix = allocate_array(*held.device, held.values->type, held.values->length);
+    held.device->arrays().transpose(held.values, order, *matrix.buffer);
     const auto failed_at = static_cast<int>(factorise_cholesky(matrix, order));
     const Rcpp::Shield<SEXP> lower(r::make_object(matrix));
     return Rcpp::List::create(Rcpp::_["lower"] = static_cast<SEXP>(lower),
@@ -53,15 +53,15 @@ Rcpp::List cpp_lu(SEXP x, int order) {
 SEXP cpp_solve_triangular(SEXP triangle, SEXP b, int order, bool is_lower, bool transposed,
                           bool is_unit) {
   return r::guarded([&] {
-    Backend& backend = r::choose_backend(R_NilValue, {triangle, b});
+    Device& device = r::choose_device(R_NilValue, {triangle, b});
     const Array matrix = r::array_of(triangle);
     const Expr right = r::expression_of(b);
     require_matrix(*matrix.expression(), matrix.type, order, order);
     const Size columns = right->length / order;
     require_matrix(*right, matrix.type, order, columns);
-    const Array result = copy(backend, right);
+    const Array result = copy(device, right);
     const MatrixView stored = MatrixView::dense(*matrix.buffer, order, order);
-    solve_triangular(backend, matrix.type,
+    solve_triangular(device, matrix.type,
                      {transposed ? stored.transpose() : stored, is_lower != transposed, is_unit},
                      MatrixView::dense(*result.buffer, order, columns));
     return r::make_object(result);
@@ -77,10 +77,10 @@ SEXP cpp_half_gram(SEXP x, double rows, double columns, bool of_rows) {
         MatrixView::dense(*matrix.buffer, r::to_size(rows), r::to_size(columns));
     require_matrix(*matrix.expression(), matrix.type, stored.rows, stored.columns);
     const MatrixView left = of_rows ? stored : stored.transpose();
-    const Array result = allocate_array(*matrix.backend, matrix.type, left.rows * left.rows);
-    matrix.backend->multiply(matrix.type, left, left.transpose(),
-                             MatrixView::dense(*result.buffer, left.rows, left.rows),
-                             {false, true});
+    const Array result = allocate_array(*matrix.device, matrix.type, left.rows * left.rows);
+    matrix.device->linalg().multiply(matrix.type, left, left.transpose(),
+                                     MatrixView::dense(*result.buffer, left.rows, left.rows),
+                                     {false, true});
     return r::make_object(result);
   });
 }

@@ -16,10 +16,10 @@ void require_length(const Expr& values, Size length) {
 // `extents` is m, n and k.
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_gemm(SEXP a, SEXP b, SEXP c, double alpha, double beta, bool trans_a, bool trans_b,
-              const Rcpp::NumericVector& extents, const std::string& type, SEXP device,
+              const Rcpp::NumericVector& extents, const std::string& type, SEXP device_id,
               SEXP attributes) {
   return r::guarded([&]() -> SEXP {
-    const Team team = r::choose_team(device, {a, b, c});
+    const Team team = r::choose_team(device_id, {a, b, c});
     const Expr left = r::expression_of(a);
     const Product product{r::parse_type(type),
                           static_cast<Size>(extents[0]),

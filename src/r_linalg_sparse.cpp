@@ -13,15 +13,15 @@ const Sparse& r::sparse_in(SEXP object) {
   return sparse_held_by(Rf_getAttrib(object, slot));
 }
 
-Backend& r::backend_of(const Sparse& matrix, SEXP device, const std::vector<SEXP>& others) {
-  Backend& own = *matrix.backend;
+Device& r::device_of(const Sparse& matrix, SEXP device_id, const std::vector<SEXP>& others) {
+  Device& own = *matrix.device;
   const std::string id = in_quotes(own.info().id);
-  if (device != R_NilValue && &r::choose_backend(device, {}) != &own) {
+  if (device_id != R_NilValue && &r::choose_device(device_id, {}) != &own) {
     throw Error(ErrorKind::kInput, "The sparse matrix is on " + id +
                                        ", but `device` is another. Move it with `gpu_sparse()`.");
   }
   const auto is_elsewhere = [&](SEXP other) {
-    return r::is_array(other) && r::held_in(other).backend != &own;
+    return r::is_array(other) && r::held_in(other).device != &own;
   };
   if (std::any_of(others.begin(), others.end(), is_elsewhere)) {
     throw Error(ErrorKind::kInput,
@@ -44,12 +44,12 @@ SEXP make_sparse(const Sparse& matrix) {
   return object;
 }
 
-Array dense_operand(Backend& backend, SEXP x, DType type, Size length) {
+Array dense_operand(Device& device, SEXP x, DType type, Size length) {
   const Expr values = r::expression_of(x);
   if (values->length != length) {
     throw Error(ErrorKind::kInput, "A matrix's dimensions do not match its length.");
   }
-  return store(backend, cast(values, type));
+  return store(device, cast(values, type));
 }
 
 MatrixView dense_view(const Array& array, Size rows, Size columns, bool is_transposed) {
@@ -70,7 +70,7 @@ Rcpp::List describe(const Flaw& flaw) {
 // The slots of a dgCMatrix, whose types R has checked. Returns NULL if they are not valid.
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_sparse(SEXP extents, SEXP starts, SEXP indices, SEXP values, const std::string& type,
-                SEXP device) {
+                SEXP device_id) {
   return r::guarded([&] {
     const auto data = [](SEXP x) { return r::expression_of(x)->source.host; };
     const Size rows = INTEGER(extents)[0];
@@ -87,22 +87,22 @@ SEXP cpp_sparse(SEXP extents, SEXP starts, SEXP indices, SEXP values, const std:
       return R_NilValue;
     }
     return make_sparse(
-        upload_sparse(r::choose_backend(device, {}), by_columns, r::parse_type(type)));
+        upload_sparse(r::choose_device(device_id, {}), by_columns, r::parse_type(type)));
   });
 }
 
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_sparse_transfer(SEXP x, const std::string& type, SEXP device) {
+SEXP cpp_sparse_transfer(SEXP x, const std::string& type, SEXP device_id) {
   return r::guarded([&] {
     const Sparse& matrix = r::sparse_in(x);
-    Backend& to = device == R_NilValue ? *matrix.backend : r::choose_backend(device, {});
+    Device& to = device_id == R_NilValue ? *matrix.device : r::choose_device(device_id, {});
     return make_sparse(transfer(matrix, to, r::parse_type(type)));
   });
 }
 
 // [[Rcpp::export(rng = false)]]
 std::string cpp_sparse_device(SEXP x) {
-  return r::guarded([&] { return r::sparse_in(x).backend->info().id; });
+  return r::guarded([&] { return r::sparse_in(x).device->info().id; });
 }
 
 // Frees the device's memory at once, for a matrix that no user has seen.
@@ -123,7 +123,7 @@ Rcpp::List cpp_sparse_parts(SEXP x) {
     const Sparse& matrix = r::sparse_in(x);
     const Compressed& form = matrix.by_columns;
     const auto part = [&](const SharedBuffer& buffer, DType type, Size length) {
-      return Rcpp::RObject(r::make_object({matrix.backend, buffer, type, length}));
+      return Rcpp::RObject(r::make_object({matrix.device, buffer, type, length}));
     };
     return Rcpp::List::create(Named("p") = part(form.starts, DType::kInteger, form.rows + 1),
                               Named("i") = part(form.indices, DType::kInteger, form.entries),
@@ -136,12 +136,12 @@ Rcpp::List cpp_sparse_parts(SEXP x) {
 SEXP cpp_sparse_combine(SEXP x, const std::string& name, SEXP operands) {
   return r::guarded([&] {
     const Sparse& matrix = r::sparse_in(x);
-    Backend& backend = r::backend_of(matrix, R_NilValue, {operands});
+    Device& device = r::device_of(matrix, R_NilValue, {operands});
     return make_sparse(combine_by_rows(
         matrix, name,
         !r::is_array(operands) && XLENGTH(operands) == 1
             ? cast(scalar(Rf_asReal(operands)), matrix.type())
-            : dense_operand(backend, operands, matrix.type(), matrix.rows()).expression()));
+            : dense_operand(device, operands, matrix.type(), matrix.rows()).expression()));
   });
 }
 
@@ -154,15 +154,15 @@ SEXP cpp_sparse_replace_missing(SEXP x, bool counts) {
 // those two and of the result whether each is transposed.
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_sparse_multiply(SEXP sparse, SEXP dense, double columns,
-                         const std::vector<bool>& transposes, SEXP device, SEXP shape) {
+                         const std::vector<bool>& transposes, SEXP device_id, SEXP shape) {
   return r::guarded([&] {
     const Sparse& matrix = r::sparse_in(sparse);
-    Backend& backend = r::backend_of(matrix, device, {dense});
+    Device& device = r::device_of(matrix, device_id, {dense});
     const Compressed& a = transposes.at(0) ? matrix.by_columns : matrix.by_rows;
     const Size count = r::to_size(columns);
-    const Array b = dense_operand(backend, dense, a.type, a.columns * count);
-    const Array c = allocate_array(backend, a.type, a.rows * count);
-    multiply_sparse(backend, a, dense_view(b, a.columns, count, transposes.at(1)),
+    const Array b = dense_operand(device, dense, a.type, a.columns * count);
+    const Array c = allocate_array(device, a.type, a.rows * count);
+    multiply_sparse(device, a, dense_view(b, a.columns, count, transposes.at(1)),
                     dense_view(c, a.rows, count, transposes.at(2)));
     return r::make_object(c, shape);
   });
@@ -177,14 +177,14 @@ Rcpp::List cpp_sparse_solve(SEXP sparse, SEXP dense, double columns, double tole
     using Outcome = ConjugateRun::Outcome;
     constexpr const char* kOutcomes[] = {"converged", "indefinite", "out_of_steps", "stalled"};
     const Sparse& given = r::sparse_in(sparse);
-    Backend& backend = r::backend_of(given, R_NilValue, {dense});
-    const Sparse a = transfer(given, backend, r::array_of(dense).type);
+    Device& device = r::device_of(given, R_NilValue, {dense});
+    const Sparse a = transfer(given, device, r::array_of(dense).type);
     const Size order = a.rows();
-    const Array b = dense_operand(backend, dense, a.type(), a.columns() * r::to_size(columns));
+    const Array b = dense_operand(device, dense, a.type(), a.columns() * r::to_size(columns));
     if (order != a.columns()) throw Error(ErrorKind::kInput, "`a` must be square.");
     if (const std::optional<Flaw> flaw = find_flaw(given)) return describe(*flaw);
 
-    const Array solution = allocate_array(backend, a.type(), b.length);
+    const Array solution = allocate_array(device, a.type(), b.length);
     ConjugateRun worst;
     bool has_failed = false;
     for (Size first = 0; first < b.length && !has_failed; first += order) {

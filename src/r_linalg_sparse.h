@@ -10,6 +10,6 @@ namespace gpubase::r {
 const Sparse& sparse_in(SEXP object);
 
 // The matrix's own, after checking that `device` and the arrays among `others` agree.
-Backend& backend_of(const Sparse& matrix, SEXP device, const std::vector<SEXP>& others);
+Device& device_of(const Sparse& matrix, SEXP device_id, const std::vector<SEXP>& others);
 
 }  // namespace gpubase::r

@@ -64,7 +64,7 @@ SEXP or_unusable(const Work& work) {
 }
 
 // Each of `parts` is a list of x, y, weights, offset and the numbers of rows and columns.
-std::unique_ptr<Rows> place(SEXP parts, SEXP device, bool must_stay) {
+std::unique_ptr<Rows> place(SEXP parts, SEXP device_id, bool must_stay) {
   std::vector<LogitInput> inputs;
   std::vector<SEXP> all;
   for (SEXP part : r::elements_of(parts)) {
@@ -74,7 +74,7 @@ std::unique_ptr<Rows> place(SEXP parts, SEXP device, bool must_stay) {
                       r::expression_of(given[2]), r::expression_of(given[3])});
     all.insert(all.end(), given.begin(), given.end());
   }
-  return place_rows(r::choose_team(device, all), inputs, must_stay);
+  return place_rows(r::choose_team(device_id, all), inputs, must_stay);
 }
 
 }  // namespace
@@ -83,10 +83,10 @@ std::unique_ptr<Rows> place(SEXP parts, SEXP device, bool must_stay) {
 // handle, or with the place of an unusable value. The handle protects the source, which is read in
 // place.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_logit_data(SEXP source, bool intercept, SEXP device, bool must_stay) {
+SEXP cpp_logit_data(SEXP source, bool intercept, SEXP device_id, bool must_stay) {
   return or_unusable([&] {
     std::unique_ptr<Rows> rows = TYPEOF(source) == CLOSXP ? std::make_unique<RemoteRows>(source)
-                                                          : place(source, device, must_stay);
+                                                          : place(source, device_id, must_stay);
     return describe(
         Rcpp::XPtr<LogitData>(new LogitData(std::move(rows), intercept), true, R_NilValue, source));
   });
@@ -94,11 +94,11 @@ SEXP cpp_logit_data(SEXP source, bool intercept, SEXP device, bool must_stay) {
 
 // The same for a gpu_sparse, and a list of y, weights and offset.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_logit_sparse_data(SEXP x, SEXP vectors, bool intercept, SEXP device) {
+SEXP cpp_logit_sparse_data(SEXP x, SEXP vectors, bool intercept, SEXP device_id) {
   return or_unusable([&] {
     const Sparse& design = r::sparse_in(x);
     const std::vector<SEXP> given = r::elements_of(vectors);
-    r::backend_of(design, device, given);
+    r::device_of(design, device_id, given);
     auto rows = std::make_unique<SparseDesign>(design, r::expression_of(given.at(0)),
                                                r::expression_of(given.at(1)),
                                                r::expression_of(given.at(2)));
@@ -108,9 +108,9 @@ SEXP cpp_logit_sparse_data(SEXP x, SEXP vectors, bool intercept, SEXP device) {
 
 // A worker's parts.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_logit_rows(SEXP parts, SEXP device) {
+SEXP cpp_logit_rows(SEXP parts, SEXP device_id) {
   return r::guarded([&]() -> SEXP {
-    return Rcpp::XPtr<Rows>(place(parts, device, false).release(), true, R_NilValue, parts);
+    return Rcpp::XPtr<Rows>(place(parts, device_id, false).release(), true, R_NilValue, parts);
   });
 }
 

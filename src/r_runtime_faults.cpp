@@ -20,7 +20,7 @@ double cpp_unreleased_blocks() { return static_cast<double>(gpu::fault_plan().bl
 // [[Rcpp::export(rng = false)]]
 void cpp_forget_kernels(const std::string& id) {
   r::guarded([&] {
-    auto& gpu = dynamic_cast<gpu::GpuBackend&>(open_device(id));
+    auto& gpu = dynamic_cast<gpu::GpuDevice&>(open_device(id));
     gpu.wait();
     gpu.kernels().clear();
   });

@@ -14,7 +14,7 @@ namespace {
 constexpr double kLongestExtent = 0x1p31 - 1024;
 
 struct Built {
-  Backend* backend;
+  Device* device;
   std::unique_ptr<UserKernel> kernel;
   std::vector<Parameter> parameters;
   // From `reqd_work_group_size`, or all 0.
@@ -89,7 +89,7 @@ Grid parse_grid(SEXP global, SEXP local, Size first_output, const Extents& requi
 SEXP output_like(SEXP given, const Parameter& parameter, Array output) {
   if (parameter.type->decode != nullptr) {
     output =
-        decode_output(parameter, output, r::is_array(given) ? *output.backend : open_device("cpu"));
+        decode_output(parameter, output, r::is_array(given) ? *output.device : open_device("cpu"));
   }
   if (r::is_array(given)) return r::make_object(output, r::shape_of(given));
   const Rcpp::Shield<SEXP> values(r::download(output, 0, output.length));
@@ -127,7 +127,7 @@ SEXP launch(const Built& built, const std::vector<SEXP>& given, SEXP global, SEX
     } else if (parameter.role == Role::kLocal) {
       local_total += local_bytes(parameter, *values[i]);
     } else {
-      check_pointer(*built.backend, parameter, values[i]);
+      check_pointer(*built.device, parameter, values[i]);
     }
     if (parameter.role == Role::kOutput) outputs.push_back(i);
   }
@@ -145,7 +145,7 @@ SEXP launch(const Built& built, const std::vector<SEXP>& given, SEXP global, SEX
     } else if (parameter.role == Role::kLocal) {
       arguments.add_local(local_bytes(parameter, *values[i]));
     } else {
-      bound[i] = bind_pointer(*built.backend, parameter, values[i]);
+      bound[i] = bind_pointer(*built.device, parameter, values[i]);
       arguments.add(*bound[i].buffer).moves(bound[i].length * size_of(bound[i].type));
     }
   }
@@ -158,19 +158,19 @@ SEXP launch(const Built& built, const std::vector<SEXP>& given, SEXP global, SEX
 
 // With an empty `entry`, only compiles.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_build_kernel(const std::string& device, const std::string& name, const std::string& source,
-                      const std::string& entry, bool has_barriers, const Rcpp::List& parameters,
-                      SEXP group) {
+SEXP cpp_build_kernel(const std::string& device_id, const std::string& name,
+                      const std::string& source, const std::string& entry, bool has_barriers,
+                      const Rcpp::List& parameters, SEXP group) {
   return r::guarded([&]() -> SEXP {
-    Backend& backend = open_device(device);
-    auto built = std::make_unique<Built>(Built{&backend, nullptr, {}, {}});
+    Device& device = open_device(device_id);
+    auto built = std::make_unique<Built>(Built{&device, nullptr, {}, {}});
     if (group != R_NilValue)
       built->required_group = parse_extents(group, "reqd_work_group_size", 1);
     if (!entry.empty()) built->parameters = parse_parameters(parameters);
     for (const Parameter& parameter : built->parameters) {
-      if (parameter.type->stored == DType::kDouble) require_doubles(backend);
+      if (parameter.type->stored == DType::kDouble) require_doubles(device);
     }
-    built->kernel = backend.build_kernel({name, source, entry, has_barriers});
+    built->kernel = device.arrays().build_kernel({name, source, entry, has_barriers});
     return Rcpp::XPtr<Built>(built.release());
   });
 }
@@ -184,7 +184,7 @@ SEXP cpp_launch(SEXP handle, SEXP arguments, SEXP global, SEXP local) {
                             : nullptr;
     const std::vector<SEXP> given = r::elements_of(arguments);
     const auto is_elsewhere = [built](SEXP x) {
-      return r::is_our_array(x) && r::held_in(x).backend != built->backend;
+      return r::is_our_array(x) && r::held_in(x).device != built->device;
     };
     if (built == nullptr || std::any_of(given.begin(), given.end(), is_elsewhere))
       return R_NilValue;
@@ -197,6 +197,7 @@ SEXP cpp_launch(SEXP handle, SEXP arguments, SEXP global, SEXP local) {
 
 // The device that `device` and the arrays among `arguments` agree on.
 // [[Rcpp::export(rng = false)]]
-std::string cpp_choose_device(SEXP device, SEXP arguments) {
-  return r::guarded([&] { return r::choose_backend(device, r::elements_of(arguments)).info().id; });
+std::string cpp_choose_device(SEXP device_id, SEXP arguments) {
+  return r::guarded(
+      [&] { return r::choose_device(device_id, r::elements_of(arguments)).info().id; });
 }

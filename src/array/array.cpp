@@ -17,48 +17,48 @@ const Node* converted_host_vector(const Node& node) {
 
 }  // namespace
 
-void require_doubles(const Backend& backend) {
-  if (backend.info().has_doubles) return;
+void require_doubles(const Device& device) {
+  if (device.info().has_doubles) return;
   throw Error(ErrorKind::kDevice,
-              "Device " + in_quotes(backend.info().id) + " (" + backend.info().name +
+              "Device " + in_quotes(device.info().id) + " (" + device.info().name +
                   ") has no double precision. Use `gpu_array(x, type = \"float\")` where single "
                   "precision is enough, or `device = \"cpu\"`.");
 }
 
-Array allocate_array(Backend& backend, DType type, Size length) {
-  if (type == DType::kDouble) require_doubles(backend);
+Array allocate_array(Device& device, DType type, Size length) {
+  if (type == DType::kDouble) require_doubles(device);
   // Its bytes would overflow.
   if (length < 0 || length > kLongestArray) {
     throw Error(ErrorKind::kInput, "An array's length must be between 0 and 2^52.");
   }
-  return {&backend, backend.pool().allocate(length * size_of(type)), type, length};
+  return {&device, device.pool().allocate(length * size_of(type)), type, length};
 }
 
-Array store(Backend& backend, const Expr& expression) {
+Array store(Device& device, const Expr& expression) {
   const Node& node = *expression;
   if (node.kind == Node::Kind::kVector && !node.source.on_host()) {
-    return {&backend, node.source.buffer, node.type, node.length};
+    return {&device, node.source.buffer, node.type, node.length};
   }
   if (const Node* from = converted_host_vector(node)) {
-    Array uploaded = allocate_array(backend, node.type, node.length);
-    backend.upload(*uploaded.buffer, node.type, from->source.host, from->type, node.length);
+    Array uploaded = allocate_array(device, node.type, node.length);
+    device.upload(*uploaded.buffer, node.type, from->source.host, from->type, node.length);
     return uploaded;
   }
-  Array result = copy(backend, expression);
+  Array result = copy(device, expression);
   settle(expression, result.buffer);
   return result;
 }
 
-Array copy(Backend& backend, const Expr& expression) {
-  Array result = allocate_array(backend, expression->type, expression->length);
-  backend.evaluate(expression, *result.buffer);
+Array copy(Device& device, const Expr& expression) {
+  Array result = allocate_array(device, expression->type, expression->length);
+  device.arrays().evaluate(expression, *result.buffer);
   return result;
 }
 
-Array transfer(const Array& from, Backend& to, DType type) {
-  if (from.backend == &to) return store(to, cast(from.expression(), type));
+Array transfer(const Array& from, Device& to, DType type) {
+  if (from.device == &to) return store(to, cast(from.expression(), type));
   std::vector<std::byte> values(from.length * size_of(from.type));
-  from.backend->download(values.data(), from.type, *from.buffer, from.type, 0, from.length);
+  from.device->download(values.data(), from.type, *from.buffer, from.type, 0, from.length);
   return store(to, cast(host_vector(values.data(), from.type, from.length), type));
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/device.h"
+#include "array/backend.h"
 
 namespace gpubase {
 
@@ -9,7 +9,7 @@ constexpr Size kLongestArray = Size{1} << 52;
 
 // An immutable vector on a device. Its shape is the caller's business.
 struct Array {
-  Backend* backend = nullptr;
+  Device* device = nullptr;
   SharedBuffer buffer;
   DType type = DType::kDouble;
   Size length = 0;
@@ -18,17 +18,17 @@ struct Array {
 };
 
 // Throws unless the device computes in double precision.
-void require_doubles(const Backend& backend);
+void require_doubles(const Device& device);
 
-Array allocate_array(Backend& backend, DType type, Size length);
+Array allocate_array(Device& device, DType type, Size length);
 
 // The expression's values in an array that may outlive the call. It is not computed again.
-Array store(Backend& backend, const Expr& expression);
+Array store(Device& device, const Expr& expression);
 
 // The same in memory that nothing shares, to be worked on in place.
-Array copy(Backend& backend, const Expr& expression);
+Array copy(Device& device, const Expr& expression);
 
 // An array on another device, or of another type. It is `from` itself if nothing changes.
-Array transfer(const Array& from, Backend& to, DType type);
+Array transfer(const Array& from, Device& to, DType type);
 
 }  // namespace gpubase

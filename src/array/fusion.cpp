@@ -20,32 +20,32 @@ constexpr Size kHeldMultiple = 5;
 
 bool is_pending(const Expr& x) { return !x->operands.empty(); }
 
-bool is_light(Backend& backend, const Node& node) {
+bool is_light(Device& device, const Node& node) {
   const Cost& cost = node.bound;
   return cost.weight <= kMostWeight && cost.argument_bytes <= kMostArgumentBytes &&
-         cost.held_bytes <= std::max(backend.pool().capacity() / kHeldShare,
+         cost.held_bytes <= std::max(device.pool().capacity() / kHeldShare,
                                      kHeldMultiple * node.length * size_of(DType::kDouble));
 }
 
 // An operand that was computed once and is now built on has a name, as in a loop that prints its
 // loss. Left pending, it would be computed again in each turn, by a new and longer kernel.
-void store_if_reused(Backend& backend, const Expr& x) {
-  const bool is_small = x->length * size_of(x->type) <= backend.pool().capacity() / kHeldShare;
-  if (is_pending(x) && x->was_computed && is_small) store(backend, x);
+void store_if_reused(Device& device, const Expr& x) {
+  const bool is_small = x->length * size_of(x->type) <= device.pool().capacity() / kHeldShare;
+  if (is_pending(x) && x->was_computed && is_small) store(device, x);
 }
 
 // Stores the heaviest of `parts`, which `whole` is made of, until that is light enough.
-Expr lighten(Backend& backend, Expr whole, const std::vector<Expr>& parts) {
-  while (!is_light(backend, *whole)) {
+Expr lighten(Device& device, Expr whole, const std::vector<Expr>& parts) {
+  while (!is_light(device, *whole)) {
     whole->bound = Program(whole).cost();
-    if (is_light(backend, *whole)) break;
+    if (is_light(device, *whole)) break;
     Expr heaviest = whole;
     for (const Expr& part : parts) {
       if (!is_pending(part)) continue;
       part->bound = Program(part).cost();
       if (heaviest == whole || part->bound.weight > heaviest->bound.weight) heaviest = part;
     }
-    store(backend, heaviest);
+    store(device, heaviest);
   }
   return whole;
 }
@@ -74,10 +74,10 @@ void narrow_whole_scalars(std::vector<Expr>& operands) {
   }
 }
 
-const Op& choose_op(const Backend& backend, std::string_view name, std::vector<Expr>& operands) {
+const Op& choose_op(const Device& device, std::string_view name, std::vector<Expr>& operands) {
   const Op* on_doubles = find_op(name, DType::kDouble);
   const bool compares = on_doubles != nullptr && is_comparison(*on_doubles);
-  if (compares && !backend.info().has_doubles) narrow_whole_scalars(operands);
+  if (compares && !device.info().has_doubles) narrow_whole_scalars(operands);
   const bool skips_first = on_doubles != nullptr && on_doubles->takes_condition;
   const DType type = common_type({operands.begin() + (skips_first ? 1 : 0), operands.end()});
   const bool has_raw = std::any_of(operands.begin(), operands.end(),
@@ -137,38 +137,38 @@ DType common_type(const std::vector<Expr>& values) {
   return DType::kRaw;
 }
 
-Expr apply(Backend& backend, std::string_view name, std::vector<Expr> operands) {
+Expr apply(Device& device, std::string_view name, std::vector<Expr> operands) {
   name = cheaper_form(name, operands);
-  const Op& op = choose_op(backend, name, operands);
-  if (op.operand == DType::kDouble) require_doubles(backend);
+  const Op& op = choose_op(device, name, operands);
+  if (op.operand == DType::kDouble) require_doubles(device);
   const Size length = common_length(operands);
-  if (length == 0) return allocate_array(backend, op.result, 0).expression();
+  if (length == 0) return allocate_array(device, op.result, 0).expression();
 
   std::vector<Expr> prepared;
   prepared.reserve(operands.size());
   for (const Expr& x : operands) {
-    store_if_reused(backend, x);
+    store_if_reused(device, x);
     const bool is_short = x->length != length && !(x->is_scalar() && x->length == 1);
     const Expr whole =
-        is_short ? gather(store(backend, x).expression(), counter(length, {1, x->length})) : x;
+        is_short ? gather(store(device, x).expression(), counter(length, {1, x->length})) : x;
     prepared.push_back(
         cast(whole, op.takes_condition && prepared.empty() ? DType::kLogical : op.operand));
   }
-  return lighten(backend, operation(op, std::move(prepared)), operands);
+  return lighten(device, operation(op, std::move(prepared)), operands);
 }
 
-Expr coerce(Backend& backend, const Expr& values, DType type) {
+Expr coerce(Device& device, const Expr& values, DType type) {
   if (values->type == type) return values;
-  if (type == DType::kDouble) require_doubles(backend);
-  store_if_reused(backend, values);
-  return lighten(backend, cast(values, type), {values});
+  if (type == DType::kDouble) require_doubles(device);
+  store_if_reused(device, values);
+  return lighten(device, cast(values, type), {values});
 }
 
-Expr take(Backend& backend, const Expr& values, const Expr& positions) {
-  const Expr source = store(backend, values).expression();
-  Expr taken = lighten(backend, gather(source, cast(positions, DType::kIndex)), {positions});
+Expr take(Device& device, const Expr& values, const Expr& positions) {
+  const Expr source = store(device, values).expression();
+  Expr taken = lighten(device, gather(source, cast(positions, DType::kIndex)), {positions});
   // A small part should not keep the whole alive.
-  if (2 * taken->length < source->length) store(backend, taken);
+  if (2 * taken->length < source->length) store(device, taken);
   return taken;
 }
 

@@ -13,11 +13,11 @@ namespace gpubase {
 DType common_type(const std::vector<Expr>& values);
 
 // The operation under R's rules for types and recycling.
-Expr apply(Backend& backend, std::string_view name, std::vector<Expr> operands);
+Expr apply(Device& device, std::string_view name, std::vector<Expr> operands);
 
-Expr coerce(Backend& backend, const Expr& values, DType type);
+Expr coerce(Device& device, const Expr& values, DType type);
 
 // The elements of `values` at `positions`, or NA where there is none.
-Expr take(Backend& backend, const Expr& values, const Expr& positions);
+Expr take(Device& device, const Expr& values, const Expr& positions);
 
 }  // namespace gpubase

@@ -18,48 +18,48 @@ void require_shape(bool matches) {
 
 }  // namespace
 
-Expr fold_along(Backend& backend, const Expr& values, Fold fold, const Axis& axis,
+Expr fold_along(Device& device, const Expr& values, Fold fold, const Axis& axis,
                 double of_nothing) {
   require_defined(is_defined(fold, values->type), values->type);
   require_shape(axis.inner * axis.length * axis.outer == values->length);
   const DType type = result_type(fold, values->type);
   if (values->length == 0)
-    return copy(backend, scalar(of_nothing, type, axis.inner * axis.outer)).expression();
-  const Array result = allocate_array(backend, type, axis.inner * axis.outer);
-  backend.fold(values, fold, axis, *result.buffer);
+    return copy(device, scalar(of_nothing, type, axis.inner * axis.outer)).expression();
+  const Array result = allocate_array(device, type, axis.inner * axis.outer);
+  device.arrays().fold(values, fold, axis, *result.buffer);
   return result.expression();
 }
 
-Expr scan(Backend& backend, const Expr& values, Fold fold) {
+Expr scan(Device& device, const Expr& values, Fold fold) {
   require_defined(is_defined(fold, values->type) && can_scan(fold), values->type);
   if (values->length == 0) return values;
-  const Array result = allocate_array(backend, values->type, values->length);
-  backend.scan(values, fold, *result.buffer);
+  const Array result = allocate_array(device, values->type, values->length);
+  device.arrays().scan(values, fold, *result.buffer);
   return result.expression();
 }
 
-Expr transposed(Backend& backend, const Expr& values, Size rows) {
+Expr transposed(Device& device, const Expr& values, Size rows) {
   if (values->length == 0 || rows == 1 || rows == values->length) return values;
   require_shape(rows > 0 && values->length % rows == 0);
-  const Array result = allocate_array(backend, values->type, values->length);
-  backend.transpose(values, rows, *result.buffer);
+  const Array result = allocate_array(device, values->type, values->length);
+  device.arrays().transpose(values, rows, *result.buffer);
   return result.expression();
 }
 
-Expr concatenate(Backend& backend, const std::vector<Expr>& parts) {
+Expr concatenate(Device& device, const std::vector<Expr>& parts) {
   const DType type = common_type(parts);
   Size length = 0;
   for (const Expr& part : parts) length += part->length;
-  const Array result = allocate_array(backend, type, length);
+  const Array result = allocate_array(device, type, length);
   Size offset = 0;
   for (const Expr& part : parts) {
-    backend.evaluate(cast(part, type), *result.buffer, offset);
+    device.arrays().evaluate(cast(part, type), *result.buffer, offset);
     offset += part->length;
   }
   return result.expression();
 }
 
-Expr scatter_indices(Backend& backend, const Expr& positions, Size length, bool may_repeat) {
+Expr scatter_indices(Device& device, const Expr& positions, Size length, bool may_repeat) {
   constexpr Size kMostIntegers = std::numeric_limits<std::int32_t>::max();
   if (may_repeat && positions->length > kMostIntegers) {
     throw Error(
@@ -67,11 +67,11 @@ Expr scatter_indices(Backend& backend, const Expr& positions, Size length, bool 
         "An index of numbers to assign to can have at most 2^31 - 1 of them. Use a logical one.");
   }
   const DType type = positions->length > kMostIntegers ? DType::kIndex : DType::kInteger;
-  const Array result = copy(backend, scalar(-1, type, length));
+  const Array result = copy(device, scalar(-1, type, length));
   if (positions->length > 0 && length > 0) {
     const Expr end = scalar(static_cast<double>(length), DType::kIndex);
-    backend.scatter(operation("if_below", {cast(positions, DType::kIndex), end}), type,
-                    *result.buffer);
+    device.arrays().scatter(operation("if_below", {cast(positions, DType::kIndex), end}), type,
+                            *result.buffer);
   }
   return cast(result.expression(), DType::kIndex);
 }

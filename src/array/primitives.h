@@ -9,13 +9,12 @@
 namespace gpubase {
 
 // With an empty middle axis, the result is `of_nothing`.
-Expr fold_along(Backend& backend, const Expr& values, Fold fold, const Axis& axis,
-                double of_nothing);
-Expr scan(Backend& backend, const Expr& values, Fold fold);
-Expr transposed(Backend& backend, const Expr& values, Size rows);
-Expr concatenate(Backend& backend, const std::vector<Expr>& parts);
+Expr fold_along(Device& device, const Expr& values, Fold fold, const Axis& axis, double of_nothing);
+Expr scan(Device& device, const Expr& values, Fold fold);
+Expr transposed(Device& device, const Expr& values, Size rows);
+Expr concatenate(Device& device, const std::vector<Expr>& parts);
 
 // For each of `length` places, the index of the last of `positions` that names it, or none.
-Expr scatter_indices(Backend& backend, const Expr& positions, Size length, bool may_repeat);
+Expr scatter_indices(Device& device, const Expr& positions, Size length, bool may_repeat);
 
 }  // namespace gpubase

@@ -33,14 +33,14 @@ bool always_fits(DType given, const KernelType& type) {
                    (type.holds_na() ? "" : ", and no NA"));
 }
 
-void check_fit(Backend& backend, const Parameter& parameter, const Expr& values) {
+void check_fit(Device& device, const Parameter& parameter, const Expr& values) {
   const KernelType& type = *parameter.type;
-  require_doubles(backend);
+  require_doubles(device);
   const Expr wide = cast(values, DType::kDouble);
   Expr misfits = operation("is_not_whole_within", {wide, scalar(type.least), scalar(type.end)});
   if (type.holds_na())
     misfits = operation("&", {misfits, operation("!", {operation("is.na", {wide})})});
-  if (backend.reduce({{misfits, Statistic::kTotal}}).front().total.value() > 0) {
+  if (device.arrays().reduce({{misfits, Statistic::kTotal}}).front().total.value() > 0) {
     refuse_misfit(parameter);
   }
 }
@@ -99,7 +99,7 @@ Size local_bytes(const Parameter& parameter, const Node& count) {
   return static_cast<Size>(number) * parameter.bytes();
 }
 
-void check_pointer(Backend& backend, const Parameter& parameter, const Expr& values) {
+void check_pointer(Device& device, const Parameter& parameter, const Expr& values) {
   const bool takes_raw = parameter.type->stored == DType::kRaw;
   if (takes_raw != (values->type == DType::kRaw)) {
     parameter.refuse(takes_raw ? "a raw vector" : "numbers, not a raw vector");
@@ -108,30 +108,29 @@ void check_pointer(Backend& backend, const Parameter& parameter, const Expr& val
     parameter.refuse("a length that is a multiple of " + std::to_string(parameter.room()));
   }
   if (values->length == 0 || always_fits(values->type, *parameter.type)) return;
-  check_fit(values->is_host_vector() ? open_device("cpu") : backend, parameter, values);
+  check_fit(values->is_host_vector() ? open_device("cpu") : device, parameter, values);
 }
 
-Array bind_pointer(Backend& backend, const Parameter& parameter, const Expr& values) {
+Array bind_pointer(Device& device, const Parameter& parameter, const Expr& values) {
   const KernelType& type = *parameter.type;
-  if (values->length == 0) return allocate_array(backend, type.stored, 0);
+  if (values->length == 0) return allocate_array(device, type.stored, 0);
   const Expr fitted = type.encode == nullptr
                           ? cast(values, type.stored)
                           : operation(type.encode, {cast(values, DType::kDouble)});
   if (values->is_host_vector()) {
     return type.encode == nullptr
-               ? store(backend, fitted)
-               : transfer(store(open_device("cpu"), fitted), backend, type.stored);
+               ? store(device, fitted)
+               : transfer(store(open_device("cpu"), fitted), device, type.stored);
   }
-  return parameter.role == Parameter::Role::kOutput ? copy(backend, fitted)
-                                                    : store(backend, fitted);
+  return parameter.role == Parameter::Role::kOutput ? copy(device, fitted) : store(device, fitted);
 }
 
-Array decode_output(const Parameter& parameter, const Array& output, Backend& to) {
+Array decode_output(const Parameter& parameter, const Array& output, Device& to) {
   const KernelType& type = *parameter.type;
   const Array moved = transfer(output, to, output.type);
   Array decoded = store(to, operation(type.decode, {moved.expression()}));
   if (type.stored == DType::kIndex && decoded.length > 0) {
-    const Summary range = to.reduce({{decoded.expression(), Statistic::kRange}}).front();
+    const Summary range = to.arrays().reduce({{decoded.expression(), Statistic::kRange}}).front();
     if (std::max(-range.least, range.greatest) > kLastExact) {
       pending_warnings().set(static_cast<int>(Warning::kBeyondDoubles));
     }

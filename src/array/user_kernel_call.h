@@ -44,12 +44,12 @@ using EncodedValue = std::array<Size, 4>;
 // These three throw an input error if the values do not fit.
 EncodedValue encode_value(const Parameter& parameter, const Node& values);
 Size local_bytes(const Parameter& parameter, const Node& count);
-void check_pointer(Backend& backend, const Parameter& parameter, const Expr& values);
+void check_pointer(Device& device, const Parameter& parameter, const Expr& values);
 
 // An output gets memory of its own.
-Array bind_pointer(Backend& backend, const Parameter& parameter, const Expr& values);
+Array bind_pointer(Device& device, const Parameter& parameter, const Expr& values);
 
 // An output of a type that R lacks, as doubles on `to`.
-Array decode_output(const Parameter& parameter, const Array& output, Backend& to);
+Array decode_output(const Parameter& parameter, const Array& output, Device& to);
 
 }  // namespace gpubase

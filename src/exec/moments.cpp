@@ -14,9 +14,9 @@ constexpr Size kPieceLength = Size{1} << 22;
 // get no finite result, we go again with the values divided by 2 to a power that leaves this much.
 constexpr int kHeadroom = 48;
 
-Partial reduce_share(Backend& backend, const std::vector<Expr>& vectors, const Share& share,
+Partial reduce_share(Device& device, const std::vector<Expr>& vectors, const Share& share,
                      const Measure& measure) {
-  const DType widest = backend.info().has_doubles ? DType::kDouble : DType::kFloat;
+  const DType widest = device.info().has_doubles ? DType::kDouble : DType::kFloat;
   std::vector<Reduction> reductions;
   for (Expr values : vectors) {
     if (values->is_host_vector()) {
@@ -29,7 +29,7 @@ Partial reduce_share(Backend& backend, const std::vector<Expr>& vectors, const S
     }
     reductions.push_back({values, measure.statistic});
   }
-  return {backend.reduce(reductions), {}};
+  return {device.arrays().reduce(reductions), {}};
 }
 
 // All are in flight together.
@@ -38,8 +38,8 @@ Partial reduce(const Team& team, const std::vector<Expr>& vectors, const Measure
   double length = 0;
   for (const Expr& values : vectors) length += static_cast<double>(values->length);
   const Work work{measure.statistic == Statistic::kTotal ? "sum" : "variance", length,
-                  [&](Backend& backend, double fraction) {
-                    reduce_share(backend, vectors, {0, 0, fraction}, measure);
+                  [&](Device& device, double fraction) {
+                    reduce_share(device, vectors, {0, 0, fraction}, measure);
                   }};
   std::vector<Partial> partials(team.size());
   share(team, work, [&](const Share& mine) {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "array/backend.h"
 #include "exec/partial.h"
 #include "exec/team.h"
 

@@ -30,18 +30,17 @@ HostBlock host_block(const void* matrix, DType type, const MatrixView& block) {
   return result;
 }
 
-Operand::Operand(Backend& backend, Expr values, const MatrixView& layout, DType type)
-    : backend_(&backend), values_(std::move(values)), layout_(layout), type_(type) {
-  if (type == DType::kDouble) require_doubles(backend);
+Operand::Operand(Device& device, Expr values, const MatrixView& layout, DType type)
+    : device_(&device), values_(std::move(values)), layout_(layout), type_(type) {
+  if (type == DType::kDouble) require_doubles(device);
   const MatrixView stored = as_stored(layout);
   if (!values_->is_host_vector()) {
-    const Array array = store(backend, cast(values_, type));
+    const Array array = store(device, cast(values_, type));
     values_ = array.expression();
     whole_ = {array.buffer, layout.offset * size_of(type)};
   } else if (values_->type == type && stored.rows > 0 && stored.columns > 0) {
     const Size span = (stored.columns - 1) * stored.stride + stored.rows;
-    whole_ =
-        backend.view(host_block(values_->source.host, type, layout).data, span * size_of(type));
+    whole_ = device.view(host_block(values_->source.host, type, layout).data, span * size_of(type));
   }
 }
 
@@ -76,8 +75,8 @@ Placed Operand::packed(const MatrixView& block, const SharedBuffer& buffer) cons
 
 Placed Operand::keep(const MatrixView& block) const {
   if (is_in_place()) return in_place(block);
-  const SharedBuffer buffer = backend_->pool().allocate(block.bytes(type_));
-  backend_->upload(*buffer, type_, host_block(values_->source.host, values_->type, block));
+  const SharedBuffer buffer = device_->pool().allocate(block.bytes(type_));
+  device_->upload(*buffer, type_, host_block(values_->source.host, values_->type, block));
   return packed(block, buffer);
 }
 
@@ -87,11 +86,11 @@ Placed Operand::pass(const MatrixView& block, Inlet* inlet) const {
 }
 
 std::unique_ptr<Inlet> Operand::open_inlet(Size length) const {
-  return backend_->open_inlet(type_, length);
+  return device_->open_inlet(type_, length);
 }
 
-void within_memory(Backend& backend, Size wanted, const std::function<void(Size)>& attempt) {
-  MemoryPool& pool = backend.pool();
+void within_memory(Device& device, Size wanted, const std::function<void(Size)>& attempt) {
+  MemoryPool& pool = device.pool();
   if (wanted > pool.room() && pool.room() < pool.capacity() / 8 * 7) host().collect(true);
   for (Size budget = pool.room();; budget = std::min(budget, wanted) / 2) {
     try {

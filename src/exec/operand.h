@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "array/array.h"
+#include "array/matrix_view.h"
 
 namespace gpubase {
 
@@ -24,7 +25,7 @@ HostBlock host_block(const void* matrix, DType type, const MatrixView& block);
 // buffer.
 class Operand {
  public:
-  Operand(Backend& backend, Expr values, const MatrixView& layout, DType type);
+  Operand(Device& device, Expr values, const MatrixView& layout, DType type);
 
   [[nodiscard]] const MatrixView& layout() const { return layout_; }
   [[nodiscard]] bool is_in_place() const { return whole_.buffer != nullptr; }
@@ -43,7 +44,7 @@ class Operand {
   [[nodiscard]] Placed in_place(const MatrixView& block) const;
   [[nodiscard]] Placed packed(const MatrixView& block, const SharedBuffer& buffer) const;
 
-  Backend* backend_;
+  Device* device_;
   Expr values_;
   MatrixView layout_;
   DType type_;
@@ -52,6 +53,6 @@ class Operand {
 
 // Calls `attempt` with the bytes that it may use, of which it would like `wanted`. Other programs
 // may hold some of the device, so after a memory error it is called again with half as much.
-void within_memory(Backend& backend, Size wanted, const std::function<void(Size)>& attempt);
+void within_memory(Device& device, Size wanted, const std::function<void(Size)>& attempt);
 
 }  // namespace gpubase

@@ -1,4 +1,4 @@
-#include "runtime/host_block.h"
+#include "exec/packing.h"
 
 #include "array/ops.h"
 #include "runtime/host_memory.h"

@@ -34,10 +34,10 @@ struct Record {
   double alone = 0;
 };
 
-double probe_rate(Backend& backend, const Work& work) {
+double probe_rate(Device& device, const Work& work) {
   const auto seconds_for = [&](double fraction) {
     const double start = host_seconds();
-    work.probe(backend, fraction);
+    work.probe(device, fraction);
     return std::max(host_seconds() - start, 1e-9);
   };
   double fraction = kSmallestProbe;
@@ -53,10 +53,10 @@ double probe_rate(Backend& backend, const Work& work) {
 Record& record_of(const Team& team, const Work& work) {
   static std::map<std::string, Record> records;
   std::string key = work.kind + ' ' + std::to_string(std::ilogb(work.size));
-  for (const Backend* backend : team) key += ' ' + backend->info().id;
+  for (const Device* device : team) key += ' ' + device->info().id;
   if (const auto found = records.find(key); found != records.end()) return found->second;
   Record record;
-  for (Backend* backend : team) record.rates.push_back(probe_rate(*backend, work));
+  for (Device* device : team) record.rates.push_back(probe_rate(*device, work));
   record.fastest =
       std::max_element(record.rates.begin(), record.rates.end()) - record.rates.begin();
   return records[key] = record;

@@ -10,7 +10,7 @@
 namespace gpubase {
 
 // The devices that share a call.
-using Team = std::vector<Backend*>;
+using Team = std::vector<Device*>;
 
 // One device's stretch of the work, which runs from 0 to 1.
 struct Share {
@@ -32,7 +32,7 @@ struct Work {
   std::string kind;
   double size;
   // Does that fraction of the work on one device, and drops the result.
-  std::function<void(Backend&, double)> probe;
+  std::function<void(Device&, double)> probe;
 };
 
 // In proportion to the devices' measured rates, the fastest first.

@@ -5,7 +5,8 @@
 #include <functional>
 #include <vector>
 
-#include "models/likelihood.h"
+#include "inference/log_density.h"
+#include "runtime/types.h"
 
 namespace gpubase {
 

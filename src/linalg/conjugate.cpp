@@ -69,21 +69,21 @@ bool is_plainly_sound(const Sparse& a) {
                           ? values * scalar(0, a.type())
                           : operation("abs", {values - values_of(a.by_columns)}) - slack;
   const std::vector<Summary> ranges =
-      a.backend->reduce({{excess, Statistic::kRange}, {diagonal_of(a), Statistic::kRange}});
+      a.device->arrays().reduce({{excess, Statistic::kRange}, {diagonal_of(a), Statistic::kRange}});
   return ranges[0].missing == 0 && ranges[0].greatest <= 0 && ranges[1].least > 0;
 }
 
 class Solver {
  public:
   Solver(const Sparse& a, Expr b)
-      : backend_(*a.backend),
+      : device_(*a.device),
         a_(a.by_rows),
         b_(std::move(b)),
-        solution_(copy(backend_, scalar(0, a_.type, a_.rows))),
-        residual_(copy(backend_, b_)),
-        direction_(allocate_array(backend_, a_.type, a_.rows)),
-        image_(allocate_array(backend_, a_.type, a_.rows)),
-        inverse_diagonal_(copy(backend_, operation("/", {scalar(1, a_.type), diagonal_of(a)}))) {}
+        solution_(copy(device_, scalar(0, a_.type, a_.rows))),
+        residual_(copy(device_, b_)),
+        direction_(allocate_array(device_, a_.type, a_.rows)),
+        image_(allocate_array(device_, a_.type, a_.rows)),
+        inverse_diagonal_(copy(device_, operation("/", {scalar(1, a_.type), diagonal_of(a)}))) {}
 
   // The steps carry a residual that drifts from the true one. So when they are done, they start
   // again from that, for as long as it still falls.
@@ -96,8 +96,8 @@ class Solver {
     state_.target = aim * aim * first;
     for (double before = first;; before = state_.squares) {
       iterate(most_steps);
-      backend_.multiply_sparse(a_, column(solution_), column(image_));
-      backend_.evaluate(b_ - image_.expression(), *residual_.buffer);
+      device_.linalg().multiply_sparse(a_, column(solution_), column(image_));
+      device_.arrays().evaluate(b_ - image_.expression(), *residual_.buffer);
       measure();
       const double residual = std::sqrt(state_.squares / first);
       const auto ended = [&](Outcome how) { return ConjugateRun{how, state_.steps, residual}; };
@@ -118,7 +118,7 @@ class Solver {
 
   void measure() {
     const Expr r = residual_.expression();
-    const std::vector<Summary> sums = backend_.reduce(
+    const std::vector<Summary> sums = device_.arrays().reduce(
         {{r * inverse_diagonal_.expression() * r, Statistic::kTotal}, {r * r, Statistic::kTotal}});
     const double unless_missing = sums[1].missing != 0 ? std::nan("") : 0;
     state_.weighted_squares = sums[0].total.value();
@@ -126,21 +126,22 @@ class Solver {
   }
 
   void iterate(Size most_steps) {
-    backend_.evaluate(residual_.expression() * inverse_diagonal_.expression(), *direction_.buffer);
-    const auto affordable = static_cast<Size>(backend_.launch_work(a_.type) /
+    device_.arrays().evaluate(residual_.expression() * inverse_diagonal_.expression(),
+                              *direction_.buffer);
+    const auto affordable = static_cast<Size>(device_.launch_work(a_.type) /
                                               (kWorkOfEntry * static_cast<double>(a_.entries)));
     while (state_.goes_on() && state_.steps < most_steps) {
       host().poll_interrupt();
       const Size batch = std::clamp(state_.steps / kWastedShare, kLeastBatch, kMostBatch);
-      backend_.conjugate_steps(a_,
-                               {*solution_.buffer, *residual_.buffer, *direction_.buffer,
-                                *image_.buffer, *inverse_diagonal_.buffer},
-                               std::min({batch, affordable + 1, most_steps - state_.steps}),
-                               state_);
+      device_.linalg().conjugate_steps(a_,
+                                       {*solution_.buffer, *residual_.buffer, *direction_.buffer,
+                                        *image_.buffer, *inverse_diagonal_.buffer},
+                                       std::min({batch, affordable + 1, most_steps - state_.steps}),
+                                       state_);
     }
   }
 
-  Backend& backend_;
+  Device& device_;
   const Compressed& a_;
   Expr b_;
   Array solution_;
@@ -155,16 +156,16 @@ class Solver {
 
 std::optional<Flaw> find_flaw(const Sparse& a) {
   if (is_plainly_sound(a)) return std::nullopt;
-  return search_for_flaw(download_sparse(*a.backend, a.by_rows).view(), epsilon_of(a.type()));
+  return search_for_flaw(download_sparse(*a.device, a.by_rows).view(), epsilon_of(a.type()));
 }
 
 ConjugateRun solve_conjugate(const Sparse& a, const Expr& b, double tolerance, Size most_steps,
                              Buffer& solution, Size offset) {
-  Backend& backend = *a.backend;
-  const Summary range = backend.reduce({{b, Statistic::kRange}}).front();
+  Device& device = *a.device;
+  const Summary range = device.arrays().reduce({{b, Statistic::kRange}}).front();
   const double largest = std::max(-range.least, range.greatest);
   if (largest == 0) {
-    backend.evaluate(b, solution, offset);
+    device.arrays().evaluate(b, solution, offset);
     return {};
   }
   // Sums of squares stay in range for a right-hand side near 1. A power of two scales without
@@ -172,7 +173,7 @@ ConjugateRun solve_conjugate(const Sparse& a, const Expr& b, double tolerance, S
   const Expr unit = scalar(std::ldexp(1.0, std::ilogb(largest)), a.type());
   Solver solver(a, operation("/", {b, unit}));
   const ConjugateRun run = solver.run(tolerance, most_steps);
-  backend.evaluate(solver.solution() * unit, solution, offset);
+  device.arrays().evaluate(solver.solution() * unit, solution, offset);
   return run;
 }
 

@@ -14,16 +14,16 @@ namespace {
 Size first_half(Size order) { return floor_power_of_two(2 * order / 3); }
 
 struct Blocked {
-  Backend& backend;
+  Device& device;
   DType type;
 
   void subtract_product(const MatrixView& a, const MatrixView& b, const MatrixView& c) const {
     if (c.transposed) return subtract_product(b.transpose(), a.transpose(), c.transpose());
-    backend.multiply(type, a, b, c, {-1, false});
+    device.linalg().multiply(type, a, b, c, {-1, false});
   }
 
   void solve(const Triangle& triangle, const MatrixView& b) const {
-    if (backend.solve_triangular(type, triangle, b)) return;
+    if (device.linalg().solve_triangular(type, triangle, b)) return;
     host().poll_interrupt();
     const MatrixView& t = triangle.matrix;
     const Size early = first_half(t.rows);
@@ -38,7 +38,7 @@ struct Blocked {
   }
 
   void cholesky(const MatrixView& a, const Buffer& status) const {
-    if (backend.cholesky(type, a, status)) return;
+    if (device.linalg().cholesky(type, a, status)) return;
     const Size top = first_half(a.rows);
     const Size below = a.rows - top;
     const MatrixView corner = a.block(0, 0, top, top);
@@ -46,12 +46,12 @@ struct Blocked {
     const MatrixView rest = a.block(top, top, below, below);
     cholesky(corner, status);
     solve({corner, true}, panel.transpose());
-    backend.multiply(type, panel, panel.transpose(), rest, {-1, true});
+    device.linalg().multiply(type, panel, panel.transpose(), rest, {-1, true});
     cholesky(rest, status);
   }
 
   void lu(const MatrixView& a, const Pivots& pivots) const {
-    if (backend.lu(type, a, pivots)) return;
+    if (device.linalg().lu(type, a, pivots)) return;
     const Size left = first_half(a.columns);
     const Size right = a.columns - left;
     const Size below = a.rows - left;
@@ -60,32 +60,32 @@ struct Blocked {
     const MatrixView rest = a.block(left, left, below, right);
     const Pivots later{pivots.buffer, pivots.first + left};
     lu(a.middle_columns(0, left), pivots);
-    backend.swap_rows(type, a.middle_columns(left, right), pivots, left);
+    device.linalg().swap_rows(type, a.middle_columns(left, right), pivots, left);
     solve({a.block(0, 0, left, left), true, true}, upper_right);
     subtract_product(lower_left, upper_right, rest);
     lu(rest, later);
-    backend.swap_rows(type, lower_left, later, right);
+    device.linalg().swap_rows(type, lower_left, later, right);
   }
 };
 
 template <class Value>
 std::vector<Value> to_host(const Array& array, DType type) {
   std::vector<Value> values(array.length);
-  array.backend->download(values.data(), type, *array.buffer, array.type, 0, array.length);
+  array.device->download(values.data(), type, *array.buffer, array.type, 0, array.length);
   return values;
 }
 
 }  // namespace
 
 Size factorise_cholesky(const Array& matrix, Size order) {
-  Backend& backend = *matrix.backend;
-  const Array status = copy(backend, scalar(0, DType::kInteger));
-  Blocked{backend, matrix.type}.cholesky(MatrixView::dense(*matrix.buffer, order, order),
-                                         *status.buffer);
+  Device& device = *matrix.device;
+  const Array status = copy(device, scalar(0, DType::kInteger));
+  Blocked{device, matrix.type}.cholesky(MatrixView::dense(*matrix.buffer, order, order),
+                                        *status.buffer);
 
   const Expr places = counter(order) * scalar(static_cast<double>(order + 1), DType::kIndex);
   const auto diagonal =
-      to_host<double>(copy(backend, gather(matrix.expression(), places)), DType::kDouble);
+      to_host<double>(copy(device, gather(matrix.expression(), places)), DType::kDouble);
   const Size reported = to_host<std::int32_t>(status, DType::kInteger).front();
   const auto end = reported > 0 ? diagonal.begin() + reported - 1 : diagonal.end();
   const auto failed = std::find_if(diagonal.begin(), end, [](double x) { return !(x > 0); });
@@ -93,10 +93,10 @@ Size factorise_cholesky(const Array& matrix, Size order) {
 }
 
 RowOrder factorise_lu(const Array& matrix, Size order) {
-  Backend& backend = *matrix.backend;
-  const Array pivots = allocate_array(backend, DType::kInteger, order);
-  Blocked{backend, matrix.type}.lu(MatrixView::dense(*matrix.buffer, order, order),
-                                   {pivots.buffer.get(), 0});
+  Device& device = *matrix.device;
+  const Array pivots = allocate_array(device, DType::kInteger, order);
+  Blocked{device, matrix.type}.lu(MatrixView::dense(*matrix.buffer, order, order),
+                                  {pivots.buffer.get(), 0});
 
   RowOrder result{to_host<std::int32_t>(pivots, DType::kInteger)};
   const std::vector<std::int32_t> others = result.rows;
@@ -110,8 +110,8 @@ RowOrder factorise_lu(const Array& matrix, Size order) {
   return result;
 }
 
-void solve_triangular(Backend& backend, DType type, const Triangle& triangle, const MatrixView& b) {
-  if (b.rows > 0 && b.columns > 0) Blocked{backend, type}.solve(triangle, b);
+void solve_triangular(Device& device, DType type, const Triangle& triangle, const MatrixView& b) {
+  if (b.rows > 0 && b.columns > 0) Blocked{device, type}.solve(triangle, b);
 }
 
 }  // namespace gpubase

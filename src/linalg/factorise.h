@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "array/array.h"
+#include "linalg/backend.h"
 
 // Factorisations in place, of floats or doubles. A matrix that the device does not take in one step
 // is halved, so nearly all the work is in products.
@@ -21,6 +22,6 @@ struct RowOrder {
 // L below the diagonal, without its ones, and U.
 RowOrder factorise_lu(const Array& matrix, Size order);
 
-void solve_triangular(Backend& backend, DType type, const Triangle& triangle, const MatrixView& b);
+void solve_triangular(Device& device, DType type, const Triangle& triangle, const MatrixView& b);
 
 }  // namespace gpubase

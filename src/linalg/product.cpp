@@ -31,7 +31,7 @@ void share_depth(const Team& team, const Work& work, const Product& product, dou
 
 // With an empty inner dimension there is nothing for a device to multiply.
 void fill_without_product(Product product, double* result) {
-  Backend& host = open_device("cpu");
+  Device& host = open_device("cpu");
   product.type = DType::kDouble;
   const Size length = product.m * product.n;
   compute_product(product, {&host, host.view(result, length * size_of(product.type)).buffer,
@@ -55,13 +55,13 @@ void compute_product(const Team& team, const Product& product, double* result) {
   const Progress progress("Multiplying", Progress::Unit::kMultiplyAdds, size);
   HostResult matrix(result, product.m * product.n);
   if (team.size() > 1) matrix.prepare();
-  const auto probe = [&](Backend& backend, double fraction) {
+  const auto probe = [&](Device& device, double fraction) {
     const auto part = [&](Size extent) {
       return Share{0, 0, std::max(std::cbrt(fraction), 1 / static_cast<double>(extent))};
     };
     Piece corner(product);
     corner.narrow(part(product.m), part(product.n), part(product.k));
-    compute_piece(backend, product, corner, matrix);
+    compute_piece(device, product, corner, matrix);
   };
   // The rates depend on the shape as well as the size.
   const Size shortest = std::min({product.m, product.n, product.k});

@@ -2,6 +2,7 @@
 
 #include "array/array.h"
 #include "exec/team.h"
+#include "linalg/backend.h"
 
 namespace gpubase {
 

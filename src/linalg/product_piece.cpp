@@ -42,42 +42,42 @@ void scale_and_add(const Product& product, const Array& result, const Expr& c) {
   if (product.alpha == 1 && !c) return;
   Expr whole = scalar(product.alpha, product.type) * result.expression();
   if (c) whole = whole + scalar(product.beta, product.type) * c;
-  result.backend->evaluate(whole, *result.buffer);
+  result.device->arrays().evaluate(whole, *result.buffer);
 }
 
 // The addend's block in the product's type. If it needs no copy, it passes through a window.
-Expr addend_block(Backend& backend, const Product& product, const MatrixView& block) {
+Expr addend_block(Device& device, const Product& product, const MatrixView& block) {
   if (!product.c->is_host_vector()) return cast(product.c, product.type);
   const HostBlock host = host_block(product.c->source.host, product.c->type, block);
-  if (host.run == host.length && (host.type == product.type || backend.info().has_doubles)) {
+  if (host.run == host.length && (host.type == product.type || device.info().has_doubles)) {
     return cast(host_vector(host.data, host.type, host.length), product.type);
   }
-  const Array copied = allocate_array(backend, product.type, host.length);
-  backend.upload(*copied.buffer, product.type, host);
+  const Array copied = allocate_array(device, product.type, host.length);
+  device.upload(*copied.buffer, product.type, host);
   return copied.expression();
 }
 
 // One device's piece. Its result is all of `resident`, or else a block of the matrix at `host`.
 class PieceOfWork {
  public:
-  PieceOfWork(Backend& backend, const Product& product, const Piece& piece, const Array* resident,
+  PieceOfWork(Device& device, const Product& product, const Piece& piece, const Array* resident,
               HostResult* host)
-      : backend_(backend),
+      : device_(device),
         product_(product),
         piece_(piece),
         resident_(resident),
         host_(host),
-        a_(backend, product.a, piece.a, product.type) {
-    if (!mirrors()) b_.emplace(backend, product.b, piece.b, product.type);
+        a_(device, product.a, piece.a, product.type) {
+    if (!mirrors()) b_.emplace(device, product.b, piece.b, product.type);
   }
 
   void run() {
     const Size m = piece_.c.rows;
     const Size n = piece_.c.columns;
     const Size k = piece_.a.columns;
-    within_memory(backend_, bytes({m, n, k}), [&](Size budget) {
+    within_memory(device_, bytes({m, n, k}), [&](Size budget) {
       const ProductPlan plan = plan_product(m, n, k, [&](const ProductPlan& tried) {
-        return largest_block(tried) <= backend_.pool().largest_block() &&
+        return largest_block(tried) <= device_.pool().largest_block() &&
                bytes(tried) <= budget - budget / kSpareShare;
       });
       run_tiles(plan);
@@ -123,7 +123,7 @@ class PieceOfWork {
     const Size n = piece_.c.columns;
     const Size k = piece_.a.columns;
     const SharedBuffer result =
-        resident_ != nullptr ? resident_->buffer : backend_.pool().allocate(tile_bytes(plan));
+        resident_ != nullptr ? resident_->buffer : device_.pool().allocate(tile_bytes(plan));
     for (Size j = 0; j < n; j += plan.columns) {
       for (Size i = 0; i < m; i += plan.rows) {
         const Size rows = std::min(plan.rows, m - i);
@@ -138,7 +138,7 @@ class PieceOfWork {
           const MatrixView b = shares_panels(plan) ? a.transpose()
                                : b_ ? rights.at(piece_.b.block(at, j, depth, columns))
                                     : rights.at(piece_.a.block(j, at, columns, depth)).transpose();
-          backend_.multiply(product_.type, a, b, tile, {at > 0 ? 1 : 0});
+          device_.linalg().multiply(product_.type, a, b, tile, {at > 0 ? 1 : 0});
         }
         if (resident_ == nullptr) deliver(result, piece_.c.block(i, j, rows, columns));
       }
@@ -146,13 +146,13 @@ class PieceOfWork {
   }
 
   void deliver(const SharedBuffer& tile, const MatrixView& block) {
-    const Array values{&backend_, tile, product_.type, block.rows * block.columns};
+    const Array values{&device_, tile, product_.type, block.rows * block.columns};
     scale_and_add(product_, values,
-                  piece_.adds_c ? addend_block(backend_, product_, block) : nullptr);
-    backend_.download(host_block(host_->data(), DType::kDouble, block), *tile, product_.type, 0);
+                  piece_.adds_c ? addend_block(device_, product_, block) : nullptr);
+    device_.download(host_block(host_->data(), DType::kDouble, block), *tile, product_.type, 0);
   }
 
-  Backend& backend_;
+  Device& device_;
   const Product& product_;
   const Piece& piece_;
   const Array* resident_;
@@ -165,26 +165,25 @@ class PieceOfWork {
 }  // namespace
 
 void compute_piece(const Product& product, const Piece& piece, const Array& result) {
-  Backend& backend = *result.backend;
+  Device& device = *result.device;
   if (piece.a.columns > 0) {
-    PieceOfWork(backend, product, piece, &result, nullptr).run();
+    PieceOfWork(device, product, piece, &result, nullptr).run();
   } else {
-    backend.evaluate(scalar(0, product.type, result.length), *result.buffer);
+    device.arrays().evaluate(scalar(0, product.type, result.length), *result.buffer);
   }
-  scale_and_add(product, result, piece.adds_c ? addend_block(backend, product, piece.c) : nullptr);
+  scale_and_add(product, result, piece.adds_c ? addend_block(device, product, piece.c) : nullptr);
 }
 
-void compute_piece(Backend& backend, const Product& product, const Piece& piece,
-                   HostResult& result) {
+void compute_piece(Device& device, const Product& product, const Piece& piece, HostResult& result) {
   if (multiply_adds(piece.a, piece.b) == 0) return;
   const bool is_unbroken = piece.c.stride == piece.c.rows || piece.c.columns == 1;
   // Only the host's own processor may write the host's memory.
-  if (backend.info().id == "cpu" && product.type == DType::kDouble && is_unbroken) {
+  if (device.info().id == "cpu" && product.type == DType::kDouble && is_unbroken) {
     const HostBlock block = host_block(result.data(), DType::kDouble, piece.c);
-    const View view = backend.view(block.data, block.length * size_of(DType::kDouble));
-    return compute_piece(product, piece, {&backend, view.buffer, DType::kDouble, block.length});
+    const View view = device.view(block.data, block.length * size_of(DType::kDouble));
+    return compute_piece(product, piece, {&device, view.buffer, DType::kDouble, block.length});
   }
-  PieceOfWork(backend, product, piece, nullptr, &result).run();
+  PieceOfWork(device, product, piece, nullptr, &result).run();
 }
 
 }  // namespace gpubase

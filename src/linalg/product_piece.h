@@ -62,7 +62,6 @@ class HostResult {
 // Into all of `result`.
 void compute_piece(const Product& product, const Piece& piece, const Array& result);
 // Into the piece's block of a matrix in the host's memory. The inner dimension is not empty.
-void compute_piece(Backend& backend, const Product& product, const Piece& piece,
-                   HostResult& result);
+void compute_piece(Device& device, const Product& product, const Piece& piece, HostResult& result);
 
 }  // namespace gpubase

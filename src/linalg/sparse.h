@@ -1,6 +1,7 @@
 #pragma once
 
 #include "array/array.h"
+#include "linalg/backend.h"
 #include "linalg/host_sparse.h"
 
 namespace gpubase {
@@ -11,7 +12,7 @@ constexpr double kWorkOfEntry = 40;
 // An immutable sparse matrix on a device. It is held both ways round, so that every product reads
 // rows and needs no atomic additions. A symmetric one shares the two.
 struct Sparse {
-  Backend* backend = nullptr;
+  Device* device = nullptr;
   Compressed by_rows;
   // The rows of the transpose.
   Compressed by_columns;
@@ -24,7 +25,7 @@ struct Sparse {
   [[nodiscard]] Size columns() const { return by_rows.columns; }
   [[nodiscard]] bool shares_values() const { return by_rows.values == by_columns.values; }
   [[nodiscard]] Sparse transpose() const {
-    return {backend, by_columns, by_rows, diagonal_by_columns, diagonal_by_rows};
+    return {device, by_columns, by_rows, diagonal_by_columns, diagonal_by_rows};
   }
 };
 
@@ -34,17 +35,17 @@ inline Expr values_of(const Compressed& matrix) {
 
 // A record is made of indices alone.
 template <class Record>
-SharedBuffer upload_indices(Backend& backend, const Record* records, Size count) {
+SharedBuffer upload_indices(Device& device, const Record* records, Size count) {
   const Size numbers = count * Size{sizeof(Record)} / Size{sizeof(SparseIndex)};
-  return store(backend, host_vector(records, DType::kInteger, numbers)).buffer;
+  return store(device, host_vector(records, DType::kInteger, numbers)).buffer;
 }
 
 // `by_columns` is valid.
-Sparse upload_sparse(Backend& backend, const HostSparse& by_columns, DType type);
-HostSparseStore download_sparse(Backend& backend, const Compressed& matrix);
+Sparse upload_sparse(Device& device, const HostSparse& by_columns, DType type);
+HostSparseStore download_sparse(Device& device, const Compressed& matrix);
 
 // It is `from` itself if nothing changes.
-Sparse transfer(const Sparse& from, Backend& to, DType type);
+Sparse transfer(const Sparse& from, Device& to, DType type);
 
 // Applies a row of the table of operations to each entry and its operand, which is a scalar or a
 // device vector with an element for each row.
@@ -54,7 +55,6 @@ Sparse combine_by_rows(const Sparse& matrix, std::string_view name, const Expr& 
 Sparse replace_missing(const Sparse& matrix, bool counts);
 
 // a * b into `c`. Any extent may be 0.
-void multiply_sparse(Backend& backend, const Compressed& a, const MatrixView& b,
-                     const MatrixView& c);
+void multiply_sparse(Device& device, const Compressed& a, const MatrixView& b, const MatrixView& c);
 
 }  // namespace gpubase

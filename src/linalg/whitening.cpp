@@ -25,11 +25,11 @@ constexpr Size kLeastDeviceOrder = 192;
 // The inverse is found in so many panels, which saves a device's memory and two thirds of the work.
 constexpr Size kInversePanels = 8;
 
-Array upload(Backend& device, const Matrix& matrix) {
+Array upload(Device& device, const Matrix& matrix) {
   return store(device, host_vector(matrix.data(), kDouble, matrix.size()));
 }
 
-std::optional<Matrix> inverse_root_on(Backend& device, const Matrix& positive) {
+std::optional<Matrix> inverse_root_on(Device& device, const Matrix& positive) {
   const Size order = positive.rows();
   const Array lower = upload(device, positive);
   if (factorise_cholesky(lower, order) != 0) return std::nullopt;
@@ -44,8 +44,8 @@ std::optional<Matrix> inverse_root_on(Backend& device, const Matrix& positive) {
     const Expr row = counter(order * count, {1, order});
     const Expr column =
         counter(order * count, {order, 0}) + scalar(static_cast<double>(first), DType::kIndex);
-    device.evaluate(cast(operation("==", {cast(row, kDouble), cast(column, kDouble)}), kDouble),
-                    *panel.buffer);
+    device.arrays().evaluate(
+        cast(operation("==", {cast(row, kDouble), cast(column, kDouble)}), kDouble), *panel.buffer);
     solve_triangular(device, kDouble, {upper.block(0, 0, end, end), false},
                      MatrixView::dense(*panel.buffer, order, count).middle_rows(0, end));
     device.download(&inverse(0, first), kDouble, *panel.buffer, kDouble, 0, order * count);
@@ -56,7 +56,7 @@ std::optional<Matrix> inverse_root_on(Backend& device, const Matrix& positive) {
 // Gram-Schmidt by halves, so that nearly all the work is in products.
 class Orthogonaliser {
  public:
-  Orthogonaliser(const Matrix& gram, const Vector& thresholds, Backend* device)
+  Orthogonaliser(const Matrix& gram, const Vector& thresholds, Device* device)
       : lengths_(gram.diagonal()), thresholds_(thresholds), device_(device), is_axis_(gram.rows()) {
     result_.rotation = Matrix::Identity(gram.rows(), gram.rows());
     if (gram.size() > 0) run(gram, 0);
@@ -95,8 +95,8 @@ class Orthogonaliser {
     const Array left = upload(*device_, a);
     const Array right = upload(*device_, b);
     const Array both = allocate_array(*device_, kDouble, a.rows() * b.cols());
-    device_->multiply(kDouble, MatrixView::dense(*left.buffer, a.rows(), a.cols()),
-                      MatrixView::dense(*right.buffer, b.rows(), b.cols()), *both.buffer);
+    device_->linalg().multiply(kDouble, MatrixView::dense(*left.buffer, a.rows(), a.cols()),
+                               MatrixView::dense(*right.buffer, b.rows(), b.cols()), *both.buffer);
     Matrix result(a.rows(), b.cols());
     device_->download(result.data(), kDouble, *both.buffer, kDouble, 0, both.length);
     return result;
@@ -104,14 +104,14 @@ class Orthogonaliser {
 
   Vector lengths_;
   const Vector& thresholds_;
-  Backend* device_;
+  Device* device_;
   Vector is_axis_;
   Orthogonalisation result_;
 };
 
 }  // namespace
 
-std::optional<Matrix> whitener(const Matrix& gram, Backend* device) {
+std::optional<Matrix> whitener(const Matrix& gram, Device* device) {
   if (gram.size() == 0) return gram;
   std::optional<Matrix> inverse = device != nullptr && gram.rows() >= kLeastDeviceOrder
                                       ? inverse_root_on(*device, gram)
@@ -126,7 +126,7 @@ std::optional<Matrix> whitener(const Matrix& gram, Backend* device) {
   return inverse;
 }
 
-Orthogonalisation orthogonalise(const Matrix& gram, const Vector& thresholds, Backend* device) {
+Orthogonalisation orthogonalise(const Matrix& gram, const Vector& thresholds, Device* device) {
   return Orthogonaliser(gram, thresholds, device).take();
 }
 

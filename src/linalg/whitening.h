@@ -12,7 +12,7 @@ namespace gpubase {
 
 // The upper triangular U with U' gram U = I, unless `gram` is too ill-conditioned to give it to
 // about eight digits.
-std::optional<Matrix> whitener(const Matrix& gram, Backend* device);
+std::optional<Matrix> whitener(const Matrix& gram, Device* device);
 
 struct Orthogonalisation {
   // Upper triangular. Its columns combine the old ones into new ones that are nearer orthonormal.
@@ -22,7 +22,7 @@ struct Orthogonalisation {
 };
 
 // One round of Gram-Schmidt, in order, on columns of which only the cross-product is known.
-Orthogonalisation orthogonalise(const Matrix& gram, const Vector& thresholds, Backend* device);
+Orthogonalisation orthogonalise(const Matrix& gram, const Vector& thresholds, Device* device);
 
 // Leaves the columns that are well apart from those before them as they are.
 Matrix sparing(Matrix rotation, const Matrix& gram);

@@ -40,8 +40,8 @@ class SummedGradientPass final : public GradientPass {
   Size coefficients_;
 };
 
-[[noreturn]] void refuse_sampling(const Backend& backend, Size bytes, Size room) {
-  const std::string& id = backend.info().id;
+[[noreturn]] void refuse_sampling(const Device& device, Size bytes, Size room) {
+  const std::string& id = device.info().id;
   throw Error(
       ErrorKind::kMemory,
       "Sampling reads the data thousands of times, so they must stay on one device. They take " +
@@ -65,10 +65,10 @@ Size DeviceRows::Part::widest_row_bytes() const {
   return bytes;
 }
 
-DeviceRows::DeviceRows(Backend& backend, const std::vector<LogitInput>& parts, const Share& share,
+DeviceRows::DeviceRows(Device& device, const std::vector<LogitInput>& parts, const Share& share,
                        bool must_stay)
-    : backend_(backend) {
-  require_doubles(backend);
+    : device_(device) {
+  require_doubles(device);
   Size wanted = 0;
   for (std::size_t number = 0; number < parts.size(); ++number) {
     const LogitInput& input = parts[number];
@@ -80,13 +80,13 @@ DeviceRows::DeviceRows(Backend& backend, const std::vector<LogitInput>& parts, c
       if (!values[i]) continue;
       const MatrixView layout{nullptr, part.rows, i == 0 ? input.columns : 1, input.rows,
                               part.first_row};
-      part.inputs[i].emplace(backend, values[i], layout, DType::kDouble);
+      part.inputs[i].emplace(device, values[i], layout, DType::kDouble);
     }
     part.is_divisible = input.x->is_host_vector();
     wanted += part.rows * part.row_bytes();
     fixed_scratch_ = 3 * input.columns * input.columns * size_of(DType::kDouble);
   }
-  within_memory(backend,
+  within_memory(device,
                 wanted + std::min(wanted / (kScratchShare - 1), kMostScratch) + fixed_scratch_,
                 [&](Size budget) {
                   try {
@@ -102,7 +102,7 @@ DeviceRows::DeviceRows(Backend& backend, const std::vector<LogitInput>& parts, c
 void DeviceRows::plan(Size budget, bool must_stay) {
   const Size scratch = std::min(budget / kScratchShare, kMostScratch);
   budget = std::max<Size>(budget - fixed_scratch_, 0);
-  const Size largest = backend_.pool().largest_block();
+  const Size largest = device_.pool().largest_block();
   Size wanted = 0;
   Size row_bytes = 1;
   for (const Part& part : parts_) {
@@ -110,7 +110,7 @@ void DeviceRows::plan(Size budget, bool must_stay) {
     row_bytes = std::max(row_bytes, part.row_bytes());
   }
   Size room = std::max<Size>(budget - (must_stay ? scratch / 2 : scratch), 0);
-  if (must_stay && wanted > room) refuse_sampling(backend_, wanted, room);
+  if (must_stay && wanted > room) refuse_sampling(device_, wanted, room);
   const Size chunk_bytes = std::clamp(
       budget / kChunkShare, std::min(kSmallChunkBytes, budget / kSmallChunkShare), kChunkBytes);
   const Size chunk_rows = std::max<Size>(1, std::min(chunk_bytes, largest) / row_bytes);
@@ -155,7 +155,7 @@ void DeviceRows::load(Chunk& chunk) {
     const MatrixView rows = input->layout().middle_rows(chunk.first, chunk.count);
     placed[i] = chunk.stays ? input->keep(rows) : input->pass(rows, inlets_[i].get());
   }
-  chunk.block = {&backend_, placed[0], placed[1], placed[2], placed[3]};
+  chunk.block = {&device_, placed[0], placed[1], placed[2], placed[3]};
 }
 
 Partial DeviceRows::answer(const Query& query) {
@@ -187,7 +187,7 @@ std::unique_ptr<GradientPass> DeviceRows::gradient_pass(const Query& query, int 
     if (!chunk.stays || !chunk.block) return Rows::gradient_pass(query, chains);
     const auto work = static_cast<double>((2 * chunk.block->x.view.columns + 100) * chains);
     for (const LikelihoodData& rows : chunk.block->stretches(query, work)) {
-      passes.push_back(backend_.gradient_pass(rows, chains));
+      passes.push_back(device_.models().gradient_pass(rows, chains));
       coefficients = rows.coefficients();
     }
   }

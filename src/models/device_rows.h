@@ -11,7 +11,7 @@ namespace gpubase {
 // One device's share of each part.
 class DeviceRows final : public Rows {
  public:
-  DeviceRows(Backend& backend, const std::vector<LogitInput>& parts, const Share& share,
+  DeviceRows(Device& device, const std::vector<LogitInput>& parts, const Share& share,
              bool must_stay);
 
   Partial answer(const Query& query) override;
@@ -47,7 +47,7 @@ class DeviceRows final : public Rows {
   void add_chunks(const Part& part, Size first, Size end, Size most_rows, bool stays);
   void load(Chunk& chunk);
 
-  Backend& backend_;
+  Device& device_;
   // For the square matrices of a pass.
   Size fixed_scratch_ = 0;
   std::vector<Part> parts_;

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "array/matrix_view.h"
+#include "inference/log_density.h"
 
 namespace gpubase {
 
@@ -58,15 +59,6 @@ struct NewtonSums {
       information[row * size + column] = information[column * size + row] += value;
     }
   }
-};
-
-// The log-likelihood and its gradient at several points, from one read of the data.
-class GradientPass {
- public:
-  virtual ~GradientPass() = default;
-  // `points` has a column of coefficients for each of `count` chains. A column of `results` is
-  // the gradient and then the log-likelihood.
-  virtual void run(int count, const double* points, double* results) = 0;
 };
 
 }  // namespace gpubase

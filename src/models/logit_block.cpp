@@ -32,11 +32,11 @@ void add_columns(const Placed& matrix, Statistic statistic, std::vector<Reductio
 }
 
 void require_within(const Summary& summary, double low, double high, const char* argument,
-                    Backend& backend, const MatrixView& matrix, Size column) {
+                    Device& device, const MatrixView& matrix, Size column) {
   if (summary.missing == 0 && summary.least >= low && summary.greatest <= high) return;
   std::vector<double> values(matrix.rows);
-  backend.download(values.data(), kDouble, *matrix.buffer, kDouble,
-                   matrix.middle_columns(column, 1).offset, matrix.rows);
+  device.download(values.data(), kDouble, *matrix.buffer, kDouble,
+                  matrix.middle_columns(column, 1).offset, matrix.rows);
   const auto bad = std::find_if_not(values.begin(), values.end(),
                                     [&](double value) { return value >= low && value <= high; });
   throw UnusableValue(argument, bad - values.begin(), column, *bad);
@@ -48,14 +48,15 @@ std::vector<double> total_response(const LogitBlock& block, const Summary& y_ran
   const Expr failure = scalar(1) - y;
   const auto rows = static_cast<double>(y->length);
   if (!block.weights.buffer &&
-      block.backend->reduce({{y * failure, Statistic::kTotal}}).front().total.value() == 0) {
+      block.device->arrays().reduce({{y * failure, Statistic::kTotal}}).front().total.value() ==
+          0) {
     return {rows, rows, y_range.total.value(), 0, rows, 0};
   }
   const Expr weight = block.weights.buffer ? values_of(block.weights) : scalar(1) + y * scalar(0);
   const Expr successes = weight * y;
   const Expr fraction = operation("abs", {successes - operation("round", {successes})});
   std::vector<double> totals = {rows};
-  for (const Summary& summary : block.backend->reduce(
+  for (const Summary& summary : block.device->arrays().reduce(
            {{weight, Statistic::kTotal},
             {successes, Statistic::kTotal},
             {weight * (operation("xlogx", {y}) + operation("xlogx", {failure})), Statistic::kTotal},
@@ -67,20 +68,20 @@ std::vector<double> total_response(const LogitBlock& block, const Summary& y_ran
 }
 
 Partial survey(const LogitBlock& block) {
-  Backend& backend = *block.backend;
+  Device& device = *block.device;
   std::vector<Reduction> reductions;
   for (const Placed* placed : {&block.y, &block.weights, &block.offset, &block.x}) {
     add_columns(*placed, Statistic::kRange, reductions);
   }
-  const std::vector<Summary> ranges = backend.reduce(reductions);
+  const std::vector<Summary> ranges = device.arrays().reduce(reductions);
   auto next = ranges.begin();
-  require_within(*next++, 0, 1, "y", backend, block.y.view, 0);
+  require_within(*next++, 0, 1, "y", device, block.y.view, 0);
   if (block.weights.buffer)
-    require_within(*next++, 0, kLargest, "weights", backend, block.weights.view, 0);
+    require_within(*next++, 0, kLargest, "weights", device, block.weights.view, 0);
   if (block.offset.buffer)
-    require_within(*next++, -kLargest, kLargest, "offset", backend, block.offset.view, 0);
+    require_within(*next++, -kLargest, kLargest, "offset", device, block.offset.view, 0);
   for (Size column = 0; column < block.x.view.columns; ++column) {
-    require_within(next[column], -kLargest, kLargest, "x", backend, block.x.view, column);
+    require_within(next[column], -kLargest, kLargest, "x", device, block.x.view, column);
   }
   return {{next, ranges.end()}, total_response(block, ranges.front())};
 }
@@ -99,13 +100,13 @@ Partial weighted_ranges(const LogitBlock& block) {
           operation("ifelse", {operation(">", {weight, scalar(0)}), values, scalar(double_na())});
     }
   }
-  return {block.backend->reduce(reductions), {}};
+  return {block.device->arrays().reduce(reductions), {}};
 }
 
 Partial moments(const LogitBlock& block) {
   std::vector<Reduction> reductions;
   add_columns(block.x, Statistic::kMoments, reductions);
-  return reductions.empty() ? Partial{} : Partial{block.backend->reduce(reductions), {}};
+  return reductions.empty() ? Partial{} : Partial{block.device->arrays().reduce(reductions), {}};
 }
 
 Partial as_partial(const NewtonSums& sums) {
@@ -115,42 +116,44 @@ Partial as_partial(const NewtonSums& sums) {
   return partial;
 }
 
-Array upload(Backend& backend, const double* values, Size count) {
-  return store(backend, host_vector(values, kDouble, count));
+Array upload(Device& device, const double* values, Size count) {
+  return store(device, host_vector(values, kDouble, count));
 }
 
-Partial rotated_pass(Backend& backend, const LikelihoodData& data, const Query& query,
+Partial rotated_pass(Device& device, const LikelihoodData& data, const Query& query,
                      const std::function<void()>& meanwhile) {
   const auto width = static_cast<Size>(query.point.coefficients.size());
-  const Array right = upload(backend, query.rotation.data(), data.x.columns * width);
-  const Size bytes = std::min(kRotatedBytes, backend.pool().scratch());
+  const Array right = upload(device, query.rotation.data(), data.x.columns * width);
+  const Size bytes = std::min(kRotatedBytes, device.pool().scratch());
   const Size at_once = std::clamp<Size>(bytes / (width * size_of(kDouble)), 1, data.x.rows);
-  const Array rotated = allocate_array(backend, kDouble, at_once * width);
+  const Array rotated = allocate_array(device, kDouble, at_once * width);
   Partial all;
   for (Size first = 0; first < data.x.rows; first += at_once) {
     LikelihoodData rows = data.middle_rows(first, std::min(at_once, data.x.rows - first));
     if (data.x.columns == 0) {
-      backend.evaluate(scalar(0, kDouble, rotated.length), *rotated.buffer);
+      device.arrays().evaluate(scalar(0, kDouble, rotated.length), *rotated.buffer);
     } else {
-      backend.multiply(kDouble, rows.x, MatrixView::dense(*right.buffer, data.x.columns, width),
-                       *rotated.buffer);
+      device.linalg().multiply(kDouble, rows.x,
+                               MatrixView::dense(*right.buffer, data.x.columns, width),
+                               *rotated.buffer);
     }
     rows.x = MatrixView::dense(*rotated.buffer, rows.x.rows, width);
     rows.intercept = false;
-    all.merge(as_partial(backend.newton_pass(rows, query.point, meanwhile)));
+    all.merge(as_partial(device.models().newton_pass(rows, query.point, meanwhile)));
   }
   return all;
 }
 
 Partial newton(const LogitBlock& block, const Query& query,
                const std::function<void()>& meanwhile) {
-  Backend& backend = *block.backend;
+  Device& device = *block.device;
   const auto width = static_cast<double>(query.point.coefficients.size());
   Partial all;
   for (const LikelihoodData& rows : block.stretches(query, width * width)) {
     host().poll_interrupt();
-    all.merge(!query.is_rotated ? as_partial(backend.newton_pass(rows, query.point, meanwhile))
-                                : rotated_pass(backend, rows, query, meanwhile));
+    all.merge(!query.is_rotated
+                  ? as_partial(device.models().newton_pass(rows, query.point, meanwhile))
+                  : rotated_pass(device, rows, query, meanwhile));
     Progress::advance(Progress::Unit::kRows, static_cast<double>(rows.x.rows));
   }
   return all;
@@ -163,21 +166,21 @@ LikelihoodData likelihood_of(const LogitBlock& block, const Query& query) {
 }
 
 Partial predictors(const LogitBlock& block, const Query& query) {
-  Backend& backend = *block.backend;
+  Device& device = *block.device;
   const MatrixView x = likelihood_of(block, query).x;
   const std::vector<double>& coefficients = query.point.coefficients;
   Expr move = scalar(query.intercept ? coefficients.front() : 0);
   if (x.columns > 0) {
-    const Array slopes =
-        upload(backend, coefficients.data() + (query.intercept ? 1 : 0), x.columns);
-    const Array product = allocate_array(backend, kDouble, x.rows);
-    backend.multiply(kDouble, x, MatrixView::dense(*slopes.buffer, x.columns, 1), *product.buffer);
+    const Array slopes = upload(device, coefficients.data() + (query.intercept ? 1 : 0), x.columns);
+    const Array product = allocate_array(device, kDouble, x.rows);
+    device.linalg().multiply(kDouble, x, MatrixView::dense(*slopes.buffer, x.columns, 1),
+                             *product.buffer);
     move = move + product.expression();
   }
   if (block.weights.buffer) move = move * exceeds(values_of(block.weights), scalar(0));
   const Expr y = values_of(block.y);
-  return {backend.reduce({{move * exceeds(y, scalar(0)), Statistic::kRange},
-                          {move * exceeds(scalar(1), y), Statistic::kRange}}),
+  return {device.arrays().reduce({{move * exceeds(y, scalar(0)), Statistic::kRange},
+                                  {move * exceeds(scalar(1), y), Statistic::kRange}}),
           {}};
 }
 
@@ -186,8 +189,8 @@ Partial predictors(const LogitBlock& block, const Query& query) {
 std::vector<LikelihoodData> LogitBlock::stretches(const Query& query, double work) const {
   const LikelihoodData whole = likelihood_of(*this, query);
   const Size rows = whole.x.rows;
-  const Size most = std::max(
-      kLeastStretch, static_cast<Size>(backend->launch_work(kDouble) / (work + kWorkOfRow)));
+  const Size most = std::max(kLeastStretch,
+                             static_cast<Size>(device->launch_work(kDouble) / (work + kWorkOfRow)));
   const Size each = ceil_div(rows, ceil_div(rows, most));
   std::vector<LikelihoodData> all;
   for (Size first = 0; first < rows; first += each) {

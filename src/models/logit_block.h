@@ -7,7 +7,7 @@ namespace gpubase {
 
 // Some rows of a regression where one device can read them.
 struct LogitBlock {
-  Backend* backend;
+  Device* device;
   Placed x;
   Placed y;
   // Without a buffer if absent.

@@ -36,7 +36,7 @@ class LogitData {
   [[nodiscard]] bool added_intercept() const { return added_intercept_; }
   // The first coefficient whose column is all ones, or -1.
   [[nodiscard]] Size ones() const { return ones_; }
-  [[nodiscard]] Backend* sparse_device() const { return rows_->sparse_device(); }
+  [[nodiscard]] Device* sparse_device() const { return rows_->sparse_device(); }
   // One for each coefficient.
   [[nodiscard]] const std::vector<ColumnRange>& ranges() const { return ranges_; }
   // Without the rows of weight 0, whose values could put a centre far from those that count.

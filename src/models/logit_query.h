@@ -7,7 +7,8 @@
 #include <utility>
 
 #include "exec/partial.h"
-#include "runtime/device.h"
+#include "linalg/backend.h"
+#include "models/backend.h"
 
 namespace gpubase {
 
@@ -59,7 +60,7 @@ class Rows {
   }
   // Null unless the rows are sparse. Those are never centred, and a rotation should mix few
   // columns.
-  [[nodiscard]] virtual Backend* sparse_device() const { return nullptr; }
+  [[nodiscard]] virtual Device* sparse_device() const { return nullptr; }
 };
 
 }  // namespace gpubase

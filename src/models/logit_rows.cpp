@@ -14,10 +14,10 @@ class SharedRows final : public Rows {
     const Size columns = parts.front().columns;
     double rows = 0;
     for (const LogitInput& part : parts) rows += static_cast<double>(part.rows);
-    const auto probe = [&](Backend& backend, double fraction) {
+    const auto probe = [&](Device& device, double fraction) {
       const std::vector<double> zeros(columns + 1);
       const Query query{Query::Kind::kNewton, true, false, {zeros, zeros, zeros}};
-      DeviceRows some(backend, parts, {0, 0, fraction}, false);
+      DeviceRows some(device, parts, {0, 0, fraction}, false);
       for (int pass = 0; pass < kProbePasses; ++pass) some.answer(query);
     };
     shares_ = divide(team, {"fit " + std::to_string(columns), rows, probe});

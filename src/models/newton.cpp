@@ -130,7 +130,7 @@ class Newton {
 
   // Sets the whitener for the current point, changing the basis until that can be done accurately.
   void whiten(bool is_first_pass) {
-    Backend* device = data_.sparse_device();
+    Device* device = data_.sparse_device();
     for (int rotations = 0;; ++rotations) {
       if (!std::isfinite(here_.value + here_.gradient.sum() + here_.information.sum())) {
         throw Error(ErrorKind::kInput,

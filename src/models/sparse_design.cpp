@@ -17,8 +17,8 @@ constexpr Size kSurveyedEntries = 2 * kMiB;
 // Chains that share a read of the design. Each takes two vectors of its rows.
 constexpr Size kChainsTogether = 4;
 
-Array in_doubles(Backend& backend, const Expr& values) {
-  return values ? store(backend, cast(values, kDouble)) : Array{};
+Array in_doubles(Device& device, const Expr& values) {
+  return values ? store(device, cast(values, kDouble)) : Array{};
 }
 
 Placed as_column(const Array& array) {
@@ -53,8 +53,8 @@ Summary summarise(const double* values, Size count, Size rows, Statistic statist
   Size k = 0;
   while (std::isfinite(values[k])) ++k;
   SparseIndex row = 0;
-  x.backend->download(&row, DType::kInteger, *x.by_columns.indices, DType::kInteger,
-                      first_entry + k, 1);
+  x.device->download(&row, DType::kInteger, *x.by_columns.indices, DType::kInteger, first_entry + k,
+                     1);
   throw UnusableValue("x", row, column, values[k]);
 }
 
@@ -75,11 +75,11 @@ class SparseDesign::Gradients final : public GradientPass {
  private:
   void run_some(Size count, const double* points, double* results) const {
     const Sparse& x = design_.x_;
-    Backend& backend = *x.backend;
-    const Array coefficients = store(backend, host_vector(points, kDouble, size_ * count));
-    const Array product = allocate_array(backend, kDouble, x.rows() * count);
+    Device& device = *x.device;
+    const Array coefficients = store(device, host_vector(points, kDouble, size_ * count));
+    const Array product = allocate_array(device, kDouble, x.rows() * count);
     multiply_sparse(
-        backend, x.by_rows,
+        device, x.by_rows,
         MatrixView::dense(*coefficients.buffer, size_, count).middle_rows(added_, x.columns()),
         MatrixView::dense(*product.buffer, x.rows(), count));
     Expr predictors = product.expression();
@@ -89,11 +89,11 @@ class SparseDesign::Gradients final : public GradientPass {
                                        chain * scalar(static_cast<double>(size_), DType::kIndex));
     }
     const Terms terms = design_.terms_at(predictors, false);
-    const Array residuals = copy(backend, terms.residual);
+    const Array residuals = copy(device, terms.residual);
     const std::vector<double> slopes = design_.transposed_times(residuals);
     const std::vector<Summary> sums =
-        backend.reduce({{terms.log_likelihood, Statistic::kTotal, count},
-                        {residuals.expression(), Statistic::kTotal, count}});
+        device.arrays().reduce({{terms.log_likelihood, Statistic::kTotal, count},
+                                {residuals.expression(), Statistic::kTotal, count}});
     for (Size chain = 0; chain < count; ++chain, results += size_ + 1) {
       results[0] = sums[count + chain].total.value();
       std::copy_n(slopes.begin() + chain * x.columns(), x.columns(), results + added_);
@@ -107,16 +107,16 @@ class SparseDesign::Gradients final : public GradientPass {
 };
 
 SparseDesign::SparseDesign(const Sparse& x, const Expr& y, const Expr& weights, const Expr& offset)
-    : x_(transfer(x, *x.backend, kDouble)),
-      y_(in_doubles(*x.backend, y)),
-      weights_(in_doubles(*x.backend, weights)),
-      offset_(in_doubles(*x.backend, offset)),
+    : x_(transfer(x, *x.device, kDouble)),
+      y_(in_doubles(*x.device, y)),
+      weights_(in_doubles(*x.device, weights)),
+      offset_(in_doubles(*x.device, offset)),
       column_starts_(x.columns() + 1) {
   if (y_.length != x.rows()) {
     throw Error(ErrorKind::kInput, "A matrix's dimensions do not match its values.");
   }
-  x.backend->download(column_starts_.data(), DType::kInteger, *x_.by_columns.starts,
-                      DType::kInteger, 0, x.columns() + 1);
+  x.device->download(column_starts_.data(), DType::kInteger, *x_.by_columns.starts, DType::kInteger,
+                     0, x.columns() + 1);
 }
 
 Partial SparseDesign::answer(const Query& query) {
@@ -164,7 +164,7 @@ SparseDesign::Terms SparseDesign::terms_at(Expr predictors, bool from_response) 
 }
 
 LogitBlock SparseDesign::block_with(const Placed& x) const {
-  return {x_.backend, x, as_column(y_), as_column(weights_), as_column(offset_)};
+  return {x_.device, x, as_column(y_), as_column(weights_), as_column(offset_)};
 }
 
 std::vector<Summary> SparseDesign::summarise_columns(Statistic statistic) const {
@@ -174,8 +174,8 @@ std::vector<Summary> SparseDesign::summarise_columns(Statistic statistic) const 
   for (Size first = 0, end = 0; first < x_.columns(); first = end) {
     while (end < x_.columns() && starts[end] - starts[first] < kSurveyedEntries) ++end;
     values.resize(starts[end] - starts[first]);
-    x_.backend->download(values.data(), kDouble, *x_.by_columns.values, kDouble, starts[first],
-                         starts[end] - starts[first]);
+    x_.device->download(values.data(), kDouble, *x_.by_columns.values, kDouble, starts[first],
+                        starts[end] - starts[first]);
     const auto own = [&](Size j) { return values.data() + (starts[j] - starts[first]); };
     parallel_for(end - first, [&](Size index) {
       const Size j = first + index;
@@ -189,22 +189,22 @@ std::vector<Summary> SparseDesign::summarise_columns(Statistic statistic) const 
 }
 
 Array SparseDesign::times(const std::vector<double>& slopes) const {
-  Backend& backend = *x_.backend;
-  const Array factor = store(backend, host_vector(slopes.data(), kDouble, x_.columns()));
-  Array product = allocate_array(backend, kDouble, x_.rows());
-  multiply_sparse(backend, x_.by_rows, MatrixView::dense(*factor.buffer, x_.columns(), 1),
+  Device& device = *x_.device;
+  const Array factor = store(device, host_vector(slopes.data(), kDouble, x_.columns()));
+  Array product = allocate_array(device, kDouble, x_.rows());
+  multiply_sparse(device, x_.by_rows, MatrixView::dense(*factor.buffer, x_.columns(), 1),
                   MatrixView::dense(*product.buffer, x_.rows(), 1));
   return product;
 }
 
 std::vector<double> SparseDesign::transposed_times(const Array& columns) const {
-  Backend& backend = *x_.backend;
+  Device& device = *x_.device;
   const Size count = columns.length / x_.rows();
-  const Array product = allocate_array(backend, kDouble, x_.columns() * count);
-  multiply_sparse(backend, x_.by_columns, MatrixView::dense(*columns.buffer, x_.rows(), count),
+  const Array product = allocate_array(device, kDouble, x_.columns() * count);
+  multiply_sparse(device, x_.by_columns, MatrixView::dense(*columns.buffer, x_.rows(), count),
                   MatrixView::dense(*product.buffer, x_.columns(), count));
   std::vector<double> values(product.length);
-  backend.download(values.data(), kDouble, *product.buffer, kDouble, 0, product.length);
+  device.download(values.data(), kDouble, *product.buffer, kDouble, 0, product.length);
   return values;
 }
 

@@ -15,7 +15,7 @@ class SparseDesign final : public Rows {
 
   Partial answer(const Query& query) override;
   std::unique_ptr<GradientPass> gradient_pass(const Query& query, int chains) override;
-  [[nodiscard]] Backend* sparse_device() const override { return x_.backend; }
+  [[nodiscard]] Device* sparse_device() const override { return x_.device; }
 
  private:
   class NewtonPass;

@@ -89,7 +89,7 @@ class SparseDesign::NewtonPass {
  public:
   NewtonPass(SparseDesign& design, const Query& query)
       : design_(design),
-        backend_(*design.x_.backend),
+        device_(*design.x_.device),
         point_(query.point),
         stored_(design.x_.columns()),
         width_(static_cast<Size>(point_.coefficients.size())),
@@ -97,9 +97,10 @@ class SparseDesign::NewtonPass {
 
   Partial run() {
     const Terms terms = design_.terms_at(predictors(), point_.from_response);
-    const Array curvatures = copy(backend_, terms.curvature);
-    const Array residuals = copy(backend_, terms.residual);
-    const Summary value = backend_.reduce({{terms.log_likelihood, Statistic::kTotal}}).front();
+    const Array curvatures = copy(device_, terms.curvature);
+    const Array residuals = copy(device_, terms.residual);
+    const Summary value =
+        device_.arrays().reduce({{terms.log_likelihood, Statistic::kTotal}}).front();
     const std::vector<double> slopes = design_.transposed_times(residuals);
     add_plain(curvatures);
     sums_[0] = value.missing != 0 ? std::nan("") : value.total.value();
@@ -127,7 +128,8 @@ class SparseDesign::NewtonPass {
     for (const Mixture& mixture : columns_.mixtures) {
       const double coefficient = point_.coefficients[mixture.place];
       if (coefficient == 0) continue;
-      backend_.evaluate(sum.expression() + values_of(mixture) * scalar(coefficient), *sum.buffer);
+      device_.arrays().evaluate(sum.expression() + values_of(mixture) * scalar(coefficient),
+                                *sum.buffer);
     }
     return sum.expression();
   }
@@ -140,17 +142,17 @@ class SparseDesign::NewtonPass {
     std::vector<double> scales(stored_);
     for (const Plain& column : columns_.plain) scales[column.source] = column.scale;
     const std::vector<GramPiece> pieces = cut_into_pieces(design_.column_starts_);
-    const Array on_device = store(backend_, host_vector(scales.data(), kDouble, stored_));
+    const Array on_device = store(device_, host_vector(scales.data(), kDouble, stored_));
     const Array result =
-        allocate_array(backend_, kDouble, static_cast<Size>(pieces.size()) * stored_);
-    backend_.weighted_gram(
+        allocate_array(device_, kDouble, static_cast<Size>(pieces.size()) * stored_);
+    device_.linalg().weighted_gram(
         {design_.x_.by_rows, design_.x_.by_columns, *curvatures.buffer, *on_device.buffer, pieces},
         *result.buffer);
     // These take the host a while, in which the device works.
     sums_.resize(size);
     std::vector<double>& gram = design_.gram_;
     gram.resize(result.length);
-    backend_.download(gram.data(), kDouble, *result.buffer, kDouble, 0, result.length);
+    device_.download(gram.data(), kDouble, *result.buffer, kDouble, 0, result.length);
     for (const GramPiece& piece : pieces) {
       for (Size j = 0; piece.destination != piece.column && j <= piece.column; ++j) {
         gram[piece.column * stored_ + j] += gram[piece.destination * stored_ + j];
@@ -171,12 +173,12 @@ class SparseDesign::NewtonPass {
   void add_mixture(const Mixture& mixture, const Array& curvatures, const Array& residuals) {
     if (mixture.slopes.empty() && mixture.shift == 0) return;
     const Expr values = values_of(mixture);
-    const Array weighted = copy(backend_, curvatures.expression() * values);
+    const Array weighted = copy(device_, curvatures.expression() * values);
     const std::vector<double> products = design_.transposed_times(weighted);
     const std::vector<Summary> sums =
-        backend_.reduce({{residuals.expression() * values, Statistic::kTotal},
-                         {weighted.expression() * values, Statistic::kTotal},
-                         {weighted.expression(), Statistic::kTotal}});
+        device_.arrays().reduce({{residuals.expression() * values, Statistic::kTotal},
+                                 {weighted.expression() * values, Statistic::kTotal},
+                                 {weighted.expression(), Statistic::kTotal}});
     const auto set = [&](Size other, double value) {
       information(other, mixture.place) = information(mixture.place, other) = value;
     };
@@ -193,7 +195,7 @@ class SparseDesign::NewtonPass {
   }
 
   SparseDesign& design_;
-  Backend& backend_;
+  Device& device_;
   const NewtonPoint& point_;
   Size stored_;
   Size width_;

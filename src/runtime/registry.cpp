@@ -11,7 +11,7 @@ namespace {
 
 struct Registry {
   std::map<std::string, Discovery> discovered;
-  std::map<std::string, std::unique_ptr<Backend>> opened;
+  std::map<std::string, std::unique_ptr<Device>> opened;
   std::string default_id;
   // The process in which a driver was started.
   std::optional<int> driver_generation;
@@ -23,7 +23,7 @@ Registry& registry() {
   return *instance;
 }
 
-bool needs_driver(const std::string& backend) { return backend != providers().back().name; }
+bool needs_driver(const std::string& provider) { return provider != providers().back().name; }
 
 bool drivers_are_inherited() {
 #ifdef __APPLE__
@@ -33,7 +33,7 @@ bool drivers_are_inherited() {
   return registry().driver_generation.value_or(process_generation()) != process_generation();
 }
 
-std::string backend_of(const std::string& id) { return id.substr(0, id.find(':')); }
+std::string provider_of(const std::string& id) { return id.substr(0, id.find(':')); }
 
 const Discovery& discovery(const Provider& provider) {
   const auto [entry, is_new] = registry().discovered.try_emplace(provider.name);
@@ -47,18 +47,18 @@ const Discovery& discovery(const Provider& provider) {
   return entry->second;
 }
 
-const Device* find(const std::string& id) {
+const DeviceEntry* find(const std::string& id) {
   for (const Provider& provider : providers()) {
-    if (provider.name != backend_of(id)) continue;
-    for (const Device& device : discovery(provider).devices) {
+    if (provider.name != provider_of(id)) continue;
+    for (const DeviceEntry& device : discovery(provider).devices) {
       if (device.info.id == id) return &device;
     }
   }
   return nullptr;
 }
 
-const Device& require(const std::string& id, const std::string& named_by) {
-  if (const Device* device = find(id)) return *device;
+const DeviceEntry& require(const std::string& id, const std::string& named_by) {
+  if (const DeviceEntry* device = find(id)) return *device;
   std::string known;
   for (const DeviceInfo& info : list_devices()) {
     known += (known.empty() ? "" : ", ") + in_quotes(info.id);
@@ -71,7 +71,7 @@ const Device& require(const std::string& id, const std::string& named_by) {
 std::string best_device() {
   for (const Provider& provider : providers()) {
     for (const DeviceKind kind : {DeviceKind::kDiscreteGpu, DeviceKind::kIntegratedGpu}) {
-      for (const Device& device : discovery(provider).devices) {
+      for (const DeviceEntry& device : discovery(provider).devices) {
         if (device.info.kind == kind && device.info.has_doubles) return device.info.id;
       }
     }
@@ -84,7 +84,7 @@ std::string best_device() {
 std::vector<DeviceInfo> list_devices() {
   std::vector<DeviceInfo> all;
   for (const Provider& provider : providers()) {
-    for (const Device& device : discovery(provider).devices) all.push_back(device.info);
+    for (const DeviceEntry& device : discovery(provider).devices) all.push_back(device.info);
   }
   return all;
 }
@@ -101,12 +101,12 @@ std::vector<Finding> list_findings() {
 }
 
 const DeviceInfo* find_device(const std::string& id) {
-  const Device* device = find(id);
+  const DeviceEntry* device = find(id);
   return device != nullptr ? &device->info : nullptr;
 }
 
-Backend& open_device(const std::string& id) {
-  if (drivers_are_inherited() && needs_driver(backend_of(id))) throw_forked(id);
+Device& open_device(const std::string& id) {
+  if (drivers_are_inherited() && needs_driver(provider_of(id))) throw_forked(id);
   auto& opened = registry().opened;
   if (const auto found = opened.find(id); found != opened.end()) return *found->second;
   return *opened.emplace(id, require(id, "`device`").open()).first->second;

@@ -9,9 +9,9 @@
 
 namespace gpubase {
 
-struct Device {
+struct DeviceEntry {
   DeviceInfo info;
-  std::function<std::unique_ptr<Backend>()> open;
+  std::function<std::unique_ptr<Device>()> open;
 };
 
 // A line of the situation report. `advice` is empty where nothing is wrong.
@@ -22,7 +22,7 @@ struct Finding {
 };
 
 struct Discovery {
-  std::vector<Device> devices;
+  std::vector<DeviceEntry> devices;
   std::vector<Finding> findings;
   // Findings that take long, such as loading a large library. Only a report asks for them.
   std::function<std::vector<Finding>()> look_further = [] { return std::vector<Finding>{}; };
@@ -42,7 +42,7 @@ std::vector<DeviceInfo> list_devices();
 std::vector<Finding> list_findings();
 // Null if there is no such device.
 const DeviceInfo* find_device(const std::string& id);
-Backend& open_device(const std::string& id);
+Device& open_device(const std::string& id);
 const std::string& default_device();
 void set_default_device(const std::string& id);
 

@@ -50,7 +50,7 @@ Expr of(const Doubles& values) {
 
 Doubles fetch(const Array& array) {
   Doubles values(array.length);
-  array.backend->download(values.data(), kDouble, *array.buffer, array.type, 0, array.length);
+  array.device->download(values.data(), kDouble, *array.buffer, array.type, 0, array.length);
   return values;
 }
 
@@ -89,11 +89,11 @@ void check_matrices(const Team& team) {
   expect("product and Cholesky factor", off, 0);
 }
 
-void check_arrays(Backend& device) {
+void check_arrays(Device& device) {
   constexpr Size kLength = 1'000'000;
   const Expr odd = cast(counter(kLength), kDouble) * scalar(2) + scalar(1);
   const Array squares = allocate_array(device, kDouble, kLength);
-  device.scan(odd, Fold::kSum, *squares.buffer);
+  device.arrays().scan(odd, Fold::kSum, *squares.buffer);
   const Array roots = store(device, operation("sqrt", {squares.expression()}));
   std::vector<unsigned char> bytes(saved_size(kDouble, kLength));
   save_array(roots, bytes.data());
@@ -102,7 +102,7 @@ void check_arrays(Backend& device) {
 }
 
 // The second difference of x(n + 1 - x) / 2 is -1.
-void check_solver(Backend& device) {
+void check_solver(Device& device) {
   constexpr SparseIndex kOrder = 200;
   std::vector<SparseIndex> starts = {0};
   std::vector<SparseIndex> indices;

@@ -63,7 +63,7 @@ void add_cards(const DriverApi& api, int count, int driver_major, Discovery& fou
       continue;
     }
     found.devices.push_back({card.info, [api, toolkit, card] {
-                               return std::make_unique<gpu::GpuBackend>(
+                               return std::make_unique<gpu::GpuDevice>(
                                    card.info, open_driver(api, toolkit, card));
                              }});
   }

@@ -8,7 +8,7 @@ namespace {
 
 class GpuInlet final : public Inlet {
  public:
-  GpuInlet(GpuBackend& gpu, DType type, Size length)
+  GpuInlet(GpuDevice& gpu, DType type, Size length)
       : gpu_(gpu),
         type_(type),
         buffers_{gpu.pool().allocate(length * size_of(type)),
@@ -50,7 +50,7 @@ class GpuInlet final : public Inlet {
     is_loading_ = false;
   }
 
-  GpuBackend& gpu_;
+  GpuDevice& gpu_;
   DType type_;
   std::array<SharedBuffer, 2> buffers_;
   // After the work on the buffer that is filled next.
@@ -61,7 +61,7 @@ class GpuInlet final : public Inlet {
 
 }  // namespace
 
-std::unique_ptr<Inlet> GpuBackend::open_inlet(DType type, Size length) {
+std::unique_ptr<Inlet> GpuDevice::open_inlet(DType type, Size length) {
   return std::make_unique<GpuInlet>(*this, type, length);
 }
 

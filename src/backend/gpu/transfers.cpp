@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <deque>
 
+#include "exec/packing.h"
 #include "runtime/host.h"
 
 namespace gpubase::gpu {

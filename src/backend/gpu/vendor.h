@@ -1,11 +1,11 @@
 #pragma once
 
-#include "array/matrix_view.h"
+#include "linalg/operands.h"
 
 namespace gpubase::gpu {
 
-// A vendor's libraries for linear algebra, with the meanings that Backend gives these names. Each
-// returns false, having done nothing, if its library is absent or cannot take the sizes.
+// A vendor's libraries for linear algebra, with the meanings that LinalgBackend gives these names.
+// Each returns false, having done nothing, if its library is absent or cannot take the sizes.
 class Vendor {
  public:
   virtual ~Vendor() = default;

@@ -85,7 +85,7 @@ void add_platform(const Api& api, Handle platform, Discovery& found) {
       continue;
     }
     found.devices.push_back({info, [api, platform, device, info] {
-                               return std::make_unique<gpu::GpuBackend>(
+                               return std::make_unique<gpu::GpuDevice>(
                                    info, open_driver(api, platform, device, info.id));
                              }});
   }

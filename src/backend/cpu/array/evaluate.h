@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "runtime/device.h"
+#include "array/backend.h"
 
-// The members of Backend that run an expression.
+// The members of ArrayBackend that run an expression.
 namespace gpubase::cpu {
 
 void evaluate(const Expr& expression, void* result);

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "array/matrix_view.h"
+#include "linalg/operands.h"
 
-// The members of Backend that factorise and solve, on blocks that fit the cache.
+// The members of LinalgBackend that factorise and solve, on blocks that fit the cache.
 namespace gpubase::cpu {
 
 bool cholesky(DType type, const MatrixView& a);

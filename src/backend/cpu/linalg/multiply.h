@@ -1,6 +1,6 @@
 #pragma once
 
-#include "array/matrix_view.h"
+#include "linalg/operands.h"
 
 namespace gpubase::cpu {
 

@@ -2,7 +2,7 @@
 
 #include "linalg/compressed.h"
 
-// These have the meanings that Backend gives them.
+// These have the meanings that LinalgBackend gives them.
 namespace gpubase::cpu {
 
 void multiply_sparse(const Compressed& a, const MatrixView& b, const MatrixView& c);

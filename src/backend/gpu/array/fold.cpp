@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "backend/gpu/array/code_generation.h"
+#include "backend/gpu/array/gpu_arrays.h"
 #include "backend/gpu/array/tiles.h"
 
 namespace gpubase::gpu {
@@ -76,17 +77,17 @@ Size run_length(Size length, Size runs, Size step) {
                     kLongestRun);
 }
 
-GpuBackend::Launcher prepare_fold(GpuBackend& gpu, const Program& program, Fold fold, Size batch,
-                                  Size width) {
+GpuDevice::Launcher prepare_fold(GpuDevice& gpu, const Program& program, Fold fold, Size batch,
+                                 Size width) {
   return gpu.prepare([&](Size group) {
     return element_kernel(gpu, program,
                           fold_kernel("array/fold", group, batch, fold, program.type(), width));
   });
 }
 
-void fold_states(GpuBackend& gpu, const Buffer& states, Fold fold, DType type, const Axis& axis,
+void fold_states(GpuDevice& gpu, const Buffer& states, Fold fold, DType type, const Axis& axis,
                  const Buffer& result) {
-  const GpuBackend::Launcher launch = gpu.prepare([&](Size group) {
+  const GpuDevice::Launcher launch = gpu.prepare([&](Size group) {
     KernelSpec spec = fold_kernel("array/fold", group, kLoads / 2, fold, type);
     spec.macros += define({{"FROM_STATES", 1}});
     spec.generated_key += kernel_type(type);
@@ -99,53 +100,56 @@ void fold_states(GpuBackend& gpu, const Buffer& states, Fold fold, DType type, c
 
 }  // namespace
 
-void GpuBackend::fold(const Expr& values, Fold fold, const Axis& axis, Buffer& result) {
+void GpuArrays::fold(const Expr& values, Fold fold, const Axis& axis, Buffer& result) {
   const Program program(values);
   const Size width = gains_from_pairs(program, axis.inner) ? 2 : 1;
   const Size batch = width > 1 ? kLeastDraws : batch_length(program, kLoads);
-  const Launcher launch = prepare_fold(*this, program, fold, width > 1 ? 1 : batch, width);
+  const GpuDevice::Launcher launch =
+      prepare_fold(gpu_, program, fold, width > 1 ? 1 : batch, width);
   Layout layout({axis.inner / width, axis.length, axis.outer}, launch.group_size, batch);
-  const Size runs = ceil_div(limits().compute_units * kTasksPerUnit, layout.tasks());
+  const Size runs = ceil_div(gpu_.limits().compute_units * kTasksPerUnit, layout.tasks());
   layout.run = run_length(axis.length, runs, layout.lanes_k * batch);
 
   const Axis of_states{axis.inner, layout.splits(), axis.outer};
   const SharedBuffer states =
       of_states.length > 1
-          ? pool_.allocate(axis.inner * of_states.length * axis.outer * kStateBytes)
+          ? gpu_.pool().allocate(axis.inner * of_states.length * axis.outer * kStateBytes)
           : nullptr;
   const Size written =
       states ? states->bytes : axis.inner * axis.outer * size_of(result_type(fold, program.type()));
   launch(layout.groups(),
-         with_program(*this, layout.arguments(result, states ? *states : result), program)
+         with_program(gpu_, layout.arguments(result, states ? *states : result), program)
              .moves(program.bytes_read() + written));
-  if (states) fold_states(*this, *states, fold, program.type(), of_states, result);
-  finish_program(*this, program);
+  if (states) fold_states(gpu_, *states, fold, program.type(), of_states, result);
+  finish_program(gpu_, program);
 }
 
-void GpuBackend::scan(const Expr& values, Fold fold, Buffer& result) {
+void GpuArrays::scan(const Expr& values, Fold fold, Buffer& result) {
   const Program program(values);
   const Size length = program.length();
   Size batch = batch_length(program, kLoads) | 1;
-  const Launcher launch = prepare([&](Size group) {
+  const GpuDevice::Launcher launch = gpu_.prepare([&](Size group) {
     const auto bytes = [&] { return group * (batch * size_of(program.type()) + 2 * kStateBytes); };
-    while (batch > 1 && bytes() > limits().local_memory) batch -= 2;
-    return element_kernel(*this, program,
+    while (batch > 1 && bytes() > gpu_.limits().local_memory) batch -= 2;
+    return element_kernel(gpu_, program,
                           fold_kernel("array/scan", group, batch, fold, program.type()));
   });
   const Size run =
-      run_length(length, limits().compute_units * kTasksPerUnit, launch.group_size * batch);
+      run_length(length, gpu_.limits().compute_units * kTasksPerUnit, launch.group_size * batch);
   const Size runs = ceil_div(length, run);
-  const SharedBuffer states = pool_.allocate(runs * kStateBytes);
+  const SharedBuffer states = gpu_.pool().allocate(runs * kStateBytes);
   if (runs > 1) {
-    const Launcher fold_runs = prepare_fold(*this, program, fold, batch_length(program, kLoads), 1);
+    const GpuDevice::Launcher fold_runs =
+        prepare_fold(gpu_, program, fold, batch_length(program, kLoads), 1);
     Layout layout({1, length, 1}, fold_runs.group_size, 1);
     layout.run = run;
-    fold_runs(layout.groups(), with_program(*this, layout.arguments(result, *states), program)
-                                   .moves(program.bytes_read()));
+    fold_runs(
+        layout.groups(),
+        with_program(gpu_, layout.arguments(result, *states), program).moves(program.bytes_read()));
   }
-  launch(runs, with_program(*this, Arguments().add(result, *states, length, run), program)
+  launch(runs, with_program(gpu_, Arguments().add(result, *states, length, run), program)
                    .moves(program.bytes_read() + program.result_bytes()));
-  finish_program(*this, program);
+  finish_program(gpu_, program);
 }
 
 }  // namespace gpubase::gpu

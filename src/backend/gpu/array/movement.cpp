@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "backend/gpu/array/code_generation.h"
+#include "backend/gpu/array/gpu_arrays.h"
 #include "backend/gpu/array/tiles.h"
 
 namespace gpubase::gpu {
@@ -17,14 +18,14 @@ int bits_to_hold(Size count) {
 
 }  // namespace
 
-void GpuBackend::transpose(const Expr& values, Size rows, Buffer& result) {
+void GpuArrays::transpose(const Expr& values, Size rows, Buffer& result) {
   const Program program(values);
   const Size columns = program.length() / rows;
   Size batch = batch_length(program, kLoads);
-  const Launcher launch = prepare([&](Size group) {
+  const GpuDevice::Launcher launch = gpu_.prepare([&](Size group) {
     const auto bytes = [&] { return group * batch * size_of(program.type()) * 17 / 16; };
-    while (batch > 1 && bytes() > limits().local_memory) batch /= 2;
-    return element_kernel(*this, program, {"array/transpose", group, define({{"BATCH", batch}})});
+    while (batch > 1 && bytes() > gpu_.limits().local_memory) batch /= 2;
+    return element_kernel(gpu_, program, {"array/transpose", group, define({{"BATCH", batch}})});
   });
   const int bits = bits_to_hold(launch.group_size * batch);
   const int row_bits =
@@ -37,26 +38,26 @@ void GpuBackend::transpose(const Expr& values, Size rows, Buffer& result) {
     leading.add(result, rows, columns, row_bits, column_bits, static_cast<unsigned>(tiles_down),
                 static_cast<unsigned>(first));
     if (first == 0) leading.moves(program.bytes_read() + program.result_bytes());
-    launch(std::min(kMostGroups, tiles - first), with_program(*this, leading, program));
+    launch(std::min(kMostGroups, tiles - first), with_program(gpu_, leading, program));
   }
-  finish_program(*this, program);
+  finish_program(gpu_, program);
 }
 
-void GpuBackend::scatter(const Expr& positions, DType type, Buffer& result) {
+void GpuArrays::scatter(const Expr& positions, DType type, Buffer& result) {
   const Program program(positions);
-  const Launcher launch = prepare([&](Size group) {
-    return element_kernel(*this, program,
+  const GpuDevice::Launcher launch = gpu_.prepare([&](Size group) {
+    return element_kernel(gpu_, program,
                           {"array/scatter", group,
                            define("result_t", kernel_type(type)) +
                                define({{"MAY_REPEAT", type == DType::kInteger ? 1 : 0}})});
   });
   const Tiling tiling{1, program.length(), launch.group_size};
-  launch_over_tiles(*this, launch, program, tiling, [&](Size first, Size end) {
+  launch_over_tiles(gpu_, launch, program, tiling, [&](Size first, Size end) {
     return Arguments()
         .add(result, tiling.start(first), tiling.start(end))
         .moves(tiling.length(first, end) * size_of(type));
   });
-  finish_program(*this, program);
+  finish_program(gpu_, program);
 }
 
 }  // namespace gpubase::gpu

@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "backend/gpu/array/code_generation.h"
+#include "backend/gpu/array/gpu_arrays.h"
 #include "backend/gpu/array/tiles.h"
 #include "runtime/host.h"
 
@@ -26,7 +27,7 @@ struct Plan {
   Statistic statistic;
   // Of the partial results. Totals of floats and integers need no doubles to be exact enough.
   DType precision;
-  GpuBackend::Launcher launch{};
+  GpuDevice::Launcher launch{};
   Tiling tiling{};
   Size first_byte = 0;
 
@@ -47,7 +48,7 @@ std::string macros(const Plan& plan) {
                  {"SAW_NAN", kSawNan}});
 }
 
-Expr widened(const GpuBackend& gpu, const Reduction& reduction) {
+Expr widened(const GpuDevice& gpu, const Reduction& reduction) {
   if (reduction.statistic == Statistic::kTotal) return reduction.values;
   const bool needs_reals =
       reduction.statistic == Statistic::kMoments && !is_real(reduction.values->type);
@@ -63,7 +64,7 @@ void fit_windows(const MemoryPool& pool, Tiling& tiling, Size batch) {
   if (affordable() < tiling.longest()) tiling.tile_length = round_up(affordable() + 1, batch);
 }
 
-Plan make_plan(GpuBackend& gpu, const Reduction& reduction) {
+Plan make_plan(GpuDevice& gpu, const Reduction& reduction) {
   const Expr values = widened(gpu, reduction);
   Plan plan{values, Program(values), reduction.statistic, values->type};
   if (plan.is_whole_total()) plan.precision = DType::kFloat;
@@ -121,30 +122,30 @@ void merge_partials(const Plan& plan, const std::byte* bytes, std::vector<Summar
 
 }  // namespace
 
-std::vector<Summary> GpuBackend::reduce(const std::vector<Reduction>& reductions) {
+std::vector<Summary> GpuArrays::reduce(const std::vector<Reduction>& reductions) {
   std::vector<Plan> plans;
   Size bytes = 0;
   for (const Reduction& reduction : reductions) {
-    Plan& plan = plans.emplace_back(make_plan(*this, reduction));
+    Plan& plan = plans.emplace_back(make_plan(gpu_, reduction));
     plan.first_byte = bytes;
     bytes += round_up(plan.tiling.count() * kFields * size_of(plan.precision), sizeof(double));
   }
 
-  const SharedBuffer partials = mailbox_.open(pool_, bytes);
+  const SharedBuffer partials = gpu_.mailbox().open(gpu_.pool(), bytes);
   for (const Plan& plan : plans) {
     const Tiling& tiling = plan.tiling;
-    launch_over_tiles(*this, plan.launch, plan.program, tiling, [&](Size first, Size /*end*/) {
+    launch_over_tiles(gpu_, plan.launch, plan.program, tiling, [&](Size first, Size /*end*/) {
       return Arguments().add(*partials, plan.first_byte / size_of(plan.precision), first,
                              tiling.per_segment(), tiling.tile_length, tiling.segment_length);
     });
   }
 
-  const auto* results = static_cast<const std::byte*>(mailbox_.read(*partials));
+  const auto* results = static_cast<const std::byte*>(gpu_.mailbox().read(*partials));
   std::vector<Summary> summaries;
   for (const Plan& plan : plans) {
     with_element(plan.precision,
                  [&](auto zero) { merge_partials<decltype(zero)>(plan, results, summaries); });
-    finish_program(*this, plan.program);
+    finish_program(gpu_, plan.program);
   }
   return summaries;
 }

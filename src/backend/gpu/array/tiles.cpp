@@ -23,7 +23,7 @@ constexpr Size kWorkOfLoad = 8;
 constexpr Size kMostBatchWeight = 128;
 
 // Fewer tiles than compute units would take as long.
-Size tiles_within_time(GpuBackend& gpu, const Program& program, const Tiling& tiling) {
+Size tiles_within_time(GpuDevice& gpu, const Program& program, const Tiling& tiling) {
   const auto tile_work =
       static_cast<double>((program.cost().weight + kWorkOfLoad) * tiling.longest());
   const double tiles =
@@ -32,7 +32,7 @@ Size tiles_within_time(GpuBackend& gpu, const Program& program, const Tiling& ti
                   static_cast<Size>(std::min<double>(tiles, kMostGroups)));
 }
 
-Size tiles_within_memory(GpuBackend& gpu, const Program& program, const Tiling& tiling) {
+Size tiles_within_memory(GpuDevice& gpu, const Program& program, const Tiling& tiling) {
   Size host_bytes = 0;
   for (const Program::Step& step : program.steps()) {
     if (step.node->is_host_vector()) host_bytes += size_of(step.node->type);
@@ -47,7 +47,7 @@ Size tiles_within_memory(GpuBackend& gpu, const Program& program, const Tiling& 
 class Window {
  public:
   // Adds the vector's two arguments.
-  void show(GpuBackend& gpu, const Node& node, Size start, Size length, Size longest,
+  void show(GpuDevice& gpu, const Node& node, Size start, Size length, Size longest,
             Arguments& arguments) {
     const Size width = size_of(node.type);
     const void* data = static_cast<const std::byte*>(node.source.host) + start * width;
@@ -97,7 +97,7 @@ void add_step(Arguments& arguments, const Node& node) {
 
 }  // namespace
 
-KernelSpec element_kernel(const GpuBackend& gpu, const Program& program, KernelSpec spec) {
+KernelSpec element_kernel(const GpuDevice& gpu, const Program& program, KernelSpec spec) {
   if (program.uses_doubles()) require_doubles(gpu);
   spec.generated_key += program.key();
   spec.generate = [&program, own = std::move(spec.generate)] {
@@ -119,18 +119,18 @@ bool gains_from_pairs(const Program& program, Size extent) {
                       [](const auto& step) { return step.node->reads_memory(); });
 }
 
-Arguments with_program(GpuBackend& gpu, Arguments leading, const Program& program) {
+Arguments with_program(GpuDevice& gpu, Arguments leading, const Program& program) {
   for (const Program::Step& step : program.steps()) add_step(leading, *step.node);
   if (program.can_warn()) leading.add(gpu.warning_flags().buffer());
   return leading;
 }
 
-void finish_program(GpuBackend& gpu, const Program& program) {
+void finish_program(GpuDevice& gpu, const Program& program) {
   if (program.may_warn()) gpu.warning_flags().collect();
   program.mark_computed();
 }
 
-void launch_over_tiles(GpuBackend& gpu, const GpuBackend::Launcher& launch, const Program& program,
+void launch_over_tiles(GpuDevice& gpu, const GpuDevice::Launcher& launch, const Program& program,
                        const Tiling& tiling, const std::function<Arguments(Size, Size)>& leading) {
   if (tiling.count() == 0) return;
   const Size timely_tiles = tiles_within_time(gpu, program, tiling);

@@ -26,7 +26,7 @@ struct Tiling {
 };
 
 // Adds the program's fetch() and compute() to a kernel's generated text.
-KernelSpec element_kernel(const GpuBackend& gpu, const Program& program, KernelSpec spec);
+KernelSpec element_kernel(const GpuDevice& gpu, const Program& program, KernelSpec spec);
 
 // The elements for a work-item to take at a time, to have about `loads` in flight.
 Size batch_length(const Program& program, Size loads);
@@ -36,15 +36,15 @@ Size batch_length(const Program& program, Size loads);
 bool gains_from_pairs(const Program& program, Size extent);
 
 // `leading`, followed by the arguments of a program that has no host vector.
-Arguments with_program(GpuBackend& gpu, Arguments leading, const Program& program);
+Arguments with_program(GpuDevice& gpu, Arguments leading, const Program& program);
 
 // To be called when kernels have been launched for all the program's elements.
-void finish_program(GpuBackend& gpu, const Program& program);
+void finish_program(GpuDevice& gpu, const Program& program);
 
 // Launches the program over all tiles. Host vectors pass through the device a window of whole
 // tiles at a time, so they may be of any length and give the same bits as resident ones.
 // `leading(first, end)` gives the arguments before the program's own, for that range of tiles.
-void launch_over_tiles(GpuBackend& gpu, const GpuBackend::Launcher& launch, const Program& program,
+void launch_over_tiles(GpuDevice& gpu, const GpuDevice::Launcher& launch, const Program& program,
                        const Tiling& tiling, const std::function<Arguments(Size, Size)>& leading);
 
 }  // namespace gpubase::gpu

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "backend/gpu/gpu_device.h"
+#include "backend/gpu/array/gpu_arrays.h"
 #include "runtime/error.h"
 
 namespace gpubase::gpu {
@@ -9,7 +9,7 @@ namespace {
 
 class GpuUserKernel final : public UserKernel {
  public:
-  GpuUserKernel(GpuBackend& gpu, Kernel& kernel, const KernelText& text)
+  GpuUserKernel(GpuDevice& gpu, Kernel& kernel, const KernelText& text)
       : gpu_(gpu),
         limits_(gpu.driver().limits()),
         kernel_(kernel),
@@ -80,7 +80,7 @@ class GpuUserKernel final : public UserKernel {
     return group;
   }
 
-  GpuBackend& gpu_;
+  GpuDevice& gpu_;
   DriverLimits limits_;
   Kernel& kernel_;
   std::string name_;
@@ -89,10 +89,11 @@ class GpuUserKernel final : public UserKernel {
 
 }  // namespace
 
-std::unique_ptr<UserKernel> GpuBackend::build_kernel(const KernelText& text) {
-  Driver& current = driver();
-  if (!text.entry.empty()) return std::make_unique<GpuUserKernel>(*this, kernels_.get(text), text);
-  current.compile(text.source);
+std::unique_ptr<UserKernel> GpuArrays::build_kernel(const KernelText& text) {
+  Driver& driver = gpu_.driver();
+  if (!text.entry.empty())
+    return std::make_unique<GpuUserKernel>(gpu_, gpu_.kernels().get(text), text);
+  driver.compile(text.source);
   return nullptr;
 }
 

@@ -1,6 +1,7 @@
 #include <array>
 
 #include "backend/gpu/array/code_generation.h"
+#include "backend/gpu/linalg/gpu_linalg.h"
 #include "backend/gpu/linalg/sparse.h"
 
 namespace gpubase::gpu {
@@ -14,28 +15,28 @@ constexpr Size kEach = 8;
 
 }  // namespace
 
-void GpuBackend::conjugate_steps(const Compressed& a, const ConjugateVectors& vectors, Size count,
-                                 ConjugateState& state) {
+void GpuLinalg::conjugate_steps(const Compressed& a, const ConjugateVectors& vectors, Size count,
+                                ConjugateState& state) {
   const auto prepare_stage = [&](const char* path) {
-    return prepare([&](Size group) {
+    return gpu_.prepare([&](Size group) {
       return KernelSpec{path,
                         group,
                         define("real", kernel_type(a.type)) + define({{"EACH", kEach}}),
                         {"linalg/conjugate.cl"}};
     });
   };
-  const Launcher scalars = prepare_stage("linalg/conjugate_scalars");
-  const Launcher residual = prepare_stage("linalg/conjugate_residual");
-  const Launcher direction = prepare_stage("linalg/conjugate_direction");
+  const GpuDevice::Launcher scalars = prepare_stage("linalg/conjugate_scalars");
+  const GpuDevice::Launcher residual = prepare_stage("linalg/conjugate_residual");
+  const GpuDevice::Launcher direction = prepare_stage("linalg/conjugate_direction");
   const Size width = size_of(a.type);
   const Size groups = ceil_div(a.rows, residual.group_size * kEach);
-  const SharedBuffer partials = pool_.allocate(std::max(a.tile_count, 2 * groups) * width);
-  const SharedBuffer slots = pool_.allocate(kSlots * width);
+  const SharedBuffer partials = gpu_.pool().allocate(std::max(a.tile_count, 2 * groups) * width);
+  const SharedBuffer slots = gpu_.pool().allocate(kSlots * width);
   std::array<double, kSlots> numbers = {state.weighted_squares, state.squares, state.target};
-  upload(*slots, a.type, numbers.data(), DType::kDouble, kSlots);
+  gpu_.upload(*slots, a.type, numbers.data(), DType::kDouble, kSlots);
 
   for (Size step = 0; step < count; ++step) {
-    multiply_sparse_vector(*this, a, MatrixView::dense(vectors.direction, a.rows, 1),
+    multiply_sparse_vector(gpu_, a, MatrixView::dense(vectors.direction, a.rows, 1),
                            MatrixView::dense(vectors.image, a.rows, 1), partials.get());
     scalars(1, Arguments().add(*partials, static_cast<int>(a.tile_count), 0, *slots));
     residual(groups, Arguments()
@@ -50,7 +51,7 @@ void GpuBackend::conjugate_steps(const Compressed& a, const ConjugateVectors& ve
                   .moves(6 * a.rows * width));
   }
 
-  download(numbers.data(), DType::kDouble, *slots, a.type, 0, kSlots);
+  gpu_.download(numbers.data(), DType::kDouble, *slots, a.type, 0, kSlots);
   state = {numbers[kWeightedSquares], numbers[kSquares], numbers[kTarget],
            state.steps + static_cast<Size>(numbers[kSteps]), numbers[kIsIndefinite] != 0};
 }

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "backend/gpu/array/code_generation.h"
-#include "backend/gpu/gpu_device.h"
+#include "backend/gpu/linalg/gpu_linalg.h"
 
 namespace gpubase::gpu {
 namespace {
@@ -15,43 +15,43 @@ constexpr Size kColumnsPerGroup = 64;
 // Below this order, our own kernels are done long before a vendor's solver has loaded.
 constexpr Size kLeastVendorOrder = 256;
 
-GpuBackend::Launcher prepare_block(GpuBackend& gpu, const char* path, DType type, Size width,
-                                   Size most_items) {
+GpuDevice::Launcher prepare_block(GpuDevice& gpu, const char* path, DType type, Size width,
+                                  Size most_items) {
   return gpu.prepare([&](Size group) {
     return KernelSpec{path, std::min(group, most_items),
                       define("real", kernel_type(type)) + define({{"WIDTH", width}})};
   });
 }
 
-Vendor* solver_for(GpuBackend& gpu, const MatrixView& a) {
+Vendor* solver_for(GpuDevice& gpu, const MatrixView& a) {
   return a.columns >= kLeastVendorOrder ? gpu.driver().vendor() : nullptr;
 }
 
 }  // namespace
 
-bool GpuBackend::cholesky(DType type, const MatrixView& a, const Buffer& status) {
+bool GpuLinalg::cholesky(DType type, const MatrixView& a, const Buffer& status) {
   if (a.rows > kBlockOrder) {
     // The place in `status` counts from the block's corner, so only a whole matrix may report.
-    Vendor* vendor = a.rows == a.stride ? solver_for(*this, a) : nullptr;
-    return vendor != nullptr && stream_.run(Activity::kLibrary, "cholesky", a.bytes(type), [&] {
-      return vendor->cholesky(type, a, status, pool_);
-    });
+    Vendor* vendor = a.rows == a.stride ? solver_for(gpu_, a) : nullptr;
+    return vendor != nullptr &&
+           gpu_.stream().run(Activity::kLibrary, "cholesky", a.bytes(type),
+                             [&] { return vendor->cholesky(type, a, status, gpu_.pool()); });
   }
-  prepare_block(*this, "linalg/cholesky", type, kBlockOrder, limits().group_size)(
+  prepare_block(gpu_, "linalg/cholesky", type, kBlockOrder, gpu_.limits().group_size)(
       1, Arguments()
              .add(*a.buffer, a.offset, a.stride, static_cast<int>(a.rows))
              .moves(a.bytes(type)));
   return true;
 }
 
-bool GpuBackend::lu(DType type, const MatrixView& a, const Pivots& pivots) {
+bool GpuLinalg::lu(DType type, const MatrixView& a, const Pivots& pivots) {
   if (a.columns > kPanelWidth) {
-    Vendor* vendor = pivots.first == 0 ? solver_for(*this, a) : nullptr;
-    return vendor != nullptr && stream_.run(Activity::kLibrary, "lu", 2 * a.bytes(type), [&] {
-      return vendor->lu(type, a, *pivots.buffer, pool_);
+    Vendor* vendor = pivots.first == 0 ? solver_for(gpu_, a) : nullptr;
+    return vendor != nullptr && gpu_.stream().run(Activity::kLibrary, "lu", 2 * a.bytes(type), [&] {
+      return vendor->lu(type, a, *pivots.buffer, gpu_.pool());
     });
   }
-  prepare_block(*this, "linalg/lu", type, kPanelWidth, limits().group_size)(
+  prepare_block(gpu_, "linalg/lu", type, kPanelWidth, gpu_.limits().group_size)(
       1, Arguments()
              .add(*a.buffer, a.offset, a.stride, static_cast<int>(a.rows),
                   static_cast<int>(a.columns), *pivots.buffer, static_cast<int>(pivots.first))
@@ -59,19 +59,19 @@ bool GpuBackend::lu(DType type, const MatrixView& a, const Pivots& pivots) {
   return true;
 }
 
-bool GpuBackend::solve_triangular(DType type, const Triangle& triangle, const MatrixView& b) {
+bool GpuLinalg::solve_triangular(DType type, const Triangle& triangle, const MatrixView& b) {
   const MatrixView& t = triangle.matrix;
   const Size bytes = t.bytes(type) / 2 + 2 * b.bytes(type);
   if (t.rows > kBlockOrder) {
     // Each block is a launch or two, so even a single column is slow without the vendor.
-    Vendor* vendor = vendor_for(static_cast<double>(t.rows * t.rows) *
-                                static_cast<double>(std::max(b.columns, kBlockOrder)));
-    return vendor != nullptr && stream_.run(Activity::kLibrary, "solve_triangular", bytes, [&] {
-      return vendor->solve_triangular(type, triangle, b);
-    });
+    Vendor* vendor = gpu_.vendor_for(static_cast<double>(t.rows * t.rows) *
+                                     static_cast<double>(std::max(b.columns, kBlockOrder)));
+    return vendor != nullptr &&
+           gpu_.stream().run(Activity::kLibrary, "solve_triangular", bytes,
+                             [&] { return vendor->solve_triangular(type, triangle, b); });
   }
-  const Launcher launch =
-      prepare_block(*this, "linalg/solve_triangular", type, kBlockOrder, kColumnsPerGroup);
+  const GpuDevice::Launcher launch =
+      prepare_block(gpu_, "linalg/solve_triangular", type, kBlockOrder, kColumnsPerGroup);
   const Size direction = triangle.is_lower ? 1 : -1;
   const Size start = triangle.is_lower ? 0 : t.rows - 1;
   launch(ceil_div(b.columns, launch.group_size),
@@ -84,8 +84,9 @@ bool GpuBackend::solve_triangular(DType type, const Triangle& triangle, const Ma
   return true;
 }
 
-void GpuBackend::swap_rows(DType type, const MatrixView& a, const Pivots& pivots, Size count) {
-  const Launcher launch = prepare_block(*this, "linalg/swap_rows", type, 0, kColumnsPerGroup);
+void GpuLinalg::swap_rows(DType type, const MatrixView& a, const Pivots& pivots, Size count) {
+  const GpuDevice::Launcher launch =
+      prepare_block(gpu_, "linalg/swap_rows", type, 0, kColumnsPerGroup);
   launch(ceil_div(a.columns, launch.group_size),
          Arguments()
              .add(*a.buffer, a.offset, a.stride, a.columns, *pivots.buffer,

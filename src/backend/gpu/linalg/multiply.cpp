@@ -2,7 +2,8 @@
 
 #include "array/array.h"
 #include "backend/gpu/array/code_generation.h"
-#include "backend/gpu/gpu_device.h"
+#include "backend/gpu/linalg/add_partials.h"
+#include "backend/gpu/linalg/gpu_linalg.h"
 #include "runtime/host.h"
 #include "runtime/progress.h"
 
@@ -56,22 +57,22 @@ Shape choose_shape(const DriverLimits& limits, Size group, DType type, Size m, S
 }
 
 // Between the launches of a long product.
-void pause(GpuBackend& gpu) {
+void pause(GpuDevice& gpu) {
   gpu.wait();
   host().poll_interrupt();
 }
 
-void accumulate(GpuBackend& gpu, DType type, const MatrixView& a, const MatrixView& b,
+void accumulate(GpuDevice& gpu, DType type, const MatrixView& a, const MatrixView& b,
                 const MatrixView& c, Update update);
 
-void multiply_by_kernel(GpuBackend& gpu, DType type, const MatrixView& a, const MatrixView& b,
+void multiply_by_kernel(GpuDevice& gpu, DType type, const MatrixView& a, const MatrixView& b,
                         const MatrixView& c, Update update) {
   const DriverLimits& limits = gpu.limits();
   const Size m = a.rows;
   const Size n = b.columns;
   const Size k = a.columns;
   Shape shape{};
-  const GpuBackend::Launcher launch = gpu.prepare([&](Size group) {
+  const GpuDevice::Launcher launch = gpu.prepare([&](Size group) {
     shape = choose_shape(limits, group, type, m, n, k);
     return KernelSpec{"linalg/multiply", shape.items_m * shape.items_n,
                       define("real", kernel_type(type)) +
@@ -121,12 +122,12 @@ void multiply_by_kernel(GpuBackend& gpu, DType type, const MatrixView& a, const 
         Progress::Unit::kMultiplyAdds,
         multiply_adds(a, b) * static_cast<double>(count) / static_cast<double>(groups));
   }
-  if (partials) gpu.add_partials(type, *partials, splits, m * n, *c.buffer);
+  if (partials) add_partials(gpu, type, *partials, splits, m * n, *c.buffer);
 }
 
 // Only a product that replaces its result can split the inner dimension, so a thin one is added
 // later.
-void accumulate(GpuBackend& gpu, DType type, const MatrixView& a, const MatrixView& b,
+void accumulate(GpuDevice& gpu, DType type, const MatrixView& a, const MatrixView& b,
                 const MatrixView& c, Update update) {
   const bool is_thin = update.sign > 0 && c.offset == 0 && c.stride == c.rows &&
                        a.columns > kShortestSplit && a.columns > 4 * std::max(c.rows, c.columns);
@@ -134,28 +135,28 @@ void accumulate(GpuBackend& gpu, DType type, const MatrixView& a, const MatrixVi
   const Array part = allocate_array(gpu, type, c.rows * c.columns);
   multiply_by_kernel(gpu, type, a, b, MatrixView::dense(*part.buffer, c.rows, c.columns), {});
   const auto total = std::make_shared<Buffer>(*c.buffer);
-  gpu.evaluate(device_vector(total, type, part.length) + part.expression(), *total);
+  gpu.arrays().evaluate(device_vector(total, type, part.length) + part.expression(), *total);
 }
 
 }  // namespace
 
-void GpuBackend::multiply(DType type, const MatrixView& a, const MatrixView& b, const MatrixView& c,
-                          Update update) {
-  Vendor* vendor = vendor_for(multiply_adds(a, b));
-  if (vendor == nullptr) return accumulate(*this, type, a, b, c, update);
+void GpuLinalg::multiply(DType type, const MatrixView& a, const MatrixView& b, const MatrixView& c,
+                         Update update) {
+  Vendor* vendor = gpu_.vendor_for(multiply_adds(a, b));
+  if (vendor == nullptr) return accumulate(gpu_, type, a, b, c, update);
   bool is_first = true;
   const auto multiply_piece = [&](const MatrixView& left, const MatrixView& right,
                                   const MatrixView& result, Update how) {
-    if (!std::exchange(is_first, false)) pause(*this);
+    if (!std::exchange(is_first, false)) pause(gpu_);
     const Size bytes = left.bytes(type) + right.bytes(type) + result.bytes(type);
     const auto by_vendor = [&] { return vendor->multiply(type, left, right, result, how); };
-    if (stream_.run(Activity::kLibrary, "multiply", bytes, by_vendor)) {
+    if (gpu_.stream().run(Activity::kLibrary, "multiply", bytes, by_vendor)) {
       Progress::advance(Progress::Unit::kMultiplyAdds, multiply_adds(left, right));
     } else {
-      accumulate(*this, type, left, right, result, how);
+      accumulate(gpu_, type, left, right, result, how);
     }
   };
-  multiply_in_pieces(a, b, c, update, launch_work(type), multiply_piece);
+  multiply_in_pieces(a, b, c, update, gpu_.launch_work(type), multiply_piece);
 }
 
 }  // namespace gpubase::gpu

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/gpu/array/code_generation.h"
+#include "backend/gpu/linalg/gpu_linalg.h"
 #include "linalg/sparse.h"
 #include "runtime/host.h"
 
@@ -22,18 +23,18 @@ std::string sparse_macros(DType type) {
   return define("real", kernel_type(type)) + define({{"TILE", kTileEntries}});
 }
 
-Size within_one_launch(const GpuBackend& gpu, DType type, double entries_each) {
+Size within_one_launch(const GpuDevice& gpu, DType type, double entries_each) {
   return std::max(gpu.limits().compute_units,
                   static_cast<Size>(gpu.launch_work(type) / (kWorkOfEntry * entries_each)));
 }
 
-SharedBuffer allocate_carries(GpuBackend& gpu, const Compressed& a, Size columns) {
+SharedBuffer allocate_carries(GpuDevice& gpu, const Compressed& a, Size columns) {
   return gpu.pool().allocate(a.tile_count * columns * size_of(a.type));
 }
 
 // Launches a group for each tile. `add_rest` adds the arguments that follow the matrix's.
 template <class AddRest>
-void run_tiles(GpuBackend& gpu, const GpuBackend::Launcher& launch, const Compressed& a,
+void run_tiles(GpuDevice& gpu, const GpuDevice::Launcher& launch, const Compressed& a,
                const MatrixView& b, const MatrixView& c, const AddRest& add_rest) {
   const Size most = within_one_launch(gpu, a.type, static_cast<double>(kTileEntries * b.columns));
   const Size bytes = a.bytes() + b.bytes(a.type) + c.bytes(a.type);
@@ -47,9 +48,9 @@ void run_tiles(GpuBackend& gpu, const GpuBackend::Launcher& launch, const Compre
   }
 }
 
-void add_carries(GpuBackend& gpu, const Compressed& a, const Buffer& carries, const MatrixView& c) {
+void add_carries(GpuDevice& gpu, const Compressed& a, const Buffer& carries, const MatrixView& c) {
   if (a.split_row_count == 0) return;
-  const GpuBackend::Launcher launch = gpu.prepare([&](Size group) {
+  const GpuDevice::Launcher launch = gpu.prepare([&](Size group) {
     return KernelSpec{"linalg/sparse_carries", group, define("real", kernel_type(a.type))};
   });
   const Size sums = a.split_row_count * c.columns;
@@ -68,9 +69,9 @@ std::string team_macros(const MatrixView& b) {
   return define({{"LANES", lanes}, {"DEPTH", depth}});
 }
 
-void multiply_columns(GpuBackend& gpu, const Compressed& a, const MatrixView& b,
+void multiply_columns(GpuDevice& gpu, const Compressed& a, const MatrixView& b,
                       const MatrixView& c) {
-  const GpuBackend::Launcher launch = gpu.prepare([&](Size group) {
+  const GpuDevice::Launcher launch = gpu.prepare([&](Size group) {
     return KernelSpec{"linalg/sparse_matrix",
                       group,
                       sparse_macros(a.type) + team_macros(b),
@@ -88,9 +89,9 @@ void multiply_columns(GpuBackend& gpu, const Compressed& a, const MatrixView& b,
 
 }  // namespace
 
-void multiply_sparse_vector(GpuBackend& gpu, const Compressed& a, const MatrixView& x,
+void multiply_sparse_vector(GpuDevice& gpu, const Compressed& a, const MatrixView& x,
                             const MatrixView& y, const Buffer* dots) {
-  const GpuBackend::Launcher launch = gpu.prepare([&](Size group) {
+  const GpuDevice::Launcher launch = gpu.prepare([&](Size group) {
     return KernelSpec{"linalg/sparse_vector",
                       group,
                       sparse_macros(a.type) + define({{"WITH_DOT", dots != nullptr ? 1 : 0}}),
@@ -104,35 +105,35 @@ void multiply_sparse_vector(GpuBackend& gpu, const Compressed& a, const MatrixVi
   add_carries(gpu, a, *carries, y);
 }
 
-void GpuBackend::multiply_sparse(const Compressed& a, const MatrixView& b, const MatrixView& c) {
+void GpuLinalg::multiply_sparse(const Compressed& a, const MatrixView& b, const MatrixView& c) {
   for (Size first = 0; first < b.columns; first += kMostColumns) {
     if (first > 0) host().poll_interrupt();
     const Size count = std::min(kMostColumns, b.columns - first);
     if (count == 1) {
-      multiply_sparse_vector(*this, a, b.middle_columns(first, 1), c.middle_columns(first, 1),
+      multiply_sparse_vector(gpu_, a, b.middle_columns(first, 1), c.middle_columns(first, 1),
                              nullptr);
     } else {
-      multiply_columns(*this, a, b.middle_columns(first, count), c.middle_columns(first, count));
+      multiply_columns(gpu_, a, b.middle_columns(first, count), c.middle_columns(first, count));
     }
   }
 }
 
-void GpuBackend::weighted_gram(const WeightedGram& gram, const Buffer& result) {
-  const Launcher launch = prepare([&](Size group) {
+void GpuLinalg::weighted_gram(const WeightedGram& gram, const Buffer& result) {
+  const GpuDevice::Launcher launch = gpu_.prepare([&](Size group) {
     return KernelSpec{"linalg/sparse_gram", std::min(group, kGramGroup),
                       define({{"WINDOW", kGramWindow}})};
   });
   const Compressed& x = gram.by_rows;
   const auto count = static_cast<Size>(gram.pieces.size());
-  const SharedBuffer pieces = upload_indices(*this, gram.pieces.data(), count);
+  const SharedBuffer pieces = upload_indices(gpu_, gram.pieces.data(), count);
 
   const Size windows = ceil_div(x.columns, kGramWindow);
   const Size row_reads = round_up(ceil_div(x.entries, x.rows) + 1, kGramGroup) * windows;
-  const Size most_entries = within_one_launch(*this, x.type, static_cast<double>(row_reads));
+  const Size most_entries = within_one_launch(gpu_, x.type, static_cast<double>(row_reads));
   for (Size first = 0, end = 0; first < count; first = end) {
     if (first > 0) host().poll_interrupt();
     Size entries = 0;
-    while (end < count && (entries < most_entries || end - first < limits().compute_units)) {
+    while (end < count && (entries < most_entries || end - first < gpu_.limits().compute_units)) {
       entries += gram.pieces[end++].entries;
     }
     launch((end - first) * windows,

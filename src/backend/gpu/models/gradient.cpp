@@ -1,7 +1,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "backend/gpu/gpu_device.h"
+#include "backend/gpu/linalg/add_partials.h"
+#include "backend/gpu/models/gpu_models.h"
 #include "backend/gpu/models/likelihood_arguments.h"
 
 namespace gpubase::gpu {
@@ -49,7 +50,7 @@ Shape choose_shape(const DriverLimits& limits, Size group, Size columns, Size ch
 
 class GpuGradientPass final : public GradientPass {
  public:
-  GpuGradientPass(GpuBackend& gpu, const LikelihoodData& data, int chains)
+  GpuGradientPass(GpuDevice& gpu, const LikelihoodData& data, int chains)
       : gpu_(gpu), data_(data), data_arguments_(likelihood_arguments(data)) {
     launch_ = gpu.prepare([&](Size group) {
       shape_ = choose_shape(gpu.limits(), group, data.x.columns, chains);
@@ -87,7 +88,7 @@ class GpuGradientPass final : public GradientPass {
     backwards_ = !backwards_;
     launch_(row_groups_ * batches * shape_.panels, arguments);
     const SharedBuffer sums = gpu_.mailbox().open(gpu_.pool(), width(batches) * kDouble);
-    gpu_.add_partials(DType::kDouble, *partials_, row_groups_, width(batches), *sums);
+    add_partials(gpu_, DType::kDouble, *partials_, row_groups_, width(batches), *sums);
     collect(count, static_cast<const double*>(gpu_.mailbox().read(*sums)), results);
   }
 
@@ -122,11 +123,11 @@ class GpuGradientPass final : public GradientPass {
     }
   }
 
-  GpuBackend& gpu_;
+  GpuDevice& gpu_;
   LikelihoodData data_;
   Arguments data_arguments_;
   Shape shape_{};
-  GpuBackend::Launcher launch_{};
+  GpuDevice::Launcher launch_{};
   Size row_groups_ = 0;
   bool backwards_ = false;
   SharedBuffer partials_;
@@ -135,8 +136,8 @@ class GpuGradientPass final : public GradientPass {
 
 }  // namespace
 
-std::unique_ptr<GradientPass> GpuBackend::gradient_pass(const LikelihoodData& data, int chains) {
-  return std::make_unique<GpuGradientPass>(*this, data, chains);
+std::unique_ptr<GradientPass> GpuModels::gradient_pass(const LikelihoodData& data, int chains) {
+  return std::make_unique<GpuGradientPass>(gpu_, data, chains);
 }
 
 }  // namespace gpubase::gpu

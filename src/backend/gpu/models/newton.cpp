@@ -2,7 +2,8 @@
 #include <optional>
 
 #include "array/array.h"
-#include "backend/gpu/gpu_device.h"
+#include "backend/gpu/linalg/add_partials.h"
+#include "backend/gpu/models/gpu_models.h"
 #include "backend/gpu/models/likelihood_arguments.h"
 
 namespace gpubase::gpu {
@@ -49,7 +50,7 @@ std::optional<Shape> choose_shape(const DriverLimits& limits, Size group, Size w
   return best;
 }
 
-SharedBuffer upload_point(GpuBackend& gpu, const NewtonPoint& point, Size width) {
+SharedBuffer upload_point(GpuDevice& gpu, const NewtonPoint& point, Size width) {
   std::vector<double> interleaved(3 * width);
   for (std::size_t j = 0; j < point.coefficients.size(); ++j) {
     interleaved[3 * j] = point.scale[j];
@@ -77,7 +78,7 @@ NewtonSums unpack(const Shape& shape, const double* products, Size coefficients)
   return sums;
 }
 
-NewtonSums narrow_pass(GpuBackend& gpu, const GpuBackend::Launcher& launch, const Shape& shape,
+NewtonSums narrow_pass(GpuDevice& gpu, const GpuDevice::Launcher& launch, const Shape& shape,
                        const LikelihoodData& data, const NewtonPoint& point,
                        const std::function<void()>& meanwhile) {
   const Size width = shape.work * shape.work * shape.pairs() + 1;
@@ -90,14 +91,13 @@ NewtonSums narrow_pass(GpuBackend& gpu, const GpuBackend::Launcher& launch, cons
   launch(groups, likelihood_arguments(data).add(*on_device, static_cast<int>(point.from_response),
                                                 *partials));
   const SharedBuffer sums = gpu.mailbox().open(gpu.pool(), width * kDouble);
-  gpu.add_partials(DType::kDouble, *partials, groups * shape.splits, width, *sums);
+  add_partials(gpu, DType::kDouble, *partials, groups * shape.splits, width, *sums);
   const void* products = gpu.mailbox().read(*sums, meanwhile);
   return unpack(shape, static_cast<const double*>(products), data.coefficients());
 }
 
-NewtonSums wide_pass(GpuBackend& gpu, const GpuBackend::Launcher& launch,
-                     const LikelihoodData& data, const NewtonPoint& point,
-                     const std::function<void()>& meanwhile) {
+NewtonSums wide_pass(GpuDevice& gpu, const GpuDevice::Launcher& launch, const LikelihoodData& data,
+                     const NewtonPoint& point, const std::function<void()>& meanwhile) {
   const Size width = data.coefficients() + 1;
   const Size scratch = std::min(kScratchBytes, gpu.pool().scratch());
   const Size chunk =
@@ -114,8 +114,9 @@ NewtonSums wide_pass(GpuBackend& gpu, const GpuBackend::Launcher& launch,
            likelihood_arguments(rows).add(*on_device, static_cast<int>(point.from_response),
                                           *weighted.buffer, *log_likelihoods.buffer, first));
     const MatrixView view = MatrixView::dense(*weighted.buffer, rows.x.rows, width);
-    gpu.multiply(DType::kDouble, view.transpose(), view, *(first == 0 ? total : part).buffer);
-    if (first > 0) gpu.evaluate(total.expression() + part.expression(), *total.buffer);
+    gpu.linalg().multiply(DType::kDouble, view.transpose(), view,
+                          *(first == 0 ? total : part).buffer);
+    if (first > 0) gpu.arrays().evaluate(total.expression() + part.expression(), *total.buffer);
   }
 
   if (meanwhile) meanwhile();
@@ -127,18 +128,19 @@ NewtonSums wide_pass(GpuBackend& gpu, const GpuBackend::Launcher& launch,
       sums.add_product(row, column, products[column * width + row]);
     }
   }
-  const Summary summary = gpu.reduce({{log_likelihoods.expression(), Statistic::kTotal}}).front();
+  const Summary summary =
+      gpu.arrays().reduce({{log_likelihoods.expression(), Statistic::kTotal}}).front();
   sums.log_likelihood = summary.missing == 0 ? summary.total.value() : std::nan("");
   return sums;
 }
 
 }  // namespace
 
-NewtonSums GpuBackend::newton_pass(const LikelihoodData& data, const NewtonPoint& point,
-                                   const std::function<void()>& meanwhile) {
+NewtonSums GpuModels::newton_pass(const LikelihoodData& data, const NewtonPoint& point,
+                                  const std::function<void()>& meanwhile) {
   std::optional<Shape> shape;
-  const Launcher launch = prepare([&](Size group) {
-    shape = choose_shape(limits(), group, data.coefficients() + 1);
+  const GpuDevice::Launcher launch = gpu_.prepare([&](Size group) {
+    shape = choose_shape(gpu_.limits(), group, data.coefficients() + 1);
     if (!shape) return KernelSpec{"models/weigh", group, "", {"models/logit.cl"}};
     return KernelSpec{"models/newton",
                       group,
@@ -148,8 +150,8 @@ NewtonSums GpuBackend::newton_pass(const LikelihoodData& data, const NewtonPoint
                               {"SPLITS", shape->splits}}),
                       {"models/logit.cl"}};
   });
-  return shape ? narrow_pass(*this, launch, *shape, data, point, meanwhile)
-               : wide_pass(*this, launch, data, point, meanwhile);
+  return shape ? narrow_pass(gpu_, launch, *shape, data, point, meanwhile)
+               : wide_pass(gpu_, launch, data, point, meanwhile);
 }
 
 }  // namespace gpubase::gpu

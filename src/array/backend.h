@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "array/fold.h"
+#include "array/program.h"
+#include "array/summary.h"
+#include "array/user_kernel.h"
+#include "runtime/device.h"
+
+namespace gpubase {
+
+// One Summary for each of `segments` equal runs of the expression: the columns of a matrix.
+struct Reduction {
+  Expr values;
+  Statistic statistic;
+  Size segments = 1;
+};
+
+// What a device does with an expression.
+class ArrayBackend {
+ public:
+  virtual ~ArrayBackend() = default;
+
+  // Writes from element `offset` of `result` on. At 0, that may be one of the expression's own
+  // vectors of the same type.
+  virtual void evaluate(const Expr& expression, Buffer& result, Size offset) = 0;
+  void evaluate(const Expr& expression, Buffer& result) { evaluate(expression, result, 0); }
+  // All the reductions are in flight together. The summaries follow their order.
+  virtual std::vector<Summary> reduce(const std::vector<Reduction>& reductions) = 0;
+
+  // These four take at least one element, and no host vector.
+  virtual void fold(const Expr& values, Fold fold, const Axis& axis, Buffer& result) = 0;
+  virtual void scan(const Expr& values, Fold fold, Buffer& result) = 0;
+  virtual void transpose(const Expr& values, Size rows, Buffer& result) = 0;
+  // Writes each element's own index at the position that it holds, if any, into integers or
+  // indices that start as -1. Only with integers may positions repeat, and then the last one wins.
+  virtual void scatter(const Expr& positions, DType type, Buffer& result) = 0;
+
+  // Without an entry, the text is only compiled, and the result is null.
+  virtual std::unique_ptr<UserKernel> build_kernel(const KernelText& text) = 0;
+};
+
+}  // namespace gpubase

@@ -1,0 +1,74 @@
+#include "backend/cpu/array/evaluate.h"
+#include "backend/cpu/backends.h"
+#include "runtime/error.h"
+
+namespace gpubase::cpu {
+namespace {
+
+class CpuArrays final : public ArrayBackend {
+ public:
+  explicit CpuArrays(const Stream& stream) : stream_(stream) {}
+
+  void evaluate(const Expr& expression, Buffer& result, Size offset) override {
+    void* start = static_cast<std::byte*>(result.handle) + offset * size_of(expression->type);
+    stream_.run(Activity::kKernel, "evaluate", read_and_written(expression),
+                [&] { cpu::evaluate(expression, start); });
+  }
+
+  std::vector<Summary> reduce(const std::vector<Reduction>& reductions) override {
+    Size bytes = 0;
+    for (const Reduction& reduction : reductions) bytes += bytes_read(reduction.values);
+    std::vector<Summary> summaries;
+    stream_.run(Activity::kKernel, "reduce", bytes, [&] { summaries = cpu::reduce(reductions); });
+    return summaries;
+  }
+
+  void fold(const Expr& values, Fold fold, const Axis& axis, Buffer& result) override {
+    const Size written = axis.inner * axis.outer * size_of(result_type(fold, values->type));
+    stream_.run(Activity::kKernel, "fold", bytes_read(values) + written,
+                [&] { cpu::fold(values, fold, axis, result.handle); });
+  }
+
+  void scan(const Expr& values, Fold fold, Buffer& result) override {
+    stream_.run(Activity::kKernel, "scan", read_and_written(values),
+                [&] { cpu::scan(values, fold, result.handle); });
+  }
+
+  void transpose(const Expr& values, Size rows, Buffer& result) override {
+    stream_.run(Activity::kKernel, "transpose", read_and_written(values),
+                [&] { cpu::transpose(values, rows, result.handle); });
+  }
+
+  void scatter(const Expr& positions, DType type, Buffer& result) override {
+    stream_.run(Activity::kKernel, "scatter",
+                bytes_read(positions) + positions->length * size_of(type),
+                [&] { cpu::scatter(positions, type, result.handle); });
+  }
+
+  std::unique_ptr<UserKernel> build_kernel(const KernelText& /*text*/) override {
+    throw Error(
+        ErrorKind::kDevice,
+        "Device \"cpu\" cannot compile kernels. Choose a GPU from `gpu_devices()` as `device`, or "
+        "install an OpenCL CPU driver, which is then listed there: PoCL on Linux (on Debian and "
+        "Ubuntu, `apt install pocl-opencl-icd`), or Intel's CPU Runtime for OpenCL on Windows.");
+  }
+
+ private:
+  static Size bytes_read(const Expr& values) {
+    return Profile::active() != nullptr ? Program(values).bytes_read() : 0;
+  }
+
+  static Size read_and_written(const Expr& values) {
+    return bytes_read(values) + values->length * size_of(values->type);
+  }
+
+  const Stream& stream_;
+};
+
+}  // namespace
+
+std::unique_ptr<ArrayBackend> make_array_backend(const Stream& stream) {
+  return std::make_unique<CpuArrays>(stream);
+}
+
+}  // namespace gpubase::cpu

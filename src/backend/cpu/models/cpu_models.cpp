@@ -1,0 +1,49 @@
+#include "backend/cpu/backends.h"
+#include "backend/cpu/models/likelihood.h"
+
+namespace gpubase::cpu {
+namespace {
+
+class TimedGradientPass final : public GradientPass {
+ public:
+  TimedGradientPass(const Stream& stream, const LikelihoodData& data, int chains)
+      : stream_(stream), bytes_(data.bytes()), pass_(gradient_pass(data, chains)) {}
+
+  void run(int count, const double* points, double* results) override {
+    stream_.run(Activity::kKernel, "gradient", bytes_, [&] { pass_->run(count, points, results); });
+  }
+
+ private:
+  const Stream& stream_;
+  Size bytes_;
+  std::unique_ptr<GradientPass> pass_;
+};
+
+class CpuModels final : public ModelBackend {
+ public:
+  explicit CpuModels(const Stream& stream) : stream_(stream) {}
+
+  NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point,
+                         const std::function<void()>& meanwhile) override {
+    NewtonSums sums(0);
+    stream_.run(Activity::kKernel, "newton", data.bytes(),
+                [&] { sums = cpu::newton_pass(data, point); });
+    if (meanwhile) meanwhile();
+    return sums;
+  }
+
+  std::unique_ptr<GradientPass> gradient_pass(const LikelihoodData& data, int chains) override {
+    return std::make_unique<TimedGradientPass>(stream_, data, chains);
+  }
+
+ private:
+  const Stream& stream_;
+};
+
+}  // namespace
+
+std::unique_ptr<ModelBackend> make_model_backend(const Stream& stream) {
+  return std::make_unique<CpuModels>(stream);
+}
+
+}  // namespace gpubase::cpu

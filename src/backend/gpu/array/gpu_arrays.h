@@ -1,0 +1,25 @@
+#pragma once
+
+#include "backend/gpu/gpu_device.h"
+
+namespace gpubase::gpu {
+
+// Its operations are in the files that are named after them.
+class GpuArrays final : public ArrayBackend {
+ public:
+  explicit GpuArrays(GpuDevice& gpu) : gpu_(gpu) {}
+
+  using ArrayBackend::evaluate;
+  void evaluate(const Expr& expression, Buffer& result, Size offset) override;
+  std::vector<Summary> reduce(const std::vector<Reduction>& reductions) override;
+  void fold(const Expr& values, Fold fold, const Axis& axis, Buffer& result) override;
+  void scan(const Expr& values, Fold fold, Buffer& result) override;
+  void transpose(const Expr& values, Size rows, Buffer& result) override;
+  void scatter(const Expr& positions, DType type, Buffer& result) override;
+  std::unique_ptr<UserKernel> build_kernel(const KernelText& text) override;
+
+ private:
+  GpuDevice& gpu_;
+};
+
+}  // namespace gpubase::gpu

@@ -1,0 +1,29 @@
+#include "backend/gpu/linalg/add_partials.h"
+
+#include <algorithm>
+
+#include "backend/gpu/array/code_generation.h"
+
+namespace gpubase::gpu {
+namespace {
+
+// Partials for each lane to add, and columns that make a full memory sector.
+constexpr Size kPartialsPerLane = 4;
+constexpr Size kLeastColumns = 4;
+
+}  // namespace
+
+void add_partials(GpuDevice& gpu, DType type, const Buffer& partials, Size count, Size width,
+                  const Buffer& sums) {
+  const GpuDevice::Launcher launch = gpu.prepare([&](Size group) {
+    return KernelSpec{"linalg/add_partials", group, define("real", kernel_type(type))};
+  });
+  const Size lanes =
+      std::min(floor_power_of_two(count / kPartialsPerLane), launch.group_size / kLeastColumns);
+  launch(ceil_div(width, launch.group_size / lanes),
+         Arguments()
+             .add(partials, count, width, static_cast<int>(lanes), sums)
+             .moves((count + 1) * width * size_of(type)));
+}
+
+}  // namespace gpubase::gpu

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "backend/gpu/gpu_device.h"
+
+namespace gpubase::gpu {
+
+// Its operations are in the files that are named after them.
+class GpuLinalg final : public LinalgBackend {
+ public:
+  explicit GpuLinalg(GpuDevice& gpu) : gpu_(gpu) {}
+
+  using LinalgBackend::multiply;
+  void multiply(DType type, const MatrixView& a, const MatrixView& b, const MatrixView& c,
+                Update update) override;
+  bool cholesky(DType type, const MatrixView& a, const Buffer& status) override;
+  bool lu(DType type, const MatrixView& a, const Pivots& pivots) override;
+  bool solve_triangular(DType type, const Triangle& triangle, const MatrixView& b) override;
+  void swap_rows(DType type, const MatrixView& a, const Pivots& pivots, Size count) override;
+  void multiply_sparse(const Compressed& a, const MatrixView& b, const MatrixView& c) override;
+  void weighted_gram(const WeightedGram& gram, const Buffer& result) override;
+  void conjugate_steps(const Compressed& a, const ConjugateVectors& vectors, Size count,
+                       ConjugateState& state) override;
+
+ private:
+  GpuDevice& gpu_;
+};
+
+}  // namespace gpubase::gpu

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "backend/gpu/gpu_device.h"
+
+namespace gpubase::gpu {
+
+// Its operations are in the files that are named after them.
+class GpuModels final : public ModelBackend {
+ public:
+  explicit GpuModels(GpuDevice& gpu) : gpu_(gpu) {}
+
+  NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point,
+                         const std::function<void()>& meanwhile) override;
+  std::unique_ptr<GradientPass> gradient_pass(const LikelihoodData& data, int chains) override;
+
+ private:
+  GpuDevice& gpu_;
+};
+
+}  // namespace gpubase::gpu

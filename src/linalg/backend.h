@@ -1,0 +1,38 @@
+#pragma once
+
+#include "linalg/compressed.h"
+#include "linalg/operands.h"
+#include "runtime/device.h"
+
+namespace gpubase {
+
+// The products and factorisations that are worth tuning for a device.
+class LinalgBackend {
+ public:
+  virtual ~LinalgBackend() = default;
+
+  // a * b into `c`, which is not transposed. No extent is 0.
+  virtual void multiply(DType type, const MatrixView& a, const MatrixView& b, const MatrixView& c,
+                        Update update) = 0;
+  void multiply(DType type, const MatrixView& a, const MatrixView& b, Buffer& result) {
+    multiply(type, a, b, MatrixView::dense(result, a.rows, b.columns), {});
+  }
+
+  // These work in place. They return false, having done nothing, if the matrix is more than the
+  // device takes in one step; linalg/factorise.cpp then splits it.
+  // Gives L from the lower triangle. Where a pivot is not positive, the diagonal is NaN or the
+  // integer in `status` gets its place, from 1.
+  virtual bool cholesky(DType type, const MatrixView& a, const Buffer& status) = 0;
+  virtual bool lu(DType type, const MatrixView& a, const Pivots& pivots) = 0;
+  virtual bool solve_triangular(DType type, const Triangle& triangle, const MatrixView& b) = 0;
+  virtual void swap_rows(DType type, const MatrixView& a, const Pivots& pivots, Size count) = 0;
+
+  // a * b into `c`. Either may be transposed, and `c` is not empty.
+  virtual void multiply_sparse(const Compressed& a, const MatrixView& b, const MatrixView& c) = 0;
+  virtual void weighted_gram(const WeightedGram& gram, const Buffer& result) = 0;
+  // Takes up to `count` steps.
+  virtual void conjugate_steps(const Compressed& a, const ConjugateVectors& vectors, Size count,
+                               ConjugateState& state) = 0;
+};
+
+}  // namespace gpubase
