@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "backend/gpu/array/code_generation.h"
 #include "backend/gpu/array/gpu_arrays.h"
 #include "backend/gpu/array/tiles.h"
+#include "backend/gpu/kernel_types.h"
 
 namespace gpubase::gpu {
 namespace {

@@ -2,9 +2,9 @@
 #include <array>
 #include <cstddef>
 
-#include "backend/gpu/array/code_generation.h"
 #include "backend/gpu/array/gpu_arrays.h"
 #include "backend/gpu/array/tiles.h"
+#include "backend/gpu/kernel_types.h"
 #include "runtime/host.h"
 
 namespace gpubase::gpu {

@@ -6,6 +6,7 @@
 
 #include "array/array.h"
 #include "backend/gpu/array/code_generation.h"
+#include "backend/gpu/array/parameters.h"
 #include "runtime/host.h"
 #include "runtime/progress.h"
 
@@ -46,15 +47,13 @@ Size tiles_within_memory(GpuDevice& gpu, const Program& program, const Tiling& t
 // A host vector's way to the device, one stretch at a time.
 class Window {
  public:
-  // Adds the vector's two arguments.
   void show(GpuDevice& gpu, const Node& node, Size start, Size length, Size longest,
             Arguments& arguments) {
     const Size width = size_of(node.type);
     const void* data = static_cast<const std::byte*>(node.source.host) + start * width;
     if (const View view = gpu.view(data, length * width); view.buffer) {
       buffer_ = view.buffer;
-      arguments.add(*buffer_, start - view.first_byte / width);
-      return;
+      return add_window(arguments, *buffer_, start - view.first_byte / width);
     }
     const HostBlock block = HostBlock::of_vector(data, node.type, length);
     if (length == node.length) {
@@ -64,36 +63,13 @@ class Window {
       if (!inlet_) inlet_ = gpu.open_inlet(node.type, longest);
       buffer_ = inlet_->load(block);
     }
-    arguments.add(*buffer_, start);
+    add_window(arguments, *buffer_, start);
   }
 
  private:
   std::unique_ptr<Inlet> inlet_;
   SharedBuffer buffer_;
 };
-
-void add_step(Arguments& arguments, const Node& node) {
-  switch (node.kind) {
-    case Node::Kind::kVector:
-      arguments.add(*node.source.buffer, Size{0});
-      break;
-    case Node::Kind::kGather:
-      arguments.add(*node.source.buffer, node.source.length);
-      break;
-    case Node::Kind::kCounter:
-      arguments.add(node.counter.each, node.counter.cycle);
-      break;
-    case Node::Kind::kScalar: {
-      double converted = 0;
-      convert(&converted, node.type, &node.scalar, DType::kDouble, 1);
-      arguments.add_bytes(&converted, size_of(node.type));
-      break;
-    }
-    case Node::Kind::kOperation:
-      if (node.can_warn()) arguments.add(static_cast<int>(node.open_warning()));
-      break;
-  }
-}
 
 }  // namespace
 
@@ -120,7 +96,7 @@ bool gains_from_pairs(const Program& program, Size extent) {
 }
 
 Arguments with_program(GpuDevice& gpu, Arguments leading, const Program& program) {
-  for (const Program::Step& step : program.steps()) add_step(leading, *step.node);
+  for (const Program::Step& step : program.steps()) add_arguments(leading, *step.node);
   if (program.can_warn()) leading.add(gpu.warning_flags().buffer());
   return leading;
 }
@@ -150,7 +126,7 @@ void launch_over_tiles(GpuDevice& gpu, const GpuDevice::Launcher& launch, const 
       if (node.is_host_vector()) {
         windows[i].show(gpu, node, tiling.start(first), length, window_length, arguments);
       } else {
-        add_step(arguments, node);
+        add_arguments(arguments, node);
       }
     }
     if (program.can_warn()) arguments.add(gpu.warning_flags().buffer());

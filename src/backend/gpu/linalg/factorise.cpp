@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "backend/gpu/array/code_generation.h"
+#include "backend/gpu/kernel_types.h"
 #include "backend/gpu/linalg/gpu_linalg.h"
 
 namespace gpubase::gpu {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "array/array.h"
-#include "backend/gpu/array/code_generation.h"
+#include "backend/gpu/kernel_types.h"
 #include "backend/gpu/linalg/add_partials.h"
 #include "backend/gpu/linalg/gpu_linalg.h"
 #include "runtime/host.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "backend/gpu/array/code_generation.h"
+#include "backend/gpu/kernel_types.h"
 #include "backend/gpu/linalg/gpu_linalg.h"
 #include "linalg/sparse.h"
 #include "runtime/host.h"
