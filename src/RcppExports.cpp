@@ -263,12 +263,12 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_summarise_parts
-SEXP cpp_summarise_parts(SEXP parts, const std::vector<int>& question, SEXP device_id);
+Rcpp::List cpp_summarise_parts(SEXP parts, const Rcpp::List& question, SEXP device_id);
 RcppExport SEXP _gpubase_cpp_summarise_parts(SEXP partsSEXP, SEXP questionSEXP, SEXP device_idSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type parts(partsSEXP);
-    Rcpp::traits::input_parameter< const std::vector<int>& >::type question(questionSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type question(questionSEXP);
     Rcpp::traits::input_parameter< SEXP >::type device_id(device_idSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_summarise_parts(parts, question, device_id));
     return rcpp_result_gen;

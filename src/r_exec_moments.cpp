@@ -27,11 +27,14 @@ bool is_remote(SEXP x) { return TYPEOF(x) == CLOSXP; }
 
 Sample sample_of(SEXP x) {
   if (is_remote(x)) {
-    return {
-        0, nullptr, nullptr, [x](const Measure& measure) {
-          const std::vector<int> question = {static_cast<int>(measure.statistic), measure.power};
-          return r::ask_workers(x, Rcpp::wrap(question));
-        }};
+    return {0, nullptr, nullptr, [x](const Measure& measure) {
+              const Rcpp::List answers = Rcpp::Function(x)(
+                  Rcpp::List::create(Rcpp::_["statistic"] = static_cast<int>(measure.statistic),
+                                     Rcpp::_["power"] = measure.power));
+              Summaries all;
+              for (const Rcpp::List one : answers) merge_each(all, r::summaries_of(one));
+              return all;
+            }};
   }
   if (r::is_array(x) || DATAPTR_OR_NULL(x) != nullptr) {
     const Expr values = r::expression_of(x);
@@ -76,12 +79,13 @@ double cpp_pvar(SEXP samples, bool na_rm, SEXP device_id) {
 
 // A worker's answer for its parts of one sample.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_summarise_parts(SEXP parts, const std::vector<int>& question, SEXP device_id) {
+Rcpp::List cpp_summarise_parts(SEXP parts, const Rcpp::List& question, SEXP device_id) {
   return r::guarded([&] {
-    const Measure measure{static_cast<Statistic>(question.at(0)), question.at(1)};
-    Partial all;
+    const Measure measure{static_cast<Statistic>(Rcpp::as<int>(question["statistic"])),
+                          question["power"]};
+    Summaries all;
     for (SEXP part : r::elements_of(parts)) {
-      all.merge(summarise(r::choose_team(device_id, {part}), {sample_of(part)}, measure));
+      merge_each(all, summarise(r::choose_team(device_id, {part}), {sample_of(part)}, measure));
     }
     return r::to_r(all);
   });

@@ -43,7 +43,13 @@ Rcpp::List describe(const Rcpp::XPtr<LogitData>& data) {
 class RemoteRows final : public Rows {
  public:
   explicit RemoteRows(SEXP ask) : ask_(ask) {}
-  Partial answer(const Query& query) override { return r::ask_workers(ask_, r::to_r(query)); }
+
+  Answer answer(const Query& query) override {
+    const Rcpp::List answers = Rcpp::Function(ask_)(r::to_r(query));
+    Answer all;
+    for (const Rcpp::List one : answers) all.merge(r::answer_of(one));
+    return all;
+  }
 
  private:
   SEXP ask_;
@@ -116,8 +122,9 @@ SEXP cpp_logit_rows(SEXP parts, SEXP device_id) {
 
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_logit_answer(SEXP rows, const Rcpp::List& query) {
-  return or_unusable(
-      [&] { return r::to_r(Rcpp::XPtr<Rows>(rows).checked_get()->answer(r::query_of(query))); });
+  return or_unusable([&]() -> SEXP {
+    return r::to_r(Rcpp::XPtr<Rows>(rows).checked_get()->answer(r::query_of(query)));
+  });
 }
 
 // [[Rcpp::export(rng = false)]]

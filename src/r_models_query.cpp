@@ -1,62 +1,122 @@
 #include "r_models_query.h"
 
+#include <algorithm>
+#include <array>
+
 namespace gpubase::r {
 namespace {
 
 using Doubles = std::vector<double>;
 
-constexpr std::size_t kSummaryFields = 10;
+// In the order of Query::Kind.
+constexpr std::array kKinds = {"survey", "weighted_ranges", "moments", "newton", "predictors"};
 
-Partial partial_of(const Rcpp::List& answer) {
-  Partial partial{{}, Rcpp::as<Doubles>(answer[1])};
-  const auto fields = Rcpp::as<Doubles>(answer[0]);
-  for (std::size_t at = 0; at + kSummaryFields <= fields.size(); at += kSummaryFields) {
-    const double* x = &fields[at];
-    partial.summaries.push_back(
-        {{x[0], x[1]}, {x[2], x[3], x[4], {x[5], x[6]}}, x[7], x[8], static_cast<unsigned>(x[9])});
-  }
-  return partial;
+// Each of these calls visit(name, field), so that one list serves both directions.
+template <class Self, class Visit>
+void visit_summary(Self& summary, const Visit& visit) {
+  visit("sum", summary.total.sum);
+  visit("sum_error", summary.total.error);
+  visit("count", summary.moments.count);
+  visit("shift", summary.moments.shift);
+  visit("mean", summary.moments.mean);
+  visit("squares", summary.moments.squares.sum);
+  visit("squares_error", summary.moments.squares.error);
+  visit("least", summary.least);
+  visit("greatest", summary.greatest);
+  visit("missing", summary.missing);
+}
+
+template <class Self, class Visit>
+void visit_query(Self& query, const Visit& visit) {
+  visit("intercept", query.intercept);
+  visit("skips_first_column", query.skips_first_column);
+  visit("scale", query.point.scale);
+  visit("shift", query.point.shift);
+  visit("coefficients", query.point.coefficients);
+  visit("from_response", query.point.from_response);
+  visit("is_rotated", query.is_rotated);
+  visit("rotation", query.rotation);
+}
+
+template <class Self, class Visit>
+void visit_sums(Self& answer, const Visit& visit) {
+  visit("rows", answer.totals.rows);
+  visit("weight", answer.totals.weight);
+  visit("successes", answer.totals.successes);
+  visit("saturated", answer.totals.saturated);
+  visit("weighted_rows", answer.totals.weighted_rows);
+  visit("fractional_successes", answer.totals.fractional_successes);
+  visit("log_likelihood", answer.newton.log_likelihood);
+  visit("gradient", answer.newton.gradient);
+  visit("information", answer.newton.information);
+}
+
+auto writer(Rcpp::List& list) {
+  return [&list](const char* name, const auto& field) { list.push_back(field, name); };
+}
+
+auto reader(const Rcpp::List& list) {
+  return [&list](const char* name, auto& field) {
+    field = Rcpp::as<std::decay_t<decltype(field)>>(list[name]);
+  };
 }
 
 }  // namespace
 
-SEXP to_r(const Partial& partial) {
-  Doubles fields;
-  for (const Summary& summary : partial.summaries) {
-    const Moments& moments = summary.moments;
-    fields.insert(fields.end(),
-                  {summary.total.sum, summary.total.error, moments.count, moments.shift,
-                   moments.mean, moments.squares.sum, moments.squares.error, summary.least,
-                   summary.greatest, static_cast<double>(summary.missing)});
+// A vector for each field.
+Rcpp::List to_r(const Summaries& summaries) {
+  Rcpp::List list;
+  const Summary any;
+  visit_summary(any, [&](const char* name, const auto& /*field*/) {
+    list.push_back(Rcpp::NumericVector(summaries.size()), name);
+  });
+  for (std::size_t i = 0; i < summaries.size(); ++i) {
+    visit_summary(summaries[i], [&](const char* name, double field) {
+      REAL(list[name])[i] = field;
+    });
   }
-  return Rcpp::List::create(fields, partial.sums);
+  return list;
 }
 
-SEXP to_r(const Query& query) {
-  const NewtonPoint& point = query.point;
-  const std::vector<int> switches = {static_cast<int>(query.kind), query.intercept ? 1 : 0,
-                                     query.skips_first_column ? 1 : 0, point.from_response ? 1 : 0,
-                                     query.is_rotated ? 1 : 0};
-  return Rcpp::List::create(switches, point.scale, point.shift, point.coefficients, query.rotation);
+Summaries summaries_of(const Rcpp::List& list) {
+  Summaries summaries(Rf_xlength(list["sum"]));
+  for (std::size_t i = 0; i < summaries.size(); ++i) {
+    visit_summary(summaries[i], [&](const char* name, auto& field) {
+      field = static_cast<std::decay_t<decltype(field)>>(REAL(list[name])[i]);
+    });
+  }
+  return summaries;
 }
 
-Query query_of(const Rcpp::List& query) {
-  const auto switches = Rcpp::as<std::vector<int>>(query[0]);
-  return {static_cast<Query::Kind>(switches.at(0)),
-          switches.at(1) != 0,
-          switches.at(2) != 0,
-          {Rcpp::as<Doubles>(query[1]), Rcpp::as<Doubles>(query[2]), Rcpp::as<Doubles>(query[3]),
-           switches.at(3) != 0},
-          switches.at(4) != 0,
-          Rcpp::as<Doubles>(query[4])};
+Rcpp::List to_r(const Query& query) {
+  Rcpp::List list = Rcpp::List::create(Rcpp::_["kind"] = kKinds[static_cast<int>(query.kind)]);
+  visit_query(query, writer(list));
+  return list;
 }
 
-Partial ask_workers(const Rcpp::Function& ask, SEXP question) {
-  const Rcpp::Shield<SEXP> protect(question);
-  const Rcpp::List answers = ask(question);
-  Partial all;
-  for (const Rcpp::List answer : answers) all.merge(partial_of(answer));
-  return all;
+Query query_of(const Rcpp::List& list) {
+  const auto* kind = std::find(kKinds.begin(), kKinds.end(), Rcpp::as<std::string>(list["kind"]));
+  Query query(static_cast<Query::Kind>(kind - kKinds.begin()));
+  visit_query(query, reader(list));
+  return query;
+}
+
+Rcpp::List to_r(const Answer& answer) {
+  Rcpp::List list =
+      Rcpp::List::create(Rcpp::_["columns"] = to_r(answer.columns),
+                         Rcpp::_["among_successes"] = to_r(Summaries{answer.among_successes}),
+                         Rcpp::_["among_failures"] = to_r(Summaries{answer.among_failures}));
+  visit_sums(answer, writer(list));
+  return list;
+}
+
+Answer answer_of(const Rcpp::List& list) {
+  Answer answer;
+  answer.columns = summaries_of(list["columns"]);
+  answer.among_successes = summaries_of(list["among_successes"]).at(0);
+  answer.among_failures = summaries_of(list["among_failures"]).at(0);
+  visit_sums(answer, reader(list));
+  return answer;
 }
 
 }  // namespace gpubase::r

@@ -3,14 +3,15 @@
 #include "models/logit_query.h"
 #include "r_call.h"
 
-// Queries and their answers as plain R values, which travel to a cluster's workers and back.
+// Queries and their answers as named R lists, which travel to a cluster's workers and back.
 namespace gpubase::r {
 
-SEXP to_r(const Partial& partial);
-SEXP to_r(const Query& query);
-Query query_of(const Rcpp::List& query);
+Rcpp::List to_r(const Summaries& summaries);
+Rcpp::List to_r(const Query& query);
+Rcpp::List to_r(const Answer& answer);
 
-// Calls `ask`, which returns a list of answers, and merges those.
-Partial ask_workers(const Rcpp::Function& ask, SEXP question);
+Summaries summaries_of(const Rcpp::List& list);
+Query query_of(const Rcpp::List& list);
+Answer answer_of(const Rcpp::List& list);
 
 }  // namespace gpubase::r

@@ -33,6 +33,10 @@ work <- function() {
   posterior <- suppressWarnings(gpu_logit_fit(x[, 1], y, method = "nuts", warmup = 2, draws = 4))
   data <- internal$upload_model(internal$matrix_model(x, y, TRUE, NULL, NULL), NULL)
   rows <- internal$cpp_logit_rows(list(list(x, y, NULL, NULL, 10, 4)), NULL)
+  survey <- list(
+    kind = "survey", intercept = FALSE, skips_first_column = FALSE, scale = 1, shift = 0,
+    coefficients = 0, from_response = FALSE, is_rotated = FALSE, rotation = 0
+  )
   results <- list(
     gpu_sum(x), gpu_pvar(x, y), gpu_gemm(x, x, trans_a = TRUE), gpu_eval(g + g), -exp(g), t(g),
     g[2:3, ], replace(g, 2, 0), cumsum(g), colSums(g), range(g), which(g > 0), cbind(g, 1),
@@ -44,9 +48,9 @@ work <- function() {
     summary(posterior)$coefficients, kernel(1:2, 3), gpu_profile(gpu_sum(y))$kind, gpu_sitrep(),
     gpu_memory()[["limit"]], gpu_device(gpu_device()), internal$cpp_has_device("cpu"),
     internal$cpp_logit_gradient(data$handle, internal$resolve_priors(data, NULL, NULL), diag(5)),
-    internal$cpp_summarise_parts(list(x), c(0L, 0L), NULL),
+    internal$cpp_summarise_parts(list(x), list(statistic = 0L, power = 0L), NULL),
     internal$cpp_sparse_replace_missing(s, FALSE) %*% 1:4,
-    internal$cpp_logit_answer(rows, c(list(integer(5)), rep(list(numeric()), 4))),
+    internal$cpp_logit_answer(rows, survey),
     internal$cpp_mean_ess(as.vector(x), 2), internal$cpp_logit_release_rows(rows),
     unserialize(serialize(kernel, NULL))(1:2, 3), internal$cpp_default_threads()
   )

@@ -14,8 +14,8 @@ constexpr Size kPieceLength = Size{1} << 22;
 // get no finite result, we go again with the values divided by 2 to a power that leaves this much.
 constexpr int kHeadroom = 48;
 
-Partial reduce_share(Device& device, const std::vector<Expr>& vectors, const Share& share,
-                     const Measure& measure) {
+Summaries reduce_share(Device& device, const std::vector<Expr>& vectors, const Share& share,
+                       const Measure& measure) {
   const DType widest = device.info().has_doubles ? DType::kDouble : DType::kFloat;
   std::vector<Reduction> reductions;
   for (Expr values : vectors) {
@@ -29,11 +29,11 @@ Partial reduce_share(Device& device, const std::vector<Expr>& vectors, const Sha
     }
     reductions.push_back({values, measure.statistic});
   }
-  return {device.arrays().reduce(reductions), {}};
+  return device.arrays().reduce(reductions);
 }
 
 // All are in flight together.
-Partial reduce(const Team& team, const std::vector<Expr>& vectors, const Measure& measure) {
+Summaries reduce(const Team& team, const std::vector<Expr>& vectors, const Measure& measure) {
   if (team.size() == 1) return reduce_share(*team.front(), vectors, {0, 0, 1}, measure);
   double length = 0;
   for (const Expr& values : vectors) length += static_cast<double>(values->length);
@@ -41,27 +41,28 @@ Partial reduce(const Team& team, const std::vector<Expr>& vectors, const Measure
                   [&](Device& device, double fraction) {
                     reduce_share(device, vectors, {0, 0, fraction}, measure);
                   }};
-  std::vector<Partial> partials(team.size());
+  std::vector<Summaries> partials(team.size());
   share(team, work, [&](const Share& mine) {
     partials[mine.member] = reduce_share(*team[mine.member], vectors, mine, measure);
   });
-  return merged(partials);
+  return merged(std::move(partials));
 }
 
-Partial reduce_pieces(const Team& team, const Sample& sample, const Measure& measure) {
-  Partial all;
+Summaries reduce_pieces(const Team& team, const Sample& sample, const Measure& measure) {
+  Summaries all;
   for (Size first = 0; first < sample.length; first += kPieceLength) {
     host().poll_interrupt();
-    all.merge(
+    merge_each(
+        all,
         reduce(team, {sample.read(first, std::min(kPieceLength, sample.length - first))}, measure));
   }
   return all;
 }
 
-double pool(const Partial& samples, bool skip_missing) {
+double pool(const Summaries& samples, bool skip_missing) {
   Total squares;
   double freedom = 0;
-  for (const Summary& summary : samples.summaries) {
+  for (const Summary& summary : samples) {
     if (summary.missing != 0 && !skip_missing) return double_na();
     squares.merge(summary.moments.squares);
     freedom += std::max(summary.moments.count - 1, 0.0);
@@ -71,7 +72,7 @@ double pool(const Partial& samples, bool skip_missing) {
 
 }  // namespace
 
-Partial summarise(const Team& team, const std::vector<Sample>& samples, const Measure& measure) {
+Summaries summarise(const Team& team, const std::vector<Sample>& samples, const Measure& measure) {
   double length = 0;
   std::vector<Expr> whole;
   for (const Sample& sample : samples) {
@@ -79,23 +80,23 @@ Partial summarise(const Team& team, const std::vector<Sample>& samples, const Me
     if (sample.values) whole.push_back(sample.values);
   }
   const Progress progress("Summing", Progress::Unit::kElements, length);
-  Partial all = whole.empty() ? Partial{} : reduce(team, whole, measure);
+  Summaries all = whole.empty() ? Summaries{} : reduce(team, whole, measure);
   for (const Sample& sample : samples) {
     if (sample.values) continue;
-    const Partial one = sample.ask ? sample.ask(measure) : reduce_pieces(team, sample, measure);
-    all.summaries.push_back(one.is_empty() ? Summary{} : one.summaries.front());
+    const Summaries one = sample.ask ? sample.ask(measure) : reduce_pieces(team, sample, measure);
+    all.push_back(one.empty() ? Summary{} : one.front());
   }
   return all;
 }
 
 double sum(const Team& team, const Sample& sample, bool skip_missing) {
-  const Summary summary = summarise(team, {sample}, {Statistic::kTotal}).summaries.front();
+  const Summary summary = summarise(team, {sample}, {Statistic::kTotal}).front();
   if (summary.missing != 0 && !skip_missing) {
     return (summary.missing & kSawNa) != 0 ? double_na() : std::nan("");
   }
   if (std::isfinite(summary.total.value())) return summary.total.value();
-  const Partial shrunk = summarise(team, {sample}, {Statistic::kTotal, kHeadroom});
-  return std::ldexp(shrunk.summaries.front().total.value(), kHeadroom);
+  const Summaries shrunk = summarise(team, {sample}, {Statistic::kTotal, kHeadroom});
+  return std::ldexp(shrunk.front().total.value(), kHeadroom);
 }
 
 double pooled_variance(const Team& team, const std::vector<Sample>& samples, bool skip_missing) {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "array/backend.h"
-#include "exec/partial.h"
+#include "exec/merge.h"
 #include "exec/team.h"
 
 namespace gpubase {
@@ -23,11 +23,11 @@ struct Sample {
   // lasts until the next read.
   std::function<Expr(Size, Size)> read;
   // They are on a cluster's workers.
-  std::function<Partial(const Measure&)> ask;
+  std::function<Summaries(const Measure&)> ask;
 };
 
 // A summary for each sample, those in memory first. The team may be empty if all are elsewhere.
-Partial summarise(const Team& team, const std::vector<Sample>& samples, const Measure& measure);
+Summaries summarise(const Team& team, const std::vector<Sample>& samples, const Measure& measure);
 
 double sum(const Team& team, const Sample& sample, bool skip_missing);
 double pooled_variance(const Team& team, const std::vector<Sample>& samples, bool skip_missing);

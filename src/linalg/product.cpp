@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "exec/partial.h"
+#include "exec/merge.h"
 #include "linalg/product_piece.h"
 #include "runtime/progress.h"
 #include "runtime/registry.h"
@@ -15,18 +15,18 @@ constexpr Share kWhole{0, 0, 1};
 
 // Each device has a stretch of the inner dimension, and so a whole result of its own.
 void share_depth(const Team& team, const Work& work, const Product& product, double* result) {
-  std::vector<Partial> partials(team.size());
+  std::vector<std::vector<double>> partials(team.size());
   share(team, work, [&](const Share& mine) {
     Piece piece(product);
     piece.narrow(kWhole, kWhole, mine);
     if (piece.a.columns == 0) return;
     piece.adds_c = piece.adds_c && mine.first(product.k) == 0;
-    partials[mine.member].sums.resize(product.m * product.n);
-    HostResult own(partials[mine.member].sums.data(), 0);
+    partials[mine.member].resize(product.m * product.n);
+    HostResult own(partials[mine.member].data(), 0);
     compute_piece(*team[mine.member], product, piece, own);
   });
-  const Partial all = merged(partials);
-  std::copy(all.sums.begin(), all.sums.end(), result);
+  const std::vector<double> all = merged(std::move(partials));
+  std::copy(all.begin(), all.end(), result);
 }
 
 // With an empty inner dimension there is nothing for a device to multiply.

@@ -12,15 +12,14 @@ namespace {
 // Keeps a scale finite for the tiniest and the largest columns.
 constexpr int kLargestExponent = 1000;
 
-// From the answer to a pass over so many columns, for some of them.
-Expansion expansion_of(const Partial& answer, Size width, const std::vector<Size>& chosen) {
+// From the sums of a pass over so many columns, for some of them.
+Expansion expansion_of(const NewtonSums& sums, Size width, const std::vector<Size>& chosen) {
   const auto size = static_cast<Size>(chosen.size());
-  const double* gradient = answer.sums.data() + 1;
-  const Eigen::Map<const Matrix> information(gradient + width, width, width);
-  Expansion result{answer.sums.front(), Vector(size), Matrix(size, size)};
+  const Eigen::Map<const Matrix> information(sums.information.data(), width, width);
+  Expansion result{sums.log_likelihood, Vector(size), Matrix(size, size)};
   prepare_pages(result.information.data(), size * size * Size{sizeof(double)});
   for (Size j = 0; j < size; ++j) {
-    result.gradient[j] = gradient[chosen[j]];
+    result.gradient[j] = sums.gradient[chosen[j]];
     for (Size i = 0; i < size; ++i) result.information(i, j) = information(chosen[i], chosen[j]);
   }
   return result;

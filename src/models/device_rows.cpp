@@ -26,13 +26,14 @@ class SummedGradientPass final : public GradientPass {
       : passes_(std::move(passes)), coefficients_(coefficients) {}
 
   void run(int count, const double* points, double* results) override {
-    Partial all;
-    Partial one{{}, std::vector<double>(count * (coefficients_ + 1))};
+    std::vector<double> all;
+    std::vector<double> one(count * (coefficients_ + 1));
     for (const auto& pass : passes_) {
-      pass->run(count, points, one.sums.data());
-      all.merge(one);
+      pass->run(count, points, one.data());
+      merge_each(all, one);
+      host().poll_interrupt();
     }
-    std::copy(all.sums.begin(), all.sums.end(), results);
+    std::copy(all.begin(), all.end(), results);
   }
 
  private:
@@ -158,12 +159,12 @@ void DeviceRows::load(Chunk& chunk) {
   chunk.block = {&device_, placed[0], placed[1], placed[2], placed[3]};
 }
 
-Partial DeviceRows::answer(const Query& query) {
+Answer DeviceRows::answer(const Query& query) {
   // An interrupt may have left one behind, whose buffers are about to be overwritten.
   for (Chunk& chunk : chunks_) {
     if (!chunk.stays) chunk.block.reset();
   }
-  Partial all;
+  Answer all;
   for (auto chunk = chunks_.begin(); chunk != chunks_.end(); ++chunk) {
     if (chunk != chunks_.begin()) host().poll_interrupt();
     load(*chunk);

@@ -14,7 +14,7 @@ class DeviceRows final : public Rows {
   DeviceRows(Device& device, const std::vector<LogitInput>& parts, const Share& share,
              bool must_stay);
 
-  Partial answer(const Query& query) override;
+  Answer answer(const Query& query) override;
   std::unique_ptr<GradientPass> gradient_pass(const Query& query, int chains) override;
 
  private:

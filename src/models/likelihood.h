@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "array/matrix_view.h"
+#include "exec/merge.h"
 #include "inference/log_density.h"
 
 namespace gpubase {
@@ -47,6 +48,12 @@ struct NewtonSums {
 
   explicit NewtonSums(Size coefficients)
       : gradient(coefficients), information(coefficients * coefficients) {}
+
+  void merge(NewtonSums other) {
+    log_likelihood += other.log_likelihood;
+    merge_each(gradient, std::move(other.gradient));
+    merge_each(information, std::move(other.information));
+  }
 
   // Passes compute the cross-product of the weighted columns with one more, which makes its last
   // row the gradient. This adds one element of its lower triangle.

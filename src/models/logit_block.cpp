@@ -42,32 +42,36 @@ void require_within(const Summary& summary, double low, double high, const char*
   throw UnusableValue(argument, bad - values.begin(), column, *bad);
 }
 
-// In the order of Query::Totals.
-std::vector<double> total_response(const LogitBlock& block, const Summary& y_range) {
+ResponseTotals total_response(const LogitBlock& block, const Summary& y_range) {
+  ArrayBackend& arrays = block.device->arrays();
   const Expr y = values_of(block.y);
   const Expr failure = scalar(1) - y;
-  const auto rows = static_cast<double>(y->length);
+  ResponseTotals totals;
+  totals.rows = static_cast<double>(y->length);
   if (!block.weights.buffer &&
-      block.device->arrays().reduce({{y * failure, Statistic::kTotal}}).front().total.value() ==
-          0) {
-    return {rows, rows, y_range.total.value(), 0, rows, 0};
+      arrays.reduce({{y * failure, Statistic::kTotal}}).front().total.value() == 0) {
+    totals.weight = totals.weighted_rows = totals.rows;
+    totals.successes = y_range.total.value();
+    return totals;
   }
   const Expr weight = block.weights.buffer ? values_of(block.weights) : scalar(1) + y * scalar(0);
   const Expr successes = weight * y;
   const Expr fraction = operation("abs", {successes - operation("round", {successes})});
-  std::vector<double> totals = {rows};
-  for (const Summary& summary : block.device->arrays().reduce(
-           {{weight, Statistic::kTotal},
-            {successes, Statistic::kTotal},
-            {weight * (operation("xlogx", {y}) + operation("xlogx", {failure})), Statistic::kTotal},
-            {exceeds(weight, scalar(0)), Statistic::kTotal},
-            {exceeds(fraction, scalar(kWholeWithin)), Statistic::kTotal}})) {
-    totals.push_back(summary.total.value());
-  }
+  const std::vector<std::pair<double*, Expr>> sums = {
+      {&totals.weight, weight},
+      {&totals.successes, successes},
+      {&totals.saturated, weight * (operation("xlogx", {y}) + operation("xlogx", {failure}))},
+      {&totals.weighted_rows, exceeds(weight, scalar(0))},
+      {&totals.fractional_successes, exceeds(fraction, scalar(kWholeWithin))}};
+  std::vector<Reduction> reductions;
+  reductions.reserve(sums.size());
+  for (const auto& sum : sums) reductions.push_back({sum.second, Statistic::kTotal});
+  const Summaries found = arrays.reduce(reductions);
+  for (std::size_t i = 0; i < sums.size(); ++i) *sums[i].first = found[i].total.value();
   return totals;
 }
 
-Partial survey(const LogitBlock& block) {
+Answer survey(const LogitBlock& block) {
   Device& device = *block.device;
   std::vector<Reduction> reductions;
   for (const Placed* placed : {&block.y, &block.weights, &block.offset, &block.x}) {
@@ -83,10 +87,13 @@ Partial survey(const LogitBlock& block) {
   for (Size column = 0; column < block.x.view.columns; ++column) {
     require_within(next[column], -kLargest, kLargest, "x", device, block.x.view, column);
   }
-  return {{next, ranges.end()}, total_response(block, ranges.front())};
+  Answer answer;
+  answer.columns.assign(next, ranges.end());
+  answer.totals = total_response(block, ranges.front());
+  return answer;
 }
 
-Partial weighted_ranges(const LogitBlock& block) {
+Summaries weighted_ranges(const LogitBlock& block) {
   std::vector<Reduction> reductions;
   add_columns(block.x, Statistic::kRange, reductions);
   if (block.weights.buffer) {
@@ -100,34 +107,27 @@ Partial weighted_ranges(const LogitBlock& block) {
           operation("ifelse", {operation(">", {weight, scalar(0)}), values, scalar(double_na())});
     }
   }
-  return {block.device->arrays().reduce(reductions), {}};
+  return block.device->arrays().reduce(reductions);
 }
 
-Partial moments(const LogitBlock& block) {
+Summaries moments(const LogitBlock& block) {
   std::vector<Reduction> reductions;
   add_columns(block.x, Statistic::kMoments, reductions);
-  return reductions.empty() ? Partial{} : Partial{block.device->arrays().reduce(reductions), {}};
-}
-
-Partial as_partial(const NewtonSums& sums) {
-  Partial partial{{}, {sums.log_likelihood}};
-  partial.sums.insert(partial.sums.end(), sums.gradient.begin(), sums.gradient.end());
-  partial.sums.insert(partial.sums.end(), sums.information.begin(), sums.information.end());
-  return partial;
+  return reductions.empty() ? Summaries{} : block.device->arrays().reduce(reductions);
 }
 
 Array upload(Device& device, const double* values, Size count) {
   return store(device, host_vector(values, kDouble, count));
 }
 
-Partial rotated_pass(Device& device, const LikelihoodData& data, const Query& query,
-                     const std::function<void()>& meanwhile) {
+NewtonSums rotated_pass(Device& device, const LikelihoodData& data, const Query& query,
+                        const std::function<void()>& meanwhile) {
   const auto width = static_cast<Size>(query.point.coefficients.size());
   const Array right = upload(device, query.rotation.data(), data.x.columns * width);
   const Size bytes = std::min(kRotatedBytes, device.pool().scratch());
   const Size at_once = std::clamp<Size>(bytes / (width * size_of(kDouble)), 1, data.x.rows);
   const Array rotated = allocate_array(device, kDouble, at_once * width);
-  Partial all;
+  NewtonSums all(0);
   for (Size first = 0; first < data.x.rows; first += at_once) {
     LikelihoodData rows = data.middle_rows(first, std::min(at_once, data.x.rows - first));
     if (data.x.columns == 0) {
@@ -139,21 +139,20 @@ Partial rotated_pass(Device& device, const LikelihoodData& data, const Query& qu
     }
     rows.x = MatrixView::dense(*rotated.buffer, rows.x.rows, width);
     rows.intercept = false;
-    all.merge(as_partial(device.models().newton_pass(rows, query.point, meanwhile)));
+    all.merge(device.models().newton_pass(rows, query.point, meanwhile));
   }
   return all;
 }
 
-Partial newton(const LogitBlock& block, const Query& query,
-               const std::function<void()>& meanwhile) {
+NewtonSums newton(const LogitBlock& block, const Query& query,
+                  const std::function<void()>& meanwhile) {
   Device& device = *block.device;
   const auto width = static_cast<double>(query.point.coefficients.size());
-  Partial all;
+  NewtonSums all(0);
   for (const LikelihoodData& rows : block.stretches(query, width * width)) {
     host().poll_interrupt();
-    all.merge(!query.is_rotated
-                  ? as_partial(device.models().newton_pass(rows, query.point, meanwhile))
-                  : rotated_pass(device, rows, query, meanwhile));
+    all.merge(!query.is_rotated ? device.models().newton_pass(rows, query.point, meanwhile)
+                                : rotated_pass(device, rows, query, meanwhile));
     Progress::advance(Progress::Unit::kRows, static_cast<double>(rows.x.rows));
   }
   return all;
@@ -165,7 +164,7 @@ LikelihoodData likelihood_of(const LogitBlock& block, const Query& query) {
           block.y.view, block.weights.view, block.offset.view};
 }
 
-Partial predictors(const LogitBlock& block, const Query& query) {
+Answer predictors(const LogitBlock& block, const Query& query) {
   Device& device = *block.device;
   const MatrixView x = likelihood_of(block, query).x;
   const std::vector<double>& coefficients = query.point.coefficients;
@@ -179,9 +178,13 @@ Partial predictors(const LogitBlock& block, const Query& query) {
   }
   if (block.weights.buffer) move = move * exceeds(values_of(block.weights), scalar(0));
   const Expr y = values_of(block.y);
-  return {device.arrays().reduce({{move * exceeds(y, scalar(0)), Statistic::kRange},
-                                  {move * exceeds(scalar(1), y), Statistic::kRange}}),
-          {}};
+  const Summaries ranges =
+      device.arrays().reduce({{move * exceeds(y, scalar(0)), Statistic::kRange},
+                              {move * exceeds(scalar(1), y), Statistic::kRange}});
+  Answer answer;
+  answer.among_successes = ranges[0];
+  answer.among_failures = ranges[1];
+  return answer;
 }
 
 }  // namespace
@@ -199,12 +202,17 @@ std::vector<LikelihoodData> LogitBlock::stretches(const Query& query, double wor
   return all;
 }
 
-Partial LogitBlock::answer(const Query& query, const std::function<void()>& meanwhile) const {
-  if (query.kind == Query::Kind::kNewton) return newton(*this, query, meanwhile);
+Answer LogitBlock::answer(const Query& query, const std::function<void()>& meanwhile) const {
+  Answer answer;
+  if (query.kind == Query::Kind::kNewton) {
+    answer.newton = newton(*this, query, meanwhile);
+    return answer;
+  }
   Progress::advance(Progress::Unit::kRows, static_cast<double>(y.view.rows));
   if (query.kind == Query::Kind::kSurvey) return survey(*this);
-  if (query.kind == Query::Kind::kWeightedRanges) return weighted_ranges(*this);
-  return query.kind == Query::Kind::kMoments ? moments(*this) : predictors(*this, query);
+  if (query.kind == Query::Kind::kPredictors) return predictors(*this, query);
+  answer.columns = query.kind == Query::Kind::kMoments ? moments(*this) : weighted_ranges(*this);
+  return answer;
 }
 
 }  // namespace gpubase

@@ -19,7 +19,7 @@ struct LogitBlock {
 
   // A Newton pass calls `meanwhile` whenever the device is busy. An unusable row counts from the
   // block's first.
-  [[nodiscard]] Partial answer(const Query& query, const std::function<void()>& meanwhile) const;
+  [[nodiscard]] Answer answer(const Query& query, const std::function<void()>& meanwhile) const;
 };
 
 }  // namespace gpubase

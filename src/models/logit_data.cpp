@@ -12,9 +12,9 @@ namespace {
 // The direction is a Newton step, whose finite part has not quite died out.
 constexpr double kSeparationSlack = 1e-6;
 
-std::vector<ColumnRange> ranges_of(const Partial& answer, double rows) {
+std::vector<ColumnRange> ranges_of(const Answer& answer, double rows) {
   std::vector<ColumnRange> ranges;
-  for (const Summary& column : answer.summaries) {
+  for (const Summary& column : answer.columns) {
     const double mean = column.total.sum / rows;
     ranges.push_back({column.least, column.greatest,
                       std::clamp(std::isnan(mean) ? 0 : mean, column.least, column.greatest)});
@@ -25,13 +25,12 @@ std::vector<ColumnRange> ranges_of(const Partial& answer, double rows) {
 }  // namespace
 
 LogitData::LogitData(std::unique_ptr<Rows> rows, bool intercept) : rows_(std::move(rows)) {
-  const Partial survey = ask({Query::Kind::kSurvey});
-  const std::vector<double>& sums = survey.sums;
-  if (sums.empty())
+  const Answer survey = ask(Query(Query::Kind::kSurvey));
+  totals_ = survey.totals;
+  if (totals_.rows == 0) {
     throw Error(ErrorKind::kInput,
                 "There are no rows to fit: check `data`, `subset` and missing values.");
-  totals_ = {sums[Query::kRows],      sums[Query::kWeight],       sums[Query::kSuccesses],
-             sums[Query::kSaturated], sums[Query::kWeightedRows], sums[Query::kFractional]};
+  }
   ranges_ = ranges_of(survey, totals_.rows);
   const auto ones = std::find_if(ranges_.begin(), ranges_.end(), [](const ColumnRange& range) {
     return range.least == 1 && range.greatest == 1;
@@ -45,10 +44,13 @@ LogitData::LogitData(std::unique_ptr<Rows> rows, bool intercept) : rows_(std::mo
 }
 
 Query LogitData::query_of(Query::Kind kind) const {
-  return {kind, leads_with_ones(), leads_with_ones() && !added_intercept_};
+  Query query(kind);
+  query.intercept = leads_with_ones();
+  query.skips_first_column = leads_with_ones() && !added_intercept_;
+  return query;
 }
 
-Partial LogitData::ask(const Query& query) const {
+Answer LogitData::ask(const Query& query) const {
   const Progress progress("Pass " + std::to_string(++passes_) + " over the rows",
                           Progress::Unit::kRows, totals_.rows);
   return rows_->answer(query);
@@ -59,14 +61,14 @@ std::vector<ColumnRange> LogitData::weighted_ranges() const {
   const bool has_columns = coefficients() > (added_intercept_ ? 1 : 0);
   if (!has_both || !has_columns || sparse_device() != nullptr) return ranges_;
   std::vector<ColumnRange> ranges =
-      ranges_of(ask({Query::Kind::kWeightedRanges}), totals_.weighted_rows);
+      ranges_of(ask(Query(Query::Kind::kWeightedRanges)), totals_.weighted_rows);
   if (added_intercept_) ranges.emplace(ranges.begin());
   return ranges;
 }
 
 std::vector<double> LogitData::standard_deviations() const {
   std::vector<double> deviations(added_intercept_ ? 1 : 0);
-  for (const Summary& column : ask({Query::Kind::kMoments}).summaries) {
+  for (const Summary& column : ask(Query(Query::Kind::kMoments)).columns) {
     const Moments& moments = column.moments;
     deviations.push_back(std::sqrt(moments.squares.value() / std::max(moments.count - 1, 1.0)));
   }
@@ -76,21 +78,21 @@ std::vector<double> LogitData::standard_deviations() const {
 bool LogitData::is_separated_by(const std::vector<double>& direction) const {
   Query query = query_of(Query::Kind::kPredictors);
   query.point.coefficients = direction;
-  const Partial moves = ask(query);
-  const Summary& successes = moves.summaries[0];
-  const Summary& failures = moves.summaries[1];
+  const Answer moves = ask(query);
+  const Summary& successes = moves.among_successes;
+  const Summary& failures = moves.among_failures;
   const double gain = std::max(successes.greatest, -failures.least);
   const double loss = std::max(-successes.least, failures.greatest);
   return gain > 0 && loss <= kSeparationSlack * gain;
 }
 
-Partial LogitData::newton_pass(NewtonPoint point,
-                               std::optional<std::vector<double>> rotation) const {
+NewtonSums LogitData::newton_pass(NewtonPoint point,
+                                  std::optional<std::vector<double>> rotation) const {
   Query query = query_of(Query::Kind::kNewton);
   query.point = std::move(point);
   query.is_rotated = rotation.has_value();
   if (rotation) query.rotation = std::move(*rotation);
-  return ask(query);
+  return ask(query).newton;
 }
 
 std::unique_ptr<GradientPass> LogitData::gradient_pass(int chains) const {

@@ -14,16 +14,6 @@ struct ColumnRange {
   double mean = 1;
 };
 
-struct ResponseTotals {
-  double rows = 0;
-  double weight = 0;
-  double successes = 0;
-  // The log-likelihood of a model that fits every row exactly.
-  double saturated = 0;
-  double weighted_rows = 0;
-  double fractional_successes = 0;
-};
-
 // The checked data of a logistic regression.
 class LogitData {
  public:
@@ -48,13 +38,13 @@ class LogitData {
   [[nodiscard]] bool is_separated_by(const std::vector<double>& direction) const;
 
   // See Query::kNewton.
-  [[nodiscard]] Partial newton_pass(NewtonPoint point,
-                                    std::optional<std::vector<double>> rotation = {}) const;
+  [[nodiscard]] NewtonSums newton_pass(NewtonPoint point,
+                                       std::optional<std::vector<double>> rotation = {}) const;
   [[nodiscard]] std::unique_ptr<GradientPass> gradient_pass(int chains) const;
 
  private:
   [[nodiscard]] Query query_of(Query::Kind kind) const;
-  [[nodiscard]] Partial ask(const Query& query) const;
+  [[nodiscard]] Answer ask(const Query& query) const;
 
   std::unique_ptr<Rows> rows_;
   mutable int passes_ = 0;

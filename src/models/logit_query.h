@@ -6,35 +6,74 @@
 #include <string>
 #include <utility>
 
-#include "exec/partial.h"
+#include "exec/merge.h"
 #include "linalg/backend.h"
 #include "models/backend.h"
 
 namespace gpubase {
 
-// All that a fit asks of its rows. Each answer is a Partial.
+// All that a fit asks of its rows. Each kind fills the members of an Answer that it names.
 struct Query {
   enum class Kind : std::uint8_t {
-    // The range of each column, and the sums of Totals. It throws UnusableValue.
+    // `columns` with their ranges, and `totals`. It throws UnusableValue.
     kSurvey,
-    // The range of each column in the rows that have weight.
+    // `columns` with their ranges in the rows that have weight.
     kWeightedRanges,
+    // `columns` with their moments.
     kMoments,
-    // As sums, the log-likelihood, the gradient and the information at the point.
+    // `newton` at the point.
     kNewton,
-    // The range of the point's linear predictor among successes, and among failures.
+    // `among_successes` and `among_failures`.
     kPredictors,
   };
-  enum Totals : std::uint8_t { kRows, kWeight, kSuccesses, kSaturated, kWeightedRows, kFractional };
+
+  explicit Query(Kind kind) : kind(kind) {}
 
   Kind kind;
   // The coefficients start with an intercept, which may be the first column of the data.
   bool intercept = false;
   bool skips_first_column = false;
-  NewtonPoint point{};
+  NewtonPoint point;
   // Then kNewton sees the columns times `rotation`, and no intercept.
   bool is_rotated = false;
-  std::vector<double> rotation{};
+  std::vector<double> rotation;
+};
+
+struct ResponseTotals {
+  double rows = 0;
+  double weight = 0;
+  double successes = 0;
+  // The log-likelihood of a model that fits every row exactly.
+  double saturated = 0;
+  double weighted_rows = 0;
+  double fractional_successes = 0;
+
+  void merge(const ResponseTotals& other) {
+    rows += other.rows;
+    weight += other.weight;
+    successes += other.successes;
+    saturated += other.saturated;
+    weighted_rows += other.weighted_rows;
+    fractional_successes += other.fractional_successes;
+  }
+};
+
+// What some of the rows say. Those of chunks, devices and a cluster's workers are merged in order.
+struct Answer {
+  Summaries columns;
+  ResponseTotals totals;
+  NewtonSums newton{0};
+  // The range of the point's linear predictor.
+  Summary among_successes;
+  Summary among_failures;
+
+  void merge(Answer other) {
+    merge_each(columns, std::move(other.columns));
+    totals.merge(other.totals);
+    newton.merge(std::move(other.newton));
+    among_successes.merge(other.among_successes);
+    among_failures.merge(other.among_failures);
+  }
 };
 
 // A value that a fit cannot use. The caller knows the names by which to report it.
@@ -53,7 +92,7 @@ struct UnusableValue : std::exception {
 class Rows {
  public:
   virtual ~Rows() = default;
-  virtual Partial answer(const Query& query) = 0;
+  virtual Answer answer(const Query& query) = 0;
   // Only for rows that are all resident on one device. The query says which columns count.
   virtual std::unique_ptr<GradientPass> gradient_pass(const Query& /*query*/, int /*chains*/) {
     throw Error(ErrorKind::kInput, "Sampling needs all the data on one device.");

@@ -16,7 +16,9 @@ class SharedRows final : public Rows {
     for (const LogitInput& part : parts) rows += static_cast<double>(part.rows);
     const auto probe = [&](Device& device, double fraction) {
       const std::vector<double> zeros(columns + 1);
-      const Query query{Query::Kind::kNewton, true, false, {zeros, zeros, zeros}};
+      Query query(Query::Kind::kNewton);
+      query.intercept = true;
+      query.point.scale = query.point.shift = query.point.coefficients = zeros;
       DeviceRows some(device, parts, {0, 0, fraction}, false);
       for (int pass = 0; pass < kProbePasses; ++pass) some.answer(query);
     };
@@ -26,12 +28,14 @@ class SharedRows final : public Rows {
     });
   }
 
-  Partial answer(const Query& query) override {
-    std::vector<Partial> partials(members_.size());
+  Answer answer(const Query& query) override {
+    std::vector<Answer> answers(members_.size());
     run_together(shares_, [&](const Share& mine) {
-      partials[mine.member] = members_[mine.member]->answer(query);
+      answers[mine.member] = members_[mine.member]->answer(query);
     });
-    return merged(partials);
+    Answer all;
+    for (Answer& answer : answers) all.merge(std::move(answer));
+    return all;
   }
 
  private:

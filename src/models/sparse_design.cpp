@@ -119,18 +119,27 @@ SparseDesign::SparseDesign(const Sparse& x, const Expr& y, const Expr& weights, 
                      0, x.columns() + 1);
 }
 
-Partial SparseDesign::answer(const Query& query) {
-  if (query.kind == Query::Kind::kNewton) return newton_pass(query);
-  if (query.kind == Query::Kind::kMoments) return {summarise_columns(Statistic::kMoments), {}};
-  if (query.kind == Query::Kind::kSurvey) {
-    const std::vector<double> totals = block_with({}).answer(query, nullptr).sums;
-    return {summarise_columns(Statistic::kRange), totals};
+Answer SparseDesign::answer(const Query& query) {
+  if (query.kind == Query::Kind::kPredictors) return predictor_ranges(query.point.coefficients);
+  Answer answer;
+  if (query.kind == Query::Kind::kNewton) {
+    answer.newton = newton_pass(query);
+  } else if (query.kind == Query::Kind::kMoments) {
+    answer.columns = summarise_columns(Statistic::kMoments);
+  } else {
+    answer.totals = block_with({}).answer(query, nullptr).totals;
+    answer.columns = summarise_columns(Statistic::kRange);
   }
-  const std::vector<double>& all = query.point.coefficients;
-  const bool adds_intercept = static_cast<Size>(all.size()) > x_.columns();
-  const Array predictors = times({all.end() - x_.columns(), all.end()});
-  const NewtonPoint point{{}, {}, {adds_intercept ? all.front() : 0, 1}};
-  return block_with(as_column(predictors)).answer({query.kind, true, false, point}, nullptr);
+  return answer;
+}
+
+Answer SparseDesign::predictor_ranges(const std::vector<double>& coefficients) const {
+  const bool adds_intercept = static_cast<Size>(coefficients.size()) > x_.columns();
+  const Array predictors = times({coefficients.end() - x_.columns(), coefficients.end()});
+  Query query(Query::Kind::kPredictors);
+  query.intercept = true;
+  query.point.coefficients = {adds_intercept ? coefficients.front() : 0, 1};
+  return block_with(as_column(predictors)).answer(query, nullptr);
 }
 
 std::unique_ptr<GradientPass> SparseDesign::gradient_pass(const Query& query, int /*chains*/) {

@@ -13,7 +13,7 @@ class SparseDesign final : public Rows {
   // `weights` and `offset` may be null.
   SparseDesign(const Sparse& x, const Expr& y, const Expr& weights, const Expr& offset);
 
-  Partial answer(const Query& query) override;
+  Answer answer(const Query& query) override;
   std::unique_ptr<GradientPass> gradient_pass(const Query& query, int chains) override;
   [[nodiscard]] Device* sparse_device() const override { return x_.device; }
 
@@ -28,7 +28,8 @@ class SparseDesign final : public Rows {
     Expr curvature;
   };
 
-  Partial newton_pass(const Query& query);
+  NewtonSums newton_pass(const Query& query);
+  [[nodiscard]] Answer predictor_ranges(const std::vector<double>& coefficients) const;
   [[nodiscard]] Terms terms_at(Expr predictors, bool from_response) const;
   // The response with this for its design, which answers what does not depend on sparsity.
   [[nodiscard]] LogitBlock block_with(const Placed& x) const;

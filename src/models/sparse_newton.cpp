@@ -95,7 +95,7 @@ class SparseDesign::NewtonPass {
         width_(static_cast<Size>(point_.coefficients.size())),
         columns_(columns_of(query, stored_)) {}
 
-  Partial run() {
+  NewtonSums run() {
     const Terms terms = design_.terms_at(predictors(), point_.from_response);
     const Array curvatures = copy(device_, terms.curvature);
     const Array residuals = copy(device_, terms.residual);
@@ -103,12 +103,12 @@ class SparseDesign::NewtonPass {
         device_.arrays().reduce({{terms.log_likelihood, Statistic::kTotal}}).front();
     const std::vector<double> slopes = design_.transposed_times(residuals);
     add_plain(curvatures);
-    sums_[0] = value.missing != 0 ? std::nan("") : value.total.value();
+    sums_.log_likelihood = value.missing != 0 ? std::nan("") : value.total.value();
     for (const Plain& column : columns_.plain) {
-      sums_[1 + column.place] = column.scale * slopes[column.source];
+      sums_.gradient[column.place] = column.scale * slopes[column.source];
     }
     for (const Mixture& mixture : columns_.mixtures) add_mixture(mixture, curvatures, residuals);
-    return {{}, std::move(sums_)};
+    return std::move(sums_);
   }
 
  private:
@@ -134,11 +134,13 @@ class SparseDesign::NewtonPass {
     return sum.expression();
   }
 
-  double& information(Size row, Size column) { return sums_[1 + width_ * (column + 1) + row]; }
+  double& information(Size row, Size column) { return sums_.information[width_ * column + row]; }
 
   void add_plain(const Array& curvatures) {
-    const Size size = 1 + width_ * (width_ + 1);
-    if (columns_.plain.empty()) return sums_.resize(size);
+    if (columns_.plain.empty()) {
+      sums_ = NewtonSums(width_);
+      return;
+    }
     std::vector<double> scales(stored_);
     for (const Plain& column : columns_.plain) scales[column.source] = column.scale;
     const std::vector<GramPiece> pieces = cut_into_pieces(design_.column_starts_);
@@ -149,7 +151,7 @@ class SparseDesign::NewtonPass {
         {design_.x_.by_rows, design_.x_.by_columns, *curvatures.buffer, *on_device.buffer, pieces},
         *result.buffer);
     // These take the host a while, in which the device works.
-    sums_.resize(size);
+    sums_ = NewtonSums(width_);
     std::vector<double>& gram = design_.gram_;
     gram.resize(result.length);
     device_.download(gram.data(), kDouble, *result.buffer, kDouble, 0, result.length);
@@ -182,7 +184,7 @@ class SparseDesign::NewtonPass {
     const auto set = [&](Size other, double value) {
       information(other, mixture.place) = information(mixture.place, other) = value;
     };
-    sums_[1 + mixture.place] = sums[0].total.value();
+    sums_.gradient[mixture.place] = sums[0].total.value();
     set(mixture.place, sums[1].total.value());
     for (const Plain& column : columns_.plain) {
       set(column.place, column.scale * products[column.source]);
@@ -200,10 +202,9 @@ class SparseDesign::NewtonPass {
   Size stored_;
   Size width_;
   Columns columns_;
-  // As Query::kNewton has them.
-  std::vector<double> sums_;
+  NewtonSums sums_{0};
 };
 
-Partial SparseDesign::newton_pass(const Query& query) { return NewtonPass(*this, query).run(); }
+NewtonSums SparseDesign::newton_pass(const Query& query) { return NewtonPass(*this, query).run(); }
 
 }  // namespace gpubase

@@ -196,7 +196,7 @@ test_that("a dead worker is an error that names its parts", {
   doomed <- local_cluster()
   shards <- shards_of(parts, doomed)
   parallel::clusterEvalQ(doomed[2], suppressMessages(trace(
-    "answer_query", quote(if (query[[1]][[1]] == 3) quit("no")),
+    "answer_query", quote(if (query$kind == "newton") quit("no")),
     where = asNamespace("gpubase"), print = FALSE
   )))
   expect_error(gpu_logit_fit(y ~ age, shards), "the part `south`", class = "gpubase_device_error")
