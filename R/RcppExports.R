@@ -257,8 +257,8 @@ cpp_close_profile <- function(mark) {
     .Call(`_gpubase_cpp_close_profile`, mark)
 }
 
-cpp_build_kernel <- function(device_id, name, source, entry, has_barriers, parameters, group) {
-    .Call(`_gpubase_cpp_build_kernel`, device_id, name, source, entry, has_barriers, parameters, group)
+cpp_build_kernel <- function(device_id, name, source, entry, has_barriers, has_loops, parameters, group) {
+    .Call(`_gpubase_cpp_build_kernel`, device_id, name, source, entry, has_barriers, has_loops, parameters, group)
 }
 
 cpp_launch <- function(handle, arguments, global, local) {

@@ -112,7 +112,8 @@ build_kernel <- function(kernel, device) {
     text <- (if (startsWith(device, "cuda")) cuda_source else opencl_source)(tokens, signature)
     with_users_line_numbers(text$lines, cpp_build_kernel(
       device, signature$name %||% "", paste(text$lines, collapse = "\n"), text$entry %||% "",
-      isTRUE(signature$has_barriers), signature$parameters %||% list(), signature$group
+      isTRUE(signature$has_barriers), any(tokens$text %in% c("for", "while", "goto")),
+      signature$parameters %||% list(), signature$group
     ))
   }
   # If the source has an error, the compiler says it best.

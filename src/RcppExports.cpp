@@ -739,8 +739,8 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_build_kernel
-SEXP cpp_build_kernel(const std::string& device_id, const std::string& name, const std::string& source, const std::string& entry, bool has_barriers, const Rcpp::List& parameters, SEXP group);
-RcppExport SEXP _gpubase_cpp_build_kernel(SEXP device_idSEXP, SEXP nameSEXP, SEXP sourceSEXP, SEXP entrySEXP, SEXP has_barriersSEXP, SEXP parametersSEXP, SEXP groupSEXP) {
+SEXP cpp_build_kernel(const std::string& device_id, const std::string& name, const std::string& source, const std::string& entry, bool has_barriers, bool has_loops, const Rcpp::List& parameters, SEXP group);
+RcppExport SEXP _gpubase_cpp_build_kernel(SEXP device_idSEXP, SEXP nameSEXP, SEXP sourceSEXP, SEXP entrySEXP, SEXP has_barriersSEXP, SEXP has_loopsSEXP, SEXP parametersSEXP, SEXP groupSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const std::string& >::type device_id(device_idSEXP);
@@ -748,9 +748,10 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const std::string& >::type source(sourceSEXP);
     Rcpp::traits::input_parameter< const std::string& >::type entry(entrySEXP);
     Rcpp::traits::input_parameter< bool >::type has_barriers(has_barriersSEXP);
+    Rcpp::traits::input_parameter< bool >::type has_loops(has_loopsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type parameters(parametersSEXP);
     Rcpp::traits::input_parameter< SEXP >::type group(groupSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_build_kernel(device_id, name, source, entry, has_barriers, parameters, group));
+    rcpp_result_gen = Rcpp::wrap(cpp_build_kernel(device_id, name, source, entry, has_barriers, has_loops, parameters, group));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -844,7 +845,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_forget_kernels", (DL_FUNC) &_gpubase_cpp_forget_kernels, 1},
     {"_gpubase_cpp_open_profile", (DL_FUNC) &_gpubase_cpp_open_profile, 0},
     {"_gpubase_cpp_close_profile", (DL_FUNC) &_gpubase_cpp_close_profile, 1},
-    {"_gpubase_cpp_build_kernel", (DL_FUNC) &_gpubase_cpp_build_kernel, 7},
+    {"_gpubase_cpp_build_kernel", (DL_FUNC) &_gpubase_cpp_build_kernel, 8},
     {"_gpubase_cpp_launch", (DL_FUNC) &_gpubase_cpp_launch, 4},
     {"_gpubase_cpp_choose_device", (DL_FUNC) &_gpubase_cpp_choose_device, 2},
     {NULL, NULL, 0}

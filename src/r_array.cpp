@@ -5,8 +5,8 @@
 #include <random>
 #include <utility>
 
+#include "exec/host_memory.h"
 #include "runtime/host.h"
-#include "runtime/host_memory.h"
 #include "runtime/registry.h"
 
 namespace gpubase::r {

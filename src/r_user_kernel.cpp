@@ -160,7 +160,7 @@ SEXP launch(const Built& built, const std::vector<SEXP>& given, SEXP global, SEX
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_build_kernel(const std::string& device_id, const std::string& name,
                       const std::string& source, const std::string& entry, bool has_barriers,
-                      const Rcpp::List& parameters, SEXP group) {
+                      bool has_loops, const Rcpp::List& parameters, SEXP group) {
   return r::guarded([&]() -> SEXP {
     Device& device = open_device(device_id);
     auto built = std::make_unique<Built>(Built{&device, nullptr, {}, {}});
@@ -170,7 +170,7 @@ SEXP cpp_build_kernel(const std::string& device_id, const std::string& name,
     for (const Parameter& parameter : built->parameters) {
       if (parameter.type->stored == DType::kDouble) require_doubles(device);
     }
-    built->kernel = device.arrays().build_kernel({name, source, entry, has_barriers});
+    built->kernel = device.arrays().build_kernel({name, source, entry, has_barriers, has_loops});
     return Rcpp::XPtr<Built>(built.release());
   });
 }

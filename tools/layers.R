@@ -4,6 +4,8 @@
 # Each layer may include those after it.
 layers <- c("r", "backend", "models", "inference", "linalg", "exec", "array", "runtime")
 
+for_samplers <- c("linalg/host_dense.h", "exec/pieces.h")
+
 layer_of <- function(path) {
   ifelse(grepl("/", path), sub("/.*", "", path), "r")
 }
@@ -17,7 +19,7 @@ is_allowed <- function(file, header) {
   }
   # The samplers see a log density and small matrices, and no device.
   if (from == "inference" && to != from) {
-    return(header == "linalg/host_dense.h" || to == "runtime" && header != "runtime/device.h")
+    return(header %in% for_samplers || to == "runtime" && header != "runtime/device.h")
   }
   isTRUE(match(to, layers) >= match(from, layers))
 }

@@ -5,21 +5,18 @@
 #include <cstdint>
 #include <limits>
 
+#include "../inst/kernels/prelude/kahan.cl"
+
 namespace gpubase {
 
 // A sum with the rounding errors of its additions beside it.
-struct Total {
+struct KahanSum {
   double sum = 0;
   double error = 0;
 
-  void add(double x) {
-    const double next = sum + x;
-    const double part = next - sum;
-    error += (sum - (next - part)) + (x - part);
-    sum = next;
-  }
+  void add(double x) { KAHAN_ADD(double, sum, error, x) }
 
-  void merge(const Total& other) {
+  void merge(const KahanSum& other) {
     add(other.sum);
     error += other.error;
   }
@@ -28,13 +25,14 @@ struct Total {
   [[nodiscard]] double value() const { return std::isfinite(sum) ? sum + error : sum; }
 };
 
-// The mean is `shift + mean`, where `shift` is a value of the sample. Keeping the two apart keeps
-// the difference of two means exact under a large offset.
+// Merged by Chan's parallel form of Welford's update. The mean is `shift + mean`, where `shift` is
+// a value of the sample. Keeping the two apart keeps the difference of two means exact under a
+// large offset.
 struct Moments {
   double count = 0;
   double shift = 0;
   double mean = 0;
-  Total squares;  // of deviations from the mean
+  KahanSum squares;  // of deviations from the mean
 
   void merge(const Moments& other) {
     if (other.count == 0) return;
@@ -64,7 +62,7 @@ constexpr unsigned kSawNan = 2;
 // What a reduction learns about some elements. A Statistic fills its own members and leaves the
 // rest neutral. NA and NaN are always skipped and noted, so `na.rm` needs no kernel of its own.
 struct Summary {
-  Total total;
+  KahanSum total;
   Moments moments;
   double least = std::numeric_limits<double>::infinity();
   double greatest = -std::numeric_limits<double>::infinity();

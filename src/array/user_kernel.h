@@ -26,6 +26,14 @@ struct Grid {
   [[nodiscard]] Size groups(int axis) const { return ceil_div(items[axis], group[axis]); }
 };
 
+// The groups of a grid that one launch runs: `count` of them along one axis, and all along the
+// others.
+struct GridPiece {
+  int axis;
+  Size first;
+  Size count;
+};
+
 struct KernelText {
   // For messages and the profile.
   std::string name;
@@ -34,6 +42,8 @@ struct KernelText {
   std::string entry;
   // Then every item of a group must run.
   bool has_barriers = false;
+  // Then nothing says how long an item takes.
+  bool has_loops = false;
 };
 
 // A kernel that a user wrote.

@@ -60,7 +60,7 @@ Summaries reduce_pieces(const Team& team, const Sample& sample, const Measure& m
 }
 
 double pool(const Summaries& samples, bool skip_missing) {
-  Total squares;
+  KahanSum squares;
   double freedom = 0;
   for (const Summary& summary : samples) {
     if (summary.missing != 0 && !skip_missing) return double_na();

@@ -1,8 +1,8 @@
 #include "exec/packing.h"
 
 #include "array/ops.h"
-#include "runtime/host_memory.h"
-#include "runtime/threads.h"
+#include "exec/host_memory.h"
+#include "exec/pieces.h"
 
 namespace gpubase {
 namespace {
@@ -18,12 +18,13 @@ template <class Copy>
 void in_stretches(const HostBlock& block, Size first, Size count, DType type, const Copy& copy) {
   const Size width = size_of(type);
   const bool is_large = type == block.type && count * width >= kLeastUncached;
-  parallel_pieces(count, kPiece / width, [&](Size start, Size length) {
+  const auto copy_range = [&](Size start, Size length) {
     block.for_each_stretch(first + start, length, [&](std::byte* address, Size at, Size taken) {
       copy(address, (at - first) * width, taken,
            is_large && taken * width >= kLeastUncachedStretch);
     });
-  });
+  };
+  run_ranges(count, kPiece / width, copy_range, {kSurelyQuickBytes / kPiece});
 }
 
 }  // namespace

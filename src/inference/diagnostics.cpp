@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "runtime/threads.h"
+#include "exec/pieces.h"
 
 namespace gpubase {
 namespace {
@@ -149,7 +149,7 @@ std::vector<Convergence> diagnose(const double* values, Size draws, Size chains,
     const double rank = 1 + static_cast<double>(k) / 2;
     scores[k] = normal_quantile((rank - 0.375) / (static_cast<double>(total) + 0.25));
   }
-  parallel_for(variables, [&](Size variable) {
+  run_tasks(variables, [&](Size variable) {
     results[variable] = diagnose_one(values + variable * draws * chains, draws, chains, scores);
   });
   return results;

@@ -19,11 +19,6 @@ constexpr std::chrono::milliseconds kBetweenReports{100};
 // The chains' own arithmetic goes to threads beyond this many multiply-adds a pass.
 constexpr Size kLeastThreadedWork = 20'000;
 
-std::mt19937_64 seeded(std::uint32_t seed, int chain) {
-  std::seed_seq sequence{seed, static_cast<std::uint32_t>(chain)};
-  return std::mt19937_64(sequence);
-}
-
 // A state machine that stops whenever it needs a gradient. It works in coordinates where its metric
 // is the identity: a point of the density is centre + root * position.
 class Chain {
@@ -35,14 +30,13 @@ class Chain {
         root_(std::move(root)),
         settings_(settings),
         output_(output),
-        random_(seeded(settings.seed, index)),
+        random_(settings.seed, index),
         trajectory_(centre.size(), settings.most_depth, random_),
         // About right for a standard normal of this dimension.
         step_size_(std::pow(static_cast<double>(centre.size()), -0.25), settings.target_accept),
         windows_(settings.warmup) {
-    std::normal_distribution<double> normal(0, kOverdispersion);
     site_.position.resize(centre.size());
-    for (Size i = 0; i < centre.size(); ++i) site_.position[i] = normal(random_);
+    for (Size i = 0; i < centre.size(); ++i) site_.position[i] = kOverdispersion * random_.normal();
     locate(site_);
   }
 
@@ -108,7 +102,7 @@ class Chain {
   std::shared_ptr<const Matrix> root_;
   const SamplerSettings& settings_;
   const SamplerOutput& output_;
-  std::mt19937_64 random_;
+  RandomStream random_;
   Trajectory trajectory_;
   StepSize step_size_;
   MetricWindows windows_;

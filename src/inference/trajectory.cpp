@@ -22,7 +22,7 @@ bool goes_on(const Vector& one_end, const Vector& other_end, const Vector& part,
 
 }  // namespace
 
-Trajectory::Trajectory(Size dimensions, int most_depth, std::mt19937_64& random)
+Trajectory::Trajectory(Size dimensions, int most_depth, RandomStream& random)
     : most_depth_(most_depth), random_(random), spans_(most_depth + 1) {
   ends_[0].momentum.resize(dimensions);
 }
@@ -31,7 +31,7 @@ void Trajectory::begin(const Site& from, double step_size) {
   step_size_ = step_size;
   End& end = ends_[0];
   end.site = from;
-  for (Size i = 0; i < end.momentum.size(); ++i) end.momentum[i] = normal_(random_);
+  for (Size i = 0; i < end.momentum.size(); ++i) end.momentum[i] = random_.normal();
   ends_[1] = end;
   first_energy_ = end.momentum.squaredNorm() / 2 - from.log_density;
   start_span(whole_, end, first_energy_);
@@ -42,7 +42,7 @@ void Trajectory::begin(const Site& from, double step_size) {
 }
 
 void Trajectory::start_doubling() {
-  const int direction = uniform_(random_) < 0.5 ? 0 : 1;
+  const int direction = random_.uniform() < 0.5 ? 0 : 1;
   if (direction != direction_) whole_.first_momentum.swap(whole_.last_momentum);
   direction_ = direction;
   open_spans_ = 0;
@@ -91,7 +91,7 @@ bool Trajectory::advance() {
 bool Trajectory::join(Span& earlier, Span& later, bool favour_later) {
   const double log_weight = log_add(earlier.log_weight, later.log_weight);
   const double log_chance = later.log_weight - (favour_later ? earlier.log_weight : log_weight);
-  if (uniform_(random_) < std::exp(log_chance)) {
+  if (random_.uniform() < std::exp(log_chance)) {
     std::swap(earlier.chosen, later.chosen);
     earlier.chosen_energy = later.chosen_energy;
   }

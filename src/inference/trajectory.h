@@ -1,10 +1,10 @@
 #pragma once
 
 #include <array>
-#include <random>
 #include <vector>
 
 #include "linalg/host_dense.h"
+#include "runtime/random.h"
 
 namespace gpubase {
 
@@ -28,7 +28,7 @@ struct Transition {
 // so that it can stop whenever it needs a gradient.
 class Trajectory {
  public:
-  Trajectory(Size dimensions, int most_depth, std::mt19937_64& random);
+  Trajectory(Size dimensions, int most_depth, RandomStream& random);
 
   void begin(const Site& from, double step_size);
   // The caller fills in the gradient and log density here, and then calls advance().
@@ -64,9 +64,7 @@ class Trajectory {
   [[nodiscard]] double signed_step() const { return direction_ == 1 ? step_size_ : -step_size_; }
 
   int most_depth_;
-  std::mt19937_64& random_;
-  std::normal_distribution<double> normal_;
-  std::uniform_real_distribution<double> uniform_;
+  RandomStream& random_;
   double step_size_ = 0;
   double first_energy_ = 0;
   std::array<End, 2> ends_;  // backward, forward

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "runtime/host.h"
+#include "exec/pieces.h"
 
 namespace gpubase {
 namespace {
@@ -16,15 +16,17 @@ Size first_half(Size order) { return floor_power_of_two(2 * order / 3); }
 struct Blocked {
   Device& device;
   DType type;
+  mutable Backlog backlog{device, type};
 
   void subtract_product(const MatrixView& a, const MatrixView& b, const MatrixView& c) const {
     if (c.transposed) return subtract_product(b.transpose(), a.transpose(), c.transpose());
+    backlog.add(multiply_adds(a, b));
     device.linalg().multiply(type, a, b, c, {-1, false});
   }
 
   void solve(const Triangle& triangle, const MatrixView& b) const {
     if (device.linalg().solve_triangular(type, triangle, b)) return;
-    host().poll_interrupt();
+    pause_between_pieces(nullptr);
     const MatrixView& t = triangle.matrix;
     const Size early = first_half(t.rows);
     const Size late = t.rows - early;
@@ -46,6 +48,7 @@ struct Blocked {
     const MatrixView rest = a.block(top, top, below, below);
     cholesky(corner, status);
     solve({corner, true}, panel.transpose());
+    backlog.add(multiply_adds(panel, panel.transpose()) / 2);
     device.linalg().multiply(type, panel, panel.transpose(), rest, {-1, true});
     cholesky(rest, status);
   }

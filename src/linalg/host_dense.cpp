@@ -3,7 +3,7 @@
 #include <Eigen/Cholesky>
 #include <Eigen/SparseCore>
 
-#include "runtime/threads.h"
+#include "exec/pieces.h"
 
 namespace gpubase {
 namespace {
@@ -16,7 +16,7 @@ constexpr Size kSparseShare = 16;
 template <class Left>
 Matrix times_in_panels(const Left& a, const Matrix& b) {
   Matrix product(a.rows(), b.cols());
-  parallel_pieces(b.cols(), kPanel, [&](Size first, Size count) {
+  run_ranges(b.cols(), kPanel, [&](Size first, Size count) {
     product.middleCols(first, count).noalias() = a * b.middleCols(first, count);
   });
   return product;

@@ -4,9 +4,9 @@
 #include <atomic>
 #include <utility>
 
+#include "exec/host_memory.h"
+#include "exec/pieces.h"
 #include "runtime/host.h"
-#include "runtime/host_memory.h"
-#include "runtime/threads.h"
 
 namespace gpubase {
 namespace {
@@ -30,7 +30,7 @@ std::unique_ptr<Value[]> uninitialised(Size count) {
 template <class Task>
 void for_runs_of_rows(const HostSparse& matrix, const Task& task) {
   const Size tasks = ceil_div(matrix.entries + matrix.rows + 1, kEntriesPerTask);
-  parallel_pieces(matrix.rows, std::max<Size>(1, matrix.rows / tasks), task);
+  run_ranges(matrix.rows, std::max<Size>(1, matrix.rows / tasks), task);
 }
 
 const SparseIndex* first_from(const HostSparse& matrix, Size row, Size column) {
@@ -44,7 +44,7 @@ void visit_by_bands(const HostSparse& matrix, const Visit& visit) {
   const Size for_cache = matrix.entries / (kFoundPerSearch * (matrix.rows + 1));
   const Size bands =
       std::min(std::max<Size>(host().threads, for_cache), matrix.entries / kEntriesPerTask + 1);
-  parallel_pieces(matrix.columns, matrix.columns / bands + 1, [&](Size first, Size count) {
+  run_ranges(matrix.columns, matrix.columns / bands + 1, [&](Size first, Size count) {
     for (Size row = 0; row < matrix.rows; ++row) {
       const Size end = matrix.starts[row + 1];
       for (Size entry = first_from(matrix, row, first) - matrix.indices;

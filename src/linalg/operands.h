@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "array/matrix_view.h"
+#include "exec/pieces.h"
 
 // What products and factorisations take besides their matrices.
 namespace gpubase {
@@ -25,24 +26,26 @@ inline double multiply_adds(const MatrixView& a, const MatrixView& b) {
 }
 
 // Halves a product's longest dimension until each piece is at most `most_work`, and calls
-// multiply(a, b, c, update) on the pieces in order.
+// multiply(a, b, c, update) on the pieces in order, with a pause between two.
 template <class Multiply>
-void multiply_in_pieces(const MatrixView& a, const MatrixView& b, const MatrixView& c,
-                        Update update, double most_work, const Multiply& multiply) {
+void multiply_in_pieces(Device* device, const MatrixView& a, const MatrixView& b,
+                        const MatrixView& c, Update update, double most_work,
+                        const Multiply& multiply) {
   const Size k = a.columns;
   const Size extent = update.is_symmetric ? k : std::max({c.rows, c.columns, k});
   if (multiply_adds(a, b) <= most_work || extent == 1) return multiply(a, b, c, update);
   for (const auto& [first, count] :
        {std::pair<Size, Size>{0, extent / 2}, {extent / 2, extent - extent / 2}}) {
+    if (first > 0) pause_between_pieces(device);
     if (extent == k) {
-      multiply_in_pieces(a.middle_columns(first, count), b.middle_rows(first, count), c,
+      multiply_in_pieces(device, a.middle_columns(first, count), b.middle_rows(first, count), c,
                          first == 0 ? update : update.continued(), most_work, multiply);
     } else if (extent == c.columns) {
-      multiply_in_pieces(a, b.middle_columns(first, count), c.middle_columns(first, count), update,
-                         most_work, multiply);
+      multiply_in_pieces(device, a, b.middle_columns(first, count), c.middle_columns(first, count),
+                         update, most_work, multiply);
     } else {
-      multiply_in_pieces(a.middle_rows(first, count), b, c.middle_rows(first, count), update,
-                         most_work, multiply);
+      multiply_in_pieces(device, a.middle_rows(first, count), b, c.middle_rows(first, count),
+                         update, most_work, multiply);
     }
   }
 }

@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "exec/host_memory.h"
 #include "linalg/product.h"
-#include "runtime/host_memory.h"
 
 namespace gpubase {
 

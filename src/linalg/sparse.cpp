@@ -4,7 +4,7 @@
 #include <cstring>
 #include <functional>
 
-#include "runtime/host.h"
+#include "exec/pieces.h"
 
 namespace gpubase {
 namespace {
@@ -91,9 +91,10 @@ void multiply_by_panels(Device& device, const Compressed& a, const MatrixView& b
   const Size width =
       std::min({b.columns, kWidestPanel, floor_power_of_two(room / (b.rows * size_of(a.type)))});
   const Array panel = allocate_array(device, a.type, width > 1 ? b.rows * width : 0);
+  Backlog backlog(device, a.type);
   for (Size first = 0; first < b.columns; first += width) {
-    if (first > 0) host().poll_interrupt();
     const Size count = std::min(width, b.columns - first);
+    backlog.add(kWorkOfEntry * static_cast<double>(a.entries * count));
     MatrixView some = b.middle_columns(first, count);
     if (count > 1) {
       device.arrays().evaluate(by_rows(some, a.type), *panel.buffer);

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "exec/host_memory.h"
 #include "linalg/factorise.h"
 #include "runtime/host.h"
-#include "runtime/host_memory.h"
 
 namespace gpubase {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "runtime/host_memory.h"
+#include "exec/host_memory.h"
 
 namespace gpubase {
 namespace {

@@ -14,8 +14,6 @@ constexpr Size kSmallestBlock = 512;
 constexpr Size kClassesPerDoubling = 16;
 // A collection takes a millisecond or more: not worth asking for with less than this at stake.
 constexpr Size kLeastGarbage = 256 * kMiB;
-// A full one takes tens of milliseconds, so old garbage may grow to an eighth of the device.
-constexpr Size kFullCollectionShare = 8;
 // Blocks of other sizes that stay cached when the pool has to grow.
 constexpr Size kKeptWhenGrowing = 64 * kMiB;
 // Bounds the search for a block.
@@ -100,17 +98,19 @@ void* MemoryPool::reuse(Size size) {
   return handle;
 }
 
-// The next collection comes when use has doubled, so their cost stays in proportion to the work.
+// A quick collection leaves the arrays that were alive during an earlier one, as `x` is in the loop
+// `x <- f(x)`. So only a full one shows what is alive. Garbage of either kind may grow to that
+// size, which keeps the cost of the collections in proportion to the work.
 void* MemoryPool::reuse_after_collecting(Size size) {
   if (use_.in_use > 0) host().collect(false);
-  if (use_.in_use > std::max(capacity() / kFullCollectionShare, 2 * after_full_collection_)) {
+  alive_ = std::min(alive_, use_.in_use);
+  if (use_.in_use - alive_ > std::max(alive_, kLeastGarbage)) {
     host().collect(true);
-    after_full_collection_ = use_.in_use;
+    alive_ = use_.in_use;
   }
-  after_full_collection_ = std::min(after_full_collection_, use_.in_use);
-  const Size live = use_.in_use + size;
-  const Size room = std::max<Size>(0, capacity() - live);
-  collect_above_ = live + std::min(std::max(live, kLeastGarbage), room / 2);
+  const Size held = use_.in_use + size;
+  const Size room = std::max<Size>(0, capacity() - held);
+  collect_above_ = held + std::min(std::max(alive_ + size, kLeastGarbage), room / 2);
   return reuse(size);
 }
 

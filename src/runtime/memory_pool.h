@@ -74,7 +74,8 @@ class MemoryPool {
   bool enabled_;
   MemoryUse use_;
   Size collect_above_;
-  Size after_full_collection_ = 0;
+  // At most what the last full collection left.
+  Size alive_ = 0;
   std::vector<Buffer> cache_;  // oldest first
 };
 

@@ -128,6 +128,8 @@ std::mutex pool_in_use;
 
 }  // namespace
 
+bool is_in_parallel_task() { return is_in_task; }
+
 void stop_threads() {
   // A forked child has the pool's memory and none of its threads.
   if (pool != nullptr && !pool->is_inherited()) delete pool;

@@ -21,6 +21,9 @@ void parallel_pieces(Size length, Size piece, const Task& task) {
   });
 }
 
+// Whether this thread is running one of several such tasks.
+bool is_in_parallel_task();
+
 // Joins the workers; the next parallel_for() starts new ones.
 void stop_threads();
 

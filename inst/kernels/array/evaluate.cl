@@ -7,9 +7,9 @@ __kernel void GROUP_SIZE(GROUP)
   if (start >= end) return;
   Inputs inputs[BATCH];
   UNROLLED for (int k = 0; k < BATCH; ++k) {
-    inputs[k] = fetch(start + k * GROUP < end ? start + k * GROUP : start ARGUMENTS);
+    fetch(&inputs[k], start + k * GROUP < end ? start + k * GROUP : start ARGUMENTS);
   }
   UNROLLED for (int k = 0; k < BATCH; ++k) {
-    if (start + k * GROUP < end) result[offset + start + k * GROUP] = compute(inputs[k] ARGUMENTS);
+    if (start + k * GROUP < end) result[offset + start + k * GROUP] = compute(&inputs[k] ARGUMENTS);
   }
 }

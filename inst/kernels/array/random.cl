@@ -1,43 +1,48 @@
 // Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011), and number `index` of the uniforms and
-// normals of a seed. Users' kernels and src/array/ops/random.cpp include this too, so it needs few
+// normals of a seed. Users' kernels and src/runtime/random.h include this too, so it needs few
 // macros, and its names have prefixes.
 
 typedef struct {
   unsigned a, b, c, d;
 } gpubase_words;
 
-HELPER gpubase_words gpubase_philox(gpubase_words x, unsigned key0, unsigned key1) {
+HELPER void gpubase_philox(gpubase_words* x, unsigned key0, unsigned key1) {
   UNROLLED for (int turn = 0; turn < 10; ++turn) {
-    const unsigned first = 0xD2511F53U, second = 0xCD9E8D57U;
-    const gpubase_words next = {mul_hi(second, x.c) ^ x.b ^ key0, second * x.c,
-                                mul_hi(first, x.a) ^ x.d ^ key1, first * x.a};
-    x = next;
+    const unsigned first = 0xD2511F53U, second = 0xCD9E8D57U, a = x->a, c = x->c;
+    x->a = mul_hi(second, c) ^ x->b ^ key0;
+    x->b = second * c;
+    x->c = mul_hi(first, a) ^ x->d ^ key1;
+    x->d = first * a;
     key0 += 0x9E3779B9U;
     key1 += 0xBB67AE85U;
   }
-  return x;
 }
 
 // A block gives two neighbours. Uniforms are of kind 0 and normals of kind 1, so that one seed can
 // serve both.
-HELPER gpubase_words gpubase_block(u64 seed, u64 index, unsigned kind) {
+HELPER void gpubase_block(gpubase_words* x, u64 seed, u64 index, unsigned kind) {
   const u64 number = index >> 1;
-  const gpubase_words counter = {(unsigned)number, (unsigned)(number >> 32), kind, 0};
-  return gpubase_philox(counter, (unsigned)seed, (unsigned)(seed >> 32));
+  x->a = (unsigned)number;
+  x->b = (unsigned)(number >> 32);
+  x->c = kind;
+  x->d = 0;
+  gpubase_philox(x, (unsigned)seed, (unsigned)(seed >> 32));
 }
 
 // The middle of one of 2^23 equal steps, so never 0 or 1.
 HELPER float gpubase_unit_float(unsigned word) { return ((float)(word >> 9) + 0.5F) * 0x1p-23F; }
 
 HELPER float gpu_runif_float(u64 seed, u64 index) {
-  const gpubase_words x = gpubase_block(seed, index, 0);
+  gpubase_words x;
+  gpubase_block(&x, seed, index, 0);
   return gpubase_unit_float(index & 1 ? x.c : x.a);
 }
 
 // Box and Muller's method gives a pair of normals. The angle is within 45 degrees of an axis, which
 // two spare bits choose.
 HELPER float gpu_rnorm_float(u64 seed, u64 index) {
-  const gpubase_words x = gpubase_block(seed, index, 1);
+  gpubase_words x;
+  gpubase_block(&x, seed, index, 1);
   const float radius = sqrt(-2 * log(((float)x.a + 0.5F) * 0x1p-32F));
   const float angle = (gpubase_unit_float(x.c) - 0.5F) * 1.5707963F;
   const float coordinate = (x.d ^ (unsigned)index) & 1 ? sin(angle) : cos(angle);
@@ -52,7 +57,8 @@ HELPER double gpubase_unit(unsigned high, unsigned low) {
 }
 
 HELPER double gpu_runif(u64 seed, u64 index) {
-  const gpubase_words x = gpubase_block(seed, index, 0);
+  gpubase_words x;
+  gpubase_block(&x, seed, index, 0);
   return gpubase_unit(index & 1 ? x.c : x.a, index & 1 ? x.d : x.b);
 }
 
@@ -90,7 +96,8 @@ HELPER double gpubase_cos(double angle) {
 }
 
 HELPER double gpu_rnorm(u64 seed, u64 index) {
-  const gpubase_words x = gpubase_block(seed, index, 1);
+  gpubase_words x;
+  gpubase_block(&x, seed, index, 1);
   const double radius = sqrt(-2 * gpubase_log(gpubase_unit(x.a, x.b)));
   const double angle = (gpubase_unit(x.c, x.d) - 0.5) * 1.5707963267948966;
   const double sine = gpubase_sin(angle), cosine = gpubase_cos(angle);

@@ -26,14 +26,14 @@ __kernel void GROUP_SIZE(GROUP)
     const i64 index = first + at;
     bool is_plain = at + (BATCH - 1) * GROUP < length;
     if (is_plain) {
-      UNROLLED for (int k = 0; k < BATCH; ++k) inputs[k] = fetch(index + k * GROUP ARGUMENTS);
+      UNROLLED for (int k = 0; k < BATCH; ++k) fetch(&inputs[k], index + k * GROUP ARGUMENTS);
     } else {
       UNROLLED for (int k = 0; k < BATCH; ++k) {
-        inputs[k] = fetch(at + k * GROUP < length ? index + k * GROUP : index ARGUMENTS);
+        fetch(&inputs[k], at + k * GROUP < length ? index + k * GROUP : index ARGUMENTS);
       }
     }
     UNROLLED for (int k = 0; k < BATCH; ++k) {
-      values[k] = compute(inputs[k] ARGUMENTS);
+      values[k] = compute(&inputs[k] ARGUMENTS);
       is_plain &= !is_missing(values[k]);
     }
     // Nearly every batch is whole and complete, and gets code without the tests.
@@ -49,20 +49,21 @@ __kernel void GROUP_SIZE(GROUP)
     }
   }
 
-  states[me] = state;
+  COPY_STATE(states[me], state);
   barrier(CLK_LOCAL_MEM_FENCE);
   if (missing != 0) atomic_or(&missing_in_group, missing);
   for (int apart = GROUP / 2; apart > 0; apart /= 2) {
     if (me < apart) {
-      State mine = states[me];
-      merge(&mine, states[me + apart]);
-      states[me] = mine;
+      State other;
+      COPY_STATE(other, states[me + apart]);
+      merge(&state, &other);
+      COPY_STATE(states[me], state);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
   }
   if (me == 0) {
     __global real* out = partials + first_partial + tile * FIELDS;
-    write_state(states[0], out);
+    write_state(&state, out);
     out[FIELDS - 1] = (real)missing_in_group;
   }
 }

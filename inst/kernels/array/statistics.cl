@@ -8,27 +8,23 @@ typedef struct {
   real sum, error;
 } State;
 
+#define COPY_STATE(to, from) ((to).sum = (from).sum, (to).error = (from).error)
+
 HELPER void start(State* s) { s->sum = s->error = 0; }
 
-HELPER void add_exactly(State* s, real x) {
-  const real next = s->sum + x;
-  const real part = next - s->sum;
-  s->error += (s->sum - (next - part)) + (x - part);
-  s->sum = next;
-}
-
 HELPER void add_batch(State* s, const value_t* values, const bool* present) {
-  UNROLLED for (int k = 0; k < BATCH; ++k) add_exactly(s, present[k] ? values[k] : 0);
+  UNROLLED for (int k = 0; k < BATCH; ++k)
+      KAHAN_ADD(real, s->sum, s->error, present[k] ? values[k] : 0)
 }
 
-HELPER void merge(State* s, State other) {
-  add_exactly(s, other.sum);
-  s->error += other.error;
+HELPER void merge(State* s, const State* other) {
+  KAHAN_ADD(real, s->sum, s->error, other->sum)
+  s->error += other->error;
 }
 
-HELPER void write_state(State s, __global real* out) {
-  out[0] = s.sum;
-  out[1] = s.error;
+HELPER void write_state(const State* s, __global real* out) {
+  out[0] = s->sum;
+  out[1] = s->error;
   out[2] = out[3] = 0;
 }
 
@@ -36,20 +32,21 @@ HELPER void write_state(State s, __global real* out) {
 
 typedef i64 State;
 
+#define COPY_STATE(to, from) ((to) = (from))
+
 HELPER void start(State* s) { *s = 0; }
 
 HELPER void add_batch(State* s, const value_t* values, const bool* present) {
-  UNROLLED for (int k = 0; k < BATCH; ++k)* s += present[k] ? values[k] : 0;
+  UNROLLED for (int k = 0; k < BATCH; ++k) { *s += present[k] ? values[k] : 0; }
 }
 
-HELPER void merge(State* s, State other) { *s += other; }
+HELPER void merge(State* s, const State* other) { *s += *other; }
 
-// Three floats hold any 64-bit integer exactly.
-HELPER void write_state(State s, __global real* out) {
+// A float holds each 16 bits exactly. Mesa drops a conversion to float and back, so none is made.
+HELPER void write_state(const State* s, __global real* out) {
   UNROLLED for (int k = 0; k < 4; ++k) {
-    const real part = (real)s;
-    out[k] = part;
-    s -= (i64)part;
+    const int bits = (int)(k < 3 ? *s >> 16 * k & 0xFFFF : *s >> 48);
+    out[k] = (real)bits * (real)((i64)1 << 16 * k);
   }
 }
 
@@ -59,9 +56,14 @@ typedef struct {
   real count, shift, mean, squares;
 } State;
 
+#define COPY_STATE(to, from)                                                      \
+  ((to).count = (from).count, (to).shift = (from).shift, (to).mean = (from).mean, \
+   (to).squares = (from).squares)
+
 HELPER void start(State* s) { s->count = s->shift = s->mean = s->squares = 0; }
 
-// Deviations are from the running mean, so one division serves the batch and little cancels.
+// Welford's update for a whole batch. Deviations are from the running mean, so one division serves
+// the batch and little cancels.
 HELPER void add_batch(State* s, const value_t* values, const bool* present) {
   if (s->count == 0) {
     UNROLLED for (int k = 0; k < BATCH; ++k) s->shift = present[k] ? values[k] : s->shift;
@@ -81,23 +83,23 @@ HELPER void add_batch(State* s, const value_t* values, const bool* present) {
   s->squares += fma(-step, sum, squares);
 }
 
-HELPER void merge(State* s, State other) {
+HELPER void merge(State* s, const State* other) {
   if (s->count == 0) {
-    *s = other;
-  } else if (other.count > 0) {
-    const real gap = (other.shift - s->shift) + (other.mean - s->mean);
-    const real step = gap * (other.count / (s->count + other.count));
-    s->squares += fma(gap * step, s->count, other.squares);
+    COPY_STATE(*s, *other);
+  } else if (other->count > 0) {
+    const real gap = (other->shift - s->shift) + (other->mean - s->mean);
+    const real step = gap * (other->count / (s->count + other->count));
+    s->squares += fma(gap * step, s->count, other->squares);
     s->mean += step;
-    s->count += other.count;
+    s->count += other->count;
   }
 }
 
-HELPER void write_state(State s, __global real* out) {
-  out[0] = s.count;
-  out[1] = s.shift;
-  out[2] = s.mean;
-  out[3] = s.squares;
+HELPER void write_state(const State* s, __global real* out) {
+  out[0] = s->count;
+  out[1] = s->shift;
+  out[2] = s->mean;
+  out[3] = s->squares;
 }
 
 #elif defined(RANGE)
@@ -106,16 +108,19 @@ typedef struct {
   real least, greatest, sum;
 } State;
 
+#define COPY_STATE(to, from) \
+  ((to).least = (from).least, (to).greatest = (from).greatest, (to).sum = (from).sum)
+
 HELPER void start(State* s) {
   s->least = HIGHEST_VALUE;
   s->greatest = -HIGHEST_VALUE;
   s->sum = 0;
 }
 
-HELPER void merge(State* s, State other) {
-  s->least = other.least < s->least ? other.least : s->least;
-  s->greatest = other.greatest > s->greatest ? other.greatest : s->greatest;
-  s->sum += other.sum;
+HELPER void merge(State* s, const State* other) {
+  s->least = other->least < s->least ? other->least : s->least;
+  s->greatest = other->greatest > s->greatest ? other->greatest : s->greatest;
+  s->sum += other->sum;
 }
 
 HELPER void add_batch(State* s, const value_t* values, const bool* present) {
@@ -123,14 +128,14 @@ HELPER void add_batch(State* s, const value_t* values, const bool* present) {
     State one;
     one.least = one.greatest = values[k];
     one.sum = IS_REAL ? values[k] : 0;
-    if (present[k]) merge(s, one);
+    if (present[k]) merge(s, &one);
   }
 }
 
-HELPER void write_state(State s, __global real* out) {
-  out[0] = s.least;
-  out[1] = s.greatest;
-  out[2] = s.sum;
+HELPER void write_state(const State* s, __global real* out) {
+  out[0] = s->least;
+  out[1] = s->greatest;
+  out[2] = s->sum;
   out[3] = 0;
 }
 

@@ -19,10 +19,10 @@ __kernel void GROUP_SIZE(GROUP)
   UNROLLED for (int k = 0; k < BATCH; ++k) {
     const int row = min((k * GROUP + me) & ((1 << row_bits) - 1), height - 1);
     const int column = min((k * GROUP + me) >> row_bits, width - 1);
-    inputs[k] = fetch((left + column) * rows + top + row ARGUMENTS);
+    fetch(&inputs[k], (left + column) * rows + top + row ARGUMENTS);
   }
   UNROLLED for (int k = 0; k < BATCH; ++k) tile[SLOT(k * GROUP + me)] =
-      compute(inputs[k] ARGUMENTS);
+      compute(&inputs[k] ARGUMENTS);
   barrier(CLK_LOCAL_MEM_FENCE);
 
   UNROLLED for (int k = 0; k < BATCH; ++k) {

@@ -83,15 +83,14 @@ __kernel void GROUP_SIZE(GROUP)
 
     if (done > 0) {
       UNROLLED for (int d = 0; d < DEPTH; ++d) {
-        Pack from_a[WORK / PACK], from_b[WORK / PACK];
-        UNROLLED for (int p = 0; p < WORK / PACK; ++p) {
-          from_a[p] = a_slices[1 - filling][d][p * ITEMS_M + my_row];
-          from_b[p] = b_slices[1 - filling][d][p * ITEMS_N + my_column];
+        real from_a[WORK], from_b[WORK];
+        UNROLLED for (int i = 0; i < WORK; ++i) {
+          from_a[i] = a_slices[1 - filling][d][i / PACK * ITEMS_M + my_row].at[i % PACK];
+          from_b[i] = b_slices[1 - filling][d][i / PACK * ITEMS_N + my_column].at[i % PACK];
         }
         UNROLLED for (int j = 0; j < WORK; ++j) {
           UNROLLED for (int i = 0; i < WORK; ++i) {
-            sums[j][i] =
-                fma(from_a[i / PACK].at[i % PACK], from_b[j / PACK].at[j % PACK], sums[j][i]);
+            sums[j][i] = fma(from_a[i], from_b[j], sums[j][i]);
           }
         }
       }

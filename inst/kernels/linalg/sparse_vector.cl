@@ -20,7 +20,8 @@ __kernel void GROUP_SIZE(GROUP)
   __local real products[PLACE(TILE)];
   __local real runs[TILE / RUN];
   const int me = get_local_id(0);
-  const Tile tile = my_tile(tiles, first_tile);
+  Tile tile;
+  find_tile(&tile, tiles, first_tile);
   x += x_offset;
   indices += tile.first_entry;
   values += tile.first_entry;
@@ -45,8 +46,8 @@ __kernel void GROUP_SIZE(GROUP)
 
   real dot = 0;
   for (int row = me; row < tile.rows + tile.has_long_row; row += GROUP) {
-    int from = row_start(tile, starts, row);
-    const int to = row_end(tile, starts, row);
+    int from = row_start(&tile, starts, row);
+    const int to = row_end(&tile, starts, row);
     real sum = 0;
     if (tile.has_long_row && to - from >= 2 * RUN) {
       const int first_run = (from + RUN - 1) / RUN;

@@ -71,7 +71,8 @@ __kernel void GROUP_SIZE(GROUP) gradient(DATA_PARAMETERS, POINTS_PARAMETER, int 
         UNROLLED for (int c = 0; c < CHAINS; ++c) eta[c] = fma(value, POINT(1 + j, c), eta[c]);
       }
       UNROLLED for (int c = 0; c < CHAINS; ++c) {
-        const Terms terms = likelihood_terms(eta[c] + offset, response);
+        Terms terms;
+        likelihood_terms(&terms, eta[c] + offset, response);
 #if WEIGHTED
         sums[c][SPAN + 1] += weight * (terms.linear - log1p(terms.tail));
 #else

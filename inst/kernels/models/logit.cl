@@ -21,16 +21,14 @@ typedef struct {
   double tail, linear, residual, curvature;
 } Terms;
 
-HELPER Terms likelihood_terms(double eta, double y) {
-  Terms terms;
-  terms.tail = exp(-fmin(fabs(eta), LARGEST_PREDICTOR));
-  const double likelier = 1 / (1 + terms.tail);
-  const double rarer = terms.tail * likelier;
+HELPER void likelihood_terms(Terms* terms, double eta, double y) {
+  terms->tail = exp(-fmin(fabs(eta), LARGEST_PREDICTOR));
+  const double likelier = 1 / (1 + terms->tail);
+  const double rarer = terms->tail * likelier;
   const double miss = eta > 0 ? y - 1 : y;
-  terms.linear = miss * eta;
-  terms.residual = miss + (eta > 0 ? rarer : -rarer);
-  terms.curvature = rarer * likelier;
-  return terms;
+  terms->linear = miss * eta;
+  terms->residual = miss + (eta > 0 ? rarer : -rarer);
+  terms->curvature = rarer * likelier;
 }
 
 // A Newton pass multiplies the row by `root` and appends `extra`. The cross-product of such rows
@@ -39,16 +37,15 @@ typedef struct {
   double log_likelihood, root, extra;
 } NewtonRow;
 
-HELPER NewtonRow newton_row(double eta, double y, double weight, int from_response) {
-  Terms terms = likelihood_terms(eta, y);
-  NewtonRow row;
-  row.log_likelihood = weight * (terms.linear - log1p(terms.tail));
+HELPER void newton_row(NewtonRow* row, double eta, double y, double weight, int from_response) {
+  Terms terms;
+  likelihood_terms(&terms, eta, y);
+  row->log_likelihood = weight * (terms.linear - log1p(terms.tail));
   if (from_response) {
     const double guess = (y + 0.5) / 2;
     terms.curvature = guess * (1 - guess);
     terms.residual = y - guess + terms.curvature * (log(guess / (1 - guess)) - eta);
   }
-  row.root = sqrt(weight * terms.curvature);
-  row.extra = row.root > 0 ? weight * terms.residual / row.root : 0;
-  return row;
+  row->root = sqrt(weight * terms.curvature);
+  row->extra = row->root > 0 ? weight * terms.residual / row->root : 0;
 }

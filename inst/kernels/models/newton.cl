@@ -60,7 +60,8 @@ __kernel void GROUP_SIZE(GROUP) newton(DATA_PARAMETERS, __global const double* r
     if (lane == 0) {
       double eta = offset;
       UNROLLED for (int other = 0; other < LANES; ++other) eta += shares[other * ROWS + my_row];
-      const NewtonRow row = newton_row(eta, response, weight, from_response);
+      NewtonRow row;
+      newton_row(&row, eta, response, weight, from_response);
       const bool exists = first + my_row < rows;
       log_likelihood += exists ? row.log_likelihood : 0;
       roots[my_row] = exists ? row.root : 0;

@@ -11,7 +11,8 @@ __kernel void GROUP_SIZE(GROUP) weigh(DATA_PARAMETERS, __global const double* re
   _Pragma("unroll 8") for (int j = 0; j < coefficients; ++j) {
     eta = fma(fma(DESIGN(row, j), point[3 * j], point[3 * j + 1]), point[3 * j + 2], eta);
   }
-  const NewtonRow terms = newton_row(eta, RESPONSE(row), WEIGHT(row), from_response);
+  NewtonRow terms;
+  newton_row(&terms, eta, RESPONSE(row), WEIGHT(row), from_response);
   _Pragma("unroll 8") for (int j = 0; j < coefficients; ++j) {
     weighted[j * rows + row] = fma(DESIGN(row, j), point[3 * j], point[3 * j + 1]) * terms.root;
   }

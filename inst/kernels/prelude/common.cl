@@ -1,4 +1,7 @@
 // Comes before every kernel. GROUP is the size of a work-group, a power of two.
+//
+// Kernels never assign a whole struct, since Mesa's rusticl miscompiles such copies. They pass
+// pointers, and copy field by field.
 
 #define UNUSED
 #define MULTIPLY_ADD fma

@@ -1,6 +1,6 @@
 // OpenCL C's work-items, barriers and atomics on CUDA.
 
-// Filled by src/backend/cuda/cuda_kernel.cpp. A grid that is too tall takes several launches.
+// Filled by src/backend/cuda/cuda_kernel.cpp. A grid may take several launches.
 struct Grid {
   uint items[3], first_group[3], dimensions;
 };
@@ -23,7 +23,7 @@ HELPER size_t get_num_groups(uint axis) {
   return uint(get_global_size(axis) + get_local_size(axis) - 1) / uint(get_local_size(axis));
 }
 HELPER size_t get_group_id(uint axis) {
-  return along(blockIdx, axis, 0) + (axis == 1 || axis == 2 ? gpubase_grid.first_group[axis] : 0);
+  return along(blockIdx, axis, 0) + (axis < 3 ? gpubase_grid.first_group[axis] : 0);
 }
 HELPER size_t get_global_id(uint axis) {
   return uint(get_group_id(axis) * get_local_size(axis) + get_local_id(axis));

@@ -1,21 +1,10 @@
+#include "runtime/random.h"
 #include "array/ops/table.h"
 
 namespace gpubase::ops {
 namespace {
 
-using u64 = std::uint64_t;
-using std::cos, std::sin, std::sqrt;
-
-double as_double(u64 bits) { return bit_cast<double>(bits); }
-unsigned mul_hi(unsigned a, unsigned b) { return static_cast<unsigned>(u64{a} * b >> 32); }
-i64 as_long(double x) { return bit_cast<i64>(x); }
-
-#define HELPER inline
-#define HAS_DOUBLES 1
-#define UNROLLED _Pragma("GCC unroll 10")
-// Without the instruction, which not every CPU has, fma() is very slow.
-#define MULTIPLY_ADD(a, b, c) ((a) * (b) + (c))
-#include "../inst/kernels/array/random.cl"
+using namespace philox;
 
 template <DType type, class Function>
 void add_draw(

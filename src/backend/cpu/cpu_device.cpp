@@ -7,9 +7,9 @@
 #include "backend/cpu/backends.h"
 #include "backend/cpu/linalg/multiply.h"
 #include "backend/cpu/simd/simd.h"
+#include "exec/host_memory.h"
 #include "exec/packing.h"
 #include "runtime/host.h"
-#include "runtime/host_memory.h"
 #include "runtime/profile.h"
 
 namespace gpubase::cpu {
@@ -18,15 +18,17 @@ namespace {
 constexpr std::align_val_t kCacheLine{64};
 // Freed memory beyond this goes back to the system, where R may need it.
 constexpr Size kMostCached = 256 * kMiB;
-// Multiply-adds of a pass between two looks for an interrupt: about a second of one core.
-constexpr double kWorkPerPoll = 1e10;
+// Multiply-adds of a pass between two looks for an interrupt: a fraction of a second of one core.
+constexpr double kWorkPerPoll = 2.5e9;
 
 class HostAllocator final : public Allocator {
  public:
   void* allocate(Size bytes) override {
-    void* data = ::operator new(bytes, kCacheLine, std::nothrow);
-    if (data != nullptr) prepare_pages(data, bytes);
-    return data;
+    const auto free = [this](void* data) { release(data); };
+    std::unique_ptr<void, decltype(free)> data(::operator new(bytes, kCacheLine, std::nothrow),
+                                               free);
+    if (data) prepare_pages(data.get(), bytes);
+    return data.release();
   }
 
   void release(void* handle) noexcept override { ::operator delete(handle, kCacheLine); }

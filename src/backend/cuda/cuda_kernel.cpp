@@ -44,12 +44,17 @@ class CudaKernel final : public gpu::Kernel {
     start(narrow({groups, 1, 1}), narrow({group_size, 1, 1}), arguments);
   }
 
-  void launch(const Grid& grid, const Arguments& arguments) override {
-    for (Size z = 0; z < grid.groups(2); z += kMostBlocks) {
-      for (Size y = 0; y < grid.groups(1); y += kMostBlocks) {
-        announce({narrow(grid.items), narrow({0, y, z}), static_cast<unsigned>(grid.dimensions)});
-        start(narrow({grid.groups(0), std::min(kMostBlocks, grid.groups(1) - y),
-                      std::min(kMostBlocks, grid.groups(2) - z)}),
+  void launch(const Grid& grid, const GridPiece& piece, const Arguments& arguments) override {
+    Extents first{};
+    Extents end{grid.groups(0), grid.groups(1), grid.groups(2)};
+    first[piece.axis] = piece.first;
+    end[piece.axis] = piece.first + piece.count;
+    for (Size z = first[2]; z < end[2]; z += kMostBlocks) {
+      for (Size y = first[1]; y < end[1]; y += kMostBlocks) {
+        announce(
+            {narrow(grid.items), narrow({first[0], y, z}), static_cast<unsigned>(grid.dimensions)});
+        start(narrow({end[0] - first[0], std::min(kMostBlocks, end[1] - y),
+                      std::min(kMostBlocks, end[2] - z)}),
               narrow(grid.group), arguments);
       }
     }

@@ -21,6 +21,8 @@ struct DriverLimits {
   // Multiply-adds a second that the device is unlikely to be below.
   double float_rate = 0;
   double double_rate = 0;
+  // The most turns that a work-item's loops may take in all.
+  Size loop_turns = Size{1} << 34;
 };
 
 class Kernel {
@@ -31,8 +33,9 @@ class Kernel {
   // What it declares itself, without its arguments'.
   [[nodiscard]] virtual Size local_bytes() const = 0;
   virtual void launch(Size groups, Size group_size, const Arguments& arguments) = 0;
-  // Launches whole groups that cover the grid, and tells the prelude in inst/kernels/user its size.
-  virtual void launch(const Grid& grid, const Arguments& arguments) = 0;
+  // Launches whole groups, and tells the prelude in inst/kernels/user where they are in the grid.
+  // The piece of a grid with three dimensions must be all of it.
+  virtual void launch(const Grid& grid, const GridPiece& piece, const Arguments& arguments) = 0;
 };
 
 // Kernels and most copies go to the first. The second uploads beside them.

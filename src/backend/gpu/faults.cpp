@@ -31,9 +31,9 @@ class FaultyKernel final : public Kernel {
     real_->launch(groups, group_size, arguments);
   }
 
-  void launch(const Grid& grid, const Arguments& arguments) override {
+  void launch(const Grid& grid, const GridPiece& piece, const Arguments& arguments) override {
     may_fail(Fault::kLaunch);
-    real_->launch(grid, arguments);
+    real_->launch(grid, piece, arguments);
   }
 
  private:

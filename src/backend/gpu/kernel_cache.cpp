@@ -39,7 +39,7 @@ Kernel& KernelCache::get(const KernelSpec& spec) {
 
   const std::string switches = define({{"HAS_DOUBLES", has_doubles_ ? 1 : 0}});
   std::string body = define({{"GROUP", spec.group_size}}) + spec.macros;
-  body += read_kernel_file("prelude/common.cl");
+  body += read_kernel_file("prelude/common.cl") + read_kernel_file("prelude/kahan.cl");
   if (spec.generate) body += spec.generate();
   for (const char* file : spec.needs) {
     if (file != nullptr) body += read_kernel_file(file);

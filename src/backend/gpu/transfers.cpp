@@ -77,6 +77,7 @@ void Transfers::download(const HostBlock& to, const Buffer& from, DType from_typ
   std::deque<const Slot*> arriving;
   Size requested = 0;
   for (Size at = 0; at < count; at += chunk) {
+    if (at > 0) host().poll_interrupt();
     for (; requested < count && arriving.size() < kSlots; requested += chunk) {
       const Size bytes = std::min(chunk, count - requested) * width;
       const Slot& slot = take_slot(bytes);

@@ -20,6 +20,8 @@ constexpr double kFewestDoubleLanes = 2;
 constexpr double kCpuLanes = 0.25;
 // Some drivers report the idle clock, or none.
 constexpr Count kLeastMegahertz = 500;
+// After so many turns, older versions of Mesa's CPU driver leave a loop without a word.
+constexpr Size kLlvmpipeTurns = 65535;
 
 class OpenclKernel final : public gpu::Kernel {
  public:
@@ -40,7 +42,7 @@ class OpenclKernel final : public gpu::Kernel {
   }
 
   // The offset carries the true size, since every function of a kernel can read it.
-  void launch(const Grid& grid, const Arguments& arguments) override {
+  void launch(const Grid& grid, const GridPiece& piece, const Arguments& arguments) override {
     Bytes offset[kMostDimensions];
     Bytes global[kMostDimensions];
     Bytes local[kMostDimensions];
@@ -49,7 +51,12 @@ class OpenclKernel final : public gpu::Kernel {
       global[axis] = grid.groups(axis) * grid.group[axis];
       local[axis] = grid.group[axis];
     }
-    start(grid.dimensions, offset, global, local, arguments);
+    if (piece.count == grid.groups(piece.axis))
+      return start(grid.dimensions, offset, global, local, arguments);
+    // The third offset says which piece this is; see inst/kernels/user/opencl.cl.
+    global[piece.axis] = piece.count * grid.group[piece.axis];
+    offset[2] = 4 * (piece.first + 1) + Size{2} * piece.axis + (grid.dimensions - 1);
+    start(kMostDimensions, offset, global, local, arguments);
   }
 
  private:
@@ -152,15 +159,19 @@ gpu::DriverLimits query_limits(const Api& api, Handle device) {
                         std::max(kLeastMegahertz, api.device_value<Count>(device, kMegahertz)) *
                         static_cast<double>(units);
   const bool is_cpu = (api.device_value<Flags>(device, kDeviceType) & kTypeCpu) != 0;
-  return {units,
-          static_cast<Size>(std::min(api.device_value<Bytes>(device, kGroupSize), item_sizes[0])),
-          api.device_value<Size>(device, kLocalMemory) - kReservedLocalMemory,
-          api.device_value<Size>(device, kLargestAllocation),
-          api.device_value<Size>(device, kArgumentBytes),
-          {static_cast<Size>(item_sizes[0]), static_cast<Size>(item_sizes[1]),
-           static_cast<Size>(item_sizes[2])},
-          cycles * (is_cpu ? kCpuLanes : kFewestFloatLanes),
-          cycles * (is_cpu ? kCpuLanes : kFewestDoubleLanes)};
+  gpu::DriverLimits limits{
+      units,
+      static_cast<Size>(std::min(api.device_value<Bytes>(device, kGroupSize), item_sizes[0])),
+      api.device_value<Size>(device, kLocalMemory) - kReservedLocalMemory,
+      api.device_value<Size>(device, kLargestAllocation),
+      api.device_value<Size>(device, kArgumentBytes),
+      {static_cast<Size>(item_sizes[0]), static_cast<Size>(item_sizes[1]),
+       static_cast<Size>(item_sizes[2])},
+      cycles * (is_cpu ? kCpuLanes : kFewestFloatLanes),
+      cycles * (is_cpu ? kCpuLanes : kFewestDoubleLanes)};
+  if (api.device_text(device, kDeviceName).rfind("llvmpipe", 0) == 0)
+    limits.loop_turns = kLlvmpipeTurns;
+  return limits;
 }
 
 class OpenclDriver final : public gpu::Driver {

@@ -56,10 +56,17 @@ void SharedMemory::with_mapped(gpu::Queue which, const Buffer& buffer, Size offs
   void* mapped = api.clEnqueueMapBuffer(queue, buffer.handle, 1, writes ? kMapOverwrite : kMapRead,
                                         offset, bytes, 0, nullptr, context_.event(), &status);
   context_.check(status, "map memory");
-  use(mapped);
-  context_.check(
-      api.clEnqueueUnmapMemObject(queue, buffer.handle, mapped, 0, nullptr, context_.event()),
-      "map memory");
+  const auto unmap = [&] {
+    return api.clEnqueueUnmapMemObject(queue, buffer.handle, mapped, 0, nullptr, context_.event());
+  };
+  try {
+    use(mapped);
+  } catch (...) {
+    // The user may interrupt a long copy.
+    unmap();
+    throw;
+  }
+  context_.check(unmap(), "map memory");
 }
 
 std::unique_ptr<gpu::PinnedMemory> SharedMemory::allocate_coherent(Size bytes) const {

@@ -3,13 +3,16 @@
 typedef value_t State;
 typedef value_t result_t;
 
-HELPER State start(void) { return VARIANT ? -HIGHEST_VALUE : HIGHEST_VALUE; }
+#undef COPY_STATE
+#define COPY_STATE(to, from) ((to) = (from))
 
-HELPER State merge(State s, State other) {
-  if (is_missing(s)) return is_na(other) ? other : s;
-  return is_missing(other) || (VARIANT ? other > s : other < s) ? other : s;
+HELPER void start(State* s) { *s = VARIANT ? -HIGHEST_VALUE : HIGHEST_VALUE; }
+
+HELPER void add(State* s, value_t x, UNUSED i64 position) {
+  const bool wins = is_missing(*s) ? is_na(x) : is_missing(x) || (VARIANT ? x > *s : x < *s);
+  *s = wins ? x : *s;
 }
 
-HELPER State add(State s, value_t x, UNUSED i64 position) { return merge(s, x); }
+HELPER void merge(State* s, const State* other) { add(s, *other, 0); }
 
-HELPER result_t finish(State s) { return s; }
+HELPER result_t finish(const State* s) { return *s; }

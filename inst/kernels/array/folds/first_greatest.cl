@@ -6,20 +6,22 @@ typedef struct {
 } State;
 typedef i64 result_t;
 
-HELPER State start(void) {
-  const State s = {0, -1};
-  return s;
+#undef COPY_STATE
+#define COPY_STATE(to, from) ((to).value = (from).value, (to).position = (from).position)
+
+HELPER void start(State* s) {
+  s->value = 0;
+  s->position = -1;
 }
 
-HELPER State merge(State s, State other) {
-  if (other.position < 0) return s;
-  const bool is_tied = other.value == s.value && other.position < s.position;
-  return s.position < 0 || other.value > s.value || is_tied ? other : s;
+HELPER void add(State* s, value_t x, i64 position) {
+  if (position < 0 || is_missing(x)) return;
+  if (s->position < 0 || x > s->value || (x == s->value && position < s->position)) {
+    s->value = x;
+    s->position = position;
+  }
 }
 
-HELPER State add(State s, value_t x, i64 position) {
-  const State one = {x, is_missing(x) ? -1 : position};
-  return merge(s, one);
-}
+HELPER void merge(State* s, const State* other) { add(s, other->value, other->position); }
 
-HELPER result_t finish(State s) { return s.position; }
+HELPER result_t finish(const State* s) { return s->position; }

@@ -1,33 +1,36 @@
 // With VARIANT, missing values are skipped.
 
 typedef struct {
-  Compensated total;
+  value_t sum, error;
   i64 count;
 } State;
 typedef value_t result_t;
 
-HELPER State start(void) {
-  const State s = {{0, 0}, 0};
-  return s;
+#undef COPY_STATE
+#define COPY_STATE(to, from) \
+  ((to).sum = (from).sum, (to).error = (from).error, (to).count = (from).count)
+
+HELPER void start(State* s) {
+  s->sum = s->error = 0;
+  s->count = 0;
 }
 
-HELPER State add(State s, value_t x, UNUSED i64 position) {
+HELPER void add(State* s, value_t x, UNUSED i64 position) {
   const bool is_skipped = VARIANT && is_missing(x);
-  s.total = add_exactly(s.total, is_skipped ? 0 : x);
-  s.count += is_skipped ? 0 : 1;
-  return s;
+  add_term(&s->sum, &s->error, is_skipped ? 0 : x);
+  s->count += is_skipped ? 0 : 1;
 }
 
-HELPER State merge(State s, State other) {
-  s.total = merge_exactly(s.total, other.total);
-  s.count += other.count;
-  return s;
+HELPER void merge(State* s, const State* other) {
+  s->error += other->error;
+  add_term(&s->sum, &s->error, other->sum);
+  s->count += other->count;
 }
 
 // The division's own error is put back, so that the mean of a constant is that constant.
-HELPER result_t finish(State s) {
-  if (!(fabs(s.total.sum) < FLOAT_INFINITY)) return s.total.sum;
-  const value_t count = (value_t)s.count;
-  const value_t mean = s.total.sum / count;
-  return mean + (fma(-mean, count, s.total.sum) + s.total.error) / count;
+HELPER result_t finish(const State* s) {
+  if (!(fabs(s->sum) < FLOAT_INFINITY)) return s->sum;
+  const value_t count = (value_t)s->count;
+  const value_t mean = s->sum / count;
+  return mean + (fma(-mean, count, s->sum) + s->error) / count;
 }

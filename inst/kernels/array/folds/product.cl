@@ -6,34 +6,40 @@ typedef struct {
 } State;
 typedef value_t result_t;
 
-HELPER State start(void) {
-  const State s = {1, 0};
-  return s;
+#undef COPY_STATE
+#define COPY_STATE(to, from) ((to).fraction = (from).fraction, (to).exponent = (from).exponent)
+
+HELPER void start(State* s) {
+  s->fraction = 1;
+  s->exponent = 0;
 }
 
-HELPER State normalise(State s) {
-  if (!(fabs(s.fraction) < FLOAT_INFINITY)) return s;
+HELPER void normalise(State* s) {
+  if (!(fabs(s->fraction) < FLOAT_INFINITY)) return;
   int exponent = 0;
-  s.fraction = frexp(s.fraction, &exponent);
-  s.exponent += exponent;
-  return s;
+  s->fraction = frexp(s->fraction, &exponent);
+  s->exponent += exponent;
 }
 
-HELPER State merge(State s, State other) {
-  s.fraction = is_na(s.fraction) || is_na(other.fraction) ? NA_VALUE : s.fraction * other.fraction;
-  s.exponent += other.exponent;
-  return normalise(s);
+HELPER void merge(State* s, const State* other) {
+  const bool has_na = is_na(s->fraction) || is_na(other->fraction);
+  s->fraction = has_na ? NA_VALUE : s->fraction * other->fraction;
+  s->exponent += other->exponent;
+  normalise(s);
 }
 
-HELPER State add(State s, value_t x, UNUSED i64 position) {
-  const State one = {x, 0};
-  return merge(s, normalise(one));
+HELPER void add(State* s, value_t x, UNUSED i64 position) {
+  State one;
+  one.fraction = x;
+  one.exponent = 0;
+  normalise(&one);
+  merge(s, &one);
 }
 
-HELPER result_t finish(State s) {
+HELPER result_t finish(const State* s) {
   const int beyond = 1100;
-  if (is_missing(s.fraction)) return s.fraction;
-  return ldexp(s.fraction, s.exponent > beyond    ? beyond
-                           : s.exponent < -beyond ? -beyond
-                                                  : (int)s.exponent);
+  if (is_missing(s->fraction)) return s->fraction;
+  return ldexp(s->fraction, s->exponent > beyond    ? beyond
+                            : s->exponent < -beyond ? -beyond
+                                                    : (int)s->exponent);
 }

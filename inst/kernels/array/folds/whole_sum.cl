@@ -1,10 +1,13 @@
 typedef value_t State;
 typedef value_t result_t;
 
-HELPER State start(void) { return 0; }
+#undef COPY_STATE
+#define COPY_STATE(to, from) ((to) = (from))
 
-HELPER State add(State s, value_t x, UNUSED i64 position) { return s + x; }
+HELPER void start(State* s) { *s = 0; }
 
-HELPER State merge(State s, State other) { return s + other; }
+HELPER void add(State* s, value_t x, UNUSED i64 position) { *s += x; }
 
-HELPER result_t finish(State s) { return s; }
+HELPER void merge(State* s, const State* other) { *s += *other; }
+
+HELPER result_t finish(const State* s) { return *s; }

@@ -5,14 +5,15 @@
 
 #include "backend/cpu/array/interpreter.h"
 #include "backend/cpu/simd/simd.h"
-#include "runtime/host.h"
+#include "exec/pieces.h"
 #include "runtime/progress.h"
 #include "runtime/threads.h"
 
 namespace gpubase::cpu {
 namespace {
 
-constexpr Size kTilesPerPoll = (Size{1} << 27) / kTile;
+// Bounds the partial results that wait to be merged.
+constexpr Size kMostTiles = 4096;
 
 Summary summarise(Statistic statistic, const double* values, Size count) {
   const auto summarise_present = simd().summarise[static_cast<int>(statistic)];
@@ -39,7 +40,6 @@ void reduce_one(const Reduction& reduction, std::vector<Summary>& summaries) {
   const Pass pass(cast(reduction.values, DType::kDouble));
   const Size length = reduction.values->length / reduction.segments;
   const Size tiles = ceil_div(length, kTile);
-  std::vector<Summary> partials(tiles * reduction.segments);
   const auto summarise_tile = [&](Size index) {
     const Size start = index % tiles * kTile;
     Summary partial;
@@ -48,21 +48,21 @@ void reduce_one(const Reduction& reduction, std::vector<Summary>& summaries) {
         [&](const void* values, Size, Size count) {
           partial.merge(summarise(reduction.statistic, static_cast<const double*>(values), count));
         });
-    partials[index] = partial;
+    return partial;
   };
-  const Size total = tiles * reduction.segments;
-  for (Size first = 0; first < total; first += kTilesPerPoll) {
-    if (first > 0) host().poll_interrupt();
-    const Size count = std::min(kTilesPerPoll, total - first);
-    parallel_for(count, [&](Size index) { summarise_tile(first + index); });
+  const auto first_segment = static_cast<Size>(summaries.size());
+  summaries.resize(first_segment + reduction.segments);
+  Pace pace = pace_of_threads();
+  pace.most = kMostTiles;
+  run_in_pieces(nullptr, tiles * reduction.segments, pace, [&](Size first, Size count) {
+    std::vector<Summary> partials(count);
+    parallel_for(count, [&](Size k) { partials[k] = summarise_tile(first + k); });
+    for (Size k = 0; k < count; ++k)
+      summaries[first_segment + (first + k) / tiles].merge(partials[k]);
     Progress::advance(Progress::Unit::kElements,
                       static_cast<double>(count * std::min(kTile, length)));
-  }
+  });
   pass.finish();
-  for (Size segment = 0; segment < reduction.segments; ++segment) {
-    Summary& summary = summaries.emplace_back();
-    for (Size tile = 0; tile < tiles; ++tile) summary.merge(partials[segment * tiles + tile]);
-  }
 }
 
 }  // namespace
@@ -70,7 +70,7 @@ void reduce_one(const Reduction& reduction, std::vector<Summary>& summaries) {
 void evaluate(const Expr& expression, void* result) {
   const Pass pass(expression);
   const Size width = size_of(expression->type);
-  parallel_pieces(expression->length, kTile, [&](Size first, Size count) {
+  run_ranges(expression->length, kTile, [&](Size first, Size count) {
     Interpreter(pass).for_each_block(first, count, [&](const void* values, Size at, Size size) {
       std::memmove(static_cast<std::byte*>(result) + at * width, values, size * width);
     });

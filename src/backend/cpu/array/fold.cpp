@@ -3,6 +3,7 @@
 #include "backend/cpu/array/evaluate.h"
 #include "backend/cpu/array/folds.h"
 #include "backend/cpu/array/interpreter.h"
+#include "exec/pieces.h"
 #include "runtime/threads.h"
 
 namespace gpubase::cpu {
@@ -10,6 +11,8 @@ namespace {
 
 // A run is at least this long, which keeps the partial states small beside the array.
 constexpr Size kShortestRun = 256;
+// Bounds the states that wait to be merged.
+constexpr Size kMostPartials = Size{1} << 20;
 
 // The elements from i, k and o on, along the three axes of an Axis.
 struct Part {
@@ -35,76 +38,105 @@ void add_part(Interpreter& interpreter, const Axis& axis, const Part& part, Size
     if (part.width == 1) {
       // In a register, which `states` cannot be.
       typename Folder::State state = *states;
-      for (Size k = 0; k < rows; ++k) state = Folder::add(state, values[k], part.k + done + k);
+      for (Size k = 0; k < rows; ++k) Folder::add(&state, values[k], part.k + done + k);
       *states = state;
       continue;
     }
     for (Size k = 0; k < rows; ++k, values += part.width) {
-      for (Size i = 0; i < part.width; ++i)
-        states[i] = Folder::add(states[i], values[i], part.k + done + k);
+      for (Size i = 0; i < part.width; ++i) Folder::add(&states[i], values[i], part.k + done + k);
     }
   }
 }
 
-template <class Folder, class Value>
-void fold_with(const Pass& pass, const Axis& axis, typename Folder::result_t* result) {
-  using State = typename Folder::State;
-  const Size width = std::min(axis.inner, kBlock);
-  const Size across = ceil_div(axis.inner, width);
-  const Size run = std::max(kTile / width, kShortestRun);
-  const Size splits = ceil_div(axis.length, run);
-  const Size slabs = std::max<Size>(1, kTile / (width * axis.length));
-  std::vector<State> partials(splits > 1 ? axis.outer * splits * axis.inner : 0);
+template <class Folder>
+std::vector<typename Folder::State> fresh_states(Size count) {
+  typename Folder::State state;
+  Folder::start(&state);
+  return std::vector<typename Folder::State>(count, state);
+}
 
-  parallel_for(across * splits * ceil_div(axis.outer, slabs), [&](Size task) {
-    const Size split = task / across % splits;
-    Part part{task % across * width, 0, split * run, std::min(run, axis.length - split * run),
-              task / across / splits * slabs};
-    part.width = std::min(width, axis.inner - part.i);
-    const Size end_o = std::min(part.o + slabs, axis.outer);
-    const Size end = ((end_o - 1) * axis.length + part.k + part.length) * axis.inner;
+// How the tasks cover an array. It depends on the shape alone, so the threads change no bit.
+struct Tasks {
+  Axis axis;
+  Size width = std::min(axis.inner, kBlock);
+  Size across = ceil_div(axis.inner, width);
+  Size run = std::max(kTile / width, kShortestRun);
+  Size splits = ceil_div(axis.length, run);
+  // Places along the outer axis that a task takes one after another. Only unsplit ones take
+  // several.
+  Size slabs = std::max<Size>(1, kTile / (width * axis.length));
+
+  [[nodiscard]] Size count() const { return across * splits * ceil_div(axis.outer, slabs); }
+  [[nodiscard]] Part first_part(Size task) const {
+    const Size i = task % across * width;
+    const Size k = task / across % splits * run;
+    return {i, std::min(width, axis.inner - i), k, std::min(run, axis.length - k),
+            task / across / splits * slabs};
+  }
+};
+
+template <class Folder, class Value>
+void fold_whole_runs(const Pass& pass, const Tasks& tasks, typename Folder::result_t* result) {
+  const Axis& axis = tasks.axis;
+  run_tasks(tasks.count(), [&](Size task) {
+    Part part = tasks.first_part(task);
+    const Size end_o = std::min(part.o + tasks.slabs, axis.outer);
     Interpreter interpreter(pass);
-    std::vector<State> states(part.width);
+    std::vector<typename Folder::State> states(part.width);
     for (; part.o < end_o; ++part.o) {
-      std::fill(states.begin(), states.end(), Folder::start());
+      for (auto& state : states) Folder::start(&state);
+      add_part<Folder, Value>(interpreter, axis, part, end_o * axis.length * axis.inner,
+                              states.data());
+      auto* out = result + part.o * axis.inner + part.i;
+      for (const auto& state : states) *out++ = Folder::finish(&state);
+    }
+  });
+}
+
+template <class Folder, class Value>
+void fold_split_runs(const Pass& pass, const Tasks& tasks, typename Folder::result_t* result) {
+  const Axis& axis = tasks.axis;
+  auto totals = fresh_states<Folder>(axis.inner * axis.outer);
+  Pace pace = pace_of_threads();
+  pace.most = kMostPartials / std::max<Size>(tasks.width, kShortestRun);
+  run_in_pieces(nullptr, tasks.count(), pace, [&](Size first, Size count) {
+    auto partials = fresh_states<Folder>(count * tasks.width);
+    parallel_for(count, [&](Size k) {
+      const Part part = tasks.first_part(first + k);
+      Interpreter interpreter(pass);
+      auto states = fresh_states<Folder>(part.width);
+      const Size end = (part.o * axis.length + part.k + part.length) * axis.inner;
       add_part<Folder, Value>(interpreter, axis, part, end, states.data());
-      if (splits > 1) {
-        std::copy(states.begin(), states.end(),
-                  &partials[(part.o * splits + split) * axis.inner + part.i]);
-      } else {
-        std::transform(states.begin(), states.end(), result + part.o * axis.inner + part.i,
-                       Folder::finish);
+      std::copy(states.begin(), states.end(), &partials[k * tasks.width]);
+    });
+    for (Size k = 0; k < count; ++k) {
+      const Part part = tasks.first_part(first + k);
+      for (Size i = 0; i < part.width; ++i) {
+        Folder::merge(&totals[part.o * axis.inner + part.i + i], &partials[k * tasks.width + i]);
       }
     }
   });
-
-  for (Size at = 0; splits > 1 && at < axis.inner * axis.outer; ++at) {
-    const State* first = &partials[at / axis.inner * splits * axis.inner + at % axis.inner];
-    State state = Folder::start();
-    for (Size split = 0; split < splits; ++split)
-      state = Folder::merge(state, first[split * axis.inner]);
-    result[at] = Folder::finish(state);
-  }
+  for (const auto& total : totals) *result++ = Folder::finish(&total);
 }
 
 template <class Folder, class Value>
 void scan_with(const Pass& pass, typename Folder::result_t* result) {
   using State = typename Folder::State;
   const Size length = pass.program().length();
-  std::vector<State> before(ceil_div(length, kTile), Folder::start());
-  parallel_for(static_cast<Size>(before.size()) - 1, [&](Size tile) {
+  std::vector<State> before = fresh_states<Folder>(ceil_div(length, kTile));
+  run_tasks(static_cast<Size>(before.size()) - 1, [&](Size tile) {
     Interpreter interpreter(pass);
     add_part<Folder, Value>(interpreter, {1, length, 1}, {0, 1, tile * kTile, kTile, 0}, length,
                             &before[tile + 1]);
   });
   for (std::size_t tile = 1; tile < before.size(); ++tile)
-    before[tile] = Folder::merge(before[tile - 1], before[tile]);
-  parallel_pieces(length, kTile, [&](Size first, Size count) {
+    Folder::merge(&before[tile], &before[tile - 1]);
+  run_ranges(length, kTile, [&](Size first, Size count) {
     Interpreter(pass).for_each_block(first, count, [&](const void* values, Size at, Size size) {
       State state = before[first / kTile];
       for (Size i = 0; i < size; ++i) {
-        state = Folder::add(state, static_cast<const Value*>(values)[i], at + i);
-        result[at + i] = Folder::finish(state);
+        Folder::add(&state, static_cast<const Value*>(values)[i], at + i);
+        result[at + i] = Folder::finish(&state);
       }
       before[first / kTile] = state;
     });
@@ -126,7 +158,11 @@ void run_fold(const Expr& values, Fold fold, const Use& use) {
 void fold(const Expr& values, Fold fold, const Axis& axis, void* result) {
   run_fold(values, fold, [&](const Pass& pass, auto folder, auto zero) {
     using Folder = decltype(folder);
-    fold_with<Folder, decltype(zero)>(pass, axis, static_cast<typename Folder::result_t*>(result));
+    using Value = decltype(zero);
+    const Tasks tasks{axis};
+    const auto fold_runs =
+        tasks.splits > 1 ? fold_split_runs<Folder, Value> : fold_whole_runs<Folder, Value>;
+    fold_runs(pass, tasks, static_cast<typename Folder::result_t*>(result));
   });
 }
 

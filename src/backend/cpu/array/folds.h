@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "array/fold.h"
+#include "array/summary.h"
 
 #define HELPER static
 #define UNUSED [[maybe_unused]]
@@ -81,6 +82,7 @@ void with_fold(Fold fold, const Use& use) {
 
 }  // namespace gpubase::cpu::folds
 
+#undef COPY_STATE
 #undef HELPER
 #undef UNUSED
 #undef FLOAT_INFINITY

@@ -2,7 +2,7 @@
 
 #include "backend/cpu/array/evaluate.h"
 #include "backend/cpu/array/interpreter.h"
-#include "runtime/threads.h"
+#include "exec/pieces.h"
 
 namespace gpubase::cpu {
 namespace {
@@ -16,7 +16,7 @@ void transpose_with(const Pass& pass, Size rows, Value* result) {
   const Size tile_rows = std::min(rows, std::clamp(kTile / columns, kTileRows, kBlock));
   const Size tile_columns = kTile / tile_rows;
   const Size tiles_down = ceil_div(rows, tile_rows);
-  parallel_for(tiles_down * ceil_div(columns, tile_columns), [&](Size tile) {
+  run_tasks(tiles_down * ceil_div(columns, tile_columns), [&](Size tile) {
     const Size top = tile % tiles_down * tile_rows;
     const Size left = tile / tiles_down * tile_columns;
     const Size height = std::min(tile_rows, rows - top);
@@ -46,14 +46,15 @@ void scatter(const Expr& positions, DType type, void* result) {
   const Pass pass(positions);
   with_element(type, [&](auto zero) {
     using Value = decltype(zero);
-    Interpreter(pass).for_each_block(
-        0, positions->length, [&](const void* values, Size first, Size count) {
-          for (Size i = 0; i < count; ++i) {
-            const Size position = static_cast<const Size*>(values)[i];
-            if (position >= 0)
-              static_cast<Value*>(result)[position] = static_cast<Value>(first + i);
-          }
-        });
+    const auto write = [&](const void* values, Size first, Size count) {
+      for (Size i = 0; i < count; ++i) {
+        const Size position = static_cast<const Size*>(values)[i];
+        if (position >= 0) static_cast<Value*>(result)[position] = static_cast<Value>(first + i);
+      }
+    };
+    run_in_pieces(nullptr, positions->length, {kTile, kTile}, [&](Size first, Size count) {
+      Interpreter(pass).for_each_block(first, count, write);
+    });
   });
   pass.finish();
 }

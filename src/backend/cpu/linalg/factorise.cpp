@@ -4,7 +4,7 @@
 
 #include <Eigen/Core>
 
-#include "runtime/threads.h"
+#include "exec/pieces.h"
 
 namespace gpubase::cpu {
 namespace {
@@ -68,7 +68,7 @@ void solve_block(const Triangle& triangle, const MatrixView& b) {
   Eigen::MatrixXd lower = strided<Real>(triangle.matrix).template cast<double>();
   if (!triangle.is_lower) lower.reverseInPlace();
   if (triangle.is_unit) lower.diagonal().setOnes();
-  parallel_pieces(b.columns, kColumnsPerTask, [&](Size first, Size count) {
+  run_ranges(b.columns, kColumnsPerTask, [&](Size first, Size count) {
     Strided<Real> part = strided<Real>(b.transpose().middle_rows(first, count));
     Eigen::MatrixXd x = part.template cast<double>();
     if (!triangle.is_lower) x.rowwise().reverseInPlace();
@@ -108,7 +108,7 @@ void swap_rows(DType type, const MatrixView& a, const Pivots& pivots, Size count
   const std::int32_t* others =
       static_cast<const std::int32_t*>(pivots.buffer->handle) + pivots.first;
   with_real(type, [&](auto zero) {
-    parallel_pieces(a.columns, kColumnsPerTask, [&](Size first, Size columns) {
+    run_ranges(a.columns, kColumnsPerTask, [&](Size first, Size columns) {
       for (Size j = first; j < first + columns; ++j) {
         auto* column = a.data<decltype(zero)>() + j * a.stride;
         for (Size row = 0; row < count; ++row)

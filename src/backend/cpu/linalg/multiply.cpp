@@ -4,10 +4,10 @@
 
 #include <Eigen/Core>
 
+#include "exec/pieces.h"
 #include "runtime/host.h"
 #include "runtime/progress.h"
 #include "runtime/shared_library.h"
-#include "runtime/threads.h"
 
 // R's BLAS. The last two arguments are Fortran's hidden lengths of the two strings.
 extern "C" void dgemm_(const char* trans_a, const char* trans_b, const int* m, const int* n,
@@ -23,10 +23,10 @@ namespace {
 
 // Large enough to repay Eigen's packing of the factors, small enough to give every thread some.
 constexpr Size kTileWidth = 256;
-// Tiles between two looks for an interrupt, for each thread.
-constexpr Size kTilesPerPoll = 8;
+// The most multiply-adds of one task.
+constexpr Size kTileWork = Size{1} << 28;
 // A cube of this many multiply-adds still has the full speed of a threaded BLAS.
-constexpr double kBlasWorkPerPoll = 3e10;
+constexpr double kBlasWorkPerPoll = 1.5e10;
 
 void multiply_with_blas(const MatrixView& a, const MatrixView& b, const MatrixView& c,
                         Update update) {
@@ -65,31 +65,38 @@ void with_eigen(const MatrixView& view, const Use& use) {
 }
 
 template <class Real>
-void multiply_with_eigen(const MatrixView& a, const MatrixView& b, const MatrixView& c,
-                         Update update) {
+void multiply_tiles(const MatrixView& a, const MatrixView& b, const MatrixView& c, Update update) {
   Eigen::Map<Matrix<Real>, 0, Eigen::OuterStride<>> product(c.data<Real>(), c.rows, c.columns,
                                                             Eigen::OuterStride<>(c.stride));
   const Real sign = update.sign < 0 ? -1 : 1;
   const Size tiles_down = ceil_div(a.rows, kTileWidth);
   const Size tiles = tiles_down * ceil_div(b.columns, kTileWidth);
-  const Size batch = kTilesPerPoll * host().threads;
-  for (Size first = 0; first < tiles; first += batch) {
-    if (first > 0) host().poll_interrupt();
-    parallel_for(std::min(batch, tiles - first), [&](Size index) {
-      const Size row = (first + index) % tiles_down * kTileWidth;
-      const Size column = (first + index) / tiles_down * kTileWidth;
-      const Size rows = std::min(kTileWidth, a.rows - row);
-      const Size columns = std::min(kTileWidth, b.columns - column);
-      Progress::advance(Progress::Unit::kMultiplyAdds,
-                        static_cast<double>(rows * columns * a.columns));
-      if (update.is_symmetric && row < column) return;
-      auto tile = product.block(row, column, rows, columns);
-      if (update.sign == 0) tile.setZero();
-      with_eigen<Real>(a.middle_rows(row, rows), [&](const auto& left) {
-        with_eigen<Real>(b.middle_columns(column, columns),
-                         [&](const auto& right) { tile.noalias() += sign * left * right; });
-      });
+  run_tasks(tiles, [&](Size index) {
+    const Size row = index % tiles_down * kTileWidth;
+    const Size column = index / tiles_down * kTileWidth;
+    const Size rows = std::min(kTileWidth, a.rows - row);
+    const Size columns = std::min(kTileWidth, b.columns - column);
+    Progress::advance(Progress::Unit::kMultiplyAdds,
+                      static_cast<double>(rows * columns * a.columns));
+    if (update.is_symmetric && row < column) return;
+    auto tile = product.block(row, column, rows, columns);
+    if (update.sign == 0) tile.setZero();
+    with_eigen<Real>(a.middle_rows(row, rows), [&](const auto& left) {
+      with_eigen<Real>(b.middle_columns(column, columns),
+                       [&](const auto& right) { tile.noalias() += sign * left * right; });
     });
+  });
+}
+
+template <class Real>
+void multiply_with_eigen(const MatrixView& a, const MatrixView& b, const MatrixView& c,
+                         Update update) {
+  const Size depth = kTileWork / (std::min(c.rows, kTileWidth) * std::min(c.columns, kTileWidth));
+  for (Size first = 0; first < a.columns; first += depth) {
+    if (first > 0) pause_between_pieces(nullptr);
+    const Size count = std::min(depth, a.columns - first);
+    multiply_tiles<Real>(a.middle_columns(first, count), b.middle_rows(first, count), c,
+                         first == 0 ? update : update.continued());
   }
 }
 
@@ -109,11 +116,7 @@ void multiply(DType type, const MatrixView& a, const MatrixView& b, const Matrix
   if (type == DType::kFloat) {
     multiply_with_eigen<float>(a, b, c, update);
   } else if (uses_blas() && a.fits_int() && b.fits_int() && c.fits_int()) {
-    bool is_first = true;
-    multiply_in_pieces(a, b, c, update, kBlasWorkPerPoll, [&](const auto&... piece) {
-      if (!std::exchange(is_first, false)) host().poll_interrupt();
-      multiply_with_blas(piece...);
-    });
+    multiply_in_pieces(nullptr, a, b, c, update, kBlasWorkPerPoll, multiply_with_blas);
   } else {
     multiply_with_eigen<double>(a, b, c, update);
   }

@@ -6,6 +6,7 @@
 
 #include <Eigen/SparseCore>
 
+#include "exec/pieces.h"
 #include "runtime/host.h"
 #include "runtime/threads.h"
 
@@ -18,8 +19,8 @@ constexpr Size kTilesPerTask = 16;
 // not side by side, more than a few would evict one another from the cache.
 constexpr Size kWidestRun = 8;
 constexpr Size kWidestStridedRun = 4;
-// Multiply-adds between two looks for an interrupt.
-constexpr Size kWorkPerPoll = 1 << 28;
+// Entries that one core surely multiplies in a fraction of a second.
+constexpr Size kFirstWork = 1 << 25;
 // Rows that are asked of the memory before they are needed.
 constexpr Size kRowsAhead = 8;
 
@@ -55,15 +56,8 @@ RowRun rows_of_task(const Compressed& a, Size task) {
           tiles[std::min((task + 1) * kTilesPerTask, a.tile_count)].first_row};
 }
 
-// Runs `count` tasks of about `work` each, looking for an interrupt in between.
-template <class Task>
-void run_politely(Size count, Size work, const Task& task) {
-  const Size batch = (kWorkPerPoll / (work + 1) + 1) * host().threads;
-  for (Size first = 0; first < count; first += batch) {
-    if (first > 0) host().poll_interrupt();
-    parallel_for(std::min(batch, count - first), [&](Size index) { task(first + index); });
-  }
-}
+// For tasks of about `work` each.
+Pace pace_of(Size work) { return {(kFirstWork / (work + 1) + 1) * host().threads, host().threads}; }
 
 // Floats are summed as doubles, since a row may be long.
 template <int width, class Real, class Stride>
@@ -103,13 +97,14 @@ void multiply_rows(const Compressed& matrix, RowRun rows, const MatrixView& b, c
 
 template <class Real>
 void multiply_all(const Compressed& a, const MatrixView& b, const MatrixView& c) {
-  run_politely(task_count(a), kTilesPerTask * kTileEntries * b.columns, [&](Size task) {
+  const auto multiply_task = [&](Size task) {
     if (b.column_step() == 1) {
       multiply_rows<Real>(a, rows_of_task(a, task), b, Eigen::InnerStride<1>(), c);
     } else {
       multiply_rows<Real>(a, rows_of_task(a, task), b, Eigen::InnerStride<>(b.column_step()), c);
     }
-  });
+  };
+  run_tasks(task_count(a), multiply_task, pace_of(kTilesPerTask * kTileEntries * b.columns));
 }
 
 template <class Real>
@@ -119,12 +114,13 @@ void conjugate_step(const Compressed& a, const ConjugateVectors& vectors, Conjug
                                                              rows.end - rows.first);
   };
   Eigen::Array2Xd partials = Eigen::Array2Xd::Zero(2, task_count(a));
-  parallel_for(task_count(a), [&](Size task) {
+  const auto find_image = [&](Size task) {
     const RowRun rows = rows_of_task(a, task);
     multiply_rows<Real>(a, rows, MatrixView::dense(vectors.direction, a.rows, 1),
                         Eigen::InnerStride<1>(), MatrixView::dense(vectors.image, a.rows, 1));
     partials(0, task) = (part(vectors.direction, rows) * part(vectors.image, rows)).sum();
-  });
+  };
+  run_tasks(task_count(a), find_image, pace_of(kTilesPerTask * kTileEntries));
   const auto length = static_cast<Real>(state.weighted_squares / partials.row(0).sum());
   state.is_indefinite = !(length > 0 && std::isfinite(length));
   if (state.is_indefinite) return;
@@ -162,7 +158,7 @@ void weighted_gram(const WeightedGram& gram, const Buffer& result) {
   const auto* values = data_of<const double>(*x.values);
   const auto* weights = data_of<const double>(gram.weights);
   const auto count = static_cast<Size>(gram.pieces.size());
-  run_politely(count, x.entries / count * (x.entries / x.rows + 1), [&](Size task) {
+  const auto add_piece = [&](Size task) {
     const GramPiece& piece = gram.pieces[task];
     const auto* rows = data_of<const SparseIndex>(*gram.by_columns.indices) + piece.first_entry;
     const auto* own = data_of<const double>(*gram.by_columns.values) + piece.first_entry;
@@ -183,7 +179,8 @@ void weighted_gram(const WeightedGram& gram, const Buffer& result) {
         sums[indices[entry]] += factor * values[entry];
       } while (indices[entry++] != piece.column);
     }
-  });
+  };
+  run_tasks(count, add_piece, pace_of(x.entries / count * (x.entries / x.rows + 1)));
 }
 
 void conjugate_steps(const Compressed& a, const ConjugateVectors& vectors, Size count,

@@ -123,7 +123,7 @@ NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point) {
   const Standardisation standardisation{point.scale.data(), point.shift.data(),
                                         point.coefficients.data(), point.from_response};
   std::vector<std::vector<double>> products(blocks.parts());
-  std::vector<Total> log_likelihoods(blocks.parts());
+  std::vector<KahanSum> log_likelihoods(blocks.parts());
   parallel_for(blocks.parts(), [&](Size part) {
     std::vector<double> weighted(width * kRowBlock);
     products[part].resize(width * width);
@@ -134,7 +134,7 @@ NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point) {
   });
 
   NewtonSums sums(data.coefficients());
-  for (const Total& partial : log_likelihoods) sums.log_likelihood += partial.value();
+  for (const KahanSum& partial : log_likelihoods) sums.log_likelihood += partial.value();
   for (Size column = 0; column < width; ++column) {
     for (Size row = column; row < width; ++row) {
       double sum = 0;

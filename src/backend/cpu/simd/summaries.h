@@ -8,13 +8,6 @@ namespace gpubase::cpu {
 constexpr Size kAccumulators = 4;
 constexpr Size kStride = kAccumulators * kWidth;
 
-static inline void add_exactly(Vector& sum, Vector& error, Vector x) {
-  const Vector next = sum + x;
-  const Vector part = next - sum;
-  error += (sum - (next - part)) + (x - part);
-  sum = next;
-}
-
 static inline Summary total_of(const double* values, Size count) {
   Vector sums[kAccumulators] = {};
   Vector errors[kAccumulators] = {};
@@ -22,12 +15,12 @@ static inline Summary total_of(const double* values, Size count) {
   for (; at + kStride <= count; at += kStride) {
 #pragma GCC unroll 4
     for (Size i = 0; i < kAccumulators; ++i) {
-      add_exactly(sums[i], errors[i], load(values + at + i * kWidth));
+      KAHAN_ADD(Vector, sums[i], errors[i], load(values + at + i * kWidth))
     }
   }
 #pragma GCC unroll 4
   for (Size i = 1; i < kAccumulators; ++i) {
-    add_exactly(sums[0], errors[0], sums[i]);
+    KAHAN_ADD(Vector, sums[0], errors[0], sums[i])
     errors[0] += errors[i];
   }
   Summary summary;

@@ -99,8 +99,8 @@ std::string generate_element(const Program& program) {
     if (fetched[i]) {
       const char* type = kernel_type(node.type);
       members << ' ' << type << " v" << i << ';';
-      fetch << statement_of(steps[i], i) << "  inputs.v" << i << " = v" << i << ";\n";
-      compute << "  const " << type << " v" << i << " = inputs.v" << i << ";\n";
+      fetch << statement_of(steps[i], i) << "  inputs->v" << i << " = v" << i << ";\n";
+      compute << "  const " << type << " v" << i << " = inputs->v" << i << ";\n";
     } else {
       compute << statement_of(steps[i], i);
     }
@@ -110,10 +110,13 @@ std::string generate_element(const Program& program) {
   if (program.is_random()) text << read_kernel_file("array/random.cl");
   text << generate_value_type(program.type()) << functions.str() << declare_parameters(program)
        << "typedef struct { i64 index;" << members.str() << " } Inputs;\n"
-       << "HELPER Inputs fetch(i64 index PARAMETERS) {\n  Inputs inputs;\n  inputs.index = index;\n"
-       << fetch.str() << "  return inputs;\n}\n"
-       << "HELPER value_t compute(Inputs inputs PARAMETERS) {\n  const i64 index = inputs.index;\n"
-       << compute.str() << "  return v" << steps.size() - 1 << ";\n}\n";
+       << "HELPER void fetch(Inputs* inputs, i64 index PARAMETERS) {\n  inputs->index = index;\n"
+       << fetch.str() << "}\n"
+       << "HELPER value_t compute(const Inputs* inputs PARAMETERS) {\n"
+       << "  const i64 index = inputs->index;\n"
+       << compute.str() << "  return v" << steps.size() - 1 << ";\n}\n"
+       << "HELPER value_t element(i64 index PARAMETERS) {\n  Inputs inputs;\n"
+       << "  fetch(&inputs, index ARGUMENTS);\n  return compute(&inputs ARGUMENTS);\n}\n";
   return text.str();
 }
 

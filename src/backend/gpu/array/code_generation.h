@@ -6,9 +6,9 @@
 
 namespace gpubase::gpu {
 
-// Kernel source for the program's value type and for one element. That comes in two halves, so that
-// a kernel can have many loads in flight: `Inputs fetch(index ARGUMENTS)` reads memory, and
-// `compute(inputs ARGUMENTS)` does the rest.
+// Kernel source for the program's value type and for `element(index ARGUMENTS)`. That also comes in
+// two halves, so that a kernel can have many loads in flight: `fetch(&inputs, index ARGUMENTS)`
+// reads memory, and `compute(&inputs ARGUMENTS)` does the rest.
 std::string generate_element(const Program& program);
 
 }  // namespace gpubase::gpu

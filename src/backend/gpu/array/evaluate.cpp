@@ -23,7 +23,7 @@ void GpuArrays::evaluate(const Expr& expression, Buffer& result, Size offset) {
         {in_pairs ? "array/evaluate_pairs" : "array/evaluate", group, define({{"BATCH", batch}})});
   });
   const Tiling tiling{1, program.length(), launch.group_size * batch};
-  launch_over_tiles(gpu_, launch, program, tiling, [&](Size first, Size end) {
+  launch_over_tiles(gpu_, launch, program, tiling, 0, tiling.count(), [&](Size first, Size end) {
     return Arguments()
         .add(result, offset, tiling.start(first), tiling.start(end))
         .moves(tiling.length(first, end) * size_of(program.type()));

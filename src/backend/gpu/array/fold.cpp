@@ -1,8 +1,11 @@
 #include <algorithm>
+#include <limits>
+#include <utility>
 
 #include "backend/gpu/array/gpu_arrays.h"
 #include "backend/gpu/array/tiles.h"
 #include "backend/gpu/kernel_types.h"
+#include "runtime/error.h"
 
 namespace gpubase::gpu {
 namespace {
@@ -13,8 +16,10 @@ constexpr Size kLoads = 8;
 constexpr Size kTasksPerUnit = 16;
 // A task's closing merge should be small beside its reading.
 constexpr Size kLeastBatchesPerRun = 4;
-// The kernels count along a run in 32 bits.
-constexpr Size kLongestRun = Size{1} << 30;
+// The kernels count along a slice in 32 bits.
+constexpr Size kLongestSlice = Size{1} << 30;
+// The turns of all loops for one element, if none is unrolled.
+constexpr Size kTurnsPerElement = 16;
 // Work-items side by side that still read whole memory transactions.
 constexpr Size kLeastLanesAcross = 64;
 // Pairs that a lane draws before lanes share the middle axis.
@@ -45,12 +50,15 @@ struct Layout {
   Size lanes_i;
   Size lanes_k;
   Size run;
+  // What one launch takes of each run.
+  Size slice;
 
   Layout(const Axis& whole, Size group_size, Size batch)
       : axis(whole),
         group(group_size),
         lanes_i(std::min(whole.inner, group_size)),
-        run(whole.length) {
+        run(whole.length),
+        slice(whole.length) {
     const Size useful = floor_power_of_two(axis.length / batch);
     if (axis.inner > group) lanes_i = std::max(group / useful, std::min(group, kLeastLanesAcross));
     lanes_k = std::min(group / lanes_i, useful);
@@ -61,20 +69,60 @@ struct Layout {
   [[nodiscard]] Size tasks() const {
     return tasks_i() * splits() * ceil_div(axis.outer, group / lanes_i / lanes_k);
   }
-  [[nodiscard]] Size groups() const { return std::min(tasks(), kMostGroups); }
-
-  [[nodiscard]] Arguments arguments(const Buffer& result, const Buffer& partials) const {
-    Arguments all;
-    all.add(result, partials, axis.inner, axis.length, axis.outer, run);
-    for (const Size count : {lanes_i, lanes_k, tasks_i(), splits(), tasks()})
-      all.add(static_cast<unsigned>(count));
-    return all;
+  [[nodiscard]] Size slices() const { return ceil_div(std::min(run, axis.length), slice); }
+  [[nodiscard]] Size task_elements() const {
+    return group / lanes_k * std::min(slice, axis.length);
   }
 };
 
-Size run_length(Size length, Size runs, Size step) {
-  return std::clamp(round_up(ceil_div(length, runs), step), kLeastBatchesPerRun * step,
-                    kLongestRun);
+// Launches all tasks on each slice in turn. The last one writes `result`, if there is one and the
+// runs are not split. `add_rest` adds the arguments after the layout's.
+template <class AddRest>
+void launch_fold(GpuDevice& gpu, const GpuDevice::Launcher& launch, const Layout& layout,
+                 const Pace& pace, const Buffer* result, const Buffer& partials, Size bytes,
+                 const AddRest& add_rest) {
+  const Axis& axis = layout.axis;
+  const Size tasks = layout.tasks();
+  if (tasks > std::numeric_limits<unsigned>::max()) {
+    throw Error(ErrorKind::kInput, "The result has too many elements for one call.");
+  }
+  run_in_pieces(&gpu, layout.slices() * tasks, pace, [&](Size first, Size count) {
+    for (Size at = first, taken = 0; at < first + count; at += taken) {
+      taken = std::min(first + count - at, tasks - at % tasks);
+      const Size slice = at / tasks;
+      const bool finishes =
+          result != nullptr && layout.splits() == 1 && slice + 1 == layout.slices();
+      Arguments arguments;
+      arguments.add(finishes ? *result : partials, partials, axis.inner, axis.length, axis.outer,
+                    layout.run, slice * layout.slice, layout.slice);
+      for (const Size number :
+           {layout.lanes_i, layout.lanes_k, layout.tasks_i(), layout.splits(), at % tasks}) {
+        arguments.add(static_cast<unsigned>(number));
+      }
+      arguments.add(finishes ? 1U : 0U).moves(at == 0 ? bytes : 0);
+      launch(taken, add_rest(std::move(arguments)));
+    }
+  });
+}
+
+void launch_fold(GpuDevice& gpu, const GpuDevice::Launcher& launch, const Layout& layout,
+                 const Program& program, const Buffer* result, const Buffer& partials,
+                 Size written) {
+  launch_fold(gpu, launch, layout, pace_of_groups(gpu, program, layout.task_elements()), result,
+              partials, program.bytes_read() + written,
+              [&](Arguments leading) { return with_program(gpu, std::move(leading), program); });
+}
+
+// About `wanted` elements, in whole steps.
+Size in_steps(Size wanted, Size step) {
+  return std::max(round_up(wanted, step), kLeastBatchesPerRun * step);
+}
+
+// What `lanes` of a group's work-items can take together in one launch.
+Size longest_slice(const GpuDevice& gpu, const Program& program, Size group, Size lanes) {
+  const Size each = std::min(most_group_elements(gpu, program) / group,
+                             gpu.limits().loop_turns / kTurnsPerElement);
+  return std::min(lanes * each, kLongestSlice);
 }
 
 GpuDevice::Launcher prepare_fold(GpuDevice& gpu, const Program& program, Fold fold, Size batch,
@@ -95,7 +143,8 @@ void fold_states(GpuDevice& gpu, const Buffer& states, Fold fold, DType type, co
     return spec;
   });
   const Layout layout(axis, launch.group_size, kLoads / 2);
-  launch(layout.groups(), layout.arguments(result, result).add(states).moves(states.bytes));
+  launch_fold(gpu, launch, layout, {kMostGroups, 1, kMostGroups}, &result, result, states.bytes,
+              [&](Arguments leading) { return leading.add(states); });
 }
 
 }  // namespace
@@ -108,19 +157,20 @@ void GpuArrays::fold(const Expr& values, Fold fold, const Axis& axis, Buffer& re
       prepare_fold(gpu_, program, fold, width > 1 ? 1 : batch, width);
   Layout layout({axis.inner / width, axis.length, axis.outer}, launch.group_size, batch);
   const Size runs = ceil_div(gpu_.limits().compute_units * kTasksPerUnit, layout.tasks());
-  layout.run = run_length(axis.length, runs, layout.lanes_k * batch);
+  const Size step = layout.lanes_k * batch;
+  layout.run = in_steps(ceil_div(axis.length, runs), step);
+  layout.slice = std::min(
+      layout.run, in_steps(longest_slice(gpu_, program, layout.group, layout.lanes_k), step));
 
   const Axis of_states{axis.inner, layout.splits(), axis.outer};
   const SharedBuffer states =
-      of_states.length > 1
+      of_states.length > 1 || layout.slices() > 1
           ? gpu_.pool().allocate(axis.inner * of_states.length * axis.outer * kStateBytes)
           : nullptr;
   const Size written =
       states ? states->bytes : axis.inner * axis.outer * size_of(result_type(fold, program.type()));
-  launch(layout.groups(),
-         with_program(gpu_, layout.arguments(result, states ? *states : result), program)
-             .moves(program.bytes_read() + written));
-  if (states) fold_states(gpu_, *states, fold, program.type(), of_states, result);
+  launch_fold(gpu_, launch, layout, program, &result, states ? *states : result, written);
+  if (of_states.length > 1) fold_states(gpu_, *states, fold, program.type(), of_states, result);
   finish_program(gpu_, program);
 }
 
@@ -134,21 +184,24 @@ void GpuArrays::scan(const Expr& values, Fold fold, Buffer& result) {
     return element_kernel(gpu_, program,
                           fold_kernel("array/scan", group, batch, fold, program.type()));
   });
-  const Size run =
-      run_length(length, gpu_.limits().compute_units * kTasksPerUnit, launch.group_size * batch);
+  const Size share = ceil_div(length, gpu_.limits().compute_units * kTasksPerUnit);
+  const Size longest = longest_slice(gpu_, program, launch.group_size, launch.group_size);
+  const Size run = in_steps(std::min(share, longest), launch.group_size * batch);
   const Size runs = ceil_div(length, run);
   const SharedBuffer states = gpu_.pool().allocate(runs * kStateBytes);
   if (runs > 1) {
     const GpuDevice::Launcher fold_runs =
         prepare_fold(gpu_, program, fold, batch_length(program, kLoads), 1);
     Layout layout({1, length, 1}, fold_runs.group_size, 1);
-    layout.run = run;
-    fold_runs(
-        layout.groups(),
-        with_program(gpu_, layout.arguments(result, *states), program).moves(program.bytes_read()));
+    layout.run = layout.slice = run;
+    launch_fold(gpu_, fold_runs, layout, program, nullptr, *states, 0);
   }
-  launch(runs, with_program(gpu_, Arguments().add(result, *states, length, run), program)
-                   .moves(program.bytes_read() + program.result_bytes()));
+  run_in_pieces(&gpu_, runs, pace_of_groups(gpu_, program, run), [&](Size first, Size count) {
+    Arguments leading;
+    leading.add(result, *states, length, run, static_cast<int>(first));
+    if (first == 0) leading.moves(program.bytes_read() + program.result_bytes());
+    launch(count, with_program(gpu_, leading, program));
+  });
   finish_program(gpu_, program);
 }
 

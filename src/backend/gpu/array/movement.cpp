@@ -33,13 +33,14 @@ void GpuArrays::transpose(const Expr& values, Size rows, Buffer& result) {
   const int column_bits = bits - row_bits;
   const Size tiles_down = ceil_div(rows, Size{1} << row_bits);
   const Size tiles = tiles_down * ceil_div(columns, Size{1} << column_bits);
-  for (Size first = 0; first < tiles; first += kMostGroups) {
+  const Pace pace = pace_of_groups(gpu_, program, launch.group_size * batch);
+  run_in_pieces(&gpu_, tiles, pace, [&](Size first, Size count) {
     Arguments leading;
     leading.add(result, rows, columns, row_bits, column_bits, static_cast<unsigned>(tiles_down),
                 static_cast<unsigned>(first));
     if (first == 0) leading.moves(program.bytes_read() + program.result_bytes());
-    launch(std::min(kMostGroups, tiles - first), with_program(gpu_, leading, program));
-  }
+    launch(count, with_program(gpu_, leading, program));
+  });
   finish_program(gpu_, program);
 }
 
@@ -52,7 +53,7 @@ void GpuArrays::scatter(const Expr& positions, DType type, Buffer& result) {
                                define({{"MAY_REPEAT", type == DType::kInteger ? 1 : 0}})});
   });
   const Tiling tiling{1, program.length(), launch.group_size};
-  launch_over_tiles(gpu_, launch, program, tiling, [&](Size first, Size end) {
+  launch_over_tiles(gpu_, launch, program, tiling, 0, tiling.count(), [&](Size first, Size end) {
     return Arguments()
         .add(result, tiling.start(first), tiling.start(end))
         .moves(tiling.length(first, end) * size_of(type));

@@ -5,6 +5,7 @@
 #include "backend/gpu/array/gpu_arrays.h"
 #include "backend/gpu/array/tiles.h"
 #include "backend/gpu/kernel_types.h"
+#include "exec/pieces.h"
 #include "runtime/host.h"
 
 namespace gpubase::gpu {
@@ -20,6 +21,8 @@ constexpr Size kLeastBatchesPerTile = 2;
 constexpr Size kLongestTile = Size{1} << 20;
 // Four numbers of the statistic and the flags of missing values.
 constexpr Size kFields = 5;
+// The partial results of one reduction that wait to be merged. More tiles take several rounds.
+constexpr Size kRoundTiles = Size{1} << 16;
 
 struct Plan {
   Expr values;
@@ -30,8 +33,13 @@ struct Plan {
   GpuDevice::Launcher launch{};
   Tiling tiling{};
   Size first_byte = 0;
+  Size first_summary = 0;
+  // The tiles of the round that is under way.
+  Size first_tile = 0;
+  Size tiles = 0;
 
   [[nodiscard]] Size batch() const { return batch_length(program, kLoads); }
+  [[nodiscard]] Size round_length() const { return std::min(tiling.count(), kRoundTiles); }
   [[nodiscard]] bool is_whole_total() const {
     return statistic == Statistic::kTotal && !is_real(values->type);
   }
@@ -82,9 +90,10 @@ Plan make_plan(GpuDevice& gpu, const Reduction& reduction) {
   const Size tiles =
       std::max<Size>(1, gpu.limits().compute_units * kGroupsPerUnit / reduction.segments);
   const Size batch = plan.launch.group_size * plan.batch();
+  const Size wanted =
+      std::min({ceil_div(length, tiles), most_group_elements(gpu, plan.program), kLongestTile});
   plan.tiling = {reduction.segments, length,
-                 std::clamp(round_up(ceil_div(length, tiles), batch), batch * kLeastBatchesPerTile,
-                            kLongestTile)};
+                 std::max(round_up(wanted, batch), batch * kLeastBatchesPerTile)};
   if (plan.program.reads_host()) fit_windows(gpu.pool(), plan.tiling, batch);
   return plan;
 }
@@ -109,15 +118,24 @@ void merge_partial(const Plan& plan, const Fields& fields, Summary& summary) {
 template <class Real>
 void merge_partials(const Plan& plan, const std::byte* bytes, std::vector<Summary>& summaries) {
   const auto* fields = reinterpret_cast<const Real*>(bytes + plan.first_byte);
-  for (Size segment = 0; segment < plan.tiling.segments; ++segment) {
-    Summary summary;
-    for (Size left = plan.tiling.per_segment(); left > 0; --left, fields += kFields) {
-      Fields wide{};
-      std::copy_n(fields, kFields, wide.begin());
-      merge_partial(plan, wide, summary);
-    }
-    summaries.push_back(summary);
+  for (Size k = 0; k < plan.tiles; ++k, fields += kFields) {
+    Fields wide{};
+    std::copy_n(fields, kFields, wide.begin());
+    const Size segment = (plan.first_tile + k) / plan.tiling.per_segment();
+    merge_partial(plan, wide, summaries[plan.first_summary + segment]);
   }
+}
+
+void launch_next_round(GpuDevice& gpu, Plan& plan, const Buffer& partials) {
+  const Tiling& tiling = plan.tiling;
+  plan.first_tile += plan.tiles;
+  plan.tiles = std::min(plan.round_length(), tiling.count() - plan.first_tile);
+  const Size first_partial = plan.first_byte / size_of(plan.precision) - plan.first_tile * kFields;
+  launch_over_tiles(gpu, plan.launch, plan.program, tiling, plan.first_tile, plan.tiles,
+                    [&](Size first, Size /*end*/) {
+                      return Arguments().add(partials, first_partial, first, tiling.per_segment(),
+                                             tiling.tile_length, tiling.segment_length);
+                    });
 }
 
 }  // namespace
@@ -125,28 +143,29 @@ void merge_partials(const Plan& plan, const std::byte* bytes, std::vector<Summar
 std::vector<Summary> GpuArrays::reduce(const std::vector<Reduction>& reductions) {
   std::vector<Plan> plans;
   Size bytes = 0;
+  Size segments = 0;
+  Size rounds = 1;
   for (const Reduction& reduction : reductions) {
     Plan& plan = plans.emplace_back(make_plan(gpu_, reduction));
     plan.first_byte = bytes;
-    bytes += round_up(plan.tiling.count() * kFields * size_of(plan.precision), sizeof(double));
+    plan.first_summary = segments;
+    bytes += round_up(plan.round_length() * kFields * size_of(plan.precision), sizeof(double));
+    segments += reduction.segments;
+    rounds = std::max(rounds, ceil_div(plan.tiling.count(), kRoundTiles));
   }
 
+  std::vector<Summary> summaries(segments);
   const SharedBuffer partials = gpu_.mailbox().open(gpu_.pool(), bytes);
-  for (const Plan& plan : plans) {
-    const Tiling& tiling = plan.tiling;
-    launch_over_tiles(gpu_, plan.launch, plan.program, tiling, [&](Size first, Size /*end*/) {
-      return Arguments().add(*partials, plan.first_byte / size_of(plan.precision), first,
-                             tiling.per_segment(), tiling.tile_length, tiling.segment_length);
-    });
+  for (Size round = 0; round < rounds; ++round) {
+    if (round > 0) pause_between_pieces(nullptr);
+    for (Plan& plan : plans) launch_next_round(gpu_, plan, *partials);
+    const auto* results = static_cast<const std::byte*>(gpu_.mailbox().read(*partials));
+    for (const Plan& plan : plans) {
+      with_element(plan.precision,
+                   [&](auto zero) { merge_partials<decltype(zero)>(plan, results, summaries); });
+    }
   }
-
-  const auto* results = static_cast<const std::byte*>(gpu_.mailbox().read(*partials));
-  std::vector<Summary> summaries;
-  for (const Plan& plan : plans) {
-    with_element(plan.precision,
-                 [&](auto zero) { merge_partials<decltype(zero)>(plan, results, summaries); });
-    finish_program(gpu_, plan.program);
-  }
+  for (const Plan& plan : plans) finish_program(gpu_, plan.program);
   return summaries;
 }
 

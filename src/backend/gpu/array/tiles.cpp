@@ -7,7 +7,7 @@
 #include "array/array.h"
 #include "backend/gpu/array/code_generation.h"
 #include "backend/gpu/array/parameters.h"
-#include "runtime/host.h"
+#include "exec/pieces.h"
 #include "runtime/progress.h"
 
 namespace gpubase::gpu {
@@ -23,14 +23,12 @@ constexpr Size kWorkOfLoad = 8;
 // A batch is unrolled. Beyond this weight it costs registers and seconds of compiling.
 constexpr Size kMostBatchWeight = 128;
 
-// Fewer tiles than compute units would take as long.
-Size tiles_within_time(GpuDevice& gpu, const Program& program, const Tiling& tiling) {
-  const auto tile_work =
-      static_cast<double>((program.cost().weight + kWorkOfLoad) * tiling.longest());
-  const double tiles =
-      gpu.launch_work(program.uses_doubles() ? DType::kDouble : DType::kFloat) / tile_work;
-  return std::max(gpu.limits().compute_units,
-                  static_cast<Size>(std::min<double>(tiles, kMostGroups)));
+DType widest_type(const Program& program) {
+  return program.uses_doubles() ? DType::kDouble : DType::kFloat;
+}
+
+double work_of_element(const Program& program) {
+  return static_cast<double>(program.cost().weight + kWorkOfLoad);
 }
 
 Size tiles_within_memory(GpuDevice& gpu, const Program& program, const Tiling& tiling) {
@@ -41,7 +39,7 @@ Size tiles_within_memory(GpuDevice& gpu, const Program& program, const Tiling& t
   if (host_bytes == 0) return kMostGroups;
   const Size budget = std::min({kWindowBytes, gpu.pool().capacity() / kWindowShare,
                                 gpu.pool().room() / 2, gpu.limits().largest_allocation});
-  return std::max<Size>(budget / (host_bytes * tiling.longest()), 1);
+  return std::clamp<Size>(budget / (host_bytes * tiling.longest()), 1, kMostGroups);
 }
 
 // A host vector's way to the device, one stretch at a time.
@@ -82,6 +80,19 @@ KernelSpec element_kernel(const GpuDevice& gpu, const Program& program, KernelSp
   return spec;
 }
 
+Pace pace_of_groups(const GpuDevice& gpu, const Program& program, Size elements) {
+  Pace pace =
+      pace_for(gpu, widest_type(program), work_of_element(program) * static_cast<double>(elements),
+               gpu.limits().compute_units);
+  pace.most = kMostGroups;
+  return pace;
+}
+
+Size most_group_elements(const GpuDevice& gpu, const Program& program) {
+  return pace_for(gpu, widest_type(program), work_of_element(program), 1).first /
+         gpu.limits().compute_units;
+}
+
 Size batch_length(const Program& program, Size loads) {
   const Size vectors = std::count_if(program.steps().begin(), program.steps().end(),
                                      [](const auto& step) { return step.node->reads_memory(); });
@@ -107,20 +118,18 @@ void finish_program(GpuDevice& gpu, const Program& program) {
 }
 
 void launch_over_tiles(GpuDevice& gpu, const GpuDevice::Launcher& launch, const Program& program,
-                       const Tiling& tiling, const std::function<Arguments(Size, Size)>& leading) {
-  if (tiling.count() == 0) return;
-  const Size timely_tiles = tiles_within_time(gpu, program, tiling);
-  const Size window_tiles =
-      std::min({timely_tiles, tiles_within_memory(gpu, program, tiling), tiling.count()});
-  const Size window_length = std::min(window_tiles * tiling.longest(), program.length());
+                       const Tiling& tiling, Size first_tile, Size tiles,
+                       const std::function<Arguments(Size, Size)>& leading) {
+  if (tiles == 0) return;
+  Pace pace = pace_of_groups(gpu, program, tiling.longest());
+  pace.most = std::min(tiles_within_memory(gpu, program, tiling), tiles);
+  const Size window_length = std::min(pace.most * tiling.longest(), program.length());
   std::vector<Window> windows(program.steps().size());
 
-  for (Size first = 0; first < tiling.count(); first += window_tiles) {
-    if (first > 0 && window_tiles == timely_tiles) gpu.wait();
-    if (first > 0) host().poll_interrupt();
-    const Size end = std::min(first + window_tiles, tiling.count());
-    const Size length = tiling.length(first, end);
-    Arguments arguments = leading(first, end);
+  run_in_pieces(&gpu, tiles, pace, [&](Size done, Size count) {
+    const Size first = first_tile + done;
+    const Size length = tiling.length(first, first + count);
+    Arguments arguments = leading(first, first + count);
     for (std::size_t i = 0; i < windows.size(); ++i) {
       const Node& node = *program.steps()[i].node;
       if (node.is_host_vector()) {
@@ -130,9 +139,9 @@ void launch_over_tiles(GpuDevice& gpu, const GpuDevice::Launcher& launch, const 
       }
     }
     if (program.can_warn()) arguments.add(gpu.warning_flags().buffer());
-    launch(end - first, arguments.moves(program.bytes_read(length)));
+    launch(count, arguments.moves(program.bytes_read(length)));
     Progress::advance(Progress::Unit::kElements, static_cast<double>(length));
-  }
+  });
 }
 
 }  // namespace gpubase::gpu

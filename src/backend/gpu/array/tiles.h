@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "backend/gpu/gpu_device.h"
+#include "exec/pieces.h"
 
 namespace gpubase::gpu {
 
@@ -28,6 +29,11 @@ struct Tiling {
 // Adds the program's fetch() and compute() to a kernel's generated text.
 KernelSpec element_kernel(const GpuDevice& gpu, const Program& program, KernelSpec spec);
 
+// For groups that each take so many of the program's elements.
+Pace pace_of_groups(const GpuDevice& gpu, const Program& program, Size elements);
+// What one group can take in a short launch.
+Size most_group_elements(const GpuDevice& gpu, const Program& program);
+
 // The elements for a work-item to take at a time, to have about `loads` in flight.
 Size batch_length(const Program& program, Size loads);
 
@@ -41,10 +47,11 @@ Arguments with_program(GpuDevice& gpu, Arguments leading, const Program& program
 // To be called when kernels have been launched for all the program's elements.
 void finish_program(GpuDevice& gpu, const Program& program);
 
-// Launches the program over all tiles. Host vectors pass through the device a window of whole
+// Launches the program over some tiles. Host vectors pass through the device a window of whole
 // tiles at a time, so they may be of any length and give the same bits as resident ones.
 // `leading(first, end)` gives the arguments before the program's own, for that range of tiles.
 void launch_over_tiles(GpuDevice& gpu, const GpuDevice::Launcher& launch, const Program& program,
-                       const Tiling& tiling, const std::function<Arguments(Size, Size)>& leading);
+                       const Tiling& tiling, Size first_tile, Size tiles,
+                       const std::function<Arguments(Size, Size)>& leading);
 
 }  // namespace gpubase::gpu

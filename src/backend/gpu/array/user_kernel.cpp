@@ -2,10 +2,19 @@
 #include <utility>
 
 #include "backend/gpu/array/gpu_arrays.h"
+#include "exec/pieces.h"
 #include "runtime/error.h"
 
 namespace gpubase::gpu {
 namespace {
+
+// The multiply-adds that an item is taken to do if the kernel has no loop.
+constexpr double kStraightWork = 1000;
+// The most work-items, and the most groups, that any compute unit holds at a time.
+constexpr Size kResidentItems = 2048;
+constexpr Size kResidentGroups = 32;
+// OpenCL's prelude gets a piece's first group in 31 bits, with three others.
+constexpr Size kMostCutGroups = Size{1} << 28;
 
 class GpuUserKernel final : public UserKernel {
  public:
@@ -14,7 +23,8 @@ class GpuUserKernel final : public UserKernel {
         limits_(gpu.driver().limits()),
         kernel_(kernel),
         name_(text.name),
-        has_barriers_(text.has_barriers) {}
+        has_barriers_(text.has_barriers),
+        has_loops_(text.has_loops) {}
 
   [[nodiscard]] Grid plan(Grid grid, Size local_bytes) const override {
     if (local_bytes + kernel_.local_bytes() > limits_.local_memory) {
@@ -43,11 +53,30 @@ class GpuUserKernel final : public UserKernel {
   void launch(const Grid& planned, const Arguments& arguments) override {
     if (std::count(planned.items.begin(), planned.items.end(), 0) > 0) return;
     gpu_.driver();
-    gpu_.stream().run(Activity::kKernel, name_, arguments.moved(),
-                      [&] { kernel_.launch(planned, arguments); });
+    const int axis = planned.groups(1) > planned.groups(0) ? 1 : 0;
+    run_in_pieces(
+        &gpu_, planned.groups(axis), pace_along(planned, axis), [&](Size first, Size count) {
+          gpu_.stream().run(Activity::kKernel, name_, first == 0 ? arguments.moved() : 0, [&] {
+            kernel_.launch(planned, {axis, first, count}, arguments);
+          });
+        });
   }
 
  private:
+  // A piece has all the groups that can run together, since a kernel might count on that.
+  [[nodiscard]] Pace pace_along(const Grid& grid, int axis) const {
+    if (grid.dimensions == kMostDimensions || grid.groups(axis) > kMostCutGroups)
+      return {grid.groups(axis)};
+    const Size items = grid.group[0] * grid.group[1];
+    const Size across = grid.groups(1 - axis);
+    const Size resident =
+        limits_.compute_units * std::min(ceil_div(kResidentItems, items), kResidentGroups);
+    const Size step = ceil_div(resident, across);
+    if (has_loops_) return {step, step};
+    return pace_for(gpu_, DType::kDouble, kStraightWork * static_cast<double>(items * across),
+                    step);
+  }
+
   [[noreturn]] void refuse(const std::string& reason) const {
     throw Error(ErrorKind::kInput,
                 "On " + in_quotes(gpu_.info().id) + ", kernel `" + name_ + "` " + reason + '.');
@@ -85,6 +114,7 @@ class GpuUserKernel final : public UserKernel {
   Kernel& kernel_;
   std::string name_;
   bool has_barriers_;
+  bool has_loops_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "backend/gpu/kernel_types.h"
 #include "backend/gpu/linalg/gpu_linalg.h"
+#include "exec/pieces.h"
 
 namespace gpubase::gpu {
 namespace {
@@ -14,6 +15,8 @@ constexpr Size kPanelWidth = 8;
 constexpr Size kColumnsPerGroup = 64;
 // Below this order, our own kernels are done long before a vendor's solver has loaded.
 constexpr Size kLeastVendorOrder = 256;
+// A vendor's call is many kernels, and is faster than a launch's cautious estimate.
+constexpr double kLaunchesPerCall = 3;
 
 GpuDevice::Launcher prepare_block(GpuDevice& gpu, const char* path, DType type, Size width,
                                   Size most_items) {
@@ -23,8 +26,16 @@ GpuDevice::Launcher prepare_block(GpuDevice& gpu, const char* path, DType type, 
   });
 }
 
-Vendor* solver_for(GpuDevice& gpu, const MatrixView& a) {
-  return a.columns >= kLeastVendorOrder ? gpu.driver().vendor() : nullptr;
+// A library's call cannot be interrupted, so a larger problem is split first.
+bool is_short(const GpuDevice& gpu, DType type, double work) {
+  return work <= kLaunchesPerCall * gpu.launch_work(type);
+}
+
+// `share` of the rows times the square of the columns is its multiply-adds.
+Vendor* solver_for(GpuDevice& gpu, DType type, const MatrixView& a, double share) {
+  const bool suits = a.columns >= kLeastVendorOrder &&
+                     is_short(gpu, type, share * multiply_adds(a.transpose(), a));
+  return suits ? gpu.driver().vendor() : nullptr;
 }
 
 }  // namespace
@@ -32,7 +43,7 @@ Vendor* solver_for(GpuDevice& gpu, const MatrixView& a) {
 bool GpuLinalg::cholesky(DType type, const MatrixView& a, const Buffer& status) {
   if (a.rows > kBlockOrder) {
     // The place in `status` counts from the block's corner, so only a whole matrix may report.
-    Vendor* vendor = a.rows == a.stride ? solver_for(gpu_, a) : nullptr;
+    Vendor* vendor = a.rows == a.stride ? solver_for(gpu_, type, a, 1.0 / 6) : nullptr;
     return vendor != nullptr &&
            gpu_.stream().run(Activity::kLibrary, "cholesky", a.bytes(type),
                              [&] { return vendor->cholesky(type, a, status, gpu_.pool()); });
@@ -46,7 +57,7 @@ bool GpuLinalg::cholesky(DType type, const MatrixView& a, const Buffer& status) 
 
 bool GpuLinalg::lu(DType type, const MatrixView& a, const Pivots& pivots) {
   if (a.columns > kPanelWidth) {
-    Vendor* vendor = pivots.first == 0 ? solver_for(gpu_, a) : nullptr;
+    Vendor* vendor = pivots.first == 0 ? solver_for(gpu_, type, a, 1.0 / 3) : nullptr;
     return vendor != nullptr && gpu_.stream().run(Activity::kLibrary, "lu", 2 * a.bytes(type), [&] {
       return vendor->lu(type, a, *pivots.buffer, gpu_.pool());
     });
@@ -63,6 +74,7 @@ bool GpuLinalg::solve_triangular(DType type, const Triangle& triangle, const Mat
   const MatrixView& t = triangle.matrix;
   const Size bytes = t.bytes(type) / 2 + 2 * b.bytes(type);
   if (t.rows > kBlockOrder) {
+    if (!is_short(gpu_, type, multiply_adds(t, b) / 2)) return false;
     // Each block is a launch or two, so even a single column is slow without the vendor.
     Vendor* vendor = gpu_.vendor_for(static_cast<double>(t.rows * t.rows) *
                                      static_cast<double>(std::max(b.columns, kBlockOrder)));
@@ -74,13 +86,18 @@ bool GpuLinalg::solve_triangular(DType type, const Triangle& triangle, const Mat
       prepare_block(gpu_, "linalg/solve_triangular", type, kBlockOrder, kColumnsPerGroup);
   const Size direction = triangle.is_lower ? 1 : -1;
   const Size start = triangle.is_lower ? 0 : t.rows - 1;
-  launch(ceil_div(b.columns, launch.group_size),
-         Arguments()
-             .add(*t.buffer, t.offset + start * (t.stride + 1), direction * t.row_step(),
-                  direction * t.column_step(), *b.buffer, b.offset + start * b.row_step(),
-                  direction * b.row_step(), b.column_step(), static_cast<int>(t.rows), b.columns,
-                  triangle.is_unit ? 1 : 0)
-             .moves(bytes));
+  const Pace pace = pace_for(gpu_, type, static_cast<double>(t.rows * t.rows),
+                             gpu_.limits().compute_units * launch.group_size);
+  run_in_pieces(&gpu_, b.columns, pace, [&](Size first, Size count) {
+    const MatrixView some = b.middle_columns(first, count);
+    launch(ceil_div(count, launch.group_size),
+           Arguments()
+               .add(*t.buffer, t.offset + start * (t.stride + 1), direction * t.row_step(),
+                    direction * t.column_step(), *b.buffer, some.offset + start * b.row_step(),
+                    direction * b.row_step(), b.column_step(), static_cast<int>(t.rows), count,
+                    triangle.is_unit ? 1 : 0)
+               .moves(first == 0 ? bytes : 0));
+  });
   return true;
 }
 

@@ -4,7 +4,7 @@
 #include "backend/gpu/kernel_types.h"
 #include "backend/gpu/linalg/add_partials.h"
 #include "backend/gpu/linalg/gpu_linalg.h"
-#include "runtime/host.h"
+#include "exec/pieces.h"
 #include "runtime/progress.h"
 
 namespace gpubase::gpu {
@@ -56,12 +56,6 @@ Shape choose_shape(const DriverLimits& limits, Size group, DType type, Size m, S
   return shape;
 }
 
-// Between the launches of a long product.
-void pause(GpuDevice& gpu) {
-  gpu.wait();
-  host().poll_interrupt();
-}
-
 void accumulate(GpuDevice& gpu, DType type, const MatrixView& a, const MatrixView& b,
                 const MatrixView& c, Update update);
 
@@ -98,9 +92,10 @@ void multiply_by_kernel(GpuDevice& gpu, DType type, const MatrixView& a, const M
       std::max(round_up(ceil_div(k, splits_wanted), shape.depth), kShortestSplit);
   const double unit_work = gpu.launch_work(type) / static_cast<double>(limits.compute_units);
   const auto group_work = static_cast<double>(shape.tile_size() * std::min(k, k_per_split));
-  if (k > kShortestSplit && (group_work > unit_work || k_per_split > kLongestSplit)) {
+  const Size longest = std::min(kLongestSplit, limits.loop_turns / (shape.work * (shape.work + 3)));
+  if (k > kShortestSplit && (group_work > unit_work || k_per_split > longest)) {
     multiply_by_kernel(gpu, type, a.middle_columns(0, k / 2), b.middle_rows(0, k / 2), c, update);
-    pause(gpu);
+    pause_between_pieces(&gpu);
     return accumulate(gpu, type, a.middle_columns(k / 2, k - k / 2),
                       b.middle_rows(k / 2, k - k / 2), c, update.continued());
   }
@@ -108,11 +103,8 @@ void multiply_by_kernel(GpuDevice& gpu, DType type, const MatrixView& a, const M
   const Size splits = ceil_div(k, k_per_split);
   const SharedBuffer partials = splits > 1 ? gpu.pool().allocate(splits * result_bytes) : nullptr;
   const Size groups = tiles * splits;
-  const Size per_launch =
-      limits.compute_units * static_cast<Size>(std::max(1.0, unit_work / group_work));
-  for (Size first = 0; first < groups; first += per_launch) {
-    if (first > 0) pause(gpu);
-    const Size count = std::min(per_launch, groups - first);
+  const Pace pace = pace_for(gpu, type, group_work, limits.compute_units);
+  run_in_pieces(&gpu, groups, pace, [&](Size first, Size count) {
     launch(count, Arguments()
                       .add(*a.buffer, a.offset, a.stride, *b.buffer, b.offset, b.stride,
                            partials ? *partials : *c.buffer, c.offset, c.stride, m, n, k,
@@ -121,7 +113,7 @@ void multiply_by_kernel(GpuDevice& gpu, DType type, const MatrixView& a, const M
     Progress::advance(
         Progress::Unit::kMultiplyAdds,
         multiply_adds(a, b) * static_cast<double>(count) / static_cast<double>(groups));
-  }
+  });
   if (partials) add_partials(gpu, type, *partials, splits, m * n, *c.buffer);
 }
 
@@ -144,10 +136,8 @@ void GpuLinalg::multiply(DType type, const MatrixView& a, const MatrixView& b, c
                          Update update) {
   Vendor* vendor = gpu_.vendor_for(multiply_adds(a, b));
   if (vendor == nullptr) return accumulate(gpu_, type, a, b, c, update);
-  bool is_first = true;
   const auto multiply_piece = [&](const MatrixView& left, const MatrixView& right,
                                   const MatrixView& result, Update how) {
-    if (!std::exchange(is_first, false)) pause(gpu_);
     const Size bytes = left.bytes(type) + right.bytes(type) + result.bytes(type);
     const auto by_vendor = [&] { return vendor->multiply(type, left, right, result, how); };
     if (gpu_.stream().run(Activity::kLibrary, "multiply", bytes, by_vendor)) {
@@ -156,7 +146,7 @@ void GpuLinalg::multiply(DType type, const MatrixView& a, const MatrixView& b, c
       accumulate(gpu_, type, left, right, result, how);
     }
   };
-  multiply_in_pieces(a, b, c, update, gpu_.launch_work(type), multiply_piece);
+  multiply_in_pieces(&gpu_, a, b, c, update, gpu_.launch_work(type), multiply_piece);
 }
 
 }  // namespace gpubase::gpu

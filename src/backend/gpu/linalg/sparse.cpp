@@ -4,8 +4,8 @@
 
 #include "backend/gpu/kernel_types.h"
 #include "backend/gpu/linalg/gpu_linalg.h"
+#include "exec/pieces.h"
 #include "linalg/sparse.h"
-#include "runtime/host.h"
 
 namespace gpubase::gpu {
 namespace {
@@ -23,11 +23,6 @@ std::string sparse_macros(DType type) {
   return define("real", kernel_type(type)) + define({{"TILE", kTileEntries}});
 }
 
-Size within_one_launch(const GpuDevice& gpu, DType type, double entries_each) {
-  return std::max(gpu.limits().compute_units,
-                  static_cast<Size>(gpu.launch_work(type) / (kWorkOfEntry * entries_each)));
-}
-
 SharedBuffer allocate_carries(GpuDevice& gpu, const Compressed& a, Size columns) {
   return gpu.pool().allocate(a.tile_count * columns * size_of(a.type));
 }
@@ -36,16 +31,15 @@ SharedBuffer allocate_carries(GpuDevice& gpu, const Compressed& a, Size columns)
 template <class AddRest>
 void run_tiles(GpuDevice& gpu, const GpuDevice::Launcher& launch, const Compressed& a,
                const MatrixView& b, const MatrixView& c, const AddRest& add_rest) {
-  const Size most = within_one_launch(gpu, a.type, static_cast<double>(kTileEntries * b.columns));
+  const double work = kWorkOfEntry * static_cast<double>(kTileEntries * b.columns);
   const Size bytes = a.bytes() + b.bytes(a.type) + c.bytes(a.type);
-  for (Size first = 0; first < a.tile_count; first += most) {
-    if (first > 0) host().poll_interrupt();
-    const Size count = std::min(most, a.tile_count - first);
+  const Pace pace = pace_for(gpu, a.type, work, gpu.limits().compute_units);
+  run_in_pieces(&gpu, a.tile_count, pace, [&](Size first, Size count) {
     Arguments arguments;
     arguments.add(*a.tiles, static_cast<int>(first), *a.starts, *a.indices, *a.values);
     add_rest(arguments);
     launch(count, arguments.moves(first == 0 ? bytes : 0));
-  }
+  });
 }
 
 void add_carries(GpuDevice& gpu, const Compressed& a, const Buffer& carries, const MatrixView& c) {
@@ -106,9 +100,10 @@ void multiply_sparse_vector(GpuDevice& gpu, const Compressed& a, const MatrixVie
 }
 
 void GpuLinalg::multiply_sparse(const Compressed& a, const MatrixView& b, const MatrixView& c) {
+  Backlog backlog(gpu_, a.type);
   for (Size first = 0; first < b.columns; first += kMostColumns) {
-    if (first > 0) host().poll_interrupt();
     const Size count = std::min(kMostColumns, b.columns - first);
+    backlog.add(kWorkOfEntry * static_cast<double>(a.entries * count));
     if (count == 1) {
       multiply_sparse_vector(gpu_, a, b.middle_columns(first, 1), c.middle_columns(first, 1),
                              nullptr);
@@ -129,9 +124,11 @@ void GpuLinalg::weighted_gram(const WeightedGram& gram, const Buffer& result) {
 
   const Size windows = ceil_div(x.columns, kGramWindow);
   const Size row_reads = round_up(ceil_div(x.entries, x.rows) + 1, kGramGroup) * windows;
-  const Size most_entries = within_one_launch(gpu_, x.type, static_cast<double>(row_reads));
+  const auto most_entries = static_cast<Size>(gpu_.launch_work(x.type) /
+                                              (kWorkOfEntry * static_cast<double>(row_reads))) +
+                            1;
   for (Size first = 0, end = 0; first < count; first = end) {
-    if (first > 0) host().poll_interrupt();
+    if (first > 0) pause_between_pieces(&gpu_);
     Size entries = 0;
     while (end < count && (entries < most_entries || end - first < gpu_.limits().compute_units)) {
       entries += gram.pieces[end++].entries;

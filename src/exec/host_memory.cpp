@@ -1,10 +1,10 @@
-#include "runtime/host_memory.h"
+#include "exec/host_memory.h"
 
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
 
-#include "runtime/threads.h"
+#include "exec/pieces.h"
 
 #ifdef _WIN32
 #define NOMINMAX 1
@@ -48,10 +48,11 @@ void prepare_pages(void* data, Size bytes) {
 #ifdef MADV_HUGEPAGE
   madvise(start, length / kHugePage * kHugePage, MADV_HUGEPAGE);
 #endif
-  parallel_pieces(length, kHugePage, [&](Size first, Size count) {
+  const auto touch = [&](Size first, Size count) {
     volatile std::byte* piece = start + first;
     for (Size at = 0; at < count; at += kPage) piece[at] = std::byte{0};
-  });
+  };
+  run_ranges(length, kHugePage, touch, {kSurelyQuickBytes / kHugePage});
 }
 
 void copy_uncached(void* to, const void* from, Size bytes) {

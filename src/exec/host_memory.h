@@ -4,6 +4,9 @@
 
 namespace gpubase {
 
+// Any machine maps or copies this much in a fraction of a second.
+constexpr Size kSurelyQuickBytes = 256 * kMiB;
+
 // The size of the machine's memory, or 0 if the system does not say.
 Size physical_memory();
 
