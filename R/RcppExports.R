@@ -65,8 +65,8 @@ cpp_concatenate <- function(parts) {
     .Call(`_gpubase_cpp_concatenate`, parts)
 }
 
-cpp_start <- function(kernel_folder, cache_folder, most_threads) {
-    invisible(.Call(`_gpubase_cpp_start`, kernel_folder, cache_folder, most_threads))
+cpp_start <- function(kernel_folder, cache_folder, version, most_threads) {
+    invisible(.Call(`_gpubase_cpp_start`, kernel_folder, cache_folder, version, most_threads))
 }
 
 cpp_stop <- function() {

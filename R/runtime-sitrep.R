@@ -1,6 +1,8 @@
 #' Report on drivers and devices
 #'
 #' Says which drivers and libraries were found, which are missing or broken, and what to install.
+#' It also says why a device is not used, if its driver has failed the self-test that
+#' [gpu_devices()] describes.
 #'
 #' @return A list of class `gpu_sitrep` with `devices`, as from [gpu_devices()], and `findings`, a
 #'   data frame of `component`, `detail` and `advice`. The advice is empty where nothing is wrong.
@@ -12,7 +14,7 @@ gpu_sitrep <- function() {
   findings <- bind_rows(cpp_findings())
   if (!any(devices$default)) {
     findings <- rbind(findings, list(
-      "GPUBASE_DEVICE", paste(dQuote(Sys.getenv("GPUBASE_DEVICE"), FALSE), "is not a device here"),
+      "GPUBASE_DEVICE", paste(dQuote(Sys.getenv("GPUBASE_DEVICE"), FALSE), "is no usable device here"),
       "Unset it, or set it to one of the ids above."
     ))
   }

@@ -202,13 +202,14 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_start
-void cpp_start(const std::string& kernel_folder, const std::string& cache_folder, int most_threads);
-RcppExport SEXP _gpubase_cpp_start(SEXP kernel_folderSEXP, SEXP cache_folderSEXP, SEXP most_threadsSEXP) {
+void cpp_start(const std::string& kernel_folder, const std::string& cache_folder, const std::string& version, int most_threads);
+RcppExport SEXP _gpubase_cpp_start(SEXP kernel_folderSEXP, SEXP cache_folderSEXP, SEXP versionSEXP, SEXP most_threadsSEXP) {
 BEGIN_RCPP
     Rcpp::traits::input_parameter< const std::string& >::type kernel_folder(kernel_folderSEXP);
     Rcpp::traits::input_parameter< const std::string& >::type cache_folder(cache_folderSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type version(versionSEXP);
     Rcpp::traits::input_parameter< int >::type most_threads(most_threadsSEXP);
-    cpp_start(kernel_folder, cache_folder, most_threads);
+    cpp_start(kernel_folder, cache_folder, version, most_threads);
     return R_NilValue;
 END_RCPP
 }
@@ -797,7 +798,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_transpose", (DL_FUNC) &_gpubase_cpp_transpose, 2},
     {"_gpubase_cpp_scatter_indices", (DL_FUNC) &_gpubase_cpp_scatter_indices, 3},
     {"_gpubase_cpp_concatenate", (DL_FUNC) &_gpubase_cpp_concatenate, 1},
-    {"_gpubase_cpp_start", (DL_FUNC) &_gpubase_cpp_start, 3},
+    {"_gpubase_cpp_start", (DL_FUNC) &_gpubase_cpp_start, 4},
     {"_gpubase_cpp_stop", (DL_FUNC) &_gpubase_cpp_stop, 0},
     {"_gpubase_cpp_default_threads", (DL_FUNC) &_gpubase_cpp_default_threads, 0},
     {"_gpubase_cpp_seconds", (DL_FUNC) &_gpubase_cpp_seconds, 0},

@@ -123,7 +123,7 @@ SEXP allocate_vector(SEXPTYPE type, Size length) {
 
 // [[Rcpp::export(rng = false)]]
 void cpp_start(const std::string& kernel_folder, const std::string& cache_folder,
-               int most_threads) {
+               const std::string& version, int most_threads) {
   gpubase::SharedLibrary::pin_own();
   // Forks count from here on.
   gpubase::process_generation();
@@ -132,6 +132,7 @@ void cpp_start(const std::string& kernel_folder, const std::string& cache_folder
   host.on_poll = gpubase::r::poll_interrupt;
   host.kernel_folder = std::filesystem::u8path(kernel_folder);
   host.cache_folder = std::filesystem::u8path(cache_folder);
+  host.package_version = version;
   gpubase::r::default_threads = std::min(gpubase::available_cores(), most_threads);
 }
 

@@ -24,7 +24,9 @@ Rcpp::List cpp_devices() {
 Rcpp::List cpp_findings() {
   return r::guarded([] {
     Rcpp::List rows;
-    for (const Finding& finding : list_findings()) {
+    std::vector<Finding> findings = list_findings();
+    for (const Finding& fault : list_faults()) findings.push_back(fault);
+    for (const Finding& finding : findings) {
       rows.push_back(Rcpp::List::create(Rcpp::_["component"] = finding.component,
                                         Rcpp::_["detail"] = finding.detail,
                                         Rcpp::_["advice"] = finding.advice));

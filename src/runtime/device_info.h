@@ -17,6 +17,8 @@ struct DeviceInfo {
   Size memory = 0;
   bool has_doubles = false;
   bool unified_memory = false;
+  // The versions of all that compiles and runs its kernels.
+  std::string driver{};
 };
 
 }  // namespace gpubase

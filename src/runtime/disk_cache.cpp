@@ -26,8 +26,8 @@ std::string digest(const std::string& text) {
   return std::to_string(hash);
 }
 
-fs::path entry_path(const std::string& key) {
-  return host().cache_folder / (digest(key) + kExtension);
+fs::path entry_path(Cached kind, const std::string& key) {
+  return host().cache_folder / (digest(key) + (kind == Cached::kKernel ? kExtension : ".verdict"));
 }
 
 // An entry is a line with a checksum of key and binary, and then the binary.
@@ -56,8 +56,8 @@ void prune() {
 
 }  // namespace
 
-std::optional<std::string> read_cached(const std::string& key) {
-  std::ifstream file(entry_path(key), std::ios::binary);
+std::optional<std::string> read_cached(Cached kind, const std::string& key) {
+  std::ifstream file(entry_path(kind, key), std::ios::binary);
   std::string recorded;
   if (!std::getline(file, recorded)) return std::nullopt;
   std::ostringstream rest;
@@ -67,16 +67,16 @@ std::optional<std::string> read_cached(const std::string& key) {
   return binary;
 }
 
-void write_cached(const std::string& key, const std::string& binary) {
+void write_cached(Cached kind, const std::string& key, const std::string& binary) {
   std::error_code failed;
   fs::create_directories(host().cache_folder, failed);
   // Another process may be writing the same entry, so it appears whole, by renaming.
   const auto now = std::chrono::steady_clock::now().time_since_epoch().count();
-  const fs::path draft = entry_path(key + std::to_string(std::random_device()() + now));
+  const fs::path draft = entry_path(kind, key + std::to_string(std::random_device()() + now));
   std::ofstream file(draft, std::ios::binary);
   file << checksum(key, binary) << '\n' << binary;
   file.close();
-  if (file) fs::rename(draft, entry_path(key), failed);
+  if (file) fs::rename(draft, entry_path(kind, key), failed);
   fs::remove(draft, failed);
   prune();
 }

@@ -23,6 +23,7 @@ struct Host {
   std::function<void()> on_poll = [] {};
   std::filesystem::path kernel_folder;
   std::filesystem::path cache_folder;
+  std::string package_version;
   int threads = 1;
   Size memory_limit = std::numeric_limits<Size>::max();
 };

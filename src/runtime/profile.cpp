@@ -35,6 +35,10 @@ Profile::~Profile() {
   for (const auto& action : at_end_) action();
 }
 
+Profile::Suspension::Suspension() : suspended_(std::exchange(current, nullptr)) {}
+
+Profile::Suspension::~Suspension() { current = suspended_; }
+
 Profile* Profile::active() {
   return current != nullptr && current_generation == process_generation() ? current : nullptr;
 }

@@ -51,6 +51,18 @@ class Profile {
   Profile& operator=(const Profile&) = delete;
   ~Profile();
 
+  // Nothing is recorded while there is one of these.
+  class Suspension {
+   public:
+    Suspension();
+    Suspension(const Suspension&) = delete;
+    Suspension& operator=(const Suspension&) = delete;
+    ~Suspension();
+
+   private:
+    Profile* suspended_;
+  };
+
   // Null unless this process is being profiled.
   static Profile* active();
   // Profiles may nest. open() gives the mark for its close(), which gives the entries in between.

@@ -5,13 +5,18 @@
 
 #include "runtime/error.h"
 #include "runtime/host.h"
+#include "runtime/verdict.h"
 
 namespace gpubase {
 namespace {
 
+constexpr const char* kMendDriver = "Update the driver, or use another device.";
+
 struct Registry {
   std::map<std::string, Discovery> discovered;
   std::map<std::string, std::unique_ptr<Device>> opened;
+  // From find_fault().
+  std::map<std::string, std::string> faults;
   std::string default_id;
   // The process in which a driver was started.
   std::optional<int> driver_generation;
@@ -57,8 +62,30 @@ const DeviceEntry* find(const std::string& id) {
   return nullptr;
 }
 
+Device& open_untested(const DeviceEntry& entry) {
+  std::unique_ptr<Device>& device = registry().opened[entry.info.id];
+  if (!device) device = entry.open();
+  return *device;
+}
+
+std::string fault_of(const DeviceEntry& entry) {
+  const auto found = registry().faults.find(entry.info.id);
+  if (found != registry().faults.end()) return found->second;
+  // A forked child can test no driver, and can use none either.
+  if (!needs_driver(entry.info.backend) || drivers_are_inherited()) return "";
+  const std::string fault =
+      find_fault(entry.info, [&]() -> Device& { return open_untested(entry); });
+  return registry().faults[entry.info.id] = fault;
+}
+
 const DeviceEntry& require(const std::string& id, const std::string& named_by) {
-  if (const DeviceEntry* device = find(id)) return *device;
+  if (const DeviceEntry* entry = find(id)) {
+    const std::string fault = fault_of(*entry);
+    if (fault.empty()) return *entry;
+    throw Error(ErrorKind::kDevice, named_by + " is " + in_quotes(id) + " (" + entry->info.name +
+                                        "), which is not used because " + fault + ". " +
+                                        kMendDriver);
+  }
   std::string known;
   for (const DeviceInfo& info : list_devices()) {
     known += (known.empty() ? "" : ", ") + in_quotes(info.id);
@@ -72,7 +99,9 @@ std::string best_device() {
   for (const Provider& provider : providers()) {
     for (const DeviceKind kind : {DeviceKind::kDiscreteGpu, DeviceKind::kIntegratedGpu}) {
       for (const DeviceEntry& device : discovery(provider).devices) {
-        if (device.info.kind == kind && device.info.has_doubles) return device.info.id;
+        if (device.info.kind == kind && device.info.has_doubles && fault_of(device).empty()) {
+          return device.info.id;
+        }
       }
     }
   }
@@ -100,16 +129,23 @@ std::vector<Finding> list_findings() {
   return all;
 }
 
+std::vector<Finding> list_faults() {
+  std::vector<Finding> all;
+  for (const DeviceInfo& info : list_devices()) {
+    const std::string fault = fault_of(*find(info.id));
+    if (!fault.empty()) all.push_back({info.id, "not used, because " + fault, kMendDriver});
+  }
+  return all;
+}
+
 const DeviceInfo* find_device(const std::string& id) {
   const DeviceEntry* device = find(id);
-  return device != nullptr ? &device->info : nullptr;
+  return device != nullptr && fault_of(*device).empty() ? &device->info : nullptr;
 }
 
 Device& open_device(const std::string& id) {
   if (drivers_are_inherited() && needs_driver(provider_of(id))) throw_forked(id);
-  auto& opened = registry().opened;
-  if (const auto found = opened.find(id); found != opened.end()) return *found->second;
-  return *opened.emplace(id, require(id, "`device`").open()).first->second;
+  return open_untested(require(id, "`device`"));
 }
 
 const std::string& default_device() {

@@ -40,6 +40,8 @@ const std::vector<Provider>& providers();
 // Each of these starts only the drivers that it has to.
 std::vector<DeviceInfo> list_devices();
 std::vector<Finding> list_findings();
+// The rest test a device when they first meet it, and take only one that passes.
+std::vector<Finding> list_faults();
 // Null if there is no such device.
 const DeviceInfo* find_device(const std::string& id);
 Device& open_device(const std::string& id);

@@ -183,7 +183,9 @@ void report() {
   for (const Finding& finding : list_findings()) {
     std::cout << finding.component << ": " << finding.detail << '\n';
   }
-  if (find_device("cuda:0") != nullptr && cuda::compile_offline("", 90)) std::cout << "compiled\n";
+  // The stand-ins can run no kernel, so the device is not opened.
+  if (list_devices().front().id == "cuda:0" && cuda::compile_offline("", 90))
+    std::cout << "compiled\n";
 }
 
 }  // namespace

@@ -41,7 +41,8 @@ Finding describe_library(const std::string& name, const SharedLibrary& library,
           work + " use gpubase's own kernels. The CUDA Toolkit's " + name + " makes them faster."};
 }
 
-void add_cards(const DriverApi& api, int count, int driver_major, Discovery& found) {
+void add_cards(const DriverApi& api, int count, int driver_version, Discovery& found) {
+  const int driver_major = driver_version / 1000;
   const Toolkit toolkit = Toolkit::find(driver_major);
   if (!toolkit.problem().empty()) {
     found.findings.push_back({"NVRTC", toolkit.problem(),
@@ -56,7 +57,8 @@ void add_cards(const DriverApi& api, int count, int driver_major, Discovery& fou
                        describe_library("cuSOLVER", toolkit.open_cusolver(), "Factorisations")};
   };
   for (int index = 0; index < count; ++index) {
-    const Card card = describe(api, index);
+    Card card = describe(api, index);
+    card.info.driver = std::to_string(driver_version) + ' ' + toolkit.description();
     if (!toolkit.supports(card.architecture)) {
       found.findings.push_back({card.info.name, "too old for this CUDA Toolkit",
                                 "The card works through OpenCL, or with an older toolkit."});
@@ -96,7 +98,7 @@ Discovery discover() {
   found.findings.push_back(
       {kDriver, "for CUDA " + std::to_string(major) + '.' + std::to_string(version % 1000 / 10),
        ""});
-  add_cards(api, count, major, found);
+  add_cards(api, count, version, found);
   return found;
 }
 

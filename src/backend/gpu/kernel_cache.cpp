@@ -60,7 +60,7 @@ Kernel& KernelCache::get(const KernelText& text) {
 
 std::unique_ptr<Kernel> KernelCache::build(const KernelText& text) {
   const std::string key = driver_.compiler_identity() + '\n' + text.source;
-  if (const std::optional<std::string> cached = read_cached(key)) {
+  if (const std::optional<std::string> cached = read_cached(Cached::kKernel, key)) {
     try {
       return driver_.load(*cached, text.entry);
     } catch (const Error&) {
@@ -71,7 +71,7 @@ std::unique_ptr<Kernel> KernelCache::build(const KernelText& text) {
   host_.run(Activity::kCompile, text.name, 0, [&] {
     const std::string binary = driver_.compile(text.source);
     kernel = driver_.load(binary, text.entry);
-    write_cached(key, binary);
+    write_cached(Cached::kKernel, key, binary);
   });
   return kernel;
 }

@@ -54,7 +54,8 @@ DeviceInfo describe(const Api& api, Handle device, std::size_t index) {
           is_cpu ? DeviceKind::kCpu : gpu,
           api.device_value<Size>(device, kGlobalMemory),
           has_doubles,
-          unified};
+          unified,
+          api.device_text(device, kDeviceVersion) + ' ' + api.device_text(device, kDriverVersion)};
 }
 
 bool is_usable(const Api& api, Handle device) {

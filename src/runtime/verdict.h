@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "runtime/device.h"
+
+// Some drivers compute wrong numbers without a word, so each is tested before it is trusted.
+namespace gpubase {
+
+// What the device gets wrong, such as "sums", or "". Defined in backend/self_test.cpp.
+std::string find_wrong_answers(Device& device);
+
+// Why the device cannot be trusted, or "" if it can. `open` is called only if the disk has no
+// verdict for this device, driver and version of the package.
+std::string find_fault(const DeviceInfo& info, const std::function<Device&()>& open);
+
+}  // namespace gpubase
