@@ -173,6 +173,14 @@ cpp_sparse_solve <- function(sparse, dense, columns, tolerance, most_steps) {
     .Call(`_gpubase_cpp_sparse_solve`, sparse, dense, columns, tolerance, most_steps)
 }
 
+cpp_fingerprint <- function(x, step) {
+    .Call(`_gpubase_cpp_fingerprint`, x, step)
+}
+
+cpp_duplicate <- function(x) {
+    .Call(`_gpubase_cpp_duplicate`, x)
+}
+
 cpp_logit_data <- function(source, intercept, device_id, must_stay) {
     .Call(`_gpubase_cpp_logit_data`, source, intercept, device_id, must_stay)
 }

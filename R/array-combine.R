@@ -67,6 +67,7 @@ aperm.gpu_array <- function(a, perm = NULL, ...) {
 }
 
 array_diag <- function(x, nrow, ncol, names = TRUE) {
+  if (is_gpu_sparse(x)) stop_unsupported_sparse("`diag()`")
   if (is_matrix(x)) {
     if (!missing(nrow) || !missing(ncol)) {
       stop_input("'nrow' or 'ncol' cannot be specified when 'x' is a matrix")

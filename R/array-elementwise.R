@@ -1,5 +1,14 @@
 # Element-wise functions of several arguments, of which at least one is a device array.
 
+# As in base R, a branch that no element takes is not evaluated.
+chooses_array <- function(test, yes, no) {
+  if (isS4(test)) {
+    return(is_gpu_array(test))
+  }
+  takes <- if (is.numeric(test) || is.logical(test)) as.logical(test)
+  has_array(if (TRUE %in% takes) yes, if (FALSE %in% takes) no)
+}
+
 array_ifelse <- function(test, yes, no) {
   check_numbers(test, "test")
   branches <- list(as_operand(yes, "yes"), as_operand(no, "no"))

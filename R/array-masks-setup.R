@@ -5,74 +5,75 @@ mask_names <- c(
   "which.min"
 )
 
-# What each mask hands ordinary objects to.
-masked <- new.env(parent = emptyenv())
+# A mask reaches the function that it masks as a method of this generic. Only UseMethod() passes on a
+# call as it came, from the caller's frame and without evaluating an argument twice.
+masked <- function(way) {
+  UseMethod("masked")
+}
 
-find_masked <- function(from) {
+ways <- list2env(sapply(mask_names, function(name) structure(list(), class = name), simplify = FALSE))
+
+own_function <- function(name) {
+  get(name, asNamespace("stats"))
+}
+
+# The function that `name` means in the environment `from`.
+function_behind <- function(name, from) {
+  found <- get0(name, from, "function")
+  # Another package may export our own version again.
+  is_ours <- is.null(found) || identical(environment(found), environment(masked))
+  if (is_ours) own_function(name) else found
+}
+
+set_masked <- function(from) {
   for (name in mask_names) {
-    found <- get0(name, from, "function")
-    # Another package may export our own version again.
-    is_usable <- !is.null(found) && !identical(environment(found), environment(find_masked))
-    masked[[name]] <- if (is_usable) found else get(name, asNamespace("stats"))
+    registerS3method("masked", name, function_behind(name, from), environment(masked))
   }
 }
 
-# For the generic that `package` sees, and so never for a mask.
-add_method <- function(generic, method, package = "stats", class = "gpu_array") {
-  registerS3method(generic, class, method, new.env(parent = asNamespace(package)))
-}
-
-when_loaded <- function(package, action) {
-  setHook(packageEvent(package, "onLoad"), function(...) action())
-  if (isNamespaceLoaded(package)) action()
-}
-
-# Matrix's generics hide our masks when it is attached later.
-add_matrix_methods <- function() {
-  # Our namespace is locked by now, and the methods' tables need a home.
-  home <- list2env(list(.packageName = "gpubase"), parent = environment(find_masked))
-  for (name in intersect(mask_names, getNamespaceExports("Matrix"))) {
-    generic <- getExportedValue("Matrix", name)
-    if (is.primitive(generic)) generic <- methods::getGeneric(name)
-    if (!methods::is(generic, "genericFunction")) next
-    for (signature in matrix_signatures(name)) {
-      setMethod(generic, signature, matrix_method(name, generic), where = home)
+# UseMethod() takes two microseconds, and changes the name in an error's call. So where a mask hides
+# R's own function, the search path gets that function itself with the mask's test in front of it.
+attach_masks <- function(attached) {
+  set_masked(parent.env(attached))
+  attach_one <- function(name) {
+    own <- own_function(name)
+    if (!is.primitive(own) && identical(function_behind(name, parent.env(attached)), own)) {
+      delayedAssign(name, with_device_branch(own, name), assign.env = attached)
     }
   }
-  # Matrix has methods for any object beside its own, which would be as near as ours.
-  for (signature in beside_matrix) {
-    setMethod("%*%", signature, function(x, y) gpu_gemm(x, y), where = home)
-    for (name in binary_operators) setMethod(name, signature, sparse_operator(name), where = home)
+  lapply(intersect(mask_names, names(attached)), attach_one)
+}
+
+with_device_branch <- function(own, name) {
+  mask <- get(name, environment(masked))
+  choice <- body(mask)[[2]]
+  unnamed <- setdiff(names(formals(own)), c(names(formals(mask)), "LINPACK"))
+  dots <- c(sapply(unnamed, as.name), if ("..." %in% names(formals(own))) quote(...))
+  choice[[3]] <- with_dots_as(choice[[3]], dots)
+  ours <- setdiff(intersect(all.names(choice[2:3]), ls(environment(masked))), mask_names)
+  home <- list2env(mget(ours, environment(masked)), parent = environment(own))
+  choice[[4]] <- body(own)
+  compiler::cmpfun(as.function(c(formals(own), choice), home), list(optimize = 3))
+}
+
+with_dots_as <- function(code, dots) {
+  if (!is.call(code)) {
+    return(code)
   }
+  parts <- lapply(as.list(code), function(part) {
+    if (identical(part, quote(...))) dots else list(with_dots_as(part, dots))
+  })
+  as.call(do.call(c, parts, quote = TRUE))
 }
 
-beside_matrix <- list(c("gpu_sparse", "Matrix"), c("Matrix", "gpu_sparse"))
-
-matrix_signatures <- function(name) {
-  if (name %in% c("crossprod", "tcrossprod", "solve")) {
-    c(either_side, sparse_operands, beside_matrix)
-  } else {
-    c("gpu_array", if (grepl("^(row|col|diag|norm)", name)) "gpu_sparse")
+# These packages' versions take no methods, or only for the first argument.
+stay_in_front_of <- function(packages) {
+  move_to_front <- function(...) {
+    if ("package:gpubase" %in% search() && "gpubase" %in% loadedNamespaces()) {
+      shown <- intersect(ls("package:gpubase", all.names = TRUE), getNamespaceExports("gpubase"))
+      suppressWarnings(detach("package:gpubase", force = TRUE))
+      suppressPackageStartupMessages(attachNamespace("gpubase", include.only = shown))
+    }
   }
-}
-
-# A function with the generic's arguments that passes those that were given on to our version.
-matrix_method <- function(name, generic) {
-  force(name)
-  method <- function() forward_given(name, sys.function(), environment())
-  formals(method) <- formals(generic)
-  method
-}
-
-forward_given <- function(name, method, frame) {
-  arguments <- setdiff(names(formals(method)), "...")
-  given <- Filter(function(argument) !eval(call("missing", as.name(argument)), frame), arguments)
-  dots <- if ("..." %in% names(formals(method))) quote(...)
-  ours <- if (name == "solve") device_solve else get(name, environment(find_masked))
-  eval(as.call(c(ours, sapply(given, as.name, simplify = FALSE), dots)), frame)
-}
-
-add_posterior_methods <- function() {
-  add_method("var", array_var, "posterior")
-  add_method("sd", array_sd, "posterior")
+  for (package in packages) setHook(packageEvent(package, "attach"), move_to_front)
 }

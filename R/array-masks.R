@@ -1,13 +1,14 @@
 #' Functions of base R that gpubase masks
 #'
-#' R cannot dispatch these on a [gpu_array()], so gpubase has its own versions. With a device array
-#' among the data arguments they compute on the device. Any other call goes on, with all its
-#' arguments, to the function that was masked: that of base R or stats, or of a package that was
+#' R cannot dispatch these thirty functions on a [gpu_array()], so gpubase has its own versions. With
+#' a device array among the data arguments they compute on the device. Any other call goes on exactly
+#' as it came to the function that was masked: that of base R or stats, or of a package that was
 #' attached earlier.
 #'
-#' Matrix and posterior mask several of them in turn. Their generics get methods for device arrays,
-#' so either may be attached before or after gpubase; posterior's `var()` needs the device array
-#' first. Other packages' code does not see these versions unless it imports them.
+#' Matrix, posterior, pROC, proxy and SparseM mask several of them in turn, and may be attached before
+#' or after gpubase. The generics of the first two get methods for device arrays; posterior's `var()`
+#' needs the device array first. When one of the other three is attached, gpubase moves back in front
+#' of it on the search path. Other packages' code does not see these versions unless it imports them.
 #'
 #' `max.col(m, ties.method)` is masked in the same way.
 #'
@@ -26,278 +27,314 @@
 #' colMeans(mtcars[1:4])
 NULL
 
-# Ordinary objects meet only isS4(), which is far cheaper than a call to a closure.
+# Each mask is one `if`: a test for device data, the device's version, and the way on to the function
+# that is masked. R/array-masks-setup.R relies on that form. Ordinary objects meet only primitives,
+# which are far cheaper than a call to a closure.
 
 #' @rdname gpubase-masks
 #' @export
-ifelse <- function(test, yes, no) {
-  # As in base R, a branch that no element takes is not evaluated.
-  takes <- if (isS4(test)) NA else if (is.numeric(test)) as.logical(test) else test
-  may_use_device <- isS4(test) || is.logical(takes) &&
-    (any(takes, na.rm = TRUE) && isS4(yes) || !all(takes, na.rm = TRUE) && isS4(no))
-  if (may_use_device && has_array(test, if (TRUE %in% takes) yes, if (FALSE %in% takes) no)) {
-    return(array_ifelse(test, yes, no))
+ifelse <- function(test, yes, no, ...) {
+  if (!missing(test) &&
+    (isS4(test) || !is.logical(test) || any(test, na.rm = TRUE) && isS4(yes) ||
+      !all(test, na.rm = TRUE) && isS4(no)) && chooses_array(test, yes, no)) {
+    array_ifelse(test, yes, no, ...)
+  } else {
+    UseMethod("masked", ways$ifelse)
   }
-  masked$ifelse(test, yes, no)
 }
 
 #' @rdname gpubase-masks
 #' @export
 pmin <- function(..., na.rm = FALSE) {
-  for (x in list(...)) {
-    if (isS4(x) && is_gpu_array(x)) {
-      return(parallel_extreme("pmin", list(...), na.rm))
-    }
+  if (has_array(...)) {
+    parallel_extreme("pmin", list(...), na.rm)
+  } else {
+    UseMethod("masked", ways$pmin)
   }
-  masked$pmin(..., na.rm = na.rm)
 }
 
 #' @rdname gpubase-masks
 #' @export
 pmax <- function(..., na.rm = FALSE) {
-  for (x in list(...)) {
-    if (isS4(x) && is_gpu_array(x)) {
-      return(parallel_extreme("pmax", list(...), na.rm))
-    }
+  if (has_array(...)) {
+    parallel_extreme("pmax", list(...), na.rm)
+  } else {
+    UseMethod("masked", ways$pmax)
   }
-  masked$pmax(..., na.rm = na.rm)
 }
 
 #' @rdname gpubase-masks
 #' @export
-plogis <- function(q, location = 0, scale = 1, lower.tail = TRUE, log.p = FALSE) {
-  if ((isS4(q) || isS4(location) || isS4(scale)) && has_array(q, location, scale)) {
-    return(array_plogis(q, location, scale, lower.tail, log.p))
+plogis <- function(q, location = 0, scale = 1, lower.tail = TRUE, log.p = FALSE, ...) {
+  if ((!missing(q) && isS4(q) || isS4(location) || isS4(scale)) && has_array(q, location, scale)) {
+    array_plogis(q, location, scale, lower.tail, log.p, ...)
+  } else {
+    UseMethod("masked", ways$plogis)
   }
-  masked$plogis(q, location, scale, lower.tail, log.p)
 }
 
 #' @rdname gpubase-masks
 #' @export
-pnorm <- function(q, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE) {
-  if ((isS4(q) || isS4(mean) || isS4(sd)) && has_array(q, mean, sd)) {
-    return(array_pnorm(q, mean, sd, lower.tail, log.p))
+pnorm <- function(q, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE, ...) {
+  if ((!missing(q) && isS4(q) || isS4(mean) || isS4(sd)) && has_array(q, mean, sd)) {
+    array_pnorm(q, mean, sd, lower.tail, log.p, ...)
+  } else {
+    UseMethod("masked", ways$pnorm)
   }
-  masked$pnorm(q, mean, sd, lower.tail, log.p)
 }
 
 #' @rdname gpubase-masks
 #' @export
-dnorm <- function(x, mean = 0, sd = 1, log = FALSE) {
-  if ((isS4(x) || isS4(mean) || isS4(sd)) && has_array(x, mean, sd)) {
-    return(array_dnorm(x, mean, sd, log))
+dnorm <- function(x, mean = 0, sd = 1, log = FALSE, ...) {
+  if ((!missing(x) && isS4(x) || isS4(mean) || isS4(sd)) && has_array(x, mean, sd)) {
+    array_dnorm(x, mean, sd, log, ...)
+  } else {
+    UseMethod("masked", ways$dnorm)
   }
-  masked$dnorm(x, mean, sd, log)
 }
 
 #' @rdname gpubase-masks
 #' @export
-var <- function(x, y = NULL, na.rm = FALSE, use) {
-  if ((isS4(x) || isS4(y)) && has_array(x, y)) {
-    return(array_var(x, y, na.rm, use))
+var <- function(x, y = NULL, na.rm = FALSE, use, ...) {
+  if ((!missing(x) && isS4(x) || isS4(y)) && has_array(x, y)) {
+    array_var(x, y, na.rm, use, ...)
+  } else {
+    UseMethod("masked", ways$var)
   }
-  if (nargs() == 1) masked$var(x) else masked$var(x, y = y, na.rm = na.rm, use = use)
 }
 
 #' @rdname gpubase-masks
 #' @export
-sd <- function(x, na.rm = FALSE) {
-  if (isS4(x) && is_gpu_array(x)) array_sd(x, na.rm) else masked$sd(x, na.rm = na.rm)
+sd <- function(x, na.rm = FALSE, ...) {
+  if (!missing(x) && isS4(x) && is_gpu_array(x)) {
+    array_sd(x, na.rm, ...)
+  } else {
+    UseMethod("masked", ways$sd)
+  }
 }
 
 #' @rdname gpubase-masks
 #' @export
-cov <- function(x, y = NULL, use = "everything", method = c("pearson", "kendall", "spearman")) {
-  if ((isS4(x) || isS4(y)) && has_array(x, y)) {
-    return(array_cov(FALSE, x, y, use, method))
+cov <- function(x, y = NULL, use = "everything", method = c("pearson", "kendall", "spearman"),
+                ...) {
+  if ((!missing(x) && isS4(x) || isS4(y)) && has_array(x, y)) {
+    array_cov(FALSE, x, y, use, method, ...)
+  } else {
+    UseMethod("masked", ways$cov)
   }
-  masked$cov(x, y, use = use, method = method)
 }
 
 #' @rdname gpubase-masks
 #' @export
-cor <- function(x, y = NULL, use = "everything", method = c("pearson", "kendall", "spearman")) {
-  if ((isS4(x) || isS4(y)) && has_array(x, y)) {
-    return(array_cov(TRUE, x, y, use, method))
+cor <- function(x, y = NULL, use = "everything", method = c("pearson", "kendall", "spearman"),
+                ...) {
+  if ((!missing(x) && isS4(x) || isS4(y)) && has_array(x, y)) {
+    array_cov(TRUE, x, y, use, method, ...)
+  } else {
+    UseMethod("masked", ways$cor)
   }
-  masked$cor(x, y, use = use, method = method)
 }
 
 #' @rdname gpubase-masks
 #' @export
 dist <- function(x, ...) {
-  call <- match.call(if (isS4(x) && is_gpu_array(x)) stats::dist else masked$dist)
-  if (isS4(x) && is_gpu_array(x)) {
-    return(array_dist(x, call, ...))
+  if (!missing(x) && isS4(x) && is_gpu_array(x)) {
+    array_dist(x, match.call(stats::dist), ...)
+  } else {
+    UseMethod("masked", ways$dist)
   }
-  result <- masked$dist(x, ...)
-  if (!is.null(attr(result, "call"))) attr(result, "call") <- call
-  result
 }
 
 #' @rdname gpubase-masks
 #' @export
-which <- function(x, arr.ind = FALSE, useNames = TRUE) {
-  if (isS4(x) && is_gpu_array(x)) {
-    return(array_which(x, arr.ind, useNames))
+which <- function(x, arr.ind = FALSE, useNames = TRUE, ...) {
+  if (!missing(x) && isS4(x) && is_gpu_array(x)) {
+    array_which(x, arr.ind, useNames, ...)
+  } else {
+    UseMethod("masked", ways$which)
   }
-  masked$which(x, arr.ind, useNames)
 }
 
 #' @rdname gpubase-masks
 #' @export
-which.min <- function(x) {
-  if (isS4(x) && is_gpu_array(x)) which_greatest(x, -1) else masked$which.min(x)
+which.min <- function(x, ...) {
+  if (!missing(x) && isS4(x) && is_gpu_array(x)) {
+    which_greatest(x, -1, ...)
+  } else {
+    UseMethod("masked", ways$which.min)
+  }
 }
 
 #' @rdname gpubase-masks
 #' @export
-which.max <- function(x) {
-  if (isS4(x) && is_gpu_array(x)) which_greatest(x, 1) else masked$which.max(x)
+which.max <- function(x, ...) {
+  if (!missing(x) && isS4(x) && is_gpu_array(x)) {
+    which_greatest(x, 1, ...)
+  } else {
+    UseMethod("masked", ways$which.max)
+  }
 }
 
-# R CMD check takes this for a method of max(), and warns unless it has `...`.
+# R CMD check takes this for a method of max().
 #' @rdname gpubase-masks
 #' @usage NULL
 #' @export max.col
 max.col <- function(m, ties.method = c("random", "first", "last"), ...) {
-  check_no_dots(...)
-  if (isS4(m) && is_gpu_array(m)) array_max_col(m, ties.method) else masked$max.col(m, ties.method)
+  if (!missing(m) && isS4(m) && is_gpu_array(m)) {
+    array_max_col(m, ties.method, ...)
+  } else {
+    UseMethod("masked", ways$max.col)
+  }
 }
 
 #' @rdname gpubase-masks
 #' @export
 rowSums <- function(x, na.rm = FALSE, dims = 1, ...) {
-  if (isS4(x) && is_on_device(x)) {
-    return(fold_margin("sum", TRUE, x, na.rm, dims, ...))
+  if (!missing(x) && isS4(x) && is_on_device(x)) {
+    fold_margin("sum", TRUE, x, na.rm, dims, ...)
+  } else {
+    UseMethod("masked", ways$rowSums)
   }
-  if (nargs() == 1) masked$rowSums(x) else masked$rowSums(x, na.rm = na.rm, dims = dims, ...)
 }
 
 #' @rdname gpubase-masks
 #' @export
 colSums <- function(x, na.rm = FALSE, dims = 1, ...) {
-  if (isS4(x) && is_on_device(x)) {
-    return(fold_margin("sum", FALSE, x, na.rm, dims, ...))
+  if (!missing(x) && isS4(x) && is_on_device(x)) {
+    fold_margin("sum", FALSE, x, na.rm, dims, ...)
+  } else {
+    UseMethod("masked", ways$colSums)
   }
-  if (nargs() == 1) masked$colSums(x) else masked$colSums(x, na.rm = na.rm, dims = dims, ...)
 }
 
 #' @rdname gpubase-masks
 #' @export
 rowMeans <- function(x, na.rm = FALSE, dims = 1, ...) {
-  if (isS4(x) && is_on_device(x)) {
-    return(fold_margin("mean", TRUE, x, na.rm, dims, ...))
+  if (!missing(x) && isS4(x) && is_on_device(x)) {
+    fold_margin("mean", TRUE, x, na.rm, dims, ...)
+  } else {
+    UseMethod("masked", ways$rowMeans)
   }
-  if (nargs() == 1) masked$rowMeans(x) else masked$rowMeans(x, na.rm = na.rm, dims = dims, ...)
 }
 
 #' @rdname gpubase-masks
 #' @export
 colMeans <- function(x, na.rm = FALSE, dims = 1, ...) {
-  if (isS4(x) && is_on_device(x)) {
-    return(fold_margin("mean", FALSE, x, na.rm, dims, ...))
+  if (!missing(x) && isS4(x) && is_on_device(x)) {
+    fold_margin("mean", FALSE, x, na.rm, dims, ...)
+  } else {
+    UseMethod("masked", ways$colMeans)
   }
-  if (nargs() == 1) masked$colMeans(x) else masked$colMeans(x, na.rm = na.rm, dims = dims, ...)
 }
 
 #' @rdname gpubase-masks
 #' @export
 sweep <- function(x, MARGIN, STATS, FUN = "-", check.margin = TRUE, ...) {
-  FUN <- match.fun(FUN)
-  if ((isS4(x) || isS4(STATS)) && has_array(x, STATS)) {
-    return(array_sweep(x, MARGIN, STATS, FUN, check.margin, ...))
+  if ((!missing(x) && isS4(x) || !missing(STATS) && isS4(STATS)) && has_array(x, STATS)) {
+    FUN <- match.fun(FUN)
+    array_sweep(x, MARGIN, STATS, FUN, check.margin, ...)
+  } else {
+    UseMethod("masked", ways$sweep)
   }
-  masked$sweep(x, MARGIN, STATS, FUN, check.margin, ...)
 }
 
 #' @rdname gpubase-masks
 #' @export
 outer <- function(X, Y, FUN = "*", ...) {
-  if (!identical(FUN, "*")) FUN <- match.fun(FUN)
-  if ((isS4(X) || isS4(Y)) && has_array(X, Y)) {
-    return(array_outer(X, Y, FUN, ...))
+  if ((!missing(X) && isS4(X) || !missing(Y) && isS4(Y)) && has_array(X, Y)) {
+    if (!identical(FUN, "*")) FUN <- match.fun(FUN)
+    array_outer(X, Y, FUN, ...)
+  } else {
+    UseMethod("masked", ways$outer)
   }
-  masked$outer(X, Y, FUN, ...)
 }
 
 #' @rdname gpubase-masks
 #' @export
-diag <- function(x = 1, nrow, ncol, names = TRUE) {
+diag <- function(x = 1, nrow, ncol, names = TRUE, ...) {
   if (isS4(x) && is_on_device(x)) {
-    if (is_gpu_sparse(x)) stop_unsupported_sparse("`diag()`")
-    return(array_diag(x, nrow, ncol, names))
+    array_diag(x, nrow, ncol, names, ...)
+  } else {
+    UseMethod("masked", ways$diag)
   }
-  if (nargs() == 1 && !missing(x)) masked$diag(x) else masked$diag(x, nrow, ncol, names)
 }
 
 #' @rdname gpubase-masks
 #' @export
-drop <- function(x) {
-  if (isS4(x) && is_gpu_array(x)) array_drop(x) else masked$drop(x)
+drop <- function(x, ...) {
+  if (!missing(x) && isS4(x) && is_gpu_array(x)) {
+    array_drop(x, ...)
+  } else {
+    UseMethod("masked", ways$drop)
+  }
 }
 
 #' @rdname gpubase-masks
 #' @export
 crossprod <- function(x, y = NULL, ...) {
-  if ((isS4(x) || isS4(y)) && (is_on_device(x) || is_on_device(y))) {
-    return(array_crossprod(x, y, ...))
+  if ((!missing(x) && isS4(x) || isS4(y)) && (is_on_device(x) || is_on_device(y))) {
+    array_crossprod(x, y, ...)
+  } else {
+    UseMethod("masked", ways$crossprod)
   }
-  if (missing(y)) masked$crossprod(x, ...) else masked$crossprod(x, y, ...)
 }
 
 #' @rdname gpubase-masks
 #' @export
 tcrossprod <- function(x, y = NULL, ...) {
-  if ((isS4(x) || isS4(y)) && (is_on_device(x) || is_on_device(y))) {
-    return(array_tcrossprod(x, y, ...))
+  if ((!missing(x) && isS4(x) || isS4(y)) && (is_on_device(x) || is_on_device(y))) {
+    array_tcrossprod(x, y, ...)
+  } else {
+    UseMethod("masked", ways$tcrossprod)
   }
-  if (missing(y)) masked$tcrossprod(x, ...) else masked$tcrossprod(x, y, ...)
 }
 
 #' @rdname gpubase-masks
 #' @export
 solve <- function(a, b, ...) {
-  # An S4 generic must see that `b` is missing.
-  if (missing(b)) {
-    return(masked$solve(a, ...))
+  if (!missing(b) && isS4(b) && is_on_device(b)) {
+    device_solve(a, b, ...)
+  } else {
+    UseMethod("masked", ways$solve)
   }
-  if (isS4(b) && is_on_device(b)) device_solve(a, b, ...) else masked$solve(a, b, ...)
 }
 
 #' @rdname gpubase-masks
 #' @export
 chol2inv <- function(x, size = NCOL(x), ...) {
-  if (isS4(x) && is_gpu_array(x)) {
-    return(array_chol2inv(x, size))
+  if (!missing(x) && isS4(x) && is_gpu_array(x)) {
+    array_chol2inv(x, size)
+  } else {
+    UseMethod("masked", ways$chol2inv)
   }
-  if (missing(size)) masked$chol2inv(x, ...) else masked$chol2inv(x, size = size, ...)
 }
 
 #' @rdname gpubase-masks
 #' @export
-backsolve <- function(r, x, k = NCOL(r), upper.tri = TRUE, transpose = FALSE) {
-  if ((isS4(r) || isS4(x)) && has_array(r, x)) {
-    return(array_backsolve(r, x, k, upper.tri, transpose))
+backsolve <- function(r, x, k = NCOL(r), upper.tri = TRUE, transpose = FALSE, ...) {
+  if ((!missing(r) && isS4(r) || !missing(x) && isS4(x)) && has_array(r, x)) {
+    array_backsolve(r, x, k, upper.tri, transpose, ...)
+  } else {
+    UseMethod("masked", ways$backsolve)
   }
-  masked$backsolve(r, x, k, upper.tri, transpose)
 }
 
 #' @rdname gpubase-masks
 #' @export
-forwardsolve <- function(l, x, k = NCOL(l), upper.tri = FALSE, transpose = FALSE) {
-  if ((isS4(l) || isS4(x)) && has_array(l, x)) {
-    return(array_backsolve(l, x, k, upper.tri, transpose))
+forwardsolve <- function(l, x, k = NCOL(l), upper.tri = FALSE, transpose = FALSE, ...) {
+  if ((!missing(l) && isS4(l) || !missing(x) && isS4(x)) && has_array(l, x)) {
+    array_backsolve(l, x, k, upper.tri, transpose, ...)
+  } else {
+    UseMethod("masked", ways$forwardsolve)
   }
-  masked$forwardsolve(l, x, k, upper.tri, transpose)
 }
 
 #' @rdname gpubase-masks
 #' @export
 norm <- function(x, type = c("O", "I", "F", "M", "2"), ...) {
-  if (isS4(x) && is_on_device(x)) {
-    if (is_gpu_sparse(x)) stop_unsupported_sparse("`norm()`")
-    return(array_norm(x, type))
+  if (!missing(x) && isS4(x) && is_on_device(x)) {
+    array_norm(x, type)
+  } else {
+    UseMethod("masked", ways$norm)
   }
-  if (missing(type)) masked$norm(x, ...) else masked$norm(x, type, ...)
 }

@@ -30,7 +30,12 @@ first_array <- function(values) {
 }
 
 has_array <- function(...) {
-  !is.null(first_array(list(...)))
+  for (x in list(...)) {
+    if (isS4(x) && is_gpu_array(x)) {
+      return(TRUE)
+    }
+  }
+  FALSE
 }
 
 on_device <- function(x, like, type = element_type(x)) {

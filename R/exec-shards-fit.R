@@ -16,6 +16,10 @@ fit_shards <- function(shards, model, settings, call) {
   model$devices <- unique(unlist(lapply(placed, `[[`, "devices")))
   model$rows <- as_count(sum(vapply(placed, `[[`, 0, "rows")))
   model$ask <- function(query) ask_workers(shards, "answer_query", store$id, query)
+  model$count <- function(variables) {
+    counts <- do.call(rbind, ask_workers(shards, "count_all_classes", store$id, variables))
+    rowsum(counts, rownames(counts), reorder = FALSE)
+  }
   model$kept$shards <- store$labels
   fit <- fit_model(model, settings, call)
   if (!fit$is_binary) {
@@ -147,5 +151,8 @@ used_levels <- function(frames) {
   classes <- frames[[1]]$classes
   is_text_response <- names(used) == names(classes)[[1]] & classes[[1]] == "character"
   kept <- function(all, met) if (is.null(all)) sort(met) else all[all %in% met]
-  Map(kept, declared, used)[!is_text_response]
+  levels <- Map(kept, declared, used)
+  # A response with one class keeps its place among the levels, as in model_frame().
+  is_lone <- names(used) == names(classes)[[1]] & lengths(levels) == 1
+  replace(levels, is_lone, declared[is_lone])[!is_text_response]
 }

@@ -99,6 +99,7 @@ keep_models <- function(state, models) {
     if (!is.null(model$trials)) warn_fractional(model)
     x <- model$x
     columns <- if (is_matrix(x)) matrix(0, 0, ncol(x), dimnames = list(NULL, colnames(x)))
+    if (!is.null(model$kept$terms)) attr(columns, "assign") <- attr(x, "assign")
     none <- function(x) if (!is.null(x)) numeric()
     list(
       x = columns %||% numeric(),
@@ -125,6 +126,10 @@ answer_query <- function(id, query) {
     for_each_part(state$models[answer$part], function(model) stop_unusable(answer, model))
   }
   answer
+}
+
+count_all_classes <- function(id, variables) {
+  do.call(rbind, lapply(unname(state_of(id)$models), count_classes, variables))
 }
 
 # Minus twice the log-likelihood, with its binomial coefficients.

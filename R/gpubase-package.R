@@ -31,7 +31,8 @@
     getNamespaceVersion(pkgname),
     if (is_limited) 2L else .Machine$integer.max
   )
-  find_masked(baseenv())
+  set_masked(baseenv())
+  stay_in_front_of(c("pROC", "proxy", "SparseM"))
   add_method("solve", array_solve)
   add_method("solve", solve.gpu_sparse, class = "gpu_sparse")
   refuse_other_generics()
@@ -42,8 +43,12 @@
 
 .onAttach <- function(libname, pkgname) {
   attached <- as.environment(paste0("package:", pkgname))
-  find_masked(parent.env(attached))
-  # The masks change nothing for ordinary objects, so library() need not list them.
+  attach_masks(attached)
+  packageStartupMessage(
+    "gpubase masks ", length(mask_names), " functions of base and stats for device arrays; ",
+    "see ?`gpubase-masks`."
+  )
+  # That line takes the place of library()'s own list.
   assign(".conflicts.OK", TRUE, attached) # nolint: object_name_linter.
 }
 

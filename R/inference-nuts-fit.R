@@ -1,7 +1,7 @@
-fit_nuts <- function(data, settings) {
+fit_nuts <- function(data, settings, model) {
   if (length(data$names) == 0) stop_input("The model has no coefficients to sample.")
   prior <- resolve_priors(data, settings$prior, settings$prior_intercept)
-  mode <- posterior_mode(data, prior, settings$start)
+  mode <- posterior_mode(data, prior, settings$start, model)
   sampling <- settings$sampling
   progress <- progress_bar(sampling$chains * (sampling$warmup + sampling$draws), environment())
   run <- cpp_logit_sample(data$handle, prior, mode$coefficients, mode$root, sampling, progress)
@@ -28,7 +28,7 @@ as_draws_by_chain <- function(values, sampling, names) {
   )
 }
 
-posterior_mode <- function(data, prior, start) {
+posterior_mode <- function(data, prior, start, model) {
   mode <- find_maximum(data, list(epsilon = 1e-6, maxit = 100), start = start, prior = prior)
   aliased <- setdiff(seq_along(data$names), mode$estimated)
   if (length(aliased) > 0) {
@@ -39,8 +39,8 @@ posterior_mode <- function(data, prior, start) {
   }
   if (length(mode$diverging) > 0) {
     stop_input(
-      describe_separation(mode, data), " With a flat prior there is no posterior: give `prior` ",
-      "and `prior_intercept` a finite scale."
+      describe_separation(mode, data, model), " With a flat prior there is no posterior: give ",
+      "`prior` and `prior_intercept` a finite scale."
     )
   }
   mode

@@ -14,7 +14,9 @@
 #' * `predict()` and `fitted()` average over the draws, so a predicted response is the mean
 #'   probability. They work through the rows in blocks, and need no GPU.
 #' * rstantools' `posterior_linpred()`, `posterior_epred()`, `posterior_predict()` and `log_lik()`
-#'   take the fit and `newdata`, and return draws by rows. `loo::loo()` takes one row at a time.
+#'   take the fit and `newdata`, and return draws by rows. If the fit's offset or weights are not
+#'   columns of `newdata`, they ask for `offset =` or `weights =`. `loo::loo()` takes one row at a
+#'   time.
 #' * `AIC()`, `logLik()` and `anova()` refuse the fit, which is not a maximum.
 #'
 #' @param object,x A fit.

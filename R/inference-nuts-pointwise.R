@@ -15,22 +15,35 @@ posterior_epred.gpu_logit_nuts <- function(object, newdata = NULL, offset = NULL
 }
 
 #' @exportS3Method rstantools::posterior_predict
-posterior_predict.gpu_logit_nuts <- function(object, newdata = NULL, offset = NULL, ...) {
+posterior_predict.gpu_logit_nuts <- function(object, newdata = NULL, offset = NULL, ...,
+                                             weights = NULL) {
+  check_new_weights(newdata, weights)
   chances <- posterior_epred.gpu_logit_nuts(object, newdata, offset, ...)
   rows <- fit_rows(object)
   trials <- 1
   if (has_trials(rows)) {
-    if (!is.null(newdata)) rows <- new_rows(object, newdata)
+    if (!is.null(newdata)) {
+      rows <- if (is.null(rows$trials)) {
+        list(weights = new_weights(object, newdata, weights, ncol(chances)))
+      } else {
+        new_response(object, newdata, NULL)
+      }
+    }
     trials <- rep(round(rows$trials %||% rows$weights), each = nrow(chances))
   }
   array(rbinom(length(chances), trials, chances), dim(chances), dimnames(chances))
 }
 
 #' @exportS3Method rstantools::log_lik
-log_lik.gpu_logit_nuts <- function(object, newdata = NULL, ...) {
+log_lik.gpu_logit_nuts <- function(object, newdata = NULL, ..., offset = NULL, weights = NULL) {
   check_no_dots(...)
-  rows <- if (is.null(newdata)) fit_rows(object) else new_rows(object, newdata)
-  eta <- predictor_draws(as.matrix(object), prediction_design(object, newdata))
+  check_new_weights(newdata, weights)
+  eta <- predictor_draws(as.matrix(object), prediction_design(object, newdata, offset))
+  rows <- if (is.null(newdata)) {
+    fit_rows(object)
+  } else {
+    new_response(object, newdata, new_weights(object, newdata, weights, ncol(eta)))
+  }
   log_likelihoods(eta, rows, seq_len(ncol(eta)))
 }
 
@@ -57,17 +70,35 @@ has_trials <- function(rows) {
   !is.null(rows$trials) || any(rows$y > 0 & rows$y < 1)
 }
 
-# The response and weights of `newdata`.
-new_rows <- function(fit, newdata) {
+check_new_weights <- function(newdata, weights) {
+  if (!is.null(weights) && is.null(newdata)) stop_input("`weights` is only for `newdata`.")
+}
+
+# The weights of the `count` rows of `newdata`, unless they are `given`.
+new_weights <- function(fit, newdata, given, count) {
+  expr <- if (!is.null(fit$terms) || !is.null(fit$inputs$weights)) fit$call$weights
+  if (is.null(given) && !is.null(expr)) {
+    is_found <- !is.null(fit$terms) &&
+      (follows_newdata(expr, fit, newdata) || has_same_rows(fit, newdata))
+    if (!is_found) stop_not_in_newdata("weights", expr)
+    given <- as_input_error(eval(expr, newdata, environment(fit$terms)), "`weights`")
+  }
+  given <- given %||% rep(1, count)
+  check_row_count(given, "weights", count)
+  if (any(given < 0, na.rm = TRUE)) stop_input("`weights` must not be negative.")
+  as.vector(to_host(given))
+}
+
+# The response of `newdata`, as binomial_rows() gives it.
+new_response <- function(fit, newdata, weights) {
   require_formula(fit, "Finding the response in `newdata`")
-  request <- quote(model.frame(fit$terms, newdata, na.action = na.pass, xlev = fit$xlevels))
-  request$weights <- fit$call$weights
-  frame <- as_input_error(eval(request), "`newdata` needs the response and any weights too")
-  response <- fit$model[[1]]
-  if (is.factor(response)) frame[[1]] <- factor(frame[[1]], levels(response))
-  rows <- frame_rows(frame)
-  rows$weights <- rows$weights %||% rep(1, nrow(frame))
-  rows
+  expr <- fit$terms[[2]]
+  if (!follows_newdata(expr, fit, newdata) && !has_same_rows(fit, newdata)) {
+    stop_input("`newdata` needs the response too, `", deparse1(expr), "`.")
+  }
+  y <- as_input_error(eval(expr, newdata, environment(fit$terms)), "`newdata` needs the response")
+  if (is.factor(fit$model[[1]])) y <- factor(y, levels(fit$model[[1]]))
+  binomial_rows(y, weights, NULL, NROW(y))
 }
 
 # Draws by rows, with the binomial coefficient.

@@ -35,6 +35,7 @@ gram <- function(x, of_rows) {
 }
 
 array_norm <- function(x, type = "O") {
+  if (is_gpu_sparse(x)) stop_unsupported_sparse("`norm()`")
   check_numbers(x, "x")
   kind <- if (is.numeric(type) || is.character(type)) toupper(type[1]) else ""
   if (!kind %in% c("O", "1", "I", "F", "E", "M", "2")) {

@@ -56,7 +56,9 @@
 #'   The sections below have each method's own arguments. One that the method would ignore is an
 #'   error.
 #' @return An object of class [gpu_logit_mle] or [gpu_logit_nuts], and `gpu_logit_fit`. It refers to
-#'   the data without copying them, and holds no device memory unless they were device arrays.
+#'   the data without copying them, and holds no device memory unless they were device arrays. Only
+#'   the columns of a data.table are copied, since those are often changed in place. If other data
+#'   are changed in place, the methods that read the rows give an error.
 #' @export
 #' @examples
 #' fit <- gpu_logit_fit(case ~ spontaneous + induced, data = infert)
@@ -151,13 +153,18 @@ fit_model <- function(model, settings, call) {
   on.exit(release_model(data))
   warn_fractional(model, data, settings$method)
   check_start(settings$start, data$names)
-  fit <- if (settings$method == "mle") fit_mle(data, settings) else fit_nuts(data, settings)
+  fit <- if (settings$method == "mle") {
+    fit_mle(data, settings, model)
+  } else {
+    fit_nuts(data, settings, model)
+  }
   kind <- if (settings$method == "mle") c("glm", "lm")
   structure(
     c(fit, model$kept, list(
       call = call, device = data$device, rows = model$rows,
       weighted_rows = data$weighted_rows, intercept = data$intercept,
-      added_intercept = data$added_intercept, format_version = fit_format
+      added_intercept = data$added_intercept, format_version = fit_format,
+      row_checks = if (is.null(model$ask)) describe_rows(model, data)
     )),
     class = c(paste0("gpu_logit_", settings$method), "gpu_logit_fit", kind)
   )

@@ -19,6 +19,7 @@ require_rows <- function(fit) {
       "`AIC()`, `confint.default()` and `predict()` with `newdata` do not."
     )
   }
+  check_unchanged(fit)
 }
 
 require_dense <- function(fit, what) {

@@ -5,7 +5,25 @@ as_formula <- function(formula, caller) {
   if (!is_formula(formula)) stop_must_be("formula", "a formula", formula)
   formula <- as_input_error(as.formula(formula, caller), "`formula`")
   if (length(formula) != 3) stop_input("`formula` needs a response, as in `y ~ x`.")
+  groups <- group_terms(formula[[3]])
+  if (length(groups) > 0) {
+    stop_input(
+      "Group terms such as `(", deparse1(groups[[1]]), ")` are not supported. Make the group a ",
+      "factor in the formula, or write `I(a | b)` for a logical or."
+    )
+  }
   formula
+}
+
+# The bars that are terms themselves, and not inpart a function's call.
+group_terms <- function(part) {
+  operator <- if (is.call(part)) deparse1(part[[1]]) else ""
+  if (operator %in% c("|", "||")) {
+    return(list(part))
+  }
+  if (operator %in% c("+", "-", "*", "/", ":", "^", "%in%", "(")) {
+    do.call(c, lapply(as.list(part)[-1], group_terms))
+  }
 }
 
 # na.omit() and na.exclude() copy every column even when nothing is missing.
@@ -27,8 +45,22 @@ model_frame <- function(formula, data, action, call) {
   request$data <- quote(data)
   request$na.action <- quote(action)
   request$drop.unused.levels <- TRUE
-  values <- list(formula = formula, data = data, action = without_needless_copy(action))
-  as_input_error(eval(request, values, baseenv()), "`formula` and `data` make no model frame")
+  action <- without_needless_copy(action)
+  declared <- NULL
+  note_levels <- function(frame) {
+    declared <<- levels(frame[[1]])
+    action(frame)
+  }
+  frame <- as_input_error(
+    eval(request, list(formula = formula, data = data, action = note_levels), baseenv()),
+    "`formula` and `data` make no model frame"
+  )
+  if (nlevels(frame[[1]]) == 1) {
+    # As in glm(), unused levels go. But a lone class must not become the failures by that.
+    frame[[1]] <- factor(frame[[1]], declared)
+  }
+  # A data.table changes its columns in place.
+  if (inherits(data, "data.table")) cpp_duplicate(frame) else frame
 }
 
 model_matrix_maker <- function(sparse) {

@@ -1,25 +1,96 @@
 # The model matrix and offset at which to predict, and the rows that `na.action` set aside.
 prediction_design <- function(fit, newdata, offset = NULL, action = na.pass) {
-  if (!is.null(offset) && (is.null(newdata) || !is.null(fit$terms))) {
-    stop_input("`offset` is only for `newdata` in a fit that was made from a matrix.")
-  }
+  if (!is.null(offset) && is.null(newdata)) stop_input("`offset` is only for `newdata`.")
   if (is.null(newdata)) {
     list(x = model.matrix(fit), offset = fit_rows(fit)$offset, na.action = fit$na.action)
   } else if (is.null(fit$terms)) {
     matrix_design(fit, newdata, offset)
   } else {
-    as_input_error(formula_design(fit, newdata, action), "`newdata` does not fit the model")
+    as_input_error(
+      formula_design(fit, newdata, offset, action), "`newdata` does not fit the model"
+    )
   }
 }
 
-formula_design <- function(fit, newdata, action) {
+formula_design <- function(fit, newdata, offset, action) {
   terms <- delete.response(fit$terms)
+  variables <- as.list(attr(terms, "predvars") %||% attr(terms, "variables"))[-1]
+  is_offset <- seq_along(variables) %in% attr(terms, "offset")
+  follows <- vapply(variables, follows_newdata, NA, fit, newdata)
+  if (!all(follows | is_offset)) {
+    warn_gpubase(
+      "input", name_list(vapply(variables[!follows & !is_offset], deparse1, "")),
+      " is not taken from `newdata`, and may still have the values of the fit's own rows."
+    )
+  }
+  offsets <- c(variables[is_offset], fit$call$offset)
+  is_stale <- !vapply(offsets, follows_newdata, NA, fit, newdata)
+  if (!is.null(offset) && !any(is_stale)) {
+    stop_input("`offset` is only for a fit whose own offset cannot be computed from `newdata`.")
+  }
+  if (is.null(offset) && any(is_stale) && !has_same_rows(fit, newdata)) {
+    stop_not_in_newdata("offset", offsets[is_stale][[1]])
+  }
+  if (!is.null(offset)) offsets <- c(offsets[!is_stale], list(as.vector(to_host(offset))))
+
+  # The frame gets all the offsets as one, and their own places are filled with zeros.
+  rows <- count_rows_of(variables[follows], fit, newdata)
+  if (!is.null(offset)) check_row_count(offset, "offset", rows)
+  total <- Reduce(function(a, b) call("+", a, b), offsets)
+  variables[is_offset] <- list(bquote(0 * (.(total))))
+  attr(terms, "predvars") <- as.call(c(quote(list), variables))
   request <- quote(model.frame(terms, newdata, na.action = action, xlev = fit$xlevels))
-  request$offset <- fit$call$offset
+  request$offset <- total
   frame <- eval(request)
   .checkMFClasses(attr(terms, "dataClasses"), frame)
   x <- model_matrix_maker(fit$sparse)(terms, frame, fit$contrasts)
-  list(x = x, offset = as.vector(model.offset(frame)))
+  list(x = x, offset = as.vector(frame[["(offset)"]]))
+}
+
+count_rows_of <- function(variables, fit, newdata) {
+  if (is.data.frame(newdata) || length(variables) == 0) {
+    return(NROW(newdata))
+  }
+  NROW(eval(variables[[1]], newdata, environment(fit$terms)))
+}
+
+# Whether an expression gets its rows from `newdata`. One such as `train$w` does not, and would give
+# the old rows' values without a word if there are as many new ones.
+follows_newdata <- function(expr, fit, newdata) {
+  used <- intersect(all.vars(expr), names(newdata))
+  if (is.name(expr) || length(used) == 0) {
+    return(length(used) > 0)
+  }
+  columns <- mget(used, list2env(as.list(newdata)[used]))
+  count <- max(vapply(columns, NROW, 0))
+  longer <- lapply(columns, function(x) {
+    rows <- c(seq_len(count), min(count, 1))
+    if (NROW(x) != count) x else if (is.null(dim(x))) x[rows] else x[rows, , drop = FALSE]
+  })
+  value <- or_null(eval(expr, longer, environment(fit$terms)))
+  # An error is left for model.frame() to report.
+  count == 0 || is.null(value) || NROW(value) == count + 1
+}
+
+# Then the values that the fit took from elsewhere are right for `newdata` too.
+has_same_rows <- function(fit, newdata) {
+  variables <- as.list(attr(fit$terms, "predvars") %||% attr(fit$terms, "variables"))[-1]
+  is_shown <- vapply(variables, follows_newdata, NA, fit, newdata)
+  omitted <- fit$na.action
+  is_same <- function(expr, old) {
+    new <- or_null(as.matrix(eval(expr, newdata, environment(fit$terms))))
+    if (!is.null(omitted) && !is.null(new)) new <- new[-omitted, , drop = FALSE]
+    isTRUE(all.equal(new, as.matrix(old), tolerance = 1e-12, check.attributes = FALSE))
+  }
+  !is.null(fit$model) && any(is_shown) &&
+    all(mapply(is_same, variables[is_shown], as.list(fit$model)[which(is_shown)]))
+}
+
+stop_not_in_newdata <- function(name, expr) {
+  stop_input(
+    "The fit's ", name, ", `", strtrim(deparse1(expr), 60), "`, cannot be computed from `newdata`. ",
+    "Give `", name, " =` with a value for each new row."
+  )
 }
 
 matrix_design <- function(fit, newdata, offset) {

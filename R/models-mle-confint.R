@@ -12,7 +12,10 @@ confint.gpu_logit_mle <- function(object, parm = NULL, level = 0.95, ...) {
     j <- chosen[[i]]
     distance <- profile_distance(object, data, j, covariance[, j] / covariance[j, j])
     wald <- cutoff * sqrt(covariance[j, j])
-    shifts <- c(profile_end(distance, -wald, cutoff), profile_end(distance, wald, cutoff))
+    shifts <- vapply(c(-wald, wald), function(shift) {
+      is_endless <- stays_level(object, j, data$sizes[[j]], distance, shift)
+      if (is_endless) sign(shift) * Inf else profile_end(distance, shift, cutoff)
+    }, 0)
     intervals[i, ] <- object$coefficients[[j]] + shifts
   }
   drop(intervals)
@@ -30,6 +33,18 @@ profile_distance <- function(fit, data, j, slopes) {
     maximum <- find_maximum(data, control, fixed, if (is_regular) start)
     sqrt(max(0, final_deviance(maximum) - fit$deviance))
   }
+}
+
+# Whether separated data let coefficient j go on for ever in the direction of `wald`. The deviance is
+# convex, so it is enough that it has not risen well past the estimate. Further out still, a fit
+# would lose all its digits. `size` is the largest in the coefficient's column.
+stays_level <- function(fit, j, size, distance, wald) {
+  estimate <- abs(fit$coefficients[[j]])
+  if (length(fit$diverging) == 0 || abs(wald) < 2 * estimate) {
+    return(FALSE)
+  }
+  far <- min(abs(wald), 20 * (estimate + 1 / size))
+  distance(sign(wald) * far)^2 < 100 * min(fit$control$epsilon, 1e-8) * (fit$deviance + 0.1)
 }
 
 # Doubles the Wald distance until it passes the cutoff, and then solves between the last two.

@@ -8,7 +8,7 @@ final_deviance <- function(maximum) {
   max(0, maximum$deviances[[length(maximum$deviances)]])
 }
 
-fit_mle <- function(data, settings) {
+fit_mle <- function(data, settings, model) {
   maximum <- find_maximum(data, settings$control, start = settings$start)
   if (settings$control$trace) {
     deviances <- maximum$deviances
@@ -16,7 +16,7 @@ fit_mle <- function(data, settings) {
       sprintf("Deviance = %s Iterations - %d\n", format(deviances), seq_along(deviances)), sep = ""
     )
   }
-  warn_about_maximum(maximum, data, settings$control)
+  warn_about_maximum(maximum, data, settings$control, model)
   estimated <- maximum$estimated
   coefficients <- rep(NA_real_, length(data$names))
   coefficients[estimated] <- maximum$coefficients[estimated]
@@ -50,12 +50,12 @@ null_deviance <- function(data, control) {
   max(0, 2 * (data$saturated - sum(counts * log(chances))))
 }
 
-warn_about_maximum <- function(maximum, data, control) {
+warn_about_maximum <- function(maximum, data, control, model) {
   if (length(maximum$diverging) > 0) {
     warn_gpubase(
-      "separation", describe_separation(maximum, data), " The likelihood has no maximum, so the ",
-      "estimates and standard errors of those terms mean nothing. Drop them, or use a prior with ",
-      "`method = \"nuts\"`."
+      "separation", describe_separation(maximum, data, model), " The likelihood has no maximum, ",
+      "so the estimates and standard errors of those terms mean nothing. Drop them, or use a ",
+      "prior with `method = \"nuts\"`."
     )
   } else if (!maximum$converged) {
     warn_gpubase(
@@ -64,15 +64,4 @@ warn_about_maximum <- function(maximum, data, control) {
       "coefficients keep growing, use a prior with `method = \"nuts\"`."
     )
   }
-}
-
-describe_separation <- function(maximum, data) {
-  if (data$successes == 0 || data$successes == data$weight) {
-    diverging <- if (data$intercept > 0) data$intercept else maximum$diverging
-    return(paste0(
-      "The response has only one class, which ", name_list(data$names[diverging]),
-      " predicts perfectly."
-    ))
-  }
-  paste0("The response is separated by ", name_list(data$names[maximum$diverging]), ".")
 }

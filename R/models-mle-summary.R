@@ -17,7 +17,8 @@
 #' @param object A fit.
 #' @param newdata A data frame or, for a fit from a matrix, a matrix with the same columns.
 #' @param type,se.fit,dispersion,terms,na.action As in [predict.glm()].
-#' @param offset The offset of `newdata`, for a fit from a matrix that had one.
+#' @param offset The offset of `newdata`, where the fit's own cannot be computed from that: in a fit
+#'   from a matrix, or after `offset = train$exposure`.
 #' @param parm The names or positions of coefficients. The default is all.
 #' @param level The confidence level.
 #' @param ... Not used.

@@ -1,12 +1,15 @@
-gpubase_condition <- function(kind, type, ...) {
+gpubase_condition <- function(kind, type, message, frame) {
   structure(
-    list(message = paste0(...), call = NULL),
+    list(message = message, call = users_call(frame)),
     class = c(paste0("gpubase_", kind, "_", type), paste0("gpubase_", type), type, "condition")
   )
 }
 
+# The C++ code calls this and warn_gpubase() as if from the top level, so both start from the frame
+# before their own, and not from their parent.
 stop_gpubase <- function(kind, ...) {
-  stop(gpubase_condition(kind, "error", ...))
+  frame <- sys.nframe() - 1
+  stop(gpubase_condition(kind, "error", paste0(...), frame))
 }
 
 stop_input <- function(...) {
@@ -14,7 +17,8 @@ stop_input <- function(...) {
 }
 
 warn_gpubase <- function(kind, ...) {
-  warning(gpubase_condition(kind, "warning", ...))
+  frame <- sys.nframe() - 1
+  warning(gpubase_condition(kind, "warning", paste0(...), frame))
 }
 
 # Gives an error from base R's own checks our class, and says what it was about.
@@ -29,8 +33,12 @@ name_list <- function(names, most = 8) {
   if (length(names) > most) paste(shown, "and", length(names) - most, "more") else shown
 }
 
+thousands_mark <- function() {
+  if (identical(getOption("OutDec"), ",")) "." else ","
+}
+
 whole_number <- function(x) {
-  format(x, big.mark = ",", scientific = FALSE, trim = TRUE)
+  format(x, big.mark = thousands_mark(), scientific = FALSE, trim = TRUE)
 }
 
 describe_value <- function(x) {

@@ -77,7 +77,8 @@ print.gpu_profile <- function(x, ...) {
 }
 
 three_digits <- function(x) {
-  ifelse(is.finite(x), trimws(formatC(signif(x, 3), 3, format = "fg", big.mark = ",")), "")
+  shown <- formatC(signif(x, 3), 3, format = "fg", big.mark = thousands_mark())
+  ifelse(is.finite(x), trimws(shown), "")
 }
 
 profile_totals <- function(rows) {

@@ -108,6 +108,14 @@ build_kernel <- function(kernel, device) {
   if (any(tokens$text == "#" & shifted(tokens$text, 1) == "include")) {
     stop_input("`source` cannot have `#include`. Put the file's text in front of it.")
   }
+  # Some compilers take these and others do not, and drivers then lose the kernel.
+  odd <- grep(r"{^[^"']*([$]|[^\x00-\x7F])}", tokens$text, perl = TRUE, value = TRUE)
+  if (length(odd) > 0) {
+    stop_input(
+      "A name in `source` can have only ASCII letters, digits and `_`, but there is ",
+      name_list(unique(odd)), "."
+    )
+  }
   compile <- function(signature) {
     text <- (if (startsWith(device, "cuda")) cuda_source else opencl_source)(tokens, signature)
     with_users_line_numbers(text$lines, cpp_build_kernel(

@@ -521,6 +521,27 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_fingerprint
+std::vector<double> cpp_fingerprint(SEXP x, double step);
+RcppExport SEXP _gpubase_cpp_fingerprint(SEXP xSEXP, SEXP stepSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< double >::type step(stepSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_fingerprint(x, step));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_duplicate
+SEXP cpp_duplicate(SEXP x);
+RcppExport SEXP _gpubase_cpp_duplicate(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_duplicate(x));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_logit_data
 SEXP cpp_logit_data(SEXP source, bool intercept, SEXP device_id, bool must_stay);
 RcppExport SEXP _gpubase_cpp_logit_data(SEXP sourceSEXP, SEXP interceptSEXP, SEXP device_idSEXP, SEXP must_staySEXP) {
@@ -825,6 +846,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_sparse_replace_missing", (DL_FUNC) &_gpubase_cpp_sparse_replace_missing, 2},
     {"_gpubase_cpp_sparse_multiply", (DL_FUNC) &_gpubase_cpp_sparse_multiply, 6},
     {"_gpubase_cpp_sparse_solve", (DL_FUNC) &_gpubase_cpp_sparse_solve, 5},
+    {"_gpubase_cpp_fingerprint", (DL_FUNC) &_gpubase_cpp_fingerprint, 2},
+    {"_gpubase_cpp_duplicate", (DL_FUNC) &_gpubase_cpp_duplicate, 1},
     {"_gpubase_cpp_logit_data", (DL_FUNC) &_gpubase_cpp_logit_data, 4},
     {"_gpubase_cpp_logit_sparse_data", (DL_FUNC) &_gpubase_cpp_logit_sparse_data, 4},
     {"_gpubase_cpp_logit_rows", (DL_FUNC) &_gpubase_cpp_logit_rows, 2},

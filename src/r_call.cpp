@@ -37,7 +37,12 @@ class Pause {
   ~Pause() { is_paused = false; }
 };
 
+// Only R code makes garbage, so one full collection serves the rest of a call.
+bool has_collected = false;
+
 void collect(bool full) {
+  if (has_collected) return;
+  has_collected = full;
   const Pause pause;
   const Rcpp::Function gc("gc", R_BaseEnv);
   gc(false, false, full);
@@ -98,6 +103,7 @@ void begin_call() {
         "gpubase cannot be called from a finalizer or handler that interrupts its own work.");
   }
   first_poll = 0;
+  has_collected = false;
   static SEXP threads = Rf_install("gpubase.threads");
   static SEXP memory_limit = Rf_install("gpubase.memory_limit");
   constexpr double kNoLimit = 0x1p62;

@@ -28,15 +28,20 @@ std::vector<int> from_one(const std::vector<Size>& indices) {
 
 Rcpp::List describe(const Rcpp::XPtr<LogitData>& data) {
   Doubles means;
-  for (const ColumnRange& range : data->ranges()) means.push_back(range.mean);
+  Doubles sizes;
+  for (const ColumnRange& range : data->ranges()) {
+    means.push_back(range.mean);
+    sizes.push_back(std::max(-range.least, range.greatest));
+  }
   const ResponseTotals& totals = data->totals();
-  return Rcpp::List::create(
-      Named("handle") = data, Named("rows") = totals.rows,
-      Named("added_intercept") = data->added_intercept(),
-      Named("ones") = static_cast<int>(data->ones() + 1), Named("means") = means,
-      Named("weight") = totals.weight, Named("successes") = totals.successes,
-      Named("saturated") = totals.saturated, Named("weighted_rows") = totals.weighted_rows,
-      Named("fractional_successes") = totals.fractional_successes);
+  return Rcpp::List::create(Named("handle") = data, Named("rows") = totals.rows,
+                            Named("added_intercept") = data->added_intercept(),
+                            Named("ones") = static_cast<int>(data->ones() + 1),
+                            Named("means") = means, Named("sizes") = sizes,
+                            Named("weight") = totals.weight, Named("successes") = totals.successes,
+                            Named("saturated") = totals.saturated,
+                            Named("weighted_rows") = totals.weighted_rows,
+                            Named("fractional_successes") = totals.fractional_successes);
 }
 
 // Rows on a cluster's workers, behind the R function that asks them.

@@ -52,7 +52,8 @@ work <- function() {
     internal$cpp_sparse_replace_missing(s, FALSE) %*% 1:4,
     internal$cpp_logit_answer(rows, survey),
     internal$cpp_mean_ess(as.vector(x), 2), internal$cpp_logit_release_rows(rows),
-    unserialize(serialize(kernel, NULL))(1:2, 3), internal$cpp_default_threads()
+    unserialize(serialize(kernel, NULL))(1:2, 3), internal$cpp_default_threads(),
+    internal$cpp_duplicate(list(x))
   )
   lapply(results, internal$to_host)
 }

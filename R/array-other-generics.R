@@ -1,0 +1,61 @@
+# Methods for the generics of other packages, which are added when those load.
+
+# For the generic that `package` sees, and so never for a mask.
+add_method <- function(generic, method, package = "stats", class = "gpu_array") {
+  registerS3method(generic, class, method, new.env(parent = asNamespace(package)))
+}
+
+when_loaded <- function(package, action) {
+  setHook(packageEvent(package, "onLoad"), function(...) action())
+  if (isNamespaceLoaded(package)) action()
+}
+
+# Matrix's generics hide our masks when it is attached later.
+add_matrix_methods <- function() {
+  # Our namespace is locked by now, and the methods' tables need a home.
+  home <- list2env(list(.packageName = "gpubase"), parent = environment(masked))
+  for (name in intersect(mask_names, getNamespaceExports("Matrix"))) {
+    generic <- getExportedValue("Matrix", name)
+    if (is.primitive(generic)) generic <- methods::getGeneric(name)
+    if (!methods::is(generic, "genericFunction")) next
+    for (signature in matrix_signatures(name)) {
+      setMethod(generic, signature, matrix_method(name, generic), where = home)
+    }
+  }
+  # Matrix has methods for any object beside its own, which would be as near as ours.
+  for (signature in beside_matrix) {
+    setMethod("%*%", signature, function(x, y) gpu_gemm(x, y), where = home)
+    for (name in binary_operators) setMethod(name, signature, sparse_operator(name), where = home)
+  }
+}
+
+beside_matrix <- list(c("gpu_sparse", "Matrix"), c("Matrix", "gpu_sparse"))
+
+matrix_signatures <- function(name) {
+  if (name %in% c("crossprod", "tcrossprod", "solve")) {
+    c(either_side, sparse_operands, beside_matrix)
+  } else {
+    c("gpu_array", if (grepl("^(row|col|diag|norm)", name)) "gpu_sparse")
+  }
+}
+
+# A function with the generic's arguments that passes those that were given on to our version.
+matrix_method <- function(name, generic) {
+  force(name)
+  method <- function() forward_given(name, sys.function(), environment())
+  formals(method) <- formals(generic)
+  method
+}
+
+forward_given <- function(name, method, frame) {
+  arguments <- setdiff(names(formals(method)), "...")
+  given <- Filter(function(argument) !eval(call("missing", as.name(argument)), frame), arguments)
+  dots <- if ("..." %in% names(formals(method))) quote(...)
+  ours <- if (name == "solve") device_solve else get(name, environment(masked))
+  eval(as.call(c(ours, sapply(given, as.name, simplify = FALSE), dots)), frame)
+}
+
+add_posterior_methods <- function() {
+  add_method("var", array_var, "posterior")
+  add_method("sd", array_sd, "posterior")
+}

@@ -1,0 +1,48 @@
+# A fit refers to its data without copying them. R itself never changes a shared vector, but
+# data.table's set functions and other compiled code do, so a fit checks before it reads its rows.
+
+# Reading all of a large matrix would add a third to the time of a fit. Its sample shows rows that
+# have moved, and its column means, which the fit finds anyway, show any other change.
+most_sampled <- 4096
+
+fingerprints <- function(kept) {
+  columns <- Filter(
+    function(x) typeof(x) %in% c("double", "integer", "logical", "character") && !isS4(x),
+    as.list(kept[["model"]] %||% kept[["inputs"]])
+  )
+  Map(columns, names(columns), f = function(x, name) {
+    is_sampled <- is.null(kept[["model"]]) && name == "x" && NCOL(x) > 1
+    step <- if (is_sampled) 2 * (length(x) %/% (2 * most_sampled)) + 1 else 1
+    cpp_fingerprint(if (is.character(x)) enc2utf8(x) else x, step)
+  })
+}
+
+# What check_unchanged() needs of a model and of its data on the device.
+describe_rows <- function(model, data) {
+  x <- model$kept$inputs$x
+  is_stored <- seq_along(data$means) > data$added_intercept
+  list(
+    fingerprints = fingerprints(model$kept),
+    columns = if (is.matrix(x) && !isS4(x)) lapply(data[c("means", "sizes")], `[`, is_stored)
+  )
+}
+
+check_unchanged <- function(fit) {
+  known <- fit[["row_checks"]]
+  if (is.null(known)) {
+    return(invisible())
+  }
+  now <- fingerprints(unclass(fit))[names(known$fingerprints)]
+  differs <- function(old, new) !isTRUE(abs(new[1] - old[[1]]) <= 1e-13 * old[[2]])
+  changed <- names(Filter(isTRUE, Map(differs, known$fingerprints, now)))
+  if (!is.null(known$columns)) {
+    gaps <- abs(base::colMeans(fit$inputs$x) - known$columns$means)
+    if (!isTRUE(all(gaps <= 1e-11 * known$columns$sizes))) changed <- union(changed, "x")
+  }
+  if (length(changed) > 0) {
+    stop_input(
+      "The fit's data have been changed in place, as by data.table's `set()` or `setorder()`: see ",
+      name_list(changed), ". Fit the model again, to a `copy()` if the data will change."
+    )
+  }
+}
