@@ -35,8 +35,10 @@ NULL
 #' @export
 ifelse <- function(test, yes, no, ...) {
   if (!missing(test) &&
-    (isS4(test) || !is.logical(test) || any(test, na.rm = TRUE) && isS4(yes) ||
-      !all(test, na.rm = TRUE) && isS4(no)) && chooses_array(test, yes, no)) {
+    (isS4(test) || (is.logical(test) || is.numeric(test)) &&
+      (any(as.logical(test), na.rm = TRUE) && isS4(yes) ||
+        !all(as.logical(test), na.rm = TRUE) && isS4(no))) &&
+    chooses_array(test, yes, no)) {
     array_ifelse(test, yes, no, ...)
   } else {
     UseMethod("masked", ways$ifelse)

@@ -15,7 +15,7 @@ as_formula <- function(formula, caller) {
   formula
 }
 
-# The bars that are terms themselves, and not inpart a function's call.
+# The bars that are terms themselves, and not inside a function's call.
 group_terms <- function(part) {
   operator <- if (is.call(part)) deparse1(part[[1]]) else ""
   if (operator %in% c("|", "||")) {

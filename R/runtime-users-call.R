@@ -51,5 +51,8 @@ as_written <- function(frame) {
   if (identical(as.list(before)[-1], as.list(sys.call(frame))[-1])) {
     return(before)
   }
-  as.call(c(as.name(generic), as.list(sys.call(frame))[-1]))
+  # The Summary group and do.call() put values into the call, which may be vast.
+  arguments <- as.list(sys.call(frame))[-1]
+  has_values <- any(vapply(arguments, isS4, NA))
+  as.call(c(as.name(generic), if (has_values) quote(...) else arguments))
 }

@@ -2,7 +2,7 @@
 # The steps that `tools/check --full` adds: other toolchains, sanitizers and small devices.
 
 # shellcheck disable=SC2034 # tools/check uses it.
-further_steps=(cran restricted windows clang address threads torture small oclgrind new_r)
+further_steps=(cran restricted windows clang address threads torture small oclgrind intel new_r)
 
 # usage: install_into LIBRARY [MAKEVARS_LINE ...]    builds the tarball's package in another way
 install_into() {
@@ -10,15 +10,6 @@ install_into() {
   printf '%s\n' "include $root/tools/check.mk" "${@:2}" >"$work/$1.mk"
   R_MAKEVARS_USER=$work/$1.mk R CMD INSTALL --no-docs --no-test-load -l "$work/$1" \
     "$work"/gpubase_*.tar.gz >"$work/$1.log" 2>&1 || { cat "$work/$1.log" && false; }
-}
-
-# usage: run_tests DEVICES [FILTER]
-run_tests() {
-  rm -rf "$work/tests"
-  mkdir "$work/tests"
-  cp -r DESCRIPTION tests "$work/tests"
-  (cd "$work/tests/tests" && NOT_CRAN=true GPUBASE_TEST_DEVICES=$1 FILTER=${2:-.} Rscript \
-    -e 'testthat::test_check("gpubase", filter = Sys.getenv("FILTER"))')
 }
 
 # With R's own compiler flags. Checks that need the network are off.
@@ -93,8 +84,13 @@ step_oclgrind() {
   [[ -f $work/oclgrind.log ]] && ! grep . "$work/oclgrind.log"
 }
 
+step_intel() {
+  local prefix=${GPUBASE_INTEL_OPENCL:-$work/intel}
+  [[ -d $prefix ]] || micromamba create -qy -p "$prefix" -c conda-forge intel-opencl-rt
+  OCL_ICD_VENDORS=$prefix/lib/intel-ocl-cpu/libintelocl.so run_tests opencl:0
+}
+
 step_new_r() {
-  command -v micromamba >/dev/null || { echo "This step needs micromamba." && false; }
   local prefix=${GPUBASE_NEW_R:-$work/new-r}
   [[ -d $prefix ]] || micromamba create -qy -p "$prefix" -c conda-forge \
     r-{base,bayesplot,broom,callr,cli,data.table,emmeans,generics,loo,mass,matrix,posterior} \

@@ -1,16 +1,34 @@
-# What evaluating `code` gives: its value on the host or "error", and whether it warned.
-outcome_of <- function(code, inputs, enclosure, condition) {
-  warned <- FALSE
-  value <- withCallingHandlers(
-    tryCatch(to_host(eval(code, inputs, enclosure)), error = function(error) {
-      if (inherits(error, paste0(condition, "error"))) "error" else conditionMessage(error)
-    }),
+# What evaluating `code` gives: its value on the host or the error's message, and its warnings.
+outcome_of <- function(code, inputs, enclosure, error_class) {
+  outcome <- list(value = NULL, error = character(), warnings = character())
+  withCallingHandlers(
+    tryCatch(outcome["value"] <- list(comparable(to_host(eval(code, inputs, enclosure)))),
+      error = function(error) {
+        outcome$error <<- if (inherits(error, error_class)) conditionMessage(error) else "unclassed"
+      }
+    ),
     warning = function(warning) {
-      warned <<- TRUE
+      outcome$warnings <<- union(outcome$warnings, conditionMessage(warning))
       invokeRestart("muffleWarning")
     }
   )
-  list(value = value, warned = warned)
+  outcome
+}
+
+# Where we word a condition differently, a pattern for R's message names one for ours.
+rewordings <- c(
+  "^$" = "^$"
+)
+
+# Each of R's messages must have its like among ours, and each of ours among R's.
+are_same_conditions <- function(ours, theirs) {
+  is_like <- function(our, their) {
+    patterns <- rewordings[vapply(names(rewordings), grepl, NA, their)]
+    grepl(their, our, fixed = TRUE) || any(vapply(patterns, grepl, NA, our))
+  }
+  alike <- matrix(FALSE, length(ours), length(theirs))
+  alike[] <- as.logical(mapply(is_like, ours[row(alike)], theirs[col(alike)]))
+  all(rowSums(alike) > 0, colSums(alike) > 0)
 }
 
 # R leaves open whether arithmetic on NA gives NA or NaN. The order of attributes means nothing.
@@ -46,10 +64,11 @@ expect_as_in_r <- function(code, ..., resident = NULL, tolerance = 1e-13, floor 
     mget(c("head", "tail"), asNamespace("utils")), parent = asNamespace("stats")
   )
   for (call in calls) {
-    expected <- lapply(outcome_of(call, inputs, base_only, ""), comparable)
-    actual <- lapply(outcome_of(call, there, environment(to_host), "gpubase_"), comparable)
+    expected <- outcome_of(call, inputs, base_only, "error")
+    actual <- outcome_of(call, there, environment(to_host), "gpubase_error")
     is_right <- are_close(actual$value, expected$value, structure(tolerance, floor = floor)) &&
-      (actual$warned == expected$warned || identical(expected$value, "error"))
+      are_same_conditions(actual$error, expected$error) &&
+      (length(expected$error) > 0 || are_same_conditions(actual$warnings, expected$warnings))
     testthat::expect(
       is_right, if (is_right) "" else describe_difference(call, inputs, actual, expected)
     )

@@ -1,11 +1,11 @@
 # GPUBASE_TEST_DEVICES lists the devices that must be present; without it, all that are.
-test_devices <- function() {
+test_devices <- function(doubles = TRUE) {
   required <- strsplit(Sys.getenv("GPUBASE_TEST_DEVICES"), ",", fixed = TRUE)[[1]]
   if (length(required) > 0) {
     return(required)
   }
   all <- gpu_devices()
-  all$id[all$double]
+  all$id[all$double | !doubles]
 }
 
 driver_devices <- function() {
@@ -15,6 +15,9 @@ driver_devices <- function() {
 # Runs `code` as one test for each device, with that as the default and `device` as its id.
 test_on_devices <- function(description, code, devices = test_devices()) {
   code <- substitute(code)
+  if (length(devices) == 0) testthat::test_that(description, {
+    testthat::skip("no device of this kind")
+  })
   for (device in devices) {
     old <- gpu_device(device)
     set.seed(1)

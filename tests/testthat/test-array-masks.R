@@ -62,8 +62,76 @@ test_that("Matrix and posterior work beside gpubase, attached before or after it
   }
 })
 
-test_that("attaching the package prints nothing", {
-  expect_length(callr::r(function() capture.output(library(gpubase), type = "message")), 0)
+test_that("attaching the package says in one line that it masks functions", {
+  said <- callr::r(function() capture.output(library(gpubase), type = "message"))
+  expect_length(said, 1)
+  expect_match(said, "masks 30 functions")
+})
+
+test_that("a call goes on as it came, from the caller's frame", {
+  use_masks <- function(prefix) {
+    mask <- function(name) if (prefix == "") get(name) else getExportedValue(prefix, name)
+    solve.local_class <- function(a, b, ...) list(missing(b), ...) # nolint: object_name_linter.
+    x <- matrix(c(4, 1, 1, 3), 2, dimnames = list(1:2, 1:2))
+    count <- 0
+    list(
+      mask("solve")(structure(1, class = "local_class"), extra = 2),
+      mask("diag")(x, names = FALSE), mask("drop")(count <- count + 1), count,
+      tryCatch(mask("sd")(1:3, wrong = 1), error = conditionMessage)
+    )
+  }
+  expected <- list(list(TRUE, extra = 2), c(4, 3), 1, 1, "unused argument (wrong = 1)")
+  for (prefix in c("", "gpubase")) expect_identical(in_new_r(use_masks, prefix), expected)
+})
+
+test_that("the examples of all masked functions print the same with and without gpubase", {
+  skip_on_cran()
+  skip_if(!nzchar(system.file("help", package = "stats")), "R's help pages are not installed")
+  run_examples <- function(topics, is_attached) {
+    if (is_attached) library(gpubase)
+    pdf(NULL)
+    lapply(topics, function(topic) {
+      code <- example(topic, c("base", "stats"), character.only = TRUE, give.lines = TRUE)
+      set.seed(1)
+      said <- capture.output(source(exprs = parse(text = code), local = new.env(), print.eval = TRUE))
+      c(length(code), grep("^ *[0-9.]+ +[0-9.]+ +[0-9.]+ *$|elapsed", said, invert = TRUE, value = TRUE))
+    })
+  }
+  environment(run_examples) <- globalenv()
+  expected <- callr::r(run_examples, list(mask_names, FALSE))
+  expect_gt(length(unlist(expected)), 500)
+  expect_identical(callr::r(run_examples, list(mask_names, TRUE)), expected)
+})
+
+test_that("SparseM, pROC and proxy work beside gpubase, attached before or after it", {
+  x <- matrix(c(4, 1, 1, 3), 2)
+  ours <- alist(
+    backsolve(chol(g), 1:2), forwardsolve(g, g), solve(g), solve(x, g), diag(g), norm(g), t(g),
+    det(g), var(g), cov(g, g), dist(g), as.matrix(g), g %*% g, chol2inv(g)
+  )
+  theirs <- list(
+    SparseM = alist(
+      backsolve(chol(as.matrix.csr(x)), 1:2, twice = FALSE), solve(as.matrix.csr(x), 1:2),
+      diag(as.matrix.csr(x)), norm(as.matrix.csr(x))
+    ),
+    pROC = alist(var(roc(c(0, 0, 1, 1, 0), c(1, 3, 2, 5, 0), quiet = TRUE)), var(x), cov(x, x)),
+    proxy = alist(dist(x, x, method = "cosine"), dist(x, by_rows = FALSE))
+  )
+  run <- function(packages, calls, x) {
+    for (package in packages) suppressMessages(library(package, character.only = TRUE))
+    g <- if ("gpubase" %in% packages) gpu_array(x, device = "cpu") else x
+    lapply(calls, function(call) as.vector(eval(call)))
+  }
+  environment(run) <- globalenv()
+  for (other in names(theirs)) {
+    skip_if_not_installed(other)
+    expected <- c(
+      callr::r(run, list(NULL, ours, x)), callr::r(run, list(other, theirs[[other]], x))
+    )
+    for (packages in list(c("gpubase", other), c(other, "gpubase"))) {
+      expect_equal(callr::r(run, list(packages, c(ours, theirs[[other]]), x)), expected)
+    }
+  }
 })
 
 test_that("what is not supported says so, and copies nothing", {

@@ -117,6 +117,7 @@ test_that("factorisations are right without a vendor's library or a tuned BLAS",
       s <- gpu_array(s, device = device)
       lapply(list(chol(s), solve(s[600:1, ])), as.matrix)
     })
-  }, s, grep("opencl", test_devices(), value = TRUE, invert = TRUE), env = env)
+  }, s, union("cpu", grep("cuda", test_devices(), value = TRUE)), env = env)
+  expect_gt(length(results), 0)
   for (result in results) expect_equal(result, list(chol(s), solve(s[600:1, ])), tolerance = 1e-12)
 })

@@ -54,3 +54,27 @@ test_on_devices("finalizers that use gpubase get errors, and disturb nothing", {
   gc()
   expect_match(as.character(seen), "from a finalizer|^3$")
 })
+
+test_on_devices("a loop that replaces its array holds only a few of them", {
+  x <- gpu_array(numeric(1e7))
+  before <- memory_in_use(device)
+  cpp_memory(device, TRUE)
+  for (i in 1:60) x <- gpu_eval(x * 0.5 + 1)
+  expect_lt(cpp_memory(device, FALSE)[["peak"]] - before, 8 * 80e6)
+  expect_identical(range(x), c(2, 2))
+})
+
+test_on_devices("a fit under a tight limit does not collect for each of its pieces", {
+  data <- simulate_logit(20000, 20)
+  withr::local_options(gpubase.memory_limit = memory_in_use(device) + 2e5)
+  collections <- 0
+  count_next <- function(...) {
+    collections <<- collections + 1
+    if (collections < 50) reg.finalizer(new.env(), count_next)
+  }
+  count_next()
+  fit <- gpu_logit_fit(as.matrix(data[-1]), data$y)
+  expect_lt(collections, 20)
+  collections <- Inf
+  expect_equal(coef(fit), coef(glm(y ~ ., binomial, data)))
+})
