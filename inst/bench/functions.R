@@ -1,4 +1,4 @@
-# The four functions at full size on the card, beside the peers' times in the same folder.
+# gpu_benchmark()'s work at full size on the card, beside the peers' times in the same folder.
 library(gpubase)
 folder <- commandArgs(TRUE)[[1]]
 devices <- c("cuda:0", "opencl:0")

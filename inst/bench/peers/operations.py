@@ -1,61 +1,61 @@
-"""CuPy and PyTorch on the resident work of operations.R. Writes CSV."""
+"""The peers on the resident work of operations.R. Writes CSV."""
 
-from types import ModuleType
-from typing import Any
+import math
 
-import cupy as cp
-import torch
+import numpy as np
+from libraries import LIBRARIES, Array, Function, Library, free_memory
 from timing import report, start_table
 
-Array = Any
-PEERS: dict[str, ModuleType] = {"cupy": cp, "torch": torch}
+POOL = np.random.default_rng(1).random(2 * 10**8)
 
 
-def uniform(peer: str, *shape: int) -> Array:
-    values = cp.random.default_rng().random(shape)
-    return values if peer == "cupy" else torch.as_tensor(values, device="cuda")
+def uniform(library: Library, *shape: int, start: int = 0) -> Array:
+    return library.upload(POOL[start : start + math.prod(shape)].reshape(shape))
 
 
-def fused(peer: str, xp: ModuleType, count: int) -> None:
-    x, y = uniform(peer, count), uniform(peer, count)
-    report("fused", f"{count:,}", peer, "resident", lambda: float((xp.exp(-((x - y) ** 2) / 2) * y + 1).sum()))
+def time_each(library: Library, size: str, functions: dict[str, Function], *arrays: Array) -> None:
+    for work, function in functions.items():
+        compiled = library.compile(function)
+        report(work, size, library.name, "resident", lambda: compiled(*arrays))
 
 
-def streams(peer: str, rows: int, columns: int) -> None:
+def fused(library: Library, count: int) -> None:
+    x, y = uniform(library, count), uniform(library, count, start=count)
+    compiled = library.compile(lambda x, y: (library.xp.exp(-((x - y) ** 2) / 2) * y + 1).sum())
+    report("fused", f"{count:,}", library.name, "resident", lambda: float(compiled(x, y)))
+
+
+def streams(library: Library, rows: int, columns: int) -> None:
     # The peers store by rows, so their transpose has the layout of R's matrix.
-    x, y = uniform(peer, columns, rows), uniform(peer, columns, rows)
-    calls = {
-        "x + y": lambda: x + y,
-        "t": lambda: cp.ascontiguousarray(x.T) if peer == "cupy" else x.T.contiguous(),
-        "rowSums": lambda: x.sum(0),
-        "colSums": lambda: x.sum(1),
-        "cumsum": lambda: x.reshape(-1).cumsum(0),
+    x, y = uniform(library, columns, rows), uniform(library, columns, rows, start=rows * columns)
+    functions = {
+        "x + y": lambda x, y: x + y,
+        "t": lambda x, _: x.T.contiguous() if library.name.startswith("torch") else x.T.reshape(-1),
+        "rowSums": lambda x, _: x.sum(0),
+        "colSums": lambda x, _: x.sum(1),
+        "cumsum": lambda x, _: x.reshape(-1).cumsum(0),
     }
-    for work, call in calls.items():
-        report(work, f"{rows:,} x {columns:,}", peer, "resident", call)
+    time_each(library, f"{rows:,} x {columns:,}", functions, x, y)
 
 
-def linear_algebra(peer: str, xp: ModuleType, order: int) -> None:
-    x, b = uniform(peer, order, order) - 0.5, uniform(peer, order)
-    definite = x @ x.T
-    calls = {
-        "crossprod": lambda: x @ x.T,
-        "chol": lambda: xp.linalg.cholesky(definite),
-        "solve": lambda: xp.linalg.solve(x, b),
-        "inverse": lambda: xp.linalg.inv(x),
+def linear_algebra(library: Library, order: int) -> None:
+    x, linalg = uniform(library, order, order) - 0.5, library.xp.linalg
+    functions = {
+        "crossprod": lambda x, b, definite: x @ x.T,
+        "chol": lambda x, b, definite: linalg.cholesky(definite),
+        "solve": lambda x, b, definite: linalg.solve(x, b),
+        "inverse": lambda x, b, definite: linalg.inv(x),
     }
-    for work, call in calls.items():
-        report(work, f"{order:,} x {order:,}", peer, "resident", call)
-    data = uniform(peer, 2000, 100_000)
-    report("cor", "100,000 x 2,000", peer, "resident", lambda: xp.corrcoef(data))
+    time_each(library, f"{order:,} x {order:,}", functions, x, uniform(library, order), x @ x.T)
+    time_each(library, "100,000 x 2,000", {"cor": library.xp.corrcoef}, uniform(library, 2000, 100_000))
 
 
 if __name__ == "__main__":
     start_table()
-    for name, module in PEERS.items():
-        fused(name, module, 10**6)
-        fused(name, module, 10**8)
+    for peer in LIBRARIES:
+        fused(peer, 10**6)
+        fused(peer, 10**8)
         for sides in ((10**7, 10), (10, 10**7), (10**4, 10**4)):
-            streams(name, *sides)
-        linear_algebra(name, module, 8000)
-        cp.get_default_memory_pool().free_all_blocks()
+            streams(peer, *sides)
+        linear_algebra(peer, 8000)
+        free_memory()

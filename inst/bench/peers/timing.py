@@ -20,8 +20,10 @@ def report(work: str, size: str, peer: str, data: str, call: Callable[[], object
     while True:
         start = time.perf_counter()
         result = call()
-        # A number on the host has been waited for already.
-        if not isinstance(result, float):
+        # JAX may not have queued its work yet. A number on the host has been waited for already.
+        if hasattr(result, "block_until_ready"):
+            result.block_until_ready()
+        elif not isinstance(result, float):
             cp.cuda.runtime.deviceSynchronize()
         times.append(time.perf_counter() - start)
         del result
