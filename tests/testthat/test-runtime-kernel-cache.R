@@ -3,8 +3,10 @@ test_on_devices("cached kernels are reused or rebuilt", devices = driver_devices
   sum_in_new_r <- function(cache) {
     env <- c(R_USER_CACHE_DIR = cache, GPUBASE_DEVICE = device)
     expect_identical(in_new_r(function() gpu_sum(c(1, 2)), env = env), 3)
-    file.info(dir(cache, recursive = TRUE, full.names = TRUE))[c("size", "mtime")]
+    file.info(dir(cache, "[.]kernel$", recursive = TRUE, full.names = TRUE))[c("size", "mtime")]
   }
+  # Those of the self-test go.
+  unlink(rownames(sum_in_new_r(cache)))
   first <- sum_in_new_r(cache)
   expect_identical(nrow(first), 1L)
   expect_identical(sum_in_new_r(cache), first)

@@ -236,3 +236,7 @@ test_kernels("R survives a fault on a GPU", {
   expect_length(outcome$messages, 3)
   expect_equal(outcome$on_cpu, 6)
 })
+
+test_kernels("a name that C does not allow is the user's mistake, not the device's", {
+  expect_input_error(gpu_kernel("__kernel void a$b(__global int* x) {}"), "a$b")
+})
