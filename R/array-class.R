@@ -79,7 +79,7 @@ element_type <- function(x) {
 }
 
 warn_beyond_integers <- function(x) {
-  if (max(0, x, na.rm = TRUE) >= 2^31 || min(0, x, na.rm = TRUE) <= -2^31) {
+  if (max(x, 0, na.rm = TRUE) >= 2^31 || min(x, 0, na.rm = TRUE) <= -2^31) {
     warn_gpubase("input", "NAs introduced by coercion to integer range")
   }
 }

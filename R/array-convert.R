@@ -70,6 +70,7 @@ as.logical.gpu_array <- function(x, ...) {
 #' @export
 as.raw.gpu_array <- function(x) {
   if (x@type != "raw" && !isTRUE(all(x > -1 & x < 256))) {
+    warn_beyond_integers(x)
     warn_gpubase("input", "out-of-range values treated as 0 in coercion to raw")
   }
   as_type(x, "raw")

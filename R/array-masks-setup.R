@@ -27,7 +27,21 @@ function_behind <- function(name, from) {
 
 set_masked <- function(from) {
   for (name in mask_names) {
-    registerS3method("masked", name, function_behind(name, from), environment(masked))
+    behind <- function_behind(name, from)
+    if (name == "dist") behind <- with_own_call(behind)
+    registerS3method("masked", name, behind, environment(masked))
+  }
+}
+
+# A distance matrix records its call, which has the method's name by now.
+with_own_call <- function(distances) {
+  force(distances)
+  function(...) {
+    result <- distances(...)
+    if (is.call(attr(result, "call"))) {
+      attr(result, "call") <- match.call(distances, sys.call(-1), envir = parent.frame())
+    }
+    result
   }
 }
 

@@ -17,12 +17,7 @@ formula_design <- function(fit, newdata, offset, action) {
   variables <- as.list(attr(terms, "predvars") %||% attr(terms, "variables"))[-1]
   is_offset <- seq_along(variables) %in% attr(terms, "offset")
   follows <- vapply(variables, follows_newdata, NA, fit, newdata)
-  if (!all(follows | is_offset)) {
-    warn_gpubase(
-      "input", name_list(vapply(variables[!follows & !is_offset], deparse1, "")),
-      " is not taken from `newdata`, and may still have the values of the fit's own rows."
-    )
-  }
+  foreign <- vapply(variables[!follows & !is_offset], deparse1, "")
   offsets <- c(variables[is_offset], fit$call$offset)
   is_stale <- !vapply(offsets, follows_newdata, NA, fit, newdata)
   if (!is.null(offset) && !any(is_stale)) {
@@ -42,6 +37,12 @@ formula_design <- function(fit, newdata, offset, action) {
   request <- quote(model.frame(terms, newdata, na.action = action, xlev = fit$xlevels))
   request$offset <- total
   frame <- eval(request)
+  if (length(foreign) > 0) {
+    warn_gpubase(
+      "input", name_list(foreign),
+      " is not taken from `newdata`, and may still have the values of the fit's own rows."
+    )
+  }
   .checkMFClasses(attr(terms, "dataClasses"), frame)
   x <- model_matrix_maker(fit$sparse)(terms, frame, fit$contrasts)
   list(x = x, offset = as.vector(frame[["(offset)"]]))

@@ -83,7 +83,10 @@ three_digits <- function(x) {
 
 profile_totals <- function(rows) {
   step <- paste(rows$device, rows$kind, rows$name)
-  sums <- rowsum(data.frame(calls = 1L, rows[c("duration", "bytes")]), step, reorder = FALSE)
+  # Work that is cut into pieces has its bytes on the first.
+  amounts <- data.frame(calls = 1L, rows[c("duration", "bytes")])
+  sums <- rowsum(amounts, step, reorder = FALSE, na.rm = TRUE)
+  sums$bytes[sums$bytes == 0] <- NA
   totals <- data.frame(
     rows[!duplicated(step), c("device", "kind", "name")],
     calls = sums$calls, ms = three_digits(1000 * sums$duration),

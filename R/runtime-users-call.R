@@ -47,9 +47,8 @@ as_written <- function(frame) {
   if (!is.character(generic)) {
     return(sys.call(frame))
   }
-  before <- if (frame > 1) sys.call(frame - 1)
-  if (identical(as.list(before)[-1], as.list(sys.call(frame))[-1])) {
-    return(before)
+  if (frame > 1 && identical(as.list(sys.call(frame - 1))[-1], as.list(sys.call(frame))[-1])) {
+    return(as_written(frame - 1))
   }
   # The Summary group and do.call() put values into the call, which may be vast.
   arguments <- as.list(sys.call(frame))[-1]

@@ -17,7 +17,13 @@ outcome_of <- function(code, inputs, enclosure, error_class) {
 
 # Where we word a condition differently, a pattern for R's message names one for ours.
 rewordings <- c(
-  "^$" = "^$"
+  "^non-conformable arguments" = "are non-conformable",
+  "^argument type.1.=" = "^`type` must be one of",
+  "^'lag' and 'differences'" = "^`(lag|differences)` must be",
+  "^Recycling array of length 1" = "^Recycling array of length 1",
+  "^invalid 'dims'" = "^`dims` must be",
+  "^more elements supplied" = "^`value` must be one value",
+  "^non-numeric argument|^operations are possible" = "[Rr]aw values|is not supported"
 )
 
 # Each of R's messages must have its like among ours, and each of ours among R's.

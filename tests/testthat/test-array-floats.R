@@ -52,7 +52,7 @@ test_in_floats("margins, transposes and subsets are right in tall and wide matri
       t(x)
       x[c(3, 1, 1), -1, drop = FALSE]
       x[x > 1]
-      `[<-`(x, 2, , 9)
+      `[<-`(x, 2, , value = 9)
       rbind(x, x)
       sweep(x, 2, colSums(x))
     })
@@ -88,7 +88,9 @@ test_in_floats("sparse products are right", {
 })
 
 test_in_floats("random floats are those of the CPU", {
-  draws <- function(draw, device) as.vector(draw(5001, seed = 7, type = "float", device = device))
+  draws <- function(draw, device) {
+    as.vector(withr::with_seed(7, draw(5001, type = "float", device = device)))
+  }
   expect_identical(draws(gpu_runif, device), draws(gpu_runif, "cpu"))
   expect_within(draws(gpu_rnorm, device), draws(gpu_rnorm, "cpu"), 1e-4)
 })

@@ -94,7 +94,8 @@ test_that("the examples of all masked functions print the same with and without 
       code <- example(topic, c("base", "stats"), character.only = TRUE, give.lines = TRUE)
       set.seed(1)
       said <- capture.output(source(exprs = parse(text = code), local = new.env(), print.eval = TRUE))
-      c(length(code), grep("^ *[0-9.]+ +[0-9.]+ +[0-9.]+ *$|elapsed", said, invert = TRUE, value = TRUE))
+      varies <- grepl("^ *[0-9.]+ +[0-9.]+ +[0-9.]+ *$|elapsed|<bytecode", said)
+      c(length(code), said[!varies])
     })
   }
   environment(run_examples) <- globalenv()

@@ -3,11 +3,11 @@ endless_work <- alist(
   mean = mean(gpu_runif(c(n, n))),
   sum = sum(gpu_runif(3 * n^2)),
   row_sums = gpu_eval(rowSums(gpu_runif(c(n, n)))),
-  column_sums = gpu_eval(colSums(gpu_runif(c(n^1.5, 9 * n^0.5)))),
+  column_sums = gpu_eval(colSums(gpu_runif(c(100 * n, n / 100)))),
   greatest = which.max(gpu_runif(n^2)),
   distances = sum(dist(gpu_runif(c(n / 250, n / 20)))),
   gather = sum(outer(gpu_runif(n), gpu_runif(n), "-")),
-  positions = which(gpu_runif(n^2 / 10) > 2)
+  search = any(gpu_runif(n^2) > 2)
 )
 
 interrupt_each <- function(calls) {

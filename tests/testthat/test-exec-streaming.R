@@ -140,7 +140,7 @@ test_on_devices("long work shows progress and can be interrupted", {
   skip_on_os("windows")
   for (devices in list(device, union(device, "cpu"))) {
     session <- callr::r_bg(stderr = "|", args = list(devices), function(devices) {
-      library(gpubase)
+      suppressPackageStartupMessages(library(gpubase))
       options(gpubase.progress = TRUE, cli.progress_show_after = 0)
       outcome <- tryCatch(gpu_sum(1:1e15, device = devices), interrupt = function(x) "stopped")
       list(

@@ -208,7 +208,7 @@ test_on_devices("an interrupt stops a long fit, which shows progress, and the de
   skip_on_cran()
   skip_on_os("windows")
   session <- callr::r_bg(stderr = "|", args = list(device), function(device) {
-    library(gpubase)
+    suppressPackageStartupMessages(library(gpubase))
     options(gpubase.progress = TRUE, cli.progress_show_after = 0)
     gpu_device(device)
     outcome <- tryCatch(

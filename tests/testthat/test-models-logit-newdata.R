@@ -16,7 +16,8 @@ test_that("weights and offsets from outside the data are asked for, and then use
   expect_input_error(rstantools::log_lik(fit, fresh, weights = fresh$w), "Give `offset =`")
   expect_input_error(rstantools::log_lik(fit, fresh, offset = fresh$o), "Give `weights =`")
   expect_input_error(rstantools::posterior_epred(fit, fresh), "Give `offset =`")
-  expect_input_error(rstantools::posterior_predict(fit, fresh, fresh$o), "Give `weights =`")
+  shares <- posterior_of(y / w ~ x, weights = train$w)
+  expect_input_error(rstantools::posterior_predict(shares, fresh), "Give `weights =`")
   given <- rstantools::log_lik(fit, fresh, offset = fresh$o, weights = fresh$w)
   expect_equal(given, densities(fresh), ignore_attr = TRUE)
   expect_equal(rstantools::posterior_linpred(fit, newdata = fresh, offset = fresh$o), eta(fresh),

@@ -127,9 +127,9 @@ test_on_devices("separation is named, also where glm() is silent", {
   separated(y >= 0 ~ 1, "only one class", data)
   large <- simulate_logit(30000, 2)
   separated(x1 + x2 > 0 ~ x1 + x2, "`x1`, `x2`", large)
-  separated(y ~ x1 + I(y == 1 & x2 > 3), "separated by `I\\(y == 1 & x2 > 3\\)TRUE`\\.", large)
+  separated(y ~ x1 + I(y == 1 & x2 > 3), "level `TRUE` of `I.y == 1 & x2 > 3.` has no", large)
   data$y[data$group == "c"] <- 1
-  quasi <- separated(y ~ dose + group, "separated by `groupc`\\.", data)
+  quasi <- separated(y ~ dose + group, "level `c` of `group` has no failures", data)
   rest <- glm(y ~ dose + group, binomial, data, subset = group != "c", control = tight)
   expect_equal(coef(quasi)[1:3], coef(rest), tolerance = 1e-6)
   expect_output(print(quasi), "separated")

@@ -38,6 +38,6 @@ test_that("a flat prior that leaves no posterior is an error", {
   expect_input_error(sampled_prior(am ~ wt + I(2 * wt), prior = flat), "identify `I(2 * wt)`")
   expect_input_error(
     sampled_prior(am ~ I(gear > 4), prior = flat, prior_intercept = gpu_prior(0, 1)),
-    "separated by `I(gear > 4)TRUE`"
+    "`TRUE` of `I(gear > 4)` has no failures"
   )
 })
