@@ -87,7 +87,9 @@ step_oclgrind() {
 step_intel() {
   local prefix=${GPUBASE_INTEL_OPENCL:-$work/intel}
   [[ -d $prefix ]] || micromamba create -qy -p "$prefix" -c conda-forge intel-opencl-rt
-  OCL_ICD_VENDORS=$prefix/lib/intel-ocl-cpu/libintelocl.so run_tests opencl:0
+  # It needs a newer C++ library than the one that R would load first.
+  LD_PRELOAD=$prefix/lib/libstdc++.so.6 OCL_ICD_VENDORS=$prefix/lib/intel-ocl-cpu/libintelocl.so \
+    run_tests opencl:0
 }
 
 step_new_r() {

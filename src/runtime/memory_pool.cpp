@@ -14,6 +14,10 @@ constexpr Size kSmallestBlock = 512;
 constexpr Size kClassesPerDoubling = 16;
 // A collection takes a millisecond or more: not worth asking for with less than this at stake.
 constexpr Size kLeastGarbage = 256 * kMiB;
+// A block of that size sets off a collection by itself, and so outlives it. A full collection for
+// each would take longer than a GPU's work on it, so several may pile up in a share of the device.
+constexpr Size kLargeBlocksLeft = 8;
+constexpr Size kLargeGarbageShare = 8;
 // Blocks of other sizes that stay cached when the pool has to grow.
 constexpr Size kKeptWhenGrowing = 64 * kMiB;
 // Bounds the search for a block.
@@ -86,6 +90,7 @@ void MemoryPool::empty() {
   const std::lock_guard<std::recursive_mutex> lock(mutex_);
   trim(0);
   use_.peak = use_.in_use;
+  large_block_ = 0;
 }
 
 void* MemoryPool::reuse(Size size) {
@@ -104,9 +109,12 @@ void* MemoryPool::reuse(Size size) {
 void* MemoryPool::reuse_after_collecting(Size size) {
   if (use_.in_use > 0) host().collect(false);
   alive_ = std::min(alive_, use_.in_use);
-  if (use_.in_use - alive_ > std::max(alive_, kLeastGarbage)) {
+  if (size >= kLeastGarbage) large_block_ = size;
+  const Size in_large = std::min(kLargeBlocksLeft * large_block_, capacity() / kLargeGarbageShare);
+  if (use_.in_use - alive_ > std::max({alive_, kLeastGarbage, in_large})) {
     host().collect(true);
     alive_ = use_.in_use;
+    large_block_ = 0;
   }
   const Size held = use_.in_use + size;
   const Size room = std::max<Size>(0, capacity() - held);

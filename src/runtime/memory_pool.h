@@ -76,6 +76,8 @@ class MemoryPool {
   Size collect_above_;
   // At most what the last full collection left.
   Size alive_ = 0;
+  // The size of the latest large block since then.
+  Size large_block_ = 0;
   std::vector<Buffer> cache_;  // oldest first
 };
 

@@ -5,7 +5,7 @@ endless_work <- alist(
   row_sums = gpu_eval(rowSums(gpu_runif(c(n, n)))),
   column_sums = gpu_eval(colSums(gpu_runif(c(100 * n, n / 100)))),
   greatest = which.max(gpu_runif(n^2)),
-  distances = sum(dist(gpu_runif(c(n / 250, n / 20)))),
+  distances = sum(dist(gpu_runif(c(n / 250, n / 40)))),
   gather = sum(outer(gpu_runif(n), gpu_runif(n), "-")),
   search = any(gpu_runif(n^2) > 2)
 )
