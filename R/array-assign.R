@@ -1,31 +1,49 @@
-# An array never changes, so an assignment is an expression for a new one: each element either stays
-# or comes from its owner, the place in the selection that names it last.
+# The core writes to places that are distinct and known on the host. Any other assignment is an
+# expression for a new array: each element either stays or comes from its owner, the place in the
+# selection that names it last.
 
 #' @export
-`[<-.gpu_array` <- function(x, ..., value) {
-  indices <- given_indices(environment())
-  value <- as_operand(value, "value")
-  if (length(indices) > 1) {
-    return(assign_block(x, select_on_axes(x, indices), value))
+`[<-.gpu_array` <- function(x, i, j, ..., value) {
+  count <- nargs() - 2
+  indices <- list(if (missing(i)) everything else i)
+  if (count > 1) indices[2] <- list(if (missing(j)) everything else j)
+  if (count > 2) indices <- c(indices, given_indices(environment()))
+  result <- .Call(`_gpubase_cpp_assign`, x, indices, value, FALSE)
+  if (!is.null(result)) {
+    return(result)
   }
-  i <- if (length(indices) == 1) indices[[1]] else everything
-  is_mask <- is_gpu_array(i) && i@type == "logical" && i@length == x@length
-  if (is_mask && length(value) == 1) {
-    return(with_attributes(apply_op("ifelse", apply_op("is_true", i), value, x), all_attributes(x)))
+  if (!is_gpu_array(x) || !is_operand(value)) {
+    return(index_by_base_r(`[<-`, x, indices, value = value))
   }
-  assign_elements(x, i, value)
+  x <- upgraded(x)
+  value <- upgraded(value %||% logical())
+  if (count > 1) assign_block(x, select_on_axes(x, indices), value) else assign_at(x, indices[[1]], value)
 }
 
 #' @export
 `[[<-.gpu_array` <- function(x, ..., value) {
+  indices <- lapply(given_indices(environment()), to_host)
+  is_single <- vapply(indices, function(i) length(i) == 1 && !identical(i, everything), NA)
+  if (length(indices) == 0 || !all(is_single)) stop_input("`[[` must select exactly one element.")
+  if (!is_gpu_array(x) || !is_operand(value)) {
+    return(index_by_base_r(`[[<-`, x, indices, value = value))
+  }
   if (length(value) != 1) stop_must_be("value", "one value", value)
-  indices <- lapply(single_indices(...), to_host)
-  is_new <- function(i) is.character(i) || isTRUE(i > x@length)
+  is_new <- function(i) is.character(i) || isTRUE(i > cpp_length(x))
   if (length(indices) > 1 || !is_new(indices[[1]])) {
     indices <- as_input_error(do.call(`[[`, c(list(stand_in(x)), indices)), "The index")
   }
   x[indices[[1]]] <- value
   x
+}
+
+assign_at <- function(x, i, value) {
+  is_mask <- is_gpu_array(i) && element_type(i) == "logical" && cpp_length(i) == cpp_length(x)
+  if (is_mask && length(value) == 1) {
+    with_attributes(apply_op("ifelse", apply_op("is_true", i), value, x), all_attributes(x))
+  } else {
+    assign_elements(x, i, value)
+  }
 }
 
 # Unlike a selection to read, this one may reach beyond the end, and name new elements.
@@ -38,7 +56,7 @@ select_to_assign <- function(x, i) {
   }
   reach <- if (is.numeric(i)) max(0, i[is.finite(i)]) else if (is.logical(i)) length(i)
   if (is.factor(i)) reach <- max(0, as.integer(i), na.rm = TRUE)
-  extent <- max(x@length, trunc(reach %||% 0))
+  extent <- max(cpp_length(x), trunc(reach %||% 0))
   as_range(i, extent) %||% select_at(as_input_error(seq_len(extent)[i], "The index"))
 }
 
@@ -48,7 +66,7 @@ select_by_names <- function(x, i) {
   is_new <- is.na(at)
   firsts <- match(i[is_new], i[is_new], incomparables = c("", NA))
   firsts[is.na(firsts)] <- which(is.na(firsts))
-  at[is_new] <- x@length + match(firsts, unique(firsts))
+  at[is_new] <- cpp_length(x) + match(firsts, unique(firsts))
   c(select_at(at), list(new_names = i[is_new][unique(firsts)]))
 }
 
@@ -56,19 +74,24 @@ assign_elements <- function(x, i, value) {
   selection <- select_to_assign(x, i)
   check_replacement(list(selection), value, function(...) warn_gpubase("input", ...))
   is_logical <- element_type(i) == "logical"
-  length <- max(x@length, if (is_logical) length(i) else selection_end(selection))
+  length <- max(cpp_length(x), if (is_logical) length(i) else selection_end(selection))
   all <- all_attributes(x)
-  if (length > x@length) {
+  if (length > cpp_length(x)) {
     names <- stretched_names(x, length)
-    if (is.character(i)) names <- c(names(x) %||% character(x@length), selection$new_names)
+    if (is.character(i)) names <- c(names(x) %||% character(cpp_length(x)), selection$new_names)
     all <- c(list(names = names), other_attributes(x))
     x <- stretched(x, length)
   }
-  with_attributes(replace_owned(x, owners(selection, x, length), value), all)
+  written <- cpp_assign(x, list(selection), value, TRUE)
+  with_attributes(written %||% replace_owned(x, owners(selection, x, length), value), all)
 }
 
 assign_block <- function(x, selections, value) {
   counts <- check_replacement(selections, value, stop_input)
+  written <- cpp_assign(x, selections, value, TRUE)
+  if (!is.null(written)) {
+    return(written)
+  }
   extents <- dim(x)
   along <- lapply(seq_along(extents), function(axis) {
     owners(selections[[axis]], x, extents[[axis]], axis_index(x, extents, axis))

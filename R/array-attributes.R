@@ -1,15 +1,10 @@
-# An array's shape is in its slot `attributes`. Any other attribute is one of the S4 object itself,
-# so that attr() finds it, with a prefix if a slot has its name.
 shape_names <- c("dim", "dimnames", "names")
-reserved_names <- c("handle", "id", "type", "length", "attributes", "class")
+
+# An array remembers these classes in the attribute `gpubase:class`, and comes back with them.
+kept_classes <- c("dist", "mts", "table", "ts", "xtabs")
 
 shape_of <- function(x) {
-  if (!is_gpu_array(x)) {
-    return(only_shape(attributes(x)))
-  }
-  # structure() and attr() set names without dispatch.
-  names <- attr(x, "names", exact = TRUE)
-  if (is.null(names)) x@attributes else only_shape(c(list(names = names), x@attributes))
+  if (is.atomic(x)) cpp_shape(x) else only_shape(all_attributes(x))
 }
 
 only_shape <- function(all) {
@@ -18,36 +13,34 @@ only_shape <- function(all) {
   shape
 }
 
-other_attributes <- function(x) {
+# Those that the plain vector would have.
+all_attributes <- function(x) {
   all <- attributes(x)
-  if (!is_gpu_array(x)) {
-    return(if (!is.object(x)) all[!names(all) %in% shape_names])
+  if (!is.object(x) || oldClass(x)[[1]] %in% kept_classes) {
+    return(all)
   }
-  if (length(all) > length(reserved_names)) {
-    all <- all[!names(all) %in% c(reserved_names, "names")]
-    setNames(all, sub("^gpubase:", "", names(all)))
+  if (is_format_1(x)) {
+    return(format_1_attributes(all))
   }
+  if (!"gpu_array" %in% oldClass(x)) {
+    return(only_shape(all))
+  }
+  all[["class"]] <- all[["gpubase:class"]]
+  all[names(all) != "gpubase:class"]
 }
 
-all_attributes <- function(x) {
-  c(shape_of(x), other_attributes(x))
+other_attributes <- function(x) {
+  all <- all_attributes(x)
+  all[!names(all) %in% shape_names]
 }
 
 # Replaces all the attributes. One that is NULL is left out.
 with_attributes <- function(x, all) {
-  if (length(all) == 0) {
-    return(bare(x))
-  }
-  x <- cpp_coerce(x, x@type, only_shape(all))
-  for (name in names(all)[!names(all) %in% shape_names]) {
-    stored_name <- if (name %in% reserved_names) paste0("gpubase:", name) else name
-    attr(x, stored_name) <- all[[name]]
-  }
-  x
+  cpp_with_attributes(x, all)
 }
 
 with_names <- function(x, names) {
-  cpp_coerce(x, x@type, if (!is.null(names)) list(names = names))
+  cpp_with_attributes(x, if (!is.null(names)) list(names = names))
 }
 
 check_dims <- function(extents) {
@@ -60,38 +53,21 @@ check_dims <- function(extents) {
 with_dims <- function(x, extents, labels = NULL) {
   check_dims(extents)
   storage.mode(extents) <- "integer"
-  cpp_coerce(x, x@type, c(list(dim = extents), if (any(lengths(labels) > 0)) list(dimnames = labels)))
+  with_attributes(x, c(list(dim = extents), if (any(lengths(labels) > 0)) list(dimnames = labels)))
 }
 
 # The positions of x in its shape. R stores no element of this, whatever the length, so base R's own
 # code can check a setter's value or work out an index.
 stand_in <- function(x) {
-  `attributes<-`(seq_len(x@length), shape_of(x))
+  `attributes<-`(seq_len(cpp_length(x)), shape_of(x))
 }
 
 set_shape <- function(x, setter, value, about) {
+  if (!is_gpu_array(x)) {
+    return(by_base_r(setter, x, value))
+  }
   changed <- as_input_error(setter(stand_in(x), to_host(value)), about)
   with_attributes(x, c(attributes(changed), other_attributes(x)))
-}
-
-#' @export
-length.gpu_array <- function(x) {
-  if (x@length <= .Machine$integer.max) as.integer(x@length) else x@length
-}
-
-#' @export
-dim.gpu_array <- function(x) {
-  x@attributes[["dim"]]
-}
-
-#' @export
-dimnames.gpu_array <- function(x) {
-  x@attributes[["dimnames"]]
-}
-
-#' @export
-names.gpu_array <- function(x) {
-  if (length(dim(x)) == 1) dimnames(x)[[1]] else shape_of(x)[["names"]]
 }
 
 #' @export
@@ -111,9 +87,11 @@ names.gpu_array <- function(x) {
 
 #' @export
 `length<-.gpu_array` <- function(x, value) {
-  if (!is_one_number(value) || value < 0) stop_must_be("length", "one number, at least 0", value)
-  length <- trunc(value)
-  if (length == x@length) x else with_names(stretched(x, length), stretched_names(x, length))
+  if (!is_gpu_array(x) || !is_one_number(value) || value < 0) {
+    return(by_base_r(`length<-`, x, value))
+  }
+  length <- trunc(value[[1]])
+  if (length == cpp_length(x)) upgraded(x) else with_names(stretched(x, length), stretched_names(x, length))
 }
 
 stretched <- function(x, length) {
@@ -121,20 +99,5 @@ stretched <- function(x, length) {
 }
 
 stretched_names <- function(x, length) {
-  if (!is.null(names(x))) c(names(x), character(max(0, length - x@length)))[seq_len(length)]
-}
-
-#' @export
-is.array.gpu_array <- function(x) {
-  !is.null(dim(x))
-}
-
-#' @export
-is.matrix.gpu_array <- function(x) {
-  is_matrix(x)
-}
-
-#' @export
-is.numeric.gpu_array <- function(x) {
-  x@type %in% c("double", "float", "integer")
+  if (!is.null(names(x))) c(names(x), character(max(0, length - cpp_length(x))))[seq_len(length)]
 }

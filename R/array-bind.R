@@ -1,13 +1,25 @@
 #' @export
 cbind.gpu_array <- function(..., deparse.level = 1) {
   labels <- argument_labels(substitute(list(...)), deparse.level, parent.frame())
+  if (!are_operands(list(...))) {
+    return(bind_by_base_r(cbind, list(...), labels))
+  }
   bind_columns(list(...), labels, "rows")
 }
 
 #' @export
 rbind.gpu_array <- function(..., deparse.level = 1) {
   labels <- argument_labels(substitute(list(...)), deparse.level, parent.frame())
+  if (!are_operands(list(...))) {
+    return(bind_by_base_r(rbind, list(...), labels))
+  }
   t(bind_columns(lapply(list(...), function(x) if (is_matrix(x)) t(x) else x), labels, "columns"))
+}
+
+bind_by_base_r <- function(bind, parts, labels) {
+  is_vector <- vapply(parts, function(x) is.null(dim(x)), NA)
+  names(parts) <- replace(names(parts) %||% character(length(parts)), is_vector, labels[is_vector])
+  do.call(by_base_r, c(list(bind), parts), quote = TRUE)
 }
 
 argument_labels <- function(call, level, generic_frame) {
@@ -20,7 +32,7 @@ argument_labels <- function(call, level, generic_frame) {
 }
 
 bind_columns <- function(parts, labels, unit) {
-  parts <- unname(lapply(parts, as_operand, "..."))
+  parts <- unname(as_operands(parts))
   like <- first_array(parts)
   is_block <- vapply(parts, is_matrix, NA)
   heights <- vapply(parts, function(x) as.double(if (is_matrix(x)) nrow(x) else length(x)), 0)
@@ -47,7 +59,7 @@ bind_columns <- function(parts, labels, unit) {
 # One R number leaves floats floats.
 bound_vector <- function(x, length, like) {
   is_number <- length(x) == 1 && !is_gpu_array(x)
-  type <- if (is_number && is.double(x) && like@type == "float") "float" else element_type(x)
+  type <- if (is_number && is.double(x) && element_type(like) == "float") "float" else element_type(x)
   recycled(on_device(x, like, type), length)
 }
 

@@ -1,33 +1,32 @@
 array_types <- c("double", "float", "integer", "logical", "raw")
 
-# Saved arrays hold these slots; see docs/saved-objects.md.
-setClass("gpu_array", slots = c(
-  handle = "externalptr", id = "character", type = "character", length = "numeric",
-  attributes = "list"
-))
+# An array is an R vector with this class, which is formal because operators dispatch on it.
+setClass("gpu_array", methods::representation("VIRTUAL"))
 
 either_side <- list(c("gpu_array", "ANY"), c("ANY", "gpu_array"), c("gpu_array", "gpu_array"))
 
 #' Keep data on a device
 #'
-#' Copies a vector, matrix or array to a device, where it behaves like R's own: see
-#' [gpu_array-methods]. [gpu_sum()], [gpu_pvar()], [gpu_gemm()] and [gpu_logit_fit()] take it from
-#' there without another transfer. `as.vector()`, `as.matrix()` and `as.array()` bring the values
-#' back.
+#' Copies a vector, matrix or array to a device. The result is a numeric, logical or raw vector to all
+#' of R, so any function takes it. Those in [gpu_array-methods] compute on the device, and
+#' [gpu_sum()], [gpu_pvar()], [gpu_gemm()] and [gpu_logit_fit()] take it from there without another
+#' transfer. Other functions read a copy of its values. `as.vector()`, `as.matrix()` and `as.array()`
+#' give plain R values.
 #'
-#' An array is a value: nothing changes it, and its memory is freed when R collects it. `saveRDS()`
-#' and sending it to a cluster worker carry its values. On a machine without its device it opens on
-#' the default one.
+#' An array is a value: an assignment changes no other array, and its memory is freed when R collects
+#' it. `saveRDS()` and sending it to a cluster worker carry its values. On a machine without its
+#' device it opens on the default one.
 #'
 #' @param x A numeric, logical or raw vector, matrix or array, or a `gpu_array` to convert or move.
-#'   Its attributes are kept, but of an object with a class only `dim`, `dimnames` and `names`.
+#'   Its attributes are kept, and a distance matrix, time series or table comes back as one. Of an
+#'   object with any other class, only `dim`, `dimnames` and `names` are kept.
 #' @param type `"double"`, `"float"`, `"integer"`, `"logical"` or `"raw"`. The default is the type
 #'   of `x`. Floats have about seven digits, take half the memory, and come back as doubles. Raw
 #'   values convert to and from no other type.
 #' @param device An id from [gpu_devices()]. The default is the device of the arguments that are
 #'   device arrays, or else [gpu_device()].
 #' @param ... For `gpu_eval()`, device arrays.
-#' @return `gpu_array()` returns an S4 object of class `gpu_array`.
+#' @return `gpu_array()` returns a vector of the S4 class `gpu_array`.
 #'
 #'   Element-wise arithmetic stays pending until its values are needed, and other calls may return
 #'   before the device has finished. `gpu_eval()` computes its arguments and waits. Use it for
@@ -50,7 +49,7 @@ gpu_array <- function(x, type = NULL, device = NULL) {
     stop_input("`type` cannot be \"", type, "\" for ", from, " values. Convert them in R first.")
   }
   if (type == "integer" && from == "double" && !is_gpu_array(x)) warn_beyond_integers(x)
-  with_attributes(cpp_array(x, type, device), all_attributes(x))
+  cpp_array(x, type, device, all_attributes(x))
 }
 
 #' @rdname gpu_array
@@ -65,9 +64,10 @@ gpu_eval <- function(...) {
   invisible(if (length(arrays) > 0) arrays[[1]])
 }
 
-# inherits() would add a microsecond to every call.
+# R also copies our class to complex numbers and text, as in fft(x). Those are no arrays, and every
+# method leaves them to base R.
 is_gpu_array <- function(x) {
-  isS4(x) && any(oldClass(x) == "gpu_array")
+  is.object(x) && .Call(`_gpubase_cpp_is_array`, x)
 }
 
 is_on_device <- function(x) {
@@ -75,19 +75,17 @@ is_on_device <- function(x) {
 }
 
 element_type <- function(x) {
-  if (is_on_device(x)) x@type else if (typeof(x) == "S4") "double" else typeof(x)
+  if (typeof(x) == "S4") {
+    if (is_on_device(x)) x@type else "double"
+  } else {
+    if (is_gpu_array(x)) cpp_type(x) else typeof(x)
+  }
 }
 
 warn_beyond_integers <- function(x) {
   if (max(x, 0, na.rm = TRUE) >= 2^31 || min(x, 0, na.rm = TRUE) <= -2^31) {
     warn_gpubase("input", "NAs introduced by coercion to integer range")
   }
-}
-
-stop_unsupported <- function(what) {
-  stop_input(
-    what, " is not supported for a gpu_array. Bring the values back to R with `as.array()` first."
-  )
 }
 
 setMethod("show", "gpu_array", function(object) print.gpu_array(object))

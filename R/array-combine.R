@@ -1,6 +1,9 @@
 #' @export
 c.gpu_array <- function(..., recursive = FALSE, use.names = TRUE) {
-  parts <- lapply(Filter(Negate(is.null), list(...)), as_operand, "...")
+  parts <- Filter(Negate(is.null), list(...))
+  if (!are_operands(parts)) {
+    return(by_base_r(c, ..., recursive = recursive, use.names = use.names))
+  }
   labels <- lapply(parts, names)
   names <- if (use.names && (!is.null(names(parts)) || any(lengths(labels) > 0))) {
     names(unlist(Map(function(part, names) setNames(logical(length(part)), names), parts, labels)))
@@ -10,18 +13,25 @@ c.gpu_array <- function(..., recursive = FALSE, use.names = TRUE) {
 
 #' @export
 rep.gpu_array <- function(x, times = 1, length.out = NA, each = 1, ...) {
+  if (!is_gpu_array(x) || !is_numbers(times) || !all(vapply(list(length.out, each), is_single, NA))) {
+    return(by_base_r(rep, x, times = times, length.out = length.out, each = each))
+  }
   each <- repeat_count(each, "each") %||% 1
   length <- repeat_count(length.out, "length.out")
-  cycle <- x@length * each
+  cycle <- cpp_length(x) * each
   positions <- if (!is.null(length) || length(times) == 1) {
     length <- length %||% (cycle * (repeat_count(times, "times") %||% stop_repeat("times")))
     if (each == 0 && length > 0) stop_repeat("each")
-    counter(x, length, each, x@length)
+    counter(x, length, each, cpp_length(x))
   } else {
-    if (!is_numbers(times) || length(times) != cycle) stop_repeat("times")
+    if (length(times) != cycle) stop_repeat("times")
     repeated_positions(on_device(times, x, "integer")) %/% each
   }
-  with_names(cpp_take(x, positions), selected_labels(select_at(positions), names(x)))
+  cpp_extract(with_names(x, names(x)), list(select_at(positions)), TRUE, TRUE)
+}
+
+is_single <- function(x) {
+  is_numbers(x) && length(x) == 1
 }
 
 stop_repeat <- function(name) {
@@ -30,7 +40,6 @@ stop_repeat <- function(name) {
 
 # NULL for NA.
 repeat_count <- function(count, name) {
-  if (!is_numbers(count) || length(count) != 1) stop_repeat(name)
   count <- as.double(count[[1]])
   if (isTRUE(count < 0 || is.infinite(count))) stop_repeat(name)
   if (!is.na(count)) trunc(count)
@@ -45,19 +54,29 @@ repeated_positions <- function(times) {
 
 #' @export
 t.gpu_array <- function(x) {
+  if (!is_gpu_array(x)) {
+    return(by_base_r(t, x))
+  }
   if (length(dim(x)) > 2) stop_input("argument is not a matrix")
   shape <- factor_shape(x, TRUE, "x")
   check_dims(shape$extents)
   labels <- if (!is.null(dimnames(x)) || !is.null(names(x))) shape$labels
   all <- list(dim = shape$extents, dimnames = labels)
-  with_attributes(cpp_transpose(x, shape$extents[[2]]), c(all, other_attributes(x)))
+  with_attributes(cpp_transpose(x, shape$extents[[2]]), c(all, without_times(other_attributes(x))))
+}
+
+# The rows of a transposed time series are no times.
+without_times <- function(all) {
+  if ("ts" %in% all[["class"]]) all[!names(all) %in% c("class", "tsp")] else all
 }
 
 #' @export
 aperm.gpu_array <- function(a, perm = NULL, ...) {
-  check_no_dots(...)
+  if (!is_gpu_array(a) || ...length() > 0) {
+    return(by_base_r(aperm, a, perm, ...))
+  }
   extents <- dim(a)
-  perm <- perm %||% rev(seq_along(extents))
+  perm <- to_host(perm) %||% rev(seq_along(extents))
   if (is.character(perm)) perm <- match(perm, names(dimnames(a)))
   if (is.null(extents) || length(perm) != length(extents) || !setequal(perm, seq_along(extents))) {
     stop_input("`perm` must be an order of the dimensions of an array.")
@@ -98,7 +117,7 @@ diagonal_matrix <- function(x, rows, columns, names = NULL) {
   extents <- c(rows, columns)
   if (length(x) == 0 && min(extents) > 0) stop_input("'x' must have positive length")
   row <- axis_index(x, extents, 1)
-  zero <- if (x@type == "raw") raw(1) else FALSE
+  zero <- if (element_type(x) == "raw") raw(1) else FALSE
   values <- apply_op(
     "ifelse", row == axis_index(x, extents, 2), cpp_take(x, row %% length(x)), zero
   )

@@ -1,92 +1,114 @@
 # R values pass through.
 to_host <- function(x) {
-  if (!is_gpu_array(x)) {
+  if (!is.object(x) || !"gpu_array" %in% oldClass(x)) {
     return(x)
   }
-  values <- fetch_values(x)
+  values <- if (is_gpu_array(x)) fetch_values(x) else asS4(unclass(x), FALSE, FALSE)
   attributes(values) <- lapply(all_attributes(x), to_host)
   values
 }
 
-# R's own functions convert their arguments as a matter of course. That would copy an array to the
-# host unasked, or hand a device array to compiled code that expects numbers.
-refuse_implicit <- function(generic, frame, refuse = stop_unsupported) {
-  own_packages <- c(
-    "base", "stats", "utils", "graphics", "grDevices", "methods", "splines", "Matrix"
-  )
-  if (!environmentName(topenv(frame)) %in% own_packages) {
-    return(invisible())
-  }
-  # As in lapply(arrays, as.matrix).
-  given <- mget(c("FUN", "f"), frame, ifnotfound = list(NULL))
-  names <- vapply(given, function(f) if (isS4(f)) f@generic[[1]] else "", "")
-  if (generic %in% names || any(vapply(given, identical, NA, baseenv()[[generic]]))) {
-    return(invisible())
-  }
-  depth <- Position(function(other) identical(other, frame), sys.frames())
-  caller <- if (!is.na(depth)) sys.call(depth)[[1]]
-  refuse(
-    if (is.language(caller)) paste0("`", deparse1(caller), "()` from R itself") else "This function"
+# For a call that the device does not cover. Missing arguments stay missing.
+by_base_r <- function(.f, ...) {
+  frame <- environment()
+  arguments <- lapply(seq_len(...length()), function(k) {
+    name <- as.name(paste0("..", k))
+    if (eval(call("missing", name), frame)) quote(expr = ) else call("to_host", name) # nolint
+  })
+  names(arguments) <- ...names()
+  is_left_out <- !vapply(arguments, is.call, NA) & !(...names() %||% "") %in% c("", NA)
+  withCallingHandlers(
+    eval(as.call(c(quote(.f), arguments[!is_left_out])), frame),
+    error = function(error) {
+      if (!inherits(error, "gpubase_error")) stop_input(conditionMessage(error))
+    },
+    warning = function(warning) {
+      if (!inherits(warning, "gpubase_warning")) {
+        warn_gpubase("input", conditionMessage(warning))
+        invokeRestart("muffleWarning")
+      }
+    }
   )
 }
 
 #' @export
 as.vector.gpu_array <- function(x, mode = "any") {
-  # The parent frame is that of as.vector() itself.
-  refuse_implicit("as.vector", parent.frame(2))
-  as.vector(fetch_values(x), mode)
+  # Matrix() asks only objects that are not S4 whether they are matrices, and flattens the others.
+  caller <- parent.frame(2)
+  if (isFALSE(caller[["i.m"]]) && is_matrix(x) && environmentName(topenv(caller)) == "Matrix") {
+    caller[["i.m"]] <- TRUE
+    return(to_host(x))
+  }
+  as.vector(to_host(x), mode)
 }
 
 #' @export
 as.matrix.gpu_array <- function(x, ...) {
-  refuse_implicit("as.matrix", parent.frame())
   as.matrix(to_host(x), ...)
 }
 
 #' @export
 as.array.gpu_array <- function(x, ...) {
-  refuse_implicit("as.array", parent.frame())
   as.array(to_host(x), ...)
 }
 
 #' @export
+as.data.frame.gpu_array <- function(x, row.names = NULL, optional = FALSE, ...,
+                                    nm = deparse1(substitute(x))) {
+  as.data.frame(to_host(x), row.names = row.names, optional = optional, ..., nm = nm)
+}
+
+converted <- function(x, type) {
+  if (is_gpu_array(x)) as_type(x, type) else by_base_r(as.vector, c(to_host(x)), type)
+}
+
+#' @export
 as.double.gpu_array <- function(x, ...) {
-  refuse_implicit("as.double", parent.frame())
-  as_type(x, "double")
+  converted(x, "double")
 }
 
 #' @export
 as.integer.gpu_array <- function(x, ...) {
-  refuse_implicit("as.integer", parent.frame())
-  as_type(x, "integer")
+  converted(x, "integer")
 }
 
 #' @export
 as.logical.gpu_array <- function(x, ...) {
-  refuse_implicit("as.logical", parent.frame())
-  as_type(x, "logical")
+  converted(x, "logical")
 }
 
 #' @export
 as.raw.gpu_array <- function(x) {
-  if (x@type != "raw" && !isTRUE(all(x > -1 & x < 256))) {
+  if (is_numbers(x) && !isTRUE(all(x > -1 & x < 256))) {
     warn_beyond_integers(x)
     warn_gpubase("input", "out-of-range values treated as 0 in coercion to raw")
   }
-  as_type(x, "raw")
+  converted(x, "raw")
 }
 
-# Without a method, these would fail obscurely or describe the S4 object.
-refused_generics <- c(
-  "$", "$<-", "Complex", "all.equal", "anyDuplicated", "as.character", "as.complex",
-  "as.data.frame", "as.dist", "as.list", "as.table", "cut", "diffinv", "duplicated", "format",
-  "is.unsorted", "isSymmetric", "labels", "median", "na.exclude", "na.fail", "na.omit", "nchar",
-  "plot", "qr", "quantile", "rowsum", "seq", "sort", "split", "subset", "summary", "t.test",
-  "unique", "xtfrm"
-)
+# The default methods of these would compare the classes, or sort with a call for each pair.
 
-refuse_other_generics <- function() {
-  refuse <- function(...) stop_unsupported(paste0("`", .Generic, "()`"))
-  for (generic in refused_generics) add_method(generic, refuse)
-  add_method("hist", refuse, "graphics")
+#' @export
+all.equal.gpu_array <- function(target, current, ...) {
+  all.equal(to_host(target), to_host(current), ...)
 }
+
+#' @export
+xtfrm.gpu_array <- function(x) {
+  xtfrm(as.vector(x))
+}
+
+#' @export
+sort.gpu_array <- function(x, decreasing = FALSE, ...) {
+  sort(to_host(x), decreasing, ...)
+}
+
+#' @export
+summary.gpu_array <- function(object, ...) {
+  summary(to_host(object), ...)
+}
+
+for (class in c("array", "matrix", "vector")) {
+  methods::setAs("gpu_array", class, eval(bquote(function(from) methods::as(to_host(from), .(class)))))
+}
+rm(class)

@@ -1,5 +1,7 @@
 array_var <- function(x, y = NULL, na.rm = FALSE, use) {
-  check_flag(na.rm, "na.rm")
+  if (!is_flag(na.rm)) {
+    return(by_base_r(stats::var, x, y, na.rm, use = use))
+  }
   if (is.null(y) && !is_matrix(x) && missing(use)) {
     check_numbers(x, "x")
     return(cpp_pvar(list(x), na.rm, NULL))
@@ -10,7 +12,9 @@ array_var <- function(x, y = NULL, na.rm = FALSE, use) {
 
 array_cov <- function(correlates, x, y, use, method) {
   method <- check_choice(method, "method", c("pearson", "kendall", "spearman"))
-  if (method != "pearson") stop_unsupported(paste0("`method = \"", method, "\"`"))
+  if (method != "pearson") {
+    return(by_base_r(if (correlates) stats::cor else stats::cov, x, y, use, method))
+  }
   if (is.null(y) && !is_matrix(x)) stop_input("supply both 'x' and 'y' or a matrix-like 'x'")
   covariance(correlates, x, y, use)
 }
@@ -66,7 +70,7 @@ centred_correlation <- function(samples, is_pairwise, is_rescaled = FALSE) {
   squares <- list(diagonal_of(products))
   if (length(samples) == 2) squares <- lapply(samples, function(x) colSums(x^2))
   extremes <- unlist(lapply(squares, cpp_extremes))
-  safe_exponent <- if (products@type == "float") 80 else 800
+  safe_exponent <- if (element_type(products) == "float") 80 else 800
   if (!is_rescaled && any(abs(log2(extremes)) > safe_exponent, na.rm = TRUE)) {
     rescale <- function(x) sweep_columns(x, safe_unit(abs(x), c(1, dim(x))), `/`, "scale")
     return(centred_correlation(lapply(samples, rescale), is_pairwise, TRUE))

@@ -5,24 +5,30 @@ array_dist <- function(x, call, method = "euclidean", diag = FALSE, upper = FALS
     stop_must_be("p", "a positive number", p)
   }
   x <- as_device_matrix(x)
-  rows <- nrow(x)
+  values <- as_real(x)
+  is_plain <- ncol(x) > 0 && all(is.finite(x))
+  metric <- match(method, methods[1:3])
+  result <- if (is_plain && nrow(x) > 1 && !is.na(metric)) cpp_distances(values, nrow(x), metric)
+  with_attributes(result %||% folded_distances(values, dim(x), method, p, is_plain), list(
+    Size = nrow(x), Labels = rownames(x), Diag = diag, Upper = upper, method = method,
+    p = if (method == "minkowski") p, call = call, class = "dist"
+  ))
+}
+
+folded_distances <- function(x, sides, method, p, is_plain) {
+  rows <- sides[[1]]
   square <- c(rows, rows)
   pairs <- true_positions(axis_index(x, square, 1) > axis_index(x, square, 2))
-  extents <- c(length(pairs), ncol(x), 1)
-  values <- as_real(x)
+  extents <- c(length(pairs), sides[[2]], 1)
   # The pairs by the columns are never stored: the fold reads them from x.
   pair_values <- function(pair_rows) {
     at <- cpp_take(as_type(pair_rows, "integer"), axis_index(x, extents, 1))
-    cpp_take(values, axis_index(x, extents, 2) * rows + at)
+    cpp_take(x, axis_index(x, extents, 2) * rows + at)
   }
-  is_plain <- ncol(x) > 0 && all(is.finite(x))
   result <- distances(
     method, pair_values(pairs %% rows), pair_values(pairs %/% rows), extents, p, is_plain
   )
-  with_attributes(apply_op("ifelse", is.na(result), NA, result), list(
-    Size = rows, Labels = rownames(x), Diag = diag, Upper = upper, method = method,
-    p = if (method == "minkowski") p, call = call, class = "dist"
-  ))
+  apply_op("ifelse", is.na(result), NA, result)
 }
 
 # Columns with a missing term are left out, and the sum is scaled up to make up for them.
@@ -42,7 +48,7 @@ distances <- function(method, a, b, extents, p, is_plain) {
     },
     binary = {
       is_usable <- is.finite(a) & is.finite(b)
-      count <- function(mask) fold(as_type(is_usable & mask, a@type), "sum", extents)
+      count <- function(mask) fold(as_type(is_usable & mask, element_type(a)), "sum", extents)
       share <- count((a != 0) != (b != 0)) / pmax(count(a != 0 | b != 0), 1)
       apply_op("ifelse", count(TRUE) == 0, NA, share)
     }

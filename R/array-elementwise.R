@@ -10,8 +10,10 @@ chooses_array <- function(test, yes, no) {
 }
 
 array_ifelse <- function(test, yes, no) {
-  check_numbers(test, "test")
-  branches <- list(as_operand(yes, "yes"), as_operand(no, "no"))
+  if (!is_numbers(test) || !is_operand(yes) || !is_operand(no)) {
+    return(by_base_r(base::ifelse, test, yes, no))
+  }
+  branches <- as_operands(list(yes, no))
   like <- first_array(c(list(test), branches))
   condition <- on_device(test, like, "logical")
   if (length(test) == 0) {
@@ -27,8 +29,10 @@ array_ifelse <- function(test, yes, no) {
 }
 
 parallel_extreme <- function(name, arguments, na.rm) {
-  check_flag(na.rm, "na.rm")
-  arguments <- lapply(arguments, as_operand, "...")
+  if (!are_operands(arguments) || !is_flag(na.rm)) {
+    return(do.call(by_base_r, c(list(baseenv()[[name]]), arguments, na.rm = na.rm), quote = TRUE))
+  }
+  arguments <- as_operands(arguments)
   lengths <- lengths(arguments)
   length <- recycled_length(lengths)
   if (length > 0 && any(length %% lengths != 0)) {
@@ -56,8 +60,9 @@ check_all_numbers <- function(arguments) {
 }
 
 probability <- function(name, arguments, lower.tail, log.p) {
-  check_flag(lower.tail, "lower.tail")
-  check_flag(log.p, "log.p")
+  if (!is_flag(lower.tail) || !is_flag(log.p)) {
+    return(do.call(by_base_r, c(own_function(name), arguments, list(lower.tail, log.p))))
+  }
   standard <- cpp_apply(paste0(name, "_quantile"), check_all_numbers(arguments), NULL)
   result <- apply_op(
     if (log.p) paste0("log_", name) else name, if (lower.tail) standard else -standard
@@ -74,7 +79,9 @@ array_pnorm <- function(q, mean, sd, lower.tail, log.p) {
 }
 
 array_dnorm <- function(x, mean, sd, log) {
-  check_flag(log, "log")
+  if (!is_flag(log)) {
+    return(by_base_r(stats::dnorm, x, mean, sd, log))
+  }
   arguments <- check_all_numbers(list(x = x, mean = mean, sd = sd))
   with_longest_attributes(cpp_apply(if (log) "log_dnorm" else "dnorm", arguments, NULL), arguments)
 }

@@ -1,79 +1,49 @@
 #' @export
-`[.gpu_array` <- function(x, ..., drop = TRUE) {
-  indices <- given_indices(environment())
-  if (length(indices) == 0 || identical(indices, list(everything))) {
-    return(x)
+`[.gpu_array` <- function(x, i, j, ..., drop = TRUE) {
+  count <- nargs() - 1 - !missing(drop)
+  if (count <= 1 && missing(i)) {
+    return(upgraded(x))
   }
-  check_flag(drop, "drop")
-  if (length(indices) == 1) {
-    return(extract_elements(x, indices[[1]], drop))
+  indices <- list(if (missing(i)) everything else i)
+  if (count > 1) indices[2] <- list(if (missing(j)) everything else j)
+  if (count > 2) indices <- c(indices, given_indices(environment()))
+  # Programs are full of small subsets, for which the wrapper's own call would count.
+  result <- .Call(`_gpubase_cpp_extract`, x, indices, drop, FALSE)
+  if (!is.null(result)) {
+    return(result)
   }
-  selections <- select_on_axes(x, indices)
-  extents <- selection_counts(selections)
-  along <- lapply(seq_along(extents), function(axis) {
-    selected(selections[[axis]], x, prod(extents), prod(extents[seq_len(axis - 1)]))
-  })
-  labels <- if (!is.null(dimnames(x))) {
-    setNames(Map(selected_labels, selections, dimnames(x)), names(dimnames(x)))
+  if (!is_gpu_array(x) || !is_flag(drop)) {
+    return(index_by_base_r(`[`, x, indices, drop = drop))
   }
-  values <- cpp_take(x, linear_positions(along, dim(x)))
-  result <- with_dims(values, unname(extents))
-  if (!is.null(labels)) dimnames(result) <- labels
-  if (drop) array_drop(result) else result
+  x <- upgraded(x)
+  result <- cpp_extract(x, select_to_read(x, indices), as.vector(drop), TRUE)
+  # rank() orders an object with a call to R for each comparison, and subsets it just before.
+  if (identical(sys.function(sys.parent()), rank)) to_host(result) else result
 }
 
-extract_elements <- function(x, i, drop) {
-  selection <- select_elements(x, i)
-  values <- cpp_take(x, selected(selection, x))
-  names <- selected_labels(selection, names(x))
-  if (length(dim(x)) == 1 && (selection$count > 1 || !drop)) {
-    with_dims(values, selection$count, setNames(list(names), names(dimnames(x))))
-  } else {
-    with_names(values, names)
-  }
+index_by_base_r <- function(.f, x, indices, ...) {
+  indices[vapply(indices, identical, NA, everything)] <- list(TRUE)
+  do.call(by_base_r, c(list(.f, x), indices, list(...)), quote = TRUE)
 }
 
 array_drop <- function(x) {
   if (!any(dim(x) == 1)) {
-    return(x)
+    return(upgraded(x))
   }
-  is_kept <- dim(x) != 1
-  labels <- dimnames(x)
-  shape <- if (sum(is_kept) > 1) {
-    list(dim = dim(x)[is_kept], dimnames = if (any(lengths(labels[is_kept]) > 0)) labels[is_kept])
-  } else {
-    # One element keeps a name only if no other axis offers one.
-    names <- if (any(is_kept)) labels[is_kept] else labels[lengths(labels) > 0]
-    list(names = if (length(names) == 1) names[[1]])
-  }
-  with_attributes(x, c(shape, other_attributes(x)))
+  with_attributes(x, c(cpp_dropped_shape(dim(x), dimnames(x)), other_attributes(x)))
 }
 
 #' @export
 `[[.gpu_array` <- function(x, ..., exact = TRUE) {
-  indices <- lapply(single_indices(...), to_host)
-  position <- as_input_error(
-    do.call(`[[`, c(list(stand_in(x)), indices, exact = exact)), "The index"
-  )
-  fetch_values(cpp_take(x, position - 1))
-}
-
-single_indices <- function(...) {
-  indices <- given_indices(environment())
-  is_single <- vapply(indices, function(i) length(i) == 1 && !identical(i, everything), NA)
-  if (length(indices) == 0 || !all(is_single)) stop_input("`[[` must select exactly one element.")
-  indices
-}
-
-#' @importFrom utils tail
-#' @export
-tail.gpu_array <- function(x, ...) {
-  if (length(dim(x)) > 1) utils::tail.matrix(x, ...) else NextMethod()
+  as_input_error(.subset2(upgraded(x), ..., exact = exact), "The index")
 }
 
 #' @export
 rev.gpu_array <- function(x) {
-  values <- cpp_take(x, x@length - 1 - counter(x, x@length))
+  if (!is_gpu_array(x)) {
+    return(by_base_r(rev, x))
+  }
+  values <- cpp_take(x, cpp_length(x) - 1 - counter(x, cpp_length(x)))
   if (length(dim(x)) == 1) {
     with_dims(values, dim(x), lapply(dimnames(x), rev))
   } else {

@@ -3,10 +3,14 @@ fold_margin <- function(name, keeps_rows, x, na.rm, dims, ...) {
   if (is_gpu_sparse(x)) {
     return(sparse_margin(name, keeps_rows, x, na.rm, dims, ...))
   }
-  extents <- x@attributes[["dim"]]
+  extents <- dim(x)
   # The device idles during these checks, so the usual call skips them.
-  is_usual <- identical(list(x@type, length(extents), na.rm, dims, ...), list("double", 2L, FALSE, 1))
-  if (!is_usual) check_margin_call(x, na.rm, dims, ...)
+  is_usual <- identical(list(element_type(x), length(extents), na.rm, dims, ...), list("double", 2L, FALSE, 1))
+  if (!is_usual && !is_flag(na.rm)) {
+    base_name <- paste0(if (keeps_rows) "row" else "col", if (name == "sum") "Sums" else "Means")
+    return(by_base_r(baseenv()[[base_name]], x, na.rm, dims, ...))
+  }
+  if (!is_usual) check_margin_call(x, dims, ...)
   leading <- seq_len(dims)
   values <- if (is_usual) x else as_real(x)
   if (na.rm && name == "sum") values <- zero_where_missing(values)
@@ -19,10 +23,9 @@ fold_margin <- function(name, keeps_rows, x, na.rm, dims, ...) {
   if (length(extents) > 1) with_dims(result, extents, labels) else with_names(result, labels[[1]])
 }
 
-check_margin_call <- function(x, na.rm, dims, ...) {
+check_margin_call <- function(x, dims, ...) {
   check_no_dots(...)
   check_numbers(x, "x")
-  check_flag(na.rm, "na.rm")
   if (length(dim(x)) < 2) stop_input("'x' must be an array of at least two dimensions")
   check_count(dims, "dims", 1, length(dim(x)) - 1)
 }
@@ -31,6 +34,9 @@ check_margin_call <- function(x, na.rm, dims, ...) {
 as_device_matrix <- function(x, like = x, name = "x") {
   check_numbers(x, name)
   values <- on_device(x, like)
+  if ("dist" %in% attr(x, "gpubase:class")) {
+    return(gpu_array(as.matrix(x), element_type(x), cpp_array_device(like)))
+  }
   if (is_matrix(x)) {
     return(with_attributes(values, all_attributes(x)))
   }
@@ -64,8 +70,9 @@ random_greatest <- function(m, greatest, extents) {
 }
 
 array_sweep <- function(x, margin, stats, f, check.margin, ...) {
-  check_numbers(x, "x")
-  check_numbers(stats, "STATS")
+  if (!is_numbers(x) || !is_numbers(stats)) {
+    return(by_base_r(base::sweep, x, margin, stats, f, check.margin, ...))
+  }
   like <- first_array(list(x, stats))
   extents <- dim(x)
   if (is.character(margin)) margin <- match(margin, names(dimnames(x)))
@@ -100,11 +107,14 @@ check_margin <- function(extents, stats) {
 
 #' @export
 scale.gpu_array <- function(x, center = TRUE, scale = TRUE) {
+  if (!is_numbers(x) || !is_numbers(center) || !is_numbers(scale)) {
+    return(by_base_r(base::scale, x, center, scale))
+  }
   x <- as_device_matrix(x)
   if (isTRUE(center)) center <- colMeans(x, na.rm = TRUE)
   x <- sweep_columns(x, center, `-`, "center")
   if (isTRUE(scale)) {
-    freedom <- pmax(colSums(cpp_coerce(!is.na(x), real_type(x), x@attributes)) - 1, 1)
+    freedom <- pmax(colSums(cpp_coerce(!is.na(x), real_type(x), shape_of(x))) - 1, 1)
     scale <- sqrt(colSums(x^2, na.rm = TRUE) / freedom)
   }
   x <- sweep_columns(x, scale, `/`, "scale")
@@ -123,8 +133,9 @@ sweep_columns <- function(x, values, f, name) {
 }
 
 array_outer <- function(x, y, f, ...) {
-  check_numbers(x, "X")
-  check_numbers(y, "Y")
+  if (!is_numbers(x) || !is_numbers(y)) {
+    return(by_base_r(base::outer, x, y, f, ...))
+  }
   like <- first_array(list(x, y))
   flat <- c(length(x), length(y))
   across <- cpp_take(x, axis_index(like, flat, 1))
@@ -137,5 +148,9 @@ array_outer <- function(x, y, f, ...) {
     if (rank == 0) list(names(operand)) else dimnames(operand) %||% vector("list", rank)
   })
   extents <- c(dim(x) %||% length(x), dim(y) %||% length(y))
-  with_dims(on_device(values, like), extents, c(labels[[1]], labels[[2]]))
+  labels <- c(labels[[1]], labels[[2]])
+  if (is_operand(values)) {
+    return(with_dims(on_device(values, like), extents, labels))
+  }
+  `dimnames<-`(`dim<-`(to_host(values), extents), if (any(lengths(labels) > 0)) labels)
 }

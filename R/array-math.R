@@ -1,6 +1,9 @@
 #' @export
 Math.gpu_array <- function(x, ...) {
   name <- .Generic
+  if (!is_numbers(x) || ...length() > 0 && !is_numbers(..1)) {
+    return(by_base_r(baseenv()[[name]], x, ...))
+  }
   switch(name,
     cumsum = ,
     cumprod = ,
@@ -18,9 +21,7 @@ Math.gpu_array <- function(x, ...) {
 }
 
 map_elements <- function(name, x) {
-  result <- cpp_apply(name, list(x), x@attributes)
-  is_bare <- length(attributes(x)) == length(reserved_names)
-  if (is_bare) result else with_attributes(result, all_attributes(x))
+  cpp_apply(name, list(x), if (length(attributes(x)) > 1) all_attributes(x))
 }
 
 # As R's functions of several numbers, with the attributes of the first one that is long enough.
@@ -32,7 +33,6 @@ logarithm <- function(x, base) {
   if (missing(base)) {
     return(map_elements("log", x))
   }
-  check_numbers(base, "base")
   # R dispatches on `x`, but some versions then swap the two if `base` was named first.
   if (!is_gpu_array(x)) {
     return(logarithm(base, x))
@@ -48,22 +48,21 @@ logarithm <- function(x, base) {
 }
 
 rounded <- function(name, x, digits = if (name == "signif") 6 else 0, ...) {
-  check_numbers(digits, "digits")
   result <- if (name == "signif" || (name == "round" && !identical(digits, 0))) {
     apply_op(if (name == "round") "round_to" else name, x, digits)
   } else {
     apply_op(name, x)
   }
-  if (x@type %in% c("integer", "logical")) {
+  if (element_type(x) %in% c("integer", "logical")) {
     # Which of these keep whole numbers integer depends on the version of R.
-    arguments <- c(list(vector(x@type, 1)), if (!missing(digits)) list(to_host(digits[1])))
+    arguments <- c(list(vector(element_type(x), 1)), if (!missing(digits)) list(to_host(digits[1])))
     result <- as_type(result, typeof(do.call(name, arguments)))
   }
   with_longest_attributes(result, list(x, digits))
 }
 
 cumulative <- function(name, x) {
-  is_whole <- x@type %in% c("integer", "logical")
+  is_whole <- element_type(x) %in% c("integer", "logical")
   switch(name,
     cumsum = if (is_whole) integer_cumsum(x) else cpp_scan(as_real(x), "sum"),
     cumprod = cpp_scan(as_real(x), "product"),
@@ -85,14 +84,18 @@ integer_cumsum <- function(x) {
   if (!is.na(fetch_values(x, first - 1, 1))) {
     warn_gpubase("input", "integer overflow in 'cumsum'; use 'cumsum(as.numeric(.))'")
   }
-  apply_op("ifelse", counter(x, x@length) < first - 1, sums, NA)
+  apply_op("ifelse", counter(x, cpp_length(x)) < first - 1, sums, NA)
 }
 
 #' @export
 diff.gpu_array <- function(x, lag = 1L, differences = 1L, ...) {
+  if (!is_numbers(x)) {
+    return(by_base_r(diff, x, lag, differences, ...))
+  }
   check_count(lag, "lag", 1)
   check_count(differences, "differences", 1)
-  count <- if (is_matrix(x)) nrow(x) else x@length
+  lag <- lag[[1]]
+  count <- if (is_matrix(x)) nrow(x) else cpp_length(x)
   if (as.double(lag) * differences >= count) {
     return(x[0])
   }

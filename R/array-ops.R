@@ -17,20 +17,24 @@
 #' * Linear algebra: `%*%`, `crossprod()`, `tcrossprod()`, `chol()`, `chol2inv()`, `solve()`,
 #'   `backsolve()`, `forwardsolve()`, `determinant()`, `det()` and `norm()`.
 #'
-#' Anything else is an error: bring the values back with `as.array()` first.
+#' Any other function reads the array as it would a plain vector, from a copy in R's memory. So does
+#' base R for a case that the device does not cover, such as a trimmed mean or text among the
+#' operands. A copy above the option `gpubase.copy_limit` gives a message, once for each function.
+#'
+#' `c()` and the `Summary` group dispatch on their first argument only, and an assignment on its
+#' target. So `max(0, x)` and `m[, 1] <- x` copy `x`, where `max(x, 0)` does not. Other packages' code
+#' does not see [the masks][gpubase-masks].
 #'
 #' @section Fusion:
 #' Element-wise operations stay pending, and run as one pass over the data together with the
 #' reduction or copy that needs them. A warning that depends on values, such as "NaNs produced",
-#' comes once, at that time. [gpu_eval()] computes an array now.
+#' comes once, at that time, and names its operation. [gpu_eval()] computes an array now.
 #'
-#' @section What R cannot dispatch:
-#' * `c()` and the `Summary` group look at their first argument only, so put a device array first.
-#'   `c(1, x)` is a list.
-#' * `if`, `&&`, `for` and the index of an R vector need R values: write `x[[1]]`, not `x[1]`.
-#' * `typeof()`, `is.double()`, `isTRUE()` and `identical()` see the S4 object, not its values.
-#' * Assigning into an R matrix does not dispatch, and `sapply()` does not simplify device arrays.
-#' * Other packages' code does not see [the masks][gpubase-masks].
+#' @section What sees the class:
+#' `identical()`, `is.vector()`, `inherits(x, "matrix")`, `all.equal(plain, x)`, a slot of an S4 class
+#' and data.table's `rbind()` tell an array from a plain vector. So does an S3 generic of your own
+#' that has a method for `"matrix"` or `"numeric"` outside a package. Give them `as.vector(x)` or
+#' `as.matrix(x)`. Do the same before you set another class, since `unclass(x)` is still marked as S4.
 #'
 #' @section Floats:
 #' Floats stay floats beside integers, logicals and single R numbers. Beside any other doubles they
@@ -81,24 +85,35 @@ operator_aliases <- function(signatures = either_side) {
 }
 
 unary_operator <- function(name, x) {
+  if (!is_gpu_array(x)) {
+    return(by_base_r(baseenv()[[name]], x))
+  }
   if (name == "+") {
     check_numbers(x, "e1")
-    return(if (x@type == "logical") x + 0L else x)
+    return(if (element_type(x) == "logical") x + 0L else upgraded(x))
   }
   result <- map_elements(if (name == "-") "negate" else name, x)
-  if (result@type == x@type) result else with_attributes(result, shape_of(x))
+  if (element_type(result) == element_type(x)) result else with_attributes(result, shape_of(x))
 }
 
-# NULL is empty, as in base R.
-as_operand <- function(x, name) {
-  if (!is.null(x) && !is.raw(x) && !is_gpu_array(x) && !is_numbers(x)) {
-    stop_unsupported(paste0("Having `", name, "` be ", describe_value(x)))
-  }
-  x %||% logical()
+# Whether the device can take it. NULL is empty, as in base R.
+is_operand <- function(x) {
+  is.null(x) || is.raw(x) || is_gpu_array(x) || is_numbers(x)
+}
+
+are_operands <- function(values) {
+  all(vapply(values, is_operand, NA)) && any(vapply(values, is_gpu_array, NA))
+}
+
+as_operands <- function(values) {
+  lapply(values, `%||%`, logical())
 }
 
 binary_operator <- function(name, e1, e2) {
-  operands <- list(as_operand(e1, "e1"), as_operand(e2, "e2"))
+  if (!are_operands(list(e1, e2))) {
+    return(by_base_r(baseenv()[[name]], e1, e2))
+  }
+  operands <- as_operands(list(e1, e2))
   lengths <- lengths(operands)
   length <- recycled_length(lengths)
   is_arithmetic <- name %in% c("+", "-", "*", "/", "^", "%%", "%/%")
@@ -143,7 +158,7 @@ operator_shape <- function(shapes, lengths, length, is_arithmetic) {
 }
 
 test_elements <- function(name, x) {
-  cpp_apply(name, list(x), shape_of(x))
+  if (is_gpu_array(x)) cpp_apply(name, list(x), shape_of(x)) else by_base_r(baseenv()[[name]], x)
 }
 
 #' @export
@@ -168,5 +183,5 @@ is.infinite.gpu_array <- function(x) {
 
 #' @export
 anyNA.gpu_array <- function(x, recursive = FALSE) {
-  x@type != "raw" && anyNA(cpp_extremes(x))
+  if (is_gpu_array(x)) is_numbers(x) && anyNA(cpp_extremes(x)) else by_base_r(anyNA, x)
 }

@@ -27,13 +27,22 @@ add_matrix_methods <- function() {
     setMethod("%*%", signature, function(x, y) gpu_gemm(x, y), where = home)
     for (name in binary_operators) setMethod(name, signature, sparse_operator(name), where = home)
   }
+  for (signature in array_beside_matrix) {
+    setMethod("%*%", signature, array_product, where = home)
+    for (name in binary_operators) setMethod(name, signature, operator_method(name), where = home)
+  }
+  for (class in c("Matrix", "denseMatrix", "generalMatrix", "dMatrix", sparse_classes)) {
+    convert <- eval(bquote(function(from) methods::as(to_host(from), .(class))))
+    methods::setAs("gpu_array", class, convert, where = home)
+  }
 }
 
 beside_matrix <- list(c("gpu_sparse", "Matrix"), c("Matrix", "gpu_sparse"))
+array_beside_matrix <- list(c("gpu_array", "Matrix"), c("Matrix", "gpu_array"))
 
 matrix_signatures <- function(name) {
   if (name %in% c("crossprod", "tcrossprod", "solve")) {
-    c(either_side, sparse_operands, beside_matrix)
+    c(either_side, sparse_operands, beside_matrix, array_beside_matrix)
   } else {
     c("gpu_array", if (grepl("^(row|col|diag|norm)", name)) "gpu_sparse")
   }
@@ -58,4 +67,17 @@ forward_given <- function(name, method, frame) {
 add_posterior_methods <- function() {
   add_method("var", array_var, "posterior")
   add_method("sd", array_sd, "posterior")
+}
+
+# To vctrs, and so to tibbles and dplyr, an array is the plain vector.
+add_vctrs_methods <- function() {
+  add <- function(generic, class, method) add_method(generic, method, "vctrs", class)
+  prototype <- function(x) vctrs::vec_ptype(if (is_gpu_array(x)) to_host(utils::head(x, 0)) else x)
+  add("vec_proxy", "gpu_array", function(x, ...) to_host(x))
+  add("vec_restore", "gpu_array", function(x, to, ...) to_host(x))
+  plain <- c("double", "integer", "logical", "raw")
+  for (pair in c(paste0("gpu_array.", c("gpu_array", plain)), paste0(plain, ".gpu_array"))) {
+    add("vec_ptype2", pair, function(x, y, ...) vctrs::vec_ptype2(prototype(x), prototype(y), ...))
+    add("vec_cast", pair, function(x, to, ...) vctrs::vec_cast(to_host(x), prototype(to), ...))
+  }
 }

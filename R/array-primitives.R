@@ -12,7 +12,7 @@ as_type <- function(x, type) {
 }
 
 bare <- function(x) {
-  as_type(x, x@type)
+  cpp_with_attributes(x, NULL)
 }
 
 # Doubles, unless some argument is a float and none holds doubles.
@@ -31,7 +31,7 @@ first_array <- function(values) {
 
 has_array <- function(...) {
   for (x in list(...)) {
-    if (isS4(x) && is_gpu_array(x)) {
+    if (is.object(x) && cpp_is_array(x)) {
       return(TRUE)
     }
   }
@@ -39,10 +39,10 @@ has_array <- function(...) {
 }
 
 on_device <- function(x, like, type = element_type(x)) {
-  if (is_gpu_array(x)) as_type(x, type) else cpp_array(x, type, cpp_array_device(like))
+  if (is_gpu_array(x)) as_type(x, type) else cpp_array(x, type, cpp_array_device(like), NULL)
 }
 
-fetch_values <- function(x, first = 0, count = x@length) {
+fetch_values <- function(x, first = 0, count = cpp_length(x)) {
   cpp_array_values(x, first, count)
 }
 
@@ -82,7 +82,7 @@ recycled_operand <- function(x, length, like) {
 }
 
 # Folds the middle one of three axes; see src/array/fold.h.
-fold <- function(x, name, extents = c(1, x@length, 1)) {
+fold <- function(x, name, extents = c(1, cpp_length(x), 1)) {
   of_nothing <- switch(name, sum = 0, product = 1, first_greatest = -1, NaN)
   cpp_fold(x, name, extents[[1]], extents[[2]], extents[[3]], of_nothing)
 }
@@ -94,8 +94,8 @@ first_greatest <- function(x) {
 
 true_positions <- function(mask) {
   is_true <- apply_op("is_true", mask)
-  ranks <- cpp_scan(as_type(is_true, if (mask@length < 2^31) "integer" else "index"), "sum")
-  count <- if (mask@length > 0) fetch_values(ranks, mask@length - 1, 1) else 0
+  ranks <- cpp_scan(as_type(is_true, if (cpp_length(mask) < 2^31) "integer" else "index"), "sum")
+  count <- if (cpp_length(mask) > 0) fetch_values(ranks, cpp_length(mask) - 1, 1) else 0
   cpp_scatter_indices(apply_op("ifelse", is_true, as_type(ranks, "index") - 1, -1), count, FALSE)
 }
 

@@ -1,7 +1,10 @@
 #' @export
 print.gpu_array <- function(x, ...) {
+  if (!is_gpu_array(x)) {
+    return(invisible(print(to_host(x), ...)))
+  }
   shape <- paste(whole_number(dim(x) %||% length(x)), collapse = " x ")
-  cat("<gpu_array: ", shape, " ", x@type, " on ", cpp_array_device(x), ">\n", sep = "")
+  cat("<gpu_array: ", shape, " ", element_type(x), " on ", cpp_array_device(x), ">\n", sep = "")
   most_shown <- 100
   shown <- if (length(x) <= most_shown) {
     x
@@ -18,11 +21,14 @@ print.gpu_array <- function(x, ...) {
 #' @importFrom utils str
 #' @export
 str.gpu_array <- function(object, ...) {
+  if (!is_gpu_array(object)) {
+    return(str(to_host(object), ...))
+  }
   extents <- format(dim(object) %||% length(object), scientific = FALSE, trim = TRUE)
   ranges <- toString(ifelse(extents == "0", extents, paste0("1:", extents)))
   values <- fetch_values(object, 0, min(length(object), 5))
   cat(
-    paste0(" gpu_array ", object@type, " [", ranges, "] on ", cpp_array_device(object), ":"),
+    paste0(" gpu_array ", element_type(object), " [", ranges, "] on ", cpp_array_device(object), ":"),
     vapply(values, format, "", digits = 3), if (length(values) < length(object)) "...",
     fill = 10000
   )

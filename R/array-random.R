@@ -51,6 +51,7 @@ gpu_rnorm <- function(dim, mean = 0, sd = 1, type = "double", device = NULL) {
 
 draw <- function(name, dim, type, device, parameters = list()) {
   if (missing(dim)) stop_input("`dim` is missing.")
+  if (isS4(dim)) dim <- to_host(dim)
   is_valid <- is.numeric(dim) && !is.object(dim) && length(dim) > 0 && !anyNA(dim) &&
     all(dim >= 0 & dim == floor(dim) & (dim < 2^31 | length(dim) == 1)) && isTRUE(prod(dim) <= 2^52)
   if (!is_valid) stop_must_be("dim", "a length or dimensions, with at most 2^52 elements", dim)
@@ -69,14 +70,14 @@ check_parameters <- function(parameters) {
 
 # One R number, or an array like `values`.
 as_parameter <- function(x, values) {
-  x <- recycled_operand(x, values@length, values)
-  if (is_gpu_array(x)) as_type(x, values@type) else as.double(x)
+  x <- recycled_operand(x, cpp_length(values), values)
+  if (is_gpu_array(x)) as_type(x, element_type(values)) else as.double(x)
 }
 
 scaled_draws <- function(values, shift, scale) {
-  largest <- if (values@type == "float") 2^128 - 2^104 else .Machine$double.xmax
+  largest <- if (element_type(values) == "float") 2^128 - 2^104 else .Machine$double.xmax
   if (any(abs(shift) > largest) || any(scale > largest)) {
-    stop_input("The parameters are too large for the type \"", values@type, "\".")
+    stop_input("The parameters are too large for the type \"", element_type(values), "\".")
   }
   with_attributes(apply_op("+", apply_op("*", values, scale), shift), all_attributes(values))
 }

@@ -15,7 +15,7 @@ everything <- quote(everything)
 given_indices <- function(frame) {
   lapply(seq_len(eval(quote(...length()), frame)), function(k) {
     name <- as.name(paste0("..", k))
-    if (eval(call("missing", name), frame)) everything else eval(name, frame) %||% integer()
+    if (eval(call("missing", name), frame)) everything else eval(name, frame)
   })
 }
 
@@ -54,12 +54,16 @@ select_on_axis <- function(i, extent, labels) {
     positions <- `attributes<-`(
       seq_len(extent), list(dim = c(extent, 1L), dimnames = list(labels, NULL))
     )
-    return(select_at(as_input_error(unname(positions[i, 1]), "The index")))
+    return(select_at(as_input_error(unname(positions[to_host(i), 1]), "The index")))
   }
-  if (i@type == "logical" && i@length > extent) stop_input("(subscript) logical subscript too long")
+  if (element_type(i) == "logical" && cpp_length(i) > extent) stop_input("(subscript) logical subscript too long")
   selection <- select_on_device(i, extent)
   if (selection_end(selection) > extent) stop_input("subscript out of bounds")
   selection
+}
+
+select_to_read <- function(x, indices) {
+  if (length(indices) == 1) list(select_elements(x, indices[[1]])) else select_on_axes(x, indices)
 }
 
 select_on_axes <- function(x, indices) {
@@ -74,18 +78,18 @@ is_matrix_index <- function(x, i) {
 
 select_elements <- function(x, i) {
   if (!is_gpu_array(i)) {
-    as_range(i, x@length) %||% select_at(as_input_error(as.vector(stand_in(x)[i]), "The index"))
+    as_range(i, cpp_length(x)) %||% select_at(as_input_error(as.vector(stand_in(x)[to_host(i)]), "The index"))
   } else if (is_matrix_index(x, i)) {
     select_by_matrix(x, i)
   } else {
-    select_on_device(i, x@length)
+    select_on_device(i, cpp_length(x))
   }
 }
 
 select_on_device <- function(i, extent) {
-  check_numbers(i, "i")
-  if (i@type == "logical") {
-    mask <- if (i@length %in% c(0, extent) || i@length > extent) bare(i) else recycled(i, extent)
+  if (!is_numbers(i)) stop_input("invalid subscript type 'raw'")
+  if (element_type(i) == "logical") {
+    mask <- if (cpp_length(i) %in% c(0, extent) || cpp_length(i) > extent) bare(i) else recycled(i, extent)
     positions <- true_positions(gpu_eval(mask) | is.na(mask))
     at <- apply_op("ifelse", cpp_take(mask, positions), positions, -1)
     return(c(select_at(at), is_distinct = TRUE))
@@ -115,23 +119,13 @@ select_by_matrix <- function(x, i) {
   select_at(linear_positions(indices, dim(x)))
 }
 
-# The selection's indices, each repeated `each` times, and all recycled to `length`.
-selected <- function(selection, like, length = selection$count, each = 1) {
-  steps <- counter(like, length, each, selection$count)
+# The selection's indices on the device.
+selected <- function(selection, like) {
   at <- selection$at
   if (is.null(at)) {
-    return(steps + selection$first)
+    return(counter(like, selection$count) + selection$first)
   }
-  if (!is_gpu_array(at)) at <- as_type(on_device(at, like), "index") - 1
-  if (length == selection$count) at else cpp_take(at, steps)
-}
-
-selected_labels <- function(selection, labels) {
-  if (is.null(labels)) {
-    return(NULL)
-  }
-  at <- selection$at %||% (selection$first + seq_len(selection$count))
-  labels[if (is_gpu_array(at)) fetch_values(from_one(at, length(labels))) else at]
+  if (is_gpu_array(at)) at else as_type(on_device(at, like), "index") - 1
 }
 
 selection_counts <- function(selections) {

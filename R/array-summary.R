@@ -3,21 +3,23 @@
 #' @export
 Summary.gpu_array <- function(..., na.rm = FALSE) {
   name <- .Generic
-  check_flag(na.rm, "na.rm")
-  if (name == "sum" && ...length() == 1 && ..1@type == "double") {
+  if (name == "sum" && ...length() == 1 && is.double(..1) && is_flag(na.rm)) {
     return(cpp_sum(..1, na.rm, NULL))
+  }
+  if (!is_flag(na.rm) || !is_numbers(..1)) {
+    return(by_base_r(baseenv()[[name]], ..., na.rm = na.rm))
   }
   arguments <- list(...)
   only_finite <- name == "range" && isTRUE(arguments[["finite"]])
   reduced <- lapply(arguments, function(x) {
-    if (is_gpu_array(x)) summary_values(name, x, na.rm, only_finite) else x
+    if (is_gpu_array(x)) summary_values(name, x, na.rm, only_finite) else to_host(x)
   })
   do.call(name, c(reduced, na.rm = na.rm))
 }
 
 summary_values <- function(name, x, na.rm, only_finite) {
   check_numbers(x, "...")
-  is_whole <- x@type %in% c("integer", "logical")
+  is_whole <- element_type(x) %in% c("integer", "logical")
   if (name == "sum") {
     total <- cpp_sum(x, na.rm, NULL)
     return(if (is_whole && !isTRUE(abs(total) >= 2^31)) as.integer(total) else total)
@@ -38,11 +40,11 @@ as_widest <- function(x) {
 
 #' @export
 mean.gpu_array <- function(x, trim = 0, na.rm = FALSE, ...) {
-  check_numbers(x, "x")
-  check_flag(na.rm, "na.rm")
-  if (!is_one_number(trim) || trim > 0) stop_unsupported("`mean()` with `trim`")
-  if (x@type == "logical" && !na.rm) {
-    return(cpp_sum(x, FALSE, NULL) / x@length)
+  if (!is_numbers(x) || !is_flag(na.rm) || !is_one_number(trim) || trim > 0) {
+    return(by_base_r(mean, x, trim, na.rm, ...))
+  }
+  if (element_type(x) == "logical" && !na.rm) {
+    return(cpp_sum(x, FALSE, NULL) / cpp_length(x))
   }
   mean_of <- function(x) fetch_values(fold(x, if (na.rm) "mean_of_present" else "mean"))
   x <- as_widest(x)
@@ -56,15 +58,16 @@ array_sd <- function(x, na.rm = FALSE) {
 }
 
 array_which <- function(x, arr.ind, uses_names) {
-  if (x@type != "logical") stop_input("argument to 'which' is not logical")
-  check_flag(arr.ind, "arr.ind")
-  check_flag(uses_names, "useNames")
+  if (element_type(x) != "logical") stop_input("argument to 'which' is not logical")
+  if (!is_flag(arr.ind) || !is_flag(uses_names)) {
+    return(by_base_r(base::which, x, arr.ind, uses_names))
+  }
   positions <- true_positions(x)
   if (arr.ind && !is.null(dim(x))) {
     return(array_indices(positions, x, uses_names))
   }
   names <- if (!is.null(names(x))) names(x)[fetch_values(positions) + 1]
-  with_names(from_one(positions, x@length), names)
+  with_names(from_one(positions, cpp_length(x)), names)
 }
 
 # As arrayInd().

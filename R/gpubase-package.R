@@ -4,6 +4,8 @@
 #'   setting.
 #' * `gpubase.memory_limit`: the most bytes that gpubase holds on each device. Larger inputs are
 #'   [streamed][gpubase-large-data].
+#' * `gpubase.copy_limit`: the bytes of a device array that other code may copy to R's memory without
+#'   a message. The default is `2^26`.
 #' * `gpubase.progress`: whether long work shows a progress bar. The default is `interactive()`.
 #'
 #' @section Conditions:
@@ -12,6 +14,8 @@
 #'
 #' Every warning has the class `gpubase_warning` and one of `gpubase_input_warning`,
 #' `gpubase_separation_warning`, `gpubase_convergence_warning` and `gpubase_divergence_warning`.
+#'
+#' The message about a large copy has the class `gpubase_copy_message`.
 #' @keywords internal
 #' @useDynLib gpubase, .registration = TRUE
 #' @importFrom Rcpp sourceCpp
@@ -35,10 +39,11 @@
   stay_in_front_of(c("pROC", "proxy", "SparseM"))
   add_method("solve", array_solve)
   add_method("solve", solve.gpu_sparse, class = "gpu_sparse")
-  refuse_other_generics()
   refuse_sparse_generics()
   when_loaded("Matrix", add_matrix_methods)
   when_loaded("posterior", add_posterior_methods)
+  when_loaded("vctrs", add_vctrs_methods)
+  forward_implicit_methods()
 }
 
 .onAttach <- function(libname, pkgname) {

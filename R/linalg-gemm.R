@@ -54,7 +54,7 @@ is_matrix <- function(x) {
 }
 
 check_multiplier <- function(x, name) {
-  if (!is_numbers(x) || length(x) != 1 || is_gpu_array(x)) stop_must_be(name, "one number", x)
+  if (!is_numbers(x) || length(x) != 1 || !is.atomic(x)) stop_must_be(name, "one number", x)
 }
 
 check_addend <- function(addend, extents) {
@@ -81,7 +81,7 @@ format_dims <- function(extents) {
 
 # `extents` has two numbers for a matrix and one for a vector, which %*% turns whichever way fits.
 factor_shape <- function(x, transpose, name) {
-  shape <- if (is_gpu_array(x)) x@attributes else attributes(x)
+  shape <- if (is_gpu_array(x)) cpp_shape(x) else attributes(x)
   if (is.null(shape[["dim"]]) && is_sparse(x)) shape <- sparse_shape(x, name)
   extents <- shape[["dim"]]
   if (length(extents) == 2) {

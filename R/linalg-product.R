@@ -1,12 +1,31 @@
-for (signature in either_side) setMethod("%*%", signature, function(x, y) gpu_gemm(x, y))
+is_multiplicand <- function(x) {
+  is_numbers(x) || is_sparse(x) || is_from_matrix(x, "denseMatrix")
+}
+
+# Base R cannot take a gpu_sparse, so that goes on to our own checks.
+is_for_base_r <- function(x, y) {
+  !(is_multiplicand(x) && is_multiplicand(y)) && !is_gpu_sparse(x) && !is_gpu_sparse(y)
+}
+
+array_product <- function(x, y) {
+  if (is_for_base_r(x, y)) by_base_r(`%*%`, x, y) else gpu_gemm(x, y)
+}
+
+for (signature in either_side) setMethod("%*%", signature, array_product)
 rm(signature)
 
 array_crossprod <- function(x, y = NULL) {
+  if (is_for_base_r(x, y %||% x)) {
+    return(by_base_r(base::crossprod, x, y))
+  }
   if (is.null(y) && is_gpu_sparse(x)) y <- x
   if (is.null(y)) gram(as_device_matrix(x), FALSE) else gpu_gemm(x, y, trans_a = is_matrix(x))
 }
 
 array_tcrossprod <- function(x, y = NULL) {
+  if (is_for_base_r(x, y %||% x)) {
+    return(by_base_r(base::tcrossprod, x, y))
+  }
   if (is.null(y) && is_gpu_sparse(x)) y <- x
   one_column <- function(x) if (is_gpu_array(x)) with_dims(x, c(length(x), 1)) else matrix(x)
   if (is.null(y)) {
@@ -78,5 +97,5 @@ spectral_norm <- function(x) {
 }
 
 epsilon_of <- function(x) {
-  if (x@type == "float") 2^-23 else .Machine$double.eps
+  if (element_type(x) == "float") 2^-23 else .Machine$double.eps
 }

@@ -17,19 +17,27 @@ device_solve <- function(a, ...) {
   if (is_gpu_sparse(a)) solve.gpu_sparse(a, ...) else array_solve(a, ...)
 }
 
-array_solve <- function(a, b, tol = NULL, ...) {
+masked_solve <- function() {
+  if (isNamespaceLoaded("Matrix")) Matrix::solve else base::solve
+}
+
+array_solve <- function(a, b, tol, ...) {
   given <- if (!missing(b)) b
+  if (!is_numbers(a) || !is_numbers(given %||% 0) && !is_gpu_sparse(given)) {
+    solver <- if (typeof(a) == "S4" || typeof(given) == "S4") masked_solve() else base::solve
+    return(by_base_r(solver, a, b = b, tol = tol, ...))
+  }
   like <- first_array(list(a, given))
   a <- real_matrix(a, "a", like, real_type(a, given))
   order <- nrow(a)
   if (order == 0) stop_input("'a' is 0-diml")
   if (order != ncol(a)) stop_input("'a' (", order, " x ", ncol(a), ") must be square")
-  tol <- tol %||% epsilon_of(a)
+  if (missing(tol) || is.null(tol)) tol <- epsilon_of(a)
   if (!is_one_number(tol)) stop_must_be("tol", "one number", tol)
   right <- if (missing(b)) {
-    diagonal_matrix(on_device(1, a, a@type), order, order, rownames(a))
+    diagonal_matrix(on_device(1, a, element_type(a)), order, order, rownames(a))
   } else {
-    real_matrix(b, "b", like, a@type)
+    real_matrix(b, "b", like, element_type(a))
   }
   if (nrow(right) != order) {
     stop_input(
@@ -51,7 +59,7 @@ array_solve <- function(a, b, tol = NULL, ...) {
 
 # An irregular vector, and its solution.
 solved_probe <- function(factors) {
-  b <- apply_op("sin", (as_type(counter(factors, nrow(factors)), factors@type) + 1)^2)
+  b <- apply_op("sin", (as_type(counter(factors, nrow(factors)), element_type(factors)) + 1)^2)
   list(b = b, x = solve_factors(factors, b))
 }
 
@@ -76,7 +84,7 @@ check_solvable <- function(a, factors, probe, tol) {
 inverse_norm <- function(factors, probe, too_large) {
   order <- nrow(factors)
   solved <- function(b, transposed = FALSE) {
-    fetch_values(solve_factors(factors, on_device(b, factors, factors@type), transposed))
+    fetch_values(solve_factors(factors, on_device(b, factors, element_type(factors)), transposed))
   }
   bound <- sum(abs(probe$x)) / sum(abs(probe$b))
   if (isTRUE(bound * order * 1e6 < too_large)) {
@@ -95,7 +103,9 @@ inverse_norm <- function(factors, probe, too_large) {
 
 #' @export
 determinant.gpu_array <- function(x, logarithm = TRUE, ...) {
-  check_flag(logarithm, "logarithm")
+  if (!is_gpu_array(x) || !is_flag(logarithm)) {
+    return(by_base_r(determinant, x, logarithm, ...))
+  }
   if (!is_matrix(x) || nrow(x) != ncol(x)) stop_input("'x' must be a square matrix")
   lu <- if (nrow(x) > 0) lu_factors(real_matrix(x, "x"))
   diagonal <- if (nrow(x) > 0) fetch_values(diagonal_of(lu$factors)) else numeric()

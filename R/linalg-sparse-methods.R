@@ -57,7 +57,12 @@ methods::setAs("gpu_sparse", "matrix", function(from) dense_corner(from, dim(fro
 
 #' @export
 as.matrix.gpu_sparse <- function(x, ...) {
-  refuse_implicit("as.matrix", parent.frame(), stop_unsupported_sparse)
+  # R's own functions convert their arguments as a matter of course, which would make it dense unasked.
+  caller <- if (sys.parent() > 0) sys.function(sys.parent())
+  is_mapped <- any(vapply(c(lapply, vapply, mapply), identical, NA, caller))
+  if (!is.null(caller) && is_from_r_itself(caller) && !is_mapped) {
+    stop_unsupported_sparse(paste0("`", name_in(sys.parent()), "()` from R itself"))
+  }
   dense_corner(x, dim(x), 0)
 }
 
@@ -114,7 +119,11 @@ refuse_sparse_generics <- function() {
   generics <- c(
     "!", "[", "[<-", "[[", "[[<-", "Math", "as.array", "as.double", "as.integer", "as.logical",
     "as.vector", "c", "cbind", "chol", "determinant", "dim<-", "is.finite", "is.na", "rbind",
-    "scale", refused_generics
+    "scale", "$", "$<-", "Complex", "all.equal", "anyDuplicated", "as.character", "as.complex",
+    "as.data.frame", "as.dist", "as.list", "as.table", "cut", "diffinv", "duplicated", "format",
+    "is.unsorted", "isSymmetric", "labels", "median", "na.exclude", "na.fail", "na.omit", "nchar",
+    "plot", "qr", "quantile", "rowsum", "seq", "sort", "split", "subset", "summary", "t.test",
+    "unique", "xtfrm"
   )
   refuse <- function(...) {
     stop_unsupported_sparse(paste0("`", get0(".Generic", ifnotfound = "bind"), "()`"))

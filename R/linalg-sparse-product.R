@@ -3,10 +3,11 @@ rm(signature)
 
 # An iterative method's product takes the device no longer than gpu_gemm() takes over the shapes.
 setMethod("%*%", c("gpu_sparse", "gpu_array"), function(x, y) {
+  check_numbers(y, "b")
   extents <- x@sides
-  shape <- y@attributes
+  shape <- shape_of(y)
   is_column <- length(shape) == 0 || identical(shape, list(dim = c(extents[[2]], 1L)))
-  if (!is_column || y@length != extents[[2]] || y@type != x@type || !is.null(x@labels[[1]])) {
+  if (!is_column || cpp_length(y) != extents[[2]] || element_type(y) != x@type || !is.null(x@labels[[1]])) {
     return(gpu_gemm(x, y))
   }
   cpp_sparse_multiply(x, y, 1, logical(3), NULL, list(dim = c(extents[[1]], 1L)))

@@ -1,7 +1,7 @@
 # The values of x, in `type`, as a matrix on the device of `like`.
 real_matrix <- function(x, name, like = x, type = real_type(x)) {
   x <- as_device_matrix(x, like, name)
-  cpp_coerce(x, type, x@attributes)
+  cpp_coerce(x, type, shape_of(x))
 }
 
 # Only one triangle of `triangle` is read. `b` has as many rows, and any number of columns.
@@ -22,7 +22,9 @@ leading_block <- function(x, rows, columns = rows) {
 
 #' @export
 chol.gpu_array <- function(x, pivot = FALSE, ...) {
-  if (!isFALSE(pivot)) stop_unsupported("`chol()` with `pivot`")
+  if (!is_gpu_array(x) || !isFALSE(pivot)) {
+    return(by_base_r(chol, x, pivot, ...))
+  }
   x <- as_device_matrix(x)
   extents <- dim(x)
   if (extents[[1]] != extents[[2]]) stop_input("'a' must be a square matrix")
@@ -44,16 +46,17 @@ array_chol2inv <- function(x, size) {
   if (!is.na(zero)) {
     stop_input("element (", zero, ", ", zero, ") is zero, so the inverse cannot be computed")
   }
-  identity <- diagonal_matrix(on_device(1, x, x@type), size, size)
+  identity <- diagonal_matrix(on_device(1, x, element_type(x)), size, size)
   gram(with_dims(solve_triangular(x, identity, FALSE, TRUE), dim(x)), FALSE)
 }
 
 array_backsolve <- function(r, x, k, upper.tri, transpose) {
-  check_flag(upper.tri, "upper.tri")
-  check_flag(transpose, "transpose")
+  if (!is_numbers(r) || !is_numbers(x) || !is_flag(upper.tri) || !is_flag(transpose)) {
+    return(by_base_r(base::backsolve, r, x, k, upper.tri, transpose))
+  }
   like <- first_array(list(r, x))
   triangle <- real_matrix(r, "r", like, real_type(r, x))
-  b <- real_matrix(x, "x", like, triangle@type)
+  b <- real_matrix(x, "x", like, element_type(triangle))
   check_count(k, "k", 1, min(dim(triangle), nrow(b)))
   triangle <- leading_block(triangle, k)
   zero <- first_zero_on_diagonal(triangle)

@@ -1,6 +1,6 @@
 is_numbers <- function(x) {
   if (is_gpu_array(x)) {
-    return(x@type != "raw")
+    return(if (is.atomic(x)) !is.raw(x) else x@type != "raw")
   }
   # An integer64 says that it is numeric, but its bits are not those of its doubles.
   is.atomic(x) && (is.numeric(x) || is.logical(x)) && !inherits(x, "integer64")
@@ -11,8 +11,12 @@ check_numbers <- function(x, name) {
   if (!is_numbers(x)) stop_must_be(name, "numeric or logical", x)
 }
 
+is_flag <- function(x) {
+  is.logical(x) && length(x) == 1 && !is.na(x)
+}
+
 check_flag <- function(x, name) {
-  if (!is.logical(x) || length(x) != 1 || is.na(x)) stop_must_be(name, "TRUE or FALSE", x)
+  if (!is_flag(x)) stop_must_be(name, "TRUE or FALSE", x)
 }
 
 is_one_number <- function(x) {

@@ -45,7 +45,7 @@ describe_value <- function(x) {
   if (is.null(x)) {
     "NULL"
   } else if (is_gpu_array(x)) {
-    paste("a", x@type, "gpu_array")
+    paste("a", element_type(x), "gpu_array")
   } else if (is.object(x)) {
     paste("an object of class", class(x)[[1]])
   } else if (is.atomic(x) && length(x) == 1) {
@@ -59,4 +59,17 @@ describe_value <- function(x) {
 
 stop_must_be <- function(name, wanted, x) {
   stop_input("`", name, "` must be ", wanted, ", not ", describe_value(x), ".")
+}
+
+# The core's names for operations, where they are not R's.
+operation_names <- c(
+  integer = "as.integer", log_dnorm = "dnorm", plogis_quantile = "plogis", pnorm_quantile = "pnorm"
+)
+
+# The core calls this when it has computed the values, which may be long after the operation's call.
+warn_about_values <- function(problem, operation) {
+  if (operation %in% names(operation_names)) operation <- operation_names[[operation]]
+  frame <- sys.nframe() - 1
+  text <- paste0(problem, " in `", operation, if (grepl("^[a-z]", operation)) "()", "`.")
+  warning(gpubase_condition("input", "warning", text, frame))
 }

@@ -24,25 +24,27 @@ follow base R. The result is a device array, except that a reduction to one numb
 \code{backsolve()}, \code{forwardsolve()}, \code{determinant()}, \code{det()} and \code{norm()}.
 }
 
-Anything else is an error: bring the values back with \code{as.array()} first.
+Any other function reads the array as it would a plain vector, from a copy in R's memory. So does
+base R for a case that the device does not cover, such as a trimmed mean or text among the
+operands. A copy above the option \code{gpubase.copy_limit} gives a message, once for each function.
+
+\code{c()} and the \code{Summary} group dispatch on their first argument only, and an assignment on its
+target. So \code{max(0, x)} and \code{m[, 1] <- x} copy \code{x}, where \code{max(x, 0)} does not. Other packages' code
+does not see \link[=gpubase-masks]{the masks}.
 }
 \section{Fusion}{
 
 Element-wise operations stay pending, and run as one pass over the data together with the
 reduction or copy that needs them. A warning that depends on values, such as "NaNs produced",
-comes once, at that time. \code{\link[=gpu_eval]{gpu_eval()}} computes an array now.
+comes once, at that time, and names its operation. \code{\link[=gpu_eval]{gpu_eval()}} computes an array now.
 }
 
-\section{What R cannot dispatch}{
+\section{What sees the class}{
 
-\itemize{
-\item \code{c()} and the \code{Summary} group look at their first argument only, so put a device array first.
-\code{c(1, x)} is a list.
-\item \code{if}, \code{&&}, \code{for} and the index of an R vector need R values: write \code{x[[1]]}, not \code{x[1]}.
-\item \code{typeof()}, \code{is.double()}, \code{isTRUE()} and \code{identical()} see the S4 object, not its values.
-\item Assigning into an R matrix does not dispatch, and \code{sapply()} does not simplify device arrays.
-\item Other packages' code does not see \link[=gpubase-masks]{the masks}.
-}
+\code{identical()}, \code{is.vector()}, \code{inherits(x, "matrix")}, \code{all.equal(plain, x)}, a slot of an S4 class
+and data.table's \code{rbind()} tell an array from a plain vector. So does an S3 generic of your own
+that has a method for \code{"matrix"} or \code{"numeric"} outside a package. Give them \code{as.vector(x)} or
+\code{as.matrix(x)}. Do the same before you set another class, since \code{unclass(x)} is still marked as S4.
 }
 
 \section{Floats}{

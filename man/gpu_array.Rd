@@ -13,7 +13,8 @@ gpu_eval(...)
 }
 \arguments{
 \item{x}{A numeric, logical or raw vector, matrix or array, or a \code{gpu_array} to convert or move.
-Its attributes are kept, but of an object with a class only \code{dim}, \code{dimnames} and \code{names}.}
+Its attributes are kept, and a distance matrix, time series or table comes back as one. Of an
+object with any other class, only \code{dim}, \code{dimnames} and \code{names} are kept.}
 
 \item{type}{\code{"double"}, \code{"float"}, \code{"integer"}, \code{"logical"} or \code{"raw"}. The default is the type
 of \code{x}. Floats have about seven digits, take half the memory, and come back as doubles. Raw
@@ -25,7 +26,7 @@ device arrays, or else \code{\link[=gpu_device]{gpu_device()}}.}
 \item{...}{For \code{gpu_eval()}, device arrays.}
 }
 \value{
-\code{gpu_array()} returns an S4 object of class \code{gpu_array}.
+\code{gpu_array()} returns a vector of the S4 class \code{gpu_array}.
 
 Element-wise arithmetic stays pending until its values are needed, and other calls may return
 before the device has finished. \code{gpu_eval()} computes its arguments and waits. Use it for
@@ -33,15 +34,16 @@ timing, and on a pending array that several results will read. It returns its fi
 invisibly.
 }
 \description{
-Copies a vector, matrix or array to a device, where it behaves like R's own: see
-\link{gpu_array-methods}. \code{\link[=gpu_sum]{gpu_sum()}}, \code{\link[=gpu_pvar]{gpu_pvar()}}, \code{\link[=gpu_gemm]{gpu_gemm()}} and \code{\link[=gpu_logit_fit]{gpu_logit_fit()}} take it from
-there without another transfer. \code{as.vector()}, \code{as.matrix()} and \code{as.array()} bring the values
-back.
+Copies a vector, matrix or array to a device. The result is a numeric, logical or raw vector to all
+of R, so any function takes it. Those in \link{gpu_array-methods} compute on the device, and
+\code{\link[=gpu_sum]{gpu_sum()}}, \code{\link[=gpu_pvar]{gpu_pvar()}}, \code{\link[=gpu_gemm]{gpu_gemm()}} and \code{\link[=gpu_logit_fit]{gpu_logit_fit()}} take it from there without another
+transfer. Other functions read a copy of its values. \code{as.vector()}, \code{as.matrix()} and \code{as.array()}
+give plain R values.
 }
 \details{
-An array is a value: nothing changes it, and its memory is freed when R collects it. \code{saveRDS()}
-and sending it to a cluster worker carry its values. On a machine without its device it opens on
-the default one.
+An array is a value: an assignment changes no other array, and its memory is freed when R collects
+it. \code{saveRDS()} and sending it to a cluster worker carry its values. On a machine without its
+device it opens on the default one.
 }
 \examples{
 x <- gpu_array(matrix(rnorm(600), 200, 3))

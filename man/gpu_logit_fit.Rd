@@ -67,7 +67,9 @@ intercept and no other is added.}
 }
 \value{
 An object of class \link{gpu_logit_mle} or \link{gpu_logit_nuts}, and \code{gpu_logit_fit}. It refers to
-the data without copying them, and holds no device memory unless they were device arrays.
+the data without copying them, and holds no device memory unless they were device arrays. Only
+the columns of a data.table are copied, since those are often changed in place. If other data
+are changed in place, the methods that read the rows give an error.
 }
 \description{
 Fits a logistic regression by maximum likelihood, with the results of \code{\link[=glm]{glm()}}, or samples its

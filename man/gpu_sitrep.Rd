@@ -12,6 +12,8 @@ data frame of \code{component}, \code{detail} and \code{advice}. The advice is e
 }
 \description{
 Says which drivers and libraries were found, which are missing or broken, and what to install.
+It also says why a device is not used, if its driver has failed the self-test that
+\code{\link[=gpu_devices]{gpu_devices()}} describes.
 }
 \examples{
 gpu_sitrep()

@@ -34,43 +34,45 @@
 \alias{norm}
 \title{Functions of base R that gpubase masks}
 \usage{
-ifelse(test, yes, no)
+ifelse(test, yes, no, ...)
 
 pmin(..., na.rm = FALSE)
 
 pmax(..., na.rm = FALSE)
 
-plogis(q, location = 0, scale = 1, lower.tail = TRUE, log.p = FALSE)
+plogis(q, location = 0, scale = 1, lower.tail = TRUE, log.p = FALSE, ...)
 
-pnorm(q, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE)
+pnorm(q, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE, ...)
 
-dnorm(x, mean = 0, sd = 1, log = FALSE)
+dnorm(x, mean = 0, sd = 1, log = FALSE, ...)
 
-var(x, y = NULL, na.rm = FALSE, use)
+var(x, y = NULL, na.rm = FALSE, use, ...)
 
-sd(x, na.rm = FALSE)
+sd(x, na.rm = FALSE, ...)
 
 cov(
   x,
   y = NULL,
   use = "everything",
-  method = c("pearson", "kendall", "spearman")
+  method = c("pearson", "kendall", "spearman"),
+  ...
 )
 
 cor(
   x,
   y = NULL,
   use = "everything",
-  method = c("pearson", "kendall", "spearman")
+  method = c("pearson", "kendall", "spearman"),
+  ...
 )
 
 dist(x, ...)
 
-which(x, arr.ind = FALSE, useNames = TRUE)
+which(x, arr.ind = FALSE, useNames = TRUE, ...)
 
-which.min(x)
+which.min(x, ...)
 
-which.max(x)
+which.max(x, ...)
 
 rowSums(x, na.rm = FALSE, dims = 1, ...)
 
@@ -84,9 +86,9 @@ sweep(x, MARGIN, STATS, FUN = "-", check.margin = TRUE, ...)
 
 outer(X, Y, FUN = "*", ...)
 
-diag(x = 1, nrow, ncol, names = TRUE)
+diag(x = 1, nrow, ncol, names = TRUE, ...)
 
-drop(x)
+drop(x, ...)
 
 crossprod(x, y = NULL, ...)
 
@@ -96,9 +98,9 @@ solve(a, b, ...)
 
 chol2inv(x, size = NCOL(x), ...)
 
-backsolve(r, x, k = NCOL(r), upper.tri = TRUE, transpose = FALSE)
+backsolve(r, x, k = NCOL(r), upper.tri = TRUE, transpose = FALSE, ...)
 
-forwardsolve(l, x, k = NCOL(l), upper.tri = FALSE, transpose = FALSE)
+forwardsolve(l, x, k = NCOL(l), upper.tri = FALSE, transpose = FALSE, ...)
 
 norm(x, type = c("O", "I", "F", "M", "2"), ...)
 }
@@ -115,15 +117,16 @@ What the masked function returns: on the device if an argument was there, except
 single number is an R number.
 }
 \description{
-R cannot dispatch these on a \code{\link[=gpu_array]{gpu_array()}}, so gpubase has its own versions. With a device array
-among the data arguments they compute on the device. Any other call goes on, with all its
-arguments, to the function that was masked: that of base R or stats, or of a package that was
+R cannot dispatch these thirty functions on a \code{\link[=gpu_array]{gpu_array()}}, so gpubase has its own versions. With
+a device array among the data arguments they compute on the device. Any other call goes on exactly
+as it came to the function that was masked: that of base R or stats, or of a package that was
 attached earlier.
 }
 \details{
-Matrix and posterior mask several of them in turn. Their generics get methods for device arrays,
-so either may be attached before or after gpubase; posterior's \code{var()} needs the device array
-first. Other packages' code does not see these versions unless it imports them.
+Matrix, posterior, pROC, proxy and SparseM mask several of them in turn, and may be attached before
+or after gpubase. The generics of the first two get methods for device arrays; posterior's \code{var()}
+needs the device array first. When one of the other three is attached, gpubase moves back in front
+of it on the search path. Other packages' code does not see these versions unless it imports them.
 
 \code{max.col(m, ties.method)} is masked in the same way.
 }

@@ -16,6 +16,8 @@ one for each core. It changes no result, except through a threaded BLAS, which h
 setting.
 \item \code{gpubase.memory_limit}: the most bytes that gpubase holds on each device. Larger inputs are
 \link[=gpubase-large-data]{streamed}.
+\item \code{gpubase.copy_limit}: the bytes of a device array that other code may copy to R's memory without
+a message. The default is \code{2^26}.
 \item \code{gpubase.progress}: whether long work shows a progress bar. The default is \code{interactive()}.
 }
 }
@@ -27,6 +29,8 @@ Every error has the class \code{gpubase_error} and one of \code{gpubase_input_er
 
 Every warning has the class \code{gpubase_warning} and one of \code{gpubase_input_warning},
 \code{gpubase_separation_warning}, \code{gpubase_convergence_warning} and \code{gpubase_divergence_warning}.
+
+The message about a large copy has the class \code{gpubase_copy_message}.
 }
 
 \examples{

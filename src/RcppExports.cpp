@@ -12,14 +12,76 @@ Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
 // cpp_array
-SEXP cpp_array(SEXP x, const std::string& type, SEXP device_id);
-RcppExport SEXP _gpubase_cpp_array(SEXP xSEXP, SEXP typeSEXP, SEXP device_idSEXP) {
+SEXP cpp_array(SEXP x, const std::string& type, SEXP device_id, SEXP attributes);
+RcppExport SEXP _gpubase_cpp_array(SEXP xSEXP, SEXP typeSEXP, SEXP device_idSEXP, SEXP attributesSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     Rcpp::traits::input_parameter< const std::string& >::type type(typeSEXP);
     Rcpp::traits::input_parameter< SEXP >::type device_id(device_idSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_array(x, type, device_id));
+    Rcpp::traits::input_parameter< SEXP >::type attributes(attributesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_array(x, type, device_id, attributes));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_with_attributes
+SEXP cpp_with_attributes(SEXP x, SEXP attributes);
+RcppExport SEXP _gpubase_cpp_with_attributes(SEXP xSEXP, SEXP attributesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type attributes(attributesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_with_attributes(x, attributes));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_is_array
+bool cpp_is_array(SEXP x);
+RcppExport SEXP _gpubase_cpp_is_array(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_is_array(x));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_type
+std::string cpp_type(SEXP x);
+RcppExport SEXP _gpubase_cpp_type(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_type(x));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_length
+double cpp_length(SEXP x);
+RcppExport SEXP _gpubase_cpp_length(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_length(x));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_shape
+SEXP cpp_shape(SEXP x);
+RcppExport SEXP _gpubase_cpp_shape(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_shape(x));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_array_device
+std::string cpp_array_device(SEXP x);
+RcppExport SEXP _gpubase_cpp_array_device(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_array_device(x));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -32,16 +94,6 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< double >::type first(firstSEXP);
     Rcpp::traits::input_parameter< double >::type count(countSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_array_values(x, first, count));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_array_device
-std::string cpp_array_device(SEXP x);
-RcppExport SEXP _gpubase_cpp_array_device(SEXP xSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_array_device(x));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -142,6 +194,43 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_extract
+SEXP cpp_extract(SEXP x, SEXP indices, SEXP drop, bool are_resolved);
+RcppExport SEXP _gpubase_cpp_extract(SEXP xSEXP, SEXP indicesSEXP, SEXP dropSEXP, SEXP are_resolvedSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type indices(indicesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type drop(dropSEXP);
+    Rcpp::traits::input_parameter< bool >::type are_resolved(are_resolvedSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_extract(x, indices, drop, are_resolved));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_dropped_shape
+SEXP cpp_dropped_shape(const std::vector<int>& extents, SEXP dimnames);
+RcppExport SEXP _gpubase_cpp_dropped_shape(SEXP extentsSEXP, SEXP dimnamesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type extents(extentsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type dimnames(dimnamesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_dropped_shape(extents, dimnames));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_assign
+SEXP cpp_assign(SEXP x, SEXP indices, SEXP value, bool are_resolved);
+RcppExport SEXP _gpubase_cpp_assign(SEXP xSEXP, SEXP indicesSEXP, SEXP valueSEXP, SEXP are_resolvedSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type indices(indicesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type value(valueSEXP);
+    Rcpp::traits::input_parameter< bool >::type are_resolved(are_resolvedSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_assign(x, indices, value, are_resolved));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_fold
 SEXP cpp_fold(SEXP x, const std::string& name, double inner, double length, double outer, double of_nothing);
 RcppExport SEXP _gpubase_cpp_fold(SEXP xSEXP, SEXP nameSEXP, SEXP innerSEXP, SEXP lengthSEXP, SEXP outerSEXP, SEXP of_nothingSEXP) {
@@ -198,6 +287,18 @@ BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type parts(partsSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_concatenate(parts));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_distances
+SEXP cpp_distances(SEXP x, int rows, int metric);
+RcppExport SEXP _gpubase_cpp_distances(SEXP xSEXP, SEXP rowsSEXP, SEXP metricSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< int >::type metric(metricSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_distances(x, rows, metric));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -803,9 +904,14 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
-    {"_gpubase_cpp_array", (DL_FUNC) &_gpubase_cpp_array, 3},
-    {"_gpubase_cpp_array_values", (DL_FUNC) &_gpubase_cpp_array_values, 3},
+    {"_gpubase_cpp_array", (DL_FUNC) &_gpubase_cpp_array, 4},
+    {"_gpubase_cpp_with_attributes", (DL_FUNC) &_gpubase_cpp_with_attributes, 2},
+    {"_gpubase_cpp_is_array", (DL_FUNC) &_gpubase_cpp_is_array, 1},
+    {"_gpubase_cpp_type", (DL_FUNC) &_gpubase_cpp_type, 1},
+    {"_gpubase_cpp_length", (DL_FUNC) &_gpubase_cpp_length, 1},
+    {"_gpubase_cpp_shape", (DL_FUNC) &_gpubase_cpp_shape, 1},
     {"_gpubase_cpp_array_device", (DL_FUNC) &_gpubase_cpp_array_device, 1},
+    {"_gpubase_cpp_array_values", (DL_FUNC) &_gpubase_cpp_array_values, 3},
     {"_gpubase_cpp_wait_for", (DL_FUNC) &_gpubase_cpp_wait_for, 1},
     {"_gpubase_cpp_apply", (DL_FUNC) &_gpubase_cpp_apply, 3},
     {"_gpubase_cpp_apply_if_alike", (DL_FUNC) &_gpubase_cpp_apply_if_alike, 5},
@@ -814,11 +920,15 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_random", (DL_FUNC) &_gpubase_cpp_random, 5},
     {"_gpubase_cpp_take", (DL_FUNC) &_gpubase_cpp_take, 2},
     {"_gpubase_cpp_has_doubles", (DL_FUNC) &_gpubase_cpp_has_doubles, 1},
+    {"_gpubase_cpp_extract", (DL_FUNC) &_gpubase_cpp_extract, 4},
+    {"_gpubase_cpp_dropped_shape", (DL_FUNC) &_gpubase_cpp_dropped_shape, 2},
+    {"_gpubase_cpp_assign", (DL_FUNC) &_gpubase_cpp_assign, 4},
     {"_gpubase_cpp_fold", (DL_FUNC) &_gpubase_cpp_fold, 6},
     {"_gpubase_cpp_scan", (DL_FUNC) &_gpubase_cpp_scan, 2},
     {"_gpubase_cpp_transpose", (DL_FUNC) &_gpubase_cpp_transpose, 2},
     {"_gpubase_cpp_scatter_indices", (DL_FUNC) &_gpubase_cpp_scatter_indices, 3},
     {"_gpubase_cpp_concatenate", (DL_FUNC) &_gpubase_cpp_concatenate, 1},
+    {"_gpubase_cpp_distances", (DL_FUNC) &_gpubase_cpp_distances, 3},
     {"_gpubase_cpp_start", (DL_FUNC) &_gpubase_cpp_start, 4},
     {"_gpubase_cpp_stop", (DL_FUNC) &_gpubase_cpp_stop, 0},
     {"_gpubase_cpp_default_threads", (DL_FUNC) &_gpubase_cpp_default_threads, 0},
@@ -875,9 +985,11 @@ static const R_CallMethodDef CallEntries[] = {
     {NULL, NULL, 0}
 };
 
+void register_array_classes(DllInfo* library);
 void register_saved_form(DllInfo* library);
 RcppExport void R_init_gpubase(DllInfo *dll) {
     R_registerRoutines(dll, NULL, CallEntries, NULL, NULL);
     R_useDynamicSymbols(dll, FALSE);
+    register_array_classes(dll);
     register_saved_form(dll);
 }

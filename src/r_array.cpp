@@ -1,38 +1,79 @@
 #include "r_array.h"
 
 #include <algorithm>
-#include <chrono>
-#include <random>
+#include <map>
 #include <utility>
 
 #include "exec/host_memory.h"
-#include "runtime/host.h"
+#include "r_array_altrep.h"
+#include "r_array_handle.h"
 #include "runtime/registry.h"
 
 namespace gpubase::r {
 namespace {
 
-void set_slot(SEXP object, SEXP name, SEXP value) {
-  const Rcpp::Shield<SEXP> protect(value);
-  Rf_setAttrib(object, name, value);
+// Each device has its own copy of the class, so that a plain vector that gets it knows its device.
+std::map<Device*, SEXP> class_vectors;
+
+SEXP class_for(Device& device) {
+  SEXP& kept = class_vectors[&device];
+  if (kept != nullptr) return kept;
+  const Rcpp::Shield<SEXP> name(Rf_mkString("gpu_array"));
+  const Rcpp::Shield<SEXP> package(Rf_mkString("gpubase"));
+  Rf_setAttrib(name, Rf_install("package"), package);
+  R_PreserveObject(name);
+  MARK_NOT_MUTABLE(name);
+  return kept = name;
 }
 
-SEXP preserved(SEXP object) {
-  R_PreserveObject(object);
-  MARK_NOT_MUTABLE(object);
-  return object;
+bool names_our_class(SEXP classes) {
+  static SEXP name = PRINTNAME(Rf_install("gpu_array"));
+  for (R_xlen_t i = 0; TYPEOF(classes) == STRSXP && i < XLENGTH(classes); ++i) {
+    if (STRING_ELT(classes, i) == name) return true;
+  }
+  return false;
 }
 
-SEXP shared_name(DType type) {
-  static SEXP names[kTypeCount] = {};
-  SEXP& name = names[static_cast<int>(type)];
-  if (name == nullptr) name = preserved(Rf_mkString(std::string(type_name(type)).c_str()));
-  return name;
+bool is_format_1(SEXP object) { return TYPEOF(object) == S4SXP; }
+
+SEXP slot_of(SEXP object, const char* name) { return Rf_getAttrib(object, Rf_install(name)); }
+
+// Another class is kept under a name that R does not dispatch on.
+void set_attribute(SEXP object, SEXP name, SEXP value) {
+  if (name != R_ClassSymbol) {
+    Rf_setAttrib(object, name, value);
+  } else if (!names_our_class(value)) {
+    Rf_setAttrib(object, Rf_install("gpubase:class"), value);
+  }
 }
 
-void* writable(SEXP vector) {
-  if (TYPEOF(vector) == RAWSXP) return RAW(vector);
-  return TYPEOF(vector) == REALSXP ? static_cast<void*>(REAL(vector)) : INTEGER(vector);
+void set_attributes(SEXP object, SEXP all) {
+  protect_unwinding([&] {
+    SEXP names = Rf_getAttrib(all, R_NamesSymbol);
+    // The others may depend on the dimensions.
+    for (const bool is_dim : {true, false}) {
+      for (R_xlen_t i = 0; i < XLENGTH(all); ++i) {
+        SEXP name = Rf_install(Rf_translateChar(STRING_ELT(names, i)));
+        if ((name == R_DimSymbol) == is_dim && VECTOR_ELT(all, i) != R_NilValue) {
+          set_attribute(object, name, VECTOR_ELT(all, i));
+        }
+      }
+    }
+    return R_NilValue;
+  });
+}
+
+Expr host_values(SEXP x) {
+  const DType type = vector_type(x);
+  const void* data = DATAPTR_OR_NULL(x);
+  // Expanding a compact sequence allocates, which may fail.
+  if (data == nullptr) {
+    protect_unwinding([&] {
+      data = DATAPTR_RO(x);
+      return R_NilValue;
+    });
+  }
+  return host_vector(data, type, XLENGTH(x));
 }
 
 [[noreturn]] void throw_elsewhere(const Device& own, const char* reason, const Device& wanted) {
@@ -41,64 +82,102 @@ void* writable(SEXP vector) {
                                      id + ". Move it with `gpu_array(x, device = " + id + ")`.");
 }
 
-std::uint64_t fresh_seed() {
-  const auto now = std::chrono::system_clock::now().time_since_epoch().count();
-  return (std::uint64_t{std::random_device()()} << 32) ^ now;
-}
-
 }  // namespace
 
-SEXP next_id() {
-  static int generation = process_generation();
-  static std::mt19937_64 random(fresh_seed());
-  if (generation != process_generation()) {
-    generation = process_generation();
-    random.seed(fresh_seed());
-  }
-  return Rf_mkString(std::to_string(random()).c_str());
+bool is_number_vector(SEXP x) {
+  return TYPEOF(x) == REALSXP || TYPEOF(x) == INTSXP || TYPEOF(x) == LGLSXP || TYPEOF(x) == RAWSXP;
 }
 
-bool is_our_array(SEXP x) {
-  static SEXP name = PRINTNAME(Rf_install("gpu_array"));
-  SEXP classes = is_array(x) ? Rf_getAttrib(x, R_ClassSymbol) : R_NilValue;
-  for (R_xlen_t i = 0; i < Rf_xlength(classes); ++i) {
-    if (STRING_ELT(classes, i) == name) return true;
-  }
-  return false;
+// Rf_inherits() would call back into R.
+bool is_array(SEXP x) {
+  return Rf_isObject(x) && (is_number_vector(x) || is_format_1(x)) &&
+         names_our_class(Rf_getAttrib(x, R_ClassSymbol));
 }
 
-const Held& held_in(SEXP object) {
-  static SEXP slot = Rf_install("handle");
-  return held_by(Rf_getAttrib(object, slot));
+Device& home_of(SEXP object) {
+  if (is_format_1(object)) return *array_held_by(slot_of(object, "handle")).device;
+  if (SEXP vector = vector_behind(object)) return contents_of(vector).device();
+  for (const auto& [device, name] : class_vectors) {
+    if (name == Rf_getAttrib(object, R_ClassSymbol)) return *device;
+  }
+  return open_device(default_device());
+}
+
+bool is_only_on_device(SEXP object) {
+  if (is_format_1(object)) return true;
+  SEXP vector = vector_behind(object);
+  return vector != nullptr && contents_of(vector).copy() == nullptr;
+}
+
+DType type_of(SEXP object) {
+  if (is_format_1(object)) return array_held_by(slot_of(object, "handle")).type;
+  if (SEXP vector = vector_behind(object)) return contents_of(vector).type();
+  const DType type = vector_type(object);
+  return type == DType::kDouble && !home_of(object).info().has_doubles ? DType::kFloat : type;
+}
+
+Size length_of(SEXP object) {
+  return is_format_1(object) ? to_size(Rf_asReal(slot_of(object, "length"))) : Rf_xlength(object);
 }
 
 SEXP shape_of(SEXP object) {
-  static SEXP slot = Rf_install("attributes");
-  return Rf_getAttrib(object, slot);
+  if (is_format_1(object)) return slot_of(object, "attributes");
+  // The names of an array with one dimension are its dimnames.
+  const bool may_have_names = Rf_xlength(Rf_getAttrib(object, R_DimSymbol)) != 1;
+  const char* names[4] = {};
+  SEXP parts[3] = {};
+  int count = 0;
+  for (SEXP name : {R_DimSymbol, R_DimNamesSymbol, R_NamesSymbol}) {
+    parts[count] =
+        name != R_NamesSymbol || may_have_names ? Rf_getAttrib(object, name) : R_NilValue;
+    if (parts[count] != R_NilValue) names[count++] = CHAR(PRINTNAME(name));
+  }
+  if (count == 0) return Rf_allocVector(VECSXP, 0);
+  names[count] = "";
+  SEXP shape = Rf_mkNamed(VECSXP, names);
+  for (int i = 0; i < count; ++i) SET_VECTOR_ELT(shape, i, parts[i]);
+  return shape;
+}
+
+std::shared_ptr<Values> values_in(SEXP object) {
+  if (is_format_1(object)) {
+    const Array& array = array_held_by(slot_of(object, "handle"));
+    return std::make_shared<Values>(*array.device, array.expression());
+  }
+  if (SEXP vector = vector_behind(object)) return contents_of(vector).values(vector);
+  Device& device = home_of(object);
+  const Array stored = store(device, cast(host_values(object), type_of(object)));
+  return std::make_shared<Values>(device, stored.expression());
+}
+
+Held held_in(SEXP object) {
+  const std::shared_ptr<Values> values = values_in(object);
+  return {&values->device(), values->expression()};
 }
 
 Array array_of(SEXP object) {
-  const Held& held = held_in(object);
+  const Held held = held_in(object);
   return store(*held.device, held.values);
 }
 
-// Every operation makes one, so this avoids R_do_new_object(), which copies the whole prototype.
-SEXP make_object(Device& device, Expr values, SEXP shape) {
-  static SEXP prototype = preserved(R_do_new_object(R_getClassDef("gpu_array")));
-  static SEXP no_shape = preserved(Rf_allocVector(VECSXP, 0));
-  static SEXP slots[] = {Rf_install("type"), Rf_install("length"), Rf_install("attributes"),
-                         Rf_install("id"), Rf_install("handle")};
-  const Rcpp::Shield<SEXP> object(Rf_shallow_duplicate(prototype));
-  set_slot(object, slots[0], shared_name(values->type));
-  set_slot(object, slots[1], Rf_ScalarReal(static_cast<double>(values->length)));
-  set_slot(object, slots[2], Rf_xlength(shape) == 0 ? no_shape : shape);
-  set_slot(object, slots[3], next_id());
-  set_slot(object, slots[4], make_handle({&device, std::move(values)}));
-  return object;
+SEXP make_object(std::shared_ptr<Values> values, SEXP attributes) {
+  Device& device = values->device();
+  const Rcpp::Shield<SEXP> protect(attributes);
+  // Memory that was taken while R read an array could not start a collection.
+  device.pool().collect_if_due(0);
+  const Rcpp::Shield<SEXP> object(make_vector(std::move(values)));
+  if (Rf_xlength(attributes) > 0) set_attributes(object, attributes);
+  Rf_setAttrib(object, R_ClassSymbol, class_for(device));
+  // Before R 4.3, only S4 objects can have methods for %*%.
+  return Rf_asS4(object, TRUE, 0);
 }
 
-SEXP make_object(const Array& array, SEXP shape) {
-  return make_object(*array.device, array.expression(), shape);
+SEXP make_object(Device& device, Expr values, SEXP attributes) {
+  return make_object(std::make_shared<Values>(device, std::move(values)), attributes);
+}
+
+SEXP make_object(const Array& array, SEXP attributes) {
+  return make_object(*array.device, array.expression(), attributes);
 }
 
 DType vector_type(SEXP vector) {
@@ -117,10 +196,15 @@ DType vector_type(SEXP vector) {
   }
 }
 
-DType parse_type(const std::string& name) {
+std::optional<DType> find_type(std::string_view name) {
   for (int code = 0; code < kTypeCount; ++code) {
     if (type_name(static_cast<DType>(code)) == name) return static_cast<DType>(code);
   }
+  return std::nullopt;
+}
+
+DType parse_type(const std::string& name) {
+  if (const std::optional<DType> type = find_type(name)) return *type;
   throw Error(ErrorKind::kInput, "`type` cannot be " + in_quotes(name) + '.');
 }
 
@@ -137,17 +221,7 @@ std::vector<SEXP> elements_of(SEXP list) {
 
 Expr expression_of(SEXP x) {
   if (x == R_NilValue) return nullptr;
-  if (is_array(x)) return held_in(x).values;
-  const DType type = vector_type(x);
-  const void* data = DATAPTR_OR_NULL(x);
-  // Expanding a compact sequence allocates, which may fail.
-  if (data == nullptr) {
-    protect_unwinding([&] {
-      data = DATAPTR_RO(x);
-      return R_NilValue;
-    });
-  }
-  return host_vector(data, type, XLENGTH(x));
+  return is_array(x) ? held_in(x).values : host_values(x);
 }
 
 Expr operand_of(Device& device, SEXP x) {
@@ -169,7 +243,7 @@ Device& choose_device(SEXP device_id, const std::vector<SEXP>& arguments) {
       device_id == R_NilValue ? nullptr : &open_device(Rcpp::as<std::string>(device_id));
   for (SEXP argument : arguments) {
     if (!is_array(argument)) continue;
-    Device* own = held_in(argument).device;
+    Device* own = &home_of(argument);
     if (chosen != nullptr && own != chosen) {
       throw_elsewhere(*own, device_id == R_NilValue ? "another is on " : "`device` is ", *chosen);
     }
@@ -196,52 +270,20 @@ Team choose_team(SEXP device_id, const std::vector<SEXP>& arguments) {
 }
 
 SEXP download(const Array& array, Size first, Size count) {
-  constexpr SEXPTYPE kTypes[kTypeCount] = {REALSXP, REALSXP, INTSXP, LGLSXP, RAWSXP, REALSXP};
-  const Rcpp::Shield<SEXP> values(allocate_vector(kTypes[static_cast<int>(array.type)], count));
-  const DType type = vector_type(values);
-  prepare_pages(writable(values), count * size_of(type));
-  array.device->download(writable(values), type, *array.buffer, array.type, first, count);
+  const Rcpp::Shield<SEXP> values(allocate_vector(sexp_type(array.type), count));
+  const DType type = host_type(array.type);
+  prepare_pages(data_of(values), count * size_of(type));
+  array.device->download(data_of(values), type, *array.buffer, array.type, first, count);
   return values;
 }
 
+void read_values(SEXP object, Size first, Size count, void* to) {
+  if (is_format_1(object))
+    return values_in(object)->read(first, count, to, host_type(type_of(object)));
+  if (SEXP vector = vector_behind(object)) return contents_of(vector).read(first, count, to);
+  const Expr values = host_values(object);
+  const auto* from = static_cast<const std::byte*>(values->source.host);
+  convert(to, values->type, from + first * size_of(values->type), values->type, count);
+}
+
 }  // namespace gpubase::r
-
-using namespace gpubase;
-
-// [[Rcpp::export(rng = false)]]
-SEXP cpp_array(SEXP x, const std::string& type, SEXP device_id) {
-  return r::guarded([&] {
-    Device& device = r::choose_device(device_id, {device_id == R_NilValue ? x : R_NilValue});
-    const DType wanted = r::parse_type(type);
-    return r::make_object(r::is_array(x) ? transfer(r::array_of(x), device, wanted)
-                                         : store(device, cast(r::expression_of(x), wanted)));
-  });
-}
-
-// [[Rcpp::export(rng = false)]]
-SEXP cpp_array_values(SEXP x, double first, double count) {
-  return r::guarded([&] {
-    const Array array = r::array_of(x);
-    if (first < 0 || count < 0 || first + count > static_cast<double>(array.length)) {
-      throw Error(ErrorKind::kInput, "This gpu_array's length does not match its values.");
-    }
-    return r::download(array, static_cast<Size>(first), static_cast<Size>(count));
-  });
-}
-
-// [[Rcpp::export(rng = false)]]
-std::string cpp_array_device(SEXP x) {
-  return r::guarded([&] { return r::held_in(x).device->info().id; });
-}
-
-// False if one of them is no device array.
-// [[Rcpp::export(rng = false)]]
-bool cpp_wait_for(SEXP arrays) {
-  return r::guarded([&] {
-    for (SEXP x : r::elements_of(arrays)) {
-      if (!r::is_our_array(x)) return false;
-      r::array_of(x).device->wait();
-    }
-    return true;
-  });
-}

@@ -1,29 +1,44 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
-#include "array/array.h"
+#include "array/values.h"
 #include "exec/team.h"
-#include "r_array_handle.h"
+#include "r_call.h"
 
 // Arguments and results that are R vectors or gpu_array objects. R has checked their types.
 namespace gpubase::r {
 
-inline bool is_array(SEXP x) { return TYPEOF(x) == S4SXP; }
-// identical() takes any two handles fresh from a file for the same, so each object has its own id.
-SEXP next_id();
-// For an object that R code has not checked. Rf_inherits() would call back into R.
-bool is_our_array(SEXP x);
-const Held& held_in(SEXP object);
-// Null for an object of another class.
+// An array whose values may be pending.
+struct Held {
+  Device* device;
+  Expr values;
+};
+
+// A gpu_array is one of three things: a vector of r_array_altrep.h, a plain vector to which R has
+// copied the class, or an S4 object that was saved in format 1. These functions take any of them.
+bool is_array(SEXP x);
+Device& home_of(SEXP object);
+bool is_only_on_device(SEXP object);
+DType type_of(SEXP object);
+Size length_of(SEXP object);
+// A list of those of dim, dimnames and names that it has.
 SEXP shape_of(SEXP object);
+// These may upload the values.
+std::shared_ptr<Values> values_in(SEXP object);
+Held held_in(SEXP object);
 // Computes the values if they are pending.
 Array array_of(SEXP object);
-// `shape` is a list of dim, dimnames and names, or NULL.
-SEXP make_object(Device& device, Expr values, SEXP shape = R_NilValue);
-SEXP make_object(const Array& array, SEXP shape = R_NilValue);
 
+// `attributes` is a named list, or NULL.
+SEXP make_object(std::shared_ptr<Values> values, SEXP attributes = R_NilValue);
+SEXP make_object(Device& device, Expr values, SEXP attributes = R_NilValue);
+SEXP make_object(const Array& array, SEXP attributes = R_NilValue);
+
+bool is_number_vector(SEXP x);
 DType vector_type(SEXP vector);
+std::optional<DType> find_type(std::string_view name);
 DType parse_type(const std::string& name);
 // A length or position that R has computed.
 Size to_size(double number);
@@ -42,6 +57,9 @@ Device& choose_device(SEXP device_id, const std::vector<SEXP>& arguments);
 Team choose_team(SEXP device_id, const std::vector<SEXP>& arguments);
 
 std::vector<SEXP> elements_of(SEXP list);
+
+// Elements of a gpu_array in R's own type, from wherever they are.
+void read_values(SEXP object, Size first, Size count, void* to);
 
 // `count` elements as a new, unprotected R vector.
 SEXP download(const Array& array, Size first, Size count);

@@ -1,41 +1,45 @@
 // Element-wise operations. R has decided the result's shape.
 
+#include <algorithm>
+
 #include "array/fusion.h"
 #include "r_array.h"
 
 using namespace gpubase;
 
-using r::shape_of;
-
 namespace {
-
-// Its slots and its class.
-constexpr R_xlen_t kOwnAttributes = 6;
 
 SEXP apply_to(std::string_view name, const std::vector<SEXP>& arguments, SEXP shape) {
   Device& device = r::choose_device(R_NilValue, arguments);
   return r::make_object(device, apply(device, name, r::operands_of(device, arguments)), shape);
 }
 
+// With no attribute but its class and its shape.
 bool is_bare_array(SEXP x, SEXP attributes) {
-  return r::is_array(x) && Rf_xlength(attributes) == kOwnAttributes;
+  if (!r::is_array(x)) return false;
+  SEXP names = Rf_getAttrib(attributes, R_NamesSymbol);
+  for (R_xlen_t i = 0; i < XLENGTH(names); ++i) {
+    const auto is_named = [&](SEXP symbol) { return STRING_ELT(names, i) == PRINTNAME(symbol); };
+    const auto expected = {R_ClassSymbol, R_DimSymbol, R_DimNamesSymbol, R_NamesSymbol};
+    if (std::none_of(expected.begin(), expected.end(), is_named)) return false;
+  }
+  return true;
 }
 
 bool is_bare_number(SEXP x, SEXP attributes) {
-  return attributes == R_NilValue &&
-         (TYPEOF(x) == REALSXP || TYPEOF(x) == INTSXP || TYPEOF(x) == LGLSXP) && XLENGTH(x) == 1;
+  return r::is_number_vector(x) && XLENGTH(x) == 1 && TYPEOF(x) != RAWSXP &&
+         Rf_xlength(attributes) == (r::is_array(x) ? 1 : 0);
 }
 
 // Null unless the operands are so alike that R's rules for attributes have nothing to decide.
-SEXP obvious_shape(SEXP a, SEXP b, SEXP a_attributes, SEXP b_attributes) {
+SEXP obvious_attributes(SEXP a, SEXP b, SEXP a_attributes, SEXP b_attributes) {
   const bool is_a_bare = is_bare_array(a, a_attributes);
-  if (is_a_bare && is_bare_number(b, b_attributes)) return shape_of(a);
+  if (is_a_bare && is_bare_number(b, b_attributes)) return a_attributes;
   if (!is_bare_array(b, b_attributes)) return R_NilValue;
-  if (is_bare_number(a, a_attributes)) return shape_of(b);
-  const bool are_alike = is_a_bare && shape_of(a) != R_NilValue &&
-                         R_compute_identical(shape_of(a), shape_of(b), 0) &&
-                         r::held_in(a).values->length == r::held_in(b).values->length;
-  return are_alike ? shape_of(a) : R_NilValue;
+  if (is_bare_number(a, a_attributes)) return b_attributes;
+  const bool are_alike =
+      is_a_bare && XLENGTH(a) == XLENGTH(b) && R_compute_identical(a_attributes, b_attributes, 0);
+  return are_alike ? a_attributes : R_NilValue;
 }
 
 }  // namespace
@@ -51,17 +55,19 @@ SEXP cpp_apply(const std::string& name, SEXP operands, SEXP shape) {
 SEXP cpp_apply_if_alike(const std::string& name, SEXP a, SEXP b, SEXP a_attributes,
                         SEXP b_attributes) {
   return r::guarded([&] {
-    SEXP shape = obvious_shape(a, b, a_attributes, b_attributes);
-    return shape == R_NilValue ? shape : apply_to(name, {a, b}, shape);
+    SEXP all = obvious_attributes(a, b, a_attributes, b_attributes);
+    return all == R_NilValue ? all : apply_to(name, {a, b}, XLENGTH(all) > 1 ? all : R_NilValue);
   });
 }
 
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_coerce(SEXP x, const std::string& type, SEXP shape) {
   return r::guarded([&] {
-    const r::Held& held = r::held_in(x);
-    return r::make_object(*held.device, coerce(*held.device, held.values, r::parse_type(type)),
-                          shape);
+    const std::shared_ptr<Values> values = r::values_in(x);
+    const DType wanted = r::parse_type(type);
+    if (wanted == values->type()) return r::make_object(values, shape);
+    Device& device = values->device();
+    return r::make_object(device, coerce(device, values->expression(), wanted), shape);
   });
 }
 
@@ -69,7 +75,7 @@ SEXP cpp_coerce(SEXP x, const std::string& type, SEXP shape) {
 SEXP cpp_counter(SEXP like, double length, double each, double cycle) {
   return r::guarded([&] {
     const Counter steps{std::max<Size>(r::to_size(each), 1), r::to_size(cycle)};
-    return r::make_object(*r::held_in(like).device, counter(r::to_size(length), steps));
+    return r::make_object(r::home_of(like), counter(r::to_size(length), steps));
   });
 }
 
@@ -98,5 +104,5 @@ SEXP cpp_take(SEXP x, SEXP positions) {
 
 // [[Rcpp::export(rng = false)]]
 bool cpp_has_doubles(SEXP x) {
-  return r::guarded([&] { return r::held_in(x).device->info().has_doubles; });
+  return r::guarded([&] { return r::home_of(x).info().has_doubles; });
 }

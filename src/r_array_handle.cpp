@@ -16,12 +16,10 @@
 namespace gpubase::r {
 namespace {
 
-Size size_when_saved(const Held& held) {
-  return saved_size(held.values->type, held.values->length);
-}
+Size size_when_saved(const Array& array) { return saved_size(array.type, array.length); }
 Size size_when_saved(const Sparse& matrix) { return saved_size(matrix); }
 
-void save(const Held& held, Rbyte* bytes) { save_array(store(*held.device, held.values), bytes); }
+void save(const Array& array, Rbyte* bytes) { save_array(array, bytes); }
 void save(const Sparse& matrix, Rbyte* bytes) { save_sparse(matrix, bytes); }
 
 template <class Value>
@@ -115,16 +113,9 @@ struct Handle {
 
 }  // namespace
 
-SEXP make_handle(Held held) { return Handle<Held>::make(std::move(held)); }
 SEXP make_handle(Sparse matrix) { return Handle<Sparse>::make(std::move(matrix)); }
 
-const Held& held_by(SEXP handle) {
-  return Handle<Held>::open(handle, [](const Rbyte* bytes, Size size) {
-    const Array array = load_array(bytes, size);
-    return Held{array.device, array.expression()};
-  });
-}
-
+const Array& array_held_by(SEXP handle) { return Handle<Array>::open(handle, load_array); }
 const Sparse& sparse_held_by(SEXP handle) { return Handle<Sparse>::open(handle, load_sparse); }
 
 }  // namespace gpubase::r
@@ -133,6 +124,6 @@ const Sparse& sparse_held_by(SEXP handle) { return Handle<Sparse>::open(handle, 
 void register_saved_form(DllInfo* library) {
   using namespace gpubase;
   // Files hold the second names: never change them.
-  r::Handle<r::Held>::register_class("gpu_array", "saved_array", library);
+  r::Handle<Array>::register_class("gpu_array", "saved_array", library);
   r::Handle<Sparse>::register_class("gpu_sparse", "saved_sparse", library);
 }

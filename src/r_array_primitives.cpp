@@ -65,3 +65,17 @@ SEXP cpp_concatenate(SEXP parts) {
     return r::make_object(device, concatenate(device, r::operands_of(device, arguments)));
   });
 }
+
+// `metric` counts from 1. NULL if the device has nothing better than a fold.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_distances(SEXP x, int rows, int metric) {
+  return r::guarded([&] {
+    const Array matrix = r::array_of(x);
+    Device& device = *matrix.device;
+    const Array result = allocate_array(device, matrix.type, Size{rows} * (rows - 1) / 2);
+    const bool is_done = device.arrays().distances(
+        static_cast<Metric>(metric - 1), matrix.type,
+        MatrixView::dense(*matrix.buffer, rows, matrix.length / rows), *result.buffer);
+    return is_done ? r::make_object(result) : R_NilValue;
+  });
+}

@@ -1,8 +1,10 @@
 #include "r_call.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
+#include "exec/host_memory.h"
 #include "runtime/host.h"
 #include "runtime/profile.h"
 #include "runtime/progress.h"
@@ -18,15 +20,7 @@ constexpr Size kLongVector = Size{1} << 20;
 
 int default_threads = 1;
 bool is_paused = false;
-
-double positive_option(SEXP name, double otherwise) {
-  SEXP value = Rf_GetOption1(name);
-  if (value == R_NilValue) return otherwise;
-  const bool is_number = (Rf_isReal(value) || Rf_isInteger(value)) && Rf_xlength(value) == 1;
-  if (is_number && Rf_asReal(value) >= 1) return Rf_asReal(value);
-  throw Error(ErrorKind::kInput, "The option `" + std::string(CHAR(PRINTNAME(name))) +
-                                     "` must be one number, at least 1.");
-}
+std::optional<Error> deferred;
 
 // Collections and interrupts run finalizers and handlers in the middle of the core's work.
 class Pause {
@@ -83,17 +77,28 @@ void signal(const Error& error) {
 }
 
 void signal_warnings(SEXP result) {
-  if (pending_warnings().none()) return;
-  constexpr const char* kMessages[kWarningCount] = {
-      "", "NaNs produced", "NAs produced by integer overflow",
-      "NAs introduced by coercion to integer range",
-      "Whole numbers beyond 2^53 were rounded to doubles."};
+  if (pending_warnings().empty()) return;
+  constexpr const char* kMessages[] = {"", "NaNs produced", "NAs produced by integer overflow",
+                                       "NAs introduced by coercion to integer range",
+                                       "Whole numbers beyond 2^53 were rounded to doubles"};
   const Rcpp::Shield<SEXP> protect(result);
   const Warnings due = std::exchange(pending_warnings(), {});
-  const Rcpp::Function warn = Rcpp::Environment::namespace_env("gpubase")["warn_gpubase"];
-  for (int warning = 1; warning < kWarningCount; ++warning) {
-    if (due[warning]) warn("input", kMessages[warning]);
+  const Rcpp::Function warn = Rcpp::Environment::namespace_env("gpubase")["warn_about_values"];
+  for (const auto& [warning, operation] : due) {
+    warn(kMessages[static_cast<int>(warning)], std::string(operation));
   }
+}
+
+void defer(const Error& error) { deferred = error; }
+
+double number_option(SEXP name, double otherwise, double least) {
+  SEXP value = Rf_GetOption1(name);
+  if (value == R_NilValue) return otherwise;
+  const bool is_number = (Rf_isReal(value) || Rf_isInteger(value)) && Rf_xlength(value) == 1;
+  if (is_number && Rf_asReal(value) >= least) return Rf_asReal(value);
+  throw Error(ErrorKind::kInput, "The option `" + std::string(CHAR(PRINTNAME(name))) +
+                                     "` must be one number, at least " +
+                                     std::to_string(static_cast<int>(least)) + '.');
 }
 
 void begin_call() {
@@ -102,21 +107,25 @@ void begin_call() {
         ErrorKind::kDevice,
         "gpubase cannot be called from a finalizer or handler that interrupts its own work.");
   }
+  if (deferred) throw Error(*std::exchange(deferred, std::nullopt));
   first_poll = 0;
   has_collected = false;
   static SEXP threads = Rf_install("gpubase.threads");
   static SEXP memory_limit = Rf_install("gpubase.memory_limit");
   constexpr double kNoLimit = 0x1p62;
   host().threads =
-      static_cast<int>(std::min<double>(positive_option(threads, default_threads), kMostThreads));
+      static_cast<int>(std::min<double>(number_option(threads, default_threads, 1), kMostThreads));
   host().memory_limit =
-      static_cast<Size>(std::min(positive_option(memory_limit, kNoLimit), kNoLimit));
+      static_cast<Size>(std::min(number_option(memory_limit, kNoLimit, 1), kNoLimit));
 }
 
 SEXP allocate_vector(SEXPTYPE type, Size length) {
   auto allocate = [type, length] { return Rf_allocVector(type, length); };
   if (length < kLongVector) return protect_unwinding(allocate);
-  SEXP vector = protect_unwinding([&allocate] {
+  // The system may promise more than it has, and kill R when it is used.
+  const Size width = type == REALSXP ? 8 : type == RAWSXP ? 1 : 4;
+  const bool may_fit = physical_memory() == 0 || length <= physical_memory() / width;
+  SEXP vector = !may_fit ? R_NilValue : protect_unwinding([&allocate] {
     return R_tryCatchError([](void* data) { return (*static_cast<decltype(allocate)*>(data))(); },
                            &allocate, [](SEXP, void*) { return R_NilValue; }, nullptr);
   });

@@ -17,6 +17,11 @@ namespace gpubase::r {
 // Refuses a call from within another, and hands R's options to the core.
 void begin_call();
 
+// For a thread that cannot call R. The next call signals the error.
+void defer(const Error& error);
+
+double number_option(SEXP name, double otherwise, double least);
+
 // Signals the pending warnings in R, and keeps `result` from the collector meanwhile.
 void signal_warnings(SEXP result);
 

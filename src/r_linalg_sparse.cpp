@@ -1,9 +1,14 @@
 #include "r_linalg_sparse.h"
 
 #include <algorithm>
+#include <chrono>
+#include <random>
+#include <utility>
 
 #include "linalg/conjugate.h"
 #include "r_array.h"
+#include "r_array_handle.h"
+#include "runtime/host.h"
 
 using namespace gpubase;
 using Rcpp::Named;
@@ -21,7 +26,7 @@ Device& r::device_of(const Sparse& matrix, SEXP device_id, const std::vector<SEX
                                        ", but `device` is another. Move it with `gpu_sparse()`.");
   }
   const auto is_elsewhere = [&](SEXP other) {
-    return r::is_array(other) && r::held_in(other).device != &own;
+    return r::is_array(other) && &r::home_of(other) != &own;
   };
   if (std::any_of(others.begin(), others.end(), is_elsewhere)) {
     throw Error(ErrorKind::kInput,
@@ -33,10 +38,21 @@ Device& r::device_of(const Sparse& matrix, SEXP device_id, const std::vector<SEX
 
 namespace {
 
+// identical() takes any two handles fresh from a file for the same, so each object has its own id.
+std::string next_id() {
+  static int generation = -1;
+  static std::mt19937_64 random;
+  if (std::exchange(generation, process_generation()) != process_generation()) {
+    const auto now = std::chrono::system_clock::now().time_since_epoch().count();
+    random.seed((std::uint64_t{std::random_device()()} << 32) ^ now);
+  }
+  return std::to_string(random());
+}
+
 // A gpu_sparse without dimnames.
 SEXP make_sparse(const Sparse& matrix) {
   Rcpp::S4 object("gpu_sparse");
-  object.slot("id") = Rcpp::RObject(r::next_id());
+  object.slot("id") = next_id();
   object.slot("type") = std::string(type_name(matrix.type()));
   object.slot("sides") = Rcpp::IntegerVector::create(matrix.rows(), matrix.columns());
   object.slot("entries") = static_cast<double>(matrix.by_rows.entries);

@@ -37,18 +37,19 @@ std::vector<Parameter> parse_parameters(const Rcpp::List& table) {
 }
 
 Expr values_of(const Parameter& parameter, SEXP x) {
-  const int type = TYPEOF(x);
-  const bool is_plain = Rf_isObject(x) == FALSE &&
-                        (type == REALSXP || type == INTSXP || type == LGLSXP || type == RAWSXP);
-  if (is_plain || r::is_our_array(x)) return r::expression_of(x);
-  parameter.refuse(
-      std::string(parameter.type->stored == DType::kRaw ? "raw values" : "numbers") + ", not " +
-      (Rf_isObject(x) ? "an object with a class" : std::string("the type ") + Rf_type2char(type)));
+  if ((Rf_isObject(x) == FALSE && r::is_number_vector(x)) || r::is_array(x)) {
+    return r::expression_of(x);
+  }
+  parameter.refuse(std::string(parameter.type->stored == DType::kRaw ? "raw values" : "numbers") +
+                   ", not " +
+                   (Rf_isObject(x) ? "an object with a class"
+                                   : std::string("the type ") + Rf_type2char(TYPEOF(x))));
 }
 
 Extents parse_extents(SEXP x, const char* name, int least) {
   const Size count = Rf_xlength(x);
-  const bool is_numeric = Rf_isObject(x) == FALSE && (TYPEOF(x) == REALSXP || TYPEOF(x) == INTSXP);
+  const bool is_numeric =
+      (Rf_isObject(x) == FALSE || r::is_array(x)) && (TYPEOF(x) == REALSXP || TYPEOF(x) == INTSXP);
   bool is_valid = is_numeric && count >= 1 && count <= kMostDimensions;
   Extents extents{1, 1, 1};
   for (Size i = 0; is_valid && i < count; ++i) {
@@ -184,7 +185,7 @@ SEXP cpp_launch(SEXP handle, SEXP arguments, SEXP global, SEXP local) {
                             : nullptr;
     const std::vector<SEXP> given = r::elements_of(arguments);
     const auto is_elsewhere = [built](SEXP x) {
-      return r::is_our_array(x) && r::held_in(x).device != built->device;
+      return r::is_array(x) && &r::home_of(x) != built->device;
     };
     if (built == nullptr || std::any_of(given.begin(), given.end(), is_elsewhere))
       return R_NilValue;

@@ -2,7 +2,7 @@
 # The steps that `tools/check --full` adds: other toolchains, sanitizers and small devices.
 
 # shellcheck disable=SC2034 # tools/check uses it.
-further_steps=(cran restricted windows clang address threads torture small oclgrind intel new_r)
+further_steps=(cran restricted windows clang address threads torture examples small oclgrind intel new_r)
 
 # usage: install_into LIBRARY [MAKEVARS_LINE ...]    builds the tarball's package in another way
 install_into() {
@@ -71,6 +71,10 @@ step_torture() {
   Rscript tools/torture.R
 }
 
+step_examples() {
+  Rscript tools/wrapped-examples.R
+}
+
 step_small() {
   POCL_MAX_WORK_GROUP_SIZE=32 POCL_MEMORY_LIMIT=1 run_tests opencl:0
 }
@@ -88,7 +92,7 @@ step_intel() {
   local prefix=${GPUBASE_INTEL_OPENCL:-$work/intel}
   [[ -d $prefix ]] || micromamba create -qy -p "$prefix" -c conda-forge intel-opencl-rt
   # It needs a newer C++ library than the one that R would load first.
-  LD_PRELOAD=$prefix/lib/libstdc++.so.6 OCL_ICD_VENDORS=$prefix/lib/intel-ocl-cpu/libintelocl.so \
+  LD_PRELOAD=$prefix/lib/libstdc++.so.6 OCL_ICD_VENDORS=$prefix/etc/OpenCL/vendors \
     run_tests opencl:0
 }
 

@@ -36,7 +36,7 @@ Array allocate_array(Device& device, DType type, Size length) {
 
 Array store(Device& device, const Expr& expression) {
   const Node& node = *expression;
-  if (node.kind == Node::Kind::kVector && !node.source.on_host()) {
+  if (node.is_stored()) {
     return {&device, node.source.buffer, node.type, node.length};
   }
   if (const Node* from = converted_host_vector(node)) {

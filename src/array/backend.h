@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "array/fold.h"
+#include "array/matrix_view.h"
 #include "array/program.h"
 #include "array/summary.h"
 #include "array/user_kernel.h"
@@ -17,6 +18,8 @@ struct Reduction {
   Statistic statistic;
   Size segments = 1;
 };
+
+enum class Metric : std::uint8_t { kEuclidean, kMaximum, kManhattan };
 
 // What a device does with an expression.
 class ArrayBackend {
@@ -37,6 +40,14 @@ class ArrayBackend {
   // Writes each element's own index at the position that it holds, if any, into integers or
   // indices that start as -1. Only with integers may positions repeat, and then the last one wins.
   virtual void scatter(const Expr& positions, DType type, Buffer& result) = 0;
+  // Writes the stored `values`, recycled, at positions that are distinct and inside `result`.
+  virtual void put(const Expr& positions, const Expr& values, Buffer& result) = 0;
+  // Between all pairs of rows of a finite matrix, in the order of dist(). False where a fold over
+  // the pairs is as good.
+  virtual bool distances(Metric /*metric*/, DType /*type*/, const MatrixView& /*matrix*/,
+                         Buffer& /*result*/) {
+    return false;
+  }
 
   // Without an entry, the text is only compiled, and the result is null.
   virtual std::unique_ptr<UserKernel> build_kernel(const KernelText& text) = 0;

@@ -42,6 +42,10 @@ Expr host_vector(const void* data, DType type, Size length) {
   return make_vector({nullptr, data, length}, type);
 }
 
+Expr slice(const Expr& vector, Size first, Size count) {
+  return make_vector({vector->source.buffer, nullptr, count, first}, vector->type);
+}
+
 Expr scalar(double value, DType type, Size length) {
   Node node = make_node(Node::Kind::kScalar, type, length);
   node.scalar = value;

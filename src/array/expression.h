@@ -14,6 +14,8 @@ struct Source {
   SharedBuffer buffer;
   const void* host = nullptr;
   Size length = 0;
+  // Where a slice starts in the buffer.
+  Size first = 0;
 
   [[nodiscard]] bool on_host() const { return buffer == nullptr; }
 };
@@ -61,6 +63,7 @@ struct Node {
   mutable bool was_computed = false;
 
   [[nodiscard]] bool is_host_vector() const { return kind == Kind::kVector && source.on_host(); }
+  [[nodiscard]] bool is_stored() const { return kind == Kind::kVector && !source.on_host(); }
   [[nodiscard]] bool is_scalar() const { return kind == Kind::kScalar; }
   [[nodiscard]] bool reads_memory() const { return kind == Kind::kVector || kind == Kind::kGather; }
   // The warning that computing it can still give.
@@ -74,8 +77,11 @@ struct Node {
 
 Expr device_vector(SharedBuffer buffer, DType type, Size length);
 Expr host_vector(const void* data, DType type, Size length);
+// Part of a vector on a device, only to be evaluated at once: store() would take it for the whole.
+Expr slice(const Expr& vector, Size first, Size count);
 // `length` copies of `value`, converted as R would.
 Expr scalar(double value, DType type = DType::kDouble, Size length = 1);
+inline Expr index_scalar(Size value) { return scalar(static_cast<double>(value), DType::kIndex); }
 Expr counter(Size length, Counter counter = {});
 // `vector` is on a device. A position outside it gives NA.
 Expr gather(const Expr& vector, Expr positions);

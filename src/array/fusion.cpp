@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <string>
+#include <unordered_map>
 
 #include "runtime/error.h"
 
@@ -30,8 +31,7 @@ bool is_light(Device& device, const Node& node) {
 // An operand that was computed once and is now built on has a name, as in a loop that prints its
 // loss. Left pending, it would be computed again in each turn, by a new and longer kernel.
 void store_if_reused(Device& device, const Expr& x) {
-  const bool is_small = x->length * size_of(x->type) <= device.pool().capacity() / kHeldShare;
-  if (is_pending(x) && x->was_computed && is_small) store(device, x);
+  if (is_pending(x) && x->was_computed && !is_better_unstored(device, x)) store(device, x);
 }
 
 // Stores the heaviest of `parts`, which `whole` is made of, until that is light enough.
@@ -121,7 +121,60 @@ Size common_length(const std::vector<Expr>& operands) {
   return length;
 }
 
+// Rewrites an expression so that it computes only its elements at some positions.
+class Subsetter {
+ public:
+  explicit Subsetter(Expr positions) : positions_(std::move(positions)) {}
+
+  Expr operator()(const Expr& x) {
+    Expr& known = done_[x.get()];
+    if (!known) known = rewrite(x);
+    return known;
+  }
+
+ private:
+  Expr rewrite(const Expr& x) {
+    switch (x->kind) {
+      case Node::Kind::kVector:
+        return gather(x, positions_);
+      case Node::Kind::kScalar:
+        return x->length == 1 ? x : scalar(x->scalar, x->type, positions_->length);
+      case Node::Kind::kCounter:
+        return count_at(x->counter);
+      case Node::Kind::kGather:
+        return gather(x, (*this)(x->operands.front()));
+      default: {
+        std::vector<Expr> operands = x->operands;
+        for (Expr& operand : operands) operand = (*this)(operand);
+        Expr result = operation(*x->op, std::move(operands));
+        result->was_computed = x->was_computed;
+        return result;
+      }
+    }
+  }
+
+  [[nodiscard]] Expr count_at(const Counter& counter) const {
+    const Expr steps =
+        counter.each > 1 ? operation("%/%", {positions_, index_scalar(counter.each)}) : positions_;
+    return counter.cycle > 0 ? operation("%%", {steps, index_scalar(counter.cycle)}) : steps;
+  }
+
+  Expr positions_;
+  std::unordered_map<const Node*, Expr> done_;
+};
+
+Expr compute_at(const Expr& values, const Expr& positions) {
+  const Expr inside = operation("if_below", {positions, index_scalar(values->length)});
+  return operation("ifelse", {operation(">=", {inside, index_scalar(0)}), Subsetter(inside)(values),
+                              cast(scalar(double_na()), values->type)});
+}
+
 }  // namespace
+
+bool is_better_unstored(Device& device, const Expr& values) {
+  return !values->is_stored() &&
+         values->length * size_of(values->type) > device.pool().capacity() / kHeldShare;
+}
 
 DType common_type(const std::vector<Expr>& values) {
   const auto has = [&values](DType type, bool counts_scalars = true) {
@@ -165,10 +218,14 @@ Expr coerce(Device& device, const Expr& values, DType type) {
 }
 
 Expr take(Device& device, const Expr& values, const Expr& positions) {
-  const Expr source = store(device, values).expression();
-  Expr taken = lighten(device, gather(source, cast(positions, DType::kIndex)), {positions});
+  const bool is_small_part = 2 * positions->length < values->length;
+  const Expr at = cast(positions, DType::kIndex);
+  const Expr whole = is_small_part && is_better_unstored(device, values)
+                         ? compute_at(values, at)
+                         : gather(store(device, values).expression(), at);
+  Expr taken = lighten(device, whole, {positions});
   // A small part should not keep the whole alive.
-  if (2 * taken->length < source->length) store(device, taken);
+  if (is_small_part && !is_better_unstored(device, taken)) store(device, taken);
   return taken;
 }
 

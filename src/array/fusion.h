@@ -12,6 +12,9 @@ namespace gpubase {
 // The type that R would give all these. A scalar does not widen floats to doubles.
 DType common_type(const std::vector<Expr>& values);
 
+// Whether the values are pending, and so large that a part of them is computed by itself.
+bool is_better_unstored(Device& device, const Expr& values);
+
 // The operation under R's rules for types and recycling.
 Expr apply(Device& device, std::string_view name, std::vector<Expr> operands);
 

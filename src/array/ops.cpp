@@ -28,17 +28,23 @@ class Index {
     return found == by_name_.end() ? nullptr : found->second[static_cast<int>(operand)];
   }
 
+  [[nodiscard]] const std::vector<Op>& rows() const { return table_.rows(); }
+
  private:
   ops::Table table_;
   std::unordered_map<std::string_view, std::array<const Op*, kTypeCount>> by_name_;
 };
 
+const Index& the_index() {
+  static const Index index;
+  return index;
+}
+
 }  // namespace
 
-const Op* find_op(std::string_view name, DType operand) {
-  static const Index index;
-  return index.find(name, operand);
-}
+const std::vector<Op>& all_ops() { return the_index().rows(); }
+
+const Op* find_op(std::string_view name, DType operand) { return the_index().find(name, operand); }
 
 const Op& require_op(std::string_view name, DType operand) {
   if (const Op* op = find_op(name, operand)) return *op;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 #include "runtime/types.h"
 #include "runtime/warning.h"
@@ -41,6 +42,8 @@ struct Op {
   Check check;
 };
 
+// In the order of their ids.
+const std::vector<Op>& all_ops();
 // Null if there is none. Conversions are named after their result: "double", "float" and so on.
 const Op* find_op(std::string_view name, DType operand);
 // Throws if there is none.

@@ -34,14 +34,17 @@ void require_sound(bool is_sound, const std::string& kind) {
               "This saved " + kind + " is damaged. Save it again from its source.");
 }
 
+void require_known(bool is_known_format, const std::string& kind) {
+  if (is_known_format) return;
+  throw Error(ErrorKind::kInput,
+              "This " + kind + " was saved by a newer gpubase. Update the package.");
+}
+
 Header read_header(const Magic& magic, const std::string& kind, const unsigned char* bytes,
                    Size size) {
   Header header{};
   std::memcpy(&header, bytes, std::min(size, kHeaderBytes));
-  if (header.magic == magic && header.version > kFormatVersion) {
-    throw Error(ErrorKind::kInput,
-                "This " + kind + " was saved by a newer gpubase. Update the package.");
-  }
+  require_known(header.magic != magic || header.version <= kFormatVersion, kind);
   require_sound(header.magic == magic && header.type < kUserTypeCount && header.length >= 0 &&
                     header.length <= size,
                 kind);

@@ -5,7 +5,7 @@
 
 #include "array/array.h"
 
-// Arrays as bytes, in the format that docs/saved-objects.md describes. They
+// Arrays as bytes, in format 1, which docs/saved-objects.md describes. They
 // load on the device that they were saved from, or the default one if this machine has no such.
 namespace gpubase {
 
@@ -33,6 +33,7 @@ void write_header(const Magic& magic, const Device& device, DType type, Size len
 Header read_header(const Magic& magic, const std::string& kind, const unsigned char* bytes,
                    Size size);
 void require_sound(bool is_sound, const std::string& kind);
+void require_known(bool is_known_format, const std::string& kind);
 Device& device_for_saved(const std::string& saved, DType type);
 
 }  // namespace gpubase

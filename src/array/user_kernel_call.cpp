@@ -132,7 +132,7 @@ Array decode_output(const Parameter& parameter, const Array& output, Device& to)
   if (type.stored == DType::kIndex && decoded.length > 0) {
     const Summary range = to.arrays().reduce({{decoded.expression(), Statistic::kRange}}).front();
     if (std::max(-range.least, range.greatest) > kLastExact) {
-      pending_warnings().set(static_cast<int>(Warning::kBeyondDoubles));
+      pending_warnings().emplace(Warning::kBeyondDoubles, "gpu_kernel");
     }
   }
   return decoded;

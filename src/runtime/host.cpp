@@ -24,7 +24,7 @@ const std::atomic<bool>*& side_thread_stop() {
 }
 
 void Host::collect(bool full) const {
-  if (side_thread_stop() == nullptr) on_collect(full);
+  if (side_thread_stop() == nullptr && can_collect) on_collect(full);
 }
 
 void Host::poll_interrupt() const {

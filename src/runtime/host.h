@@ -24,6 +24,8 @@ struct Host {
   std::filesystem::path kernel_folder;
   std::filesystem::path cache_folder;
   std::string package_version;
+  // False while the program has turned its collector off.
+  bool can_collect = true;
   int threads = 1;
   Size memory_limit = std::numeric_limits<Size>::max();
 };

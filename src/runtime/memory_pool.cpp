@@ -62,9 +62,7 @@ SharedBuffer MemoryPool::allocate(Size bytes) {
   const Size size = block_size(bytes);
   trim(capacity() - use_.in_use);
   void* handle = reuse(size);
-  if (handle == nullptr && use_.in_use + size > collect_above_) {
-    handle = reuse_after_collecting(size);
-  }
+  if (handle == nullptr && collect_if_due(size)) handle = reuse(size);
   if (handle == nullptr) handle = grow(size);
   if (handle == nullptr) {
     host().collect(true);
@@ -106,7 +104,9 @@ void* MemoryPool::reuse(Size size) {
 // A quick collection leaves the arrays that were alive during an earlier one, as `x` is in the loop
 // `x <- f(x)`. So only a full one shows what is alive. Garbage of either kind may grow to that
 // size, which keeps the cost of the collections in proportion to the work.
-void* MemoryPool::reuse_after_collecting(Size size) {
+bool MemoryPool::collect_if_due(Size size) {
+  const std::lock_guard<std::recursive_mutex> lock(mutex_);
+  if (use_.in_use + size <= collect_above_ || !host().can_collect) return false;
   if (use_.in_use > 0) host().collect(false);
   alive_ = std::min(alive_, use_.in_use);
   if (size >= kLeastGarbage) large_block_ = size;
@@ -119,7 +119,7 @@ void* MemoryPool::reuse_after_collecting(Size size) {
   const Size held = use_.in_use + size;
   const Size room = std::max<Size>(0, capacity() - held);
   collect_above_ = held + std::min(std::max(alive_ + size, kLeastGarbage), room / 2);
-  return reuse(size);
+  return true;
 }
 
 void* MemoryPool::grow(Size size) {

@@ -45,6 +45,8 @@ class MemoryPool {
   MemoryPool(Allocator& allocator, std::string device, Limits limits);
 
   SharedBuffer allocate(Size bytes);
+  // Asks for a collection if the use would have grown enough with `size` more bytes.
+  bool collect_if_due(Size size);
   // Gives the cached blocks back to the device.
   void empty();
   [[nodiscard]] const MemoryUse& use() const { return use_; }
@@ -59,7 +61,6 @@ class MemoryPool {
  private:
   [[nodiscard]] Size block_size(Size bytes) const;
   void* reuse(Size size);
-  void* reuse_after_collecting(Size size);
   void* grow(Size size);
   void recycle(const Buffer& block) noexcept;
   void trim(Size keep) noexcept;

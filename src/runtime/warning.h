@@ -1,7 +1,9 @@
 #pragma once
 
-#include <bitset>
 #include <cstdint>
+#include <set>
+#include <string_view>
+#include <utility>
 
 namespace gpubase {
 
@@ -13,9 +15,9 @@ enum class Warning : std::uint8_t {
   kBeyondIntegers,
   kBeyondDoubles
 };
-constexpr int kWarningCount = 5;
 
-using Warnings = std::bitset<kWarningCount>;
+// A warning may come long after its call, so it has the name of the operation that caused it.
+using Warnings = std::set<std::pair<Warning, std::string_view>>;
 
 // Those that the host has not been told of yet.
 inline Warnings& pending_warnings() {

@@ -23,7 +23,7 @@ rewordings <- c(
   "^Recycling array of length 1" = "^Recycling array of length 1",
   "^invalid 'dims'" = "^`dims` must be",
   "^more elements supplied" = "^`value` must be one value",
-  "^non-numeric argument|^operations are possible" = "[Rr]aw values|is not supported"
+  "^non-numeric argument|^operations are possible" = "[Rr]aw values"
 )
 
 # Each of R's messages must have its like among ours, and each of ours among R's.
@@ -45,7 +45,8 @@ comparable <- function(x) {
 }
 
 are_close <- function(actual, expected, tolerance) {
-  if (!is.double(actual) || !is.double(expected) || length(actual) != length(expected)) {
+  if (!is.double(actual) || !is.numeric(expected) || !is.double(expected) ||
+    length(actual) != length(expected)) {
     return(isTRUE(all.equal(actual, expected, tolerance)) && typeof(actual) == typeof(expected))
   }
   is_finite <- is.finite(expected)
@@ -111,4 +112,19 @@ named_matrix <- function(values, rows) {
 calls_to <- function(names, ...) {
   arguments <- as.list(substitute(list(...)))[-1]
   lapply(names, function(name) as.call(c(as.name(name), arguments)))
+}
+
+# Also the arrays inside lists.
+all_to_host <- function(x) {
+  if (is.list(x)) rapply(x, to_host, "gpu_array", how = "replace") else to_host(x)
+}
+
+# The bytes that `code` moves in one direction: "download" or "upload". Partial sums and flags are
+# no elements of an array.
+bytes_moved <- function(code, kind = "download") {
+  profile <- gpu_profile({
+    code
+    NULL
+  })
+  sum(profile$bytes[profile$kind == kind & !profile$name %in% c("partials", "warnings")])
 }

@@ -57,7 +57,7 @@ test_on_devices("printing shows the shape and the first values", {
 })
 
 test_on_devices("saved arrays open with their values, also where their device is absent", {
-  arrays <- c(lapply(array_cases, gpu_array), gpu_array(c(0.5, NA), "float"))
+  arrays <- c(lapply(array_cases, gpu_array), list(gpu_array(c(0.5, NA), "float")))
   expected <- lapply(c(array_cases, list(c(0.5, NA))), as.array)
   for (version in 2:3) {
     file <- withr::local_tempfile()
@@ -82,13 +82,18 @@ test_on_devices("an array reaches a cluster's worker with its values", {
 })
 
 test_that("damaged and newer saved arrays are refused", {
-  bytes <- serialize(gpu_array(1:3, device = "cpu"), NULL)
+  text <- rawToChar(serialize(gpu_array(1:3, device = "cpu"), NULL, ascii = TRUE))
+  altered <- function(from, to) unserialize(charToRaw(sub(from, to, text, fixed = TRUE)))
+  expect_input_error(altered("19\n4\n13\n1\n2\n", "19\n4\n13\n1\n3\n"), "newer gpubase")
+  expect_input_error(altered("7\ninteger", "6\ndouble"), "damaged")
+  expect_input_error(altered("7\ninteger", "4\nhalf"), "damaged")
+
+  bytes <- serialize(readRDS(test_path("fixtures", "format-1.rds"))$arrays$integer, NULL)
   header <- grepRaw(c(charToRaw("gpubase"), as.raw(c(0, 1, 0, 0, 0, 2))), bytes, fixed = TRUE)
   altered <- function(at, value) unserialize(replace(bytes, header + at, as.raw(value)))
   expect_input_error(as.vector(altered(8, 2)), "newer gpubase")
   expect_input_error(as.vector(altered(12, 9)), "damaged")
   expect_input_error(as.vector(altered(16, 200)), "damaged")
-  expect_input_error(gpu_sum(methods::new("gpu_array", type = "double")), "holds no values")
 })
 
 test_that("bad input to gpu_array() names the argument", {

@@ -134,16 +134,3 @@ test_that("SparseM, pROC and proxy work beside gpubase, attached before or after
     }
   }
 })
-
-test_that("what is not supported says so, and copies nothing", {
-  x <- gpu_array(matrix(c(3, 1, 2, 4), 2), device = "cpu")
-  calls <- alist(
-    sort(x), median(x), quantile(x), unique(x), summary(x), paste(x), order(x), apply(x, 1, sum),
-    matrix(x, 1), sapply(x, sqrt), eigen(x), svd(x), qr(x), data.frame(x), Re(x), x$a,
-    stats::sd(x), x %o% x, mean(x, trim = 0.1), chol(x, pivot = TRUE), all.equal(x, x), table(x),
-    na.omit(x), methods::as(x, "numeric"), seq(x), cbind(x, "a"), x + cars, Sys.Date() - x
-  )
-  for (call in calls) expect_input_error(eval(call), "as.array()")
-  expect_identical(Map(as.vector, list(x)), list(c(3, 1, 2, 4)))
-  expect_identical(do.call(as.matrix, list(x)), lapply(list(x), as.array)[[1]])
-})

@@ -123,7 +123,7 @@ test_on_devices("parameters are recycled", {
   least <- rep_len(1:2, 5)
   expect_identical(seeded(gpu_runif(5, 1:2, 7)), least + (7 - least) * seeded(gpu_runif(5)))
   expect_identical(seeded(gpu_rnorm(4, gpu_array(1:4), 0:1)), 1:4 + 0:1 * seeded(gpu_rnorm(4)))
-  expect_identical(gpu_rnorm(c(2, 2), c(0.1, 0.2), type = "float")@type, "float")
+  expect_identical(element_type(gpu_rnorm(c(2, 2), c(0.1, 0.2), type = "float")), "float")
   expect_identical(dim(gpu_runif(c(2, 1, 3), max = 1:6)), c(2L, 1L, 3L))
   on_cpu <- gpu_array(1, device = "cpu")
   expect_identical(cpp_array_device(gpu_rnorm(2, on_cpu)), "cpu")

@@ -99,7 +99,6 @@ test_on_devices("cov() and cor() follow R", {
     expect_equal(cor(gpu_array(c(v * size, NA)), c(v^2, 1), "pairwise"), cor(v, v^2))
   }
   expect_as_in_r(cor(x), x = matrix(rnorm(3e5), ncol = 150), floor = 1)
-  expect_input_error(cor(gpu_array(x), method = "spearman"), "as.array()")
 })
 
 test_on_devices("dist() follows R", {

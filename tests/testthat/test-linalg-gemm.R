@@ -122,9 +122,9 @@ test_on_devices("device arrays give a device array, and the inputs stay as they 
   expect_identical(as.matrix(product), a %*% a + a)
   expect_identical(as.matrix(addend), a)
   floats <- gpu_array(a, "float")
-  expect_identical(gpu_gemm(floats, floats)@type, "float")
-  expect_identical(gpu_gemm(floats, 1:4)@type, "float")
-  expect_identical(gpu_gemm(floats, a)@type, "double")
+  expect_identical(element_type(gpu_gemm(floats, floats)), "float")
+  expect_identical(element_type(gpu_gemm(floats, 1:4)), "float")
+  expect_identical(element_type(gpu_gemm(floats, a)), "double")
   expect_identical(as.matrix(gpu_gemm(floats, addend, type = "float")), a %*% a)
 })
 

@@ -153,7 +153,7 @@ test_on_devices("scaling by a number or by rows is Matrix's", {
     }
     expect_identical(methods::as(a, "CsparseMatrix"), x)
   }
-  expect_identical((gpu_sparse(x, "float") * by)@type, "float")
+  expect_identical(element_type(gpu_sparse(x, "float") * by), "float")
   for (call in expression(a * NA, a * c(1, Inf, 1, 1), a / 0, gpu_sparse(x, "float") * 1e300)) {
     expect_input_error(eval(call), "make it dense")
   }

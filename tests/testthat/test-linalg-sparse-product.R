@@ -25,11 +25,11 @@ test_on_devices("floats stay floats, and a long row does not stall", {
     for (width in c(1, 5)) {
       right <- whole_matrix(ncol(x), width)
       product <- gpu_sparse(x, "float") %*% gpu_array(right, "float")
-      expect_identical(product@type, "float")
+      expect_identical(element_type(product), "float")
       expect_as_matrix(product, x %*% right)
     }
   }
-  expect_identical((gpu_sparse(x, "float") %*% right)@type, "double")
+  expect_identical(element_type(gpu_sparse(x, "float") %*% right), "double")
   long <- Matrix::sparseMatrix(rep(1, 2e5), 1:2e5, x = 0.1)
   expect_relative(as.vector(rowSums(gpu_sparse(long, "float"))), 2e4, 2e-6)
 })

@@ -45,7 +45,7 @@ test_on_devices("floats are solved to their own default tolerance", {
   x <- laplacian(12)
   b <- as_float(rnorm(144) * 1e25)
   solution <- solve(gpu_sparse(x, "float"), gpu_array(b, "float"))
-  expect_identical(solution@type, "float")
+  expect_identical(element_type(solution), "float")
   expect_lte(relative_residual(x, solution, b), 1.1e-5)
   weights <- runif(144, 0.5, 1)
   rounded <- t(gpu_sparse(x * 1.1, "float") * weights) * weights

@@ -11,7 +11,7 @@ test_that("errors and warnings carry the call that the user wrote", {
     expect_identical(conditionCall(condition), call)
   }
   expect_identical(conditionCall(expect_error(gpu_sum(gpu_array("a")))), quote(gpu_array("a")))
-  expect_identical(conditionCall(expect_error(sum(g, na.rm = 3))), quote(sum(...)))
+  expect_identical(conditionCall(expect_error(sum(g, "a", na.rm = 3))), quote(sum(...)))
 })
 
 test_that("printing and messages take a decimal comma without a warning", {

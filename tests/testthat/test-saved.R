@@ -1,4 +1,4 @@
-# The fixtures were saved by the release that introduced format 1, and are never written again.
+# The fixtures were saved by the release that introduced their format, and are never written again.
 saved <- readRDS(test_path("fixtures", "format-1.rds"))
 
 test_that("arrays of format 1 open whole", {
@@ -19,6 +19,31 @@ test_that("arrays of format 1 keep their other attributes", {
   x <- matrix(c(1, 2, 6, 0, 4, 8), 3)
   expect_equal(as.matrix(arrays$scaled), scale(x))
   expect_equal(as.matrix(arrays$distances), as.matrix(dist(x)))
+})
+
+test_that("arrays of format 1 take every method, and come out as vectors", {
+  old <- readRDS(test_path("fixtures", "format-1-attributes.rds"))$scaled
+  calls <- alist(
+    gpu_array(x), x[], x[2, ], x[x > 0], x + 1, 1 - x, -x, +x, exp(x), is.na(x), t(x), rev(x), c(x, 1),
+    rep(x, 2), cbind(x, 1), x %*% t(x), colSums(x), solve(crossprod(x)), scale(x), diff(x), drop(x),
+    head(x, 2), tail(x, 1), as.integer(x), `[<-`(x, 1, value = 0), `[<-`(x + 0, , value = x),
+    `dim<-`(x, NULL), `rownames<-`(x, 1:3), `length<-`(x, 6), ifelse(x > 0, x, 0), cor(x), dist(x),
+    x[[2]], sum(x), mean(x), length(x), dim(x), is.matrix(x), is.numeric(x), gpu_sum(x), median(x)
+  )
+  for (call in calls) {
+    result <- eval(call, list(x = old))
+    expect_true(is.atomic(result), label = deparse1(call))
+    expect_equal(to_host(result), to_host(eval(call, list(x = gpu_array(as.matrix(old))))))
+  }
+  expect_output(print(old), "3 x 2 double")
+})
+
+test_that("arrays of format 2 open whole", {
+  arrays <- readRDS(test_path("fixtures", "format-2.rds"))
+  expect_identical(lapply(arrays[array_types], element_type), as.list(setNames(nm = array_types)))
+  expect_identical(lapply(arrays[array_types], to_host), lapply(saved$arrays, to_host))
+  expect_identical(to_host(arrays$wrapped + 1L), structure(2:101, unit = "m"))
+  expect_identical(to_host(arrays$series), ts(c(1, 2), start = 2000))
 })
 
 test_that("fits of format 1 open whole", {

@@ -56,7 +56,9 @@ test_kernels("OpenCL's maths gives R's answers", {
   }
   expect_cases(expected[names(expected) != "M_E_F"], declare("double"), tolerance = 1e-14)
   rough <- c("native_exp(a)" = exp(a), "half_log(b)" = log(b), "native_divide(a, b)" = a / b)
-  expect_cases(c(expected, rough), declare("float"), tolerance = 3e-6)
+  expect_cases(expected, declare("float"), tolerance = 3e-6)
+  # The standard leaves their accuracy to the driver.
+  expect_cases(rough, declare("float"), tolerance = 1e-3)
 })
 
 test_kernels("whole numbers have OpenCL's sizes and functions", {

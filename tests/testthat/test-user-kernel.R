@@ -30,7 +30,7 @@ test_kernels("outputs are a named list, or nothing", {
   outputs <- portable_kernel(source, "split")(c(7, 9), integer(2), 4, gpu_array(c(a = 0, b = 0)))
   expect_named(outputs, c("missing", "in"))
   expect_identical(outputs$missing, 1:2)
-  expect_identical(outputs$`in`@type, "float")
+  expect_identical(element_type(outputs$`in`), "float")
   expect_equal(as.array(outputs$`in`), as.array(c(a = 3, b = 1)))
   idle <- portable_kernel(source, "idle")
   expect_null(expect_invisible(idle(.global = 3)))

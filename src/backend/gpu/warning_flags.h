@@ -7,7 +7,8 @@
 
 namespace gpubase::gpu {
 
-// An integer on the device for each Warning, which kernels set. That of kNone is never read.
+// Integers on the device, which kernels set: that after an operation's id when its warning is due,
+// and the first, which is never read, when it has been given before.
 class WarningFlags {
  public:
   WarningFlags(Driver& driver, const Stream& stream) : driver_(driver), stream_(stream) {}

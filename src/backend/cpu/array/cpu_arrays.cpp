@@ -45,6 +45,18 @@ class CpuArrays final : public ArrayBackend {
                 [&] { cpu::scatter(positions, type, result.handle); });
   }
 
+  void put(const Expr& positions, const Expr& values, Buffer& result) override {
+    stream_.run(Activity::kKernel, "put",
+                bytes_read(positions) + 2 * positions->length * size_of(values->type),
+                [&] { cpu::put(positions, values, result.handle); });
+  }
+
+  bool distances(Metric metric, DType type, const MatrixView& matrix, Buffer& result) override {
+    const Size written = matrix.rows * (matrix.rows - 1) / 2 * size_of(type);
+    return stream_.run(Activity::kKernel, "distances", matrix.bytes(type) + written,
+                       [&] { cpu::distances(metric, type, matrix, result.handle); });
+  }
+
   std::unique_ptr<UserKernel> build_kernel(const KernelText& /*text*/) override {
     throw Error(
         ErrorKind::kDevice,

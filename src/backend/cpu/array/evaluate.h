@@ -15,5 +15,8 @@ void scan(const Expr& values, Fold fold, void* result);
 
 void transpose(const Expr& values, Size rows, void* result);
 void scatter(const Expr& positions, DType type, void* result);
+void put(const Expr& positions, const Expr& values, void* result);
+
+void distances(Metric metric, DType type, const MatrixView& matrix, void* result);
 
 }  // namespace gpubase::cpu

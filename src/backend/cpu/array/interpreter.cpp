@@ -12,10 +12,10 @@ const void* data_of(const Source& source) {
   return source.on_host() ? source.host : source.buffer->handle;
 }
 
-void fill(const Node& scalar, void* block) {
+void fill(const Node& scalar, void* block, Size count) {
   with_element(scalar.type, [&](auto value) {
     convert(&value, scalar.type, &scalar.scalar, DType::kDouble, 1);
-    std::fill_n(static_cast<decltype(value)*>(block), kBlock, value);
+    std::fill_n(static_cast<decltype(value)*>(block), count, value);
   });
 }
 
@@ -50,7 +50,10 @@ Loop loop_of(const Op& op) {
 
 }  // namespace
 
-Pass::Pass(Expr expression) : expression_(std::move(expression)), program_(expression_) {
+Pass::Pass(Expr expression)
+    : expression_(std::move(expression)),
+      program_(expression_),
+      has_warned_(program_.steps().size()) {
   const std::vector<Program::Step>& steps = program_.steps();
   std::vector<std::size_t> last_reader(steps.size(), steps.size());
   for (std::size_t i = 0; i < steps.size(); ++i) {
@@ -73,7 +76,10 @@ Pass::Pass(Expr expression) : expression_(std::move(expression)), program_(expre
 }
 
 void Pass::finish() const {
-  if (raised_ != 0) pending_warnings() |= Warnings(raised_.load());
+  for (std::size_t i = 0; i < has_warned_.size(); ++i) {
+    const Op* op = program_.steps()[i].node->op;
+    if (has_warned_[i]) pending_warnings().emplace(op->warning, op->name);
+  }
   program_.mark_computed();
 }
 
@@ -82,9 +88,10 @@ Interpreter::Interpreter(const Pass& pass)
       steps_(pass.program_.steps()),
       memory_(new double[pass.blocks_ * kBlock]),
       values_(steps_.size()) {
+  const Size longest = std::min(kBlock, pass.program_.length());
   for (std::size_t i = 0; i < steps_.size(); ++i) {
     if (pass.block_of_[i] >= 0) values_[i] = block(i);
-    if (steps_[i].node->is_scalar()) fill(*steps_[i].node, block(i));
+    if (steps_[i].node->is_scalar()) fill(*steps_[i].node, block(i), longest);
   }
 }
 
@@ -94,8 +101,8 @@ void Interpreter::compute(std::size_t step, Size first, Size count) {
   for (int k = 0; k < kMostOperands; ++k) operands[k] = values_[steps_[step].operands[k]];
   switch (node.kind) {
     case Node::Kind::kVector:
-      values_[step] =
-          static_cast<const std::byte*>(data_of(node.source)) + first * size_of(node.type);
+      values_[step] = static_cast<const std::byte*>(data_of(node.source)) +
+                      (node.source.first + first) * size_of(node.type);
       break;
     case Node::Kind::kCounter:
       count_from(node.counter, first, count, static_cast<Size*>(block(step)));
@@ -106,7 +113,7 @@ void Interpreter::compute(std::size_t step, Size first, Size count) {
     case Node::Kind::kOperation:
       loop_of (*node.op)(operands, block(step), count);
       if (node.open_warning() != Warning::kNone && node.op->check(operands, block(step), count)) {
-        pass_.raised_ |= 1U << static_cast<int>(node.open_warning());
+        pass_.has_warned_[step] = true;
       }
       break;
     case Node::Kind::kScalar:

@@ -31,7 +31,8 @@ class Pass {
   // Where each step writes. A block is used again once its last reader is done.
   std::vector<int> block_of_;
   int blocks_ = 0;
-  mutable std::atomic<unsigned> raised_{0};
+  // For each step.
+  mutable std::vector<std::atomic<bool>> has_warned_;
 };
 
 // Runs a pass on one thread, a block at a time.

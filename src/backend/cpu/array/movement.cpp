@@ -59,4 +59,22 @@ void scatter(const Expr& positions, DType type, void* result) {
   pass.finish();
 }
 
+void put(const Expr& positions, const Expr& values, void* result) {
+  const Pass pass(positions);
+  with_element(values->type, [&](auto zero) {
+    using Value = decltype(zero);
+    const auto* from = static_cast<const Value*>(values->source.buffer->handle);
+    const auto write = [&](const void* at, Size first, Size count) {
+      for (Size i = 0, k = first % values->length; i < count; ++i) {
+        static_cast<Value*>(result)[static_cast<const Size*>(at)[i]] = from[k];
+        if (++k == values->length) k = 0;
+      }
+    };
+    run_ranges(positions->length, kTile, [&](Size first, Size count) {
+      Interpreter(pass).for_each_block(first, count, write);
+    });
+  });
+  pass.finish();
+}
+
 }  // namespace gpubase::cpu

@@ -16,6 +16,7 @@ class GpuArrays final : public ArrayBackend {
   void scan(const Expr& values, Fold fold, Buffer& result) override;
   void transpose(const Expr& values, Size rows, Buffer& result) override;
   void scatter(const Expr& positions, DType type, Buffer& result) override;
+  void put(const Expr& positions, const Expr& values, Buffer& result) override;
   std::unique_ptr<UserKernel> build_kernel(const KernelText& text) override;
 
  private:

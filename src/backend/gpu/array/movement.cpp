@@ -61,4 +61,19 @@ void GpuArrays::scatter(const Expr& positions, DType type, Buffer& result) {
   finish_program(gpu_, program);
 }
 
+void GpuArrays::put(const Expr& positions, const Expr& values, Buffer& result) {
+  const Program program(positions);
+  const GpuDevice::Launcher launch = gpu_.prepare([&](Size group) {
+    return element_kernel(gpu_, program,
+                          {"array/put", group, define("result_t", kernel_type(values->type))});
+  });
+  const Tiling tiling{1, program.length(), launch.group_size};
+  launch_over_tiles(gpu_, launch, program, tiling, 0, tiling.count(), [&](Size first, Size end) {
+    return Arguments()
+        .add(result, *values->source.buffer, values->length, tiling.start(first), tiling.start(end))
+        .moves(2 * tiling.length(first, end) * size_of(values->type));
+  });
+  finish_program(gpu_, program);
+}
+
 }  // namespace gpubase::gpu

@@ -37,7 +37,7 @@ void add_window(Arguments& arguments, const Buffer& buffer, Size first) {
 void add_arguments(Arguments& arguments, const Node& node) {
   switch (node.kind) {
     case Node::Kind::kVector:
-      add_window(arguments, *node.source.buffer, 0);
+      add_window(arguments, *node.source.buffer, -node.source.first);
       break;
     case Node::Kind::kGather:
       arguments.add(*node.source.buffer, node.source.length);
@@ -52,7 +52,8 @@ void add_arguments(Arguments& arguments, const Node& node) {
       break;
     }
     case Node::Kind::kOperation:
-      if (node.can_warn()) arguments.add(static_cast<int>(node.open_warning()));
+      if (node.can_warn())
+        arguments.add(node.open_warning() != Warning::kNone ? node.op->id + 1 : 0);
       break;
   }
 }

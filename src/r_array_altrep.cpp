@@ -1,0 +1,265 @@
+#include "r_array_altrep.h"
+
+#include <R_ext/Altrep.h>
+#include <R_ext/Rdynload.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <functional>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "array/saved_array.h"
+#include "r_array.h"
+#include "runtime/host.h"
+
+namespace gpubase::r {
+namespace {
+
+// docs/saved-objects.md describes the saved state.
+constexpr int kSavedFormat = 2;
+enum SavedField : std::uint8_t { kFormat, kType, kDevice, kValues, kSavedFields };
+
+// By host_type().
+R_altrep_class_t classes[kUserTypeCount];
+SEXP gate = nullptr;
+const std::function<void()>* behind_gate = nullptr;
+std::thread::id main_thread;
+// Other packages read vectors from threads of their own.
+std::recursive_mutex readers;
+thread_local SEXP* probed = nullptr;
+
+Contents* address_in(SEXP vector) {
+  return static_cast<Contents*>(R_ExternalPtrAddr(R_altrep_data1(vector)));
+}
+
+// `copy` is the R vector that holds the values, or NULL.
+template <class... Arguments>
+SEXP wrap(SEXP copy, Arguments&&... arguments) {
+  const Rcpp::Shield<SEXP> owner(R_MakeExternalPtr(nullptr, R_NilValue, R_NilValue));
+  R_RegisterCFinalizer(owner, [](SEXP pointer) {
+    delete static_cast<Contents*>(R_ExternalPtrAddr(pointer));
+    R_ClearExternalPtr(pointer);
+  });
+  auto* contents = new Contents(std::forward<Arguments>(arguments)...);
+  R_SetExternalPtrAddr(owner, contents);
+  return R_new_altrep(classes[static_cast<int>(host_type(contents->type()))], owner, copy);
+}
+
+// For a method, which R calls from C.
+template <class Work>
+SEXP signalling(const Work& work) {
+  BEGIN_RCPP
+  return guarded(work);
+  END_RCPP
+}
+
+template <class Value>
+class Override {
+ public:
+  Override(Value& setting, Value value) : setting_(setting), old_(std::exchange(setting, value)) {}
+  Override(const Override&) = delete;
+  Override& operator=(const Override&) = delete;
+  ~Override() { setting_ = old_; }
+
+ private:
+  Value& setting_;
+  Value old_;
+};
+
+// Code that reads a vector does not expect a collection. R turns the collector off only for a
+// Dataptr method, so the work is done in that of a vector which exists for this.
+void* pass_gate(SEXP /*gate*/, Rboolean /*writeable*/) {
+  const std::function<void()>& work = *behind_gate;
+  signalling([&] {
+    const std::lock_guard<std::recursive_mutex> lock(readers);
+    const Override<bool> without_collector(host().can_collect, false);
+    work();
+    return R_NilValue;
+  });
+  return nullptr;
+}
+
+// Calls work(contents, owner). It returns false if that failed on a thread, which cannot signal.
+template <class Work>
+bool serve_reader(SEXP vector, const Work& work) {
+  if (std::this_thread::get_id() == main_thread) {
+    const std::function<void()> on_main = [&] { work(contents_of(vector), vector); };
+    behind_gate = &on_main;
+    (void)DATAPTR_RO(gate);
+    return true;
+  }
+  static const std::atomic<bool> never{false};
+  const std::lock_guard<std::recursive_mutex> lock(readers);
+  const Override<const std::atomic<bool>*> as_side_thread(side_thread_stop(), &never);
+  try {
+    work(contents_of(vector), nullptr);
+    return true;
+  } catch (const std::exception& error) {
+    defer({ErrorKind::kDevice,
+           std::string("Another package's thread could not read a gpu_array, so its result is "
+                       "wrong. ") +
+               error.what()});
+    return false;
+  }
+}
+
+R_xlen_t length(SEXP vector) {
+  return address_in(vector) != nullptr ? address_in(vector)->length() : 0;
+}
+
+const void* pointer_or_null(SEXP vector) {
+  if (probed != nullptr) return *probed = vector;
+  const Contents* contents = address_in(vector);
+  return contents != nullptr && contents->is_exposed() ? contents->copy() : nullptr;
+}
+
+// A pointer that is meant for reading may be written through too, so there is only one kind.
+void* pointer(SEXP vector, Rboolean /*writeable*/) {
+  const bool is_ready =
+      pointer_or_null(vector) != nullptr ||
+      serve_reader(vector, [](Contents& contents, SEXP owner) { contents.expose(owner); });
+  // The thread will read whatever it gets.
+  return is_ready ? address_in(vector)->copy() : std::calloc(length(vector) + 1, sizeof(double));
+}
+
+bool read_if_at_hand(SEXP vector, Size first, Size count, void* to) {
+  const Contents* contents = address_in(vector);
+  if (contents == nullptr) return false;
+  if (contents->copy() != nullptr) return contents->read_if_at_hand(first, count, to);
+  const std::lock_guard<std::recursive_mutex> lock(readers);
+  return contents->read_if_at_hand(first, count, to);
+}
+
+template <class Value>
+R_xlen_t region(SEXP vector, R_xlen_t first, R_xlen_t wanted, Value* to) {
+  const Size count = std::min<Size>(wanted, length(vector) - first);
+  if (count <= 0) return 0;
+  const bool is_read = read_if_at_hand(vector, first, count, to) ||
+                       serve_reader(vector, [&](Contents& contents, SEXP owner) {
+                         if (contents.read_if_at_hand(first, count, to)) return;
+                         contents.read_ahead(owner, first, count);
+                         contents.read_if_at_hand(first, count, to);
+                       });
+  if (!is_read) std::fill_n(to, count, na_of<Value>());
+  return count;
+}
+
+template <class Value>
+Value element(SEXP vector, R_xlen_t index) {
+  auto value = na_of<Value>();
+  region(vector, index, 1, &value);
+  return value;
+}
+
+SEXP plain_copy(Contents& contents) {
+  const Rcpp::Shield<SEXP> copy(allocate_vector(sexp_type(contents.type()), contents.length()));
+  contents.read(0, contents.length(), data_of(copy));
+  return copy;
+}
+
+SEXP duplicate(SEXP vector, Rboolean /*deep*/) {
+  const Contents* known = address_in(vector);
+  if (known != nullptr && known->sure_values()) return make_vector(known->sure_values());
+  return signalling([&] {
+    Contents& contents = contents_of(vector);
+    const Rcpp::Shield<SEXP> copy(plain_copy(contents));
+    return wrap(copy, contents.type(), contents.length(), contents.device_id(), data_of(copy));
+  });
+}
+
+SEXP saved_state(SEXP vector) {
+  return signalling([&] {
+    Contents& contents = contents_of(vector);
+    const Rcpp::Shield<SEXP> state(Rf_allocVector(VECSXP, kSavedFields));
+    SET_VECTOR_ELT(state, kFormat, Rf_ScalarInteger(kSavedFormat));
+    SET_VECTOR_ELT(state, kType, Rf_mkString(std::string(type_name(contents.type())).c_str()));
+    SET_VECTOR_ELT(state, kDevice, Rf_mkString(contents.device_id().c_str()));
+    SET_VECTOR_ELT(state, kValues, plain_copy(contents));
+    return static_cast<SEXP>(state);
+  });
+}
+
+SEXP open_saved(SEXP /*class*/, SEXP state) {
+  return signalling([&] {
+    const auto field = [state](SavedField at, int type) {
+      require_sound(TYPEOF(state) == VECSXP && XLENGTH(state) > at &&
+                        TYPEOF(VECTOR_ELT(state, at)) == type &&
+                        (at == kValues || XLENGTH(VECTOR_ELT(state, at)) == 1),
+                    "array");
+      return VECTOR_ELT(state, at);
+    };
+    require_known(INTEGER(field(kFormat, INTSXP))[0] <= kSavedFormat, "array");
+    const std::optional<DType> type = find_type(CHAR(STRING_ELT(field(kType, STRSXP), 0)));
+    require_sound(type.has_value(), "array");
+    SEXP values = field(kValues, static_cast<int>(sexp_type(*type)));
+    return wrap(values, *type, XLENGTH(values), CHAR(STRING_ELT(field(kDevice, STRSXP), 0)),
+                data_of(values));
+  });
+}
+
+// The library stays in memory when the package is unloaded, but R disarms its classes. Using the
+// same ones again keeps the arrays from before alive.
+R_altrep_class_t armed_class(DType type,
+                             R_altrep_class_t (*make)(const char*, const char*, DllInfo*),
+                             DllInfo* library) {
+  R_altrep_class_t& kept = classes[static_cast<int>(type)];
+  // Files hold these names: never change them.
+  if (gate == nullptr)
+    kept = make(("gpu_" + std::string(type_name(type))).c_str(), "gpubase", library);
+  R_set_altrep_Length_method(kept, length);
+  R_set_altrep_Duplicate_method(kept, duplicate);
+  R_set_altrep_Serialized_state_method(kept, saved_state);
+  R_set_altrep_Unserialize_method(kept, open_saved);
+  R_set_altvec_Dataptr_method(kept, pointer);
+  R_set_altvec_Dataptr_or_null_method(kept, pointer_or_null);
+  return kept;
+}
+
+}  // namespace
+
+SEXP make_vector(std::shared_ptr<Values> values) { return wrap(R_NilValue, std::move(values)); }
+
+// R's API cannot look into a wrapper, but a wrapper passes on this question and its answer.
+SEXP vector_behind(SEXP x) {
+  SEXP found = nullptr;
+  const Override<SEXP*> probing(probed, &found);
+  const void* answer = DATAPTR_OR_NULL(x);
+  return found != nullptr && answer == found && XLENGTH(found) == XLENGTH(x) ? found : nullptr;
+}
+
+Contents& contents_of(SEXP vector) {
+  // A finalizer can reach an object that went in the same collection.
+  if (address_in(vector) == nullptr) {
+    throw Error(ErrorKind::kInput, "This gpu_array has already been freed.");
+  }
+  return *address_in(vector);
+}
+
+}  // namespace gpubase::r
+
+// [[Rcpp::init]]
+void register_array_classes(DllInfo* library) {
+  using namespace gpubase;
+  using namespace gpubase::r;
+  main_thread = std::this_thread::get_id();
+  const R_altrep_class_t reals = armed_class(DType::kDouble, R_make_altreal_class, library);
+  R_set_altreal_Elt_method(reals, element<double>);
+  R_set_altreal_Get_region_method(reals, region<double>);
+  const R_altrep_class_t integers = armed_class(DType::kInteger, R_make_altinteger_class, library);
+  R_set_altinteger_Elt_method(integers, element<int>);
+  R_set_altinteger_Get_region_method(integers, region<int>);
+  const R_altrep_class_t logicals = armed_class(DType::kLogical, R_make_altlogical_class, library);
+  R_set_altlogical_Elt_method(logicals, element<int>);
+  R_set_altlogical_Get_region_method(logicals, region<int>);
+  const R_altrep_class_t raws = armed_class(DType::kRaw, R_make_altraw_class, library);
+  R_set_altraw_Elt_method(raws, element<Rbyte>);
+  R_set_altraw_Get_region_method(raws, region<Rbyte>);
+
+  const R_altrep_class_t gate_class = R_make_altraw_class("gate", "gpubase", library);
+  R_set_altrep_Length_method(gate_class, [](SEXP) { return R_xlen_t{1}; });
+  R_set_altvec_Dataptr_method(gate_class, pass_gate);
+  gate = R_new_altrep(gate_class, R_NilValue, R_NilValue);
+  R_PreserveObject(gate);
+}

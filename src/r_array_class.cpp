@@ -1,0 +1,73 @@
+// Making arrays, describing them and reading them.
+
+#include "exec/host_memory.h"
+#include "r_array.h"
+#include "r_array_contents.h"
+
+using namespace gpubase;
+
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_array(SEXP x, const std::string& type, SEXP device_id, SEXP attributes) {
+  return r::guarded([&] {
+    Device& device = r::choose_device(device_id, {device_id == R_NilValue ? x : R_NilValue});
+    const DType wanted = r::parse_type(type);
+    return r::make_object(r::is_array(x) ? transfer(r::array_of(x), device, wanted)
+                                         : store(device, cast(r::expression_of(x), wanted)),
+                          attributes);
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_with_attributes(SEXP x, SEXP attributes) {
+  return r::guarded([&] { return r::make_object(r::values_in(x), attributes); });
+}
+
+// [[Rcpp::export(rng = false)]]
+bool cpp_is_array(SEXP x) { return r::is_array(x); }
+
+// [[Rcpp::export(rng = false)]]
+std::string cpp_type(SEXP x) {
+  return r::guarded([&] { return std::string(type_name(r::type_of(x))); });
+}
+
+// [[Rcpp::export(rng = false)]]
+double cpp_length(SEXP x) {
+  return r::guarded([&] { return static_cast<double>(r::length_of(x)); });
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_shape(SEXP x) { return r::shape_of(x); }
+
+// [[Rcpp::export(rng = false)]]
+std::string cpp_array_device(SEXP x) {
+  return r::guarded([&] { return r::home_of(x).info().id; });
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_array_values(SEXP x, double first, double count) {
+  return r::guarded([&] {
+    const DType type = r::host_type(r::type_of(x));
+    const Size length = TYPEOF(x) == S4SXP ? r::array_of(x).length : XLENGTH(x);
+    if (first < 0 || count < 0 || first + count > static_cast<double>(length)) {
+      throw Error(ErrorKind::kInput, "This gpu_array's length does not match its values.");
+    }
+    const Rcpp::Shield<SEXP> values(r::allocate_vector(r::sexp_type(type), r::to_size(count)));
+    const Size bytes = XLENGTH(values) * size_of(type);
+    if (r::is_only_on_device(x)) r::announce_copy(bytes);
+    prepare_pages(r::data_of(values), bytes);
+    r::read_values(x, r::to_size(first), XLENGTH(values), r::data_of(values));
+    return static_cast<SEXP>(values);
+  });
+}
+
+// False if one of them is no device array.
+// [[Rcpp::export(rng = false)]]
+bool cpp_wait_for(SEXP arrays) {
+  return r::guarded([&] {
+    for (SEXP x : r::elements_of(arrays)) {
+      if (!r::is_array(x)) return false;
+      r::array_of(x).device->wait();
+    }
+    return true;
+  });
+}
