@@ -25,7 +25,8 @@ all_attributes <- function(x) {
   if (!"gpu_array" %in% oldClass(x)) {
     return(only_shape(all))
   }
-  all[["class"]] <- all[["gpubase:class"]]
+  classes <- c(oldClass(x)[oldClass(x) != "gpu_array"], all[["gpubase:class"]])
+  all[["class"]] <- if (length(classes) > 0) classes
   all[names(all) != "gpubase:class"]
 }
 

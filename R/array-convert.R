@@ -86,7 +86,7 @@ as.raw.gpu_array <- function(x) {
   converted(x, "raw")
 }
 
-# The default methods of these would compare the classes, or sort with a call for each pair.
+# The default methods of these would look at the class, or sort with a call for each pair.
 
 #' @export
 all.equal.gpu_array <- function(target, current, ...) {
@@ -101,6 +101,11 @@ xtfrm.gpu_array <- function(x) {
 #' @export
 sort.gpu_array <- function(x, decreasing = FALSE, ...) {
   sort(to_host(x), decreasing, ...)
+}
+
+#' @export
+diffinv.gpu_array <- function(x, ...) {
+  diffinv(to_host(x), ...)
 }
 
 #' @export

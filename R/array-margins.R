@@ -3,9 +3,12 @@ fold_margin <- function(name, keeps_rows, x, na.rm, dims, ...) {
   if (is_gpu_sparse(x)) {
     return(sparse_margin(name, keeps_rows, x, na.rm, dims, ...))
   }
-  extents <- dim(x)
+  extents <- shape_of(x)[["dim"]]
   # The device idles during these checks, so the usual call skips them.
-  is_usual <- identical(list(element_type(x), length(extents), na.rm, dims, ...), list("double", 2L, FALSE, 1))
+  is_usual <- identical(
+    list(cpp_type(x), length(extents), na.rm, is.numeric(dims) && dims[1] == 1, length(dims), ...),
+    list("double", 2L, FALSE, TRUE, 1L)
+  )
   if (!is_usual && !is_flag(na.rm)) {
     base_name <- paste0(if (keeps_rows) "row" else "col", if (name == "sum") "Sums" else "Means")
     return(by_base_r(baseenv()[[base_name]], x, na.rm, dims, ...))

@@ -40,7 +40,8 @@ for (sides in list(c(3, 2), c(70, 131), c(3, 9001), c(9001, 3))) {
   x <- gpu_array(array(rnorm(prod(sides)), sides))
   suppressWarnings(gpu_eval(
     t(log(x)), rowSums(x), colMeans(x, na.rm = TRUE), cumsum(x), cumprod(x), cummax(x), x[x > 0],
-    max.col(x, "first"), cumsum(x > 0), replace(x, c(2, 1, 2), 1:3), rbind(x, 1)
+    max.col(x, "first"), cumsum(x > 0), replace(x, c(2, 1, 2), 1:3), rbind(x, 1), x[, 2],
+    `[<-`(x + 0, 2, , value = 1), replace(x, 3:4, 0)
   ))
 }
 

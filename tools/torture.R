@@ -53,10 +53,22 @@ work <- function() {
     internal$cpp_logit_answer(rows, survey),
     internal$cpp_mean_ess(as.vector(x), 2), internal$cpp_logit_release_rows(rows),
     unserialize(serialize(kernel, NULL))(1:2, 3), internal$cpp_default_threads(),
-    internal$cpp_duplicate(list(x))
+    internal$cpp_duplicate(list(x)), dist(gpu_array(x, device = "cpu")), drop(g[1, , drop = FALSE]),
+    g[-2, g[1, ] > 0], `[<-`(g, -2, 1, value = 0), gpu_array(scale(g), "float")
   )
   lapply(results, internal$to_host)
 }
+
+# R's own code reads, copies and saves arrays through their ALTREP methods, so here all is tortured.
+library(testthat)
+source("tests/testthat/helper-values.R")
+to_host <- internal$to_host
+set.seed(1)
+expect_values_like_plain(40, function(step) {
+  gctorture2(25)
+  on.exit(gctorture(FALSE))
+  step
+})
 
 expected <- work()
 wrappers <- Filter(function(name) is.function(internal[[name]]), ls(internal, pattern = "^cpp_"))

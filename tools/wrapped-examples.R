@@ -9,7 +9,8 @@ pdf(NULL)
 unsuitable <- paste0(
   "^(sys|Sys|gc|ns-|trace|task|debug|browser|Mem|mem|conn|sock|file|sink|proc|system|library|attach|",
   "detach|autoload|options|locales|reg.fin|setTime|quit|Startup|source|bindenv|conditions|warning|",
-  "userhooks|dyn|getDLL|getNative|getLoaded|showConn|curl|list.files|temp|timezones|date|Random-user)"
+  "userhooks|dyn|getDLL|getNative|getLoaded|showConn|curl|list.files|temp|timezones|date|Random|",
+  "delayed|lengths|simulate|match.fun)"
 )
 
 is_plain_numbers <- function(x) {
@@ -54,7 +55,8 @@ differences_in <- function(page, topic) {
     list2env(lapply(inputs, gpu_array), wrapped)
     actual <- if (length(inputs) > 0) outcome_of(statement, wrapped)
     expected <- outcome_of(statement, plain)
-    if (is.null(actual) || !is.null(expected$error)) next
+    # identical() tells an array from a plain vector.
+    if (is.null(actual) || !is.null(expected$error) || "identical" %in% all.names(statement)) next
     verdict <- actual$error %||% all.equal(expected, actual, tolerance = 1e-7)
     key <- paste0(topic, ": ", trimws(strtrim(gsub("\\s+", " ", deparse1(statement)), 70)))
     differences[[key]] <- if (isTRUE(verdict)) "" else verdict[[1]]

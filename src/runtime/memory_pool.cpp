@@ -118,7 +118,8 @@ bool MemoryPool::collect_if_due(Size size) {
   }
   const Size held = use_.in_use + size;
   const Size room = std::max<Size>(0, capacity() - held);
-  collect_above_ = held + std::min(std::max(alive_ + size, kLeastGarbage), room / 2);
+  collect_above_ =
+      held + std::min(std::max({alive_ + size, kLeastGarbage, in_large / 2}), room / 2);
   return true;
 }
 

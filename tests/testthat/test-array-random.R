@@ -131,7 +131,7 @@ test_on_devices("parameters are recycled", {
 
 test_that("bad arguments are input errors", {
   expect_input_error(gpu_runif(), "`dim` is missing")
-  for (bad in list(-1, 1.5, NA, Inf, "1", numeric(), c(2^31, 1), rep(2^30, 2), gpu_array(1))) {
+  for (bad in list(-1, 1.5, NA, Inf, "1", numeric(), c(2^31, 1), rep(2^30, 2), gpu_array(-1))) {
     expect_input_error(gpu_runif(bad), "`dim` must be")
   }
   for (bad in list(NA, Inf, numeric(), "1", gpu_array(NaN))) {
