@@ -133,12 +133,12 @@ cpp_extremes <- function(x) {
     .Call(`_gpubase_cpp_extremes`, x)
 }
 
-cpp_logit_sample <- function(handle, prior, centre, root, settings, progress) {
-    .Call(`_gpubase_cpp_logit_sample`, handle, prior, centre, root, settings, progress)
+cpp_model_sample <- function(handle, prior, centre, root, settings, progress) {
+    .Call(`_gpubase_cpp_model_sample`, handle, prior, centre, root, settings, progress)
 }
 
-cpp_logit_gradient <- function(handle, prior, points) {
-    .Call(`_gpubase_cpp_logit_gradient`, handle, prior, points)
+cpp_model_gradient <- function(handle, prior, points) {
+    .Call(`_gpubase_cpp_model_gradient`, handle, prior, points)
 }
 
 cpp_diagnose <- function(draws) {
@@ -209,44 +209,44 @@ cpp_sparse_solve <- function(sparse, dense, columns, tolerance, most_steps) {
     .Call(`_gpubase_cpp_sparse_solve`, sparse, dense, columns, tolerance, most_steps)
 }
 
+cpp_model_data <- function(source, intercept, device_id, must_stay) {
+    .Call(`_gpubase_cpp_model_data`, source, intercept, device_id, must_stay)
+}
+
+cpp_model_sparse_data <- function(x, vectors, intercept, device_id) {
+    .Call(`_gpubase_cpp_model_sparse_data`, x, vectors, intercept, device_id)
+}
+
+cpp_model_rows <- function(parts, device_id) {
+    .Call(`_gpubase_cpp_model_rows`, parts, device_id)
+}
+
+cpp_model_answer <- function(rows, query) {
+    .Call(`_gpubase_cpp_model_answer`, rows, query)
+}
+
+cpp_model_release_rows <- function(rows) {
+    invisible(.Call(`_gpubase_cpp_model_release_rows`, rows))
+}
+
+cpp_model_release <- function(handle) {
+    invisible(.Call(`_gpubase_cpp_model_release`, handle))
+}
+
+cpp_model_deviations <- function(handle) {
+    .Call(`_gpubase_cpp_model_deviations`, handle)
+}
+
+cpp_model_maximise <- function(handle, fixed, start, epsilon, maxit, prior) {
+    .Call(`_gpubase_cpp_model_maximise`, handle, fixed, start, epsilon, maxit, prior)
+}
+
 cpp_fingerprint <- function(x, step) {
     .Call(`_gpubase_cpp_fingerprint`, x, step)
 }
 
 cpp_duplicate <- function(x) {
     .Call(`_gpubase_cpp_duplicate`, x)
-}
-
-cpp_logit_data <- function(source, intercept, device_id, must_stay) {
-    .Call(`_gpubase_cpp_logit_data`, source, intercept, device_id, must_stay)
-}
-
-cpp_logit_sparse_data <- function(x, vectors, intercept, device_id) {
-    .Call(`_gpubase_cpp_logit_sparse_data`, x, vectors, intercept, device_id)
-}
-
-cpp_logit_rows <- function(parts, device_id) {
-    .Call(`_gpubase_cpp_logit_rows`, parts, device_id)
-}
-
-cpp_logit_answer <- function(rows, query) {
-    .Call(`_gpubase_cpp_logit_answer`, rows, query)
-}
-
-cpp_logit_release_rows <- function(rows) {
-    invisible(.Call(`_gpubase_cpp_logit_release_rows`, rows))
-}
-
-cpp_logit_release <- function(handle) {
-    invisible(.Call(`_gpubase_cpp_logit_release`, handle))
-}
-
-cpp_logit_deviations <- function(handle) {
-    .Call(`_gpubase_cpp_logit_deviations`, handle)
-}
-
-cpp_logit_maximise <- function(handle, fixed, start, epsilon, maxit, prior) {
-    .Call(`_gpubase_cpp_logit_maximise`, handle, fixed, start, epsilon, maxit, prior)
 }
 
 cpp_devices <- function() {

@@ -112,7 +112,7 @@ keep_models <- function(state, models) {
 place_models <- function(id, device) {
   state <- state_of(id)
   inputs <- lapply(unname(state$models), core_inputs)
-  state$rows <- cpp_logit_rows(inputs, device)
+  state$rows <- cpp_model_rows(inputs, device)
   list(
     devices = devices_of(device, c(list(list()), inputs)),
     rows = sum(vapply(state$models, `[[`, 0, "rows"))
@@ -121,7 +121,7 @@ place_models <- function(id, device) {
 
 answer_query <- function(id, query) {
   state <- state_of(id)
-  answer <- cpp_logit_answer(state$rows, query)
+  answer <- cpp_model_answer(state$rows, query)
   if (!is.null(answer$unusable)) {
     for_each_part(state$models[answer$part], function(model) stop_unusable(answer, model))
   }
@@ -146,6 +146,6 @@ likelihood_term <- function(id, coefficients, added_intercept) {
 
 release_models <- function(id) {
   state <- state_of(id)
-  if (!is.null(state$rows)) cpp_logit_release_rows(state$rows)
+  if (!is.null(state$rows)) cpp_model_release_rows(state$rows)
   state$rows <- state$models <- state$frames <- NULL
 }

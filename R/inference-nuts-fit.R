@@ -4,7 +4,7 @@ fit_nuts <- function(data, settings, model) {
   mode <- posterior_mode(data, prior, settings$start, model)
   sampling <- settings$sampling
   progress <- progress_bar(sampling$chains * (sampling$warmup + sampling$draws), environment())
-  run <- cpp_logit_sample(data$handle, prior, mode$coefficients, mode$root, sampling, progress)
+  run <- cpp_model_sample(data$handle, prior, mode$coefficients, mode$root, sampling, progress)
 
   names <- make.unique(data$names)
   draws <- as_draws_by_chain(run$draws, sampling, names)

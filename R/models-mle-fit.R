@@ -1,7 +1,7 @@
 # `fixed` has NA for each coefficient that is free, and its value for each that is not.
 find_maximum <- function(data, control, fixed = NA, start = NULL, prior = NULL) {
   fixed <- rep_len(as.double(fixed), length(data$names))
-  cpp_logit_maximise(data$handle, fixed, as.double(start), control$epsilon, control$maxit, prior)
+  cpp_model_maximise(data$handle, fixed, as.double(start), control$epsilon, control$maxit, prior)
 }
 
 final_deviance <- function(maximum) {

@@ -62,7 +62,7 @@ resolve_priors <- function(data, slopes, intercept) {
     location = numeric(length(names)), scale = rep(2.5, length(names)), df = rep(Inf, length(names))
   )
   if (is.null(slopes)) {
-    deviations <- cpp_logit_deviations(data$handle)
+    deviations <- cpp_model_deviations(data$handle)
     prior$scale <- 2.5 / ifelse(deviations > 0, deviations, 1)
   }
   for (part in names(prior)) {

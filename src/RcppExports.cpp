@@ -386,9 +386,9 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_logit_sample
-Rcpp::List cpp_logit_sample(SEXP handle, const Rcpp::List& prior, const std::vector<double>& centre, const std::vector<double>& root, const Rcpp::List& settings, const Rcpp::Function& progress);
-RcppExport SEXP _gpubase_cpp_logit_sample(SEXP handleSEXP, SEXP priorSEXP, SEXP centreSEXP, SEXP rootSEXP, SEXP settingsSEXP, SEXP progressSEXP) {
+// cpp_model_sample
+Rcpp::List cpp_model_sample(SEXP handle, const Rcpp::List& prior, const std::vector<double>& centre, const std::vector<double>& root, const Rcpp::List& settings, const Rcpp::Function& progress);
+RcppExport SEXP _gpubase_cpp_model_sample(SEXP handleSEXP, SEXP priorSEXP, SEXP centreSEXP, SEXP rootSEXP, SEXP settingsSEXP, SEXP progressSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
@@ -397,19 +397,19 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const std::vector<double>& >::type root(rootSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::Function& >::type progress(progressSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_logit_sample(handle, prior, centre, root, settings, progress));
+    rcpp_result_gen = Rcpp::wrap(cpp_model_sample(handle, prior, centre, root, settings, progress));
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_logit_gradient
-Rcpp::NumericMatrix cpp_logit_gradient(SEXP handle, const Rcpp::List& prior, const Rcpp::NumericMatrix& points);
-RcppExport SEXP _gpubase_cpp_logit_gradient(SEXP handleSEXP, SEXP priorSEXP, SEXP pointsSEXP) {
+// cpp_model_gradient
+Rcpp::NumericMatrix cpp_model_gradient(SEXP handle, const Rcpp::List& prior, const Rcpp::NumericMatrix& points);
+RcppExport SEXP _gpubase_cpp_model_gradient(SEXP handleSEXP, SEXP priorSEXP, SEXP pointsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type prior(priorSEXP);
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type points(pointsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_logit_gradient(handle, prior, points));
+    rcpp_result_gen = Rcpp::wrap(cpp_model_gradient(handle, prior, points));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -622,6 +622,97 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_model_data
+SEXP cpp_model_data(SEXP source, bool intercept, SEXP device_id, bool must_stay);
+RcppExport SEXP _gpubase_cpp_model_data(SEXP sourceSEXP, SEXP interceptSEXP, SEXP device_idSEXP, SEXP must_staySEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type source(sourceSEXP);
+    Rcpp::traits::input_parameter< bool >::type intercept(interceptSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type device_id(device_idSEXP);
+    Rcpp::traits::input_parameter< bool >::type must_stay(must_staySEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_model_data(source, intercept, device_id, must_stay));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_model_sparse_data
+SEXP cpp_model_sparse_data(SEXP x, SEXP vectors, bool intercept, SEXP device_id);
+RcppExport SEXP _gpubase_cpp_model_sparse_data(SEXP xSEXP, SEXP vectorsSEXP, SEXP interceptSEXP, SEXP device_idSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type vectors(vectorsSEXP);
+    Rcpp::traits::input_parameter< bool >::type intercept(interceptSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type device_id(device_idSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_model_sparse_data(x, vectors, intercept, device_id));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_model_rows
+SEXP cpp_model_rows(SEXP parts, SEXP device_id);
+RcppExport SEXP _gpubase_cpp_model_rows(SEXP partsSEXP, SEXP device_idSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type parts(partsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type device_id(device_idSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_model_rows(parts, device_id));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_model_answer
+SEXP cpp_model_answer(SEXP rows, const Rcpp::List& query);
+RcppExport SEXP _gpubase_cpp_model_answer(SEXP rowsSEXP, SEXP querySEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type query(querySEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_model_answer(rows, query));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_model_release_rows
+void cpp_model_release_rows(SEXP rows);
+RcppExport SEXP _gpubase_cpp_model_release_rows(SEXP rowsSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    cpp_model_release_rows(rows);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_model_release
+void cpp_model_release(SEXP handle);
+RcppExport SEXP _gpubase_cpp_model_release(SEXP handleSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
+    cpp_model_release(handle);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_model_deviations
+std::vector<double> cpp_model_deviations(SEXP handle);
+RcppExport SEXP _gpubase_cpp_model_deviations(SEXP handleSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_model_deviations(handle));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_model_maximise
+Rcpp::List cpp_model_maximise(SEXP handle, const std::vector<double>& fixed, const std::vector<double>& start, double epsilon, int maxit, SEXP prior);
+RcppExport SEXP _gpubase_cpp_model_maximise(SEXP handleSEXP, SEXP fixedSEXP, SEXP startSEXP, SEXP epsilonSEXP, SEXP maxitSEXP, SEXP priorSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type fixed(fixedSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type start(startSEXP);
+    Rcpp::traits::input_parameter< double >::type epsilon(epsilonSEXP);
+    Rcpp::traits::input_parameter< int >::type maxit(maxitSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type prior(priorSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_model_maximise(handle, fixed, start, epsilon, maxit, prior));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_fingerprint
 std::vector<double> cpp_fingerprint(SEXP x, double step);
 RcppExport SEXP _gpubase_cpp_fingerprint(SEXP xSEXP, SEXP stepSEXP) {
@@ -640,97 +731,6 @@ BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_duplicate(x));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_logit_data
-SEXP cpp_logit_data(SEXP source, bool intercept, SEXP device_id, bool must_stay);
-RcppExport SEXP _gpubase_cpp_logit_data(SEXP sourceSEXP, SEXP interceptSEXP, SEXP device_idSEXP, SEXP must_staySEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type source(sourceSEXP);
-    Rcpp::traits::input_parameter< bool >::type intercept(interceptSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type device_id(device_idSEXP);
-    Rcpp::traits::input_parameter< bool >::type must_stay(must_staySEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_logit_data(source, intercept, device_id, must_stay));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_logit_sparse_data
-SEXP cpp_logit_sparse_data(SEXP x, SEXP vectors, bool intercept, SEXP device_id);
-RcppExport SEXP _gpubase_cpp_logit_sparse_data(SEXP xSEXP, SEXP vectorsSEXP, SEXP interceptSEXP, SEXP device_idSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type vectors(vectorsSEXP);
-    Rcpp::traits::input_parameter< bool >::type intercept(interceptSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type device_id(device_idSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_logit_sparse_data(x, vectors, intercept, device_id));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_logit_rows
-SEXP cpp_logit_rows(SEXP parts, SEXP device_id);
-RcppExport SEXP _gpubase_cpp_logit_rows(SEXP partsSEXP, SEXP device_idSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type parts(partsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type device_id(device_idSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_logit_rows(parts, device_id));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_logit_answer
-SEXP cpp_logit_answer(SEXP rows, const Rcpp::List& query);
-RcppExport SEXP _gpubase_cpp_logit_answer(SEXP rowsSEXP, SEXP querySEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type query(querySEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_logit_answer(rows, query));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_logit_release_rows
-void cpp_logit_release_rows(SEXP rows);
-RcppExport SEXP _gpubase_cpp_logit_release_rows(SEXP rowsSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
-    cpp_logit_release_rows(rows);
-    return R_NilValue;
-END_RCPP
-}
-// cpp_logit_release
-void cpp_logit_release(SEXP handle);
-RcppExport SEXP _gpubase_cpp_logit_release(SEXP handleSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
-    cpp_logit_release(handle);
-    return R_NilValue;
-END_RCPP
-}
-// cpp_logit_deviations
-std::vector<double> cpp_logit_deviations(SEXP handle);
-RcppExport SEXP _gpubase_cpp_logit_deviations(SEXP handleSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_logit_deviations(handle));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_logit_maximise
-Rcpp::List cpp_logit_maximise(SEXP handle, const std::vector<double>& fixed, const std::vector<double>& start, double epsilon, int maxit, SEXP prior);
-RcppExport SEXP _gpubase_cpp_logit_maximise(SEXP handleSEXP, SEXP fixedSEXP, SEXP startSEXP, SEXP epsilonSEXP, SEXP maxitSEXP, SEXP priorSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
-    Rcpp::traits::input_parameter< const std::vector<double>& >::type fixed(fixedSEXP);
-    Rcpp::traits::input_parameter< const std::vector<double>& >::type start(startSEXP);
-    Rcpp::traits::input_parameter< double >::type epsilon(epsilonSEXP);
-    Rcpp::traits::input_parameter< int >::type maxit(maxitSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type prior(priorSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_logit_maximise(handle, fixed, start, epsilon, maxit, prior));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -937,8 +937,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_pvar", (DL_FUNC) &_gpubase_cpp_pvar, 3},
     {"_gpubase_cpp_summarise_parts", (DL_FUNC) &_gpubase_cpp_summarise_parts, 3},
     {"_gpubase_cpp_extremes", (DL_FUNC) &_gpubase_cpp_extremes, 1},
-    {"_gpubase_cpp_logit_sample", (DL_FUNC) &_gpubase_cpp_logit_sample, 6},
-    {"_gpubase_cpp_logit_gradient", (DL_FUNC) &_gpubase_cpp_logit_gradient, 3},
+    {"_gpubase_cpp_model_sample", (DL_FUNC) &_gpubase_cpp_model_sample, 6},
+    {"_gpubase_cpp_model_gradient", (DL_FUNC) &_gpubase_cpp_model_gradient, 3},
     {"_gpubase_cpp_diagnose", (DL_FUNC) &_gpubase_cpp_diagnose, 1},
     {"_gpubase_cpp_mean_ess", (DL_FUNC) &_gpubase_cpp_mean_ess, 2},
     {"_gpubase_cpp_cholesky", (DL_FUNC) &_gpubase_cpp_cholesky, 2},
@@ -956,16 +956,16 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_sparse_replace_missing", (DL_FUNC) &_gpubase_cpp_sparse_replace_missing, 2},
     {"_gpubase_cpp_sparse_multiply", (DL_FUNC) &_gpubase_cpp_sparse_multiply, 6},
     {"_gpubase_cpp_sparse_solve", (DL_FUNC) &_gpubase_cpp_sparse_solve, 5},
+    {"_gpubase_cpp_model_data", (DL_FUNC) &_gpubase_cpp_model_data, 4},
+    {"_gpubase_cpp_model_sparse_data", (DL_FUNC) &_gpubase_cpp_model_sparse_data, 4},
+    {"_gpubase_cpp_model_rows", (DL_FUNC) &_gpubase_cpp_model_rows, 2},
+    {"_gpubase_cpp_model_answer", (DL_FUNC) &_gpubase_cpp_model_answer, 2},
+    {"_gpubase_cpp_model_release_rows", (DL_FUNC) &_gpubase_cpp_model_release_rows, 1},
+    {"_gpubase_cpp_model_release", (DL_FUNC) &_gpubase_cpp_model_release, 1},
+    {"_gpubase_cpp_model_deviations", (DL_FUNC) &_gpubase_cpp_model_deviations, 1},
+    {"_gpubase_cpp_model_maximise", (DL_FUNC) &_gpubase_cpp_model_maximise, 6},
     {"_gpubase_cpp_fingerprint", (DL_FUNC) &_gpubase_cpp_fingerprint, 2},
     {"_gpubase_cpp_duplicate", (DL_FUNC) &_gpubase_cpp_duplicate, 1},
-    {"_gpubase_cpp_logit_data", (DL_FUNC) &_gpubase_cpp_logit_data, 4},
-    {"_gpubase_cpp_logit_sparse_data", (DL_FUNC) &_gpubase_cpp_logit_sparse_data, 4},
-    {"_gpubase_cpp_logit_rows", (DL_FUNC) &_gpubase_cpp_logit_rows, 2},
-    {"_gpubase_cpp_logit_answer", (DL_FUNC) &_gpubase_cpp_logit_answer, 2},
-    {"_gpubase_cpp_logit_release_rows", (DL_FUNC) &_gpubase_cpp_logit_release_rows, 1},
-    {"_gpubase_cpp_logit_release", (DL_FUNC) &_gpubase_cpp_logit_release, 1},
-    {"_gpubase_cpp_logit_deviations", (DL_FUNC) &_gpubase_cpp_logit_deviations, 1},
-    {"_gpubase_cpp_logit_maximise", (DL_FUNC) &_gpubase_cpp_logit_maximise, 6},
     {"_gpubase_cpp_devices", (DL_FUNC) &_gpubase_cpp_devices, 0},
     {"_gpubase_cpp_findings", (DL_FUNC) &_gpubase_cpp_findings, 0},
     {"_gpubase_cpp_has_device", (DL_FUNC) &_gpubase_cpp_has_device, 1},

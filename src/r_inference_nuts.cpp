@@ -3,13 +3,13 @@
 #include "inference/diagnostics.h"
 #include "inference/sampler.h"
 #include "models/posterior.h"
-#include "r_models_logit.h"
+#include "r_models_data.h"
 
 using namespace gpubase;
 using Rcpp::Named;
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::List cpp_logit_sample(SEXP handle, const Rcpp::List& prior, const std::vector<double>& centre,
+Rcpp::List cpp_model_sample(SEXP handle, const Rcpp::List& prior, const std::vector<double>& centre,
                             const std::vector<double>& root, const Rcpp::List& settings,
                             const Rcpp::Function& progress) {
   return r::guarded([&] {
@@ -26,7 +26,7 @@ Rcpp::List cpp_logit_sample(SEXP handle, const Rcpp::List& prior, const std::vec
         r::allocate_vector(REALSXP, draws * static_cast<Size>(centre.size())));
     const Rcpp::NumericVector records(
         r::allocate_vector(REALSXP, draws * Size{kSamplerRecords.size()}));
-    Posterior posterior(r::logit_data(handle), r::prior_of(prior), chosen.chains);
+    Posterior posterior(r::model_data(handle), r::prior_of(prior), chosen.chains);
     const auto start = std::chrono::steady_clock::now();
     const Size passes =
         sample_nuts(posterior, centre, root, chosen, {REAL(positions), REAL(records)});
@@ -41,11 +41,11 @@ Rcpp::List cpp_logit_sample(SEXP handle, const Rcpp::List& prior, const std::vec
 
 // For each column of `points`, the gradient and then the value of the log posterior.
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericMatrix cpp_logit_gradient(SEXP handle, const Rcpp::List& prior,
+Rcpp::NumericMatrix cpp_model_gradient(SEXP handle, const Rcpp::List& prior,
                                        const Rcpp::NumericMatrix& points) {
   return r::guarded([&] {
     Rcpp::NumericMatrix results(points.nrow() + 1, points.ncol());
-    Posterior(r::logit_data(handle), r::prior_of(prior), points.ncol())
+    Posterior(r::model_data(handle), r::prior_of(prior), points.ncol())
         .run(points.ncol(), REAL(points), REAL(results));
     return results;
   });

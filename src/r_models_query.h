@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/logit_query.h"
+#include "models/query.h"
 #include "r_call.h"
 
 // Queries and their answers as named R lists, which travel to a cluster's workers and back.

@@ -32,7 +32,7 @@ work <- function() {
   )
   posterior <- suppressWarnings(gpu_logit_fit(x[, 1], y, method = "nuts", warmup = 2, draws = 4))
   data <- internal$upload_model(internal$matrix_model(x, y, TRUE, NULL, NULL), NULL)
-  rows <- internal$cpp_logit_rows(list(list(x, y, NULL, NULL, 10, 4)), NULL)
+  rows <- internal$cpp_model_rows(list(list(x, y, NULL, NULL, 10, 4)), NULL)
   survey <- list(
     kind = "survey", intercept = FALSE, skips_first_column = FALSE, scale = 1, shift = 0,
     coefficients = 0, from_response = FALSE, is_rotated = FALSE, rotation = 0
@@ -47,11 +47,11 @@ work <- function() {
     coef(gpu_logit_fit(x[, 1], y)), coef(gpu_logit_fit(Matrix::Matrix(x[, 1], sparse = TRUE), y)),
     summary(posterior)$coefficients, kernel(1:2, 3), gpu_profile(gpu_sum(y))$kind, gpu_sitrep(),
     gpu_memory()[["limit"]], gpu_device(gpu_device()), internal$cpp_has_device("cpu"),
-    internal$cpp_logit_gradient(data$handle, internal$resolve_priors(data, NULL, NULL), diag(5)),
+    internal$cpp_model_gradient(data$handle, internal$resolve_priors(data, NULL, NULL), diag(5)),
     internal$cpp_summarise_parts(list(x), list(statistic = 0L, power = 0L), NULL),
     internal$cpp_sparse_replace_missing(s, FALSE) %*% 1:4,
-    internal$cpp_logit_answer(rows, survey),
-    internal$cpp_mean_ess(as.vector(x), 2), internal$cpp_logit_release_rows(rows),
+    internal$cpp_model_answer(rows, survey),
+    internal$cpp_mean_ess(as.vector(x), 2), internal$cpp_model_release_rows(rows),
     unserialize(serialize(kernel, NULL))(1:2, 3), internal$cpp_default_threads(),
     internal$cpp_duplicate(list(x)), dist(gpu_array(x, device = "cpu")), drop(g[1, , drop = FALSE]),
     g[-2, g[1, ] > 0], `[<-`(g, -2, 1, value = 0), gpu_array(scale(g), "float")

@@ -27,7 +27,7 @@ Expansion expansion_of(const NewtonSums& sums, Size width, const std::vector<Siz
 
 }  // namespace
 
-Basis::Basis(const LogitData& data, const std::vector<double>& fixed)
+Basis::Basis(const ModelData& data, const std::vector<double>& fixed)
     : data_(data),
       origin_(Vector::Zero(data.coefficients())),
       scale_(Vector::Ones(data.coefficients())),

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "linalg/host_dense.h"
-#include "models/logit_data.h"
+#include "models/model_data.h"
 
 namespace gpubase {
 
@@ -18,7 +18,7 @@ struct Expansion {
 class Basis {
  public:
   // `fixed` has NaN for each coefficient that is free, and its value for each that is not.
-  Basis(const LogitData& data, const std::vector<double>& fixed);
+  Basis(const ModelData& data, const std::vector<double>& fixed);
 
   [[nodiscard]] Size size() const { return static_cast<Size>(kept_.size()); }
   // The coefficients that are neither fixed nor dropped.
@@ -52,7 +52,7 @@ class Basis {
   [[nodiscard]] Matrix unscaled(const Matrix& steps) const;
   [[nodiscard]] Expansion expand_rotated(const Vector& point, bool from_response) const;
 
-  const LogitData& data_;
+  const ModelData& data_;
   Vector origin_;
   Vector scale_;
   Vector shift_;

@@ -66,13 +66,13 @@ Size DeviceRows::Part::widest_row_bytes() const {
   return bytes;
 }
 
-DeviceRows::DeviceRows(Device& device, const std::vector<LogitInput>& parts, const Share& share,
+DeviceRows::DeviceRows(Device& device, const std::vector<ModelInput>& parts, const Share& share,
                        bool must_stay)
     : device_(device) {
   require_doubles(device);
   Size wanted = 0;
   for (std::size_t number = 0; number < parts.size(); ++number) {
-    const LogitInput& input = parts[number];
+    const ModelInput& input = parts[number];
     if (share.count(input.rows) == 0) continue;
     Part& part = parts_.emplace_back(
         Part{static_cast<Size>(number), share.first(input.rows), share.count(input.rows), {}});

@@ -3,15 +3,15 @@
 #include <array>
 #include <optional>
 
-#include "models/logit_block.h"
-#include "models/logit_rows.h"
+#include "models/model_block.h"
+#include "models/model_rows.h"
 
 namespace gpubase {
 
 // One device's share of each part.
 class DeviceRows final : public Rows {
  public:
-  DeviceRows(Device& device, const std::vector<LogitInput>& parts, const Share& share,
+  DeviceRows(Device& device, const std::vector<ModelInput>& parts, const Share& share,
              bool must_stay);
 
   Answer answer(const Query& query) override;
@@ -39,7 +39,7 @@ class DeviceRows final : public Rows {
     Size first;
     Size count;
     // While it is on the device.
-    std::optional<LogitBlock> block;
+    std::optional<ModelBlock> block;
     bool stays;
   };
 

@@ -29,7 +29,7 @@ constexpr double kLeastGain = 1e-24;
 
 class Newton {
  public:
-  Newton(const LogitData& data, const NewtonSettings& settings)
+  Newton(const ModelData& data, const NewtonSettings& settings)
       : data_(data), settings_(settings), basis_(data, settings.fixed) {}
 
   Maximum run() {
@@ -183,7 +183,7 @@ class Newton {
     return false;
   }
 
-  const LogitData& data_;
+  const ModelData& data_;
   const NewtonSettings& settings_;
   Basis basis_;
   Vector point_;
@@ -194,7 +194,7 @@ class Newton {
 
 }  // namespace
 
-Maximum maximise(const LogitData& data, const NewtonSettings& settings) {
+Maximum maximise(const ModelData& data, const NewtonSettings& settings) {
   return Newton(data, settings).run();
 }
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "models/logit_data.h"
+#include "models/model_data.h"
 #include "models/prior.h"
 
 namespace gpubase {
@@ -34,6 +34,6 @@ struct Maximum {
 };
 
 // The maximum of the likelihood, or of the posterior, by Newton's method with step halving.
-Maximum maximise(const LogitData& data, const NewtonSettings& settings);
+Maximum maximise(const ModelData& data, const NewtonSettings& settings);
 
 }  // namespace gpubase

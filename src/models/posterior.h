@@ -3,7 +3,7 @@
 #include <memory>
 #include <utility>
 
-#include "models/logit_data.h"
+#include "models/model_data.h"
 #include "models/prior.h"
 
 namespace gpubase {
@@ -11,7 +11,7 @@ namespace gpubase {
 // The log posterior of a logistic regression, up to a constant.
 class Posterior final : public GradientPass {
  public:
-  Posterior(const LogitData& data, Prior prior, int chains)
+  Posterior(const ModelData& data, Prior prior, int chains)
       : likelihood_(data.gradient_pass(chains)), prior_(std::move(prior)) {}
 
   void run(int count, const double* points, double* results) override {

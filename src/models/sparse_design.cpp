@@ -10,7 +10,7 @@ namespace gpubase {
 namespace {
 
 constexpr DType kDouble = DType::kDouble;
-// As in inst/kernels/models/logit.cl.
+// As in inst/kernels/models/rows.cl.
 constexpr double kLargestPredictor = 230;
 // Entries that come to the host at a time to be summarised.
 constexpr Size kSurveyedEntries = 2 * kMiB;
@@ -172,7 +172,7 @@ SparseDesign::Terms SparseDesign::terms_at(Expr predictors, bool from_response) 
   return {weight * terms.log_likelihood, weight * terms.residual, weight * terms.curvature};
 }
 
-LogitBlock SparseDesign::block_with(const Placed& x) const {
+ModelBlock SparseDesign::block_with(const Placed& x) const {
   return {x_.device, x, as_column(y_), as_column(weights_), as_column(offset_)};
 }
 

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "linalg/sparse.h"
-#include "models/logit_block.h"
+#include "models/model_block.h"
 
 namespace gpubase {
 
@@ -32,7 +32,7 @@ class SparseDesign final : public Rows {
   [[nodiscard]] Answer predictor_ranges(const std::vector<double>& coefficients) const;
   [[nodiscard]] Terms terms_at(Expr predictors, bool from_response) const;
   // The response with this for its design, which answers what does not depend on sparsity.
-  [[nodiscard]] LogitBlock block_with(const Placed& x) const;
+  [[nodiscard]] ModelBlock block_with(const Placed& x) const;
   [[nodiscard]] std::vector<Summary> summarise_columns(Statistic statistic) const;
   [[nodiscard]] Array times(const std::vector<double>& slopes) const;
   [[nodiscard]] std::vector<double> transposed_times(const Array& columns) const;

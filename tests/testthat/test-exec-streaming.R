@@ -127,7 +127,7 @@ test_that("data beyond the largest allocation take several", {
     flat <- core$resolve_priors(data, gpu_prior(0, Inf), NULL)
     list(
       is_too_large = inherits(try(gpu_array(x), silent = TRUE), "try-error"),
-      actual = c(core$cpp_logit_gradient(data$handle, flat, cbind(point))[1:36], gpu_gemm(y, x)),
+      actual = c(core$cpp_model_gradient(data$handle, flat, cbind(point))[1:36], gpu_gemm(y, x)),
       expected = c(crossprod(x, y - plogis(x %*% point)), y %*% x)
     )
   })

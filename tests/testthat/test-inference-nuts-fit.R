@@ -33,7 +33,7 @@ test_on_devices("the log posterior and its gradient are right for any width and 
         3 * sum(log1p(slopes^2 / 5)) - intercept * (sum(colMeans(x) * point) / 2.5)^2 / 2
     }
     points <- matrix(rnorm(ncol(x) * shape[[3]], sd = 0.3), ncol(x))
-    results <- cpp_logit_gradient(data$handle, prior, points)
+    results <- cpp_model_gradient(data$handle, prior, points)
     expect_relative(results[ncol(x) + 1, ], apply(points, 2, log_posterior), 1e-12)
     differences <- apply(points, 2, function(point) {
       vapply(seq_along(point), function(j) {

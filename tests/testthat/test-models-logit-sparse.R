@@ -206,9 +206,9 @@ test_on_devices("the sparse gradient is the exact one, for any number of chains"
       colSums(weights * (plogis(eta, log.p = TRUE) - (1 - data$y) * eta))
     )
     expect_equal(
-      cpp_logit_gradient(placed$handle, flat, points), unname(expected), tolerance = 1e-12
+      cpp_model_gradient(placed$handle, flat, points), unname(expected), tolerance = 1e-12
     )
-    expect_equal(cpp_logit_deviations(placed$handle), unname(apply(design, 2, sd)))
+    expect_equal(cpp_model_deviations(placed$handle), unname(apply(design, 2, sd)))
     release_model(placed)
   }
 })

@@ -16,7 +16,7 @@
 #include "linalg/conjugate.h"
 #include "linalg/factorise.h"
 #include "linalg/product.h"
-#include "models/logit_rows.h"
+#include "models/model_rows.h"
 #include "models/newton.h"
 #include "models/posterior.h"
 #include "models/sparse_design.h"
@@ -136,7 +136,7 @@ struct Groups {
   }
 };
 
-Maximum check_maximum(const char* what, const LogitData& data) {
+Maximum check_maximum(const char* what, const ModelData& data) {
   Maximum found = maximise(data, {Doubles(2, std::nan("")), {}, 1e-10, 25, std::nullopt});
   expect(what, found.coefficients[0], -std::log(3), 1e-10);
   expect(what, found.coefficients[1], std::log(9), 1e-10);
@@ -145,8 +145,8 @@ Maximum check_maximum(const char* what, const LogitData& data) {
 
 void check_fits(const Team& team) {
   const Groups groups;
-  const LogitInput input{of(groups.x), Groups::kRows, 1, of(groups.y), nullptr, nullptr};
-  const LogitData data(place_rows(team, {input}, team.size() == 1), true);
+  const ModelInput input{of(groups.x), Groups::kRows, 1, of(groups.y), nullptr, nullptr};
+  const ModelData data(place_rows(team, {input}, team.size() == 1), true);
   const Maximum mode = check_maximum("dense fit", data);
   if (team.size() > 1) return;
 

@@ -1,4 +1,4 @@
-// For designs too wide for newton.cl: writes the weighted rows (see logit.cl) densely, for a matrix
+// For designs too wide for newton.cl: writes the weighted rows (see rows.cl) densely, for a matrix
 // product to finish the pass. A work-item does one row.
 
 __kernel void GROUP_SIZE(GROUP) weigh(DATA_PARAMETERS, __global const double* restrict point,

@@ -6,7 +6,7 @@ namespace gpubase::cpu {
 
 namespace {
 
-// The terms of rows with weight 1, as in inst/kernels/models/logit.cl.
+// The terms of rows with weight 1, as in inst/kernels/models/rows.cl.
 struct LogitTerms {
   Vector tail;    // exp(-|eta|)
   Vector linear;  // the log-likelihood is linear - log1p(tail)

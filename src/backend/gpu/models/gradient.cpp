@@ -61,7 +61,7 @@ class GpuGradientPass final : public GradientPass {
                                 {"SPAN", shape_.span},
                                 {"WEIGHTED", data.has_weights() ? 1 : 0},
                                 {"POINTS_BY_VALUE", shape_.by_value ? 1 : 0}}),
-                        {"models/logit.cl"}};
+                        {"models/rows.cl"}};
     });
     const Size batches = ceil_div(chains, shape_.chains);
     const Size tiles = ceil_div(data.x.rows, launch_.group_size);

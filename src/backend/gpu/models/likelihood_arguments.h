@@ -5,7 +5,7 @@
 
 namespace gpubase::gpu {
 
-// The DATA_PARAMETERS of logit.cl.
+// The DATA_PARAMETERS of rows.cl.
 inline Arguments likelihood_arguments(const LikelihoodData& data) {
   const auto or_response = [&](const MatrixView& view) {
     return view.buffer != nullptr && view.columns > 0 ? view : data.y;

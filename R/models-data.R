@@ -20,7 +20,7 @@ upload_model <- function(model, device, must_stay = FALSE) {
 
 dense_data <- function(model, device, must_stay) {
   source <- model$ask %||% list(core_inputs(model))
-  data <- cpp_logit_data(source, model$add_intercept, device, must_stay)
+  data <- cpp_model_data(source, model$add_intercept, device, must_stay)
   c(data, list(device = model$devices %||% devices_of(device, source)))
 }
 
@@ -33,7 +33,7 @@ sparse_data <- function(model, device) {
     on.exit(cpp_sparse_release(x))
   }
   c(
-    cpp_logit_sparse_data(x, vectors, model$add_intercept, device),
+    cpp_model_sparse_data(x, vectors, model$add_intercept, device),
     list(device = cpp_sparse_device(x))
   )
 }
@@ -47,7 +47,7 @@ devices_of <- function(device, inputs) {
 }
 
 release_model <- function(data) {
-  cpp_logit_release(data$handle)
+  cpp_model_release(data$handle)
 }
 
 column_names <- function(x) {

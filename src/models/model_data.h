@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "models/logit_query.h"
+#include "models/query.h"
 
 namespace gpubase {
 
@@ -15,10 +15,10 @@ struct ColumnRange {
 };
 
 // The checked data of a logistic regression.
-class LogitData {
+class ModelData {
  public:
   // `intercept` asks for a column of ones in front, unless the rows have one somewhere.
-  LogitData(std::unique_ptr<Rows> rows, bool intercept);
+  ModelData(std::unique_ptr<Rows> rows, bool intercept);
 
   [[nodiscard]] Size coefficients() const { return static_cast<Size>(ranges_.size()); }
   // Whether the first coefficient is an intercept, whose column passes do not read.

@@ -1,6 +1,6 @@
-#include "r_models_logit.h"
+#include "r_models_data.h"
 
-#include "models/logit_rows.h"
+#include "models/model_rows.h"
 #include "models/newton.h"
 #include "models/sparse_design.h"
 #include "r_array.h"
@@ -26,7 +26,7 @@ std::vector<int> from_one(const std::vector<Size>& indices) {
   return counted;
 }
 
-Rcpp::List describe(const Rcpp::XPtr<LogitData>& data) {
+Rcpp::List describe(const Rcpp::XPtr<ModelData>& data) {
   Doubles means;
   Doubles sizes;
   for (const ColumnRange& range : data->ranges()) {
@@ -76,7 +76,7 @@ SEXP or_unusable(const Work& work) {
 
 // Each of `parts` is a list of x, y, weights, offset and the numbers of rows and columns.
 std::unique_ptr<Rows> place(SEXP parts, SEXP device_id, bool must_stay) {
-  std::vector<LogitInput> inputs;
+  std::vector<ModelInput> inputs;
   std::vector<SEXP> all;
   for (SEXP part : r::elements_of(parts)) {
     const std::vector<SEXP> given = r::elements_of(part);
@@ -94,18 +94,18 @@ std::unique_ptr<Rows> place(SEXP parts, SEXP device_id, bool must_stay) {
 // handle, or with the place of an unusable value. The handle protects the source, which is read in
 // place.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_logit_data(SEXP source, bool intercept, SEXP device_id, bool must_stay) {
+SEXP cpp_model_data(SEXP source, bool intercept, SEXP device_id, bool must_stay) {
   return or_unusable([&] {
     std::unique_ptr<Rows> rows = TYPEOF(source) == CLOSXP ? std::make_unique<RemoteRows>(source)
                                                           : place(source, device_id, must_stay);
     return describe(
-        Rcpp::XPtr<LogitData>(new LogitData(std::move(rows), intercept), true, R_NilValue, source));
+        Rcpp::XPtr<ModelData>(new ModelData(std::move(rows), intercept), true, R_NilValue, source));
   });
 }
 
 // The same for a gpu_sparse, and a list of y, weights and offset.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_logit_sparse_data(SEXP x, SEXP vectors, bool intercept, SEXP device_id) {
+SEXP cpp_model_sparse_data(SEXP x, SEXP vectors, bool intercept, SEXP device_id) {
   return or_unusable([&] {
     const Sparse& design = r::sparse_in(x);
     const std::vector<SEXP> given = r::elements_of(vectors);
@@ -113,44 +113,44 @@ SEXP cpp_logit_sparse_data(SEXP x, SEXP vectors, bool intercept, SEXP device_id)
     auto rows = std::make_unique<SparseDesign>(design, r::expression_of(given.at(0)),
                                                r::expression_of(given.at(1)),
                                                r::expression_of(given.at(2)));
-    return describe(Rcpp::XPtr<LogitData>(new LogitData(std::move(rows), intercept)));
+    return describe(Rcpp::XPtr<ModelData>(new ModelData(std::move(rows), intercept)));
   });
 }
 
 // A worker's parts.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_logit_rows(SEXP parts, SEXP device_id) {
+SEXP cpp_model_rows(SEXP parts, SEXP device_id) {
   return r::guarded([&]() -> SEXP {
     return Rcpp::XPtr<Rows>(place(parts, device_id, false).release(), true, R_NilValue, parts);
   });
 }
 
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_logit_answer(SEXP rows, const Rcpp::List& query) {
+SEXP cpp_model_answer(SEXP rows, const Rcpp::List& query) {
   return or_unusable([&]() -> SEXP {
     return r::to_r(Rcpp::XPtr<Rows>(rows).checked_get()->answer(r::query_of(query)));
   });
 }
 
 // [[Rcpp::export(rng = false)]]
-void cpp_logit_release_rows(SEXP rows) { Rcpp::XPtr<Rows>(rows).release(); }
+void cpp_model_release_rows(SEXP rows) { Rcpp::XPtr<Rows>(rows).release(); }
 
 // [[Rcpp::export(rng = false)]]
-void cpp_logit_release(SEXP handle) { Rcpp::XPtr<LogitData>(handle).release(); }
+void cpp_model_release(SEXP handle) { Rcpp::XPtr<ModelData>(handle).release(); }
 
 // [[Rcpp::export(rng = false)]]
-std::vector<double> cpp_logit_deviations(SEXP handle) {
-  return r::guarded([&] { return r::logit_data(handle).standard_deviations(); });
+std::vector<double> cpp_model_deviations(SEXP handle) {
+  return r::guarded([&] { return r::model_data(handle).standard_deviations(); });
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::List cpp_logit_maximise(SEXP handle, const std::vector<double>& fixed,
+Rcpp::List cpp_model_maximise(SEXP handle, const std::vector<double>& fixed,
                               const std::vector<double>& start, double epsilon, int maxit,
                               SEXP prior) {
   return r::guarded([&] {
     NewtonSettings settings{fixed, start, epsilon, maxit, std::nullopt};
     if (prior != R_NilValue) settings.prior = r::prior_of(prior);
-    const Maximum maximum = maximise(r::logit_data(handle), settings);
+    const Maximum maximum = maximise(r::model_data(handle), settings);
     return Rcpp::List::create(
         Named("coefficients") = maximum.coefficients,
         Named("estimated") = from_one(maximum.estimated), Named("root") = maximum.root,

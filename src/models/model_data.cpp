@@ -1,4 +1,4 @@
-#include "models/logit_data.h"
+#include "models/model_data.h"
 
 #include <algorithm>
 #include <cmath>
@@ -24,7 +24,7 @@ std::vector<ColumnRange> ranges_of(const Answer& answer, double rows) {
 
 }  // namespace
 
-LogitData::LogitData(std::unique_ptr<Rows> rows, bool intercept) : rows_(std::move(rows)) {
+ModelData::ModelData(std::unique_ptr<Rows> rows, bool intercept) : rows_(std::move(rows)) {
   const Answer survey = ask(Query(Query::Kind::kSurvey));
   totals_ = survey.totals;
   if (totals_.rows == 0) {
@@ -43,20 +43,20 @@ LogitData::LogitData(std::unique_ptr<Rows> rows, bool intercept) : rows_(std::mo
   }
 }
 
-Query LogitData::query_of(Query::Kind kind) const {
+Query ModelData::query_of(Query::Kind kind) const {
   Query query(kind);
   query.intercept = leads_with_ones();
   query.skips_first_column = leads_with_ones() && !added_intercept_;
   return query;
 }
 
-Answer LogitData::ask(const Query& query) const {
+Answer ModelData::ask(const Query& query) const {
   const Progress progress("Pass " + std::to_string(++passes_) + " over the rows",
                           Progress::Unit::kRows, totals_.rows);
   return rows_->answer(query);
 }
 
-std::vector<ColumnRange> LogitData::weighted_ranges() const {
+std::vector<ColumnRange> ModelData::weighted_ranges() const {
   const bool has_both = totals_.weighted_rows > 0 && totals_.weighted_rows < totals_.rows;
   const bool has_columns = coefficients() > (added_intercept_ ? 1 : 0);
   if (!has_both || !has_columns || sparse_device() != nullptr) return ranges_;
@@ -66,7 +66,7 @@ std::vector<ColumnRange> LogitData::weighted_ranges() const {
   return ranges;
 }
 
-std::vector<double> LogitData::standard_deviations() const {
+std::vector<double> ModelData::standard_deviations() const {
   std::vector<double> deviations(added_intercept_ ? 1 : 0);
   for (const Summary& column : ask(Query(Query::Kind::kMoments)).columns) {
     const Moments& moments = column.moments;
@@ -75,7 +75,7 @@ std::vector<double> LogitData::standard_deviations() const {
   return deviations;
 }
 
-bool LogitData::is_separated_by(const std::vector<double>& direction) const {
+bool ModelData::is_separated_by(const std::vector<double>& direction) const {
   Query query = query_of(Query::Kind::kPredictors);
   query.point.coefficients = direction;
   const Answer moves = ask(query);
@@ -86,7 +86,7 @@ bool LogitData::is_separated_by(const std::vector<double>& direction) const {
   return gain > 0 && loss <= kSeparationSlack * gain;
 }
 
-NewtonSums LogitData::newton_pass(NewtonPoint point,
+NewtonSums ModelData::newton_pass(NewtonPoint point,
                                   std::optional<std::vector<double>> rotation) const {
   Query query = query_of(Query::Kind::kNewton);
   query.point = std::move(point);
@@ -95,7 +95,7 @@ NewtonSums LogitData::newton_pass(NewtonPoint point,
   return ask(query).newton;
 }
 
-std::unique_ptr<GradientPass> LogitData::gradient_pass(int chains) const {
+std::unique_ptr<GradientPass> ModelData::gradient_pass(int chains) const {
   return rows_->gradient_pass(query_of(Query::Kind::kNewton), chains);
 }
 

@@ -1,4 +1,4 @@
-#include "models/logit_block.h"
+#include "models/model_block.h"
 
 #include <algorithm>
 #include <cmath>
@@ -42,7 +42,7 @@ void require_within(const Summary& summary, double low, double high, const char*
   throw UnusableValue(argument, bad - values.begin(), column, *bad);
 }
 
-ResponseTotals total_response(const LogitBlock& block, const Summary& y_range) {
+ResponseTotals total_response(const ModelBlock& block, const Summary& y_range) {
   ArrayBackend& arrays = block.device->arrays();
   const Expr y = values_of(block.y);
   const Expr failure = scalar(1) - y;
@@ -71,7 +71,7 @@ ResponseTotals total_response(const LogitBlock& block, const Summary& y_range) {
   return totals;
 }
 
-Answer survey(const LogitBlock& block) {
+Answer survey(const ModelBlock& block) {
   Device& device = *block.device;
   std::vector<Reduction> reductions;
   for (const Placed* placed : {&block.y, &block.weights, &block.offset, &block.x}) {
@@ -93,7 +93,7 @@ Answer survey(const LogitBlock& block) {
   return answer;
 }
 
-Summaries weighted_ranges(const LogitBlock& block) {
+Summaries weighted_ranges(const ModelBlock& block) {
   std::vector<Reduction> reductions;
   add_columns(block.x, Statistic::kRange, reductions);
   if (block.weights.buffer) {
@@ -110,7 +110,7 @@ Summaries weighted_ranges(const LogitBlock& block) {
   return block.device->arrays().reduce(reductions);
 }
 
-Summaries moments(const LogitBlock& block) {
+Summaries moments(const ModelBlock& block) {
   std::vector<Reduction> reductions;
   add_columns(block.x, Statistic::kMoments, reductions);
   return reductions.empty() ? Summaries{} : block.device->arrays().reduce(reductions);
@@ -144,7 +144,7 @@ NewtonSums rotated_pass(Device& device, const LikelihoodData& data, const Query&
   return all;
 }
 
-NewtonSums newton(const LogitBlock& block, const Query& query,
+NewtonSums newton(const ModelBlock& block, const Query& query,
                   const std::function<void()>& meanwhile) {
   Device& device = *block.device;
   const auto width = static_cast<double>(query.point.coefficients.size());
@@ -158,13 +158,13 @@ NewtonSums newton(const LogitBlock& block, const Query& query,
   return all;
 }
 
-LikelihoodData likelihood_of(const LogitBlock& block, const Query& query) {
+LikelihoodData likelihood_of(const ModelBlock& block, const Query& query) {
   const Size skipped = query.skips_first_column ? 1 : 0;
   return {block.x.view.middle_columns(skipped, block.x.view.columns - skipped), query.intercept,
           block.y.view, block.weights.view, block.offset.view};
 }
 
-Answer predictors(const LogitBlock& block, const Query& query) {
+Answer predictors(const ModelBlock& block, const Query& query) {
   Device& device = *block.device;
   const MatrixView x = likelihood_of(block, query).x;
   const std::vector<double>& coefficients = query.point.coefficients;
@@ -189,7 +189,7 @@ Answer predictors(const LogitBlock& block, const Query& query) {
 
 }  // namespace
 
-std::vector<LikelihoodData> LogitBlock::stretches(const Query& query, double work) const {
+std::vector<LikelihoodData> ModelBlock::stretches(const Query& query, double work) const {
   const LikelihoodData whole = likelihood_of(*this, query);
   const Size rows = whole.x.rows;
   const Size most = std::max(kLeastStretch,
@@ -202,7 +202,7 @@ std::vector<LikelihoodData> LogitBlock::stretches(const Query& query, double wor
   return all;
 }
 
-Answer LogitBlock::answer(const Query& query, const std::function<void()>& meanwhile) const {
+Answer ModelBlock::answer(const Query& query, const std::function<void()>& meanwhile) const {
   Answer answer;
   if (query.kind == Query::Kind::kNewton) {
     answer.newton = newton(*this, query, meanwhile);

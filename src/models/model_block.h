@@ -1,12 +1,12 @@
 #pragma once
 
 #include "exec/operand.h"
-#include "models/logit_query.h"
+#include "models/query.h"
 
 namespace gpubase {
 
 // Some rows of a regression where one device can read them.
-struct LogitBlock {
+struct ModelBlock {
   Device* device;
   Placed x;
   Placed y;

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "models/logit_data.h"
+#include "models/model_data.h"
 #include "models/prior.h"
 #include "r_call.h"
 
 namespace gpubase::r {
 
-inline const LogitData& logit_data(SEXP handle) {
-  return *Rcpp::XPtr<LogitData>(handle).checked_get();
+inline const ModelData& model_data(SEXP handle) {
+  return *Rcpp::XPtr<ModelData>(handle).checked_get();
 }
 
 // From the list that resolve_priors() makes.

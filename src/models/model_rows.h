@@ -2,11 +2,11 @@
 
 #include "array/expression.h"
 #include "exec/team.h"
-#include "models/logit_query.h"
+#include "models/query.h"
 
 namespace gpubase {
 
-struct LogitInput {
+struct ModelInput {
   Expr x;
   Size rows;
   Size columns;
@@ -17,7 +17,7 @@ struct LogitInput {
 
 // The parts, one after another, shared among the team. What fits on a device stays there, and the
 // rest passes through it for each query. With `must_stay`, that is a memory error.
-std::unique_ptr<Rows> place_rows(const Team& team, const std::vector<LogitInput>& parts,
+std::unique_ptr<Rows> place_rows(const Team& team, const std::vector<ModelInput>& parts,
                                  bool must_stay);
 
 }  // namespace gpubase

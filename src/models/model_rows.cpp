@@ -1,4 +1,4 @@
-#include "models/logit_rows.h"
+#include "models/model_rows.h"
 
 #include "models/device_rows.h"
 
@@ -10,10 +10,10 @@ constexpr int kProbePasses = 6;
 
 class SharedRows final : public Rows {
  public:
-  SharedRows(const Team& team, const std::vector<LogitInput>& parts) : members_(team.size()) {
+  SharedRows(const Team& team, const std::vector<ModelInput>& parts) : members_(team.size()) {
     const Size columns = parts.front().columns;
     double rows = 0;
-    for (const LogitInput& part : parts) rows += static_cast<double>(part.rows);
+    for (const ModelInput& part : parts) rows += static_cast<double>(part.rows);
     const auto probe = [&](Device& device, double fraction) {
       const std::vector<double> zeros(columns + 1);
       Query query(Query::Kind::kNewton);
@@ -45,7 +45,7 @@ class SharedRows final : public Rows {
 
 }  // namespace
 
-std::unique_ptr<Rows> place_rows(const Team& team, const std::vector<LogitInput>& parts,
+std::unique_ptr<Rows> place_rows(const Team& team, const std::vector<ModelInput>& parts,
                                  bool must_stay) {
   if (team.size() > 1 && !parts.empty()) return std::make_unique<SharedRows>(team, parts);
   return std::make_unique<DeviceRows>(*team.front(), parts, Share{0, 0, 1}, must_stay);
