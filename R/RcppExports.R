@@ -29,8 +29,8 @@ cpp_array_device <- function(x) {
     .Call(`_gpubase_cpp_array_device`, x)
 }
 
-cpp_array_values <- function(x, first, count) {
-    .Call(`_gpubase_cpp_array_values`, x, first, count)
+cpp_array_values <- function(x, first, count, is_announced) {
+    .Call(`_gpubase_cpp_array_values`, x, first, count, is_announced)
 }
 
 cpp_wait_for <- function(arrays) {
@@ -99,6 +99,10 @@ cpp_concatenate <- function(parts) {
 
 cpp_distances <- function(x, rows, metric) {
     .Call(`_gpubase_cpp_distances`, x, rows, metric)
+}
+
+cpp_sum_by_group <- function(x, groups, count) {
+    .Call(`_gpubase_cpp_sum_by_group`, x, groups, count)
 }
 
 cpp_start <- function(kernel_folder, cache_folder, version, most_threads) {
@@ -209,12 +213,12 @@ cpp_sparse_solve <- function(sparse, dense, columns, tolerance, most_steps) {
     .Call(`_gpubase_cpp_sparse_solve`, sparse, dense, columns, tolerance, most_steps)
 }
 
-cpp_model_data <- function(source, intercept, device_id, must_stay) {
-    .Call(`_gpubase_cpp_model_data`, source, intercept, device_id, must_stay)
+cpp_model_data <- function(source, intercept, family, device_id, must_stay) {
+    .Call(`_gpubase_cpp_model_data`, source, intercept, family, device_id, must_stay)
 }
 
-cpp_model_sparse_data <- function(x, vectors, intercept, device_id) {
-    .Call(`_gpubase_cpp_model_sparse_data`, x, vectors, intercept, device_id)
+cpp_model_sparse_data <- function(x, vectors, intercept, family, device_id) {
+    .Call(`_gpubase_cpp_model_sparse_data`, x, vectors, intercept, family, device_id)
 }
 
 cpp_model_rows <- function(parts, device_id) {
@@ -237,8 +241,32 @@ cpp_model_deviations <- function(handle) {
     .Call(`_gpubase_cpp_model_deviations`, handle)
 }
 
-cpp_model_maximise <- function(handle, fixed, start, epsilon, maxit, prior) {
-    .Call(`_gpubase_cpp_model_maximise`, handle, fixed, start, epsilon, maxit, prior)
+cpp_model_set_theta <- function(handle, theta) {
+    invisible(.Call(`_gpubase_cpp_model_set_theta`, handle, theta))
+}
+
+cpp_model_maximise <- function(handle, fixed, start, epsilon, maxit, prior, is_near, refuge) {
+    .Call(`_gpubase_cpp_model_maximise`, handle, fixed, start, epsilon, maxit, prior, is_near, refuge)
+}
+
+cpp_new_claim <- function() {
+    .Call(`_gpubase_cpp_new_claim`)
+}
+
+cpp_design_rows <- function(description, first, count, device_id, shape) {
+    .Call(`_gpubase_cpp_design_rows`, description, first, count, device_id, shape)
+}
+
+cpp_design_values <- function(description) {
+    .Call(`_gpubase_cpp_design_values`, description)
+}
+
+cpp_row_quantity <- function(family, quantity, predictors, y) {
+    .Call(`_gpubase_cpp_row_quantity`, family, quantity, predictors, y)
+}
+
+cpp_probe_family <- function(family, predictors, y) {
+    .Call(`_gpubase_cpp_probe_family`, family, predictors, y)
 }
 
 cpp_fingerprint <- function(x, step) {
@@ -247,6 +275,14 @@ cpp_fingerprint <- function(x, step) {
 
 cpp_duplicate <- function(x) {
     .Call(`_gpubase_cpp_duplicate`, x)
+}
+
+cpp_lazy_vector <- function(recipe, attributes) {
+    .Call(`_gpubase_cpp_lazy_vector`, recipe, attributes)
+}
+
+cpp_force <- function(x) {
+    .Call(`_gpubase_cpp_force`, x)
 }
 
 cpp_devices <- function() {

@@ -103,7 +103,7 @@ sort.gpu_array <- function(x, decreasing = FALSE, ...) {
   sort(to_host(x), decreasing, ...)
 }
 
-#' @export
+#' @exportS3Method stats::diffinv
 diffinv.gpu_array <- function(x, ...) {
   diffinv(to_host(x), ...)
 }

@@ -10,12 +10,12 @@
 #' needs the device array first. When one of the other three is attached, gpubase moves back in front
 #' of it on the search path. Other packages' code does not see these versions unless it imports them.
 #'
-#' `max.col(m, ties.method)` is masked in the same way.
+#' They are `backsolve()`, `chol2inv()`, `colMeans()`, `colSums()`, `cor()`, `cov()`, `crossprod()`,
+#' `diag()`, `dist()`, `dnorm()`, `drop()`, `forwardsolve()`, `ifelse()`, `max.col()`, `norm()`,
+#' `outer()`, `plogis()`, `pmax()`, `pmin()`, `pnorm()`, `rowMeans()`, `rowSums()`, `sd()`, `solve()`,
+#' `sweep()`, `tcrossprod()`, `var()`, `which()`, `which.max()` and `which.min()`. Each takes the
+#' arguments of the function that it masks.
 #'
-#' @param x,y,a,b,l,q,r,test,yes,no,X,Y,STATS,mean,sd,location,scale Data, as in the masked
-#'   function.
-#' @param na.rm,use,method,lower.tail,log.p,log,arr.ind,useNames,dims,... As there.
-#' @param MARGIN,FUN,check.margin,nrow,ncol,names,size,k,upper.tri,transpose,type As there.
 #' @return What the masked function returns: on the device if an argument was there, except that a
 #'   single number is an R number.
 #' @seealso [gpu_array-methods]
@@ -32,6 +32,7 @@ NULL
 # which are far cheaper than a call to a closure.
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 ifelse <- function(test, yes, no, ...) {
   if (!missing(test) &&
@@ -46,6 +47,7 @@ ifelse <- function(test, yes, no, ...) {
 }
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 pmin <- function(..., na.rm = FALSE) {
   if (has_array(...)) {
@@ -56,6 +58,7 @@ pmin <- function(..., na.rm = FALSE) {
 }
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 pmax <- function(..., na.rm = FALSE) {
   if (has_array(...)) {
@@ -66,6 +69,7 @@ pmax <- function(..., na.rm = FALSE) {
 }
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 plogis <- function(q, location = 0, scale = 1, lower.tail = TRUE, log.p = FALSE, ...) {
   if ((!missing(q) && isS4(q) || isS4(location) || isS4(scale)) && has_array(q, location, scale)) {
@@ -76,6 +80,7 @@ plogis <- function(q, location = 0, scale = 1, lower.tail = TRUE, log.p = FALSE,
 }
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 pnorm <- function(q, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE, ...) {
   if ((!missing(q) && isS4(q) || isS4(mean) || isS4(sd)) && has_array(q, mean, sd)) {
@@ -86,6 +91,7 @@ pnorm <- function(q, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE, ...) {
 }
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 dnorm <- function(x, mean = 0, sd = 1, log = FALSE, ...) {
   if ((!missing(x) && isS4(x) || isS4(mean) || isS4(sd)) && has_array(x, mean, sd)) {
@@ -96,6 +102,7 @@ dnorm <- function(x, mean = 0, sd = 1, log = FALSE, ...) {
 }
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 var <- function(x, y = NULL, na.rm = FALSE, use, ...) {
   if ((!missing(x) && isS4(x) || isS4(y)) && has_array(x, y)) {
@@ -106,6 +113,7 @@ var <- function(x, y = NULL, na.rm = FALSE, use, ...) {
 }
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 sd <- function(x, na.rm = FALSE, ...) {
   if (!missing(x) && isS4(x) && is_gpu_array(x)) {
@@ -116,6 +124,7 @@ sd <- function(x, na.rm = FALSE, ...) {
 }
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 cov <- function(x, y = NULL, use = "everything", method = c("pearson", "kendall", "spearman"),
                 ...) {
@@ -127,6 +136,7 @@ cov <- function(x, y = NULL, use = "everything", method = c("pearson", "kendall"
 }
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 cor <- function(x, y = NULL, use = "everything", method = c("pearson", "kendall", "spearman"),
                 ...) {
@@ -138,6 +148,7 @@ cor <- function(x, y = NULL, use = "everything", method = c("pearson", "kendall"
 }
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 dist <- function(x, ...) {
   if (!missing(x) && isS4(x) && is_gpu_array(x)) {
@@ -148,6 +159,7 @@ dist <- function(x, ...) {
 }
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 which <- function(x, arr.ind = FALSE, useNames = TRUE, ...) {
   if (!missing(x) && isS4(x) && is_gpu_array(x)) {
@@ -158,6 +170,7 @@ which <- function(x, arr.ind = FALSE, useNames = TRUE, ...) {
 }
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 which.min <- function(x, ...) {
   if (!missing(x) && isS4(x) && is_gpu_array(x)) {
@@ -168,6 +181,7 @@ which.min <- function(x, ...) {
 }
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 which.max <- function(x, ...) {
   if (!missing(x) && isS4(x) && is_gpu_array(x)) {
@@ -190,6 +204,7 @@ max.col <- function(m, ties.method = c("random", "first", "last"), ...) {
 }
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 rowSums <- function(x, na.rm = FALSE, dims = 1, ...) {
   if (!missing(x) && isS4(x) && is_on_device(x)) {
@@ -200,6 +215,7 @@ rowSums <- function(x, na.rm = FALSE, dims = 1, ...) {
 }
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 colSums <- function(x, na.rm = FALSE, dims = 1, ...) {
   if (!missing(x) && isS4(x) && is_on_device(x)) {
@@ -210,6 +226,7 @@ colSums <- function(x, na.rm = FALSE, dims = 1, ...) {
 }
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 rowMeans <- function(x, na.rm = FALSE, dims = 1, ...) {
   if (!missing(x) && isS4(x) && is_on_device(x)) {
@@ -220,6 +237,7 @@ rowMeans <- function(x, na.rm = FALSE, dims = 1, ...) {
 }
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 colMeans <- function(x, na.rm = FALSE, dims = 1, ...) {
   if (!missing(x) && isS4(x) && is_on_device(x)) {
@@ -230,6 +248,7 @@ colMeans <- function(x, na.rm = FALSE, dims = 1, ...) {
 }
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 sweep <- function(x, MARGIN, STATS, FUN = "-", check.margin = TRUE, ...) {
   if ((!missing(x) && isS4(x) || !missing(STATS) && isS4(STATS)) && has_array(x, STATS)) {
@@ -241,6 +260,7 @@ sweep <- function(x, MARGIN, STATS, FUN = "-", check.margin = TRUE, ...) {
 }
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 outer <- function(X, Y, FUN = "*", ...) {
   if ((!missing(X) && isS4(X) || !missing(Y) && isS4(Y)) && has_array(X, Y)) {
@@ -252,6 +272,7 @@ outer <- function(X, Y, FUN = "*", ...) {
 }
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 diag <- function(x = 1, nrow, ncol, names = TRUE, ...) {
   if (isS4(x) && is_on_device(x)) {
@@ -262,6 +283,7 @@ diag <- function(x = 1, nrow, ncol, names = TRUE, ...) {
 }
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 drop <- function(x, ...) {
   if (!missing(x) && isS4(x) && is_gpu_array(x)) {
@@ -272,6 +294,7 @@ drop <- function(x, ...) {
 }
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 crossprod <- function(x, y = NULL, ...) {
   if ((!missing(x) && isS4(x) || isS4(y)) && (is_on_device(x) || is_on_device(y))) {
@@ -282,6 +305,7 @@ crossprod <- function(x, y = NULL, ...) {
 }
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 tcrossprod <- function(x, y = NULL, ...) {
   if ((!missing(x) && isS4(x) || isS4(y)) && (is_on_device(x) || is_on_device(y))) {
@@ -292,6 +316,7 @@ tcrossprod <- function(x, y = NULL, ...) {
 }
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 solve <- function(a, b, ...) {
   if (!missing(b) && isS4(b) && is_on_device(b)) {
@@ -302,6 +327,7 @@ solve <- function(a, b, ...) {
 }
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 chol2inv <- function(x, size = NCOL(x), ...) {
   if (!missing(x) && isS4(x) && is_gpu_array(x)) {
@@ -312,6 +338,7 @@ chol2inv <- function(x, size = NCOL(x), ...) {
 }
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 backsolve <- function(r, x, k = NCOL(r), upper.tri = TRUE, transpose = FALSE, ...) {
   if ((!missing(r) && isS4(r) || !missing(x) && isS4(x)) && has_array(r, x)) {
@@ -322,6 +349,7 @@ backsolve <- function(r, x, k = NCOL(r), upper.tri = TRUE, transpose = FALSE, ..
 }
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 forwardsolve <- function(l, x, k = NCOL(l), upper.tri = FALSE, transpose = FALSE, ...) {
   if ((!missing(l) && isS4(l) || !missing(x) && isS4(x)) && has_array(l, x)) {
@@ -332,6 +360,7 @@ forwardsolve <- function(l, x, k = NCOL(l), upper.tri = FALSE, transpose = FALSE
 }
 
 #' @rdname gpubase-masks
+#' @usage NULL
 #' @export
 norm <- function(x, type = c("O", "I", "F", "M", "2"), ...) {
   if (!missing(x) && isS4(x) && is_on_device(x)) {

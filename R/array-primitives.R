@@ -43,7 +43,7 @@ on_device <- function(x, like, type = element_type(x)) {
 }
 
 fetch_values <- function(x, first = 0, count = cpp_length(x)) {
-  cpp_array_values(x, first, count)
+  cpp_array_values(x, first, count, TRUE)
 }
 
 # Element i is the index i %/% each %% cycle. It takes no memory.
@@ -107,4 +107,9 @@ from_one <- function(indices, length) {
 
 zero_where_missing <- function(x) {
   apply_op("ifelse", apply_op("is.na", x), FALSE, x)
+}
+
+# As rowsum(), for a matrix and the numbers of its rows' groups, from 1 to `count`.
+sums_by_group <- function(x, groups, count) {
+  with_dims(cpp_sum_by_group(x, groups, count), c(count, ncol(x)))
 }

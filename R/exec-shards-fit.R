@@ -1,33 +1,32 @@
 # A fit whose rows stay on a cluster's workers; their side is in R/exec-shards-worker-fit.R.
 
-# `model` is evaluated here, so that the workers drop what they made for it whatever happens.
-fit_shards <- function(shards, model, settings, call) {
+# A recipe has the `shards`, and the name and `arguments` of the function that makes the model.
+fit_shards <- function(recipe, likelihood, settings, call) {
   if (settings$method == "nuts") {
     stop_input(
       "Sampling reads the data thousands of times, so it takes no shards. Join the data on one ",
       "machine, and use `device = \"cpu\"` if they do not fit on its GPU."
     )
   }
+  recipe["device"] <- list(settings$device)
+  with_shard_model(recipe, likelihood, function(model) fit_model(model, settings, call))
+}
+
+# Calls use(model). The workers drop what they made for it, whatever happens.
+with_shard_model <- function(recipe, likelihood, use) {
+  shards <- recipe$shards
   store <- store_of(shards)
   check_open(store)
   on.exit(exchange(store, "release_models", list(store$id)))
-  force(model)
-  placed <- ask_workers(shards, "place_models", store$id, settings$device)
+  model <- do.call(recipe$make, c(recipe$arguments, list(likelihood)), quote = TRUE, envir = topenv())
+  model$place <- function(step = NULL) ask_workers(shards, "place_models", store$id, recipe$device, step)
+  placed <- model$place()
   model$devices <- unique(unlist(lapply(placed, `[[`, "devices")))
   model$rows <- as_count(sum(vapply(placed, `[[`, 0, "rows")))
   model$ask <- function(query) ask_workers(shards, "answer_query", store$id, query)
-  model$count <- function(variables) {
-    counts <- do.call(rbind, ask_workers(shards, "count_all_classes", store$id, variables))
-    rowsum(counts, rownames(counts), reorder = FALSE)
-  }
+  model$each <- function(task, ...) ask_in_order(shards, "run_on_models", store$id, task, list(...))
   model$kept$shards <- store$labels
-  fit <- fit_model(model, settings, call)
-  if (!fit$is_binary) {
-    coefficients <- unname(replace(fit$coefficients, is.na(fit$coefficients), 0))
-    terms <- ask_workers(shards, "likelihood_term", store$id, coefficients, fit$added_intercept)
-    fit$aic <- sum(unlist(terms)) + 2 * fit$rank
-  }
-  fit
+  use(c(model, list(recipe = recipe, likelihood = likelihood)))
 }
 
 # An answer for each part, in the order in which `rbind()` would meet them.
@@ -72,7 +71,7 @@ model_without_rows <- function(parts) {
   )
 }
 
-shard_matrix_model <- function(x, y, intercept, weights, offset) {
+shard_matrix_model <- function(x, y, intercept, weights, offset, likelihood) {
   check_flag(intercept, "intercept")
   inputs <- list(x = x, y = y, weights = weights, offset = offset)
   layout <- function(shards) mget(c("nodes", "labels"), store_of(shards))
@@ -86,14 +85,14 @@ shard_matrix_model <- function(x, y, intercept, weights, offset) {
     reference_to(input)
   })
   classes <- united(ask_in_order(y, "response_levels", references$y), "levels")$y
-  model <- model_without_rows(ask_in_order(x, "make_matrix_models", references, intercept, classes))
+  model <- model_without_rows(ask_in_order(x, "make_matrix_models", references, intercept, classes, likelihood))
   c(model, list(
     add_intercept = intercept, has_intercept = intercept,
     kept = list(inputs = model[c("x", "offset")])
   ))
 }
 
-shard_formula_model <- function(formula, shards, action, contrasts, call) {
+shard_formula_model <- function(formula, shards, action, contrasts, call, likelihood) {
   reference <- reference_to(shards)
   extras <- as.list(call)[intersect(c("subset", "weights", "offset"), names(call))]
   wanted <- unique(unlist(lapply(c(formula, extras), all.vars)))
@@ -121,7 +120,7 @@ shard_formula_model <- function(formula, shards, action, contrasts, call) {
   terms <- structure(terms, dataClasses = agreed(frames, "classes", "the type of a variable"))
   parts <- ask_in_order(
     shards, "make_formula_models", reference$id, used_levels(frames), contrasts,
-    getOption("contrasts")
+    getOption("contrasts"), likelihood
   )
   c(model_without_rows(parts), list(
     add_intercept = FALSE, has_intercept = attr(terms, "intercept") > 0,

@@ -67,23 +67,25 @@ make_frames <- function(reference, joined, terms, extras, action) {
   })
 }
 
-make_formula_models <- function(id, levels, contrasts, default_contrasts) {
+make_formula_models <- function(id, levels, contrasts, default_contrasts, likelihood) {
   old <- options(contrasts = default_contrasts)
   on.exit(options(old))
   state <- state_of(id)
   keep_models(state, for_each_part(state$frames, function(frame) {
-    formula_model(with_levels(frame, levels), contrasts)
+    model <- formula_model(with_levels(frame, levels), contrasts, FALSE, likelihood)
+    if (!identical(model$likelihood$codes, likelihood$codes)) stop_input("y values must be positive.")
+    with_claim(model, cpp_new_claim())
   }))
 }
 
 # `references` are for x, y, weights and offset, or NULL. `classes` are the levels of a factor y.
-make_matrix_models <- function(references, intercept, classes) {
+make_matrix_models <- function(references, intercept, classes, likelihood) {
   inputs <- lapply(references, function(reference) {
     if (is.null(reference)) list(NULL) else parts_of(reference)
   })
   models <- for_each_part(inputs$x, function(x, y, weights, offset) {
     if (is.factor(y)) y <- factor(y, classes)
-    if (NROW(x) > 0) matrix_model(x, y, intercept, weights, offset)
+    if (NROW(x) > 0) matrix_model(x, y, intercept, weights, offset, likelihood)
   }, inputs$y, inputs$weights, inputs$offset)
   keep_models(state_of(references$x$id), Filter(Negate(is.null), models))
 }
@@ -109,9 +111,12 @@ keep_models <- function(state, models) {
   })
 }
 
-place_models <- function(id, device) {
+# With a `step`, the rows are those of its least squares.
+place_models <- function(id, device, step) {
   state <- state_of(id)
-  inputs <- lapply(unname(state$models), core_inputs)
+  models <- if (is.null(step)) state$models else lapply(state$models, working_model, here(step$estimate))
+  inputs <- lapply(unname(models), core_inputs)
+  if (!is.null(state$rows)) cpp_model_release_rows(state$rows)
   state$rows <- cpp_model_rows(inputs, device)
   list(
     devices = devices_of(device, c(list(list()), inputs)),
@@ -128,20 +133,16 @@ answer_query <- function(id, query) {
   answer
 }
 
-count_all_classes <- function(id, variables) {
-  do.call(rbind, lapply(unname(state_of(id)$models), count_classes, variables))
+# An estimate for this worker's own device.
+here <- function(x) {
+  if (is.list(x) && !is.null(x[["likelihood"]])) x$device <- NULL
+  x
 }
 
-# Minus twice the log-likelihood, with its binomial coefficients.
-likelihood_term <- function(id, coefficients, added_intercept) {
-  slopes <- if (added_intercept) coefficients[-1] else coefficients
-  sum(vapply(state_of(id)$models, function(model) {
-    rows <- lapply(model[c("y", "weights", "offset")], function(x) as.vector(to_host(x)))
-    eta <- as.vector(gpu_gemm(model$x, t(slopes), trans_b = TRUE, type = "double")) +
-      (rows$offset %||% 0) + if (added_intercept) coefficients[[1]] else 0
-    ones <- rep(1, model$rows)
-    binomial()$aic(rows$y, model$trials %||% ones, to_probability(eta), rows$weights %||% ones, 0)
-  }, 0))
+run_on_models <- function(id, task, arguments) {
+  for_each_part(state_of(id)$models, function(model) {
+    do.call(task, c(list(model), lapply(arguments, here)), quote = TRUE, envir = topenv())
+  })
 }
 
 release_models <- function(id) {

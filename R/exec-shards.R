@@ -121,8 +121,8 @@ reference_to <- function(shards) {
 
 stop_on_shards <- function() {
   stop_input(
-    "Shards go only to `gpu_sum()`, `gpu_pvar()` and `gpu_logit_fit()`. Compute or change ",
-    "anything else in `load`."
+    "Shards go only to `gpu_sum()`, `gpu_pvar()` and the functions that fit models. Compute or ",
+    "change anything else in `load`."
   )
 }
 

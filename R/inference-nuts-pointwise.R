@@ -5,7 +5,7 @@ posterior_linpred.gpu_logit_nuts <- function(object, transform = FALSE, newdata 
                                              offset = NULL, ...) {
   check_no_dots(...)
   check_flag(transform, "transform")
-  eta <- predictor_draws(as.matrix(object), prediction_design(object, newdata, offset))
+  eta <- predictor_draws(as.matrix(object), host_design(object, newdata, offset))
   if (transform) plogis(eta) else eta
 }
 
@@ -38,7 +38,7 @@ posterior_predict.gpu_logit_nuts <- function(object, newdata = NULL, offset = NU
 log_lik.gpu_logit_nuts <- function(object, newdata = NULL, ..., offset = NULL, weights = NULL) {
   check_no_dots(...)
   check_new_weights(newdata, weights)
-  eta <- predictor_draws(as.matrix(object), prediction_design(object, newdata, offset))
+  eta <- predictor_draws(as.matrix(object), host_design(object, newdata, offset))
   rows <- if (is.null(newdata)) {
     fit_rows(object)
   } else {
@@ -50,7 +50,7 @@ log_lik.gpu_logit_nuts <- function(object, newdata = NULL, ..., offset = NULL, w
 #' @exportS3Method loo::loo
 loo.gpu_logit_nuts <- function(x, ..., cores = getOption("mc.cores", 1)) {
   rows <- fit_rows(x)
-  design <- prediction_design(x, NULL)
+  design <- host_design(x, NULL)
   used <- cbind(row = which(rows$weights > 0))
   draws <- as.matrix(x)
   of_row <- function(data_i, draws) {
@@ -97,8 +97,9 @@ new_response <- function(fit, newdata, weights) {
     stop_input("`newdata` needs the response too, `", deparse1(expr), "`.")
   }
   y <- as_input_error(eval(expr, newdata, environment(fit$terms)), "`newdata` needs the response")
-  if (is.factor(fit$model[[1]])) y <- factor(y, levels(fit$model[[1]]))
-  binomial_rows(y, weights, NULL, NROW(y))
+  old <- origin_of(fit)$frame[[1]]
+  if (is.factor(old)) y <- factor(y, levels(old))
+  response_rows(y, weights, NULL, NROW(y), logistic)
 }
 
 # Draws by rows, with the binomial coefficient.

@@ -1,6 +1,13 @@
 # Draws times rows that a prediction holds at a time.
 prediction_block <- 2^22
 
+host_design <- function(...) {
+  design <- prediction_design(...)
+  design$x <- host_matrix(design$x)
+  design$offset <- as.vector(design$offset)
+  design
+}
+
 # Draws by rows.
 predictor_draws <- function(draws, design, rows = seq_len(nrow(design$x))) {
   x <- design$x[rows, , drop = FALSE]
@@ -21,7 +28,7 @@ predict.gpu_logit_nuts <- function(object, newdata = NULL, type = c("link", "res
     check_choice(interval, "interval", c("none", "credible")) != "none"
   check_fraction(level, "level")
   check_flag(se.fit, "se.fit")
-  design <- prediction_design(object, newdata, offset, na.action)
+  design <- host_design(object, newdata, offset, na.action)
   table <- summarise_predictions(object, design, type, if (has_interval) level, se.fit)
   column <- function(name) setNames(table[, name], rownames(table))
   predicted <- napredict(

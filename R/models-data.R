@@ -1,6 +1,8 @@
 # A model on its devices, checked, with a handle that must be released. Rows that do not fit there
 # pass through for each step, unless they `must_stay`.
 upload_model <- function(model, device, must_stay = FALSE) {
+  original <- model
+  if (is.null(model$likelihood$codes)) model <- working_model(model, NULL)
   data <- if (is_sparse(model$x)) {
     sparse_data(model, device)
   } else {
@@ -13,14 +15,14 @@ upload_model <- function(model, device, must_stay = FALSE) {
   }
   data$intercept <- if (model$has_intercept) data$ones else 0L
   data$names <- coefficient_names(model$x, data)
-  data$is_binary <- is.null(model$weights) && data$saturated == 0
-  data$has_offset <- !is.null(model$offset)
-  data
+  data$is_binary <- is.null(model$weights) && data$saturated == 0 &&
+    distribution_of(model$likelihood) == "binomial"
+  c(data, list(model = original, asked_device = device))
 }
 
 dense_data <- function(model, device, must_stay) {
   source <- model$ask %||% list(core_inputs(model))
-  data <- cpp_model_data(source, model$add_intercept, device, must_stay)
+  data <- cpp_model_data(source, model$add_intercept, model$likelihood$codes, device, must_stay)
   c(data, list(device = model$devices %||% devices_of(device, source)))
 }
 
@@ -33,7 +35,7 @@ sparse_data <- function(model, device) {
     on.exit(cpp_sparse_release(x))
   }
   c(
-    cpp_model_sparse_data(x, vectors, model$add_intercept, device),
+    cpp_model_sparse_data(x, vectors, model$add_intercept, model$likelihood$codes, device),
     list(device = cpp_sparse_device(x))
   )
 }
@@ -51,6 +53,9 @@ release_model <- function(data) {
 }
 
 column_names <- function(x) {
+  if (is_design(x)) {
+    return(colnames(x))
+  }
   names <- if (is_matrix(x)) dimnames(x)[[2]]
   names <- names %||% character(NCOL(x))
   is_blank <- is.na(names) | names == ""
@@ -69,10 +74,10 @@ coefficient_names <- function(x, data) {
 }
 
 stop_unusable <- function(bad, model) {
-  frame <- model$kept$model
+  frame <- model$frame
   row <- if (is.null(frame)) whole_number(bad$row) else row.names(frame)[[bad$row]]
   rule <- switch(bad$unusable,
-    y = "y values must be 0 <= y <= 1",
+    y = describe_range(model$likelihood),
     weights = "`weights` must be finite and not negative",
     offset = "`offset` must be finite",
     x = paste0(
@@ -85,6 +90,9 @@ stop_unusable <- function(bad, model) {
 }
 
 warn_fractional <- function(model, data = NULL, method = "mle") {
+  if (model$likelihood$family$family != "binomial" || is.null(model$likelihood$codes)) {
+    return(invisible())
+  }
   if (!is.null(model$trials)) {
     counts <- c(model$trials, model$y * model$trials)
     if (any(abs(counts - round(counts)) > 1e-3)) {
@@ -95,37 +103,9 @@ warn_fractional <- function(model, data = NULL, method = "mle") {
   }
 }
 
-# The model of a fit, made again.
-fit_inputs <- function(fit) {
-  require_rows(fit)
-  if (!is.null(fit$terms)) {
-    return(formula_model(fit$model, fit$contrasts, fit$sparse))
-  }
-  inputs <- fit$inputs
-  matrix_model(inputs$x, inputs$y, fit$intercept > 0, inputs$weights, inputs$offset)
-}
-
-# Where a fit is fitted again: its own device if this machine has that.
-refit_device <- function(fit) {
-  has_arrays <- any(vapply(fit$inputs, is_on_device, NA))
-  if (!has_arrays && all(vapply(fit$device, cpp_has_device, NA))) fit$device
-}
-
-# y, weights, trials and offset as R vectors with a value for each row. The offset may be NULL.
-fit_rows <- function(fit) {
-  require_rows(fit)
-  if (is.null(fit$terms)) {
-    inputs <- lapply(fit$inputs[c("y", "weights", "offset")], to_host)
-    rows <- binomial_rows(inputs$y, inputs$weights, inputs$offset, fit$rows)
-    x <- fit$inputs$x
-    names <- if (is_matrix(x)) dimnames(x)[[1]] else names(x)
-  } else {
-    rows <- frame_rows(fit$model)
-    names <- row.names(fit$model)
-  }
-  list(
-    y = setNames(as.double(rows$y), names),
-    weights = setNames(as.double(rows$weights %||% rep(1, fit$rows)), names),
-    trials = rows$trials, offset = as.vector(rows$offset)
-  )
+# Calls use(data) on the model, uploaded.
+with_data <- function(model, device, use) {
+  data <- upload_model(model, device)
+  on.exit(release_model(data))
+  use(data)
 }

@@ -5,15 +5,14 @@
 # have moved, and its column means, which the fit finds anyway, show any other change.
 most_sampled <- 4096
 
-fingerprints <- function(kept) {
+fingerprints <- function(frame, inputs) {
   columns <- Filter(
-    function(x) typeof(x) %in% c("double", "integer", "logical", "character") && !isS4(x),
-    as.list(kept[["model"]] %||% kept[["inputs"]])
+    function(x) typeof(x) %in% c("double", "integer", "logical") && !isS4(x),
+    as.list(frame %||% inputs)
   )
   Map(columns, names(columns), f = function(x, name) {
-    is_sampled <- is.null(kept[["model"]]) && name == "x" && NCOL(x) > 1
-    step <- if (is_sampled) 2 * (length(x) %/% (2 * most_sampled)) + 1 else 1
-    cpp_fingerprint(if (is.character(x)) enc2utf8(x) else x, step)
+    is_sampled <- is.null(frame) && name == "x" && NCOL(x) > 1
+    cpp_fingerprint(x, if (is_sampled) 2 * (length(x) %/% (2 * most_sampled)) + 1 else 1)
   })
 }
 
@@ -22,21 +21,21 @@ describe_rows <- function(model, data) {
   x <- model$kept$inputs$x
   is_stored <- seq_along(data$means) > data$added_intercept
   list(
-    fingerprints = fingerprints(model$kept),
+    fingerprints = fingerprints(model$frame, model$kept$inputs),
     columns = if (is.matrix(x) && !isS4(x)) lapply(data[c("means", "sizes")], `[`, is_stored)
   )
 }
 
-check_unchanged <- function(fit) {
-  known <- fit[["row_checks"]]
+check_unchanged <- function(origin) {
+  known <- origin$checks
   if (is.null(known)) {
     return(invisible())
   }
-  now <- fingerprints(unclass(fit))[names(known$fingerprints)]
+  now <- fingerprints(origin$frame, origin$inputs)[names(known$fingerprints)]
   differs <- function(old, new) !isTRUE(abs(new[1] - old[[1]]) <= 1e-13 * old[[2]])
   changed <- names(Filter(isTRUE, Map(differs, known$fingerprints, now)))
   if (!is.null(known$columns)) {
-    gaps <- abs(base::colMeans(fit$inputs$x) - known$columns$means)
+    gaps <- abs(base::colMeans(origin$inputs$x) - known$columns$means)
     if (!isTRUE(all(gaps <= 1e-11 * known$columns$sizes))) changed <- union(changed, "x")
   }
   if (length(changed) > 0) {

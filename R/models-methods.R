@@ -6,24 +6,8 @@ check_format <- function(fit) {
   }
 }
 
-#' @export
-`$.gpu_logit_fit` <- function(x, name) {
-  check_format(x)
-  .subset2(x, name, exact = FALSE)
-}
-
-require_rows <- function(fit) {
-  if (!is.null(fit$shards)) {
-    stop_input(
-      "This needs the fit's rows, which stayed on the cluster's workers. `summary()`, `vcov()`, ",
-      "`AIC()`, `confint.default()` and `predict()` with `newdata` do not."
-    )
-  }
-  check_unchanged(fit)
-}
-
 require_dense <- function(fit, what) {
-  if (isTRUE(fit$sparse)) {
+  if (isTRUE(.subset2(fit, "sparse"))) {
     stop_input(what, " would make the sparse model matrix dense. Fit a dense one for it.")
   }
 }
@@ -35,38 +19,32 @@ require_formula <- function(fit, what) {
 }
 
 #' @export
-formula.gpu_logit_fit <- function(x, ...) {
+formula.gpu_glm <- function(x, ...) {
   require_formula(x, "This")
   formula(x$terms)
 }
 
 #' @export
-nobs.gpu_logit_fit <- function(object, ...) {
+nobs.gpu_glm <- function(object, ...) {
   as_count(object$weighted_rows)
 }
 
 #' @export
-family.gpu_logit_fit <- function(object, ...) {
-  binomial()
+family.gpu_glm <- function(object, ...) {
+  object$family
 }
 
 #' @export
-model.matrix.gpu_logit_fit <- function(object, data = NULL, ...) {
-  if (is.null(data) || is.null(object$terms)) require_rows(object)
-  if (is.null(object$terms)) {
-    return(with_intercept(object, object$inputs$x))
+model.matrix.gpu_glm <- function(object, data = NULL, ...) {
+  if (is.null(data) || is.null(object$terms)) {
+    return(host_matrix(own_design(object)))
   }
-  frame <- object$model
-  if (!is.null(data)) frame <- model.frame(object$terms, data, xlev = object$xlevels)
-  model_matrix_maker(object$sparse)(object$terms, frame, object$contrasts)
+  frame <- model.frame(object$terms, data, xlev = object$xlevels)
+  host_matrix(formula_design(object$terms, frame, object$contrasts, object$sparse))
 }
 
-with_intercept <- function(fit, x) {
-  if (is_gpu_sparse(x)) x <- as_host_sparse(x)
-  x <- if (is_host_sparse(x)) as_compressed_columns(x, "x") else as.matrix(x)
-  if (fit$added_intercept) x <- if (isS4(x)) with_ones(x) else cbind(rep(1, nrow(x)), x)
-  colnames(x) <- names(fit$coefficients)
-  x
+own_design <- function(fit) {
+  with_intercept(local_model(origin_of(fit))$x, fit$added_intercept, names(fit$coefficients))
 }
 
 cat_call <- function(fit) {

@@ -1,37 +1,73 @@
-#' @rdname gpu_logit_mle
+#' @rdname gpu_glm-methods
 #' @export
-confint.gpu_logit_mle <- function(object, parm = NULL, level = 0.95, ...) {
+confint.gpu_glm <- function(object, parm = NULL, level = 0.95, ..., vcov = NULL) {
   chosen <- select_coefficients(object, parm)
   cutoff <- qnorm(interval_ends(level)[[2]])
-  data <- upload_model(fit_inputs(object), refit_device(object))
-  on.exit(release_model(data))
-  covariance <- vcov(object)
-  intervals <- matrix(NA_real_, length(chosen), 2)
-  dimnames(intervals) <- list(names(object$coefficients)[chosen], interval_names(level))
-  for (i in which(!is.na(object$coefficients[chosen]))) {
-    j <- chosen[[i]]
-    distance <- profile_distance(object, data, j, covariance[, j] / covariance[j, j])
-    wald <- cutoff * sqrt(covariance[j, j])
-    shifts <- vapply(c(-wald, wald), function(shift) {
-      is_endless <- stays_level(object, j, data$sizes[[j]], distance, shift)
-      if (is_endless) sign(shift) * Inf else profile_end(distance, shift, cutoff)
-    }, 0)
-    intervals[i, ] <- object$coefficients[[j]] + shifts
+  is_estimated <- !is.na(object$coefficients)
+  shifts <- matrix(NA_real_, length(is_estimated), 2)
+  if (is.null(vcov)) {
+    wanted <- unique(chosen[is_estimated[chosen]])
+    shifts[wanted, ] <- with_fit_data(object, function(data) profile_shifts(object, data, wanted, cutoff))
+  } else {
+    shifts[is_estimated, ] <- sqrt(diag(given_covariance(object, vcov))) %o% c(-cutoff, cutoff)
   }
-  drop(intervals)
+  intervals <- object$coefficients + shifts
+  dimnames(intervals) <- list(names(is_estimated), interval_names(level))
+  drop(intervals[chosen, , drop = FALSE])
+}
+
+# How far the ends are from each of the coefficients `wanted`, as a matrix of two columns.
+profile_shifts <- function(fit, data, wanted, cutoff) {
+  root <- full_root(estimate_of(fit))
+  t(vapply(wanted, FUN.VALUE = numeric(2), function(j) {
+    covariances <- as.vector(root %*% root[j, ])
+    distance <- profile_distance(fit, data, j, covariances / covariances[[j]])
+    wald <- cutoff * sqrt(fit$dispersion * covariances[[j]])
+    vapply(c(-wald, wald), FUN.VALUE = 0, function(shift) {
+      if (!is.finite(shift) || shift == 0) {
+        return(shift)
+      }
+      if (stays_level(fit, j, data$sizes[[j]], distance, shift)) {
+        return(sign(shift) * Inf)
+      }
+      (if (is_regular(fit)) nearby_end(distance, shift, cutoff)) %||% profile_end(distance, shift, cutoff)
+    })
+  }))
+}
+
+is_regular <- function(fit) {
+  fit$converged && length(fit$diverging) == 0 && !fit$boundary
+}
+
+# With many rows the distance is nearly proportional to the shift, and two fits give the end to six
+# digits. NULL if it is not.
+nearby_end <- function(distance, wald, cutoff) {
+  first <- distance(wald)
+  if (abs(first / cutoff - 1) > 0.01) {
+    return(NULL)
+  }
+  shift <- wald * cutoff / first
+  if (abs(first / cutoff - 1) < 1e-4) shift else shift * cutoff / distance(shift)
 }
 
 # The root of the rise in deviance, as a function of a shift in coefficient j. `slopes` say how the
 # others follow it at first.
 profile_distance <- function(fit, data, j, slopes) {
   aliased <- is.na(fit$coefficients)
-  is_regular <- fit$converged && length(fit$diverging) == 0
   control <- list(epsilon = min(fit$control$epsilon, 1e-8), maxit = max(fit$control$maxit, 100))
+  coefficients <- fit$coefficients
+  deviance <- fit$deviance
+  dispersion <- fit$dispersion
+  is_near <- is_regular(fit)
   function(shift) {
-    start <- replace(fit$coefficients + slopes * shift, aliased, 0)
+    start <- replace(coefficients + slopes * shift, aliased, 0)
     fixed <- replace(ifelse(aliased, 0, NA), j, start[[j]])
-    maximum <- find_maximum(data, control, fixed, if (is_regular) start)
-    sqrt(max(0, final_deviance(maximum) - fit$deviance))
+    # Beyond the link's valid range the likelihood is 0.
+    there <- tryCatch(
+      final_deviance(find_maximum(data, control, fixed, if (is_near) start, is_near = is_near)),
+      gpubase_input_error = function(error) deviance + 1e6 * dispersion
+    )
+    sqrt(max(0, there - deviance) / dispersion)
   }
 }
 

@@ -1,15 +1,45 @@
 # `fixed` has NA for each coefficient that is free, and its value for each that is not.
-find_maximum <- function(data, control, fixed = NA, start = NULL, prior = NULL) {
+find_maximum <- function(data, control, fixed = NA, start = NULL, prior = NULL, is_near = FALSE) {
   fixed <- rep_len(as.double(fixed), length(data$names))
-  cpp_model_maximise(data$handle, fixed, as.double(start), control$epsilon, control$maxit, prior)
+  likelihood <- data$model$likelihood
+  refuge <- if (!identical(likelihood$codes, logistic$codes)) null_coefficients(data)
+  if (is.null(likelihood$codes)) {
+    return(maximise_by_irls(data, control, fixed, start, refuge))
+  }
+  cpp_model_maximise(
+    data$handle, fixed, as.double(start), control$epsilon, control$maxit, prior, is_near,
+    as.double(refuge)
+  )
+}
+
+# The intercept that gives the mean response, if there is one.
+null_coefficients <- function(data) {
+  model <- data$model
+  mean <- data$successes / data$weight
+  if (is.null(model$likelihood$codes)) {
+    mean <- Reduce(`+`, each_part(model, "total_response")) / Reduce(`+`, each_part(model, "total_weight"))
+  }
+  intercept <- or_null(model$likelihood$family$linkfun(mean))
+  if (data$intercept > 0 && isTRUE(is.finite(intercept))) {
+    replace(numeric(length(data$names)), data$intercept, intercept)
+  }
+}
+
+total_response <- function(model) {
+  sum(model$y * (model$weights %||% 1))
 }
 
 final_deviance <- function(maximum) {
   max(0, maximum$deviances[[length(maximum$deviances)]])
 }
 
-fit_mle <- function(data, settings, model) {
-  maximum <- find_maximum(data, settings$control, start = settings$start)
+fit_mle <- function(data, settings) {
+  model <- data$model
+  start <- settings$start
+  if (is.null(start) && !is.null(model$first_predictors)) start <- least_squares_step(data, NULL)$coefficients
+  theta <- if (estimates_theta(model$likelihood)) estimate_theta(data, settings$control, start)
+  likelihood <- if (is.null(theta)) model$likelihood else with_theta(model$likelihood, theta$theta)
+  maximum <- find_maximum(data, settings$control, start = start)
   if (settings$control$trace) {
     deviances <- maximum$deviances
     cat(
@@ -18,31 +48,43 @@ fit_mle <- function(data, settings, model) {
   }
   warn_about_maximum(maximum, data, settings$control, model)
   estimated <- maximum$estimated
+  if (!settings$singular.ok && length(estimated) < length(data$names)) {
+    stop_input("singular fit encountered: ", name_list(setdiff(data$names, data$names[estimated])), " is aliased.")
+  }
   coefficients <- rep(NA_real_, length(data$names))
   coefficients[estimated] <- maximum$coefficients[estimated]
   names(coefficients) <- data$names
   root <- matrix(maximum$root, length(coefficients), length(estimated))
-  list(
+  freedom <- as_count(data$weighted_rows) - length(estimated)
+  dispersion <- fixed_dispersion(likelihood)
+  c(theta, list(
+    likelihood = likelihood,
     coefficients = coefficients,
     # Its tcrossprod() is the covariance. Unlike that, it loses no digits in a prediction's error.
     covariance_root = root[estimated, , drop = FALSE],
     rank = length(estimated),
     deviance = final_deviance(maximum),
     null.deviance = null_deviance(data, settings$control),
-    df.residual = as_count(data$weighted_rows) - length(estimated),
+    df.residual = freedom,
+    dispersion = if (!is.na(dispersion)) dispersion else if (freedom > 0) maximum$pearson / freedom else NaN,
     df.null = as_count(data$weighted_rows) - (data$intercept > 0),
-    iter = maximum$iterations, converged = maximum$converged, boundary = FALSE,
+    iter = maximum$iterations, converged = maximum$converged, boundary = maximum$is_at_boundary,
     diverging = data$names[maximum$diverging], is_binary = data$is_binary,
     control = settings$control
-  )
+  ))
 }
 
 null_deviance <- function(data, control) {
-  if (data$has_offset) {
+  if (!is.null(data$model$offset) || !identical(data$model$likelihood$codes, logistic$codes)) {
     fixed <- numeric(length(data$names))
     fixed[data$intercept] <- NA
     control$maxit <- max(control$maxit, 25)
-    return(final_deviance(find_maximum(data, control, fixed)))
+    start <- if (is.null(data$model$offset)) null_coefficients(data)
+    # Without an intercept, a predictor of 0 need not be valid.
+    return(tryCatch(
+      final_deviance(find_maximum(data, control, fixed, start, is_near = !is.null(start))),
+      gpubase_input_error = function(error) NaN
+    ))
   }
   counts <- c(data$successes, data$weight - data$successes)
   counts <- counts[counts > 0]
@@ -56,6 +98,11 @@ warn_about_maximum <- function(maximum, data, control, model) {
       "separation", describe_separation(maximum, data, model), " The likelihood has no maximum, ",
       "so the estimates and standard errors of those terms mean nothing. Drop them, or use a ",
       "prior with `method = \"nuts\"`."
+    )
+  } else if (maximum$is_at_boundary) {
+    warn_gpubase(
+      "convergence", "The fit stopped at the boundary of the link's valid range, so its standard ",
+      "errors may mislead. Another link may suit the data better."
     )
   } else if (!maximum$converged) {
     warn_gpubase(

@@ -1,65 +1,67 @@
-#' @rdname gpu_logit_mle
+#' @rdname gpu_glm-methods
 #' @export
-predict.gpu_logit_mle <- function(object, newdata = NULL, type = c("link", "response", "terms"),
-                                  se.fit = FALSE, dispersion = NULL, terms = NULL,
-                                  na.action = na.pass, offset = NULL, ...) {
+predict.gpu_glm <- function(object, newdata = NULL, type = c("link", "response", "terms"),
+                            se.fit = FALSE, dispersion = NULL, terms = NULL, na.action = na.pass,
+                            offset = NULL, ..., vcov = NULL) {
   type <- check_choice(type, "type", c("link", "response", "terms"))
   check_flag(se.fit, "se.fit")
+  scale <- sqrt(dispersion %||% object$dispersion)
   if (type == "terms") {
-    require_formula(object, "`type = \"terms\"`")
-    require_dense(object, "`type = \"terms\"`")
-    whole <- as_glm(object)
-    in_terms <- function(...) {
-      predict(whole, ..., type = type, se.fit = se.fit, dispersion = dispersion, terms = terms)
-    }
-    return(if (is.null(newdata)) in_terms() else in_terms(newdata, na.action = na.action))
+    if (!is.null(vcov)) stop_input("`vcov` cannot be used with `type = \"terms\"`.")
+    return(predict_terms(object, newdata, se.fit, scale^2, terms, na.action))
   }
   if (!is.null(newdata) && anyNA(object$coefficients)) {
     warn_gpubase("input", "prediction from a rank-deficient fit may be misleading")
   }
-  design <- prediction_design(object, newdata, offset, na.action)
-  eta <- linear_predictor(object, design$x, design$offset)
-  predicted <- napredict(design$na.action, if (type == "link") eta else to_probability(eta))
-  if (!se.fit) {
-    return(predicted)
+  estimate <- estimate_of(object)
+  spread <- if (se.fit) covariance_factors(object, estimate, vcov, scale)
+  if (is.null(newdata) && origin_of(object)$is_remote && is.null(offset)) {
+    parts <- with_model(origin_of(object), function(model) {
+      each_part(model, "predict_rows", estimate, type, spread)
+    })
+    design <- NULL
+  } else {
+    design <- prediction_design(object, newdata, offset, na.action)
+    parts <- list(predict_rows(design, replace(estimate, "added_intercept", FALSE), type, spread))
   }
-  scale <- sqrt(dispersion %||% 1)
-  errors <- scale * sqrt(predictor_variances(object, design$x))
-  if (type == "response" && length(eta) > 0) errors <- errors * binomial()$mu.eta(eta)
-  list(fit = predicted, se.fit = napredict(design$na.action, errors), residual.scale = scale)
-}
-
-estimated_columns <- function(fit, x) {
-  if (anyNA(fit$coefficients)) x[, !is.na(fit$coefficients), drop = FALSE] else x
-}
-
-# In blocks of rows, since the product is dense.
-predictor_variances <- function(fit, x) {
-  used <- estimated_columns(fit, x)
-  # A sparse matrix gives up columns far sooner than rows.
-  if (isS4(x)) used <- Matrix::t(used)
-  variances <- setNames(numeric(nrow(x)), rownames(x))
-  size <- ceiling(prediction_block / max(fit$rank, 1))
-  for (first in seq(1, by = size, length.out = ceiling(nrow(x) / size))) {
-    rows <- first:min(first + size - 1, nrow(x))
-    some <- if (isS4(x)) Matrix::t(used[, rows, drop = FALSE]) else used[rows, , drop = FALSE]
-    variances[rows] <- rowSums(as.matrix(some %*% fit$covariance_root)^2)
+  column <- function(name) {
+    values <- joined(lapply(parts, `[[`, name))
+    names(values) <- rownames(design$x)
+    napredict(design$na.action, values)
   }
-  variances + missing_marks(fit, x)
+  if (se.fit) list(fit = column("fit"), se.fit = column("error"), residual.scale = scale) else column("fit")
 }
 
-# A sparse model matrix marks a missing value in one column only, which may be an aliased one.
-missing_marks <- function(fit, x) {
-  if (isS4(x) && !is.null(fit$terms)) as.vector(x %*% numeric(ncol(x))) else 0
+predict_terms <- function(fit, newdata, se.fit, dispersion, terms, action) {
+  require_formula(fit, "`type = \"terms\"`")
+  require_dense(fit, "`type = \"terms\"`")
+  in_terms <- function(...) {
+    predict(as_plain_glm(fit), ..., type = "terms", se.fit = se.fit, dispersion = dispersion, terms = terms)
+  }
+  if (is.null(newdata)) in_terms() else in_terms(newdata, na.action = action)
 }
 
-linear_predictor <- function(fit, x, offset) {
-  coefficients <- fit$coefficients[!is.na(fit$coefficients)]
-  eta <- as.vector(estimated_columns(fit, x) %*% coefficients) + missing_marks(fit, x)
-  setNames(eta + (offset %||% 0), rownames(x))
+# The covariance as root %*% diag(signs) %*% t(root). Several clusters can make it indefinite.
+covariance_factors <- function(fit, estimate, vcov, scale) {
+  if (is.null(vcov)) {
+    return(list(root = full_root(estimate) * scale, signs = 1))
+  }
+  covariance <- given_covariance(fit, vcov)
+  sizes <- sqrt(pmax(abs(diag(covariance)), .Machine$double.xmin))
+  parts <- as_input_error(eigen(covariance / outer(sizes, sizes), symmetric = TRUE), "`vcov`")
+  root <- sweep(parts$vectors * sizes, 2, sqrt(abs(parts$values)), "*")
+  list(root = full_root(estimate, root), signs = sign(parts$values))
 }
 
-# glm()'s own inverse link, which stops short of 0 and 1 and refuses an empty vector.
-to_probability <- function(eta) {
-  if (length(eta) > 0) binomial()$linkinv(eta) else eta
+predict_rows <- function(model, estimate, type, spread) {
+  likelihood <- estimate$likelihood
+  blocks <- each_block(model, estimate, function(block) {
+    errors <- if (!is.null(spread)) sqrt(row_variances(block, spread$root, spread$signs))
+    if (type == "response" && !is.null(errors)) {
+      errors <- errors * abs(row_quantity(likelihood, "slope", block$eta))
+    }
+    values <- if (type == "link") block$eta else fitted_means(likelihood, block$eta)
+    list(fit = from_device(values), error = if (!is.null(errors)) from_device(errors))
+  })
+  list(fit = joined(lapply(blocks, `[[`, "fit")), error = joined(lapply(blocks, `[[`, "error")))
 }

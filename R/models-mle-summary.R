@@ -1,38 +1,56 @@
-#' Maximum-likelihood fits
+#' What can be done with a maximum-likelihood fit
 #'
-#' A fit from [gpu_logit_fit()] with `method = "mle"` inherits from `glm`, and the functions that
-#' take a `glm` take it: `summary()`, `coef()`, `vcov()`, `confint()`, `predict()`, `fitted()`,
-#' `residuals()`, `weights()`, `hatvalues()`, `cooks.distance()`, `logLik()`, `AIC()`, `anova()`,
-#' `drop1()`, `add1()`, `step()`, `update()` and `plot()`, and those of broom, sandwich and emmeans.
+#' A fit from [gpu_glm()], [gpu_glm_fit()] or [gpu_logit_fit()] with `method = "mle"` is a `glm`, and
+#' the functions that take a `glm` take it. That includes those of broom, car, emmeans, ggplot2, lmtest,
+#' marginaleffects, performance and sandwich.
 #'
-#' The fit stores nothing for each row. Fitted values, residuals and the like, also as
-#' `fit$fitted.values`, are computed by R from the data when asked for. They need no GPU, so a saved
-#' fit predicts anywhere.
+#' These work on the fit's device, or on any other if the machine lacks that one: `fitted()`,
+#' `predict()`, `hatvalues()`, `vcov()`, `confint()`, `anova()`, `drop1()`, `add1()`, `step()`,
+#' [gpu_effects()] and `sandwich::vcovHC()`. What reads `qr` or `model.matrix()`, as `dfbeta()` and
+#' `sandwich::vcovCL()` do, expands the model matrix in R's memory.
 #'
-#' `confint()`, `anova()`, `drop1()`, `add1()` and `step()` fit again, on the fit's device if the
-#' machine has it. `confint()` solves for the ends of the profile-likelihood interval, which
-#' `glm()`'s method interpolates; an end that does not exist is infinite. [confint.default()] gives
-#' Wald intervals. What works on terms needs a fit that was made from a formula.
+#' `confint()` solves for the ends of the profile-likelihood interval, which `glm()`'s method
+#' interpolates. An end that does not exist is infinite. With `vcov` it gives Wald intervals. What works
+#' on terms needs a fit that was made from a formula.
+#'
+#' @section Robust covariances:
+#' The types `"HC0"` to `"HC3"` are those of `sandwich::vcovHC()`. With `cluster` the result is that of
+#' `sandwich::vcovCL()`: the type is `"HC0"` or `"HC1"`, and `G` clusters give the factor `G / (G - 1)`.
+#' Rows of weight 0, and levels without rows, are not counted.
+#'
+#' `"bootstrap"` draws rows, or whole clusters, with replacement, and gives the covariance of the
+#' replicates' coefficients. It follows [set.seed()]. When the units times the replicates are more than
+#' about 8 million, each unit gets an independent Poisson count with mean 1.
 #'
 #' @param object A fit.
 #' @param newdata A data frame or, for a fit from a matrix, a matrix with the same columns.
-#' @param type,se.fit,dispersion,terms,na.action As in [predict.glm()].
+#' @param type For `predict()`, as in [predict.glm()]. For `vcov()`, `"model"`, `"HC0"`, `"HC1"`, `"HC2"`,
+#'   `"HC3"` or `"bootstrap"`. The default is `"model"`, or `"HC0"` with `cluster`.
+#' @param se.fit,dispersion,terms,na.action,complete,correlation As for a `glm`.
 #' @param offset The offset of `newdata`, where the fit's own cannot be computed from that: in a fit
 #'   from a matrix, or after `offset = train$exposure`.
+#' @param cluster A one-sided formula of variables in the fit's data, such as `~ firm + year`, or a
+#'   vector or data frame with a value for each row.
+#' @param replicates The number of bootstrap replicates.
+#' @param vcov A covariance matrix of the coefficients to use in place of the model's, or a function
+#'   that gives one for the fit.
 #' @param parm The names or positions of coefficients. The default is all.
 #' @param level The confidence level.
 #' @param ... Not used.
 #' @return What the same call returns for a `glm`.
-#' @name gpu_logit_mle
+#' @name gpu_glm-methods
+#' @aliases gpu_logit_mle
 #' @examples
-#' fit <- gpu_logit_fit(case ~ spontaneous + induced + age, data = infert)
+#' fit <- gpu_glm(case ~ spontaneous + induced + age, binomial, infert)
 #' confint(fit)
 #' drop1(fit, test = "LRT")
-#' predict(fit, infert[1:3, ], type = "response", se.fit = TRUE)
+#' clustered <- vcov(fit, cluster = ~stratum)
+#' summary(fit, vcov = clustered)
+#' predict(fit, infert[1:3, ], type = "response", se.fit = TRUE, vcov = clustered)
 NULL
 
 #' @export
-print.gpu_logit_mle <- function(x, digits = max(3, getOption("digits") - 3), ...) {
+print.gpu_glm <- function(x, digits = max(3, getOption("digits") - 3), ...) {
   cat_call(x)
   cat("Coefficients:\n")
   print(format(x$coefficients, digits = digits), print.gap = 2, quote = FALSE)
@@ -48,6 +66,9 @@ cat_deviances <- function(x, digits) {
   ), sep = "")
   cat_missing(x)
   cat("AIC: ", shown(x$aic), "\n", sep = "")
+  if (!is.null(x[["theta"]])) {
+    cat("Theta: ", shown(x$theta), ", with standard error ", shown(x$SE.theta), "\n", sep = "")
+  }
   if (length(x$diverging) > 0) {
     cat("The data are separated: there is no estimate of ", name_list(x$diverging), ".\n", sep = "")
   } else if (!x$converged) {
@@ -55,39 +76,46 @@ cat_deviances <- function(x, digits) {
   }
 }
 
+#' @rdname gpu_glm-methods
 #' @export
-vcov.gpu_logit_mle <- function(object, complete = TRUE, dispersion = NULL, ...) {
-  is_estimated <- !is.na(object$coefficients)
-  size <- length(is_estimated)
-  covariance <- matrix(NA_real_, size, size, dimnames = rep(list(names(is_estimated)), 2))
-  covariance[is_estimated, is_estimated] <- (dispersion %||% 1) * tcrossprod(object$covariance_root)
-  if (complete) covariance else covariance[is_estimated, is_estimated, drop = FALSE]
-}
-
-#' @export
-summary.gpu_logit_mle <- function(object, dispersion = NULL, correlation = FALSE, ...) {
-  dispersion <- dispersion %||% 1
-  aliased <- is.na(object$coefficients)
-  unscaled <- vcov(object, complete = FALSE)
-  estimates <- object$coefficients[!aliased]
-  errors <- sqrt(dispersion * diag(unscaled))
-  table <- cbind(
-    Estimate = estimates, `Std. Error` = errors, `z value` = estimates / errors,
-    `Pr(>|z|)` = 2 * pnorm(-abs(estimates / errors))
-  )
+summary.gpu_glm <- function(object, dispersion = NULL, correlation = FALSE, ..., vcov = NULL) {
+  fit <- unclass(upgraded_fit(object))
+  origin <- fit$origin
+  is_estimated <- is.null(dispersion) && is.na(fixed_dispersion(origin$estimate$likelihood))
+  dispersion <- dispersion %||% fit$dispersion
+  aliased <- is.na(fit$coefficients)
+  estimates <- fit$coefficients[!aliased]
+  square <- list(dim = rep(fit$rank, 2), dimnames = rep(list(names(estimates)), 2))
+  covariance <- function(scale) lazy_element(origin, "covariance", fit$rank^2, square, scale = scale)
+  scaled <- if (is.null(vcov)) covariance(dispersion) else given_covariance(object, vcov)
+  errors <- sqrt(if (is.null(vcov)) dispersion * rowSums(fit$covariance_root^2) else diag(scaled))
+  ratios <- estimates / errors
+  freedom <- if (!is_estimated) Inf else if (fit$df.residual > 0) fit$df.residual else NaN
+  table <- cbind(estimates, errors, ratios, 2 * pt(-abs(ratios), freedom))
+  letter <- if (is_estimated) "t" else "z"
+  colnames(table) <- c("Estimate", "Std. Error", paste(letter, "value"), sprintf("Pr(>|%s|)", letter))
   shared <- c(
-    "call", "terms", "deviance", "contrasts", "df.residual", "null.deviance", "df.null", "iter",
-    "na.action", "converged", "diverging", "device"
+    "call", "terms", "family", "deviance", "contrasts", "df.residual", "null.deviance", "df.null", "iter",
+    "na.action", "converged", "diverging", "device", "theta", "SE.theta", "twologlik"
   )
   structure(
-    c(unclass(object)[intersect(shared, names(object))], list(
-      family = binomial(), aic = object$aic, coefficients = table, aliased = aliased,
-      dispersion = dispersion, df = c(object$rank, object$df.residual, length(aliased)),
-      cov.unscaled = unscaled, cov.scaled = dispersion * unscaled,
-      correlation = if (correlation) cov2cor(unscaled)
+    c(fit[intersect(shared, names(fit))], list(
+      aic = cpp_force(fit$aic), deviance.resid = lazy_deviance_residuals(fit), coefficients = table,
+      aliased = aliased, dispersion = dispersion, df = c(fit$rank, fit$df.residual, length(aliased)),
+      cov.unscaled = covariance(1), cov.scaled = scaled, has_own_vcov = !is.null(vcov),
+      correlation = if (correlation) cov2cor(scaled)
     )),
-    class = c("summary.gpu_logit_mle", "summary.glm")
+    class = c(paste0("summary.", intersect(class(object), c("gpu_logit_mle", "gpu_glm"))), "summary.glm")
   )
+}
+
+lazy_deviance_residuals <- function(fit) {
+  omitted <- fit[["na.action"]]
+  names <- attr(fit$fitted.values, "names")
+  is_padded <- inherits(omitted, "exclude")
+  if (is_padded) names <- names(naresid(omitted, setNames(logical(fit$rows), names)))
+  rows <- as.double(fit$rows) + if (is_padded) length(omitted) else 0
+  lazy_element(fit$origin, "deviance.resid", rows, list(names = names), omitted = omitted)
 }
 
 # With a row of NA for each aliased coefficient.
@@ -99,7 +127,7 @@ complete_table <- function(summary) {
 }
 
 #' @export
-print.summary.gpu_logit_mle <- function(x, digits = max(3, getOption("digits") - 3), ...) {
+print.summary.gpu_glm <- function(x, digits = max(3, getOption("digits") - 3), ...) {
   cat_call(x)
   undefined <- if (any(x$aliased)) {
     paste0(" (", sum(x$aliased), " not defined because of singularities)")
@@ -107,6 +135,8 @@ print.summary.gpu_logit_mle <- function(x, digits = max(3, getOption("digits") -
   cat("Coefficients:", undefined, "\n", sep = "")
   table <- complete_table(x)
   if (nrow(table) > 0) printCoefmat(table, digits = digits, na.print = "NA", ...)
+  if (isTRUE(x$has_own_vcov)) cat("The standard errors are from the covariance that was given.\n")
+  cat("\n(Dispersion parameter for ", x$family$family, " family taken to be ", format(x$dispersion), ")\n", sep = "")
   cat_deviances(x, digits)
   cat("\nNewton iterations: ", x$iter, ", on ", toString(x$device), "\n", sep = "")
   if (!is.null(x$correlation)) {
@@ -117,12 +147,13 @@ print.summary.gpu_logit_mle <- function(x, digits = max(3, getOption("digits") -
 }
 
 #' @export
-logLik.gpu_logit_mle <- function(object, ...) {
-  structure(object$rank - object$aic / 2, nobs = object$rows, df = object$rank, class = "logLik")
+logLik.gpu_glm <- function(object, ...) {
+  count <- object$rank + further_parameters(origin_of(object)$estimate$likelihood)
+  structure(count - object$aic / 2, nobs = object$rows, df = count, class = "logLik")
 }
 
 #' @export
-extractAIC.gpu_logit_mle <- function(fit, scale = 0, k = 2, ...) {
+extractAIC.gpu_glm <- function(fit, scale = 0, k = 2, ...) {
   rank <- fit$rows - fit$df.residual
   c(rank, fit$aic + (k - 2) * rank)
 }

@@ -1,18 +1,20 @@
-# The model matrix and offset at which to predict, and the rows that `na.action` set aside.
+# The design and offset at which to predict, and the rows that `na.action` set aside.
 prediction_design <- function(fit, newdata, offset = NULL, action = na.pass) {
   if (!is.null(offset) && is.null(newdata)) stop_input("`offset` is only for `newdata`.")
   if (is.null(newdata)) {
-    list(x = model.matrix(fit), offset = fit_rows(fit)$offset, na.action = fit$na.action)
+    model <- local_model(origin_of(fit))
+    model$x <- with_intercept(model$x, fit$added_intercept, names(fit$coefficients))
+    c(model[c("x", "offset", "claim")], list(na.action = fit$na.action))
   } else if (is.null(fit$terms)) {
     matrix_design(fit, newdata, offset)
   } else {
     as_input_error(
-      formula_design(fit, newdata, offset, action), "`newdata` does not fit the model"
+      new_formula_design(fit, newdata, offset, action), "`newdata` does not fit the model"
     )
   }
 }
 
-formula_design <- function(fit, newdata, offset, action) {
+new_formula_design <- function(fit, newdata, offset, action) {
   terms <- delete.response(fit$terms)
   variables <- as.list(attr(terms, "predvars") %||% attr(terms, "variables"))[-1]
   is_offset <- seq_along(variables) %in% attr(terms, "offset")
@@ -34,7 +36,7 @@ formula_design <- function(fit, newdata, offset, action) {
   total <- Reduce(function(a, b) call("+", a, b), offsets)
   variables[is_offset] <- list(bquote(0 * (.(total))))
   attr(terms, "predvars") <- as.call(c(quote(list), variables))
-  request <- quote(model.frame(terms, newdata, na.action = action, xlev = fit$xlevels))
+  request <- quote(model.frame(terms, newdata, na.action = action))
   request$offset <- total
   frame <- eval(request)
   if (length(foreign) > 0) {
@@ -43,9 +45,23 @@ formula_design <- function(fit, newdata, offset, action) {
       " is not taken from `newdata`, and may still have the values of the fit's own rows."
     )
   }
+  for (k in which(vapply(frame, is_gpu_array, NA))) frame[[k]] <- to_host(frame[[k]])
+  for (name in intersect(names(fit$contrasts), names(fit$xlevels))) {
+    frame[[name]] <- with_known_levels(frame[[name]], fit$xlevels[[name]], name)
+  }
   .checkMFClasses(attr(terms, "dataClasses"), frame)
-  x <- model_matrix_maker(fit$sparse)(terms, frame, fit$contrasts)
+  x <- formula_design(terms, frame, fit$contrasts, fit$sparse)
   list(x = x, offset = as.vector(frame[["(offset)"]]))
+}
+
+with_known_levels <- function(x, levels, name) {
+  if (!is.factor(x) && !is.character(x)) {
+    return(x)
+  }
+  coded <- with_levels_of(x, levels)
+  new <- if (anyNA(coded)) unique(x[is.na(coded) & !is.na(x)])
+  if (length(new) > 0) stop_input("`newdata`: factor ", name, " has new levels ", name_list(new), ".")
+  coded
 }
 
 count_rows_of <- function(variables, fit, newdata) {
@@ -83,8 +99,9 @@ has_same_rows <- function(fit, newdata) {
     if (!is.null(omitted) && !is.null(new)) new <- new[-omitted, , drop = FALSE]
     isTRUE(all.equal(new, as.matrix(old), tolerance = 1e-12, check.attributes = FALSE))
   }
-  !is.null(fit$model) && any(is_shown) &&
-    all(mapply(is_same, variables[is_shown], as.list(fit$model)[which(is_shown)]))
+  frame <- origin_of(fit)$frame
+  !is.null(frame) && any(is_shown) &&
+    all(mapply(is_same, variables[is_shown], as.list(frame)[which(is_shown)]))
 }
 
 stop_not_in_newdata <- function(name, expr) {
@@ -102,11 +119,11 @@ matrix_design <- function(fit, newdata, offset) {
     stop_input("The fit has an offset, so `newdata` needs an `offset` too.")
   }
   if (!is.null(offset)) check_row_count(offset, "offset", nrow(x))
-  list(x = with_intercept(fit, x), offset = as.vector(offset))
+  list(x = with_intercept(x, fit$added_intercept, names(fit$coefficients)), offset = as.vector(offset))
 }
 
 match_columns <- function(newdata, names, has_names) {
-  x <- if (is_gpu_sparse(newdata)) as_host_sparse(newdata) else to_host(newdata)
+  x <- if (is_gpu_sparse(newdata)) as_host_sparse(newdata) else upgraded(newdata)
   if (is_host_sparse(x)) check_valid(x, "newdata")
   given <- if (is_matrix(x)) colnames(x)
   if (has_names && !is.null(given) && !anyDuplicated(names) && all(names %in% given)) {
@@ -124,5 +141,5 @@ match_columns <- function(newdata, names, has_names) {
 as_rows <- function(x, columns) {
   x <- if (is.data.frame(x)) as.matrix(x) else as_dense_operand(x)
   check_numbers(x, "newdata")
-  if (is_matrix(x)) x else if (columns == 1) as.matrix(x) else t(x)
+  if (is_matrix(x)) x else if (columns == 1) cbind(x, deparse.level = 0) else t(x)
 }

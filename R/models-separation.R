@@ -1,10 +1,11 @@
 # Says what separates the response. The coefficients that diverge can mislead: if a factor's
 # reference level has no successes, they are those of all its other levels. So the levels are named.
 describe_separation <- function(maximum, data, model) {
-  if (data$successes == 0 || data$successes == data$weight) {
+  is_binary <- distribution_of(model$likelihood) == "binomial"
+  if (data$successes == 0 || is_binary && data$successes == data$weight) {
     diverging <- if (data$intercept > 0) data$intercept else maximum$diverging
     return(paste0(
-      "The response has only one class, which ", name_list(data$names[diverging]),
+      "The response has only ", if (is_binary) "one class" else "zeros", ", which ", name_list(data$names[diverging]),
       " predicts perfectly."
     ))
   }
@@ -32,14 +33,18 @@ levels_lacking_a_class <- function(model, term) {
   if (!all(classes %in% c("factor", "ordered", "character", "logical"))) {
     return(NULL)
   }
+  lacks <- c(successes = "no successes", failures = "no failures")
+  if (distribution_of(model$likelihood) != "binomial") lacks <- c(successes = "only zeros")
   describe <- function(variables) {
-    counts <- if (is.null(model$ask)) count_classes(model, variables) else model$count(variables)
-    unlist(lapply(c("successes", "failures"), function(class) {
+    counts <- do.call(rbind, unname(each_part(model, "count_classes", variables)))
+    counts <- rowsum(counts, rownames(counts), reorder = FALSE)
+    unlist(lapply(names(lacks), function(class) {
       levels <- rownames(counts)[counts[, class] == 0 & rowSums(counts) > 0]
       if (length(levels) > 0) {
         paste0(
           ngettext(length(levels), "level ", "levels "), name_list(levels), " of `",
-          paste(variables, collapse = ":"), ngettext(length(levels), "` has no ", "` have no "), class
+          paste(variables, collapse = ":"), ngettext(length(levels), "` has ", "` have "),
+          lacks[[class]]
         )
       }
     }))
@@ -49,7 +54,7 @@ levels_lacking_a_class <- function(model, term) {
 
 # The weighted successes and failures in each level of those variables together.
 count_classes <- function(model, variables) {
-  groups <- do.call(paste, c(unname(as.list(model$kept$model)[variables]), sep = ":"))
+  groups <- do.call(paste, c(unname(as.list(model$frame)[variables]), sep = ":"))
   counts <- cbind(successes = as.double(model$y), failures = 1 - as.double(model$y))
   rowsum(counts * as.double(model$weights %||% 1), groups, reorder = FALSE)
 }

@@ -1,4 +1,5 @@
 fit_settings <- function(..., method = c("mle", "nuts"), start = NULL, device = NULL) {
+  if (identical(method, "glm.fit")) method <- "mle"
   method <- check_choice(method, "method", c("mle", "nuts"))
   check_devices(device)
   if (method == "nuts" && length(device) > 1) {
@@ -21,8 +22,10 @@ check_method_arguments <- function(names, method) {
   }
 }
 
-mle_settings <- function(..., control = list(), epsilon = NULL, maxit = NULL, trace = NULL) {
+mle_settings <- function(..., control = list(), epsilon = NULL, maxit = NULL, trace = NULL,
+                         singular.ok = TRUE) {
   check_no_dots(...)
+  check_flag(singular.ok, "singular.ok")
   settings <- list(epsilon = 1e-8, maxit = 25, trace = FALSE)
   if (!is.list(control) || sum(names(control) %in% names(settings)) != length(control)) {
     stop_input("`control` must be a list with names among ", name_list(names(settings)), ".")
@@ -36,7 +39,7 @@ mle_settings <- function(..., control = list(), epsilon = NULL, maxit = NULL, tr
   check_count(settings$maxit, "maxit", 1)
   if (is.numeric(settings$trace)) settings$trace <- settings$trace != 0
   check_flag(settings$trace, "trace")
-  list(control = settings)
+  list(control = settings, singular.ok = singular.ok)
 }
 
 nuts_settings <- function(..., prior = NULL, prior_intercept = NULL, chains = 4, warmup = 1000,
@@ -55,36 +58,6 @@ nuts_settings <- function(..., prior = NULL, prior_intercept = NULL, chains = 4,
     chains = chains, warmup = warmup, draws = draws, adapt_delta = adapt_delta,
     max_treedepth = max_treedepth, seed = seed
   ))
-}
-
-check_family <- function(family) {
-  if (identical(family, "binomial") || identical(family, binomial)) {
-    return(invisible())
-  }
-  if (is.function(family)) family <- as_input_error(family(), "`family`")
-  is_family <- inherits(family, "family")
-  if (!is_family || family$family != "binomial" || family$link != "logit") {
-    given <- describe_value(family)
-    if (is_family) given <- paste0(family$family, "(\"", family$link, "\")")
-    stop_input(
-      "`family` must be binomial with the logit link, not ", given, ". Use `glm()` for it."
-    )
-  }
-}
-
-# In `glm(y ~ x, binomial, data = d)` the family lands on `weights`, which cannot be evaluated yet.
-family_spellings <- c(
-  "binomial", "stats::binomial", "\"binomial\"", "binomial()", "binomial(logit)",
-  "binomial(\"logit\")", "binomial(link = logit)", "binomial(link = \"logit\")"
-)
-
-check_data <- function(data) {
-  if (is.function(data) || inherits(data, "family") || identical(data, "binomial")) {
-    stop_input(
-      "There is a function or a family in the place of `data`. Drop the family, or give it by ",
-      "name: the model is always binomial."
-    )
-  }
 }
 
 check_start <- function(start, names) {

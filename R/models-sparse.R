@@ -13,108 +13,29 @@ check_sparse_width <- function(columns, name) {
   }
 }
 
-# With the arguments and the attributes of model.matrix().
-sparse_model_matrix <- function(object, data, contrasts.arg = NULL) {
+# With the attributes of model.matrix().
+sparse_design <- function(terms, frame, contrasts) {
   require_matrix()
-  codes <- attr(object, "factors")
-  names <- vapply(attr(object, "variables"), deparse1, "")[-1]
-  variables <- lapply(as.list(data)[match(names, names(data))], as_variable)
-  codes <- without_response(codes, attr(object, "response"))
-  is_factor <- vapply(variables, is.factor, NA)
-  is_factor[attr(object, "response")] <- attr(object, "response") > 0 && length(codes) > 0 &&
-    is_factor[[1]] && any(codes[1, ] > 0)
-  variables[is_factor] <- with_contrasts(variables[is_factor], contrasts.arg)
-  has_intercept <- attr(object, "intercept") > 0
-  # Without an intercept, the first factor keeps all its levels.
-  if (!has_intercept) codes[utils::head(which(codes > 0 & is_factor), 1)] <- 2L
-  terms <- Filter(function(k) any(codes[, k] > 0), seq_along(attr(object, "term.labels")))
-  widths <- vapply(terms, function(k) {
-    used <- codes[, k] > 0
-    prod(mapply(coded_width, variables[used], codes[used, k]))
-  }, 0)
-  check_sparse_width(sum(widths) + has_intercept, "the model matrix")
-
-  blocks <- lapply(terms, function(k) {
-    used <- codes[, k] > 0
-    term_columns(variables[used], rownames(codes)[used], codes[used, k])
+  layout <- design_layout(terms, frame, contrasts, is_sparse = TRUE)
+  blocks <- lapply(layout$terms, function(term) {
+    term_columns(layout$variables[term$variables], term$names, term$codes)
   })
-  ones <- if (has_intercept) list(term_columns(list(rep(1, nrow(data))), "(Intercept)", 1))
-  x <- bind_blocks(c(ones, blocks), row.names(data))
-  attr(x, "assign") <- c(if (has_intercept) 0L, rep(terms, widths))
-  if (any(is_factor)) attr(x, "contrasts") <- lapply(variables[is_factor], attr, "contrasts")
+  ones <- if (layout$has_intercept) list(term_columns(list(rep(1, nrow(frame))), "(Intercept)", 1))
+  x <- bind_blocks(c(ones, blocks), row.names(frame))
+  attr(x, "assign") <- layout$assign
+  attr(x, "contrasts") <- layout$contrasts
   x
-}
-
-without_response <- function(codes, response) {
-  if (response > 0 && length(codes) > 0) {
-    is_response <- codes[response, ] > 0 & colSums(codes > 0) == 1
-    if (any(is_response)) {
-      warn_gpubase("input", "the response appeared on the right-hand side and was dropped")
-      codes[, is_response] <- 0L
-    }
-  }
-  codes
-}
-
-as_variable <- function(x) {
-  if (is.character(x)) {
-    factor(x)
-  } else if (is.logical(x) && !is.matrix(x)) {
-    factor(x, c(FALSE, TRUE))
-  } else {
-    x
-  }
-}
-
-with_contrasts <- function(factors, given) {
-  if (!is.null(given) && (!is.list(given) || is.null(names(given)))) {
-    stop_input("`contrasts` must be a named list.")
-  }
-  for (name in setdiff(names(given), names(factors))) {
-    warn_gpubase("input", "variable '", name, "' is absent, its contrast will be ignored")
-  }
-  Map(function(x, name) {
-    chosen <- given[[name]]
-    # A function would make a dense matrix of the levels at once.
-    if (is.function(chosen)) check_sparse_width(nlevels(x) - 1, paste0("`", name, "`"))
-    if (is.matrix(chosen)) {
-      contrasts(x, ncol(chosen)) <- chosen
-    } else if (!is.null(chosen) || is.null(attr(x, "contrasts"))) {
-      contrasts(x) <- chosen %||% as.character(getOption("contrasts"))[[1 + is.ordered(x)]]
-    }
-    x
-  }, factors, names(factors))
-}
-
-# `code` is 1 for contrasts and 2 for all levels.
-coded_width <- function(x, code) {
-  if (!is.factor(x)) {
-    return(NCOL(x))
-  }
-  if (code == 2) nlevels(x) else ncol(attr(x, "contrasts")) %||% (nlevels(x) - 1)
 }
 
 # A variable's columns. Row r of the data has the entries of column `picks[r]` of `table`.
 variable_coding <- function(x, name, code) {
   if (!is.factor(x)) {
     values <- matrix(as.double(x), NROW(x), NCOL(x))
-    suffixes <- if (ncol(values) > 1) colnames(x) %||% seq_len(ncol(values))
     table <- transposed_sparse(values)
-    return(list(table = table, picks = seq_len(nrow(values)), names = paste0(name, suffixes)))
+    return(list(table = table, picks = seq_len(nrow(values)), names = column_labels(x, name)))
   }
-  coding <- if (code == 2) Matrix::Diagonal(nlevels(x)) else contrasts_of(x)
-  suffixes <- if (code == 2) levels(x) else colnames(coding) %||% seq_len(ncol(coding))
-  list(table = transposed_sparse(coding), picks = as.integer(x), names = paste0(name, suffixes))
-}
-
-contrasts_of <- function(x) {
-  chosen <- attr(x, "contrasts")
-  if (!is.character(chosen)) {
-    return(chosen)
-  }
-  make <- get(chosen, globalenv(), mode = "function")
-  can_be_sparse <- "sparse" %in% names(formals(make)) && chosen != "contr.poly"
-  if (can_be_sparse) make(levels(x), sparse = TRUE) else make(levels(x))
+  coding <- factor_coding(x, code, is_sparse = TRUE)
+  list(table = transposed_sparse(coding), picks = as.integer(x), names = column_labels(coding, name, TRUE))
 }
 
 transposed_sparse <- function(x) {

@@ -18,7 +18,12 @@ gpu_logit_fit(...)
   contrasts = NULL,
   family = binomial,
   ...,
-  sparse = FALSE
+  sparse = FALSE,
+  etastart,
+  mustart,
+  model = TRUE,
+  x = FALSE,
+  y = TRUE
 )
 
 \method{gpu_logit_fit}{default}(
@@ -32,87 +37,32 @@ gpu_logit_fit(...)
 )
 }
 \arguments{
-\item{...}{For both methods:
-\itemize{
-\item \code{method}: \code{"mle"}, the default, or \code{"nuts"}.
-\item \code{start}: coefficients from which to search for the maximum, or for the posterior's mode.
-\item \code{device}: an id from \code{\link[=gpu_devices]{gpu_devices()}}, or for \code{"mle"} \link[=gpubase-large-data]{several}. It needs
-double precision.
-}
+\item{...}{\code{method}, \code{start}, \code{device} and the method's own arguments, as in \code{\link[=gpu_glm]{gpu_glm()}}.}
 
-The sections below have each method's own arguments. One that the method would ignore is an
-error.}
+\item{formula, data, subset, na.action, contrasts, etastart, mustart, model}{As in \code{\link[=glm]{glm()}}. The formula may
+also come second, as in \code{d |> gpu_logit_fit(y ~ x)}. \code{data} may be \code{\link[=gpu_shards]{gpu_shards()}} of data frames.}
 
-\item{formula, data, subset, na.action, contrasts}{As in \code{\link[=glm]{glm()}}. The formula may also come second,
-as in \code{d |> gpu_logit_fit(y ~ x)}. \code{data} may be \code{\link[=gpu_shards]{gpu_shards()}} of data frames.}
-
-\item{weights}{Each multiplies its row's log-likelihood.}
-
-\item{offset}{Added to the linear predictor.}
+\item{weights, offset}{The prior weights, and what is added to the linear predictor.}
 
 \item{family}{Only \code{binomial} with the logit link, as a function, a string or an object.}
 
 \item{sparse}{Whether the model matrix is sparse, which suits factors with many levels.}
 
-\item{x}{A numeric matrix with a column for each predictor, a \code{\link[=gpu_array]{gpu_array()}}, or \code{\link[=gpu_shards]{gpu_shards()}} of
-those. Then \code{y}, \code{weights} and \code{offset} are shards too. Or a \code{\link[=gpu_sparse]{gpu_sparse()}}, or a sparse matrix
-of the Matrix package.}
-
-\item{y}{The response: 0 and 1, logical, a factor whose first level is failure, proportions with
-the trials as \code{weights}, or \code{cbind(successes, failures)}. It may be a \code{gpu_array} of one
-column.}
+\item{x, y}{With a formula, as in \code{glm()}. Otherwise the predictors and the response, as in
+\code{\link[=gpu_glm_fit]{gpu_glm_fit()}}.}
 
 \item{intercept}{Whether the model has an intercept. If \code{x} has a column of ones, that is the
 intercept and no other is added.}
 }
 \value{
-An object of class \link{gpu_logit_mle} or \link{gpu_logit_nuts}, and \code{gpu_logit_fit}. It refers to
-the data without copying them, and holds no device memory unless they were device arrays. Only
-the columns of a data.table are copied, since those are often changed in place. If other data
-are changed in place, the methods that read the rows give an error.
+As for \code{\link[=gpu_glm]{gpu_glm()}}, but with the classes \code{gpu_logit_mle} or \code{gpu_logit_nuts}, and
+\code{gpu_logit_fit}.
 }
 \description{
-Fits a logistic regression by maximum likelihood, with the results of \code{\link[=glm]{glm()}}, or samples its
-posterior with the No-U-Turn sampler. A call \code{glm(y ~ x, family = binomial, data = d)} carries
-over by changing the function's name.
+The binomial case of \code{\link[=gpu_glm]{gpu_glm()}} and \code{\link[=gpu_glm_fit]{gpu_glm_fit()}} with the logit link, under one name for both a
+formula and a matrix. A call \code{glm(y ~ x, family = binomial, data = d)} carries over by changing the
+function's name. \code{\link[=gpu_glm]{gpu_glm()}} describes the methods, their arguments, and sparse designs.
 }
-\section{Maximum likelihood}{
-
-\code{method = "mle"} takes Newton steps until none moves a linear predictor by more than
-\code{sqrt(epsilon) / 100}. That is stricter than \code{glm()}, so the last digits of a standard error
-differ from those at its default \code{epsilon}. Aliased columns are \code{NA}, as in \code{glm()}. If the data
-are separated there is no maximum, and a warning names the terms. \link{gpu_logit_mle} lists what can
-be done with the fit.
-\itemize{
-\item \code{control}: a list with the names of \code{\link[=glm.control]{glm.control()}}. As in \code{glm()}, \code{epsilon}, \code{maxit} and
-\code{trace} may also be given directly.
-}
-}
-
-\section{Sampling}{
-
-\code{method = "nuts"} runs multinomial NUTS with a dense metric, all chains in one pass over the
-data. Divergences, a high R-hat and a low effective sample size raise warnings. \link{gpu_logit_nuts}
-lists what can be done with the fit.
-\itemize{
-\item \code{prior}, \code{prior_intercept}: from \code{\link[=gpu_prior]{gpu_prior()}}, which also describes the defaults.
-\item \code{chains = 4}, \code{warmup = 1000}, \code{draws = 1000}: the last two are for each chain.
-\item \code{adapt_delta = 0.8}, \code{max_treedepth = 10}: as in Stan.
-\item \code{seed}: a whole number. By default it comes from R's generator, so \code{\link[=set.seed]{set.seed()}} works too. A
-seed repeats a run exactly on one device.
-}
-}
-
-\section{Sparse designs}{
-
-A sparse \code{x}, or \code{sparse = TRUE}, works with both methods and is never made dense. It can have at
-most 10,000 columns, since the information matrix is dense, and it must fit on one device.
-\code{model.matrix()} of the fit is a \code{dgCMatrix}. What needs the QR decomposition of the model matrix
-is an error, such as \code{influence()}, \code{plot()}, Rao's test, \code{type = "terms"}, broom's \code{augment()}
-and sandwich's \code{vcovHC()}. \code{hatvalues()}, \code{cooks.distance()}, \code{rstandard()}, emmeans and
-\code{vcovCL()} with its default type work.
-}
-
 \examples{
 fit <- gpu_logit_fit(case ~ spontaneous + induced, data = infert)
 summary(fit)

@@ -33,85 +33,6 @@
 \alias{forwardsolve}
 \alias{norm}
 \title{Functions of base R that gpubase masks}
-\usage{
-ifelse(test, yes, no, ...)
-
-pmin(..., na.rm = FALSE)
-
-pmax(..., na.rm = FALSE)
-
-plogis(q, location = 0, scale = 1, lower.tail = TRUE, log.p = FALSE, ...)
-
-pnorm(q, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE, ...)
-
-dnorm(x, mean = 0, sd = 1, log = FALSE, ...)
-
-var(x, y = NULL, na.rm = FALSE, use, ...)
-
-sd(x, na.rm = FALSE, ...)
-
-cov(
-  x,
-  y = NULL,
-  use = "everything",
-  method = c("pearson", "kendall", "spearman"),
-  ...
-)
-
-cor(
-  x,
-  y = NULL,
-  use = "everything",
-  method = c("pearson", "kendall", "spearman"),
-  ...
-)
-
-dist(x, ...)
-
-which(x, arr.ind = FALSE, useNames = TRUE, ...)
-
-which.min(x, ...)
-
-which.max(x, ...)
-
-rowSums(x, na.rm = FALSE, dims = 1, ...)
-
-colSums(x, na.rm = FALSE, dims = 1, ...)
-
-rowMeans(x, na.rm = FALSE, dims = 1, ...)
-
-colMeans(x, na.rm = FALSE, dims = 1, ...)
-
-sweep(x, MARGIN, STATS, FUN = "-", check.margin = TRUE, ...)
-
-outer(X, Y, FUN = "*", ...)
-
-diag(x = 1, nrow, ncol, names = TRUE, ...)
-
-drop(x, ...)
-
-crossprod(x, y = NULL, ...)
-
-tcrossprod(x, y = NULL, ...)
-
-solve(a, b, ...)
-
-chol2inv(x, size = NCOL(x), ...)
-
-backsolve(r, x, k = NCOL(r), upper.tri = TRUE, transpose = FALSE, ...)
-
-forwardsolve(l, x, k = NCOL(l), upper.tri = FALSE, transpose = FALSE, ...)
-
-norm(x, type = c("O", "I", "F", "M", "2"), ...)
-}
-\arguments{
-\item{na.rm, use, method, lower.tail, log.p, log, arr.ind, useNames, dims, ...}{As there.}
-
-\item{x, y, a, b, l, q, r, test, yes, no, X, Y, STATS, mean, sd, location, scale}{Data, as in the masked
-function.}
-
-\item{MARGIN, FUN, check.margin, nrow, ncol, names, size, k, upper.tri, transpose, type}{As there.}
-}
 \value{
 What the masked function returns: on the device if an argument was there, except that a
 single number is an R number.
@@ -128,7 +49,11 @@ or after gpubase. The generics of the first two get methods for device arrays; p
 needs the device array first. When one of the other three is attached, gpubase moves back in front
 of it on the search path. Other packages' code does not see these versions unless it imports them.
 
-\code{max.col(m, ties.method)} is masked in the same way.
+They are \code{backsolve()}, \code{chol2inv()}, \code{colMeans()}, \code{colSums()}, \code{cor()}, \code{cov()}, \code{crossprod()},
+\code{diag()}, \code{dist()}, \code{dnorm()}, \code{drop()}, \code{forwardsolve()}, \code{ifelse()}, \code{max.col()}, \code{norm()},
+\code{outer()}, \code{plogis()}, \code{pmax()}, \code{pmin()}, \code{pnorm()}, \code{rowMeans()}, \code{rowSums()}, \code{sd()}, \code{solve()},
+\code{sweep()}, \code{tcrossprod()}, \code{var()}, \code{which()}, \code{which.max()} and \code{which.min()}. Each takes the
+arguments of the function that it masks.
 }
 \examples{
 x <- gpu_array(as.matrix(mtcars[1:4]))

@@ -86,14 +86,15 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_array_values
-SEXP cpp_array_values(SEXP x, double first, double count);
-RcppExport SEXP _gpubase_cpp_array_values(SEXP xSEXP, SEXP firstSEXP, SEXP countSEXP) {
+SEXP cpp_array_values(SEXP x, double first, double count, bool is_announced);
+RcppExport SEXP _gpubase_cpp_array_values(SEXP xSEXP, SEXP firstSEXP, SEXP countSEXP, SEXP is_announcedSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     Rcpp::traits::input_parameter< double >::type first(firstSEXP);
     Rcpp::traits::input_parameter< double >::type count(countSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_array_values(x, first, count));
+    Rcpp::traits::input_parameter< bool >::type is_announced(is_announcedSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_array_values(x, first, count, is_announced));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -299,6 +300,18 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
     Rcpp::traits::input_parameter< int >::type metric(metricSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_distances(x, rows, metric));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_sum_by_group
+SEXP cpp_sum_by_group(SEXP x, const Rcpp::IntegerVector& groups, int count);
+RcppExport SEXP _gpubase_cpp_sum_by_group(SEXP xSEXP, SEXP groupsSEXP, SEXP countSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type groups(groupsSEXP);
+    Rcpp::traits::input_parameter< int >::type count(countSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sum_by_group(x, groups, count));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -623,28 +636,30 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_model_data
-SEXP cpp_model_data(SEXP source, bool intercept, SEXP device_id, bool must_stay);
-RcppExport SEXP _gpubase_cpp_model_data(SEXP sourceSEXP, SEXP interceptSEXP, SEXP device_idSEXP, SEXP must_staySEXP) {
+SEXP cpp_model_data(SEXP source, bool intercept, const Rcpp::List& family, SEXP device_id, bool must_stay);
+RcppExport SEXP _gpubase_cpp_model_data(SEXP sourceSEXP, SEXP interceptSEXP, SEXP familySEXP, SEXP device_idSEXP, SEXP must_staySEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type source(sourceSEXP);
     Rcpp::traits::input_parameter< bool >::type intercept(interceptSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type family(familySEXP);
     Rcpp::traits::input_parameter< SEXP >::type device_id(device_idSEXP);
     Rcpp::traits::input_parameter< bool >::type must_stay(must_staySEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_model_data(source, intercept, device_id, must_stay));
+    rcpp_result_gen = Rcpp::wrap(cpp_model_data(source, intercept, family, device_id, must_stay));
     return rcpp_result_gen;
 END_RCPP
 }
 // cpp_model_sparse_data
-SEXP cpp_model_sparse_data(SEXP x, SEXP vectors, bool intercept, SEXP device_id);
-RcppExport SEXP _gpubase_cpp_model_sparse_data(SEXP xSEXP, SEXP vectorsSEXP, SEXP interceptSEXP, SEXP device_idSEXP) {
+SEXP cpp_model_sparse_data(SEXP x, SEXP vectors, bool intercept, const Rcpp::List& family, SEXP device_id);
+RcppExport SEXP _gpubase_cpp_model_sparse_data(SEXP xSEXP, SEXP vectorsSEXP, SEXP interceptSEXP, SEXP familySEXP, SEXP device_idSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     Rcpp::traits::input_parameter< SEXP >::type vectors(vectorsSEXP);
     Rcpp::traits::input_parameter< bool >::type intercept(interceptSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type family(familySEXP);
     Rcpp::traits::input_parameter< SEXP >::type device_id(device_idSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_model_sparse_data(x, vectors, intercept, device_id));
+    rcpp_result_gen = Rcpp::wrap(cpp_model_sparse_data(x, vectors, intercept, family, device_id));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -698,9 +713,19 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_model_set_theta
+void cpp_model_set_theta(SEXP handle, double theta);
+RcppExport SEXP _gpubase_cpp_model_set_theta(SEXP handleSEXP, SEXP thetaSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
+    Rcpp::traits::input_parameter< double >::type theta(thetaSEXP);
+    cpp_model_set_theta(handle, theta);
+    return R_NilValue;
+END_RCPP
+}
 // cpp_model_maximise
-Rcpp::List cpp_model_maximise(SEXP handle, const std::vector<double>& fixed, const std::vector<double>& start, double epsilon, int maxit, SEXP prior);
-RcppExport SEXP _gpubase_cpp_model_maximise(SEXP handleSEXP, SEXP fixedSEXP, SEXP startSEXP, SEXP epsilonSEXP, SEXP maxitSEXP, SEXP priorSEXP) {
+Rcpp::List cpp_model_maximise(SEXP handle, const std::vector<double>& fixed, const std::vector<double>& start, double epsilon, int maxit, SEXP prior, bool is_near, const std::vector<double>& refuge);
+RcppExport SEXP _gpubase_cpp_model_maximise(SEXP handleSEXP, SEXP fixedSEXP, SEXP startSEXP, SEXP epsilonSEXP, SEXP maxitSEXP, SEXP priorSEXP, SEXP is_nearSEXP, SEXP refugeSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
@@ -709,7 +734,67 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< double >::type epsilon(epsilonSEXP);
     Rcpp::traits::input_parameter< int >::type maxit(maxitSEXP);
     Rcpp::traits::input_parameter< SEXP >::type prior(priorSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_model_maximise(handle, fixed, start, epsilon, maxit, prior));
+    Rcpp::traits::input_parameter< bool >::type is_near(is_nearSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type refuge(refugeSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_model_maximise(handle, fixed, start, epsilon, maxit, prior, is_near, refuge));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_new_claim
+SEXP cpp_new_claim();
+RcppExport SEXP _gpubase_cpp_new_claim() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_new_claim());
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_design_rows
+SEXP cpp_design_rows(const Rcpp::List& description, double first, double count, const std::string& device_id, SEXP shape);
+RcppExport SEXP _gpubase_cpp_design_rows(SEXP descriptionSEXP, SEXP firstSEXP, SEXP countSEXP, SEXP device_idSEXP, SEXP shapeSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type description(descriptionSEXP);
+    Rcpp::traits::input_parameter< double >::type first(firstSEXP);
+    Rcpp::traits::input_parameter< double >::type count(countSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type device_id(device_idSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type shape(shapeSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_design_rows(description, first, count, device_id, shape));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_design_values
+SEXP cpp_design_values(const Rcpp::List& description);
+RcppExport SEXP _gpubase_cpp_design_values(SEXP descriptionSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type description(descriptionSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_design_values(description));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_row_quantity
+SEXP cpp_row_quantity(const Rcpp::List& family, int quantity, SEXP predictors, SEXP y);
+RcppExport SEXP _gpubase_cpp_row_quantity(SEXP familySEXP, SEXP quantitySEXP, SEXP predictorsSEXP, SEXP ySEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type family(familySEXP);
+    Rcpp::traits::input_parameter< int >::type quantity(quantitySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type predictors(predictorsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_row_quantity(family, quantity, predictors, y));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_probe_family
+std::vector<double> cpp_probe_family(const Rcpp::List& family, const std::vector<double>& predictors, const std::vector<double>& y);
+RcppExport SEXP _gpubase_cpp_probe_family(SEXP familySEXP, SEXP predictorsSEXP, SEXP ySEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type family(familySEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type predictors(predictorsSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type y(ySEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_probe_family(family, predictors, y));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -731,6 +816,27 @@ BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_duplicate(x));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_lazy_vector
+SEXP cpp_lazy_vector(SEXP recipe, const Rcpp::List& attributes);
+RcppExport SEXP _gpubase_cpp_lazy_vector(SEXP recipeSEXP, SEXP attributesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type recipe(recipeSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type attributes(attributesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_lazy_vector(recipe, attributes));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_force
+SEXP cpp_force(SEXP x);
+RcppExport SEXP _gpubase_cpp_force(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_force(x));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -911,7 +1017,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_length", (DL_FUNC) &_gpubase_cpp_length, 1},
     {"_gpubase_cpp_shape", (DL_FUNC) &_gpubase_cpp_shape, 1},
     {"_gpubase_cpp_array_device", (DL_FUNC) &_gpubase_cpp_array_device, 1},
-    {"_gpubase_cpp_array_values", (DL_FUNC) &_gpubase_cpp_array_values, 3},
+    {"_gpubase_cpp_array_values", (DL_FUNC) &_gpubase_cpp_array_values, 4},
     {"_gpubase_cpp_wait_for", (DL_FUNC) &_gpubase_cpp_wait_for, 1},
     {"_gpubase_cpp_apply", (DL_FUNC) &_gpubase_cpp_apply, 3},
     {"_gpubase_cpp_apply_if_alike", (DL_FUNC) &_gpubase_cpp_apply_if_alike, 5},
@@ -929,6 +1035,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_scatter_indices", (DL_FUNC) &_gpubase_cpp_scatter_indices, 3},
     {"_gpubase_cpp_concatenate", (DL_FUNC) &_gpubase_cpp_concatenate, 1},
     {"_gpubase_cpp_distances", (DL_FUNC) &_gpubase_cpp_distances, 3},
+    {"_gpubase_cpp_sum_by_group", (DL_FUNC) &_gpubase_cpp_sum_by_group, 3},
     {"_gpubase_cpp_start", (DL_FUNC) &_gpubase_cpp_start, 4},
     {"_gpubase_cpp_stop", (DL_FUNC) &_gpubase_cpp_stop, 0},
     {"_gpubase_cpp_default_threads", (DL_FUNC) &_gpubase_cpp_default_threads, 0},
@@ -956,16 +1063,24 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_sparse_replace_missing", (DL_FUNC) &_gpubase_cpp_sparse_replace_missing, 2},
     {"_gpubase_cpp_sparse_multiply", (DL_FUNC) &_gpubase_cpp_sparse_multiply, 6},
     {"_gpubase_cpp_sparse_solve", (DL_FUNC) &_gpubase_cpp_sparse_solve, 5},
-    {"_gpubase_cpp_model_data", (DL_FUNC) &_gpubase_cpp_model_data, 4},
-    {"_gpubase_cpp_model_sparse_data", (DL_FUNC) &_gpubase_cpp_model_sparse_data, 4},
+    {"_gpubase_cpp_model_data", (DL_FUNC) &_gpubase_cpp_model_data, 5},
+    {"_gpubase_cpp_model_sparse_data", (DL_FUNC) &_gpubase_cpp_model_sparse_data, 5},
     {"_gpubase_cpp_model_rows", (DL_FUNC) &_gpubase_cpp_model_rows, 2},
     {"_gpubase_cpp_model_answer", (DL_FUNC) &_gpubase_cpp_model_answer, 2},
     {"_gpubase_cpp_model_release_rows", (DL_FUNC) &_gpubase_cpp_model_release_rows, 1},
     {"_gpubase_cpp_model_release", (DL_FUNC) &_gpubase_cpp_model_release, 1},
     {"_gpubase_cpp_model_deviations", (DL_FUNC) &_gpubase_cpp_model_deviations, 1},
-    {"_gpubase_cpp_model_maximise", (DL_FUNC) &_gpubase_cpp_model_maximise, 6},
+    {"_gpubase_cpp_model_set_theta", (DL_FUNC) &_gpubase_cpp_model_set_theta, 2},
+    {"_gpubase_cpp_model_maximise", (DL_FUNC) &_gpubase_cpp_model_maximise, 8},
+    {"_gpubase_cpp_new_claim", (DL_FUNC) &_gpubase_cpp_new_claim, 0},
+    {"_gpubase_cpp_design_rows", (DL_FUNC) &_gpubase_cpp_design_rows, 5},
+    {"_gpubase_cpp_design_values", (DL_FUNC) &_gpubase_cpp_design_values, 1},
+    {"_gpubase_cpp_row_quantity", (DL_FUNC) &_gpubase_cpp_row_quantity, 4},
+    {"_gpubase_cpp_probe_family", (DL_FUNC) &_gpubase_cpp_probe_family, 3},
     {"_gpubase_cpp_fingerprint", (DL_FUNC) &_gpubase_cpp_fingerprint, 2},
     {"_gpubase_cpp_duplicate", (DL_FUNC) &_gpubase_cpp_duplicate, 1},
+    {"_gpubase_cpp_lazy_vector", (DL_FUNC) &_gpubase_cpp_lazy_vector, 2},
+    {"_gpubase_cpp_force", (DL_FUNC) &_gpubase_cpp_force, 1},
     {"_gpubase_cpp_devices", (DL_FUNC) &_gpubase_cpp_devices, 0},
     {"_gpubase_cpp_findings", (DL_FUNC) &_gpubase_cpp_findings, 0},
     {"_gpubase_cpp_has_device", (DL_FUNC) &_gpubase_cpp_has_device, 1},
@@ -987,9 +1102,11 @@ static const R_CallMethodDef CallEntries[] = {
 
 void register_array_classes(DllInfo* library);
 void register_saved_form(DllInfo* library);
+void register_lazy_class(DllInfo* library);
 RcppExport void R_init_gpubase(DllInfo *dll) {
     R_registerRoutines(dll, NULL, CallEntries, NULL, NULL);
     R_useDynamicSymbols(dll, FALSE);
     register_array_classes(dll);
     register_saved_form(dll);
+    register_lazy_class(dll);
 }

@@ -44,7 +44,7 @@ std::string cpp_array_device(SEXP x) {
 }
 
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_array_values(SEXP x, double first, double count) {
+SEXP cpp_array_values(SEXP x, double first, double count, bool is_announced) {
   return r::guarded([&] {
     const DType type = r::host_type(r::type_of(x));
     const Size length = TYPEOF(x) == S4SXP ? r::array_of(x).length : XLENGTH(x);
@@ -53,7 +53,7 @@ SEXP cpp_array_values(SEXP x, double first, double count) {
     }
     const Rcpp::Shield<SEXP> values(r::allocate_vector(r::sexp_type(type), r::to_size(count)));
     const Size bytes = XLENGTH(values) * size_of(type);
-    if (r::is_only_on_device(x)) r::announce_copy(bytes);
+    if (is_announced && r::is_only_on_device(x)) r::announce_copy(bytes);
     prepare_pages(r::data_of(values), bytes);
     r::read_values(x, r::to_size(first), XLENGTH(values), r::data_of(values));
     return static_cast<SEXP>(values);

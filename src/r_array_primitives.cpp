@@ -1,5 +1,6 @@
 #include <array>
 
+#include "array/groups.h"
 #include "array/primitives.h"
 #include "r_array.h"
 
@@ -77,5 +78,13 @@ SEXP cpp_distances(SEXP x, int rows, int metric) {
         static_cast<Metric>(metric - 1), matrix.type,
         MatrixView::dense(*matrix.buffer, rows, matrix.length / rows), *result.buffer);
     return is_done ? r::make_object(result) : R_NilValue;
+  });
+}
+
+// `x` has a row for each of `groups`, of which there is at least one.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_sum_by_group(SEXP x, const Rcpp::IntegerVector& groups, int count) {
+  return derive(x, [&](Device& device, const Expr& values) {
+    return sum_by_group(device, values, groups.begin(), groups.size(), count);
   });
 }

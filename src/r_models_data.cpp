@@ -5,6 +5,7 @@
 #include "models/sparse_design.h"
 #include "r_array.h"
 #include "r_linalg_sparse.h"
+#include "r_models_design.h"
 #include "r_models_query.h"
 
 using namespace gpubase;
@@ -74,15 +75,19 @@ SEXP or_unusable(const Work& work) {
   });
 }
 
-// Each of `parts` is a list of x, y, weights, offset and the numbers of rows and columns.
+// Each of `parts` is a list of x or a design, y, weights, offset and the numbers of rows and
+// columns.
 std::unique_ptr<Rows> place(SEXP parts, SEXP device_id, bool must_stay) {
   std::vector<ModelInput> inputs;
   std::vector<SEXP> all;
   for (SEXP part : r::elements_of(parts)) {
     const std::vector<SEXP> given = r::elements_of(part);
-    inputs.push_back({r::expression_of(given[0]), r::to_size(Rf_asReal(given[4])),
-                      r::to_size(Rf_asReal(given[5])), r::expression_of(given[1]),
-                      r::expression_of(given[2]), r::expression_of(given[3])});
+    const bool is_design = TYPEOF(given[0]) == VECSXP;
+    inputs.push_back({is_design ? nullptr : r::expression_of(given[0]),
+                      r::to_size(Rf_asReal(given[4])), r::to_size(Rf_asReal(given[5])),
+                      r::expression_of(given[1]), r::expression_of(given[2]),
+                      r::expression_of(given[3]),
+                      is_design ? std::make_shared<Design>(r::design_of(given[0])) : nullptr});
     all.insert(all.end(), given.begin(), given.end());
   }
   return place_rows(r::choose_team(device_id, all), inputs, must_stay);
@@ -94,18 +99,20 @@ std::unique_ptr<Rows> place(SEXP parts, SEXP device_id, bool must_stay) {
 // handle, or with the place of an unusable value. The handle protects the source, which is read in
 // place.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_model_data(SEXP source, bool intercept, SEXP device_id, bool must_stay) {
+SEXP cpp_model_data(SEXP source, bool intercept, const Rcpp::List& family, SEXP device_id,
+                    bool must_stay) {
   return or_unusable([&] {
     std::unique_ptr<Rows> rows = TYPEOF(source) == CLOSXP ? std::make_unique<RemoteRows>(source)
                                                           : place(source, device_id, must_stay);
-    return describe(
-        Rcpp::XPtr<ModelData>(new ModelData(std::move(rows), intercept), true, R_NilValue, source));
+    return describe(Rcpp::XPtr<ModelData>(
+        new ModelData(std::move(rows), intercept, r::family_of(family)), true, R_NilValue, source));
   });
 }
 
 // The same for a gpu_sparse, and a list of y, weights and offset.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_model_sparse_data(SEXP x, SEXP vectors, bool intercept, SEXP device_id) {
+SEXP cpp_model_sparse_data(SEXP x, SEXP vectors, bool intercept, const Rcpp::List& family,
+                           SEXP device_id) {
   return or_unusable([&] {
     const Sparse& design = r::sparse_in(x);
     const std::vector<SEXP> given = r::elements_of(vectors);
@@ -113,7 +120,8 @@ SEXP cpp_model_sparse_data(SEXP x, SEXP vectors, bool intercept, SEXP device_id)
     auto rows = std::make_unique<SparseDesign>(design, r::expression_of(given.at(0)),
                                                r::expression_of(given.at(1)),
                                                r::expression_of(given.at(2)));
-    return describe(Rcpp::XPtr<ModelData>(new ModelData(std::move(rows), intercept)));
+    return describe(
+        Rcpp::XPtr<ModelData>(new ModelData(std::move(rows), intercept, r::family_of(family))));
   });
 }
 
@@ -144,17 +152,24 @@ std::vector<double> cpp_model_deviations(SEXP handle) {
 }
 
 // [[Rcpp::export(rng = false)]]
+void cpp_model_set_theta(SEXP handle, double theta) {
+  Rcpp::XPtr<ModelData>(handle).checked_get()->set_theta(theta);
+}
+
+// [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_model_maximise(SEXP handle, const std::vector<double>& fixed,
                               const std::vector<double>& start, double epsilon, int maxit,
-                              SEXP prior) {
+                              SEXP prior, bool is_near, const std::vector<double>& refuge) {
   return r::guarded([&] {
-    NewtonSettings settings{fixed, start, epsilon, maxit, std::nullopt};
+    NewtonSettings settings{fixed, start, epsilon, maxit, std::nullopt, is_near, refuge};
     if (prior != R_NilValue) settings.prior = r::prior_of(prior);
     const Maximum maximum = maximise(r::model_data(handle), settings);
     return Rcpp::List::create(
         Named("coefficients") = maximum.coefficients,
         Named("estimated") = from_one(maximum.estimated), Named("root") = maximum.root,
         Named("deviances") = maximum.deviances, Named("iterations") = maximum.iterations,
-        Named("converged") = maximum.converged, Named("diverging") = from_one(maximum.diverging));
+        Named("pearson") = maximum.pearson, Named("first_gain") = maximum.first_gain,
+        Named("is_at_boundary") = maximum.is_at_boundary, Named("converged") = maximum.converged,
+        Named("diverging") = from_one(maximum.diverging));
   });
 }

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <string_view>
 
 #include "r_array.h"
 #include "runtime/threads.h"
@@ -30,13 +29,6 @@ struct Fingerprint {
   }
 };
 
-// Unlike std::hash, it is the same everywhere.
-double digest(std::string_view text) {
-  std::uint32_t hash = 0;
-  for (const char byte : text) hash = hash * 31 + static_cast<unsigned char>(byte);
-  return hash;
-}
-
 template <class Value>
 Fingerprint of_numbers(const Value* values, Size length, Size step) {
   const Size count = ceil_div(length, step);
@@ -58,15 +50,11 @@ Fingerprint of_numbers(const Value* values, Size length, Size step) {
 std::vector<double> cpp_fingerprint(SEXP x, double step) {
   return r::guarded([&] {
     Fingerprint print;
-    if (TYPEOF(x) == STRSXP) {
-      for (Size i = 0; i < XLENGTH(x); ++i) print.add(i, digest(CHAR(STRING_ELT(x, i))));
-    } else {
-      const Expr values = r::expression_of(x);
-      with_element(values->type, [&](auto zero) {
-        print = of_numbers(static_cast<const decltype(zero)*>(values->source.host), values->length,
-                           r::to_size(step));
-      });
-    }
+    const Expr values = r::expression_of(x);
+    with_element(values->type, [&](auto zero) {
+      print = of_numbers(static_cast<const decltype(zero)*>(values->source.host), values->length,
+                         r::to_size(step));
+    });
     return std::vector<double>{print.weighted, print.size};
   });
 }

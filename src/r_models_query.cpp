@@ -27,7 +27,17 @@ void visit_summary(Self& summary, const Visit& visit) {
 }
 
 template <class Self, class Visit>
+void visit_family(Self& family, const Visit& visit) {
+  visit("distribution", family.distribution);
+  visit("link", family.link);
+  visit("power", family.power);
+  visit("theta", family.theta);
+  visit("typical", family.typical);
+}
+
+template <class Self, class Visit>
 void visit_query(Self& query, const Visit& visit) {
+  visit_family(query.family, visit);
   visit("intercept", query.intercept);
   visit("skips_first_column", query.skips_first_column);
   visit("scale", query.point.scale);
@@ -47,6 +57,7 @@ void visit_sums(Self& answer, const Visit& visit) {
   visit("weighted_rows", answer.totals.weighted_rows);
   visit("fractional_successes", answer.totals.fractional_successes);
   visit("log_likelihood", answer.newton.log_likelihood);
+  visit("pearson", answer.newton.pearson);
   visit("gradient", answer.newton.gradient);
   visit("information", answer.newton.information);
 }
@@ -92,6 +103,12 @@ Rcpp::List to_r(const Query& query) {
   Rcpp::List list = Rcpp::List::create(Rcpp::_["kind"] = kKinds[static_cast<int>(query.kind)]);
   visit_query(query, writer(list));
   return list;
+}
+
+Family family_of(const Rcpp::List& list) {
+  Family family{};
+  visit_family(family, reader(list));
+  return family;
 }
 
 Query query_of(const Rcpp::List& list) {

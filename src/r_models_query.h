@@ -11,6 +11,7 @@ Rcpp::List to_r(const Query& query);
 Rcpp::List to_r(const Answer& answer);
 
 Summaries summaries_of(const Rcpp::List& list);
+Family family_of(const Rcpp::List& list);
 Query query_of(const Rcpp::List& list);
 Answer answer_of(const Rcpp::List& list);
 

@@ -55,7 +55,7 @@ Rcpp::NumericVector cpp_memory(const std::string& id, bool empty) {
   return r::guarded([&] {
     MemoryPool& pool = open_device(id).pool();
     if (empty) pool.empty();
-    const MemoryUse& use = pool.use();
+    const MemoryUse use = pool.use();
     return Rcpp::NumericVector::create(Rcpp::_["in_use"] = use.in_use,
                                        Rcpp::_["cached"] = use.cached, Rcpp::_["peak"] = use.peak,
                                        Rcpp::_["limit"] = pool.capacity());

@@ -3,8 +3,8 @@
 #include <functional>
 #include <memory>
 
+#include "array/array.h"
 #include "models/likelihood.h"
-#include "runtime/device.h"
 
 namespace gpubase {
 
@@ -17,6 +17,18 @@ class ModelBackend {
   virtual NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point,
                                  const std::function<void()>& meanwhile) = 0;
   virtual std::unique_ptr<GradientPass> gradient_pass(const LikelihoodData& data, int chains) = 0;
+  // One of family_codes.cl's quantities for each predictor. `y` is recycled. Neither is empty.
+  virtual void find_quantity(const Family& family, int quantity, const Array& predictors,
+                             const Array& y, Buffer& result) = 0;
 };
+
+inline Array find_quantity(const Family& family, int quantity, const Array& predictors,
+                           const Array& y) {
+  Device& device = *predictors.device;
+  Array result = allocate_array(device, DType::kDouble, predictors.length);
+  if (result.length > 0)
+    device.models().find_quantity(family, quantity, predictors, y, *result.buffer);
+  return result;
+}
 
 }  // namespace gpubase

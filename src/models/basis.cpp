@@ -16,7 +16,7 @@ constexpr int kLargestExponent = 1000;
 Expansion expansion_of(const NewtonSums& sums, Size width, const std::vector<Size>& chosen) {
   const auto size = static_cast<Size>(chosen.size());
   const Eigen::Map<const Matrix> information(sums.information.data(), width, width);
-  Expansion result{sums.log_likelihood, Vector(size), Matrix(size, size)};
+  Expansion result{sums.log_likelihood, Vector(size), Matrix(size, size), sums.pearson};
   prepare_pages(result.information.data(), size * size * Size{sizeof(double)});
   for (Size j = 0; j < size; ++j) {
     result.gradient[j] = sums.gradient[chosen[j]];

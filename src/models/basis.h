@@ -10,6 +10,7 @@ struct Expansion {
   double value = 0;
   Vector gradient;
   Matrix information;
+  double pearson = 0;
 };
 
 // The coordinates in which a fit works. They start as the free columns, centred and scaled, which

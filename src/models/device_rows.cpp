@@ -54,13 +54,14 @@ class SummedGradientPass final : public GradientPass {
 }  // namespace
 
 Size DeviceRows::Part::row_bytes() const {
-  Size bytes = 0;
+  // Its variables pass through the device too, a column at a time.
+  Size bytes = design ? (design->columns() + 1) * size_of(DType::kDouble) : 0;
   for (const auto& input : inputs) bytes += input ? input->bytes(input->layout().columns) : 0;
   return bytes;
 }
 
 Size DeviceRows::Part::widest_row_bytes() const {
-  Size bytes = 0;
+  Size bytes = design ? design->columns() * size_of(DType::kDouble) : 0;
   for (const auto& input : inputs)
     bytes = std::max(bytes, input ? input->bytes(input->layout().columns) : 0);
   return bytes;
@@ -83,7 +84,8 @@ DeviceRows::DeviceRows(Device& device, const std::vector<ModelInput>& parts, con
                               part.first_row};
       part.inputs[i].emplace(device, values[i], layout, DType::kDouble);
     }
-    part.is_divisible = input.x->is_host_vector();
+    part.design = input.design;
+    part.is_divisible = input.design || input.x->is_host_vector();
     wanted += part.rows * part.row_bytes();
     fixed_scratch_ = 3 * input.columns * input.columns * size_of(DType::kDouble);
   }
@@ -156,6 +158,11 @@ void DeviceRows::load(Chunk& chunk) {
     const MatrixView rows = input->layout().middle_rows(chunk.first, chunk.count);
     placed[i] = chunk.stays ? input->keep(rows) : input->pass(rows, inlets_[i].get());
   }
+  if (const auto& design = chunk.part->design) {
+    const Array x = design->expand(device_, chunk.part->first_row + chunk.first, chunk.count);
+    placed[0] = {x.buffer, MatrixView::dense(*x.buffer, chunk.count, design->columns()),
+                 [x] { return std::vector<Expr>{x.expression()}; }};
+  }
   chunk.block = {&device_, placed[0], placed[1], placed[2], placed[3]};
 }
 
@@ -172,6 +179,7 @@ Answer DeviceRows::answer(const Query& query) {
     if (chunk + 1 != chunks_.end() && !chunk[1].stays) load_next = [&] { load(chunk[1]); };
     try {
       if (const auto& block = chunk->block) all.merge(block->answer(query, load_next));
+      if (!chunk->stays) chunk->block.reset();
     } catch (UnusableValue& bad) {
       bad.row += chunk->part->first_row + chunk->first;
       bad.part = chunk->part->number;

@@ -26,6 +26,8 @@ class DeviceRows final : public Rows {
     Size first_row;
     Size rows;
     std::array<std::optional<Operand>, kInputs> inputs;
+    // In the place of `x`.
+    std::shared_ptr<const Design> design{};
     // An `x` that is a device array is not cut.
     bool is_divisible = true;
 

@@ -5,6 +5,7 @@
 #include "array/matrix_view.h"
 #include "exec/merge.h"
 #include "inference/log_density.h"
+#include "models/family.h"
 
 namespace gpubase {
 
@@ -17,6 +18,7 @@ struct LikelihoodData {
   MatrixView y;
   MatrixView weights;
   MatrixView offset;
+  Family family = kLogistic;
 
   [[nodiscard]] bool has_weights() const { return weights.buffer != nullptr; }
   [[nodiscard]] bool has_offset() const { return offset.buffer != nullptr; }
@@ -26,8 +28,9 @@ struct LikelihoodData {
     return (x.columns + vectors) * x.rows * size_of(DType::kDouble);
   }
   [[nodiscard]] LikelihoodData middle_rows(Size first, Size count) const {
-    return {x.middle_rows(first, count), intercept, y.middle_rows(first, count),
-            weights.middle_rows(first, count), offset.middle_rows(first, count)};
+    return {x.middle_rows(first, count),      intercept,
+            y.middle_rows(first, count),      weights.middle_rows(first, count),
+            offset.middle_rows(first, count), family};
   }
 };
 
@@ -41,9 +44,11 @@ struct NewtonPoint {
 };
 
 struct NewtonSums {
+  // Less that of the saturated model, but for the binomial.
   double log_likelihood = 0;
+  double pearson = 0;
   std::vector<double> gradient;
-  // Minus the Hessian, whole and by columns.
+  // The expected information, whole and by columns.
   std::vector<double> information;
 
   explicit NewtonSums(Size coefficients)
@@ -51,6 +56,7 @@ struct NewtonSums {
 
   void merge(NewtonSums other) {
     log_likelihood += other.log_likelihood;
+    pearson += other.pearson;
     merge_each(gradient, std::move(other.gradient));
     merge_each(information, std::move(other.information));
   }
@@ -59,8 +65,10 @@ struct NewtonSums {
   // row the gradient. This adds one element of its lower triangle.
   void add_product(Size row, Size column, double value) {
     const auto size = static_cast<Size>(gradient.size());
-    if (column >= size || row > size) return;
-    if (row == size) {
+    if (row > size) return;
+    if (column == size) {
+      pearson += value;
+    } else if (row == size) {
       gradient[column] += value;
     } else {
       information[row * size + column] = information[column * size + row] += value;

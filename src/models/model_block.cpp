@@ -42,14 +42,15 @@ void require_within(const Summary& summary, double low, double high, const char*
   throw UnusableValue(argument, bad - values.begin(), column, *bad);
 }
 
-ResponseTotals total_response(const ModelBlock& block, const Summary& y_range) {
+ResponseTotals total_response(const ModelBlock& block, const Summary& y_range, bool is_binomial) {
   ArrayBackend& arrays = block.device->arrays();
   const Expr y = values_of(block.y);
   const Expr failure = scalar(1) - y;
   ResponseTotals totals;
   totals.rows = static_cast<double>(y->length);
   if (!block.weights.buffer &&
-      arrays.reduce({{y * failure, Statistic::kTotal}}).front().total.value() == 0) {
+      (!is_binomial ||
+       arrays.reduce({{y * failure, Statistic::kTotal}}).front().total.value() == 0)) {
     totals.weight = totals.weighted_rows = totals.rows;
     totals.successes = y_range.total.value();
     return totals;
@@ -68,10 +69,11 @@ ResponseTotals total_response(const ModelBlock& block, const Summary& y_range) {
   for (const auto& sum : sums) reductions.push_back({sum.second, Statistic::kTotal});
   const Summaries found = arrays.reduce(reductions);
   for (std::size_t i = 0; i < sums.size(); ++i) *sums[i].first = found[i].total.value();
+  if (!is_binomial) totals.saturated = totals.fractional_successes = 0;
   return totals;
 }
 
-Answer survey(const ModelBlock& block) {
+Answer survey(const ModelBlock& block, const Family& family) {
   Device& device = *block.device;
   std::vector<Reduction> reductions;
   for (const Placed* placed : {&block.y, &block.weights, &block.offset, &block.x}) {
@@ -79,7 +81,8 @@ Answer survey(const ModelBlock& block) {
   }
   const std::vector<Summary> ranges = device.arrays().reduce(reductions);
   auto next = ranges.begin();
-  require_within(*next++, 0, 1, "y", device, block.y.view, 0);
+  const ResponseRange valid = response_range(family);
+  require_within(*next++, valid.least, valid.greatest, "y", device, block.y.view, 0);
   if (block.weights.buffer)
     require_within(*next++, 0, kLargest, "weights", device, block.weights.view, 0);
   if (block.offset.buffer)
@@ -89,7 +92,7 @@ Answer survey(const ModelBlock& block) {
   }
   Answer answer;
   answer.columns.assign(next, ranges.end());
-  answer.totals = total_response(block, ranges.front());
+  answer.totals = total_response(block, ranges.front(), family.distribution == families::BINOMIAL);
   return answer;
 }
 
@@ -160,8 +163,12 @@ NewtonSums newton(const ModelBlock& block, const Query& query,
 
 LikelihoodData likelihood_of(const ModelBlock& block, const Query& query) {
   const Size skipped = query.skips_first_column ? 1 : 0;
-  return {block.x.view.middle_columns(skipped, block.x.view.columns - skipped), query.intercept,
-          block.y.view, block.weights.view, block.offset.view};
+  return {block.x.view.middle_columns(skipped, block.x.view.columns - skipped),
+          query.intercept,
+          block.y.view,
+          block.weights.view,
+          block.offset.view,
+          query.family};
 }
 
 Answer predictors(const ModelBlock& block, const Query& query) {
@@ -178,9 +185,9 @@ Answer predictors(const ModelBlock& block, const Query& query) {
   }
   if (block.weights.buffer) move = move * exceeds(values_of(block.weights), scalar(0));
   const Expr y = values_of(block.y);
-  const Summaries ranges =
-      device.arrays().reduce({{move * exceeds(y, scalar(0)), Statistic::kRange},
-                              {move * exceeds(scalar(1), y), Statistic::kRange}});
+  const Summaries ranges = device.arrays().reduce(
+      {{move * exceeds(y, scalar(0)), Statistic::kRange},
+       {move * exceeds(scalar(response_range(query.family).greatest), y), Statistic::kRange}});
   Answer answer;
   answer.among_successes = ranges[0];
   answer.among_failures = ranges[1];
@@ -209,7 +216,7 @@ Answer ModelBlock::answer(const Query& query, const std::function<void()>& meanw
     return answer;
   }
   Progress::advance(Progress::Unit::kRows, static_cast<double>(y.view.rows));
-  if (query.kind == Query::Kind::kSurvey) return survey(*this);
+  if (query.kind == Query::Kind::kSurvey) return survey(*this, query.family);
   if (query.kind == Query::Kind::kPredictors) return predictors(*this, query);
   answer.columns = query.kind == Query::Kind::kMoments ? moments(*this) : weighted_ranges(*this);
   return answer;

@@ -24,13 +24,16 @@ std::vector<ColumnRange> ranges_of(const Answer& answer, double rows) {
 
 }  // namespace
 
-ModelData::ModelData(std::unique_ptr<Rows> rows, bool intercept) : rows_(std::move(rows)) {
-  const Answer survey = ask(Query(Query::Kind::kSurvey));
+ModelData::ModelData(std::unique_ptr<Rows> rows, bool intercept, const Family& family)
+    : rows_(std::move(rows)), family_(family) {
+  const Answer survey = ask(query_of(Query::Kind::kSurvey));
   totals_ = survey.totals;
   if (totals_.rows == 0) {
     throw Error(ErrorKind::kInput,
                 "There are no rows to fit: check `data`, `subset` and missing values.");
   }
+  const double mean = std::abs(totals_.successes / totals_.weight);
+  family_.typical = mean > 0 ? mean : 1;
   ranges_ = ranges_of(survey, totals_.rows);
   const auto ones = std::find_if(ranges_.begin(), ranges_.end(), [](const ColumnRange& range) {
     return range.least == 1 && range.greatest == 1;
@@ -45,6 +48,7 @@ ModelData::ModelData(std::unique_ptr<Rows> rows, bool intercept) : rows_(std::mo
 
 Query ModelData::query_of(Query::Kind kind) const {
   Query query(kind);
+  query.family = family_;
   query.intercept = leads_with_ones();
   query.skips_first_column = leads_with_ones() && !added_intercept_;
   return query;
@@ -76,6 +80,7 @@ std::vector<double> ModelData::standard_deviations() const {
 }
 
 bool ModelData::is_separated_by(const std::vector<double>& direction) const {
+  if (!can_separate(family_)) return false;
   Query query = query_of(Query::Kind::kPredictors);
   query.point.coefficients = direction;
   const Answer moves = ask(query);

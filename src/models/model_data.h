@@ -14,11 +14,14 @@ struct ColumnRange {
   double mean = 1;
 };
 
-// The checked data of a logistic regression.
+// The checked data of a regression.
 class ModelData {
  public:
   // `intercept` asks for a column of ones in front, unless the rows have one somewhere.
-  ModelData(std::unique_ptr<Rows> rows, bool intercept);
+  ModelData(std::unique_ptr<Rows> rows, bool intercept, const Family& family = kLogistic);
+
+  [[nodiscard]] const Family& family() const { return family_; }
+  void set_theta(double theta) { family_.theta = theta; }
 
   [[nodiscard]] Size coefficients() const { return static_cast<Size>(ranges_.size()); }
   // Whether the first coefficient is an intercept, whose column passes do not read.
@@ -47,6 +50,7 @@ class ModelData {
   [[nodiscard]] Answer ask(const Query& query) const;
 
   std::unique_ptr<Rows> rows_;
+  Family family_;
   mutable int passes_ = 0;
   bool added_intercept_ = false;
   Size ones_ = -1;

@@ -20,12 +20,14 @@ constexpr double kRounding = 1e-12;
 constexpr int kMostHalvings = 60;
 // A step that fails is first cut to about the size of the predictors so far, plus this.
 constexpr double kSafeMove = 10;
-// Under separation every step moves some linear predictor by about 1.
-constexpr double kDivergingMove = 0.1;
+// Under separation every step moves some linear predictor by about 1, or by 0.05 under cloglog.
+constexpr double kDivergingMove = 0.01;
 // A term diverges if it makes at least this share of the largest term's move.
 constexpr double kDivergingShare = 1e-3;
 // A predicted gain below this, for each unit of weight, is all rounding.
 constexpr double kLeastGain = 1e-24;
+// A gain below this share of the deviance may be lost in the rounding of the rows' own terms.
+constexpr double kUnseenGain = 1e-10;
 
 class Newton {
  public:
@@ -45,6 +47,11 @@ class Newton {
  private:
   // The first pass has weights that no offset or start can make extreme, so it decides aliasing.
   void begin() {
+    if (settings_.is_near) {
+      point_ = basis_.point_of(to_eigen(settings_.start));
+      here_ = expand(point_, false);
+      if (std::isfinite(here_.value)) return;
+    }
     point_ = Vector::Zero(basis_.size());
     here_ = basis_.expand(point_, true);
     basis_.measure(here_.information);
@@ -57,6 +64,26 @@ class Newton {
       point_ = basis_.point_of(to_eigen(settings_.start));
     }
     here_ = expand(point_, false);
+    const bool may_retreat =
+        !settings_.refuge.empty() && (settings_.start.empty() || settings_.is_near);
+    for (int halving = 0; may_retreat && !std::isfinite(here_.value) && halving < kMostHalvings;
+         ++halving) {
+      point_ = (point_ + basis_.point_of(to_eigen(settings_.refuge))) / 2;
+      here_ = expand(point_, false);
+    }
+  }
+
+  // Whether the step leaves the information as it is, and an error that no result shows.
+  [[nodiscard]] bool is_negligible(double move, double gain, double deviance) const {
+    const Family& family = data_.family();
+    if (result_.converged && gain <= kLeastGain * data_.totals().weight && can_separate(family))
+      return true;
+    if (has_unitless_predictor(family)) {
+      return move <= std::sqrt(settings_.epsilon) / (is_canonical(family) ? 100 : 1000);
+    }
+    // In standard errors, or else beside the predictor's own rounding.
+    return gain <= settings_.epsilon * 1e-6 * std::abs(deviance) / data_.totals().weighted_rows ||
+           move <= 1e-13 * basis_.moves(point_).sum();
   }
 
   // Returns whether to go on.
@@ -67,7 +94,9 @@ class Newton {
     const double gain = whitened.squaredNorm();
     const double move = basis_.moves(step).sum();
     const double deviance = 2 * (data_.totals().saturated - here_.value);
+    if (result_.deviances.empty()) result_.first_gain = gain;
     result_.deviances.push_back(deviance);
+    result_.pearson = here_.pearson;
 
     // glm()'s test. It is met under separation too, and by a rare term's early steps in large data.
     result_.converged = gain < settings_.epsilon * (std::abs(deviance) + 0.1);
@@ -75,31 +104,47 @@ class Newton {
     if ((result_.converged || is_last) && move > kDivergingMove) {
       if (diverges_along(step) || diverges_along(point_)) return false;
     }
-    // A step this small leaves the information as it is and squares the error: no pass is needed.
-    if (move <= std::sqrt(settings_.epsilon) / 100 ||
-        (result_.converged && gain <= kLeastGain * data_.totals().weight)) {
+    if (is_negligible(move, gain, deviance)) {
       point_ += step;
       result_.deviances.push_back(deviance - gain);
+      result_.pearson = std::max(0.0, here_.pearson - gain);
       result_.converged = true;
+      result_.is_at_boundary = false;
       if (!is_last) ++result_.iterations;
       return false;
     }
     if (is_last) return false;
     ++result_.iterations;
-    return climb(step, move);
+    const double before = here_.value;
+    const bool has_climbed = climb(step, move, gain <= kUnseenGain * std::abs(deviance));
+    // The gradient is not 0 at a maximum on the boundary, so there the steps have to dwindle.
+    const bool has_dwindled =
+        result_.is_at_boundary &&
+        2 * (here_.value - before) < settings_.epsilon * (std::abs(deviance) + 0.1);
+    if (!has_dwindled) return has_climbed;
+    result_.deviances.push_back(2 * (data_.totals().saturated - here_.value));
+    result_.converged = true;
+    return false;
   }
 
-  bool climb(const Vector& step, double move) {
+  bool climb(const Vector& step, double move, bool is_unseen) {
+    const bool is_unitless = has_unitless_predictor(data_.family());
+    result_.is_at_boundary = false;
     double length = 1;
     for (int halving = 0; halving < kMostHalvings; ++halving) {
       const Vector trial = point_ + length * step;
       Expansion there = expand(trial, false);
-      if (there.value >= here_.value - kRounding * std::abs(here_.value)) {
+      const double slack = (is_unseen ? 100 * kUnseenGain : kRounding) * std::abs(here_.value);
+      if (there.value >= here_.value - slack) {
         point_ = trial;
         here_ = std::move(there);
         return true;
       }
-      length = std::min(length / 2, (basis_.moves(point_).sum() + kSafeMove) / move);
+      const bool has_range = !is_unitless || (data_.family().link == families::LOG &&
+                                              data_.family().distribution == families::BINOMIAL);
+      if (has_range && !std::isfinite(there.value)) result_.is_at_boundary = true;
+      length /= 2;
+      if (is_unitless) length = std::min(length, (basis_.moves(point_).sum() + kSafeMove) / move);
     }
     return false;
   }
@@ -134,8 +179,8 @@ class Newton {
     for (int rotations = 0;; ++rotations) {
       if (!std::isfinite(here_.value + here_.gradient.sum() + here_.information.sum())) {
         throw Error(ErrorKind::kInput,
-                    "The likelihood overflows. Check `start`, and rescale very large `weights` or "
-                    "a very large `offset`.");
+                    "The likelihood overflows, or no valid coefficients were found. Give or check "
+                    "`start`, and rescale very large `weights` or a very large `offset`.");
       }
       const Vector thresholds = is_first_pass ? Vector(kAliasedWithin * basis_.lengths())
                                               : Vector(Vector::Zero(basis_.size()));

@@ -16,6 +16,10 @@ struct NewtonSettings {
   double epsilon;
   int most_iterations;
   std::optional<Prior> prior;
+  // The start is near the maximum, and no free column is aliased. That saves the first pass.
+  bool is_near = false;
+  // Valid coefficients, towards which a first step that is not valid is halved. It may be empty.
+  std::vector<double> refuge{};
 };
 
 struct Maximum {
@@ -27,13 +31,19 @@ struct Maximum {
   std::vector<double> root;
   // With a prior, these include twice its penalty. One for each point reached, the maximum last.
   std::vector<double> deviances;
+  double pearson = 0;
+  // The fall in deviance that the first point promised, which at a start is Rao's score statistic.
+  double first_gain = 0;
   int iterations = 0;
   bool converged = false;
+  // Whether the last step was cut short by the valid range of the link or the mean.
+  bool is_at_boundary = false;
   // The coefficients that grow without bound, if the data are separated.
   std::vector<Size> diverging;
 };
 
-// The maximum of the likelihood, or of the posterior, by Newton's method with step halving.
+// The maximum of the likelihood, or of the posterior, by Newton's method with step halving. It
+// uses the expected information, so it is also Fisher scoring, or IRLS.
 Maximum maximise(const ModelData& data, const NewtonSettings& settings);
 
 }  // namespace gpubase

@@ -30,6 +30,7 @@ struct Query {
   explicit Query(Kind kind) : kind(kind) {}
 
   Kind kind;
+  Family family = kLogistic;
   // The coefficients start with an intercept, which may be the first column of the data.
   bool intercept = false;
   bool skips_first_column = false;
@@ -42,8 +43,9 @@ struct Query {
 struct ResponseTotals {
   double rows = 0;
   double weight = 0;
+  // The weighted sum of the response.
   double successes = 0;
-  // The log-likelihood of a model that fits every row exactly.
+  // For the binomial, the log-likelihood of a model that fits every row exactly.
   double saturated = 0;
   double weighted_rows = 0;
   double fractional_successes = 0;
@@ -63,7 +65,8 @@ struct Answer {
   Summaries columns;
   ResponseTotals totals;
   NewtonSums newton{0};
-  // The range of the point's linear predictor.
+  // The range of the point's linear predictor, where the response is above the least that it can
+  // be, and where it is below the greatest.
   Summary among_successes;
   Summary among_failures;
 

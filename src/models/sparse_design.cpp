@@ -10,8 +10,6 @@ namespace gpubase {
 namespace {
 
 constexpr DType kDouble = DType::kDouble;
-// As in inst/kernels/models/rows.cl.
-constexpr double kLargestPredictor = 230;
 // Entries that come to the host at a time to be summarised.
 constexpr Size kSurveyedEntries = 2 * kMiB;
 // Chains that share a read of the design. Each takes two vectors of its rows.
@@ -62,8 +60,11 @@ Summary summarise(const double* values, Size count, Size rows, Statistic statist
 
 class SparseDesign::Gradients final : public GradientPass {
  public:
-  Gradients(const SparseDesign& design, bool adds_intercept)
-      : design_(design), added_(adds_intercept ? 1 : 0), size_(design.x_.columns() + added_) {}
+  Gradients(const SparseDesign& design, const Query& query)
+      : design_(design),
+        query_(query),
+        added_(query.intercept && !query.skips_first_column ? 1 : 0),
+        size_(design.x_.columns() + added_) {}
 
   void run(int count, const double* points, double* results) override {
     for (Size first = 0; first < count; first += kChainsTogether) {
@@ -88,8 +89,8 @@ class SparseDesign::Gradients final : public GradientPass {
       predictors = predictors + gather(coefficients.expression(),
                                        chain * scalar(static_cast<double>(size_), DType::kIndex));
     }
-    const Terms terms = design_.terms_at(predictors, false);
-    const Array residuals = copy(device, terms.residual);
+    const Terms terms = design_.terms_at(query_, predictors, false);
+    const Array residuals = store(device, terms.residual);
     const std::vector<double> slopes = design_.transposed_times(residuals);
     const std::vector<Summary> sums =
         device.arrays().reduce({{terms.log_likelihood, Statistic::kTotal, count},
@@ -102,6 +103,7 @@ class SparseDesign::Gradients final : public GradientPass {
   }
 
   const SparseDesign& design_;
+  Query query_;
   Size added_;
   Size size_;
 };
@@ -120,7 +122,7 @@ SparseDesign::SparseDesign(const Sparse& x, const Expr& y, const Expr& weights, 
 }
 
 Answer SparseDesign::answer(const Query& query) {
-  if (query.kind == Query::Kind::kPredictors) return predictor_ranges(query.point.coefficients);
+  if (query.kind == Query::Kind::kPredictors) return predictor_ranges(query);
   Answer answer;
   if (query.kind == Query::Kind::kNewton) {
     answer.newton = newton_pass(query);
@@ -133,43 +135,41 @@ Answer SparseDesign::answer(const Query& query) {
   return answer;
 }
 
-Answer SparseDesign::predictor_ranges(const std::vector<double>& coefficients) const {
+Answer SparseDesign::predictor_ranges(Query query) const {
+  const std::vector<double> coefficients = query.point.coefficients;
   const bool adds_intercept = static_cast<Size>(coefficients.size()) > x_.columns();
   const Array predictors = times({coefficients.end() - x_.columns(), coefficients.end()});
-  Query query(Query::Kind::kPredictors);
   query.intercept = true;
+  query.skips_first_column = false;
   query.point.coefficients = {adds_intercept ? coefficients.front() : 0, 1};
   return block_with(as_column(predictors)).answer(query, nullptr);
 }
 
 std::unique_ptr<GradientPass> SparseDesign::gradient_pass(const Query& query, int /*chains*/) {
-  return std::make_unique<Gradients>(*this, query.intercept && !query.skips_first_column);
+  return std::make_unique<Gradients>(*this, query);
 }
 
-SparseDesign::Terms SparseDesign::terms_at(Expr predictors, bool from_response) const {
+SparseDesign::Terms SparseDesign::terms_at(const Query& query, const Expr& predictors,
+                                           bool for_newton) const {
+  using namespace families;
   const Size length = predictors->length;
   const auto each_chain = [&](const Array& rows) {
     return length == rows.length ? rows.expression()
                                  : gather(rows.expression(), counter(length, {1, rows.length}));
   };
-  const auto of = [](std::string_view name, const Expr& x) { return operation(name, {x}); };
-  const Expr one = scalar(1);
-  const Expr y = each_chain(y_);
-  const Expr eta = offset_.buffer ? predictors + each_chain(offset_) : std::move(predictors);
-  const Expr is_positive = operation("exceeds", {eta, scalar(0)});
-  const Expr size = operation("pmin", {of("abs", eta), scalar(kLargestPredictor)});
-  const Expr rarer = of("plogis", of("negate", size));
-  Terms terms{(y - is_positive) * eta + of("log_plogis", size),
-              y - is_positive + (is_positive + is_positive - one) * rarer, rarer * (one - rarer)};
-  if (from_response) {
-    const Expr guess = (y + scalar(0.5)) * scalar(0.5);
-    terms.curvature = guess * (one - guess);
-    terms.residual =
-        y - guess + terms.curvature * (of("log", guess) - of("log", one - guess) - eta);
-  }
-  if (!weights_.buffer) return terms;
-  const Expr weight = each_chain(weights_);
-  return {weight * terms.log_likelihood, weight * terms.residual, weight * terms.curvature};
+  const Array eta =
+      store(*x_.device, offset_.buffer ? predictors + each_chain(offset_) : predictors);
+  const auto weighted = [&](int quantity) {
+    Expr values = find_quantity(query.family, quantity, eta, y_).expression();
+    if (!weights_.buffer) return values;
+    const Expr weight = each_chain(weights_);
+    return operation("ifelse", {operation(">", {weight, scalar(0)}), weight * values, scalar(0)});
+  };
+  if (query.point.from_response)
+    return {scalar(0), weighted(FIRST_SCORE), weighted(FIRST_CURVATURE)};
+  const bool is_relative = for_newton && query.family.distribution != BINOMIAL;
+  return {is_relative ? weighted(HALF_DEVIANCE) * scalar(-1) : weighted(LOG_LIKELIHOOD),
+          weighted(SCORE), for_newton ? weighted(CURVATURE) : nullptr};
 }
 
 ModelBlock SparseDesign::block_with(const Placed& x) const {

@@ -25,12 +25,13 @@ class SparseDesign final : public Rows {
   struct Terms {
     Expr log_likelihood;
     Expr residual;
+    // Null unless it was asked for.
     Expr curvature;
   };
 
   NewtonSums newton_pass(const Query& query);
-  [[nodiscard]] Answer predictor_ranges(const std::vector<double>& coefficients) const;
-  [[nodiscard]] Terms terms_at(Expr predictors, bool from_response) const;
+  [[nodiscard]] Answer predictor_ranges(Query query) const;
+  [[nodiscard]] Terms terms_at(const Query& query, const Expr& predictors, bool for_newton) const;
   // The response with this for its design, which answers what does not depend on sparsity.
   [[nodiscard]] ModelBlock block_with(const Placed& x) const;
   [[nodiscard]] std::vector<Summary> summarise_columns(Statistic statistic) const;

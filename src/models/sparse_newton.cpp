@@ -90,20 +90,25 @@ class SparseDesign::NewtonPass {
   NewtonPass(SparseDesign& design, const Query& query)
       : design_(design),
         device_(*design.x_.device),
+        query_(query),
         point_(query.point),
         stored_(design.x_.columns()),
         width_(static_cast<Size>(point_.coefficients.size())),
         columns_(columns_of(query, stored_)) {}
 
   NewtonSums run() {
-    const Terms terms = design_.terms_at(predictors(), point_.from_response);
-    const Array curvatures = copy(device_, terms.curvature);
-    const Array residuals = copy(device_, terms.residual);
-    const Summary value =
-        device_.arrays().reduce({{terms.log_likelihood, Statistic::kTotal}}).front();
+    const Terms terms = design_.terms_at(query_, predictors(), true);
+    const Array curvatures = store(device_, terms.curvature);
+    const Array residuals = store(device_, terms.residual);
+    // Rows without weight give NaN, which a total skips.
+    const Expr pearson = operation("/", {terms.residual * terms.residual, terms.curvature});
+    const std::vector<Summary> totals = device_.arrays().reduce(
+        {{terms.log_likelihood, Statistic::kTotal}, {pearson, Statistic::kTotal}});
+    const Summary& value = totals.front();
     const std::vector<double> slopes = design_.transposed_times(residuals);
     add_plain(curvatures);
     sums_.log_likelihood = value.missing != 0 ? std::nan("") : value.total.value();
+    sums_.pearson = totals.back().total.value();
     for (const Plain& column : columns_.plain) {
       sums_.gradient[column.place] = column.scale * slopes[column.source];
     }
@@ -198,6 +203,7 @@ class SparseDesign::NewtonPass {
 
   SparseDesign& design_;
   Device& device_;
+  const Query& query_;
   const NewtonPoint& point_;
   Size stored_;
   Size width_;

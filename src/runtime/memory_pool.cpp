@@ -39,7 +39,7 @@ Size MemoryPool::capacity() const { return std::min(limits_.capacity, host().mem
 
 Size MemoryPool::room() const {
   const std::lock_guard<std::recursive_mutex> lock(mutex_);
-  return std::max<Size>(0, capacity() - use_.in_use) / (kClassesPerDoubling + 1) *
+  return std::max<Size>(0, capacity() - use_.in_use + idle_bytes()) / (kClassesPerDoubling + 1) *
          kClassesPerDoubling;
 }
 
@@ -60,11 +60,13 @@ SharedBuffer MemoryPool::allocate(Size bytes) {
   }
   const std::lock_guard<std::recursive_mutex> lock(mutex_);
   const Size size = block_size(bytes);
+  if (use_.in_use + size > capacity()) kept_ = nullptr;
   trim(capacity() - use_.in_use);
   void* handle = reuse(size);
   if (handle == nullptr && collect_if_due(size)) handle = reuse(size);
   if (handle == nullptr) handle = grow(size);
   if (handle == nullptr) {
+    kept_ = nullptr;
     host().collect(true);
     trim(0);
     handle = grow(size);
@@ -84,8 +86,26 @@ SharedBuffer MemoryPool::allocate(Size bytes) {
           }};
 }
 
+Size MemoryPool::idle_bytes() const { return kept_.use_count() == 1 ? kept_->bytes : 0; }
+
+MemoryUse MemoryPool::use() const {
+  const std::lock_guard<std::recursive_mutex> lock(mutex_);
+  return {use_.in_use - idle_bytes(), use_.cached + idle_bytes(), use_.peak};
+}
+
+void MemoryPool::keep(SharedBuffer buffer) {
+  const std::lock_guard<std::recursive_mutex> lock(mutex_);
+  kept_ = std::move(buffer);
+}
+
+void MemoryPool::forget(const SharedBuffer& buffer) {
+  const std::lock_guard<std::recursive_mutex> lock(mutex_);
+  if (kept_ == buffer) kept_ = nullptr;
+}
+
 void MemoryPool::empty() {
   const std::lock_guard<std::recursive_mutex> lock(mutex_);
+  kept_ = nullptr;
   trim(0);
   use_.peak = use_.in_use;
   large_block_ = 0;

@@ -49,7 +49,11 @@ class MemoryPool {
   bool collect_if_due(Size size);
   // Gives the cached blocks back to the device.
   void empty();
-  [[nodiscard]] const MemoryUse& use() const { return use_; }
+  [[nodiscard]] MemoryUse use() const;
+  // Holds one buffer whose contents can be made again, until another takes its place or memory is
+  // short. While nothing else refers to it, it counts as cached.
+  void keep(SharedBuffer buffer);
+  void forget(const SharedBuffer& buffer);
   // The device's memory, or the user's limit if that is lower.
   [[nodiscard]] Size capacity() const;
   [[nodiscard]] Size largest_block() const { return limits_.largest_block; }
@@ -60,6 +64,7 @@ class MemoryPool {
 
  private:
   [[nodiscard]] Size block_size(Size bytes) const;
+  [[nodiscard]] Size idle_bytes() const;
   void* reuse(Size size);
   void* grow(Size size);
   void recycle(const Buffer& block) noexcept;
@@ -80,6 +85,8 @@ class MemoryPool {
   // The size of the latest large block since then.
   Size large_block_ = 0;
   std::vector<Buffer> cache_;  // oldest first
+  // Last, since it goes to the cache when it is destroyed.
+  SharedBuffer kept_;
 };
 
 }  // namespace gpubase

@@ -45,7 +45,7 @@ test_that("a lie in each kind of kernel is found, and so is a compiler that fail
     "matrix products" = c("done < depth + DEPTH", "done < depth"),
     "Cholesky factors" = c("block[column][row] -=", "block[column][row] +="),
     "sparse products" = c("sum += add_products(", "sum -= add_products("),
-    "likelihoods" = c("rarer * likelier;", "rarer;"),
+    "likelihoods" = c("rarer * likelier);", "rarer);"),
     "stopped with an error" = c("HELPER bool is_na_int", "nonsense")
   )
   for (subject in names(lies)) {

@@ -35,6 +35,7 @@ typedef struct {
 __kernel void GROUP_SIZE(GROUP) gradient(DATA_PARAMETERS, POINTS_PARAMETER, int batches, int panels,
                                          int backwards, __global double* restrict partials) {
   __local double shared[CHAINS > LINES ? CHAINS : LINES][GROUP + LANES];
+  DECLARE_FAMILY
   const int me = get_local_id(0);
   const int lane = me / LANE_ITEMS;
   const int group = get_group_id(0);
@@ -72,15 +73,17 @@ __kernel void GROUP_SIZE(GROUP) gradient(DATA_PARAMETERS, POINTS_PARAMETER, int 
       }
       UNROLLED for (int c = 0; c < CHAINS; ++c) {
         Terms terms;
-        likelihood_terms(&terms, eta[c] + offset, response);
+        find_terms(&terms, &family, eta[c] + offset, response);
 #if WEIGHTED
-        sums[c][SPAN + 1] += weight * (terms.linear - log1p(terms.tail));
+        sums[c][SPAN + 1] += weight > 0 ? weight * log_likelihood_of(&terms, &family) : 0;
+        const double score = weight > 0 ? weight * terms.score : 0;
 #else
         sums[c][SPAN + 1] += terms.linear;
         products[c] *= 1 + terms.tail;
+        const double score = terms.score;
 #endif
-        sums[c][SPAN] += weight * terms.residual;
-        shared[c][me] = weight * terms.residual;
+        sums[c][SPAN] += score;
+        shared[c][me] = score;
       }
     }
     barrier(CLK_LOCAL_MEM_FENCE);

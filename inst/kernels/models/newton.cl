@@ -29,6 +29,7 @@ __kernel void GROUP_SIZE(GROUP) newton(DATA_PARAMETERS, __global const double* r
   __local double tile[ROWS][WIDTH | 1];
   __local double shares[GROUP];
   __local double roots[ROWS];
+  DECLARE_FAMILY
   const int me = get_local_id(0);
   const int my_row = me % ROWS, lane = me / ROWS;
   const int pair = me % PAIRS, split = me / PAIRS;
@@ -61,7 +62,7 @@ __kernel void GROUP_SIZE(GROUP) newton(DATA_PARAMETERS, __global const double* r
       double eta = offset;
       UNROLLED for (int other = 0; other < LANES; ++other) eta += shares[other * ROWS + my_row];
       NewtonRow row;
-      newton_row(&row, eta, response, weight, from_response);
+      newton_row(&row, &family, eta, response, weight, from_response);
       const bool exists = first + my_row < rows;
       log_likelihood += exists ? row.log_likelihood : 0;
       roots[my_row] = exists ? row.root : 0;

@@ -21,7 +21,7 @@ struct KernelSpec {
   const char* path;
   Size group_size;
   std::string macros;
-  std::array<const char*, 2> needs{};
+  std::array<const char*, 3> needs{};
   std::string generated_key{};
   std::function<std::string()> generate{};
 

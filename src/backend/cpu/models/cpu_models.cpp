@@ -1,5 +1,7 @@
 #include "backend/cpu/backends.h"
 #include "backend/cpu/models/likelihood.h"
+#include "backend/cpu/simd/simd.h"
+#include "exec/pieces.h"
 
 namespace gpubase::cpu {
 namespace {
@@ -34,6 +36,22 @@ class CpuModels final : public ModelBackend {
 
   std::unique_ptr<GradientPass> gradient_pass(const LikelihoodData& data, int chains) override {
     return std::make_unique<TimedGradientPass>(stream_, data, chains);
+  }
+
+  void find_quantity(const Family& family, int quantity, const Array& predictors, const Array& y,
+                     Buffer& result) override {
+    constexpr Size kRange = 16 * kKiB;
+    const auto* eta = static_cast<const double*>(predictors.buffer->handle);
+    const auto* response = static_cast<const double*>(y.buffer->handle);
+    const auto find = [&](Size first, Size count) {
+      for (Size at = first, some = 0; at < first + count; at += some) {
+        some = std::min(first + count - at, y.length - at % y.length);
+        simd().quantities(family, quantity, eta + at, response + at % y.length, some,
+                          static_cast<double*>(result.handle) + at);
+      }
+    };
+    stream_.run(Activity::kKernel, "quantity", 3 * predictors.length * size_of(DType::kDouble),
+                [&] { run_ranges(predictors.length, kRange, find); });
   }
 
  private:

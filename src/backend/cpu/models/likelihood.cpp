@@ -50,14 +50,15 @@ class Blocks {
             data_.intercept,
             doubles(data_.y.buffer, data_.y.offset + row),
             doubles(data_.weights.buffer, data_.weights.offset + row),
-            doubles(data_.offset.buffer, data_.offset.offset + row)};
+            doubles(data_.offset.buffer, data_.offset.offset + row),
+            &data_.family};
   }
 
   // The padding holds y, the weights, the offset and then the columns.
   [[nodiscard]] RowBlock padded() const {
     const double* y = padding_.data();
-    return {y + 3 * kRowBlock, kRowBlock,        data_.x.columns, data_.intercept, y,
-            y + kRowBlock,     y + 2 * kRowBlock};
+    return {y + 3 * kRowBlock, kRowBlock,         data_.x.columns, data_.intercept, y,
+            y + kRowBlock,     y + 2 * kRowBlock, &data_.family};
   }
 
   void pad(const RowBlock& block, Size rows) {

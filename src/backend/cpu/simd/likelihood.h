@@ -1,40 +1,47 @@
 #pragma once
 
-#include "backend/cpu/simd/vector.h"
+#include "backend/cpu/simd/families.h"
 
 namespace gpubase::cpu {
 
-namespace {
-
-// The terms of rows with weight 1, as in inst/kernels/models/rows.cl.
-struct LogitTerms {
-  Vector tail;    // exp(-|eta|)
-  Vector linear;  // the log-likelihood is linear - log1p(tail)
-  Vector residual;
-  Vector curvature;
-};
-
-}  // namespace
-
-static inline LogitTerms logit_terms(Vector eta, Vector y) {
-  constexpr double kLargestPredictor = 230;
-  const Vector size = eta < 0 ? -eta : eta;
-  const Vector tail = exp_of_moderate(size < kLargestPredictor ? -size : splat(-kLargestPredictor));
-  const Vector likelier = 1 / (1 + tail);
-  const Vector rarer = tail * likelier;
-  const Vector miss = eta > 0 ? y - 1 : y;
-  return {tail, miss * eta, miss + (eta > 0 ? rarer : -rarer), rarer * likelier};
-}
-
 static inline Vector load_or(const double* values, Size at, double otherwise) {
   return values != nullptr ? load(values + at) : splat(otherwise);
+}
+
+static inline Vector load_some(const double* from, Size lanes) {
+  if (lanes == kWidth) return load(from);
+  Vector some{};
+  std::memcpy(&some, from, lanes * sizeof(double));
+  return some;
+}
+
+// The logit gets loops of its own, without the choices of the table.
+template <bool kIsLogistic>
+static inline Family family_of(const RowBlock& block) {
+  return kIsLogistic ? kLogistic : *block.family;
+}
+
+// Turns linear predictors into the rows' roots, and returns the log-likelihood.
+template <bool kIsLogistic>
+static inline double find_roots(const RowBlock& block, bool from_response, double* rows,
+                                double* extra) {
+  const Family family = family_of<kIsLogistic>(block);
+  Vector log_likelihood{};
+  for (Size i = 0; i < kRowBlock; i += kWidth) {
+    table::NewtonRow row;
+    table::newton_row(&row, &family, load(rows + i), load(block.y + i),
+                      load_or(block.weights, i, 1), from_response ? 1 : 0);
+    log_likelihood += row.log_likelihood;
+    store(rows + i, row.root);
+    store(extra + i, row.extra);
+  }
+  return add_lanes(log_likelihood);
 }
 
 static inline double weigh(const RowBlock& block, const Standardisation& point, double* weighted) {
   const Size first = block.intercept ? 1 : 0;
   const Size width = first + block.columns;
   double eta[kRowBlock];
-  double root[kRowBlock];
   for (Size i = 0; i < kRowBlock; i += kWidth) store(eta + i, load_or(block.offset, i, 0));
   for (Size j = 0; j < width; ++j) {
     const double* column = j < first ? nullptr : block.x + (j - first) * block.stride;
@@ -48,31 +55,14 @@ static inline double weigh(const RowBlock& block, const Standardisation& point, 
     }
   }
 
-  Vector log_likelihood{};
-  for (Size i = 0; i < kRowBlock; i += kWidth) {
-    const Vector y = load(block.y + i);
-    const Vector weight = load_or(block.weights, i, 1);
-    LogitTerms terms = logit_terms(load(eta + i), y);
-    log_likelihood += weight * (terms.linear - log1p_of_fraction(terms.tail));
-    if (point.from_response) {
-      const Vector guess = (y + 0.5) / 2;
-      // log((1 + 2y) / (3 - 2y)), in factors between 1 and 2.
-      const Vector logit = log1p_of_fraction(y / (1 + y)) + log1p_of_fraction(y) -
-                           log1p_of_fraction((1 - y) / (2 - y)) - log1p_of_fraction(1 - y);
-      terms.curvature = guess * (1 - guess);
-      terms.residual = y - guess + terms.curvature * (logit - load(eta + i));
-    }
-    Vector roots = weight * terms.curvature;
-    for (Size lane = 0; lane < kWidth; ++lane) roots[lane] = __builtin_sqrt(roots[lane]);
-    store(root + i, roots);
-    store(weighted + width * kRowBlock + i, roots > 0 ? weight * terms.residual / roots : Vector{});
-  }
-
+  const auto find = table::is_logistic(block.family) ? find_roots<true> : find_roots<false>;
+  const double log_likelihood = find(block, point.from_response, eta, weighted + width * kRowBlock);
+  const double* root = eta;
   for (double* column = weighted; column < weighted + width * kRowBlock; column += kRowBlock) {
     for (Size i = 0; i < kRowBlock; i += kWidth)
       store(column + i, load(column + i) * load(root + i));
   }
-  return add_lanes(log_likelihood);
+  return log_likelihood;
 }
 
 static inline void cross(const double* weighted, Size width, double* product) {
@@ -135,20 +125,23 @@ static inline void predict_rows(const RowBlock& block, const double* points,
 }
 
 // Turns linear predictors into weighted residuals, and returns the log-likelihood.
+template <bool kIsLogistic>
 static inline double residualise(const RowBlock& block, double* rows) {
+  const Family family = family_of<kIsLogistic>(block);
   Vector sum{};
   // Without weights, one logarithm of a product serves the block: it stays below 2^kRowBlock.
   Vector product = splat(1);
   for (Size i = 0; i < kRowBlock; i += kWidth) {
-    const LogitTerms terms = logit_terms(load(rows + i), load(block.y + i));
+    table::Terms terms;
+    table::find_terms(&terms, &family, load(rows + i), load(block.y + i));
     if (block.weights == nullptr) {
       sum += terms.linear;
       product *= 1 + terms.tail;
-      store(rows + i, terms.residual);
+      store(rows + i, terms.score);
     } else {
       const Vector weight = load(block.weights + i);
-      sum += weight * (terms.linear - log1p_of_fraction(terms.tail));
-      store(rows + i, weight * terms.residual);
+      sum += weight > 0 ? weight * table::log_likelihood_of(&terms, &family) : Vector{};
+      store(rows + i, weight > 0 ? weight * terms.score : Vector{});
     }
   }
   double whole = 1;
@@ -162,8 +155,9 @@ static inline void gradient_of(const RowBlock& block, const double* points, doub
   const Size width = first + block.columns;
   double rows[kChains][kRowBlock];
   predict_rows<kChains>(block, points, rows);
+  const auto find = table::is_logistic(block.family) ? residualise<true> : residualise<false>;
   for (int chain = 0; chain < kChains; ++chain) {
-    results[chain * (width + 1) + width] += residualise(block, rows[chain]);
+    results[chain * (width + 1) + width] += find(block, rows[chain]);
   }
   for (Size j = 0; j < width; ++j) {
     const double* column = j < first ? nullptr : block.x + (j - first) * block.stride;
@@ -185,6 +179,20 @@ static inline void gradient(const RowBlock& block, int chains, const double* poi
   constexpr decltype(&gradient_of<1>) kByChains[kChainBatch] = {gradient_of<1>, gradient_of<2>,
                                                                 gradient_of<3>, gradient_of<4>};
   kByChains[chains - 1](block, points, results);
+}
+
+static inline void quantities(const Family& family, int quantity, const double* eta,
+                              const double* y, Size count, double* result) {
+  for (Size i = 0; i < count; i += kWidth) {
+    const Size lanes = std::min(kWidth, count - i);
+    const Vector found =
+        table::row_quantity(&family, quantity, load_some(eta + i, lanes), load_some(y + i, lanes));
+    if (lanes == kWidth) {
+      store(result + i, found);
+    } else {
+      std::memcpy(result + i, &found, lanes * sizeof(double));
+    }
+  }
 }
 
 }  // namespace gpubase::cpu

@@ -10,7 +10,7 @@
 namespace gpubase::cpu {
 
 static inline Simd loops(const char* name) {
-  return {name, {total_of, moments_of, range_of}, exp_loop, weigh, cross, gradient};
+  return {name, {total_of, moments_of, range_of}, exp_loop, weigh, cross, gradient, quantities};
 }
 
 }  // namespace gpubase::cpu

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "array/summary.h"
+#include "models/family.h"
 #include "runtime/types.h"
 
 // MinGW does not align the stack for spills of AVX registers, so Windows keeps to SSE2.
@@ -29,6 +31,7 @@ struct RowBlock {
   const double* y;
   const double* weights;  // all 1 if null
   const double* offset;   // all 0 if null
+  const Family* family;
 };
 
 struct Standardisation {
@@ -52,6 +55,9 @@ struct Simd {
   void (*cross)(const double* weighted, Size width, double* product);
   // Adds to `results`, laid out as in GradientPass::run(), for at most kChainBatch chains.
   void (*gradient)(const RowBlock& block, int chains, const double* points, double* results);
+  // As ModelBackend::find_quantity(), but with a response for each predictor.
+  void (*quantities)(const Family& family, int quantity, const double* eta, const double* y,
+                     Size count, double* result);
 };
 
 // The widest set that the processor has and GPUBASE_SIMD allows.

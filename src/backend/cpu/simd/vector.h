@@ -61,4 +61,24 @@ static inline Vector log1p_of_fraction(Vector x) {
   return series * ratio;
 }
 
+// log(x) for any x but the subnormal, which count as 0. It is a multiple of log(2), and the series
+// of 2 atanh() for a factor between the roots of 1/2 and 2.
+static inline Vector log_of(Vector x) {
+  constexpr std::uint64_t kOne = 0x3FF0000000000000;
+  constexpr std::uint64_t kRootOfHalf = 0x3FE6A09E667F3BCD;
+  constexpr std::uint64_t kTwoToThe52 = 0x4330000000000000;
+  constexpr double kInfinity = __builtin_inf();
+  constexpr int kTerms = 11;
+  const Bits exponent = (reinterpret_cast<Bits>(x) + (kOne - kRootOfHalf)) >> 52;
+  const auto factor = reinterpret_cast<Vector>(reinterpret_cast<Bits>(x) - (exponent << 52) + kOne);
+  const Vector power = reinterpret_cast<Vector>(exponent | kTwoToThe52) - (0x1p52 + 1023);
+  const Vector ratio = (factor - 1) / (factor + 1);
+  const Vector square = ratio * ratio;
+  Vector series{};
+#pragma GCC unroll 11
+  for (int term = kTerms - 1; term >= 0; --term) series = series * square + 2.0 / (2 * term + 1);
+  const Vector usual = x < kInfinity ? power * 0.6931471805599453 + series * ratio : x;
+  return x >= 0x1p-1022 ? usual : x >= 0 ? splat(-kInfinity) : splat(__builtin_nan(""));
+}
+
 }  // namespace gpubase::cpu

@@ -54,14 +54,13 @@ class GpuGradientPass final : public GradientPass {
       : gpu_(gpu), data_(data), data_arguments_(likelihood_arguments(data)) {
     launch_ = gpu.prepare([&](Size group) {
       shape_ = choose_shape(gpu.limits(), group, data.x.columns, chains);
-      return KernelSpec{"models/gradient",
-                        group,
-                        define({{"CHAINS", shape_.chains},
-                                {"LANES", shape_.lanes},
-                                {"SPAN", shape_.span},
-                                {"WEIGHTED", data.has_weights() ? 1 : 0},
-                                {"POINTS_BY_VALUE", shape_.by_value ? 1 : 0}}),
-                        {"models/rows.cl"}};
+      return family_kernel("models/gradient", group,
+                           define({{"CHAINS", shape_.chains},
+                                   {"LANES", shape_.lanes},
+                                   {"SPAN", shape_.span},
+                                   {"WEIGHTED", data.has_weights() ? 1 : 0},
+                                   {"POINTS_BY_VALUE", shape_.by_value ? 1 : 0}}),
+                           &data.family);
     });
     const Size batches = ceil_div(chains, shape_.chains);
     const Size tiles = ceil_div(data.x.rows, launch_.group_size);

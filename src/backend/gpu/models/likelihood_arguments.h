@@ -1,17 +1,46 @@
 #pragma once
 
-#include "backend/gpu/driver.h"
+#include <string>
+
+#include "backend/gpu/kernel_cache.h"
 #include "models/likelihood.h"
 
 namespace gpubase::gpu {
 
-// The DATA_PARAMETERS of rows.cl.
+// A kernel of its own would gain little for the other families, and cost a compilation for each.
+inline bool is_common(const Family& family) {
+  using namespace families;
+  return is_canonical(family) || (family.distribution == NORMAL && family.link == IDENTITY) ||
+         (family.distribution == GAMMA && (family.link == LOG || family.link == INVERSE)) ||
+         (family.distribution == NEGATIVE_BINOMIAL && family.link == LOG);
+}
+
+// For a kernel that takes any family, or only this one.
+inline KernelSpec family_kernel(const char* path, Size group, const std::string& macros,
+                                const Family* only) {
+  const std::string choice =
+      only != nullptr && is_common(*only)
+          ? define({{"DISTRIBUTION", only->distribution}, {"LINK", only->link}})
+          : define("DISTRIBUTION", "distribution") + define("LINK", "link");
+  return {path,
+          group,
+          macros + choice + define("number", "double"),
+          {"models/family_codes.cl", "models/rows.cl", "models/families.cl"}};
+}
+
+// The FAMILY_PARAMETERS of rows.cl.
+inline Arguments family_arguments(const Family& family) {
+  return Arguments().add(family.distribution, family.link, family.power, family.theta,
+                         family.typical);
+}
+
+// Its DATA_PARAMETERS.
 inline Arguments likelihood_arguments(const LikelihoodData& data) {
   const auto or_response = [&](const MatrixView& view) {
     return view.buffer != nullptr && view.columns > 0 ? view : data.y;
   };
   const MatrixView x = or_response(data.x);
-  Arguments arguments;
+  Arguments arguments = family_arguments(data.family);
   arguments.add(*x.buffer, x.offset, x.stride, data.x.rows, static_cast<int>(data.x.columns),
                 static_cast<int>(data.intercept));
   for (const MatrixView& column : {data.y, or_response(data.weights), or_response(data.offset)}) {

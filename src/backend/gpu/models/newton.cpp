@@ -141,14 +141,13 @@ NewtonSums GpuModels::newton_pass(const LikelihoodData& data, const NewtonPoint&
   std::optional<Shape> shape;
   const GpuDevice::Launcher launch = gpu_.prepare([&](Size group) {
     shape = choose_shape(gpu_.limits(), group, data.coefficients() + 1);
-    if (!shape) return KernelSpec{"models/weigh", group, "", {"models/rows.cl"}};
-    return KernelSpec{"models/newton",
-                      group,
-                      define({{"SETS", shape->sets},
-                              {"WORK", shape->work},
-                              {"ROWS", shape->rows},
-                              {"SPLITS", shape->splits}}),
-                      {"models/rows.cl"}};
+    if (!shape) return family_kernel("models/weigh", group, "", &data.family);
+    return family_kernel("models/newton", group,
+                         define({{"SETS", shape->sets},
+                                 {"WORK", shape->work},
+                                 {"ROWS", shape->rows},
+                                 {"SPLITS", shape->splits}}),
+                         &data.family);
   });
   return shape ? narrow_pass(gpu_, launch, *shape, data, point, meanwhile)
                : wide_pass(gpu_, launch, data, point, meanwhile);

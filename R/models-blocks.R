@@ -1,0 +1,159 @@
+# The analysis of a fit works on its rows a block at a time, as device arrays. An estimate is a list of
+# the likelihood, the coefficients with 0 for the aliased ones, a root of their unscaled covariance,
+# their names, whether the first is an added intercept, and the device.
+
+estimate_at <- function(data, maximum, likelihood = data$model$likelihood) {
+  list(
+    likelihood = likelihood, coefficients = maximum$coefficients, names = data$names,
+    added_intercept = data$added_intercept, device = data$device
+  )
+}
+
+# From the fit's own elements, which other packages change to see what follows.
+estimate_of <- function(fit, origin = origin_of(fit)) {
+  coefficients <- .subset2(fit, "coefficients")
+  estimate <- origin$estimate
+  estimate$coefficients <- unname(replace(coefficients, is.na(coefficients), 0))
+  estimate$root <- .subset2(fit, "covariance_root")
+  estimate$is_estimated <- !is.na(coefficients)
+  estimate
+}
+
+# With a row for each coefficient.
+full_root <- function(estimate, root = estimate$root) {
+  if (all(estimate$is_estimated)) {
+    return(root)
+  }
+  full <- matrix(0, length(estimate$is_estimated), ncol(root))
+  full[estimate$is_estimated, ] <- root
+  full
+}
+
+# That of the model's arrays, or the fit's own, or any with doubles.
+block_device <- function(model, preferred) {
+  like <- first_array(list(model$x, model$y, model$weights, model$offset))
+  if (!is.null(like) && cpp_has_doubles(like)) {
+    return(cpp_array_device(like))
+  }
+  if (length(preferred) > 0 && cpp_has_device(preferred[[1]])) {
+    return(preferred[[1]])
+  }
+  if (cpp_has_doubles(gpu_array(0L))) gpu_device() else "cpu"
+}
+
+# A GPU likes few launches, and the CPU likes memory that it has touched before.
+block_elements <- function(device) {
+  memory <- cpp_memory(device, FALSE)
+  most <- if (device == "cpu") 2^22 else 2^27
+  max(1024, min(most, (memory[["limit"]] - memory[["in_use"]]) / 8 / 16))
+}
+
+# Consecutive runs of 1:count.
+runs_of <- function(count, size) {
+  size <- max(1, floor(size))
+  lapply(seq_len(ceiling(count / size)) - 1, function(k) (k * size + 1):min(count, (k + 1) * size))
+}
+
+# A list of f(block) for each block, which is an environment with `x`, `eta`, `y`, `weights`, `offset`
+# and the `rows` that they are of. Each is made when it is first used. `width` is the most columns
+# that `f` makes. A sparse design is one block, which also has it as `host_x`.
+each_block <- function(model, estimate, f, width = 1) {
+  device <- block_device(model, estimate$device)
+  x <- with_intercept(model$x, estimate$added_intercept, estimate$names)
+  if (is_design(x)) x["claim"] <- list(model$claim)
+  elements <- block_elements(device)
+  size <- if (is_design(x)) elements / max(ncol(x), width) else nrow(x)
+  lapply(runs_of(nrow(x), size), function(rows) f(new_block(model, x, rows, estimate, device, elements)))
+}
+
+new_block <- function(model, design, rows, estimate, device, elements) {
+  block <- new.env()
+  block$rows <- rows
+  block$device <- device
+  block$panel <- max(1, elements %/% length(rows))
+  block$part_of <- function(x, type = "double") {
+    if (!is.null(x)) cpp_array(if (length(rows) < length(x)) x[rows] else x, type, device, NULL)
+  }
+  block$expand <- function(x) {
+    cpp_design_rows(x, rows[[1]] - 1, length(rows), device, list(dim = c(length(rows), ncol(x))))
+  }
+  if (!is_design(design)) block$host_x <- design
+  later <- function(name, value) delayedAssign(name, value, assign.env = block)
+  later("x", if (is_design(design)) block$expand(design) else gpu_sparse(unname(design), "double", device))
+  later("y", block$part_of(model$y))
+  later("weights", block$part_of(model$weights))
+  later("offset", block$part_of(model$offset))
+  later("eta", gpu_eval(bare(predictors(block, estimate$coefficients))))
+  block
+}
+
+# A column for each column of coefficients.
+predictors <- function(block, coefficients) {
+  product <- gpu_gemm(block$x, as.matrix(coefficients))
+  if (is.null(block$offset)) product else product + block$offset
+}
+
+# A row without weight may have any values.
+weighted <- function(block, values) {
+  if (is.null(block$weights)) values else ifelse(block$weights > 0, values * block$weights, 0)
+}
+
+weighted_quantity <- function(block, estimate, name) {
+  weighted(block, row_quantity(estimate$likelihood, name, block$eta, block$y))
+}
+
+# The diagonal of x %*% root %*% diag(signs) %*% t(root) %*% t(x).
+row_variances <- function(block, root, signs = 1) {
+  total <- recycled(cpp_array(0, "double", block$device, NULL), length(block$rows))
+  for (columns in runs_of(ncol(root), max(block$panel, if (is.null(block$host_x)) ncol(root)))) {
+    squares <- gpu_gemm(block$x, root[, columns, drop = FALSE])^2
+    if (any(signs < 0)) squares <- sweep(squares, 2, signs[columns], "*")
+    total <- gpu_eval(total + rowSums(squares))
+  }
+  total
+}
+
+leverages <- function(block, estimate) {
+  hat <- weighted_quantity(block, estimate, "curvature") * row_variances(block, full_root(estimate))
+  if (is.null(block$weights)) hat else ifelse(block$weights > 0, hat, 0)
+}
+
+# crossprod(x * multipliers), in R.
+scaled_gram <- function(block, multipliers) {
+  if (is.null(block$host_x)) {
+    return(from_device(crossprod(block$x * multipliers)))
+  }
+  unname(as.matrix(Matrix::crossprod(block$host_x * from_device(multipliers))))
+}
+
+# The values that a method was asked for are no hidden copy.
+from_device <- function(x) {
+  values <- cpp_array_values(x, 0, cpp_length(x), FALSE)
+  dim(values) <- dim(x)
+  values
+}
+
+joined <- function(parts) {
+  if (length(parts) == 1) parts[[1]] else c(numeric(), unlist(parts, use.names = FALSE))
+}
+
+# One of a glm's elements for each row, or the leverages, as an R vector.
+row_element <- function(model, estimate, name) {
+  if (name %in% c("y", "prior.weights")) {
+    given <- if (name == "y") model$y else model$weights %||% rep(1, model$rows)
+    return(as.double(as.vector(if (is_gpu_array(given)) from_device(given) else unclass(given))))
+  }
+  if (name == "offset") {
+    return(as.double(as.vector(model$offset) %||% numeric(model$rows)))
+  }
+  quantity <- function(block, name) row_quantity(estimate$likelihood, name, block$eta, block$y)
+  joined(each_block(model, estimate, function(block) {
+    from_device(switch(name,
+      linear.predictors = block$eta,
+      fitted.values = fitted_means(estimate$likelihood, block$eta),
+      residuals = quantity(block, "score") / quantity(block, "curvature"),
+      weights = weighted_quantity(block, estimate, "curvature"),
+      hat = leverages(block, estimate)
+    ))
+  }))
+}

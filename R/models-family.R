@@ -1,0 +1,115 @@
+# A likelihood is R's `family` object, with the `codes` of its row in the table of
+# inst/kernels/models/families.cl. Without codes, the family's own functions do the work.
+
+# In the order of family_codes.cl.
+distribution_names <- c("binomial", "normal", "poisson", "gamma", "inverse_gaussian", "negbin")
+link_names <- c("logit", "probit", "cauchit", "cloglog", "log", "identity", "inverse", "sqrt", "power")
+quantity_names <- c("mean", "slope", "log_likelihood", "half_deviance", "score", "curvature")
+
+family_codes <- function(distribution, link, power = 1, theta = 1) {
+  list(
+    distribution = match(distribution, distribution_names) - 1L, link = match(link, link_names) - 1L,
+    power = power, theta = theta, typical = 1
+  )
+}
+
+distribution_of <- function(likelihood) {
+  if (is.null(likelihood$codes)) "" else distribution_names[[likelihood$codes$distribution + 1]]
+}
+
+link_of <- function(likelihood) {
+  if (is.null(likelihood$codes)) "" else link_names[[likelihood$codes$link + 1]]
+}
+
+logistic <- list(family = binomial(), codes = family_codes("binomial", "logit"))
+least_squares <- list(family = gaussian(), codes = family_codes("normal", "identity"))
+
+as_likelihood <- function(family, caller) {
+  if (is_one_string(family)) family <- as_input_error(get(family, caller, mode = "function"), "`family`")
+  if (is.function(family)) family <- as_input_error(family(), "`family`")
+  needed <- c("linkfun", "linkinv", "mu.eta", "variance", "dev.resids")
+  if (!is.list(family) || !is_one_string(family$family) || !all(vapply(family[needed], is.function, NA))) {
+    stop_must_be("family", "a family, such as `poisson` or `binomial(\"probit\")`", family)
+  }
+  list(family = family, codes = or_null(recognised_codes(family)))
+}
+
+# A family can be edited, so it is known by what its functions return, and not by its name.
+recognised_codes <- function(family) {
+  means <- c(0.003, 0.3, 0.62, 0.98, if (isTRUE(family$variance(7) > 0)) c(7, 4000))
+  means <- means[is.finite(vapply(means, function(mean) or_null(family$linkfun(mean)) %||% NA, 0))]
+  eta <- family$linkfun(means)
+  y <- rev(means)
+  slopes <- family$mu.eta(eta)
+  theirs <- c(
+    family$linkinv(eta), slopes, slopes^2 / family$variance(means),
+    family$dev.resids(y, means, rep(2, length(y))) / 4
+  )
+  power <- log(eta[[2]] / eta[[3]]) / log(means[[2]] / means[[3]])
+  power <- if (isTRUE(abs(power + 2) < 1e-12)) -2 else power
+  theta <- 2^60 / (family$variance(2^30) - 2^30)
+  for (link in link_names) {
+    for (distribution in distribution_names) {
+      codes <- family_codes(distribution, link, if (link == "power") power else 1, theta)
+      is_same <- abs(cpp_probe_family(codes, eta, y) - theirs) <= 1e-9 * abs(theirs) + 1e-14
+      if (length(means) >= 4 && isTRUE(all(is_same))) {
+        return(replace(codes, "theta", if (distribution == "negbin") theta else 1))
+      }
+      if (!isTRUE(all(is_same[seq_along(eta)]))) break
+    }
+  }
+}
+
+# These take two columns or a factor as their response.
+is_binomial <- function(likelihood) {
+  likelihood$family$family %in% c("binomial", "quasibinomial")
+}
+
+estimates_theta <- function(likelihood) {
+  isTRUE(likelihood$family$estimates_theta)
+}
+
+# NA if it is estimated.
+fixed_dispersion <- function(likelihood) {
+  family <- likelihood$family
+  is_one <- family$family %in% c("poisson", "binomial") || estimates_theta(likelihood)
+  if (is_one) 1 else family[["dispersion"]] %||% NA
+}
+
+# One of `quantity_names` for rows of weight 1, from predictors on a device. `y` is recycled.
+row_quantity <- function(likelihood, name, eta, y = NULL) {
+  if (!is.null(likelihood$codes)) {
+    return(cpp_row_quantity(likelihood$codes, match(name, quantity_names) - 1L, eta, y))
+  }
+  family <- likelihood$family
+  values <- as_input_error(about = "`family`", {
+    mean <- family$linkinv(eta)
+    switch(name,
+      mean = mean,
+      slope = family$mu.eta(eta),
+      half_deviance = family$dev.resids(y, mean, rep(1, length(y))) / 2,
+      score = (y - mean) * family$mu.eta(eta) / family$variance(mean),
+      curvature = family$mu.eta(eta)^2 / family$variance(mean)
+    )
+  })
+  with_attributes(recycled(on_device(values, eta, "double"), length(eta)), shape_of(eta))
+}
+
+# As R's inverse links do, this stops short of the ends of the range.
+fitted_means <- function(likelihood, eta) {
+  mean <- row_quantity(likelihood, "mean", eta)
+  link <- link_of(likelihood)
+  if (link %in% link_names[1:5]) mean <- pmax(mean, .Machine$double.eps)
+  if (link %in% link_names[1:4]) pmin(mean, 1 - .Machine$double.eps) else mean
+}
+
+describe_range <- function(likelihood) {
+  switch(distribution_of(likelihood),
+    binomial = "y values must be 0 <= y <= 1",
+    poisson = ,
+    negbin = "y values must be finite and not negative",
+    gamma = ,
+    inverse_gaussian = "y values must be finite and positive",
+    "y values must be finite"
+  )
+}

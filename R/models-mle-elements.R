@@ -1,0 +1,128 @@
+# A fit has all the elements of a glm. Those with a value for each row, and those of the QR
+# decomposition, are lazy vectors: see src/r_models_lazy.cpp.
+
+row_elements <- c("residuals", "fitted.values", "linear.predictors", "weights", "prior.weights", "y")
+
+lazy_element <- function(origin, name, length, attributes = list(), ...) {
+  cpp_lazy_vector(list(length = length, origin = origin, name = name, ...), attributes)
+}
+
+with_glm_elements <- function(fit, model) {
+  origin <- fit$origin
+  origin$estimate <- estimate_of(fit, origin)
+  origin$summary <- fit[c("deviance", "rank", "is_binary")]
+  rows <- as.double(fit$rows)
+  labels <- if (!origin$is_remote) row_labels(model$x)
+  lazy <- function(name, length, ...) lazy_element(origin, name, length, list(...))
+  for (name in row_elements) fit[[name]] <- lazy(name, rows, names = labels)
+  fit["offset"] <- list(if (!is.null(model$offset)) lazy("offset", rows))
+
+  pivot <- order(is.na(fit$coefficients), method = "radix")
+  names <- names(fit$coefficients)[pivot]
+  size <- length(names)
+  used <- fit$weighted_rows
+  fit$effects <- lazy("effects", used)
+  fit$R <- lazy("R", size^2, dim = c(size, size), dimnames = list(names, names))
+  if (used < 2^31) {
+    decomposed <- lazy("qr", used * size, dim = c(used, size), dimnames = list(if (used == rows) labels, names))
+    fit$qr <- list(qr = decomposed, rank = fit$rank, qraux = lazy("qraux", size), pivot = pivot, tol = 1e-11)
+    class(fit$qr) <- "qr"
+  }
+  fit$aic <- fit[["aic"]] %||% if (fit$is_binary && fit$family$family == "binomial") {
+    fit$deviance + 2 * fit$rank
+  } else {
+    lazy("aic", 1)
+  }
+  fit$method <- "glm.fit"
+  fit
+}
+
+# The core calls this for a lazy vector's values. Saved fits hold its arguments.
+compute_element <- function(recipe) {
+  origin <- recipe$origin
+  estimate <- origin$estimate
+  values <- switch(recipe$name,
+    qr = ,
+    qraux = ,
+    effects = ,
+    R = take_from_decomposition(origin, recipe$name),
+    aic = with_model(origin, function(model) akaike(model, estimate, origin$summary)),
+    deviance.resid = with_model(origin, function(model) deviance_residuals(model, estimate, recipe$omitted)),
+    covariance = from_root(estimate$root) * recipe$scale,
+    with_model(origin, function(model) joined(each_part(model, "row_element", estimate, recipe$name)))
+  )
+  values <- as.double(values)
+  if (length(values) != recipe$length) stop_input("The fit's data no longer have the rows that they had.")
+  values
+}
+
+deviance_residuals <- function(model, estimate, omitted) {
+  of <- function(name) joined(each_part(model, "row_element", estimate, name))
+  y <- of("y")
+  means <- of("fitted.values")
+  squares <- estimate$likelihood$family$dev.resids(y, means, of("prior.weights"))
+  naresid(omitted, ifelse(y > means, 1, -1) * sqrt(pmax(squares, 0)))
+}
+
+# The fit has already decided which columns are aliased.
+pivoted_qr <- function(x, is_estimated) {
+  pivot <- order(!is_estimated)
+  decomposition <- qr(x[, pivot, drop = FALSE], tol = 0)
+  decomposition[c("rank", "pivot", "tol")] <- list(sum(is_estimated), pivot, 1e-11)
+  decomposition
+}
+
+# One decomposition serves four elements. Each is handed over, so that it is not held twice.
+take_from_decomposition <- function(origin, name) {
+  if (is.null(origin$decomposition[[name]])) {
+    require_dense(origin, "This needs a QR decomposition, which")
+    model <- local_model(origin)
+    estimate <- origin$estimate
+    of <- function(name) row_element(model, estimate, name)
+    used <- of("prior.weights") > 0
+    root <- sqrt(of("weights")[used])
+    x <- host_matrix(with_intercept(model$x, estimate$added_intercept, estimate$names))
+    decomposition <- pivoted_qr(unname(x)[used, , drop = FALSE] * root, estimate$is_estimated)
+    working <- of("linear.predictors") - of("offset") + of("residuals")
+    upper <- diag(ncol(x))
+    if (ncol(x) > 0) upper[seq_len(min(sum(used), ncol(x))), ] <- qr.R(decomposition)
+    origin$decomposition <- c(
+      decomposition[c("qr", "qraux")], list(R = upper, effects = qr.qty(decomposition, working[used] * root))
+    )
+  }
+  values <- origin$decomposition[[name]]
+  origin$decomposition[[name]] <- NULL
+  values
+}
+
+# R reads a lazy vector with the collector off, so it is computed before R gets it.
+fit_element <- function(fit, name, exact) {
+  check_format(fit)
+  value <- .subset2(fit, name, exact = exact)
+  if (is.null(value) && is.null(.subset2(fit, "origin"))) {
+    value <- .subset2(upgraded_fit(fit), name, exact = exact)
+  }
+  if (identical(name, "qr")) require_dense(fit, "This needs a QR decomposition, which")
+  value <- cpp_force(value)
+  # So many names are not worth making with each fit.
+  if (identical(name, "effects")) {
+    estimated <- names(fit$coefficients)[!is.na(fit$coefficients)]
+    names(value) <- c(estimated, character(length(value) - length(estimated)))
+  }
+  value
+}
+
+#' @export
+`$.gpu_glm` <- function(x, name) {
+  fit_element(x, name, FALSE)
+}
+
+#' @export
+`[[.gpu_glm` <- function(x, i, ...) {
+  if (is_one_string(i) && ...length() == 0) fit_element(x, i, TRUE) else .subset2(x, i, ...)
+}
+
+# For other packages' methods that look at the first class alone.
+as_plain_glm <- function(fit) {
+  structure(unclass(upgraded_fit(fit)), class = c("glm", "lm"))
+}

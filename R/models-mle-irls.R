@@ -1,0 +1,85 @@
+# IRLS for a family that is not in the core's table. Its own functions give the working response and
+# weights, and the core solves the least squares.
+
+# The least-squares model of the step from `estimate`. With NULL, that is the first step.
+working_model <- function(model, estimate) {
+  if (!is.null(model$place)) {
+    model$place(list(estimate = estimate))
+    return(replace(model, "likelihood", list(least_squares)))
+  }
+  family <- model$likelihood$family
+  if (is.null(estimate)) {
+    eta <- model$first_predictors %||% as_input_error(family$linkfun(model$first_means), "`family`")
+    eta <- gpu_array(as.double(as.vector(eta)), device = "cpu")
+    y <- gpu_array(as.double(as.vector(model$y)), device = "cpu")
+    curvature <- from_device(row_quantity(model$likelihood, "curvature", eta, y))
+    residuals <- from_device(row_quantity(model$likelihood, "score", eta, y)) / curvature
+    weights <- curvature * as.vector(model$weights %||% 1)
+    eta <- from_device(eta)
+  } else {
+    of <- function(name) row_element(model, estimate, name)
+    eta <- of("linear.predictors")
+    residuals <- of("residuals")
+    weights <- of("weights")
+  }
+  if (!all(is.finite(weights))) stop_no_valid_start()
+  working <- replace(eta - as.vector(model$offset %||% 0) + residuals, weights == 0, 0)
+  replace(model, c("y", "weights", "offset", "likelihood"), list(working, weights, NULL, least_squares))
+}
+
+stop_no_valid_start <- function() {
+  stop_input("No valid coefficients were found for this family and link. Give `start`.")
+}
+
+# NaN where the predictors or the means are not valid.
+part_deviance <- function(model, estimate) {
+  family <- estimate$likelihood$family
+  holds <- function(test, x) is.null(test) || isTRUE(as.vector(test(x)))
+  suppressWarnings(sum(unlist(each_block(model, estimate, function(block) {
+    is_valid <- holds(family$valideta, block$eta) &&
+      holds(family$validmu, row_quantity(estimate$likelihood, "mean", block$eta))
+    if (is_valid) 2 * sum(weighted_quantity(block, estimate, "half_deviance")) else NaN
+  }))))
+}
+
+# `estimate` is NULL for the first step.
+least_squares_step <- function(data, estimate, fixed = NA) {
+  with_data(working_model(data$model, estimate), data$asked_device, function(working) {
+    find_maximum(working, list(epsilon = 1e-8, maxit = 25), fixed, estimate$coefficients)
+  })
+}
+
+# Gives what the core's find_maximum() does.
+maximise_by_irls <- function(data, control, fixed, start, refuge) {
+  at <- function(coefficients) estimate_at(data, list(coefficients = coefficients))
+  deviance_at <- function(coefficients) sum(unlist(each_part(data$model, "part_deviance", at(coefficients))))
+  # Halves the step until the deviance is at most `most`.
+  advance <- function(from, to, most) {
+    for (halving in 1:40) {
+      deviance <- deviance_at(to)
+      if (isTRUE(deviance <= most) || length(from) == 0) break
+      to <- (from + to) / 2
+    }
+    list(coefficients = to, deviance = deviance, is_valid = isTRUE(deviance <= most))
+  }
+  first <- if (is.null(start)) least_squares_step(data, NULL, fixed)$coefficients else start
+  here <- advance(refuge, ifelse(is.na(fixed), first, fixed), .Machine$double.xmax)
+  if (!here$is_valid) stop_no_valid_start()
+  deviances <- here$deviance
+  gains <- numeric()
+  repeat {
+    step <- least_squares_step(data, at(here$coefficients), fixed)
+    gains <- c(gains, step$first_gain)
+    has_converged <- step$first_gain < control$epsilon * (abs(here$deviance) + 0.1)
+    if (length(gains) >= control$maxit) break
+    there <- advance(here$coefficients, step$coefficients, here$deviance * (1 + 1e-10))
+    if (!there$is_valid) break
+    here <- there
+    deviances <- c(deviances, here$deviance)
+    if (step$first_gain <= control$epsilon * 1e-6 * here$deviance / data$weighted_rows) break
+  }
+  utils::modifyList(step, list(
+    coefficients = here$coefficients, deviances = deviances, first_gain = gains[[1]],
+    iterations = length(deviances), converged = has_converged
+  ))
+}

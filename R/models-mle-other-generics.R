@@ -1,0 +1,94 @@
+# broom's own methods warn about every subclass of glm, and car looks at the first class alone.
+
+#' @exportS3Method generics::tidy
+tidy.gpu_glm <- function(x, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE, ..., vcov = NULL) {
+  check_flag(conf.int, "conf.int")
+  check_flag(exponentiate, "exponentiate")
+  table <- unname(complete_table(summary(x, vcov = vcov)))
+  scale <- if (exponentiate) exp else identity
+  tidied <- tibble::tibble(
+    term = names(x$coefficients), estimate = scale(table[, 1]), std.error = table[, 2],
+    statistic = table[, 3], p.value = table[, 4]
+  )
+  if (conf.int) {
+    ends <- scale(matrix(confint(x, level = conf.level, vcov = vcov), ncol = 2))
+    tidied[c("conf.low", "conf.high")] <- list(ends[, 1], ends[, 2])
+  }
+  tidied
+}
+
+#' @exportS3Method generics::augment
+augment.gpu_glm <- function(x, ...) {
+  require_formula(x, "`augment()`")
+  require_dense(x, "`augment()`")
+  generics::augment(as_plain_glm(x), ...)
+}
+
+#' @exportS3Method generics::glance
+glance.gpu_glm <- function(x, ...) {
+  likelihood <- logLik(x)
+  tibble::tibble(
+    null.deviance = x$null.deviance, df.null = x$df.null, logLik = as.double(likelihood),
+    AIC = AIC(likelihood), BIC = BIC(likelihood), deviance = x$deviance, df.residual = x$df.residual,
+    nobs = nobs(x)
+  )
+}
+
+#' @exportS3Method car::outlierTest
+outlierTest.gpu_glm <- function(model, ...) {
+  car::outlierTest(as_plain_glm(model), ...)
+}
+
+# emmeans reads only R, the rank and the pivots, which any root of the information has too.
+#' @exportS3Method emmeans::emm_basis
+emm_basis.gpu_glm <- function(object, trms, xlev, grid, ..., vcov. = vcov(object)) {
+  estimate <- estimate_of(object)
+  size <- length(estimate$names)
+  root <- diag(size)
+  if (object$rank < size) {
+    information <- with_model(origin_of(object), function(model) {
+      Reduce(`+`, each_part(model, "information_of", estimate))
+    })
+    root <- rbind(crossprod(full_root(estimate), information), matrix(0, size - object$rank, size))
+  }
+  plain <- as_plain_glm(object)
+  plain$qr <- pivoted_qr(`colnames<-`(root, estimate$names), estimate$is_estimated)
+  covariance <- given_covariance(object, vcov.)
+  emmeans::emm_basis(plain, trms, xlev, grid, ..., vcov. = covariance)
+}
+
+information_of <- function(model, estimate) {
+  Reduce(`+`, each_block(model, estimate, function(block) {
+    scaled_gram(block, sqrt(weighted_quantity(block, estimate, "curvature")))
+  }))
+}
+
+#' @exportS3Method sandwich::vcovHC
+vcovHC.gpu_glm <- function(x, ...) {
+  read <- function(type = "HC3", omega = NULL, sandwich = TRUE, ...) {
+    if (is.null(omega) && isTRUE(sandwich) && is_one_string(type)) sub("^HC$", "HC0", type)
+  }
+  type <- read(...)
+  if (isTRUE(type %in% robust_types)) {
+    return(vcov(x, complete = FALSE, type = type))
+  }
+  require_dense(x, "This kind of `vcovHC()`")
+  NextMethod()
+}
+
+#' @exportS3Method sandwich::vcovHAC
+vcovHAC.gpu_glm <- function(x, ...) {
+  require_dense(x, "`vcovHAC()`")
+  NextMethod()
+}
+
+# The rest of sandwich needs an ordinary matrix.
+#' @exportS3Method sandwich::estfun
+estfun.gpu_glm <- function(x, ...) {
+  if (isTRUE(x$sparse) && as.double(x$rows) * x$rank > 2^27) {
+    stop_input(
+      "sandwich's `estfun()` would make the sparse model matrix dense. Use `vcov()` with `type` or `cluster`."
+    )
+  }
+  as.matrix(NextMethod())
+}

@@ -1,0 +1,94 @@
+#' The negative binomial family, with theta estimated
+#'
+#' A family for [gpu_glm()] and [gpu_glm_fit()], for counts whose variance is `mu + mu^2 / theta`. The
+#' fit estimates `theta` by maximum likelihood, as `MASS::glm.nb()` does. For a known `theta`, use
+#' `MASS::negative.binomial()`.
+#'
+#' The fit has the elements `theta`, `SE.theta` and `twologlik`. Its dispersion is 1. `anova()` of one
+#' fit, `drop1()`, `add1()`, `confint()` and the bootstrap hold `theta` at its estimate.
+#'
+#' @param link `"log"`, `"sqrt"` or `"identity"`.
+#' @return A [family] object.
+#' @export
+#' @examples
+#' fit <- gpu_glm(breaks ~ wool + tension, gpu_negbin(), warpbreaks)
+#' c(fit$theta, fit$SE.theta)
+gpu_negbin <- function(link = "log") {
+  given <- substitute(link)
+  links <- c("log", "sqrt", "identity")
+  if (is.name(given) && as.character(given) %in% links) link <- as.character(given)
+  family <- negbin_family(1, check_choice(link, "link", links))
+  family$family <- "Negative Binomial"
+  family
+}
+
+negbin_family <- function(theta, link) {
+  force(theta)
+  structure(class = "family", c(
+    list(family = paste0("Negative Binomial(", round(theta, 4), ")"), link = link),
+    make.link(link)[c("linkfun", "linkinv", "mu.eta", "valideta")],
+    list(
+      variance = function(mu) mu + mu^2 / theta,
+      validmu = function(mu) all(mu > 0),
+      dev.resids = function(y, mu, wt) {
+        2 * wt * (y * log(pmax(y, y == 0) / mu) - (y + theta) * log1p((y - mu) / (mu + theta)))
+      },
+      aic = function(y, n, mu, wt, dev) -2 * sum(wt * dnbinom(y, theta, mu = mu, log = TRUE)),
+      initialize = expression({
+        n <- rep(1, nobs)
+        mustart <- y + 0.1
+      }),
+      simulate = function(object, nsim) {
+        rnbinom(nsim * length(fitted(object)), theta, mu = fitted(object))
+      },
+      estimates_theta = TRUE
+    )
+  ))
+}
+
+with_theta <- function(likelihood, theta) {
+  list(
+    family = negbin_family(theta, likelihood$family$link),
+    codes = replace(likelihood$codes, "theta", theta)
+  )
+}
+
+# The coefficients and theta are orthogonal, so it is quick to improve them in turn.
+estimate_theta <- function(data, control, start) {
+  largest <- 1e6 * max(1, data$successes / data$weight)
+  theta <- 1
+  fixed <- NA
+  for (turn in 1:100) {
+    cpp_model_set_theta(data$handle, theta)
+    maximum <- find_maximum(data, control, fixed, start, is_near = turn > 1)
+    start <- maximum$coefficients
+    fixed <- replace(0 * start, maximum$estimated, NA)
+    estimate <- estimate_at(data, maximum, with_theta(data$model$likelihood, theta))
+    sums <- Reduce(`+`, each_part(data$model, "theta_sums", estimate))
+    # Newton's step in the logarithm.
+    bend <- theta * sums[["information"]] - sums[["score"]]
+    step <- if (bend > 0) max(-2, min(2, sums[["score"]] / bend)) else sign(sums[["score"]])
+    has_converged <- abs(step) < 1e-8 * max(1, (theta / 1e3)^2)
+    if (has_converged || theta > largest) break
+    theta <- theta * exp(step)
+  }
+  if (!has_converged || theta > largest) {
+    warn_gpubase(
+      "convergence", "The estimate of `theta` did not converge, and has reached ", signif(theta, 3),
+      if (theta > 1) ". The counts may vary no more than a Poisson model's, so try that", "."
+    )
+  }
+  list(theta = theta, SE.theta = 1 / sqrt(max(sums[["information"]], 0)))
+}
+
+theta_sums <- function(model, estimate) {
+  theta <- estimate$likelihood$codes$theta
+  Reduce(`+`, each_block(model, estimate, function(block) {
+    y <- block$y
+    mean <- row_quantity(estimate$likelihood, "mean", block$eta)
+    share <- (mean - y) / (mean + theta)
+    score <- digamma(y + theta) - digamma(theta) - log1p(mean / theta) + share
+    bend <- trigamma(theta) - trigamma(y + theta) - mean / (theta * (mean + theta)) + share / (mean + theta)
+    c(score = sum(weighted(block, score)), information = sum(weighted(block, bend)))
+  }))
+}

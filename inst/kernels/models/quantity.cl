@@ -1,0 +1,10 @@
+// One quantity of families.cl for each predictor. The response is recycled.
+
+__kernel void GROUP_SIZE(GROUP)
+    quantity(FAMILY_PARAMETERS, int wanted, __global const real* eta, __global const real* y,
+             i64 rows, i64 first, i64 end, __global real* result) {
+  DECLARE_FAMILY
+  const i64 index = first + (i64)get_group_id(0) * GROUP + get_local_id(0);
+  if (index >= end) return;
+  result[index] = row_quantity(&family, wanted, eta[index], y[index < rows ? index : index % rows]);
+}
