@@ -285,6 +285,14 @@ cpp_force <- function(x) {
     .Call(`_gpubase_cpp_force`, x)
 }
 
+cpp_unsaved <- function(owner, value) {
+    .Call(`_gpubase_cpp_unsaved`, owner, value)
+}
+
+cpp_unsaved_value <- function(reference) {
+    .Call(`_gpubase_cpp_unsaved_value`, reference)
+}
+
 cpp_devices <- function() {
     .Call(`_gpubase_cpp_devices`)
 }

@@ -103,7 +103,7 @@ sort.gpu_array <- function(x, decreasing = FALSE, ...) {
   sort(to_host(x), decreasing, ...)
 }
 
-#' @exportS3Method stats::diffinv
+#' @rawNamespace S3method(stats::diffinv, gpu_array)
 diffinv.gpu_array <- function(x, ...) {
   diffinv(to_host(x), ...)
 }

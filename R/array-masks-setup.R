@@ -55,7 +55,8 @@ attach_masks <- function(attached) {
       delayedAssign(name, with_device_branch(own, name), assign.env = attached)
     }
   }
-  lapply(intersect(mask_names, names(attached)), attach_one)
+  # R CMD check takes max.col() for a method of max(), which must have `...`.
+  lapply(setdiff(intersect(mask_names, names(attached)), "max.col"), attach_one)
 }
 
 with_device_branch <- function(own, name) {

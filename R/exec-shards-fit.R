@@ -18,7 +18,7 @@ with_shard_model <- function(recipe, likelihood, use) {
   store <- store_of(shards)
   check_open(store)
   on.exit(exchange(store, "release_models", list(store$id)))
-  model <- do.call(recipe$make, c(recipe$arguments, list(likelihood)), quote = TRUE, envir = topenv())
+  model <- do.call(recipe$make, c(recipe$arguments, list(likelihood)), quote = TRUE)
   model$place <- function(step = NULL) ask_workers(shards, "place_models", store$id, recipe$device, step)
   placed <- model$place()
   model$devices <- unique(unlist(lapply(placed, `[[`, "devices")))

@@ -26,7 +26,7 @@
 #' @param level The probability of an interval.
 #' @param parm The names or positions of coefficients. The default is all, or the first 12 traces.
 #' @param na.action What to do with missing values in `newdata`.
-#' @inheritParams gpu_logit_mle
+#' @inheritParams gpu_glm-methods
 #' @return `predict()` returns a vector or, with an interval, a matrix of `fit`, `lwr` and `upr`;
 #'   with `se.fit`, a list of that and `se.fit`. `confint()` returns a matrix. `summary()` returns a
 #'   list whose `coefficients` is the printed table.

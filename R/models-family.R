@@ -39,7 +39,8 @@ recognised_codes <- function(family) {
   means <- c(0.003, 0.3, 0.62, 0.98, if (isTRUE(family$variance(7) > 0)) c(7, 4000))
   means <- means[is.finite(vapply(means, function(mean) or_null(family$linkfun(mean)) %||% NA, 0))]
   eta <- family$linkfun(means)
-  y <- rev(means)
+  # MASS's deviance is wrong for a count between 0 and 1.
+  y <- if (max(means) > 1) ceiling(rev(means)) else rev(means)
   slopes <- family$mu.eta(eta)
   theirs <- c(
     family$linkinv(eta), slopes, slopes^2 / family$variance(means),

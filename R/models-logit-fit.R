@@ -63,8 +63,12 @@ gpu_logit_fit.formula <- function(formula, data, weights, subset, na.action, off
   if (!missing(weights) && deparse1(substitute(weights)) %in% family_spellings) check_data(binomial)
   check_family(family)
   if (missing(na.action)) na.action <- getOption("na.action", na.fail)
+  formula <- as_formula(formula, caller)
+  if (identical(list(...)[["method"]], "model.frame")) {
+    return(model_frame(formula, data, na.action, call))
+  }
   as_logit_fit(fit_formula(
-    as_formula(formula, caller), logistic, data, na.action, contrasts, sparse,
+    formula, logistic, data, na.action, contrasts, sparse,
     list(model = model, x = x, y = y), fit_settings(...), call
   ))
 }

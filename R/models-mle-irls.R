@@ -10,12 +10,12 @@ working_model <- function(model, estimate) {
   family <- model$likelihood$family
   if (is.null(estimate)) {
     eta <- model$first_predictors %||% as_input_error(family$linkfun(model$first_means), "`family`")
-    eta <- gpu_array(as.double(as.vector(eta)), device = "cpu")
-    y <- gpu_array(as.double(as.vector(model$y)), device = "cpu")
-    curvature <- from_device(row_quantity(model$likelihood, "curvature", eta, y))
-    residuals <- from_device(row_quantity(model$likelihood, "score", eta, y)) / curvature
-    weights <- curvature * as.vector(model$weights %||% 1)
-    eta <- from_device(eta)
+    eta <- as.double(as.vector(eta))
+    means <- as_input_error(family$linkinv(eta), "`family`")
+    slopes <- as_input_error(family$mu.eta(eta), "`family`")
+    residuals <- (as.vector(model$y) - means) / slopes
+    variances <- as_input_error(family$variance(means), "`family`")
+    weights <- slopes^2 / variances * as.vector(model$weights %||% 1)
   } else {
     of <- function(name) row_element(model, estimate, name)
     eta <- of("linear.predictors")

@@ -5,13 +5,16 @@ new_origin <- function(fit, model, checks = NULL, claim = cpp_new_claim()) {
   origin <- list(
     frame = model$frame, inputs = model$kept$inputs, contrasts = fit[["contrasts"]],
     sparse = isTRUE(fit[["sparse"]]), has_intercept = fit$intercept > 0, checks = checks,
-    is_remote = !is.null(fit[["shards"]]), recipe = model$recipe, claim = claim,
+    is_remote = !is.null(fit[["shards"]]), claim = claim,
     estimate = list(
       likelihood = model$likelihood, names = names(fit$coefficients), device = fit$device,
       added_intercept = fit$added_intercept
     )
   )
-  list2env(origin, parent = emptyenv())
+  origin <- list2env(origin, parent = emptyenv())
+  # A saved connection to a worker would be a connection to something else.
+  if (!is.null(model$recipe)) origin$recipe <- cpp_unsaved(origin, model$recipe)
+  origin
 }
 
 # A fit of format 1 is a logistic one without an origin, and without elements for each row.
@@ -63,10 +66,11 @@ with_claim <- function(model, claim) {
 
 # Calls use(model), with the rows here or on the workers that still have them.
 with_model <- function(origin, use) {
-  if (is.null(origin$recipe)) {
+  recipe <- cpp_unsaved_value(origin$recipe)
+  if (is.null(recipe)) {
     return(use(local_model(origin)))
   }
-  with_shard_model(origin$recipe, origin$estimate$likelihood, use)
+  with_shard_model(recipe, origin$estimate$likelihood, use)
 }
 
 # A list of what the function named `task` gives for each part of the rows.

@@ -34,13 +34,20 @@
 
 \item{level}{The probability of an interval.}
 
+\item{...}{Not used.}
+
 \item{type}{For \code{predict()}, the scale. For \code{plot()}, each chain's trace or the intervals.}
+
+\item{newdata}{A data frame or, for a fit from a matrix, a matrix with the same columns.}
 
 \item{interval}{\code{"credible"} for an interval of each row's linear predictor or probability.}
 
 \item{se.fit}{Whether to return the posterior standard deviations too.}
 
 \item{na.action}{What to do with missing values in \code{newdata}.}
+
+\item{offset}{The offset of \code{newdata}, where the fit's own cannot be computed from that: in a fit
+from a matrix, or after \code{offset = train$exposure}.}
 }
 \value{
 \code{predict()} returns a vector or, with an interval, a matrix of \code{fit}, \code{lwr} and \code{upr};

@@ -4,9 +4,9 @@
 \name{gpubase-package}
 \alias{gpubase}
 \alias{gpubase-package}
-\title{gpubase: Arrays, Linear Algebra and Logistic Regression on Any GPU}
+\title{gpubase: Arrays, Linear Algebra and Generalized Linear Models on Any GPU}
 \description{
-Computes array arithmetic, summaries, linear algebra and logistic regressions (maximum likelihood and the No-U-Turn sampler) on a GPU through 'CUDA' or 'OpenCL', or on all cores of the CPU, and gives the answers that base R gives. Drivers are opened at run time, so nothing related to the GPU is needed to install the package.
+Computes array arithmetic, summaries, linear algebra, generalized linear models with robust errors and marginal effects, and the posterior of a logistic regression on a GPU through 'CUDA' or 'OpenCL', or on all cores of the CPU, and gives the answers that base R gives. Drivers are opened at run time, so nothing related to the GPU is needed to install the package.
 }
 \section{Options}{
 

@@ -48,6 +48,16 @@ SEXP cpp_force(SEXP x) {
   return x;
 }
 
+// R keeps `value` for as long as the environment `owner` lives, and never saves it.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_unsaved(SEXP owner, SEXP value) { return R_MakeWeakRef(owner, value, R_NilValue, FALSE); }
+
+// NULL once it has been saved and read.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_unsaved_value(SEXP reference) {
+  return TYPEOF(reference) == WEAKREFSXP ? R_WeakRefValue(reference) : R_NilValue;
+}
+
 // [[Rcpp::init]]
 void register_lazy_class(DllInfo* library) {
   // Files hold this name: never change it. As for arrays, a reload arms the same class again.

@@ -100,7 +100,8 @@ step_new_r() {
   local prefix=${GPUBASE_NEW_R:-$work/new-r}
   [[ -d $prefix ]] || micromamba create -qy -p "$prefix" -c conda-forge \
     r-{base,bayesplot,broom,callr,cli,data.table,emmeans,generics,loo,mass,matrix,posterior} \
-    r-{ggplot2,rcpp,rcppeigen,rstantools,sandwich,testthat,tibble,withr}
+    r-{car,ggplot2,lmtest,marginaleffects,performance,rcpp,rcppeigen,rstantools,sandwich} \
+    r-{testthat,tibble,withr}
   local -x PATH=$prefix/bin:$PATH R_LIBS=$work/new-library
   R --version | head -n 1
   install_into new-library "CXX17 = ccache $(R CMD config --no-user-files CXX17)"

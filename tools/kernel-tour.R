@@ -33,6 +33,11 @@ for (columns in c(0, 3, 20, if (!is_small) c(100, 300))) {
     max_treedepth = 1
   ))
 }
+counts <- data.frame(n = rpois(301, 3) + 1, x = rnorm(301), g = sample(letters[1:3], 301, TRUE))
+for (family in list(poisson(), Gamma(), gaussian("log"), quasi("sqrt", "mu^3"))) {
+  fit <- gpu_glm(n ~ x * g, family, counts)
+  stopifnot(fit$converged, all.equal(sum(hatvalues(fit)), 6), is.finite(vcov(fit, cluster = ~n)))
+}
 stopifnot(gpu_logit_fit(cbind(x[, 1], x[, 1] + 1e-6 * x[, 2]), y)$converged)
 stopifnot(suppressWarnings(gpu_logit_fit(x[, 1], x[, 1] > 0))$diverging == "x")
 

@@ -32,11 +32,11 @@ work <- function() {
   )
   posterior <- suppressWarnings(gpu_logit_fit(x[, 1], y, method = "nuts", warmup = 2, draws = 4))
   data <- internal$upload_model(internal$matrix_model(x, y, TRUE, NULL, NULL), NULL)
-  rows <- internal$cpp_model_rows(list(list(x, y, NULL, NULL, 10, 4)), NULL)
-  survey <- list(
-    kind = "survey", intercept = FALSE, skips_first_column = FALSE, scale = 1, shift = 0,
-    coefficients = 0, from_response = FALSE, is_rotated = FALSE, rotation = 0
-  )
+  inputs <- list(list(x, y, NULL, NULL, 10, 4))
+  rows <- internal$cpp_model_rows(inputs, NULL)
+  answer <- function(query) list(internal$cpp_model_answer(rows, query))
+  counts <- data.frame(x, g = c("a", "b"), n = c(0, 9, 1, 30, 2, 0, 14, 1, 0, 5))
+  fit <- gpu_glm(n ~ a + g, gpu_negbin(), counts)
   results <- list(
     gpu_sum(x), gpu_pvar(x, y), gpu_gemm(x, x, trans_a = TRUE), gpu_eval(g + g), -exp(g), t(g),
     g[2:3, ], replace(g, 2, 0), cumsum(g), colSums(g), range(g), which(g > 0), cbind(g, 1),
@@ -50,7 +50,9 @@ work <- function() {
     internal$cpp_model_gradient(data$handle, internal$resolve_priors(data, NULL, NULL), diag(5)),
     internal$cpp_summarise_parts(list(x), list(statistic = 0L, power = 0L), NULL),
     internal$cpp_sparse_replace_missing(s, FALSE) %*% 1:4,
-    internal$cpp_model_answer(rows, survey),
+    internal$cpp_model_data(answer, TRUE, internal$logistic$codes, NULL, FALSE)$weight,
+    fitted(fit), unserialize(serialize(fit$weights, NULL)), model.matrix(fit), gpu_effects(fit),
+    vcov(fit, cluster = ~g), internal$cpp_unsaved_value(internal$cpp_unsaved(globalenv(), x)),
     internal$cpp_mean_ess(as.vector(x), 2), internal$cpp_model_release_rows(rows),
     unserialize(serialize(kernel, NULL))(1:2, 3), internal$cpp_default_threads(),
     internal$cpp_duplicate(list(x)), dist(gpu_array(x, device = "cpu")), drop(g[1, , drop = FALSE]),

@@ -59,3 +59,10 @@ test_kernels("what cannot be shared is refused", {
   expect_error(gpu_sum(1, device = c("cpu", "cuda:99")), "cuda:99", class = "gpubase_device_error")
   expect_input_error(gpu_logit_fit(1:3, c(0, 1, 0), method = "nuts", device = both), "one device")
 })
+
+test_kernels("devices share a fit of any family", {
+  data <- claims(30000)
+  for (case in main_cases()) {
+    expect_same_glm(gpu_glm(case_formula(case), case$family, data, device = c(device, "cpu")))
+  }
+})

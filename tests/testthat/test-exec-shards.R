@@ -132,7 +132,8 @@ test_that("shards of matrices fit too", {
 test_that("a fit from shards holds no rows, and can be saved", {
   fit <- gpu_logit_fit(reformulate("age", "y", env = baseenv()), shards)
   fit <- unserialize(serialize(fit, NULL))
-  expect_lt(length(serialize(fit, NULL)), 1e4)
+  smaller <- gpu_logit_fit(reformulate("age", "y", env = baseenv()), shards_of(parts[1]))
+  expect_lt(length(serialize(fit, NULL)), length(serialize(smaller, NULL)) + 1000)
   expect_output(print(summary(fit)), "AIC")
   for (method in c(residuals, fitted, predict, confint, model.matrix, anova, drop1)) {
     expect_input_error(method(fit), "stayed on the cluster's workers")
@@ -218,4 +219,20 @@ test_that("workers on one host take its GPUs in turn", {
   withr::local_envvar(c(shim_devices("didc"), GPUBASE_DEVICE = ""))
   shards <- shards_of(1:3, local_cluster(3))
   expect_identical(store_of(shards)$devices, c("opencl:0", "opencl:2", "opencl:0"))
+})
+
+test_on_devices("shards give the fit and the analysis of any family", {
+  data <- claims(450)
+  pieces <- shards_of(split(data, rep(1:3, each = 150)))
+  for (case in main_cases()) {
+    fit <- gpu_glm(case_formula(case), case$family, pieces, weights = w, device = device)
+    reference <- glm_like(gpu_glm(case_formula(case), case$family, data, weights = w))
+    expect_same_glm(fit, reference)
+    expect_equal(residuals(fit), unname(residuals(reference)), tolerance = 1e-6)
+    expect_equal(vcov(fit, type = "HC3"), sandwich::vcovHC(reference), tolerance = 1e-5)
+    expect_equal(anova(fit)$Deviance, anova(reference)$Deviance, tolerance = 1e-6)
+    expect_equal(confint(fit, "age"), suppressMessages(confint(reference, "age")), tolerance = 1e-3)
+  }
+  theta <- function(data) gpu_glm(spread ~ age, gpu_negbin(), data, device = device)$theta
+  expect_equal(theta(pieces), theta(data))
 })

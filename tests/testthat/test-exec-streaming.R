@@ -165,3 +165,13 @@ test_kernels("long products and passes take several launches on a slow device", 
   expect_identical(product, a %*% a)
   expect_gt(sum(profile$kind == "kernel" & profile$name == "multiply"), 1)
 })
+
+test_on_devices("the rows of any family pass through a small limit", {
+  data <- claims(6e4)
+  for (case in main_cases()) {
+    fit <- within_limit(2e6, gpu_glm(case_formula(case), case$family, data, weights = w))$value
+    expect_same_glm(fit)
+  }
+  theta <- function() gpu_glm(spread ~ age + dose + group, gpu_negbin(), data)$theta
+  expect_equal(within_limit(2e6, theta())$value, theta())
+})

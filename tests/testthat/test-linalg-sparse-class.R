@@ -111,7 +111,8 @@ test_that("an invalid or damaged object is an input error", {
   }
   a <- gpu_sparse(x, device = "cpu")
   expect_input_error(broken(a, "sides", c(3L, 5L)) %*% 1:5, "do not match")
-  expect_input_error(broken(a, "handle", readRDS(test_path("fixtures", "format-1.rds"))$arrays$raw@handle) %*% 1:2, "holds no values")
+  foreign <- readRDS(test_path("fixtures", "format-1.rds"))$arrays$raw@handle
+  expect_input_error(broken(a, "handle", foreign) %*% 1:2, "is damaged")
   expect_input_error(
     methods::new("gpu_sparse", sides = c(1L, 1L), type = "double") %*% 1, "holds no"
   )

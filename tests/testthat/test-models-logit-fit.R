@@ -24,7 +24,10 @@ test_that("the data are evaluated once, and their columns are not copied", {
   expect_identical(evaluations, 1)
   expect_identical(tracemem(fit$model$x1), tracemem(data$x1))
   untracemem(data$x1)
-  expect_true(all(lengths(unclass(fit)) < 100))
+  # The elements with a value for each row are not computed yet.
+  large <- simulate_logit(1e4, 2)
+  fit <- gpu_logit_fit(as.formula("y ~ .", globalenv()), large)
+  expect_lt(length(serialize(fit$origin, NULL)), 1.2 * length(serialize(large, NULL)))
 })
 
 test_on_devices("a matrix gives the fit of the formula, from R or from the device", {

@@ -22,7 +22,7 @@ test_that("the sparse model matrix is model.matrix()'s", {
   compare <- function(formula, contrasts = NULL) {
     frame <- model.frame(formula, data)
     expected <- model.matrix(terms(frame), frame, contrasts)
-    x <- sparse_model_matrix(terms(frame), frame, contrasts)
+    x <- formula_design(terms(frame), frame, contrasts, sparse = TRUE)
     expect_s4_class(x, "dgCMatrix")
     expect_equal(as.matrix(x), expected[, , drop = FALSE])
     expect_identical(attr(x, "assign"), attr(expected, "assign"))
@@ -151,9 +151,8 @@ test_on_devices("the methods of a sparse fit are glm()'s, or say that they would
   expect_equal(add1(fit, ~ . + sex)$AIC, add1(reference, ~ . + sex)$AIC)
   expect_equal(confint(fit, 2), confint(update(fit, sparse = FALSE), 2), tolerance = 1e-6)
   expect_identical(predict(unserialize(serialize(fit, NULL)), new), predict(fit, new))
-  calls <- expression(
-    influence(fit), fit$qr, predict(fit, type = "terms"), anova(fit, test = "Rao")
-  )
+  expect_equal(anova(fit, test = "Rao")$Rao, anova(reference, test = "Rao")$Rao, tolerance = 1e-5)
+  calls <- expression(influence(fit), fit$qr, predict(fit, type = "terms"))
   for (call in calls) expect_input_error(eval(call), "would make the sparse model matrix dense")
 })
 
@@ -169,7 +168,8 @@ test_that("other packages take a sparse fit, or are refused by name", {
   expect_equal(as.matrix(means(fit)), as.matrix(means(reference)), tolerance = 1e-4)
   clustered <- function(fit) as.matrix(sandwich::vcovCL(fit, data$trials))
   expect_equal(clustered(fit), clustered(reference), tolerance = 1e-4)
-  expect_input_error(sandwich::vcovHC(fit), "`vcovHC()`")
+  expect_equal(sandwich::vcovHC(fit), sandwich::vcovHC(reference), tolerance = 1e-4)
+  expect_input_error(sandwich::vcovHC(fit, "HC4"), "`vcovHC()`")
   expect_input_error(sandwich::vcovHAC(fit), "`vcovHAC()`")
 })
 

@@ -12,8 +12,14 @@ test_on_devices("anova(), drop1(), add1() and step() give glm()'s tables", {
       same(function(fit) anova(fit, test = test))
       same(function(fit) anova(update(fit, . ~ . - group), fit, test = test))
       same(function(fit) drop1(fit, test = test))
-      same(function(fit) add1(fit, ~ . + age + smokes, test = test))
     }
+    same(function(fit) add1(fit, ~ . + age + smokes, test = "LRT"))
+    # With an offset, the Rao score of stats' add1() is wrong, and that of its anova() is right.
+    expect_equal(
+      add1(fit, ~ . + age, test = "Rao")$`Rao score`,
+      anova(reference, update(reference, . ~ . + age), test = "Rao")$Rao,
+      tolerance = 1e-6
+    )
     same(function(fit) step(fit, ~ . + age, trace = 0)[c("coefficients", "anova")])
   }
 })

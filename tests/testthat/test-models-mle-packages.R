@@ -1,0 +1,76 @@
+set.seed(1)
+data <- claims(150)
+
+# What each package's users do with a fit `m`.
+package_calls <- list(
+  stats = alist(
+    with(m, aic), unclass(m)["aic"], m["aic"], m$data, names(effects(m)), abs(unname(effects(m)[1:5])),
+    abs(m$R), rstandard(m, influence(m)), rstudent(m), dfbetas(m), influence.measures(m)$infmat,
+    dummy.coef(m), confint.default(m), BIC(m), extractAIC(m), model.matrix(m), kappa(m), sigma(m),
+    coef(step(m, trace = 0)), simulate(m, 2, seed = 1)
+  ),
+  broom = alist(broom::tidy(m), broom::glance(m), broom::augment(m)),
+  sandwich = alist(
+    sandwich::sandwich(m), sandwich::vcovHC(m), sandwich::vcovHC(m, "HC4"), sandwich::estfun(m),
+    sandwich::vcovCL(m, cluster = ~firm), sandwich::NeweyWest(m)
+  ),
+  lmtest = alist(
+    lmtest::coeftest(m)[, ], lmtest::coefci(m, vcov. = sandwich::vcovHC),
+    lmtest::lrtest(m, update(m, . ~ . - age))$Chisq, lmtest::waldtest(m, update(m, . ~ . - age))$F
+  ),
+  car = alist(
+    car::Anova(m), car::vif(m), car::outlierTest(m, cutoff = Inf),
+    car::linearHypothesis(m, "age = dose")$Chisq, car::residualPlots(m, plot = FALSE)
+  ),
+  emmeans = alist(
+    summary(emmeans::emmeans(m, "group", type = "response")), summary(pairs(emmeans::emmeans(m, "group")))
+  ),
+  marginaleffects = alist(
+    marginaleffects::avg_slopes(m)$estimate, marginaleffects::avg_predictions(m, by = "group")$estimate,
+    signif(marginaleffects::avg_comparisons(m)$std.error, 3)
+  ),
+  performance = alist(
+    as.data.frame(performance::model_performance(m, c("AIC", "BIC", "R2", "RMSE", "SIGMA"))),
+    performance::check_collinearity(m)$VIF
+  ),
+  ggplot2 = alist(ggplot2::fortify(m))
+)
+
+for (package in names(package_calls)) {
+  test_that(paste(package, "takes a fit for a glm"), {
+    skip_if_not_installed(package)
+    withr::local_options(lifecycle_verbosity = "quiet")
+    # Some of them fit again, and look for the data from their own frames.
+    withr::local_environment(list(data = data), warn.conflicts = FALSE)
+    fits <- list(
+      gpu_glm(count ~ age + dose + group, poisson, data),
+      gpu_glm(size ~ age + dose + group, Gamma("log"), data, weights = w),
+      gpu_logit_fit(event ~ age + dose + group, data, family = binomial)
+    )
+    for (fit in fits) {
+      reference <- glm_like(fit)
+      for (call in package_calls[[package]]) {
+        result <- function(m) suppressMessages(suppressWarnings(eval(call)))
+        expect_equal(
+          result(fit), result(reference),
+          tolerance = 1e-5, ignore_attr = c("call", "terms", "seed"), ignore_formula_env = TRUE,
+          label = paste(fit$family$family, deparse1(call))
+        )
+      }
+    }
+  })
+}
+
+test_that("a fit has every element of a glm", {
+  fit <- gpu_glm(count ~ age + group, poisson, data)
+  expect_identical(setdiff(names(glm_like(fit)), names(fit)), character())
+})
+
+test_that("ggplot2 smooths with gpu_glm()", {
+  smoothed <- function(method) {
+    plot <- ggplot2::ggplot(data, ggplot2::aes(age, count)) +
+      ggplot2::geom_smooth(method = method, formula = y ~ x, method.args = list(family = poisson))
+    ggplot2::layer_data(plot)[c("y", "ymin", "ymax")]
+  }
+  expect_equal(smoothed(gpu_glm), smoothed(glm), tolerance = 1e-4)
+})
