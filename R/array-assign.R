@@ -17,7 +17,11 @@
   }
   x <- upgraded(x)
   value <- upgraded(value %||% logical())
-  if (count > 1) assign_block(x, select_on_axes(x, indices), value) else assign_at(x, indices[[1]], value)
+  if (count > 1) {
+    assign_block(x, select_on_axes(x, indices), value)
+  } else {
+    assign_at(x, indices[[1]], value)
+  }
 }
 
 #' @export

@@ -92,7 +92,11 @@ set_shape <- function(x, setter, value, about) {
     return(by_base_r(`length<-`, x, value))
   }
   length <- trunc(value[[1]])
-  if (length == cpp_length(x)) upgraded(x) else with_names(stretched(x, length), stretched_names(x, length))
+  if (length == cpp_length(x)) {
+    upgraded(x)
+  } else {
+    with_names(stretched(x, length), stretched_names(x, length))
+  }
 }
 
 stretched <- function(x, length) {

@@ -59,7 +59,11 @@ bind_columns <- function(parts, labels, unit) {
 # One R number leaves floats floats.
 bound_vector <- function(x, length, like) {
   is_number <- length(x) == 1 && !is_gpu_array(x)
-  type <- if (is_number && is.double(x) && element_type(like) == "float") "float" else element_type(x)
+  type <- if (is_number && is.double(x) && element_type(like) == "float") {
+    "float"
+  } else {
+    element_type(x)
+  }
   recycled(on_device(x, like, type), length)
 }
 

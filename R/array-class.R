@@ -7,15 +7,15 @@ either_side <- list(c("gpu_array", "ANY"), c("ANY", "gpu_array"), c("gpu_array",
 
 #' Keep data on a device
 #'
-#' Copies a vector, matrix or array to a device. The result is a numeric, logical or raw vector to all
-#' of R, so any function takes it. Those in [gpu_array-methods] compute on the device, and
+#' Copies a vector, matrix or array to a device. The result is a numeric, logical or raw vector to
+#' all of R, so any function takes it. Those in [gpu_array-methods] compute on the device, and
 #' [gpu_sum()], [gpu_pvar()], [gpu_gemm()] and [gpu_logit_fit()] take it from there without another
-#' transfer. Other functions read a copy of its values. `as.vector()`, `as.matrix()` and `as.array()`
-#' give plain R values.
+#' transfer. Other functions read a copy of its values. `as.vector()`, `as.matrix()` and
+#' `as.array()` give plain R values.
 #'
-#' An array is a value: an assignment changes no other array, and its memory is freed when R collects
-#' it. `saveRDS()` and sending it to a cluster worker carry its values. On a machine without its
-#' device it opens on the default one.
+#' An array is a value: an assignment changes no other array, and its memory is freed when R
+#' collects it. `saveRDS()` and sending it to a cluster worker carry its values. On a machine
+#' without its device it opens on the default one.
 #'
 #' @param x A numeric, logical or raw vector, matrix or array, or a `gpu_array` to convert or move.
 #'   Its attributes are kept, and a distance matrix, time series or table comes back as one. Of an

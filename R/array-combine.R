@@ -13,7 +13,8 @@ c.gpu_array <- function(..., recursive = FALSE, use.names = TRUE) {
 
 #' @export
 rep.gpu_array <- function(x, times = 1, length.out = NA, each = 1, ...) {
-  if (!is_gpu_array(x) || !is_numbers(times) || !all(vapply(list(length.out, each), is_single, NA))) {
+  if (!is_gpu_array(x) || !is_numbers(times) ||
+    !all(vapply(list(length.out, each), is_single, NA))) {
     return(by_base_r(rep, x, times = times, length.out = length.out, each = each))
   }
   each <- repeat_count(each, "each") %||% 1
@@ -49,7 +50,9 @@ repeat_count <- function(count, name) {
 repeated_positions <- function(times) {
   if (!isTRUE(all(times >= 0L))) stop_repeat("times")
   starts <- cpp_scan(as_type(times, "index"), "sum") - times
-  cpp_scan(cpp_scatter_indices(apply_op("ifelse", times > 0L, starts, -1), sum(times), FALSE), "greatest")
+  cpp_scan(
+    cpp_scatter_indices(apply_op("ifelse", times > 0L, starts, -1), sum(times), FALSE), "greatest"
+  )
 }
 
 #' @export
@@ -87,14 +90,13 @@ aperm.gpu_array <- function(a, perm = NULL, ...) {
 
 array_diag <- function(x, nrow, ncol, names = TRUE) {
   if (is_gpu_sparse(x)) stop_unsupported_sparse("`diag()`")
+  has_sides <- !missing(nrow) || !missing(ncol)
   if (is_matrix(x)) {
-    if (!missing(nrow) || !missing(ncol)) {
-      stop_input("'nrow' or 'ncol' cannot be specified when 'x' is a matrix")
-    }
+    if (has_sides) stop_input("'nrow' or 'ncol' cannot be specified when 'x' is a matrix")
     return(diagonal_of(x, names))
   }
   if (length(dim(x)) > 2) stop_input("'x' is an array, but not one-dimensional.")
-  if (length(x) == 1 && missing(nrow) && missing(ncol)) {
+  if (length(x) == 1 && !has_sides) {
     return(array_diag(on_device(1, x, real_type(x)), trunc(x[[1]])))
   }
   if (missing(nrow)) nrow <- length(x)

@@ -114,6 +114,8 @@ summary.gpu_array <- function(object, ...) {
 }
 
 for (class in c("array", "matrix", "vector")) {
-  methods::setAs("gpu_array", class, eval(bquote(function(from) methods::as(to_host(from), .(class)))))
+  methods::setAs(
+    "gpu_array", class, eval(bquote(function(from) methods::as(to_host(from), .(class))))
+  )
 }
 rm(class)

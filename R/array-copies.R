@@ -12,8 +12,8 @@ announce_copy <- function(size) {
     paste0("gpubase's own `", cause, "()` covers the usual cases on the device.")
   } else {
     paste(
-      "The functions in ?`gpu_array-methods` keep the work on the device, if a device array is their",
-      "first argument or the target of the assignment."
+      "The functions in ?`gpu_array-methods` keep the work on the device, if a device array is",
+      "their first argument or the target of the assignment."
     )
   }
   text <- paste0(

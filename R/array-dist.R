@@ -34,7 +34,11 @@ folded_distances <- function(x, sides, method, p, is_plain) {
 # Columns with a missing term are left out, and the sum is scaled up to make up for them.
 distances <- function(method, a, b, extents, p, is_plain) {
   total <- function(terms, is_whole = is_plain) {
-    if (is_whole) fold(terms, "sum", extents) else fold(terms, "mean_of_present", extents) * extents[[2]]
+    if (is_whole) {
+      fold(terms, "sum", extents)
+    } else {
+      fold(terms, "mean_of_present", extents) * extents[[2]]
+    }
   }
   gaps <- abs(a - b)
   switch(method,

@@ -8,7 +8,8 @@ is_format_1 <- function(x) {
 format_1_attributes <- function(all) {
   # structure() and attr() set names without dispatch.
   shape <- only_shape(c(all[names(all) == "names"], all[["attributes"]]))
-  others <- all[!names(all) %in% c("handle", "id", "type", "length", "attributes", "class", "names")]
+  others <- all[!names(all) %in%
+    c("handle", "id", "type", "length", "attributes", "class", "names")]
   c(shape, setNames(others, sub("^gpubase:", "", names(others))))
 }
 

@@ -14,8 +14,11 @@ fold_margin <- function(name, keeps_rows, x, na.rm, dims, ...) {
     return(by_base_r(baseenv()[[base_name]], x, na.rm, dims, ...))
   }
   if (!is_usual) check_margin_call(x, dims, ...)
+  fold_checked_margin(name, keeps_rows, x, if (is_usual) x else as_real(x), na.rm, dims, extents)
+}
+
+fold_checked_margin <- function(name, keeps_rows, x, values, na.rm, dims, extents) {
   leading <- seq_len(dims)
-  values <- if (is_usual) x else as_real(x)
   if (na.rm && name == "sum") values <- zero_where_missing(values)
   if (na.rm && name == "mean") name <- "mean_of_present"
   flat <- c(prod(extents[leading]), prod(extents[-leading]))
@@ -79,7 +82,8 @@ array_sweep <- function(x, margin, stats, f, check.margin, ...) {
   like <- first_array(list(x, stats))
   extents <- dim(x)
   if (is.character(margin)) margin <- match(margin, names(dimnames(x)))
-  if (!is_one_number(sum(margin)) || !all(margin %in% seq_along(extents)) || anyDuplicated(margin)) {
+  if (!is_one_number(sum(margin)) || !all(margin %in% seq_along(extents)) ||
+    anyDuplicated(margin)) {
     stop_input("`MARGIN` must name dimensions of `x`.")
   }
   if (check.margin) check_margin(extents[margin], stats)

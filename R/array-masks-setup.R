@@ -5,13 +5,15 @@ mask_names <- c(
   "which.min"
 )
 
-# A mask reaches the function that it masks as a method of this generic. Only UseMethod() passes on a
-# call as it came, from the caller's frame and without evaluating an argument twice.
+# A mask reaches the function that it masks as a method of this generic. Only UseMethod() passes on
+# a call as it came, from the caller's frame and without evaluating an argument twice.
 masked <- function(way) {
   UseMethod("masked")
 }
 
-ways <- list2env(sapply(mask_names, function(name) structure(list(), class = name), simplify = FALSE))
+ways <- list2env(
+  sapply(mask_names, function(name) structure(list(), class = name), simplify = FALSE)
+)
 
 own_function <- function(name) {
   get(name, asNamespace("stats"))

@@ -1,20 +1,21 @@
 #' Functions of base R that gpubase masks
 #'
-#' R cannot dispatch these thirty functions on a [gpu_array()], so gpubase has its own versions. With
-#' a device array among the data arguments they compute on the device. Any other call goes on exactly
-#' as it came to the function that was masked: that of base R or stats, or of a package that was
-#' attached earlier.
+#' R cannot dispatch these thirty functions on a [gpu_array()], so gpubase has its own versions.
+#' With a device array among the data arguments they compute on the device. Any other call goes on
+#' exactly as it came to the function that was masked: that of base R or stats, or of a package that
+#' was attached earlier.
 #'
-#' Matrix, posterior, pROC, proxy and SparseM mask several of them in turn, and may be attached before
-#' or after gpubase. The generics of the first two get methods for device arrays; posterior's `var()`
-#' needs the device array first. When one of the other three is attached, gpubase moves back in front
-#' of it on the search path. Other packages' code does not see these versions unless it imports them.
+#' Matrix, posterior, pROC, proxy and SparseM mask several of them in turn, and may be attached
+#' before or after gpubase. The generics of the first two get methods for device arrays; posterior's
+#' `var()` needs the device array first. When one of the other three is attached, gpubase moves back
+#' in front of it on the search path. Other packages' code does not see these versions unless it
+#' imports them.
 #'
 #' They are `backsolve()`, `chol2inv()`, `colMeans()`, `colSums()`, `cor()`, `cov()`, `crossprod()`,
 #' `diag()`, `dist()`, `dnorm()`, `drop()`, `forwardsolve()`, `ifelse()`, `max.col()`, `norm()`,
-#' `outer()`, `plogis()`, `pmax()`, `pmin()`, `pnorm()`, `rowMeans()`, `rowSums()`, `sd()`, `solve()`,
-#' `sweep()`, `tcrossprod()`, `var()`, `which()`, `which.max()` and `which.min()`. Each takes the
-#' arguments of the function that it masks.
+#' `outer()`, `plogis()`, `pmax()`, `pmin()`, `pnorm()`, `rowMeans()`, `rowSums()`, `sd()`,
+#' `solve()`, `sweep()`, `tcrossprod()`, `var()`, `which()`, `which.max()` and `which.min()`. Each
+#' takes the arguments of the function that it masks.
 #'
 #' @return What the masked function returns: on the device if an argument was there, except that a
 #'   single number is an R number.
@@ -27,14 +28,14 @@
 #' colMeans(mtcars[1:4])
 NULL
 
-# Each mask is one `if`: a test for device data, the device's version, and the way on to the function
-# that is masked. R/array-masks-setup.R relies on that form. Ordinary objects meet only primitives,
-# which are far cheaper than a call to a closure.
+# Each mask is one `if`: a test for device data, the device's version, and the way on to the
+# function that is masked. R/array-masks-setup.R relies on that form. Ordinary objects meet only
+# primitives, which are far cheaper than a call to a closure.
 
 #' @rdname gpubase-masks
 #' @usage NULL
 #' @export
-ifelse <- function(test, yes, no, ...) {
+ifelse <- function(test, yes, no, ...) { # nolint: cyclocomp_linter. A call would slow every ifelse.
   if (!missing(test) &&
     (isS4(test) || (is.logical(test) || is.numeric(test)) &&
       (any(as.logical(test), na.rm = TRUE) && isS4(yes) ||

@@ -22,8 +22,8 @@
 #' operands. A copy above the option `gpubase.copy_limit` gives a message, once for each function.
 #'
 #' `c()` and the `Summary` group dispatch on their first argument only, and an assignment on its
-#' target. So `max(0, x)` and `m[, 1] <- x` copy `x`, where `max(x, 0)` does not. Other packages' code
-#' does not see [the masks][gpubase-masks].
+#' target. So `max(0, x)` and `m[, 1] <- x` copy `x`, where `max(x, 0)` does not. Other packages'
+#' code does not see [the masks][gpubase-masks].
 #'
 #' @section Fusion:
 #' Element-wise operations stay pending, and run as one pass over the data together with the
@@ -31,10 +31,11 @@
 #' comes once, at that time, and names its operation. [gpu_eval()] computes an array now.
 #'
 #' @section What sees the class:
-#' `identical()`, `is.vector()`, `inherits(x, "matrix")`, `all.equal(plain, x)`, a slot of an S4 class
-#' and data.table's `rbind()` tell an array from a plain vector. So does an S3 generic of your own
-#' that has a method for `"matrix"` or `"numeric"` outside a package. Give them `as.vector(x)` or
-#' `as.matrix(x)`. Do the same before you set another class, since `unclass(x)` is still marked as S4.
+#' `identical()`, `is.vector()`, `inherits(x, "matrix")`, `all.equal(plain, x)`, a slot of an S4
+#' class and data.table's `rbind()` tell an array from a plain vector. So does an S3 generic of your
+#' own that has a method for `"matrix"` or `"numeric"` outside a package. Give them `as.vector(x)`
+#' or `as.matrix(x)`. Do the same before you set another class, since `unclass(x)` is still marked
+#' as S4.
 #'
 #' @section Floats:
 #' Floats stay floats beside integers, logicals and single R numbers. Beside any other doubles they

@@ -22,7 +22,11 @@ add_matrix_methods <- function() {
       setMethod(generic, signature, matrix_method(name, generic), where = home)
     }
   }
-  # Matrix has methods for any object beside its own, which would be as near as ours.
+  add_matrix_operators(home)
+}
+
+# Matrix has methods for any object beside its own, which would be as near as ours.
+add_matrix_operators <- function(home) {
   for (signature in beside_matrix) {
     setMethod("%*%", signature, function(x, y) gpu_gemm(x, y), where = home)
     for (name in binary_operators) setMethod(name, signature, sparse_operator(name), where = home)

@@ -28,7 +28,9 @@ str.gpu_array <- function(object, ...) {
   ranges <- toString(ifelse(extents == "0", extents, paste0("1:", extents)))
   values <- fetch_values(object, 0, min(length(object), 5))
   cat(
-    paste0(" gpu_array ", element_type(object), " [", ranges, "] on ", cpp_array_device(object), ":"),
+    paste0(
+      " gpu_array ", element_type(object), " [", ranges, "] on ", cpp_array_device(object), ":"
+    ),
     vapply(values, format, "", digits = 3), if (length(values) < length(object)) "...",
     fill = 10000
   )

@@ -49,12 +49,15 @@ gpu_rnorm <- function(dim, mean = 0, sd = 1, type = "double", device = NULL) {
   scaled_draws(values, as_parameter(mean, values), as_parameter(sd, values))
 }
 
+is_shape <- function(dim) {
+  is.numeric(dim) && !is.object(dim) && length(dim) > 0 && !anyNA(dim) &&
+    all(dim >= 0 & dim == floor(dim) & (dim < 2^31 | length(dim) == 1)) && isTRUE(prod(dim) <= 2^52)
+}
+
 draw <- function(name, dim, type, device, parameters = list()) {
   if (missing(dim)) stop_input("`dim` is missing.")
   if (isS4(dim)) dim <- to_host(dim)
-  is_valid <- is.numeric(dim) && !is.object(dim) && length(dim) > 0 && !anyNA(dim) &&
-    all(dim >= 0 & dim == floor(dim) & (dim < 2^31 | length(dim) == 1)) && isTRUE(prod(dim) <= 2^52)
-  if (!is_valid) stop_must_be("dim", "a length or dimensions, with at most 2^52 elements", dim)
+  if (!is_shape(dim)) stop_must_be("dim", "a length or dimensions, with at most 2^52 elements", dim)
   if (!identical(type, "double")) type <- check_choice(type, "type", c("double", "float"))
   check_device(device)
   shape <- if (length(dim) > 1) list(dim = as.integer(dim))

@@ -56,7 +56,9 @@ select_on_axis <- function(i, extent, labels) {
     )
     return(select_at(as_input_error(unname(positions[to_host(i), 1]), "The index")))
   }
-  if (element_type(i) == "logical" && cpp_length(i) > extent) stop_input("(subscript) logical subscript too long")
+  if (element_type(i) == "logical" && cpp_length(i) > extent) {
+    stop_input("(subscript) logical subscript too long")
+  }
   selection <- select_on_device(i, extent)
   if (selection_end(selection) > extent) stop_input("subscript out of bounds")
   selection
@@ -78,7 +80,8 @@ is_matrix_index <- function(x, i) {
 
 select_elements <- function(x, i) {
   if (!is_gpu_array(i)) {
-    as_range(i, cpp_length(x)) %||% select_at(as_input_error(as.vector(stand_in(x)[to_host(i)]), "The index"))
+    as_range(i, cpp_length(x)) %||%
+      select_at(as_input_error(as.vector(stand_in(x)[to_host(i)]), "The index"))
   } else if (is_matrix_index(x, i)) {
     select_by_matrix(x, i)
   } else {
@@ -89,7 +92,11 @@ select_elements <- function(x, i) {
 select_on_device <- function(i, extent) {
   if (!is_numbers(i)) stop_input("invalid subscript type 'raw'")
   if (element_type(i) == "logical") {
-    mask <- if (cpp_length(i) %in% c(0, extent) || cpp_length(i) > extent) bare(i) else recycled(i, extent)
+    mask <- if (cpp_length(i) %in% c(0, extent) || cpp_length(i) > extent) {
+      bare(i)
+    } else {
+      recycled(i, extent)
+    }
     positions <- true_positions(gpu_eval(mask) | is.na(mask))
     at <- apply_op("ifelse", cpp_take(mask, positions), positions, -1)
     return(c(select_at(at), is_distinct = TRUE))
@@ -102,7 +109,9 @@ select_on_device <- function(i, extent) {
     if (anyNA(extremes) || extremes[[2]] >= 1) {
       stop_input("only 0's may be mixed with negative subscripts")
     }
-    return(select_at(true_positions(cpp_scatter_indices(as_type(-i, "index") - 1, extent, FALSE) < 0)))
+    return(
+      select_at(true_positions(cpp_scatter_indices(as_type(-i, "index") - 1, extent, FALSE) < 0))
+    )
   }
   if (isTRUE(extremes[1] < 1)) i <- cpp_take(i, true_positions(is.na(i) | i >= 1))
   select_at(as_type(i, "index") - 1)

@@ -19,7 +19,9 @@ with_shard_model <- function(recipe, likelihood, use) {
   check_open(store)
   on.exit(exchange(store, "release_models", list(store$id)))
   model <- do.call(recipe$make, c(recipe$arguments, list(likelihood)), quote = TRUE)
-  model$place <- function(step = NULL) ask_workers(shards, "place_models", store$id, recipe$device, step)
+  model$place <- function(step = NULL) {
+    ask_workers(shards, "place_models", store$id, recipe$device, step)
+  }
   placed <- model$place()
   model$devices <- unique(unlist(lapply(placed, `[[`, "devices")))
   model$rows <- as_count(sum(vapply(placed, `[[`, 0, "rows")))
@@ -85,7 +87,9 @@ shard_matrix_model <- function(x, y, intercept, weights, offset, likelihood) {
     reference_to(input)
   })
   classes <- united(ask_in_order(y, "response_levels", references$y), "levels")$y
-  model <- model_without_rows(ask_in_order(x, "make_matrix_models", references, intercept, classes, likelihood))
+  model <- model_without_rows(
+    ask_in_order(x, "make_matrix_models", references, intercept, classes, likelihood)
+  )
   c(model, list(
     add_intercept = intercept, has_intercept = intercept,
     kept = list(inputs = model[c("x", "offset")])

@@ -73,7 +73,9 @@ make_formula_models <- function(id, levels, contrasts, default_contrasts, likeli
   state <- state_of(id)
   keep_models(state, for_each_part(state$frames, function(frame) {
     model <- formula_model(with_levels(frame, levels), contrasts, FALSE, likelihood)
-    if (!identical(model$likelihood$codes, likelihood$codes)) stop_input("y values must be positive.")
+    if (!identical(model$likelihood$codes, likelihood$codes)) {
+      stop_input("y values must be positive.")
+    }
     with_claim(model, cpp_new_claim())
   }))
 }
@@ -114,7 +116,11 @@ keep_models <- function(state, models) {
 # With a `step`, the rows are those of its least squares.
 place_models <- function(id, device, step) {
   state <- state_of(id)
-  models <- if (is.null(step)) state$models else lapply(state$models, working_model, here(step$estimate))
+  models <- if (is.null(step)) {
+    state$models
+  } else {
+    lapply(state$models, working_model, here(step$estimate))
+  }
   inputs <- lapply(unname(models), core_inputs)
   if (!is.null(state$rows)) cpp_model_release_rows(state$rows)
   state$rows <- cpp_model_rows(inputs, device)

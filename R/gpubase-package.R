@@ -4,8 +4,8 @@
 #'   setting.
 #' * `gpubase.memory_limit`: the most bytes that gpubase holds on each device. Larger inputs are
 #'   [streamed][gpubase-large-data].
-#' * `gpubase.copy_limit`: the bytes of a device array that other code may copy to R's memory without
-#'   a message. The default is `2^26`.
+#' * `gpubase.copy_limit`: the bytes of a device array that other code may copy to R's memory
+#'   without a message. The default is `2^26`.
 #' * `gpubase.progress`: whether long work shows a progress bar. The default is `interactive()`.
 #'
 #' @section Conditions:

@@ -98,7 +98,8 @@ factor_shape <- function(x, transpose, name) {
 
 as_column <- function(vector) {
   list(
-    extents = c(vector$extents, 1L), labels = if (!is.null(vector$labels)) c(vector$labels, list(NULL))
+    extents = c(vector$extents, 1L),
+    labels = if (!is.null(vector$labels)) c(vector$labels, list(NULL))
   )
 }
 
@@ -107,7 +108,9 @@ as_row <- function(vector) {
 }
 
 orient_factors <- function(a, b) {
-  if (length(a$extents) == 1) a <- if (a$extents %in% c(1, b$extents[[1]])) as_row(a) else as_column(a)
+  if (length(a$extents) == 1) {
+    a <- if (a$extents %in% c(1, b$extents[[1]])) as_row(a) else as_column(a)
+  }
   if (length(b$extents) == 1) b <- if (b$extents == a$extents[[2]]) as_column(b) else as_row(b)
   list(a, b)
 }

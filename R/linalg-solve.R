@@ -23,18 +23,23 @@ masked_solve <- function() {
 
 array_solve <- function(a, b, tol, ...) {
   given <- if (!missing(b)) b
-  if (!is_numbers(a) || !is_numbers(given %||% 0) && !is_gpu_sparse(given)) {
+  if (!is_numbers(a) || !missing(b) && !is_numbers(b) && !is_gpu_sparse(b)) {
     solver <- if (typeof(a) == "S4" || typeof(given) == "S4") masked_solve() else base::solve
     return(by_base_r(solver, a, b = b, tol = tol, ...))
   }
-  like <- first_array(list(a, given))
-  a <- real_matrix(a, "a", like, real_type(a, given))
+  solve_on_device(a, given, if (!missing(tol)) tol)
+}
+
+# Without `b`, this inverts.
+solve_on_device <- function(a, b, tol) {
+  like <- first_array(list(a, b))
+  a <- real_matrix(a, "a", like, real_type(a, b))
   order <- nrow(a)
   if (order == 0) stop_input("'a' is 0-diml")
   if (order != ncol(a)) stop_input("'a' (", order, " x ", ncol(a), ") must be square")
-  if (missing(tol) || is.null(tol)) tol <- epsilon_of(a)
+  tol <- tol %||% epsilon_of(a)
   if (!is_one_number(tol)) stop_must_be("tol", "one number", tol)
-  right <- if (missing(b)) {
+  right <- if (is.null(b)) {
     diagonal_matrix(on_device(1, a, element_type(a)), order, order, rownames(a))
   } else {
     real_matrix(b, "b", like, element_type(a))
@@ -50,7 +55,7 @@ array_solve <- function(a, b, tol, ...) {
   probe <- if (tol > 0) solved_probe(lu$factors)
   result <- solve_factors(lu$factors, right[lu$rows + 1L, ])
   check_solvable(a, lu$factors, probe, tol)
-  if (missing(b) || is_matrix(b)) {
+  if (is.null(b) || is_matrix(b)) {
     with_dims(result, dim(right), list(colnames(a), colnames(right)))
   } else {
     with_names(result, colnames(a))

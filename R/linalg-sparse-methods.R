@@ -57,7 +57,8 @@ methods::setAs("gpu_sparse", "matrix", function(from) dense_corner(from, dim(fro
 
 #' @export
 as.matrix.gpu_sparse <- function(x, ...) {
-  # R's own functions convert their arguments as a matter of course, which would make it dense unasked.
+  # R's own functions convert their arguments as a matter of course, which would make it dense
+  # unasked.
   caller <- if (sys.parent() > 0) sys.function(sys.parent())
   is_mapped <- any(vapply(c(lapply, vapply, mapply), identical, NA, caller))
   if (!is.null(caller) && is_from_r_itself(caller) && !is_mapped) {

@@ -7,7 +7,8 @@ setMethod("%*%", c("gpu_sparse", "gpu_array"), function(x, y) {
   extents <- x@sides
   shape <- shape_of(y)
   is_column <- length(shape) == 0 || identical(shape, list(dim = c(extents[[2]], 1L)))
-  if (!is_column || cpp_length(y) != extents[[2]] || element_type(y) != x@type || !is.null(x@labels[[1]])) {
+  if (!is_column || cpp_length(y) != extents[[2]] || element_type(y) != x@type ||
+    !is.null(x@labels[[1]])) {
     return(gpu_gemm(x, y))
   }
   cpp_sparse_multiply(x, y, 1, logical(3), NULL, list(dim = c(extents[[1]], 1L)))

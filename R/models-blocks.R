@@ -1,6 +1,6 @@
-# The analysis of a fit works on its rows a block at a time, as device arrays. An estimate is a list of
-# the likelihood, the coefficients with 0 for the aliased ones, a root of their unscaled covariance,
-# their names, whether the first is an added intercept, and the device.
+# The analysis of a fit works on its rows a block at a time, as device arrays. An estimate is a list
+# of the likelihood, the coefficients with 0 for the aliased ones, a root of their unscaled
+# covariance, their names, whether the first is an added intercept, and the device.
 
 estimate_at <- function(data, maximum, likelihood = data$model$likelihood) {
   list(
@@ -54,16 +54,18 @@ runs_of <- function(count, size) {
   lapply(seq_len(ceiling(count / size)) - 1, function(k) (k * size + 1):min(count, (k + 1) * size))
 }
 
-# A list of f(block) for each block, which is an environment with `x`, `eta`, `y`, `weights`, `offset`
-# and the `rows` that they are of. Each is made when it is first used. `width` is the most columns
-# that `f` makes. A sparse design is one block, which also has it as `host_x`.
+# A list of f(block) for each block, which is an environment with `x`, `eta`, `y`, `weights`,
+# `offset` and the `rows` that they are of. Each is made when it is first used. `width` is the most
+# columns that `f` makes. A sparse design is one block, which also has it as `host_x`.
 each_block <- function(model, estimate, f, width = 1) {
   device <- block_device(model, estimate$device)
   x <- with_intercept(model$x, estimate$added_intercept, estimate$names)
   if (is_design(x)) x["claim"] <- list(model$claim)
   elements <- block_elements(device)
   size <- if (is_design(x)) elements / max(ncol(x), width) else nrow(x)
-  lapply(runs_of(nrow(x), size), function(rows) f(new_block(model, x, rows, estimate, device, elements)))
+  lapply(
+    runs_of(nrow(x), size), function(rows) f(new_block(model, x, rows, estimate, device, elements))
+  )
 }
 
 new_block <- function(model, design, rows, estimate, device, elements) {
@@ -79,7 +81,10 @@ new_block <- function(model, design, rows, estimate, device, elements) {
   }
   if (!is_design(design)) block$host_x <- design
   later <- function(name, value) delayedAssign(name, value, assign.env = block)
-  later("x", if (is_design(design)) block$expand(design) else gpu_sparse(unname(design), "double", device))
+  later(
+    "x",
+    if (is_design(design)) block$expand(design) else gpu_sparse(unname(design), "double", device)
+  )
   later("y", block$part_of(model$y))
   later("weights", block$part_of(model$weights))
   later("offset", block$part_of(model$offset))

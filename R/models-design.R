@@ -1,5 +1,5 @@
-# A design describes a model matrix, which the device expands; see src/models/design.h. Its terms are
-# lists of parts, and a part has the columns of one variable.
+# A design describes a model matrix, which the device expands; see src/models/design.h. Its terms
+# are lists of parts, and a part has the columns of one variable.
 
 # What model.matrix() would make of a frame, as the variables and codes of each term.
 design_layout <- function(terms, frame, contrasts, is_sparse = FALSE) {
@@ -124,7 +124,9 @@ design_part <- function(x, name, code) {
 }
 
 new_design <- function(terms, rows, labels, claim = NULL) {
-  structure(list(terms = terms, rows = rows, labels = labels, claim = claim), class = "gpubase_design")
+  structure(
+    list(terms = terms, rows = rows, labels = labels, claim = claim), class = "gpubase_design"
+  )
 }
 
 dense_design <- function(terms, frame, contrasts) {
@@ -135,13 +137,19 @@ dense_design <- function(terms, frame, contrasts) {
   names <- lapply(parts, function(term) {
     Reduce(function(a, b) as.vector(outer(a, b, paste, sep = ":")), lapply(term, `[[`, "names"))
   })
-  labels <- list(row.names(frame), c(character(), if (layout$has_intercept) "(Intercept)", unlist(names)))
+  labels <- list(
+    row.names(frame), c(character(), if (layout$has_intercept) "(Intercept)", unlist(names))
+  )
   design <- new_design(c(if (layout$has_intercept) list(list()), parts), nrow(frame), labels)
   structure(design, assign = layout$assign, contrasts = layout$contrasts)
 }
 
 formula_design <- function(terms, frame, contrasts, sparse) {
-  if (isTRUE(sparse)) sparse_design(terms, frame, contrasts) else dense_design(terms, frame, contrasts)
+  if (isTRUE(sparse)) {
+    sparse_design(terms, frame, contrasts)
+  } else {
+    dense_design(terms, frame, contrasts)
+  }
 }
 
 is_design <- function(x) {

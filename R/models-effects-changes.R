@@ -1,6 +1,6 @@
-# What changing a variable does to the model matrix, in the pieces of R/models-effects.R. A change has
-# its `contrasts`, and either the `derivative`, or the number of `levels` with a function `at_level()`
-# and the `columns` that it replaces.
+# What changing a variable does to the model matrix, in the pieces of R/models-effects.R. A change
+# has its `contrasts`, and either the `derivative`, or the number of `levels` with a function
+# `at_level()` and the `columns` that it replaces.
 
 variable_changes <- function(fit, model, variables) {
   makers <- if (is.null(fit$terms)) column_changes(fit, model) else formula_changes(fit, model)
@@ -76,13 +76,19 @@ input_columns <- function(fit, frame, expressions, used) {
 # `affected` are the positions of the variables that use `name`.
 formula_change <- function(name, affected, context) {
   x <- context$inputs[[name]]
-  makes_factor <- function(expr) is.call(expr) && deparse1(expr[[1]]) %in% c("factor", "as.factor", "ordered")
+  makes_factor <- function(expr) {
+    is.call(expr) && deparse1(expr[[1]]) %in% c("factor", "as.factor", "ordered")
+  }
   is_discrete <- is.factor(x) || is.character(x) || is.logical(x) || is_zero_or_one(unclass(x)) ||
     any(vapply(context$expressions[affected], makes_factor, NA))
   if (!is_discrete) {
     return(list(contrasts = "dY/dX", derivative = derivative_pieces(name, affected, context)))
   }
-  levels <- if (is.factor(x)) factor(levels(x), levels(x), ordered = is.ordered(x)) else sort(unique(x))
+  levels <- if (is.factor(x)) {
+    factor(levels(x), levels(x), ordered = is.ordered(x))
+  } else {
+    sort(unique(x))
+  }
   terms <- Filter(function(term) any(term$variables %in% affected), context$terms)
   columns <- which(context$assign %in% vapply(terms, `[[`, 0L, "number"))
   level_change(as.character(levels), columns, function(level) {
@@ -103,7 +109,8 @@ variable_with <- function(k, name, x, context) {
   as_input_error(eval(expr, inputs, context$envir), paste0("`", deparse1(expr), "`"))
 }
 
-# By the product rule. A variable's own derivative is a central difference, whose step keeps its sign.
+# By the product rule. A variable's own derivative is a central difference, whose step keeps its
+# sign.
 derivative_pieces <- function(name, affected, context) {
   x <- context$inputs[[name]]
   affected <- Filter(function(k) !is.factor(context$variables[[k]]), affected)
@@ -113,7 +120,9 @@ derivative_pieces <- function(name, affected, context) {
       size <- abs(as.double(x))
       span <- max(diff(range(as.double(x))), 1e-3 * max(size), .Machine$double.xmin)
       step <- 1e-5 * ifelse(size > 0, pmin(size, span), span)
-      at <- function(sign) unclass(suppressWarnings(variable_with(k, name, x + sign * step, context)))
+      at <- function(sign) {
+        unclass(suppressWarnings(variable_with(k, name, x + sign * step, context)))
+      }
       derivative <- (at(1) - at(-1)) / (2 * step)
     }
     terms <- Filter(function(term) k %in% term$variables, context$terms)
@@ -125,7 +134,9 @@ derivative_pieces <- function(name, affected, context) {
 }
 
 offset_piece <- function(values, context) {
-  list(x = new_design(list(list(number_part(as.double(values)))), context$rows, list(NULL, "offset")))
+  list(
+    x = new_design(list(list(number_part(as.double(values)))), context$rows, list(NULL, "offset"))
+  )
 }
 
 # The term with other `values` for some of its variables, which are named by their positions.
@@ -135,17 +146,27 @@ term_piece <- function(term, values, context) {
     new <- values[[as.character(k)]] %||% old
     is_constant <- NROW(new) == 1
     if (is.factor(old) && !identical(new, old)) {
-      new <- structure(match(as.character(new), levels(old)), levels = levels(old), contrasts = attr(old, "contrasts"), class = "factor")
+      new <- structure(
+        match(as.character(new), levels(old)), levels = levels(old),
+        contrasts = attr(old, "contrasts"), class = "factor"
+      )
     }
     if (!is_constant) {
       return(design_part(new, name, code))
     }
-    row <- if (is.factor(old)) factor_coding(old, code, context$is_sparse)[as.integer(new), ] else new
+    row <- if (is.factor(old)) {
+      factor_coding(old, code, context$is_sparse)[as.integer(new), ]
+    } else {
+      new
+    }
     number_part(rbind(as.double(row)), is_constant = TRUE)
   }))
   columns <- which(context$assign == term$number)
   if (all(vapply(parts, `[[`, NA, "is_constant"))) {
     return(list(columns = columns, row = as.vector(Reduce(outer, lapply(parts, `[[`, "values")))))
   }
-  list(columns = columns, x = new_design(list(parts), context$rows, list(NULL, character(length(columns)))))
+  list(
+    columns = columns,
+    x = new_design(list(parts), context$rows, list(NULL, character(length(columns))))
+  )
 }

@@ -1,12 +1,13 @@
 #' Average marginal effects
 #'
-#' For each variable, the average over the fit's rows of its effect on the mean response, with all other
-#' variables as they were observed. The results are those of marginaleffects' `avg_slopes()`.
+#' For each variable, the average over the fit's rows of its effect on the mean response, with all
+#' other variables as they were observed. The results are those of marginaleffects' `avg_slopes()`.
 #'
 #' The effect of a number is the derivative by it, through every term that uses it, so interactions,
 #' polynomials and splines are right. A factor, text or logical variable gets the difference between
 #' each level and the first. So does a number that is only ever 0 or 1, or that the formula makes a
-#' factor of. Standard errors come from the delta method. Every row counts once, whatever its weight.
+#' factor of. Standard errors come from the delta method. Every row counts once, whatever its
+#' weight.
 #'
 #' @param fit A fit from [gpu_glm()], [gpu_glm_fit()] or [gpu_logit_fit()].
 #' @param variables The names of variables in the data, or of columns for a fit from a matrix. The
@@ -26,7 +27,11 @@ gpu_effects <- function(fit, variables = NULL, vcov = NULL, level = 0.95) {
   origin <- origin_of(fit)
   model <- local_model(origin)
   estimate <- estimate_of(fit, origin)
-  covariance <- if (is.null(vcov)) stats::vcov(fit, complete = FALSE) else given_covariance(fit, vcov)
+  covariance <- if (is.null(vcov)) {
+    stats::vcov(fit, complete = FALSE)
+  } else {
+    given_covariance(fit, vcov)
+  }
   changes <- variable_changes(fit, model, variables)
   effects <- Reduce(`+`, each_block(model, estimate, function(block) {
     do.call(cbind, lapply(unname(changes), effect_sums, block, estimate))
@@ -57,7 +62,7 @@ effect_sums <- function(change, block, estimate) {
   }
   rest <- bare(gpu_gemm(block$x, cbind(replace(coefficients, change$columns, 0))))
   if (!is.null(block$offset)) rest <- rest + block$offset
-  sums <- vapply(seq_len(change$levels), FUN.VALUE = numeric(length(coefficients) + 1), function(level) {
+  sums <- vapply(seq_len(change$levels), FUN.VALUE = c(0, coefficients), function(level) {
     pieces <- placed_pieces(change$at_level(level), block)
     eta <- gpu_eval(rest + pieces_times(pieces, coefficients))
     slope <- quantity("slope", eta)
@@ -73,8 +78,8 @@ mean_bend <- function(eta, quantity) {
   gpu_eval((quantity("slope", eta + step) - quantity("slope", eta - step)) / (2 * step))
 }
 
-# A piece stands for some `columns` of the model matrix, or without those for the offset. Its values are
-# one `row` for all, or a design `x`, which this expands.
+# A piece stands for some `columns` of the model matrix, or without those for the offset. Its values
+# are one `row` for all, or a design `x`, which this expands.
 placed_pieces <- function(pieces, block) {
   lapply(pieces, function(piece) {
     if (is.null(piece$row)) piece$x <- block$expand(piece$x)
@@ -93,7 +98,11 @@ pieces_along <- function(pieces, values, size) {
   total <- numeric(size)
   for (piece in Filter(function(piece) !is.null(piece$columns), pieces)) {
     total[piece$columns] <- total[piece$columns] +
-      if (is.null(piece$row)) from_device(gpu_gemm(piece$x, values, trans_a = TRUE)) else piece$row * sum(values)
+      if (is.null(piece$row)) {
+        from_device(gpu_gemm(piece$x, values, trans_a = TRUE))
+      } else {
+        piece$row * sum(values)
+      }
   }
   total
 }

@@ -3,13 +3,15 @@
 
 # In the order of family_codes.cl.
 distribution_names <- c("binomial", "normal", "poisson", "gamma", "inverse_gaussian", "negbin")
-link_names <- c("logit", "probit", "cauchit", "cloglog", "log", "identity", "inverse", "sqrt", "power")
+link_names <- c(
+  "logit", "probit", "cauchit", "cloglog", "log", "identity", "inverse", "sqrt", "power"
+)
 quantity_names <- c("mean", "slope", "log_likelihood", "half_deviance", "score", "curvature")
 
 family_codes <- function(distribution, link, power = 1, theta = 1) {
   list(
-    distribution = match(distribution, distribution_names) - 1L, link = match(link, link_names) - 1L,
-    power = power, theta = theta, typical = 1
+    distribution = match(distribution, distribution_names) - 1L,
+    link = match(link, link_names) - 1L, power = power, theta = theta, typical = 1
   )
 }
 
@@ -25,10 +27,13 @@ logistic <- list(family = binomial(), codes = family_codes("binomial", "logit"))
 least_squares <- list(family = gaussian(), codes = family_codes("normal", "identity"))
 
 as_likelihood <- function(family, caller) {
-  if (is_one_string(family)) family <- as_input_error(get(family, caller, mode = "function"), "`family`")
+  if (is_one_string(family)) {
+    family <- as_input_error(get(family, caller, mode = "function"), "`family`")
+  }
   if (is.function(family)) family <- as_input_error(family(), "`family`")
   needed <- c("linkfun", "linkinv", "mu.eta", "variance", "dev.resids")
-  if (!is.list(family) || !is_one_string(family$family) || !all(vapply(family[needed], is.function, NA))) {
+  if (!is.list(family) || !is_one_string(family$family) ||
+    !all(vapply(family[needed], is.function, NA))) {
     stop_must_be("family", "a family, such as `poisson` or `binomial(\"probit\")`", family)
   }
   list(family = family, codes = or_null(recognised_codes(family)))

@@ -1,21 +1,21 @@
 #' Generalised linear models
 #'
 #' `gpu_glm()` takes the arguments of [glm()] in their order, so a call carries over by changing the
-#' function's name. `gpu_glm_fit()` takes a matrix in place of a formula. Both find the maximum of the
-#' likelihood, or sample the posterior.
+#' function's name. `gpu_glm_fit()` takes a matrix in place of a formula. Both find the maximum of
+#' the likelihood, or sample the posterior.
 #'
 #' @section Families:
 #' The families of stats with all their links, [power()] links, `MASS::negative.binomial()` and
-#' [gpu_negbin()] are fitted wholly on the device. A family is recognised by what its functions return.
-#' Any other one, or one that you have edited, is fitted with its own R functions on device arrays,
-#' which takes longer.
+#' [gpu_negbin()] are fitted wholly on the device. A family is recognised by what its functions
+#' return. Any other one, or one that you have edited, is fitted with its own R functions on device
+#' arrays, which takes longer.
 #'
 #' @section Maximum likelihood:
 #' `method = "mle"` takes IRLS steps until they are far smaller than the standard errors. That is
 #' stricter than `glm()`, so the last digits differ from those at its default `epsilon`. A step that
-#' leaves the valid range of the link is halved. Aliased columns are `NA`, as in `glm()`. If the data are
-#' separated, or a level has only zero counts, there is no maximum, and a warning names the cause.
-#' [gpu_glm-methods] lists what can be done with the fit.
+#' leaves the valid range of the link is halved. Aliased columns are `NA`, as in `glm()`. If the
+#' data are separated, or a level has only zero counts, there is no maximum, and a warning names the
+#' cause. [gpu_glm-methods] lists what can be done with the fit.
 #'
 #' @section Sampling:
 #' `method = "nuts"` runs multinomial NUTS with a dense metric, all chains in one pass over the
@@ -29,36 +29,38 @@
 #'   seed repeats a run exactly on one device.
 #'
 #' @section Sparse designs:
-#' A sparse `x`, or `sparse = TRUE`, is never made dense. It can have at most 10,000 columns, since the
-#' information matrix is dense, and it must fit on one device. `model.matrix()` of the fit is a
+#' A sparse `x`, or `sparse = TRUE`, is never made dense. It can have at most 10,000 columns, since
+#' the information matrix is dense, and it must fit on one device. `model.matrix()` of the fit is a
 #' `dgCMatrix`. What needs the QR decomposition of the model matrix is an error, such as `dfbeta()`,
 #' `plot()`, `type = "terms"` and broom's `augment()`.
 #'
-#' @param formula,family,data,subset,na.action,start,etastart,mustart,model,singular.ok,contrasts As in
-#'   [glm()]. `data` may be [gpu_shards()] of data frames.
+#' @param formula,family,data,subset,na.action,start,etastart,mustart,model,singular.ok,contrasts As
+#'   in [glm()]. `data` may be [gpu_shards()] of data frames.
 #' @param weights,offset The prior weights, and what is added to the linear predictor.
-#' @param control A list with the names of [glm.control()]. As in `glm()`, `epsilon`, `maxit` and `trace`
-#'   may also be given directly.
+#' @param control A list with the names of [glm.control()]. As in `glm()`, `epsilon`, `maxit` and
+#'   `trace` may also be given directly.
 #' @param method `"mle"`, for which `"glm.fit"` is another name, or `"nuts"`.
 #' @param x For `gpu_glm()`, whether the fit holds its model matrix. For `gpu_glm_fit()`, a numeric
-#'   matrix with a column for each predictor, a [gpu_array()], a [gpu_sparse()], a sparse matrix of the
-#'   Matrix package, or [gpu_shards()] of matrices. With shards, `y`, `weights` and `offset` are shards
-#'   too.
-#' @param y For `gpu_glm()`, whether the fit holds its response. For `gpu_glm_fit()`, the response in
-#'   any form that `glm()` takes, or a `gpu_array`.
+#'   matrix with a column for each predictor, a [gpu_array()], a [gpu_sparse()], a sparse matrix of
+#'   the Matrix package, or [gpu_shards()] of matrices. With shards, `y`, `weights` and `offset` are
+#'   shards too.
+#' @param y For `gpu_glm()`, whether the fit holds its response. For `gpu_glm_fit()`, the response
+#'   in any form that `glm()` takes, or a `gpu_array`.
 #' @param intercept Whether the model has an intercept. If `x` has a column of ones, that is the
 #'   intercept and no other is added.
-#' @param device An id from [gpu_devices()], or [several][gpubase-large-data]. It needs double precision.
+#' @param device An id from [gpu_devices()], or [several][gpubase-large-data]. It needs double
+#'   precision.
 #' @param sparse Whether the model matrix is sparse, which suits factors with many levels.
 #' @param ... The method's own arguments. For `gpu_glm_fit()`, also `method`, `device`, `start`,
-#'   `etastart`, `mustart`, `control` and `singular.ok`. One that the method would ignore is an error.
-#' @return A maximum has the classes `gpu_glm`, `glm` and `lm`, and all the elements of a `glm`. Those
-#'   with a value for each row are computed when they are first read.
+#'   `etastart`, `mustart`, `control` and `singular.ok`. One that the method would ignore is an
+#'   error.
+#' @return A maximum has the classes `gpu_glm`, `glm` and `lm`, and all the elements of a `glm`.
+#'   Those with a value for each row are computed when they are first read.
 #'
-#'   A fit refers to its data without copying them. Only the columns of a data.table are copied, since
-#'   those are often changed in place. If other data are changed in place, the methods that read the
-#'   rows give an error. The device keeps the model matrix of the fit that was last used, for as long as
-#'   it has the room.
+#'   A fit refers to its data without copying them. Only the columns of a data.table are copied,
+#'   since those are often changed in place. If other data are changed in place, the methods that
+#'   read the rows give an error. The device keeps the model matrix of the fit that was last used,
+#'   for as long as it has the room.
 #' @export
 #' @examples
 #' fit <- gpu_glm(breaks ~ wool * tension, poisson, warpbreaks)
@@ -80,8 +82,11 @@ gpu_glm <- function(formula, family = gaussian, data, weights, subset, na.action
   if (identical(method, "model.frame")) {
     return(model_frame(formula, data, na.action, call))
   }
-  given <- list(control = control, singular.ok = singular.ok)[!c(missing(control), missing(singular.ok))]
-  settings <- do.call(fit_settings, c(list(..., method = method, start = start, device = device), given))
+  is_given <- !c(missing(control), missing(singular.ok))
+  given <- list(control = control, singular.ok = singular.ok)[is_given]
+  settings <- do.call(
+    fit_settings, c(list(..., method = method, start = start, device = device), given)
+  )
   fit_formula(
     formula, as_likelihood(family, caller), data, na.action, contrasts, sparse,
     list(model = model, x = x, y = y), settings, call
@@ -90,7 +95,8 @@ gpu_glm <- function(formula, family = gaussian, data, weights, subset, na.action
 
 #' @rdname gpu_glm
 #' @export
-gpu_glm_fit <- function(x, y, family = gaussian, intercept = TRUE, weights = NULL, offset = NULL, ...) {
+gpu_glm_fit <- function(x, y, family = gaussian, intercept = TRUE, weights = NULL, offset = NULL,
+                        ...) {
   call <- portable_call(match.call(), "gpu_glm_fit", parent.frame())
   fit_matrix(x, y, as_likelihood(family, parent.frame()), intercept, weights, offset, call, ...)
 }
@@ -103,19 +109,27 @@ portable_call <- function(call, name, caller) {
 }
 
 # `holds` says which of `model`, `x` and `y` the fit has.
-fit_formula <- function(formula, likelihood, data, action, contrasts, sparse, holds, settings, call) {
+fit_formula <- function(formula, likelihood, data, action, contrasts, sparse, holds, settings,
+                        call) {
   check_flag(sparse, "sparse")
   for (name in names(holds)) check_flag(holds[[name]], name)
   if (is_shards(data)) {
     if (sparse) stop_input("`sparse = TRUE` needs the data in this R, not in shards.")
-    if (any(c("etastart", "mustart") %in% names(call))) stop_input("With shards, give `start` instead.")
-    recipe <- list(shards = data, make = "shard_formula_model", arguments = list(formula, data, action, contrasts, call))
+    if (any(c("etastart", "mustart") %in% names(call))) {
+      stop_input("With shards, give `start` instead.")
+    }
+    recipe <- list(
+      shards = data, make = "shard_formula_model",
+      arguments = list(formula, data, action, contrasts, call)
+    )
     return(fit_shards(recipe, likelihood, settings, call))
   }
   frame <- model_frame(formula, data, action, call)
   model <- formula_model(frame, contrasts, sparse, likelihood)
   model$kept$data <- data %||% environment(formula)
-  fit <- fit_model(with_first_guess(model, frame[["(etastart)"]], frame[["(mustart)"]]), settings, call)
+  fit <- fit_model(
+    with_first_guess(model, frame[["(etastart)"]], frame[["(mustart)"]]), settings, call
+  )
   if (holds$x) fit$x <- model.matrix(fit)
   for (name in c("model", "y")) if (!holds[[name]]) fit[[name]] <- NULL
   fit
@@ -130,7 +144,9 @@ fit_matrix <- function(x, y, likelihood, intercept, weights, offset, call, ..., 
   settings <- fit_settings(...)
   if (is_shards(x)) {
     if (!is.null(etastart %||% mustart)) stop_input("With shards, give `start` instead.")
-    recipe <- list(shards = x, make = "shard_matrix_model", arguments = list(x, y, intercept, weights, offset))
+    recipe <- list(
+      shards = x, make = "shard_matrix_model", arguments = list(x, y, intercept, weights, offset)
+    )
     return(fit_shards(recipe, likelihood, settings, call))
   }
   model <- matrix_model(x, y, intercept, weights, offset, likelihood)
@@ -164,7 +180,9 @@ fit_model <- function(model, settings, call) {
     weighted_rows = data$weighted_rows, intercept = data$intercept,
     added_intercept = data$added_intercept, format_version = fit_format
   ))
-  fit$origin <- new_origin(fit, model, if (is.null(model$ask)) describe_rows(model, data), model$claim)
+  fit$origin <- new_origin(
+    fit, model, if (is.null(model$ask)) describe_rows(model, data), model$claim
+  )
   if (!is_maximum) {
     return(structure(fit, class = c("gpu_logit_nuts", "gpu_logit_fit")))
   }

@@ -1,11 +1,12 @@
 #' Logistic regression
 #'
-#' The binomial case of [gpu_glm()] and [gpu_glm_fit()] with the logit link, under one name for both a
-#' formula and a matrix. A call `glm(y ~ x, family = binomial, data = d)` carries over by changing the
-#' function's name. [gpu_glm()] describes the methods, their arguments, and sparse designs.
+#' The binomial case of [gpu_glm()] and [gpu_glm_fit()] with the logit link, under one name for both
+#' a formula and a matrix. A call `glm(y ~ x, family = binomial, data = d)` carries over by changing
+#' the function's name. [gpu_glm()] describes the methods, their arguments, and sparse designs.
 #'
-#' @param formula,data,subset,na.action,contrasts,etastart,mustart,model As in [glm()]. The formula may
-#'   also come second, as in `d |> gpu_logit_fit(y ~ x)`. `data` may be [gpu_shards()] of data frames.
+#' @param formula,data,subset,na.action,contrasts,etastart,mustart,model As in [glm()]. The formula
+#'   may also come second, as in `d |> gpu_logit_fit(y ~ x)`. `data` may be [gpu_shards()] of data
+#'   frames.
 #' @param x,y With a formula, as in `glm()`. Otherwise the predictors and the response, as in
 #'   [gpu_glm_fit()].
 #' @param family Only `binomial` with the logit link, as a function, a string or an object.
@@ -85,7 +86,8 @@ gpu_logit_fit.default <- function(x, y, intercept = TRUE, weights = NULL, offset
 as_logit_fit <- function(fit) {
   is_maximum <- inherits(fit, "glm")
   class(fit) <- c(
-    if (is_maximum) "gpu_logit_mle" else "gpu_logit_nuts", "gpu_logit_fit", if (is_maximum) c("glm", "lm")
+    if (is_maximum) "gpu_logit_mle" else "gpu_logit_nuts", "gpu_logit_fit",
+    if (is_maximum) c("glm", "lm")
   )
   fit
 }
@@ -128,8 +130,8 @@ logit_methods <- function() {
   maxima <- c(
     "$", "[[", "add1", "anova", "confint", "cooks.distance", "drop1", "extractAIC", "hatvalues",
     "influence", "logLik", "plot", "predict", "print", "residuals", "rstandard", "summary", "vcov",
-    "car::outlierTest", "emmeans::emm_basis", "generics::augment", "generics::glance", "generics::tidy",
-    "sandwich::estfun", "sandwich::vcovHAC", "sandwich::vcovHC"
+    "car::outlierTest", "emmeans::emm_basis", "generics::augment", "generics::glance",
+    "generics::tidy", "sandwich::estfun", "sandwich::vcovHAC", "sandwich::vcovHC"
   )
   lines <- function(generics, class, like) {
     shown <- ifelse(grepl("::", generics), generics, dQuote(generics, FALSE))

@@ -4,7 +4,9 @@
 saturated_densities <- list(
   normal = function(y, precision) log(precision / (2 * pi)) / 2 + 0 * y,
   poisson = function(y, precision) apply_op("xlogx", y) - y - lgamma(y + 1),
-  gamma = function(y, precision) precision * log(precision) - precision - lgamma(precision) - log(y),
+  gamma = function(y, precision) {
+    precision * log(precision) - precision - lgamma(precision) - log(y)
+  },
   inverse_gaussian = function(y, precision) log(precision / (2 * pi)) / 2 - 1.5 * log(y),
   negbin = function(y, precision) {
     lgamma(y + precision) - lgamma(precision) - lgamma(y + 1) + apply_op("xlogx", y) -
@@ -30,7 +32,8 @@ has_standard_aic <- function(likelihood) {
 akaike <- function(model, estimate, summary) {
   likelihood <- estimate$likelihood
   total <- function(...) Reduce(`+`, each_part(model, ...))
-  if (startsWith(likelihood$family$family, "quasi") && is.na(likelihood$family$aic(1, 1, 1, 1, 1))) {
+  if (startsWith(likelihood$family$family, "quasi") &&
+    is.na(likelihood$family$aic(1, 1, 1, 1, 1))) {
     return(NA_real_)
   }
   if (!has_standard_aic(likelihood)) {
@@ -39,7 +42,8 @@ akaike <- function(model, estimate, summary) {
   is_dispersed <- likelihood$family$family %in% dispersed_families
   count <- if (distribution_of(likelihood) == "normal") model$rows else total("total_weight")
   precision <- if (is_dispersed) count / summary$deviance else likelihood$codes$theta
-  (if (is_dispersed) count else summary$deviance) - 2 * total("total_saturated", estimate, precision) +
+  scaled_deviance <- if (is_dispersed) count else summary$deviance
+  scaled_deviance - 2 * total("total_saturated", estimate, precision) +
     2 * (summary$rank + further_parameters(likelihood))
 }
 
@@ -64,5 +68,7 @@ own_aic <- function(model, estimate, deviance) {
   of <- function(name) row_element(model, estimate, name)
   trials <- as.vector(model$trials) %||% rep(1, model$rows)
   aic <- estimate$likelihood$family$aic %||% function(...) NA
-  as_input_error(aic(of("y"), trials, of("fitted.values"), of("prior.weights"), deviance), "`family`")
+  as_input_error(
+    aic(of("y"), trials, of("fitted.values"), of("prior.weights"), deviance), "`family`"
+  )
 }

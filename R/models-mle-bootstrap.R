@@ -1,8 +1,8 @@
-# A replicate is the fit with each unit's rows counted as often as the unit was drawn. Units are rows or
-# clusters.
+# A replicate is the fit with each unit's rows counted as often as the unit was drawn. Units are
+# rows or clusters.
 
-# R draws the counts while they are at most so many. Beyond that the device draws Poisson counts, whose
-# total differs from the number of units by far less than a percent.
+# R draws the counts while they are at most so many. Beyond that the device draws Poisson counts,
+# whose total differs from the number of units by far less than a percent.
 most_drawn_counts <- 2^23
 # With fewer rows, a replicate is far from the fit, and a pass for many saves nothing.
 least_rows_together <- 1e4
@@ -25,8 +25,8 @@ bootstrap_covariance <- function(fit, groups, replicates) {
   incomplete <- sum(!complete.cases(coefficients))
   if (incomplete > 0) {
     warn_gpubase(
-      "input", incomplete, " of ", replicates, " replicates could not estimate every coefficient, and ",
-      "are left out of its covariances."
+      "input", incomplete, " of ", replicates,
+      " replicates could not estimate every coefficient, and are left out of its covariances."
     )
   }
   cov(coefficients, use = "pairwise.complete.obs")
@@ -37,7 +37,9 @@ draw_counts <- function(codes, rows, replicates) {
   draw <- function(k) tabulate(sample.int(units, replace = TRUE), units)
   list(
     codes = codes, units = units, seed = sample.int(.Machine$integer.max, 1),
-    table = if (as.double(units) * replicates <= most_drawn_counts) vapply(seq_len(replicates), draw, integer(units))
+    table = if (as.double(units) * replicates <= most_drawn_counts) {
+      vapply(seq_len(replicates), draw, integer(units))
+    }
   )
 }
 
@@ -48,9 +50,13 @@ block_counts <- function(block, draws, chosen) {
   units <- if (is.null(draws$codes)) {
     counter(numbers, rows * length(chosen), 1, rows) + (block$rows[[1]] - 1)
   } else {
-    cpp_take(as_type(block$part_of(draws$codes, "integer"), "index") - 1, counter(numbers, rows * length(chosen), 1, rows))
+    cpp_take(
+      as_type(block$part_of(draws$codes, "integer"), "index") - 1,
+      counter(numbers, rows * length(chosen), 1, rows)
+    )
   }
-  places <- units + as_type(cpp_take(numbers, counter(numbers, rows * length(chosen), rows)), "index") * draws$units
+  places <- units +
+    as_type(cpp_take(numbers, counter(numbers, rows * length(chosen), rows)), "index") * draws$units
   if (!is.null(draws$table)) {
     return(cpp_take(draws$table, places))
   }
@@ -72,7 +78,8 @@ replicates_together <- function(model, estimate, draws, replicates, dispersion) 
         counts <- block_counts(block, draws, open[some])
         if (!is.null(block$weights)) counts <- counts * block$weights
         scores <- row_quantity(estimate$likelihood, "score", eta, block$y)
-        from_device(gpu_gemm(block$x, with_dims(ifelse(counts > 0, scores * counts, 0), dim(eta)), trans_a = TRUE))
+        drawn <- with_dims(ifelse(counts > 0, scores * counts, 0), dim(eta))
+        from_device(gpu_gemm(block$x, drawn, trans_a = TRUE))
       }))
     }))
     steps <- crossprod(root, gradients)

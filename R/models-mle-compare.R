@@ -2,7 +2,10 @@
 
 fit_columns <- function(data, control, is_free) {
   maximum <- find_maximum(data, control, ifelse(is_free, NA, 0))
-  list(coefficients = maximum$coefficients, rank = length(maximum$estimated), deviance = final_deviance(maximum))
+  list(
+    coefficients = maximum$coefficients, rank = length(maximum$estimated),
+    deviance = final_deviance(maximum)
+  )
 }
 
 # Rao's statistic for freeing the columns `is_free`, at a smaller model's maximum.
@@ -51,8 +54,13 @@ sequential_table <- function(fit, dispersion, test) {
   })
   if (!is.null(test)) {
     is_estimated <- is.null(dispersion) && fit$dispersion != 1
-    if (test == "F" && !is_estimated) warn_gpubase("input", "using F test with a fixed dispersion is inappropriate")
-    table <- stat.anova(table, test, dispersion %||% fit$dispersion, if (is_estimated) fit$df.residual else Inf, fit$rows)
+    if (test == "F" && !is_estimated) {
+      warn_gpubase("input", "using F test with a fixed dispersion is inappropriate")
+    }
+    table <- stat.anova(
+      table, test, dispersion %||% fit$dispersion, if (is_estimated) fit$df.residual else Inf,
+      fit$rows
+    )
   }
   as_anova(table, paste0(
     "Analysis of Deviance Table\n\nModel: ", fit$family$family, ", link: ", fit$family$link,
@@ -68,12 +76,14 @@ likelihood_ratio_table <- function(fits) {
   statistics <- c(NA, diff(twice))
   table <- data.frame(
     theta = vapply(fits, function(fit) fit[["theta"]] %||% NA_real_, 0),
-    `Resid. Df` = vapply(fits, df.residual, 0), `2 x log-lik.` = twice, Df = steps, LRT = statistics,
-    `Pr(>Chi)` = chi_squared_tail(statistics * sign(steps), abs(steps)), check.names = FALSE
+    `Resid. Df` = vapply(fits, df.residual, 0), `2 x log-lik.` = twice, Df = steps,
+    LRT = statistics, `Pr(>Chi)` = chi_squared_tail(statistics * sign(steps), abs(steps)),
+    check.names = FALSE
   )
   models <- vapply(fits, function(fit) deparse1(formula(fit)), "")
   as_anova(table, c(
-    "Likelihood ratio tests of negative binomial models\n", paste0("Model ", seq_along(fits), ": ", models)
+    "Likelihood ratio tests of negative binomial models\n",
+    paste0("Model ", seq_along(fits), ": ", models)
   ))
 }
 
@@ -96,7 +106,9 @@ drop1.gpu_glm <- function(object, scope, ...) {
       c(fit, score = if (options$test == "Rao") score_statistic(data, fit, TRUE))
     })
   })
-  single_term_table(object, c(list(object[c("rank", "deviance")]), fits), scope, options, "deletions")
+  single_term_table(
+    object, c(list(object[c("rank", "deviance")]), fits), scope, options, "deletions"
+  )
 }
 
 #' @export
@@ -116,7 +128,9 @@ add1.gpu_glm <- function(object, scope, ...) {
     warn_gpubase("input", "using the ", nrow(frame), "/", object$rows, " rows from a combined fit")
   }
   model <- formula_model(frame, object$contrasts, object$sparse, origin$estimate$likelihood)
-  sorted <- function(labels) vapply(strsplit(labels, ":", fixed = TRUE), function(x) toString(sort(x)), "")
+  sorted <- function(labels) {
+    vapply(strsplit(labels, ":", fixed = TRUE), function(x) toString(sort(x)), "")
+  }
   terms_of <- function(labels) match(sorted(labels), sorted(attr(model$kept$terms, "term.labels")))
   assign <- attr(model$x, "assign")
   is_old <- assign %in% c(0, terms_of(attr(object$terms, "term.labels")))
@@ -124,7 +138,10 @@ add1.gpu_glm <- function(object, scope, ...) {
     old <- fit_columns(data, object$control, is_old)
     c(list(old), lapply(terms_of(scope), function(term) {
       is_free <- is_old | assign == term
-      c(fit_columns(data, object$control, is_free), score = if (options$test == "Rao") score_statistic(data, old, is_free))
+      c(
+        fit_columns(data, object$control, is_free),
+        score = if (options$test == "Rao") score_statistic(data, old, is_free)
+      )
     }))
   })
   single_term_table(object, fits, scope, options, "additions", nrow(frame))
@@ -135,7 +152,8 @@ single_term_options <- function(scale = 0, test = "none", k = 2, ...) {
   list(scale = scale %||% 0, test = if (test == "Chisq") "LRT" else test, k = k)
 }
 
-# The first of `fits` is the fit itself, and each of the others differs from it by a term of `scope`.
+# The first of `fits` is the fit itself, and each of the others differs from it by a term of
+# `scope`.
 single_term_table <- function(fit, fits, scope, options, kind, rows = fit$rows) {
   column <- function(name) vapply(fits, function(one) as.double(one[[name]] %||% NA), 0)
   deviance <- column("deviance")
@@ -155,12 +173,19 @@ single_term_table <- function(fit, fits, scope, options, kind, rows = fit$rows) 
     }
     # The larger model of each pair gives the dispersion.
     left <- fit$df.residual - if (direction > 0) freedom else 0
-    ratios <- ifelse(freedom > 0, fall(deviance) / freedom, NA) / (if (direction > 0) deviance else deviance[[1]]) * left
+    ratios <- ifelse(freedom > 0, fall(deviance) / freedom, NA) /
+      (if (direction > 0) deviance else deviance[[1]]) * left
     table[c("F value", "Pr(>F)")] <- list(ratios, pf(ratios, freedom, left, lower.tail = FALSE))
   } else if (options$test != "none") {
     statistics <- if (options$test == "LRT") fall(misfit) else column("score") / dispersion
-    titles <- if (dispersion == 1) c(LRT = "LRT", Rao = "Rao score") else c(LRT = "scaled dev.", Rao = "scaled Rao sc.")
-    table[c(titles[[options$test]], "Pr(>Chi)")] <- list(statistics, chi_squared_tail(statistics, freedom))
+    titles <- if (dispersion == 1) {
+      c(LRT = "LRT", Rao = "Rao score")
+    } else {
+      c(LRT = "scaled dev.", Rao = "scaled Rao sc.")
+    }
+    table[c(titles[[options$test]], "Pr(>Chi)")] <- list(
+      statistics, chi_squared_tail(statistics, freedom)
+    )
   }
   as_anova(table, c(
     paste("Single term", kind), "\nModel:", deparse(formula(fit)),

@@ -7,7 +7,9 @@ confint.gpu_glm <- function(object, parm = NULL, level = 0.95, ..., vcov = NULL)
   shifts <- matrix(NA_real_, length(is_estimated), 2)
   if (is.null(vcov)) {
     wanted <- unique(chosen[is_estimated[chosen]])
-    shifts[wanted, ] <- with_fit_data(object, function(data) profile_shifts(object, data, wanted, cutoff))
+    shifts[wanted, ] <- with_fit_data(
+      object, function(data) profile_shifts(object, data, wanted, cutoff)
+    )
   } else {
     shifts[is_estimated, ] <- sqrt(diag(given_covariance(object, vcov))) %o% c(-cutoff, cutoff)
   }
@@ -30,7 +32,8 @@ profile_shifts <- function(fit, data, wanted, cutoff) {
       if (stays_level(fit, j, data$sizes[[j]], distance, shift)) {
         return(sign(shift) * Inf)
       }
-      (if (is_regular(fit)) nearby_end(distance, shift, cutoff)) %||% profile_end(distance, shift, cutoff)
+      (if (is_regular(fit)) nearby_end(distance, shift, cutoff)) %||%
+        profile_end(distance, shift, cutoff)
     })
   }))
 }
@@ -71,8 +74,8 @@ profile_distance <- function(fit, data, j, slopes) {
   }
 }
 
-# Whether separated data let coefficient j go on for ever in the direction of `wald`. The deviance is
-# convex, so it is enough that it has not risen well past the estimate. Further out still, a fit
+# Whether separated data let coefficient j go on for ever in the direction of `wald`. The deviance
+# is convex, so it is enough that it has not risen well past the estimate. Further out still, a fit
 # would lose all its digits. `size` is the largest in the coefficient's column.
 stays_level <- function(fit, j, size, distance, wald) {
   estimate <- abs(fit$coefficients[[j]])

@@ -1,7 +1,9 @@
 # A fit has all the elements of a glm. Those with a value for each row, and those of the QR
 # decomposition, are lazy vectors: see src/r_models_lazy.cpp.
 
-row_elements <- c("residuals", "fitted.values", "linear.predictors", "weights", "prior.weights", "y")
+row_elements <- c(
+  "residuals", "fitted.values", "linear.predictors", "weights", "prior.weights", "y"
+)
 
 lazy_element <- function(origin, name, length, attributes = list(), ...) {
   cpp_lazy_vector(list(length = length, origin = origin, name = name, ...), attributes)
@@ -24,8 +26,12 @@ with_glm_elements <- function(fit, model) {
   fit$effects <- lazy("effects", used)
   fit$R <- lazy("R", size^2, dim = c(size, size), dimnames = list(names, names))
   if (used < 2^31) {
-    decomposed <- lazy("qr", used * size, dim = c(used, size), dimnames = list(if (used == rows) labels, names))
-    fit$qr <- list(qr = decomposed, rank = fit$rank, qraux = lazy("qraux", size), pivot = pivot, tol = 1e-11)
+    decomposed <- lazy(
+      "qr", used * size, dim = c(used, size), dimnames = list(if (used == rows) labels, names)
+    )
+    fit$qr <- list(
+      qr = decomposed, rank = fit$rank, qraux = lazy("qraux", size), pivot = pivot, tol = 1e-11
+    )
     class(fit$qr) <- "qr"
   }
   fit$aic <- fit[["aic"]] %||% if (fit$is_binary && fit$family$family == "binomial") {
@@ -47,12 +53,18 @@ compute_element <- function(recipe) {
     effects = ,
     R = take_from_decomposition(origin, recipe$name),
     aic = with_model(origin, function(model) akaike(model, estimate, origin$summary)),
-    deviance.resid = with_model(origin, function(model) deviance_residuals(model, estimate, recipe$omitted)),
+    deviance.resid = with_model(
+      origin, function(model) deviance_residuals(model, estimate, recipe$omitted)
+    ),
     covariance = from_root(estimate$root) * recipe$scale,
-    with_model(origin, function(model) joined(each_part(model, "row_element", estimate, recipe$name)))
+    with_model(
+      origin, function(model) joined(each_part(model, "row_element", estimate, recipe$name))
+    )
   )
   values <- as.double(values)
-  if (length(values) != recipe$length) stop_input("The fit's data no longer have the rows that they had.")
+  if (length(values) != recipe$length) {
+    stop_input("The fit's data no longer have the rows that they had.")
+  }
   values
 }
 
@@ -87,7 +99,8 @@ take_from_decomposition <- function(origin, name) {
     upper <- diag(ncol(x))
     if (ncol(x) > 0) upper[seq_len(min(sum(used), ncol(x))), ] <- qr.R(decomposition)
     origin$decomposition <- c(
-      decomposition[c("qr", "qraux")], list(R = upper, effects = qr.qty(decomposition, working[used] * root))
+      decomposition[c("qr", "qraux")],
+      list(R = upper, effects = qr.qty(decomposition, working[used] * root))
     )
   }
   values <- origin$decomposition[[name]]

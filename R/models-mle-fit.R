@@ -17,7 +17,8 @@ null_coefficients <- function(data) {
   model <- data$model
   mean <- data$successes / data$weight
   if (is.null(model$likelihood$codes)) {
-    mean <- Reduce(`+`, each_part(model, "total_response")) / Reduce(`+`, each_part(model, "total_weight"))
+    mean <- Reduce(`+`, each_part(model, "total_response")) /
+      Reduce(`+`, each_part(model, "total_weight"))
   }
   intercept <- or_null(model$likelihood$family$linkfun(mean))
   if (data$intercept > 0 && isTRUE(is.finite(intercept))) {
@@ -36,7 +37,9 @@ final_deviance <- function(maximum) {
 fit_mle <- function(data, settings) {
   model <- data$model
   start <- settings$start
-  if (is.null(start) && !is.null(model$first_predictors)) start <- least_squares_step(data, NULL)$coefficients
+  if (is.null(start) && !is.null(model$first_predictors)) {
+    start <- least_squares_step(data, NULL)$coefficients
+  }
   theta <- if (estimates_theta(model$likelihood)) estimate_theta(data, settings$control, start)
   likelihood <- if (is.null(theta)) model$likelihood else with_theta(model$likelihood, theta$theta)
   maximum <- find_maximum(data, settings$control, start = start)
@@ -49,7 +52,10 @@ fit_mle <- function(data, settings) {
   warn_about_maximum(maximum, data, settings$control, model)
   estimated <- maximum$estimated
   if (!settings$singular.ok && length(estimated) < length(data$names)) {
-    stop_input("singular fit encountered: ", name_list(setdiff(data$names, data$names[estimated])), " is aliased.")
+    stop_input(
+      "singular fit encountered: ", name_list(setdiff(data$names, data$names[estimated])),
+      " is aliased."
+    )
   }
   coefficients <- rep(NA_real_, length(data$names))
   coefficients[estimated] <- maximum$coefficients[estimated]
@@ -66,7 +72,11 @@ fit_mle <- function(data, settings) {
     deviance = final_deviance(maximum),
     null.deviance = null_deviance(data, settings$control),
     df.residual = freedom,
-    dispersion = if (!is.na(dispersion)) dispersion else if (freedom > 0) maximum$pearson / freedom else NaN,
+    dispersion = if (!is.na(dispersion)) {
+      dispersion
+    } else {
+      if (freedom > 0) maximum$pearson / freedom else NaN
+    },
     df.null = as_count(data$weighted_rows) - (data$intercept > 0),
     iter = maximum$iterations, converged = maximum$converged, boundary = maximum$is_at_boundary,
     diverging = data$names[maximum$diverging], is_binary = data$is_binary,

@@ -42,8 +42,10 @@ influence.gpu_glm <- function(model, ...) {
   left_out <- ifelse(hat < 1, deviance^2 / (1 - hat), 0)
   sigma <- suppressWarnings(sqrt((sum(deviance^2) - left_out) / (model$df.residual - 1)))
   list(
-    hat = padded(model, hat, 0), sigma = padded(model, sigma, sqrt(model$deviance / model$df.residual)),
-    dev.res = naresid(model$na.action, deviance), pear.res = naresid(model$na.action, used("pearson"))
+    hat = padded(model, hat, 0),
+    sigma = padded(model, sigma, sqrt(model$deviance / model$df.residual)),
+    dev.res = naresid(model$na.action, deviance),
+    pear.res = naresid(model$na.action, used("pearson"))
   )
 }
 
@@ -52,7 +54,10 @@ influence.gpu_glm <- function(model, ...) {
 rstandard.gpu_glm <- function(model, type = c("deviance", "pearson"), ...) {
   given <- list(type, ...)
   measures <- Find(is.list, given) %||% influence(model, do.coef = FALSE)
-  type <- check_choice(if (is.list(type)) Find(is.character, given) %||% "deviance" else type, "type", c("deviance", "pearson"))
+  type <- check_choice(
+    if (is.list(type)) Find(is.character, given) %||% "deviance" else type, "type",
+    c("deviance", "pearson")
+  )
   values <- measures[[if (type == "pearson") "pear.res" else "dev.res"]]
   values <- values / sqrt(model$dispersion * (1 - measures$hat))
   replace(values, is.infinite(values), NaN)

@@ -24,7 +24,9 @@ working_model <- function(model, estimate) {
   }
   if (!all(is.finite(weights))) stop_no_valid_start()
   working <- replace(eta - as.vector(model$offset %||% 0) + residuals, weights == 0, 0)
-  replace(model, c("y", "weights", "offset", "likelihood"), list(working, weights, NULL, least_squares))
+  replace(
+    model, c("y", "weights", "offset", "likelihood"), list(working, weights, NULL, least_squares)
+  )
 }
 
 stop_no_valid_start <- function() {
@@ -52,7 +54,9 @@ least_squares_step <- function(data, estimate, fixed = NA) {
 # Gives what the core's find_maximum() does.
 maximise_by_irls <- function(data, control, fixed, start, refuge) {
   at <- function(coefficients) estimate_at(data, list(coefficients = coefficients))
-  deviance_at <- function(coefficients) sum(unlist(each_part(data$model, "part_deviance", at(coefficients))))
+  deviance_at <- function(coefficients) {
+    sum(unlist(each_part(data$model, "part_deviance", at(coefficients))))
+  }
   # Halves the step until the deviance is at most `most`.
   advance <- function(from, to, most) {
     for (halving in 1:40) {

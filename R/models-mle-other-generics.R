@@ -1,7 +1,8 @@
 # broom's own methods warn about every subclass of glm, and car looks at the first class alone.
 
 #' @exportS3Method generics::tidy
-tidy.gpu_glm <- function(x, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE, ..., vcov = NULL) {
+tidy.gpu_glm <- function(x, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE, ...,
+                         vcov = NULL) {
   check_flag(conf.int, "conf.int")
   check_flag(exponentiate, "exponentiate")
   table <- unname(complete_table(summary(x, vcov = vcov)))
@@ -29,8 +30,8 @@ glance.gpu_glm <- function(x, ...) {
   likelihood <- logLik(x)
   tibble::tibble(
     null.deviance = x$null.deviance, df.null = x$df.null, logLik = as.double(likelihood),
-    AIC = AIC(likelihood), BIC = BIC(likelihood), deviance = x$deviance, df.residual = x$df.residual,
-    nobs = nobs(x)
+    AIC = AIC(likelihood), BIC = BIC(likelihood), deviance = x$deviance,
+    df.residual = x$df.residual, nobs = nobs(x)
   )
 }
 
@@ -87,7 +88,8 @@ vcovHAC.gpu_glm <- function(x, ...) {
 estfun.gpu_glm <- function(x, ...) {
   if (isTRUE(x$sparse) && as.double(x$rows) * x$rank > 2^27) {
     stop_input(
-      "sandwich's `estfun()` would make the sparse model matrix dense. Use `vcov()` with `type` or `cluster`."
+      "sandwich's `estfun()` would make the sparse model matrix dense. Use `vcov()` with `type` ",
+      "or `cluster`."
     )
   }
   as.matrix(NextMethod())

@@ -29,14 +29,21 @@ predict.gpu_glm <- function(object, newdata = NULL, type = c("link", "response",
     names(values) <- rownames(design$x)
     napredict(design$na.action, values)
   }
-  if (se.fit) list(fit = column("fit"), se.fit = column("error"), residual.scale = scale) else column("fit")
+  if (se.fit) {
+    list(fit = column("fit"), se.fit = column("error"), residual.scale = scale)
+  } else {
+    column("fit")
+  }
 }
 
 predict_terms <- function(fit, newdata, se.fit, dispersion, terms, action) {
   require_formula(fit, "`type = \"terms\"`")
   require_dense(fit, "`type = \"terms\"`")
   in_terms <- function(...) {
-    predict(as_plain_glm(fit), ..., type = "terms", se.fit = se.fit, dispersion = dispersion, terms = terms)
+    predict(
+      as_plain_glm(fit), ..., type = "terms", se.fit = se.fit, dispersion = dispersion,
+      terms = terms
+    )
   }
   if (is.null(newdata)) in_terms() else in_terms(newdata, na.action = action)
 }

@@ -1,8 +1,8 @@
 #' What can be done with a maximum-likelihood fit
 #'
-#' A fit from [gpu_glm()], [gpu_glm_fit()] or [gpu_logit_fit()] with `method = "mle"` is a `glm`, and
-#' the functions that take a `glm` take it. That includes those of broom, car, emmeans, ggplot2, lmtest,
-#' marginaleffects, performance and sandwich.
+#' A fit from [gpu_glm()], [gpu_glm_fit()] or [gpu_logit_fit()] with `method = "mle"` is a `glm`,
+#' and the functions that take a `glm` take it. That includes those of broom, car, emmeans, ggplot2,
+#' lmtest, marginaleffects, performance and sandwich.
 #'
 #' These work on the fit's device, or on any other if the machine lacks that one: `fitted()`,
 #' `predict()`, `hatvalues()`, `vcov()`, `confint()`, `anova()`, `drop1()`, `add1()`, `step()`,
@@ -10,22 +10,22 @@
 #' `sandwich::vcovCL()` do, expands the model matrix in R's memory.
 #'
 #' `confint()` solves for the ends of the profile-likelihood interval, which `glm()`'s method
-#' interpolates. An end that does not exist is infinite. With `vcov` it gives Wald intervals. What works
-#' on terms needs a fit that was made from a formula.
+#' interpolates. An end that does not exist is infinite. With `vcov` it gives Wald intervals. What
+#' works on terms needs a fit that was made from a formula.
 #'
 #' @section Robust covariances:
-#' The types `"HC0"` to `"HC3"` are those of `sandwich::vcovHC()`. With `cluster` the result is that of
-#' `sandwich::vcovCL()`: the type is `"HC0"` or `"HC1"`, and `G` clusters give the factor `G / (G - 1)`.
-#' Rows of weight 0, and levels without rows, are not counted.
+#' The types `"HC0"` to `"HC3"` are those of `sandwich::vcovHC()`. With `cluster` the result is that
+#' of `sandwich::vcovCL()`: the type is `"HC0"` or `"HC1"`, and `G` clusters give the factor
+#' `G / (G - 1)`. Rows of weight 0, and levels without rows, are not counted.
 #'
 #' `"bootstrap"` draws rows, or whole clusters, with replacement, and gives the covariance of the
-#' replicates' coefficients. It follows [set.seed()]. When the units times the replicates are more than
-#' about 8 million, each unit gets an independent Poisson count with mean 1.
+#' replicates' coefficients. It follows [set.seed()]. When the units times the replicates are more
+#' than about 8 million, each unit gets an independent Poisson count with mean 1.
 #'
 #' @param object A fit.
 #' @param newdata A data frame or, for a fit from a matrix, a matrix with the same columns.
-#' @param type For `predict()`, as in [predict.glm()]. For `vcov()`, `"model"`, `"HC0"`, `"HC1"`, `"HC2"`,
-#'   `"HC3"` or `"bootstrap"`. The default is `"model"`, or `"HC0"` with `cluster`.
+#' @param type For `predict()`, as in [predict.glm()]. For `vcov()`, `"model"`, `"HC0"`, `"HC1"`,
+#'   `"HC2"`, `"HC3"` or `"bootstrap"`. The default is `"model"`, or `"HC0"` with `cluster`.
 #' @param se.fit,dispersion,terms,na.action,complete,correlation As for a `glm`.
 #' @param offset The offset of `newdata`, where the fit's own cannot be computed from that: in a fit
 #'   from a matrix, or after `offset = train$exposure`.
@@ -86,26 +86,33 @@ summary.gpu_glm <- function(object, dispersion = NULL, correlation = FALSE, ...,
   aliased <- is.na(fit$coefficients)
   estimates <- fit$coefficients[!aliased]
   square <- list(dim = rep(fit$rank, 2), dimnames = rep(list(names(estimates)), 2))
-  covariance <- function(scale) lazy_element(origin, "covariance", fit$rank^2, square, scale = scale)
+  covariance <- function(scale) {
+    lazy_element(origin, "covariance", fit$rank^2, square, scale = scale)
+  }
   scaled <- if (is.null(vcov)) covariance(dispersion) else given_covariance(object, vcov)
   errors <- sqrt(if (is.null(vcov)) dispersion * rowSums(fit$covariance_root^2) else diag(scaled))
   ratios <- estimates / errors
   freedom <- if (!is_estimated) Inf else if (fit$df.residual > 0) fit$df.residual else NaN
   table <- cbind(estimates, errors, ratios, 2 * pt(-abs(ratios), freedom))
   letter <- if (is_estimated) "t" else "z"
-  colnames(table) <- c("Estimate", "Std. Error", paste(letter, "value"), sprintf("Pr(>|%s|)", letter))
+  colnames(table) <- c(
+    "Estimate", "Std. Error", paste(letter, "value"), sprintf("Pr(>|%s|)", letter)
+  )
   shared <- c(
-    "call", "terms", "family", "deviance", "contrasts", "df.residual", "null.deviance", "df.null", "iter",
-    "na.action", "converged", "diverging", "device", "theta", "SE.theta", "twologlik"
+    "call", "terms", "family", "deviance", "contrasts", "df.residual", "null.deviance", "df.null",
+    "iter", "na.action", "converged", "diverging", "device", "theta", "SE.theta", "twologlik"
   )
   structure(
     c(fit[intersect(shared, names(fit))], list(
       aic = cpp_force(fit$aic), deviance.resid = lazy_deviance_residuals(fit), coefficients = table,
-      aliased = aliased, dispersion = dispersion, df = c(fit$rank, fit$df.residual, length(aliased)),
-      cov.unscaled = covariance(1), cov.scaled = scaled, has_own_vcov = !is.null(vcov),
+      aliased = aliased, dispersion = dispersion,
+      df = c(fit$rank, fit$df.residual, length(aliased)), cov.unscaled = covariance(1),
+      cov.scaled = scaled, has_own_vcov = !is.null(vcov),
       correlation = if (correlation) cov2cor(scaled)
     )),
-    class = c(paste0("summary.", intersect(class(object), c("gpu_logit_mle", "gpu_glm"))), "summary.glm")
+    class = c(
+      paste0("summary.", intersect(class(object), c("gpu_logit_mle", "gpu_glm"))), "summary.glm"
+    )
   )
 }
 
@@ -136,7 +143,10 @@ print.summary.gpu_glm <- function(x, digits = max(3, getOption("digits") - 3), .
   table <- complete_table(x)
   if (nrow(table) > 0) printCoefmat(table, digits = digits, na.print = "NA", ...)
   if (isTRUE(x$has_own_vcov)) cat("The standard errors are from the covariance that was given.\n")
-  cat("\n(Dispersion parameter for ", x$family$family, " family taken to be ", format(x$dispersion), ")\n", sep = "")
+  cat(
+    "\n(Dispersion parameter for ", x$family$family, " family taken to be ", format(x$dispersion),
+    ")\n", sep = ""
+  )
   cat_deviances(x, digits)
   cat("\nNewton iterations: ", x$iter, ", on ", toString(x$device), "\n", sep = "")
   if (!is.null(x$correlation)) {

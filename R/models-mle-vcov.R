@@ -2,8 +2,8 @@ robust_types <- c("HC0", "HC1", "HC2", "HC3")
 
 #' @rdname gpu_glm-methods
 #' @export
-vcov.gpu_glm <- function(object, complete = TRUE, dispersion = NULL, ..., type = NULL, cluster = NULL,
-                         replicates = 200) {
+vcov.gpu_glm <- function(object, complete = TRUE, dispersion = NULL, ..., type = NULL,
+                         cluster = NULL, replicates = 200) {
   type <- type %||% if (is.null(cluster)) "model" else "HC0"
   type <- check_choice(type, "type", c("model", robust_types, "bootstrap"))
   if (!is.null(cluster) && type %in% c("model", "HC2", "HC3")) {
@@ -29,7 +29,11 @@ vcov.gpu_glm <- function(object, complete = TRUE, dispersion = NULL, ..., type =
 
 # R's own BLAS may take many seconds over a few thousand coefficients.
 from_root <- function(root) {
-  if (nrow(root) < 500) tcrossprod(root) else from_device(tcrossprod(gpu_array(root, device = "cpu")))
+  if (nrow(root) < 500) {
+    tcrossprod(root)
+  } else {
+    from_device(tcrossprod(gpu_array(root, device = "cpu")))
+  }
 }
 
 # The covariance of the estimated coefficients, from a matrix or a function that the user gave.
@@ -45,7 +49,9 @@ given_covariance <- function(fit, vcov) {
     return(vcov[is_estimated, is_estimated, drop = FALSE])
   }
   if (!fits(names[is_estimated])) {
-    stop_input("`vcov` must be a matrix with a row and a column for each of ", name_list(names), ".")
+    stop_input(
+      "`vcov` must be a matrix with a row and a column for each of ", name_list(names), "."
+    )
   }
   vcov
 }
@@ -65,10 +71,13 @@ cluster_codes <- function(fit, cluster) {
   if (length(ways) == 0) stop_input("`cluster` names no variable.")
   lapply(unname(as.list(ways)), function(x) {
     x <- if (is.factor(x)) as.integer(x) else to_host(x)
-    if (length(x) == fit$rows + length(fit$na.action) && length(x) > fit$rows) x <- x[-fit$na.action]
+    if (length(x) == fit$rows + length(fit$na.action) && length(x) > fit$rows) {
+      x <- x[-fit$na.action]
+    }
     if (!is.atomic(x) || length(x) != fit$rows || anyNA(x)) {
       stop_input(
-        "`cluster` must have a value for each of the fit's ", whole_number(fit$rows), " rows, and no NA."
+        "`cluster` must have a value for each of the fit's ", whole_number(fit$rows),
+        " rows, and no NA."
       )
     }
     as_codes(x)
@@ -84,7 +93,11 @@ sandwich_covariance <- function(fit, type, groups) {
   origin <- origin_of(fit)
   estimate <- estimate_of(fit, origin)
   meat <- with_model(origin, function(model) {
-    if (is.null(groups)) Reduce(`+`, each_part(model, "row_meat", estimate, type)) else clustered_meat(model, estimate, groups)
+    if (is.null(groups)) {
+      Reduce(`+`, each_part(model, "row_meat", estimate, type))
+    } else {
+      clustered_meat(model, estimate, groups)
+    }
   })
   adjustment <- if (type == "HC1") (fit$weighted_rows - !is.null(groups)) / fit$df.residual else 1
   covariance <- adjustment * estimate$root %*% tcrossprod(meat, estimate$root)
@@ -108,7 +121,8 @@ row_meat <- function(model, estimate, type) {
   }))
 }
 
-# Several ways of clustering are combined by inclusion and exclusion (Cameron, Gelbach and Miller 2011).
+# Several ways of clustering are combined by inclusion and exclusion (Cameron, Gelbach and Miller
+# 2011).
 clustered_meat <- function(model, estimate, groups) {
   has_weight <- if (!is.null(model$weights)) as.vector(model$weights) > 0 else TRUE
   meat <- 0
@@ -117,7 +131,8 @@ clustered_meat <- function(model, estimate, groups) {
     codes <- Reduce(function(a, b) as_codes((a - 1) * as.double(max(b)) + b), ways)
     count <- if (isTRUE(all(has_weight))) max(codes) else length(unique(codes[has_weight]))
     if (count < 2) stop_input("`cluster` must have at least two clusters.")
-    meat <- meat + (-1)^(length(ways) + 1) * count / (count - 1) * gram_of_clusters(model, estimate, codes)
+    meat <- meat +
+      (-1)^(length(ways) + 1) * count / (count - 1) * gram_of_clusters(model, estimate, codes)
   }
   meat
 }
@@ -137,9 +152,18 @@ gram_of_clusters <- function(model, estimate, codes) {
     }
     own <- codes[block$rows]
     present <- unique(own)
-    if (is.null(sums)) sums <<- with_dims(recycled(on_device(0, block$x), count * ncol(block$x)), c(count, ncol(block$x)))
-    sums[present, ] <<- sums[present, , drop = FALSE] + sums_by_group(block$x * scores, match(own, present), length(present))
+    if (is.null(sums)) {
+      sums <<- with_dims(
+        recycled(on_device(0, block$x), count * ncol(block$x)), c(count, ncol(block$x))
+      )
+    }
+    sums[present, ] <<- sums[present, , drop = FALSE] +
+      sums_by_group(block$x * scores, match(own, present), length(present))
     NULL
   })
-  if (is.null(sums)) whitened(grams[[1]], estimate) else from_device(crossprod(gpu_gemm(sums, full_root(estimate))))
+  if (is.null(sums)) {
+    whitened(grams[[1]], estimate)
+  } else {
+    from_device(crossprod(gpu_gemm(sums, full_root(estimate))))
+  }
 }

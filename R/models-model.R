@@ -39,13 +39,18 @@ without_needless_copy <- function(action) {
 }
 
 model_frame <- function(formula, data, action, call) {
-  request <- call[c(1, match(c("subset", "weights", "etastart", "mustart", "offset"), names(call), 0))]
+  request <- call[c(
+    1, match(c("subset", "weights", "etastart", "mustart", "offset"), names(call), 0)
+  )]
   request[[1]] <- quote(stats::model.frame)
   request$formula <- quote(formula)
   request$data <- quote(data)
   request$na.action <- quote(action)
   frame <- as_input_error(
-    eval(request, list(formula = formula, data = data, action = without_needless_copy(action)), baseenv()),
+    eval(
+      request, list(formula = formula, data = data, action = without_needless_copy(action)),
+      baseenv()
+    ),
     "`formula` and `data` make no model frame"
   )
   for (k in seq_along(frame)) {
@@ -55,7 +60,9 @@ model_frame <- function(formula, data, action, call) {
     # As in glm(), unused levels go. But a lone class must not become the failures by that.
     if (all(used) || k == 1 && sum(used) == 1) next
     if (!is.null(attr(x, "contrasts"))) {
-      warn_gpubase("input", "contrasts dropped from factor ", names(frame)[[k]], " due to missing levels")
+      warn_gpubase(
+        "input", "contrasts dropped from factor ", names(frame)[[k]], " due to missing levels"
+      )
     }
     frame[[k]] <- with_levels_of(x, levels(x)[used])
   }
@@ -75,7 +82,9 @@ with_text_as_factors <- function(frame) {
 formula_model <- function(frame, contrasts, sparse = FALSE, likelihood = logistic) {
   terms <- attr(frame, "terms")
   coded <- with_text_as_factors(frame)
-  x <- as_input_error(formula_design(terms, coded, contrasts, sparse), "`formula` makes no model matrix")
+  x <- as_input_error(
+    formula_design(terms, coded, contrasts, sparse), "`formula` makes no model matrix"
+  )
   offset <- as_input_error(model.offset(frame), "`offset`")
   c(response_rows(frame[[1]], model.weights(frame), offset, nrow(frame), likelihood), list(
     x = x, rows = nrow(x), add_intercept = FALSE, has_intercept = attr(terms, "intercept") > 0,

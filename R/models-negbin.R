@@ -1,11 +1,11 @@
 #' The negative binomial family, with theta estimated
 #'
-#' A family for [gpu_glm()] and [gpu_glm_fit()], for counts whose variance is `mu + mu^2 / theta`. The
-#' fit estimates `theta` by maximum likelihood, as `MASS::glm.nb()` does. For a known `theta`, use
-#' `MASS::negative.binomial()`.
+#' A family for [gpu_glm()] and [gpu_glm_fit()], for counts whose variance is `mu + mu^2 / theta`.
+#' The fit estimates `theta` by maximum likelihood, as `MASS::glm.nb()` does. For a known `theta`,
+#' use `MASS::negative.binomial()`.
 #'
-#' The fit has the elements `theta`, `SE.theta` and `twologlik`. Its dispersion is 1. `anova()` of one
-#' fit, `drop1()`, `add1()`, `confint()` and the bootstrap hold `theta` at its estimate.
+#' The fit has the elements `theta`, `SE.theta` and `twologlik`. Its dispersion is 1. `anova()` of
+#' one fit, `drop1()`, `add1()`, `confint()` and the bootstrap hold `theta` at its estimate.
 #'
 #' @param link `"log"`, `"sqrt"` or `"identity"`.
 #' @return A [family] object.
@@ -88,7 +88,8 @@ theta_sums <- function(model, estimate) {
     mean <- row_quantity(estimate$likelihood, "mean", block$eta)
     share <- (mean - y) / (mean + theta)
     score <- digamma(y + theta) - digamma(theta) - log1p(mean / theta) + share
-    bend <- trigamma(theta) - trigamma(y + theta) - mean / (theta * (mean + theta)) + share / (mean + theta)
+    bend <- trigamma(theta) - trigamma(y + theta) - mean / (theta * (mean + theta)) +
+      share / (mean + theta)
     c(score = sum(weighted(block, score)), information = sum(weighted(block, bend)))
   }))
 }

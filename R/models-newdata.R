@@ -60,7 +60,9 @@ with_known_levels <- function(x, levels, name) {
   }
   coded <- with_levels_of(x, levels)
   new <- if (anyNA(coded)) unique(x[is.na(coded) & !is.na(x)])
-  if (length(new) > 0) stop_input("`newdata`: factor ", name, " has new levels ", name_list(new), ".")
+  if (length(new) > 0) {
+    stop_input("`newdata`: factor ", name, " has new levels ", name_list(new), ".")
+  }
   coded
 }
 
@@ -106,8 +108,8 @@ has_same_rows <- function(fit, newdata) {
 
 stop_not_in_newdata <- function(name, expr) {
   stop_input(
-    "The fit's ", name, ", `", strtrim(deparse1(expr), 60), "`, cannot be computed from `newdata`. ",
-    "Give `", name, " =` with a value for each new row."
+    "The fit's ", name, ", `", strtrim(deparse1(expr), 60),
+    "`, cannot be computed from `newdata`. ", "Give `", name, " =` with a value for each new row."
   )
 }
 
@@ -119,7 +121,9 @@ matrix_design <- function(fit, newdata, offset) {
     stop_input("The fit has an offset, so `newdata` needs an `offset` too.")
   }
   if (!is.null(offset)) check_row_count(offset, "offset", nrow(x))
-  list(x = with_intercept(x, fit$added_intercept, names(fit$coefficients)), offset = as.vector(offset))
+  list(
+    x = with_intercept(x, fit$added_intercept, names(fit$coefficients)), offset = as.vector(offset)
+  )
 }
 
 match_columns <- function(newdata, names, has_names) {

@@ -1,5 +1,5 @@
-# A fit's origin is an environment with all that is needed to make its model again. The lazy elements
-# of the fit refer to it too. docs/saved-objects.md lists its contents.
+# A fit's origin is an environment with all that is needed to make its model again. The lazy
+# elements of the fit refer to it too. docs/saved-objects.md lists its contents.
 
 new_origin <- function(fit, model, checks = NULL, claim = cpp_new_claim()) {
   origin <- list(
@@ -52,7 +52,9 @@ local_model <- function(origin) {
   model <- suppressWarnings(if (is.null(inputs)) {
     formula_model(origin$frame, origin$contrasts, origin$sparse, likelihood)
   } else {
-    matrix_model(inputs$x, inputs$y, origin$has_intercept, inputs$weights, inputs$offset, likelihood)
+    matrix_model(
+      inputs$x, inputs$y, origin$has_intercept, inputs$weights, inputs$offset, likelihood
+    )
   })
   with_claim(model, origin$claim)
 }
@@ -115,12 +117,16 @@ columns_at_rows <- function(fit, formula) {
   } else if (length(fit$na.action) > 0) {
     -fit$na.action
   }
-  at_rows <- function(x) if (is.null(at)) x else if (is.null(dim(x))) x[at] else x[at, , drop = FALSE]
+  at_rows <- function(x) {
+    if (is.null(at)) x else if (is.null(dim(x))) x[at] else x[at, , drop = FALSE]
+  }
   is_same <- function(name) identical(as.vector(at_rows(data[[name]])), as.vector(frame[[name]]))
   columns <- lapply(lapply(columns, to_host), at_rows)
-  if (anyNA(at) || any(vapply(columns, NROW, 0) != nrow(frame)) || !all(vapply(witnesses, is_same, NA))) {
+  if (anyNA(at) || any(vapply(columns, NROW, 0) != nrow(frame)) ||
+    !all(vapply(witnesses, is_same, NA))) {
     stop_input(
-      name_list(names(columns)), " cannot be matched to the fit's rows. Have the data changed since?"
+      name_list(names(columns)),
+      " cannot be matched to the fit's rows. Have the data changed since?"
     )
   }
   columns

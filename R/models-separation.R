@@ -5,8 +5,8 @@ describe_separation <- function(maximum, data, model) {
   if (data$successes == 0 || is_binary && data$successes == data$weight) {
     diverging <- if (data$intercept > 0) data$intercept else maximum$diverging
     return(paste0(
-      "The response has only ", if (is_binary) "one class" else "zeros", ", which ", name_list(data$names[diverging]),
-      " predicts perfectly."
+      "The response has only ", if (is_binary) "one class" else "zeros", ", which ",
+      name_list(data$names[diverging]), " predicts perfectly."
     ))
   }
   diverging <- maximum$diverging

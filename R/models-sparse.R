@@ -35,7 +35,10 @@ variable_coding <- function(x, name, code) {
     return(list(table = table, picks = seq_len(nrow(values)), names = column_labels(x, name)))
   }
   coding <- factor_coding(x, code, is_sparse = TRUE)
-  list(table = transposed_sparse(coding), picks = as.integer(x), names = column_labels(coding, name, TRUE))
+  list(
+    table = transposed_sparse(coding), picks = as.integer(x),
+    names = column_labels(coding, name, TRUE)
+  )
 }
 
 transposed_sparse <- function(x) {

@@ -8,10 +8,10 @@
 #' environment variable `GPUBASE_DEVICE` overrides the choice. An NVIDIA card appears twice when the
 #' CUDA Toolkit is installed, once for each way of reaching it.
 #'
-#' Some drivers compute wrong numbers without an error. So when gpubase first meets a device, it runs
-#' a self-test of a few seconds against known answers. The verdict is kept on disk until the driver
-#' or gpubase changes. A device that fails is still listed, but is never the default, and asking for
-#' it is a `gpubase_device_error`.
+#' Some drivers compute wrong numbers without an error. So when gpubase first meets a device, it
+#' runs a self-test of a few seconds against known answers. The verdict is kept on disk until the
+#' driver or gpubase changes. A device that fails is still listed, but is never the default, and
+#' asking for it is a `gpubase_device_error`.
 #'
 #' @param device An id from `gpu_devices()`, such as `"cuda:0"`, `"opencl:1"` or `"cpu"`.
 #' @return `gpu_devices()` returns a data frame with a row for each device and the columns `id`,

@@ -14,7 +14,8 @@ gpu_sitrep <- function() {
   findings <- bind_rows(cpp_findings())
   if (!any(devices$default)) {
     findings <- rbind(findings, list(
-      "GPUBASE_DEVICE", paste(dQuote(Sys.getenv("GPUBASE_DEVICE"), FALSE), "is no usable device here"),
+      "GPUBASE_DEVICE",
+      paste(dQuote(Sys.getenv("GPUBASE_DEVICE"), FALSE), "is no usable device here"),
       "Unset it, or set it to one of the ids above."
     ))
   }

@@ -22,7 +22,11 @@ callers_of <- function(frame) {
   while (frame > 0 && !frame %in% chain) {
     chain <- c(chain, frame)
     home <- environment(sys.function(frame))
-    definer <- if (is_our_environment(home)) Position(function(x) identical(x, home), frames) else NA
+    definer <- if (is_our_environment(home)) {
+      Position(function(x) identical(x, home), frames)
+    } else {
+      NA
+    }
     frame <- if (is.na(definer)) parents[[frame]] else definer
   }
   chain

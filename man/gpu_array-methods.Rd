@@ -29,8 +29,8 @@ base R for a case that the device does not cover, such as a trimmed mean or text
 operands. A copy above the option \code{gpubase.copy_limit} gives a message, once for each function.
 
 \code{c()} and the \code{Summary} group dispatch on their first argument only, and an assignment on its
-target. So \code{max(0, x)} and \code{m[, 1] <- x} copy \code{x}, where \code{max(x, 0)} does not. Other packages' code
-does not see \link[=gpubase-masks]{the masks}.
+target. So \code{max(0, x)} and \code{m[, 1] <- x} copy \code{x}, where \code{max(x, 0)} does not. Other packages'
+code does not see \link[=gpubase-masks]{the masks}.
 }
 \section{Fusion}{
 
@@ -41,10 +41,11 @@ comes once, at that time, and names its operation. \code{\link[=gpu_eval]{gpu_ev
 
 \section{What sees the class}{
 
-\code{identical()}, \code{is.vector()}, \code{inherits(x, "matrix")}, \code{all.equal(plain, x)}, a slot of an S4 class
-and data.table's \code{rbind()} tell an array from a plain vector. So does an S3 generic of your own
-that has a method for \code{"matrix"} or \code{"numeric"} outside a package. Give them \code{as.vector(x)} or
-\code{as.matrix(x)}. Do the same before you set another class, since \code{unclass(x)} is still marked as S4.
+\code{identical()}, \code{is.vector()}, \code{inherits(x, "matrix")}, \code{all.equal(plain, x)}, a slot of an S4
+class and data.table's \code{rbind()} tell an array from a plain vector. So does an S3 generic of your
+own that has a method for \code{"matrix"} or \code{"numeric"} outside a package. Give them \code{as.vector(x)}
+or \code{as.matrix(x)}. Do the same before you set another class, since \code{unclass(x)} is still marked
+as S4.
 }
 
 \section{Floats}{

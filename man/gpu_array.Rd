@@ -34,16 +34,16 @@ timing, and on a pending array that several results will read. It returns its fi
 invisibly.
 }
 \description{
-Copies a vector, matrix or array to a device. The result is a numeric, logical or raw vector to all
-of R, so any function takes it. Those in \link{gpu_array-methods} compute on the device, and
+Copies a vector, matrix or array to a device. The result is a numeric, logical or raw vector to
+all of R, so any function takes it. Those in \link{gpu_array-methods} compute on the device, and
 \code{\link[=gpu_sum]{gpu_sum()}}, \code{\link[=gpu_pvar]{gpu_pvar()}}, \code{\link[=gpu_gemm]{gpu_gemm()}} and \code{\link[=gpu_logit_fit]{gpu_logit_fit()}} take it from there without another
-transfer. Other functions read a copy of its values. \code{as.vector()}, \code{as.matrix()} and \code{as.array()}
-give plain R values.
+transfer. Other functions read a copy of its values. \code{as.vector()}, \code{as.matrix()} and
+\code{as.array()} give plain R values.
 }
 \details{
-An array is a value: an assignment changes no other array, and its memory is freed when R collects
-it. \code{saveRDS()} and sending it to a cluster worker carry its values. On a machine without its
-device it opens on the default one.
+An array is a value: an assignment changes no other array, and its memory is freed when R
+collects it. \code{saveRDS()} and sending it to a cluster worker carry its values. On a machine
+without its device it opens on the default one.
 }
 \examples{
 x <- gpu_array(matrix(rnorm(600), 200, 3))

@@ -30,10 +30,10 @@ an integrated one, and \code{"cpu"}. An OpenCL device that is a CPU is never the
 environment variable \code{GPUBASE_DEVICE} overrides the choice. An NVIDIA card appears twice when the
 CUDA Toolkit is installed, once for each way of reaching it.
 
-Some drivers compute wrong numbers without an error. So when gpubase first meets a device, it runs
-a self-test of a few seconds against known answers. The verdict is kept on disk until the driver
-or gpubase changes. A device that fails is still listed, but is never the default, and asking for
-it is a \code{gpubase_device_error}.
+Some drivers compute wrong numbers without an error. So when gpubase first meets a device, it
+runs a self-test of a few seconds against known answers. The verdict is kept on disk until the
+driver or gpubase changes. A device that fails is still listed, but is never the default, and
+asking for it is a \code{gpubase_device_error}.
 }
 \examples{
 gpu_devices()

@@ -21,14 +21,15 @@ that gives one for the fit.}
 A data frame of \code{term}, \code{contrast}, \code{estimate}, \code{std.error}, \code{conf.low} and \code{conf.high}.
 }
 \description{
-For each variable, the average over the fit's rows of its effect on the mean response, with all other
-variables as they were observed. The results are those of marginaleffects' \code{avg_slopes()}.
+For each variable, the average over the fit's rows of its effect on the mean response, with all
+other variables as they were observed. The results are those of marginaleffects' \code{avg_slopes()}.
 }
 \details{
 The effect of a number is the derivative by it, through every term that uses it, so interactions,
 polynomials and splines are right. A factor, text or logical variable gets the difference between
 each level and the first. So does a number that is only ever 0 or 1, or that the formula makes a
-factor of. Standard errors come from the delta method. Every row counts once, whatever its weight.
+factor of. Standard errors come from the delta method. Every row counts once, whatever its
+weight.
 }
 \examples{
 fit <- gpu_glm(case ~ poly(age, 2) + spontaneous * education, binomial, infert)

@@ -51,8 +51,8 @@ that gives one for the fit.}
 
 \item{newdata}{A data frame or, for a fit from a matrix, a matrix with the same columns.}
 
-\item{type}{For \code{predict()}, as in \code{\link[=predict.glm]{predict.glm()}}. For \code{vcov()}, \code{"model"}, \code{"HC0"}, \code{"HC1"}, \code{"HC2"},
-\code{"HC3"} or \code{"bootstrap"}. The default is \code{"model"}, or \code{"HC0"} with \code{cluster}.}
+\item{type}{For \code{predict()}, as in \code{\link[=predict.glm]{predict.glm()}}. For \code{vcov()}, \code{"model"}, \code{"HC0"}, \code{"HC1"},
+\code{"HC2"}, \code{"HC3"} or \code{"bootstrap"}. The default is \code{"model"}, or \code{"HC0"} with \code{cluster}.}
 
 \item{se.fit, dispersion, terms, na.action, complete, correlation}{As for a \code{glm}.}
 
@@ -68,9 +68,9 @@ vector or data frame with a value for each row.}
 What the same call returns for a \code{glm}.
 }
 \description{
-A fit from \code{\link[=gpu_glm]{gpu_glm()}}, \code{\link[=gpu_glm_fit]{gpu_glm_fit()}} or \code{\link[=gpu_logit_fit]{gpu_logit_fit()}} with \code{method = "mle"} is a \code{glm}, and
-the functions that take a \code{glm} take it. That includes those of broom, car, emmeans, ggplot2, lmtest,
-marginaleffects, performance and sandwich.
+A fit from \code{\link[=gpu_glm]{gpu_glm()}}, \code{\link[=gpu_glm_fit]{gpu_glm_fit()}} or \code{\link[=gpu_logit_fit]{gpu_logit_fit()}} with \code{method = "mle"} is a \code{glm},
+and the functions that take a \code{glm} take it. That includes those of broom, car, emmeans, ggplot2,
+lmtest, marginaleffects, performance and sandwich.
 }
 \details{
 These work on the fit's device, or on any other if the machine lacks that one: \code{fitted()},
@@ -79,18 +79,18 @@ These work on the fit's device, or on any other if the machine lacks that one: \
 \code{sandwich::vcovCL()} do, expands the model matrix in R's memory.
 
 \code{confint()} solves for the ends of the profile-likelihood interval, which \code{glm()}'s method
-interpolates. An end that does not exist is infinite. With \code{vcov} it gives Wald intervals. What works
-on terms needs a fit that was made from a formula.
+interpolates. An end that does not exist is infinite. With \code{vcov} it gives Wald intervals. What
+works on terms needs a fit that was made from a formula.
 }
 \section{Robust covariances}{
 
-The types \code{"HC0"} to \code{"HC3"} are those of \code{sandwich::vcovHC()}. With \code{cluster} the result is that of
-\code{sandwich::vcovCL()}: the type is \code{"HC0"} or \code{"HC1"}, and \code{G} clusters give the factor \code{G / (G - 1)}.
-Rows of weight 0, and levels without rows, are not counted.
+The types \code{"HC0"} to \code{"HC3"} are those of \code{sandwich::vcovHC()}. With \code{cluster} the result is that
+of \code{sandwich::vcovCL()}: the type is \code{"HC0"} or \code{"HC1"}, and \code{G} clusters give the factor
+\code{G / (G - 1)}. Rows of weight 0, and levels without rows, are not counted.
 
 \code{"bootstrap"} draws rows, or whole clusters, with replacement, and gives the covariance of the
-replicates' coefficients. It follows \code{\link[=set.seed]{set.seed()}}. When the units times the replicates are more than
-about 8 million, each unit gets an independent Poisson count with mean 1.
+replicates' coefficients. It follows \code{\link[=set.seed]{set.seed()}}. When the units times the replicates are more
+than about 8 million, each unit gets an independent Poisson count with mean 1.
 }
 
 \examples{

@@ -39,28 +39,30 @@ gpu_glm_fit(
 )
 }
 \arguments{
-\item{formula, family, data, subset, na.action, start, etastart, mustart, model, singular.ok, contrasts}{As in
-\code{\link[=glm]{glm()}}. \code{data} may be \code{\link[=gpu_shards]{gpu_shards()}} of data frames.}
+\item{formula, family, data, subset, na.action, start, etastart, mustart, model, singular.ok, contrasts}{As
+in \code{\link[=glm]{glm()}}. \code{data} may be \code{\link[=gpu_shards]{gpu_shards()}} of data frames.}
 
 \item{weights, offset}{The prior weights, and what is added to the linear predictor.}
 
-\item{control}{A list with the names of \code{\link[=glm.control]{glm.control()}}. As in \code{glm()}, \code{epsilon}, \code{maxit} and \code{trace}
-may also be given directly.}
+\item{control}{A list with the names of \code{\link[=glm.control]{glm.control()}}. As in \code{glm()}, \code{epsilon}, \code{maxit} and
+\code{trace} may also be given directly.}
 
 \item{method}{\code{"mle"}, for which \code{"glm.fit"} is another name, or \code{"nuts"}.}
 
 \item{x}{For \code{gpu_glm()}, whether the fit holds its model matrix. For \code{gpu_glm_fit()}, a numeric
-matrix with a column for each predictor, a \code{\link[=gpu_array]{gpu_array()}}, a \code{\link[=gpu_sparse]{gpu_sparse()}}, a sparse matrix of the
-Matrix package, or \code{\link[=gpu_shards]{gpu_shards()}} of matrices. With shards, \code{y}, \code{weights} and \code{offset} are shards
-too.}
+matrix with a column for each predictor, a \code{\link[=gpu_array]{gpu_array()}}, a \code{\link[=gpu_sparse]{gpu_sparse()}}, a sparse matrix of
+the Matrix package, or \code{\link[=gpu_shards]{gpu_shards()}} of matrices. With shards, \code{y}, \code{weights} and \code{offset} are
+shards too.}
 
-\item{y}{For \code{gpu_glm()}, whether the fit holds its response. For \code{gpu_glm_fit()}, the response in
-any form that \code{glm()} takes, or a \code{gpu_array}.}
+\item{y}{For \code{gpu_glm()}, whether the fit holds its response. For \code{gpu_glm_fit()}, the response
+in any form that \code{glm()} takes, or a \code{gpu_array}.}
 
 \item{...}{The method's own arguments. For \code{gpu_glm_fit()}, also \code{method}, \code{device}, \code{start},
-\code{etastart}, \code{mustart}, \code{control} and \code{singular.ok}. One that the method would ignore is an error.}
+\code{etastart}, \code{mustart}, \code{control} and \code{singular.ok}. One that the method would ignore is an
+error.}
 
-\item{device}{An id from \code{\link[=gpu_devices]{gpu_devices()}}, or \link[=gpubase-large-data]{several}. It needs double precision.}
+\item{device}{An id from \code{\link[=gpu_devices]{gpu_devices()}}, or \link[=gpubase-large-data]{several}. It needs double
+precision.}
 
 \item{sparse}{Whether the model matrix is sparse, which suits factors with many levels.}
 
@@ -68,34 +70,34 @@ any form that \code{glm()} takes, or a \code{gpu_array}.}
 intercept and no other is added.}
 }
 \value{
-A maximum has the classes \code{gpu_glm}, \code{glm} and \code{lm}, and all the elements of a \code{glm}. Those
-with a value for each row are computed when they are first read.
+A maximum has the classes \code{gpu_glm}, \code{glm} and \code{lm}, and all the elements of a \code{glm}.
+Those with a value for each row are computed when they are first read.
 
-A fit refers to its data without copying them. Only the columns of a data.table are copied, since
-those are often changed in place. If other data are changed in place, the methods that read the
-rows give an error. The device keeps the model matrix of the fit that was last used, for as long as
-it has the room.
+A fit refers to its data without copying them. Only the columns of a data.table are copied,
+since those are often changed in place. If other data are changed in place, the methods that
+read the rows give an error. The device keeps the model matrix of the fit that was last used,
+for as long as it has the room.
 }
 \description{
 \code{gpu_glm()} takes the arguments of \code{\link[=glm]{glm()}} in their order, so a call carries over by changing the
-function's name. \code{gpu_glm_fit()} takes a matrix in place of a formula. Both find the maximum of the
-likelihood, or sample the posterior.
+function's name. \code{gpu_glm_fit()} takes a matrix in place of a formula. Both find the maximum of
+the likelihood, or sample the posterior.
 }
 \section{Families}{
 
 The families of stats with all their links, \code{\link[=power]{power()}} links, \code{MASS::negative.binomial()} and
-\code{\link[=gpu_negbin]{gpu_negbin()}} are fitted wholly on the device. A family is recognised by what its functions return.
-Any other one, or one that you have edited, is fitted with its own R functions on device arrays,
-which takes longer.
+\code{\link[=gpu_negbin]{gpu_negbin()}} are fitted wholly on the device. A family is recognised by what its functions
+return. Any other one, or one that you have edited, is fitted with its own R functions on device
+arrays, which takes longer.
 }
 
 \section{Maximum likelihood}{
 
 \code{method = "mle"} takes IRLS steps until they are far smaller than the standard errors. That is
 stricter than \code{glm()}, so the last digits differ from those at its default \code{epsilon}. A step that
-leaves the valid range of the link is halved. Aliased columns are \code{NA}, as in \code{glm()}. If the data are
-separated, or a level has only zero counts, there is no maximum, and a warning names the cause.
-\link{gpu_glm-methods} lists what can be done with the fit.
+leaves the valid range of the link is halved. Aliased columns are \code{NA}, as in \code{glm()}. If the
+data are separated, or a level has only zero counts, there is no maximum, and a warning names the
+cause. \link{gpu_glm-methods} lists what can be done with the fit.
 }
 
 \section{Sampling}{
@@ -114,8 +116,8 @@ seed repeats a run exactly on one device.
 
 \section{Sparse designs}{
 
-A sparse \code{x}, or \code{sparse = TRUE}, is never made dense. It can have at most 10,000 columns, since the
-information matrix is dense, and it must fit on one device. \code{model.matrix()} of the fit is a
+A sparse \code{x}, or \code{sparse = TRUE}, is never made dense. It can have at most 10,000 columns, since
+the information matrix is dense, and it must fit on one device. \code{model.matrix()} of the fit is a
 \code{dgCMatrix}. What needs the QR decomposition of the model matrix is an error, such as \code{dfbeta()},
 \code{plot()}, \code{type = "terms"} and broom's \code{augment()}.
 }

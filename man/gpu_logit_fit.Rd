@@ -39,8 +39,9 @@ gpu_logit_fit(...)
 \arguments{
 \item{...}{\code{method}, \code{start}, \code{device} and the method's own arguments, as in \code{\link[=gpu_glm]{gpu_glm()}}.}
 
-\item{formula, data, subset, na.action, contrasts, etastart, mustart, model}{As in \code{\link[=glm]{glm()}}. The formula may
-also come second, as in \code{d |> gpu_logit_fit(y ~ x)}. \code{data} may be \code{\link[=gpu_shards]{gpu_shards()}} of data frames.}
+\item{formula, data, subset, na.action, contrasts, etastart, mustart, model}{As in \code{\link[=glm]{glm()}}. The formula
+may also come second, as in \code{d |> gpu_logit_fit(y ~ x)}. \code{data} may be \code{\link[=gpu_shards]{gpu_shards()}} of data
+frames.}
 
 \item{weights, offset}{The prior weights, and what is added to the linear predictor.}
 
@@ -59,9 +60,9 @@ As for \code{\link[=gpu_glm]{gpu_glm()}}, but with the classes \code{gpu_logit_m
 \code{gpu_logit_fit}.
 }
 \description{
-The binomial case of \code{\link[=gpu_glm]{gpu_glm()}} and \code{\link[=gpu_glm_fit]{gpu_glm_fit()}} with the logit link, under one name for both a
-formula and a matrix. A call \code{glm(y ~ x, family = binomial, data = d)} carries over by changing the
-function's name. \code{\link[=gpu_glm]{gpu_glm()}} describes the methods, their arguments, and sparse designs.
+The binomial case of \code{\link[=gpu_glm]{gpu_glm()}} and \code{\link[=gpu_glm_fit]{gpu_glm_fit()}} with the logit link, under one name for both
+a formula and a matrix. A call \code{glm(y ~ x, family = binomial, data = d)} carries over by changing
+the function's name. \code{\link[=gpu_glm]{gpu_glm()}} describes the methods, their arguments, and sparse designs.
 }
 \examples{
 fit <- gpu_logit_fit(case ~ spontaneous + induced, data = infert)

@@ -13,13 +13,13 @@ gpu_negbin(link = "log")
 A \link{family} object.
 }
 \description{
-A family for \code{\link[=gpu_glm]{gpu_glm()}} and \code{\link[=gpu_glm_fit]{gpu_glm_fit()}}, for counts whose variance is \code{mu + mu^2 / theta}. The
-fit estimates \code{theta} by maximum likelihood, as \code{MASS::glm.nb()} does. For a known \code{theta}, use
-\code{MASS::negative.binomial()}.
+A family for \code{\link[=gpu_glm]{gpu_glm()}} and \code{\link[=gpu_glm_fit]{gpu_glm_fit()}}, for counts whose variance is \code{mu + mu^2 / theta}.
+The fit estimates \code{theta} by maximum likelihood, as \code{MASS::glm.nb()} does. For a known \code{theta},
+use \code{MASS::negative.binomial()}.
 }
 \details{
-The fit has the elements \code{theta}, \code{SE.theta} and \code{twologlik}. Its dispersion is 1. \code{anova()} of one
-fit, \code{drop1()}, \code{add1()}, \code{confint()} and the bootstrap hold \code{theta} at its estimate.
+The fit has the elements \code{theta}, \code{SE.theta} and \code{twologlik}. Its dispersion is 1. \code{anova()} of
+one fit, \code{drop1()}, \code{add1()}, \code{confint()} and the bootstrap hold \code{theta} at its estimate.
 }
 \examples{
 fit <- gpu_glm(breaks ~ wool + tension, gpu_negbin(), warpbreaks)

@@ -38,22 +38,23 @@ What the masked function returns: on the device if an argument was there, except
 single number is an R number.
 }
 \description{
-R cannot dispatch these thirty functions on a \code{\link[=gpu_array]{gpu_array()}}, so gpubase has its own versions. With
-a device array among the data arguments they compute on the device. Any other call goes on exactly
-as it came to the function that was masked: that of base R or stats, or of a package that was
-attached earlier.
+R cannot dispatch these thirty functions on a \code{\link[=gpu_array]{gpu_array()}}, so gpubase has its own versions.
+With a device array among the data arguments they compute on the device. Any other call goes on
+exactly as it came to the function that was masked: that of base R or stats, or of a package that
+was attached earlier.
 }
 \details{
-Matrix, posterior, pROC, proxy and SparseM mask several of them in turn, and may be attached before
-or after gpubase. The generics of the first two get methods for device arrays; posterior's \code{var()}
-needs the device array first. When one of the other three is attached, gpubase moves back in front
-of it on the search path. Other packages' code does not see these versions unless it imports them.
+Matrix, posterior, pROC, proxy and SparseM mask several of them in turn, and may be attached
+before or after gpubase. The generics of the first two get methods for device arrays; posterior's
+\code{var()} needs the device array first. When one of the other three is attached, gpubase moves back
+in front of it on the search path. Other packages' code does not see these versions unless it
+imports them.
 
 They are \code{backsolve()}, \code{chol2inv()}, \code{colMeans()}, \code{colSums()}, \code{cor()}, \code{cov()}, \code{crossprod()},
 \code{diag()}, \code{dist()}, \code{dnorm()}, \code{drop()}, \code{forwardsolve()}, \code{ifelse()}, \code{max.col()}, \code{norm()},
-\code{outer()}, \code{plogis()}, \code{pmax()}, \code{pmin()}, \code{pnorm()}, \code{rowMeans()}, \code{rowSums()}, \code{sd()}, \code{solve()},
-\code{sweep()}, \code{tcrossprod()}, \code{var()}, \code{which()}, \code{which.max()} and \code{which.min()}. Each takes the
-arguments of the function that it masks.
+\code{outer()}, \code{plogis()}, \code{pmax()}, \code{pmin()}, \code{pnorm()}, \code{rowMeans()}, \code{rowSums()}, \code{sd()},
+\code{solve()}, \code{sweep()}, \code{tcrossprod()}, \code{var()}, \code{which()}, \code{which.max()} and \code{which.min()}. Each
+takes the arguments of the function that it masks.
 }
 \examples{
 x <- gpu_array(as.matrix(mtcars[1:4]))

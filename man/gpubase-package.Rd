@@ -16,8 +16,8 @@ one for each core. It changes no result, except through a threaded BLAS, which h
 setting.
 \item \code{gpubase.memory_limit}: the most bytes that gpubase holds on each device. Larger inputs are
 \link[=gpubase-large-data]{streamed}.
-\item \code{gpubase.copy_limit}: the bytes of a device array that other code may copy to R's memory without
-a message. The default is \code{2^26}.
+\item \code{gpubase.copy_limit}: the bytes of a device array that other code may copy to R's memory
+without a message. The default is \code{2^26}.
 \item \code{gpubase.progress}: whether long work shows a progress bar. The default is \code{interactive()}.
 }
 }

@@ -1,4 +1,5 @@
 # Lints all R code, and checks that the generated files are up to date. gpubase must be installed.
+library(lintr)
 library(testthat)
 for (helper in Sys.glob("tests/testthat/helper-*.R")) sys.source(helper, globalenv())
 
@@ -6,7 +7,7 @@ files <- dir(
   c("R", "tests", "tools", "inst", "vignettes"), "[.]R(md)?$", full.names = TRUE, recursive = TRUE
 )
 by_file <- parallel::mclapply(
-  setdiff(files, "R/RcppExports.R"), lintr::lint, mc.cores = parallel::detectCores()
+  setdiff(files, "R/RcppExports.R"), lint, mc.cores = parallel::detectCores()
 )
 stopifnot(vapply(by_file, inherits, NA, "lints"))
 lints <- unlist(by_file, recursive = FALSE)

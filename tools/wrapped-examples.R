@@ -1,14 +1,15 @@
-# Runs the examples of base and stats twice, a statement at a time: as they are, and with every plain
-# numeric variable as a device array. Fails on a difference that is not listed in the file beside it.
-# usage: Rscript tools/wrapped-examples.R [TOPIC ...]
+# Runs the examples of base and stats twice, a statement at a time: as they are, and with every
+# plain numeric variable as a device array. Fails on a difference that is not listed in the file
+# beside it. usage: Rscript tools/wrapped-examples.R [TOPIC ...]
 suppressPackageStartupMessages(library(gpubase))
 invisible(gpu_device("cpu"))
 pdf(NULL)
 
 # These examples are about the session, the clock or the system, and not about numbers.
 unsuitable <- paste0(
-  "^(sys|Sys|gc|ns-|trace|task|debug|browser|Mem|mem|conn|sock|file|sink|proc|system|library|attach|",
-  "detach|autoload|options|locales|reg.fin|setTime|quit|Startup|source|bindenv|conditions|warning|",
+  "^(sys|Sys|gc|ns-|trace|task|debug|browser|Mem|mem|conn|sock|file|sink|proc|system|library|",
+  "detach|autoload|options|locales|reg.fin|setTime|quit|Startup|source|bindenv|conditions|",
+  "attach|warning|",
   "userhooks|dyn|getDLL|getNative|getLoaded|showConn|curl|list.files|temp|timezones|date|Random|",
   "delayed|lengths|simulate|match.fun)"
 )
@@ -24,7 +25,11 @@ comparable <- function(x, depth = 0) {
     return(NULL)
   }
   all <- lapply(attributes(x), comparable, depth + 1)
-  values <- if (is.list(x)) lapply(unclass(x), comparable, depth + 1) else asS4(unclass(x), FALSE, FALSE)
+  values <- if (is.list(x)) {
+    lapply(unclass(x), comparable, depth + 1)
+  } else {
+    asS4(unclass(x), FALSE, FALSE)
+  }
   attributes(values) <- NULL
   list(values, all[sort(as.character(names(all)))])
 }
@@ -76,8 +81,13 @@ by_topic <- parallel::mclapply(
   mc.preschedule = FALSE, mc.cores = parallel::detectCores()
 )
 has_failed <- !vapply(by_topic, function(x) is.character(x) && !is.object(x), NA)
-verdicts <- c(unlist(by_topic[!has_failed]), sapply(topics[has_failed], function(x) "did not finish"))
+verdicts <- c(
+  unlist(by_topic[!has_failed]), sapply(topics[has_failed], function(x) "did not finish")
+)
 new <- verdicts[verdicts != "" & !names(verdicts) %in% known]
 writeLines(sprintf("%s\n    %s", names(new), strtrim(new, 150)))
-cat(length(verdicts), "statements with arrays;", sum(verdicts != ""), "differ,", length(new), "newly.\n")
+cat(
+  length(verdicts), "statements with arrays;", sum(verdicts != ""), "differ,", length(new),
+  "newly.\n"
+)
 quit(status = as.integer(length(new) > 0))

@@ -1,9 +1,9 @@
 # A fit with clustered errors on the CPU, beside fixest::feglm() on as many threads.
 # usage: Rscript fixest.R FOLDER
 library(gpubase)
-source(system.file("bench", "glm-job.R", package = "gpubase"))
+job <- source(system.file("bench", "glm-job.R", package = "gpubase"))$value
 threads <- gpubase:::cpp_default_threads()
-data <- glm_data(2e6)
+data <- job$data(2e6)
 
 median_of_three <- function(run) {
   seconds <- numeric(3)
@@ -11,17 +11,17 @@ median_of_three <- function(run) {
   list(seconds = median(seconds), errors = errors[paste0("x", 1:10)])
 }
 
-table <- do.call(rbind, lapply(names(glm_families), function(name) {
-  family <- glm_families[[name]]
+table <- do.call(rbind, lapply(names(job$families), function(name) {
+  family <- job$families[[name]]
   ours <- median_of_three(function() {
-    sqrt(diag(vcov(gpu_glm(glm_formula(name), family, data, device = "cpu"), cluster = ~firm)))
+    sqrt(diag(vcov(gpu_glm(job$formula(name), family, data, device = "cpu"), cluster = ~firm)))
   })
   theirs <- function(formula) {
     median_of_three(function() {
       fixest::se(fixest::feglm(formula, data, family, cluster = ~firm, nthreads = threads))
     })
   }
-  plain <- theirs(glm_formula(name))
+  plain <- theirs(job$formula(name))
   # fixest is at its best with the regions as fixed effects.
   terms <- paste(c(paste0("x", 1:10), "sex", "sex:x1"), collapse = " + ")
   absorbed <- theirs(as.formula(paste(name, "~", terms, "| region")))

@@ -18,3 +18,5 @@ glm_data <- function(rows) {
   data$gamma <- rgamma(rows, 2, 2 / exp(eta))
   data
 }
+
+list(families = glm_families, formula = glm_formula, data = glm_data)

@@ -5,7 +5,7 @@ folder <- commandArgs(TRUE)[[1]]
 devices <- commandArgs(TRUE)[-1]
 if (length(devices) == 0) devices <- c("cuda:0", "opencl:0")
 sizes <- scan(text = Sys.getenv("GPUBASE_BENCH_ROWS", "2e6"), quiet = TRUE)
-source(system.file("bench", "glm-job.R", package = "gpubase"))
+job <- source(system.file("bench", "glm-job.R", package = "gpubase"))$value
 
 # Each step gives a result that is checked below.
 steps <- list(
@@ -21,7 +21,8 @@ steps <- list(
   bootstrap = function(fit, data) diag(vcov(fit, type = "bootstrap", replicates = 200))
 )
 
-# The median of three runs after one more, each on a new fit, since a fit keeps what it has computed.
+# The median of three runs after one more, each on a new fit, since a fit keeps what it has
+# computed.
 time_step <- function(name, make_fit, data) {
   seconds <- numeric(4)
   for (run in seq_along(seconds)) {
@@ -53,7 +54,7 @@ reference_values <- function(fit, data) {
 }
 
 measure_family <- function(name, data) {
-  fit_on <- function(device) gpu_glm(glm_formula(name), glm_families[[name]], data, device = device)
+  fit_on <- function(device) gpu_glm(job$formula(name), job$families[[name]], data, device = device)
   is_checked <- nrow(data) <= 2e6
   if (is_checked) {
     on_cpu <- fit_on("cpu")
@@ -72,8 +73,8 @@ measure_family <- function(name, data) {
 }
 
 table <- do.call(rbind, lapply(sizes, function(rows) {
-  families <- if (rows <= 2e6) names(glm_families) else "logit"
-  do.call(rbind, lapply(families, measure_family, glm_data(rows)))
+  families <- if (rows <= 2e6) names(job$families) else "logit"
+  do.call(rbind, lapply(families, measure_family, job$data(rows)))
 }))
 write.csv(table, file.path(folder, "glm.csv"), row.names = FALSE)
 print(ftable(xtabs(seconds ~ rows + step + device + family, table), row.vars = 1:2))

@@ -131,7 +131,10 @@ bool MemoryPool::collect_if_due(Size size) {
   alive_ = std::min(alive_, use_.in_use);
   if (size >= kLeastGarbage) large_block_ = size;
   const Size in_large = std::min(kLargeBlocksLeft * large_block_, capacity() / kLargeGarbageShare);
-  if (use_.in_use - alive_ > std::max({alive_, kLeastGarbage, in_large})) {
+  // R reads an array with its collector off, so some room must always be left for that.
+  const Size most_garbage =
+      std::min(std::max({alive_, kLeastGarbage, in_large}), (capacity() - alive_) / 2);
+  if (use_.in_use - alive_ > most_garbage) {
     host().collect(true);
     alive_ = use_.in_use;
     large_block_ = 0;

@@ -4,15 +4,17 @@ test_on_devices("device methods and changes of attributes copy nothing", {
     exp(x) * v > 1, sum(x), mean(x), range(x), var(c(x)), t(x), x %*% v, crossprod(x), colMeans(x),
     x[, 3], x[-1, ], x[x > 0.5], rev(x), cumsum(x), cbind(x, v), rep(v, 200), sweep(x, 2, v),
     scale(x), ifelse(x > 0.5, x, 0), pmin(x, v), outer(v, v), diff(x), which(x > 0.5), dist(x),
-    cor(x), as.integer(x), head(x), tail(x, 3), `[<-`(x, , 2, value = v), `[<-`(x, x > 0.5, value = 0),
-    `dim<-`(x, NULL), `colnames<-`(x, 1:200), `attr<-`(x, "unit", "m") + 1, unname(x),
-    structure(x, a = 1) * 2, `class<-`(unclass(x), class(x)) + 1, `attributes<-`(x, attributes(x)) + 1,
-    length(x), object.size(x), capture.output(print(x), str(x)), gpu_sum(x), gpu_array(x, "float")
+    cor(x), as.integer(x), head(x), tail(x, 3), `[<-`(x, , 2, value = v),
+    `[<-`(x, x > 0.5, value = 0), `dim<-`(x, NULL), `colnames<-`(x, 1:200),
+    `attr<-`(x, "unit", "m") + 1, unname(x), structure(x, a = 1) * 2,
+    `class<-`(unclass(x), class(x)) + 1, `attributes<-`(x, attributes(x)) + 1, length(x),
+    object.size(x), capture.output(print(x), str(x)), gpu_sum(x), gpu_array(x, "float")
   )
   for (call in calls) {
     run <- function() lapply(Filter(is_gpu_array, list(eval(call, inputs))), gpu_eval)
     profile <- gpu_profile(run())
-    is_copy <- profile$kind %in% c("download", "upload") & !profile$name %in% c("partials", "warnings")
+    is_copy <- profile$kind %in% c("download", "upload") & !profile$name %in%
+      c("partials", "warnings")
     expect_lt(sum(profile$bytes[is_copy]), 2000, label = deparse1(call))
   }
 })
@@ -56,8 +58,9 @@ test_on_devices("a large copy is announced once for each function", {
     messages <- character()
     withCallingHandlers(
       list(
-        median(x()), median(x()), mine(), base::colSums(x()), mean(x(), trim = 0.1), apply(x(), 1, sum),
-        as.matrix(x()), lapply(list(x()), as.vector), svd(x()[1:100, ]), sum(x())
+        median(x()), median(x()), mine(), base::colSums(x()), mean(x(), trim = 0.1),
+        apply(x(), 1, sum), as.matrix(x()), lapply(list(x()), as.vector), svd(x()[1:100, ]),
+        sum(x())
       ),
       gpubase_copy_message = function(message) {
         messages <<- c(messages, conditionMessage(message))
@@ -67,7 +70,8 @@ test_on_devices("a large copy is announced once for each function", {
     messages
   })
   expect_identical(
-    sub(".* memory for `(\\w+)\\(\\)`.*", "\\1", said), c("median", "mine", "colSums", "mean", "apply")
+    sub(".* memory for `(\\w+)\\(\\)`.*", "\\1", said),
+    c("median", "mine", "colSums", "mean", "apply")
   )
   expect_match(said[[1]], "32 kB .*keep the work on the device")
   withr::local_options(gpubase.copy_limit = "none")

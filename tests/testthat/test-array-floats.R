@@ -1,4 +1,5 @@
-# Nothing here needs doubles on the device, so these tests also run on cards and drivers without them.
+# Nothing here needs doubles on the device, so these tests also run on cards and drivers without
+# them.
 test_in_floats <- function(description, code) {
   test <- substitute(test_on_devices(description, code, devices = test_devices(doubles = FALSE)))
   eval(test, parent.frame())

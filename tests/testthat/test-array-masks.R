@@ -93,7 +93,9 @@ test_that("the examples of all masked functions print the same with and without 
     lapply(topics, function(topic) {
       code <- example(topic, c("base", "stats"), character.only = TRUE, give.lines = TRUE)
       set.seed(1)
-      said <- capture.output(source(exprs = parse(text = code), local = new.env(), print.eval = TRUE))
+      said <- capture.output(
+        source(exprs = parse(text = code), local = new.env(), print.eval = TRUE)
+      )
       varies <- grepl("^ *[0-9.]+ +[0-9.]+ +[0-9.]+ *$|elapsed|<bytecode", said)
       c(length(code), said[!varies])
     })

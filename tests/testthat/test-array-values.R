@@ -14,11 +14,15 @@ test_that("every old version of an array is still there after many assignments",
 compiled_pointers <- function() {
   skip_on_cran()
   skip_on_os("windows")
-  skip_if(!file.exists(file.path(R.home("include"), "Rinternals.h")), "R's headers are not installed")
+  skip_if(
+    !file.exists(file.path(R.home("include"), "Rinternals.h")), "R's headers are not installed"
+  )
   built <- file.path(tempdir(), "pointers.so")
   if (!file.exists(built)) {
     source <- test_path("fixtures", "pointers.c")
-    system2("cc", c("-shared -fPIC -pthread", shQuote(c("-I", R.home("include"), "-o", built, source))))
+    system2(
+      "cc", c("-shared -fPIC -pthread", shQuote(c("-I", R.home("include"), "-o", built, source)))
+    )
   }
   dyn.load(built)
 }

@@ -46,7 +46,9 @@ test_that("a long sum keeps few partial sums", {
   skip_on_cran()
   skip_if_not(file.exists("/proc/self/status"), "the process's peak memory is not known")
   growth <- in_new_r(function() {
-    peak <- function() as.numeric(gsub("\\D", "", grep("VmHWM", readLines("/proc/self/status"), value = TRUE)))
+    peak <- function() {
+      as.numeric(gsub("\\D", "", grep("VmHWM", readLines("/proc/self/status"), value = TRUE)))
+    }
     before <- peak()
     system(paste("(sleep 2; kill -INT", Sys.getpid(), ")"), wait = FALSE)
     tryCatch(sum(gpu_runif(3e12, device = "cpu")), interrupt = identity)

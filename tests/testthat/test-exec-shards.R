@@ -153,7 +153,9 @@ test_that("problems in a part name it", {
   expect_input_error(gpu_logit_fit(y ~ age, shards, subset = age < 0), "no rows to fit")
   expect_warning(gpu_logit_fit(y ~ sqrt(age - 21), shards), "NaNs produced")
   expect_warning(gpu_logit_fit(I(age > 40) ~ age, shards), class = "gpubase_separation_warning")
-  expect_warning(gpu_logit_fit(y * (town != "Aix") ~ town, shards), "`Aix` of `town` has no successes")
+  expect_warning(
+    gpu_logit_fit(y * (town != "Aix") ~ town, shards), "`Aix` of `town` has no successes"
+  )
   expect_input_error(gpu_sum(shards), "in `north`: `x` must be numeric")
   expect_input_error(shards$absent, "`absent`")
   expect_input_error(gpu_shards(cluster, c("a", "b"), function(x) stop("no file")), "`a`: no file")

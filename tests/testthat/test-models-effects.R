@@ -7,7 +7,9 @@ effects_by_prediction <- function(model, name, covariance = vcov(model)) {
   at <- function(values) {
     rows <- data
     rows[[name]] <- values
-    function(b) mean(suppressWarnings(predict(replace(model, "coefficients", list(b)), rows, "response")))
+    function(b) {
+      mean(suppressWarnings(predict(replace(model, "coefficients", list(b)), rows, "response")))
+    }
   }
   pairs <- if (is.double(x)) {
     list(list(at(x + 1e-4), at(x - 1e-4), 2e-4))
@@ -36,7 +38,9 @@ test_on_devices("effects are the mean changes of the prediction", {
     reference <- glm_like(fit)
     effects <- gpu_effects(fit)
     expect_setequal(effects$term, all.vars(model[[1]])[-1])
-    expected <- do.call(rbind, lapply(unique(effects$term), effects_by_prediction, model = reference))
+    expected <- do.call(
+      rbind, lapply(unique(effects$term), effects_by_prediction, model = reference)
+    )
     expect_within(effects$estimate, expected[, 1], 1e-4 * expected[, 2])
     expect_relative(effects$std.error, expected[, 2], 1e-4)
   }
@@ -45,14 +49,18 @@ test_on_devices("effects are the mean changes of the prediction", {
 test_on_devices("a sparse fit and one from a matrix have the same effects", {
   expected <- gpu_effects(gpu_glm(count ~ age + treated, poisson, data))
   expect_equal(gpu_effects(gpu_glm(count ~ age + treated, poisson, data, sparse = TRUE)), expected)
-  expect_equal(gpu_effects(gpu_glm_fit(as.matrix(data[c("age", "treated")]), data$count, poisson)), expected)
+  expect_equal(
+    gpu_effects(gpu_glm_fit(as.matrix(data[c("age", "treated")]), data$count, poisson)), expected
+  )
 })
 
 test_that("effects are those of marginaleffects", {
   skip_if_not_installed("marginaleffects")
   for (model in models[1:3]) {
     fit <- gpu_glm(model[[1]], model[[2]], data)
-    both <- merge(gpu_effects(fit), marginaleffects::avg_slopes(glm_like(fit)), c("term", "contrast"))
+    both <- merge(
+      gpu_effects(fit), marginaleffects::avg_slopes(glm_like(fit)), c("term", "contrast")
+    )
     expect_identical(nrow(both), nrow(gpu_effects(fit)))
     expect_within(both$estimate.x, both$estimate.y, 1e-3 * both$std.error.x)
     expect_relative(both$std.error.x, both$std.error.y, 5e-3)
@@ -64,7 +72,9 @@ test_that("the variables, the covariance and the level can be chosen", {
   robust <- vcov(fit, type = "HC3")
   effects <- gpu_effects(fit, "group", robust, level = 0.9)
   expect_identical(effects$contrast, c("b - a", "c - a"))
-  expect_relative(effects$std.error, effects_by_prediction(glm_like(fit), "group", robust)[, 2], 1e-4)
+  expect_relative(
+    effects$std.error, effects_by_prediction(glm_like(fit), "group", robust)[, 2], 1e-4
+  )
   expect_equal(effects$conf.low, effects$estimate + qnorm(0.05) * effects$std.error)
   expect_input_error(gpu_effects(fit, "dose"), "must name some of")
   expect_input_error(gpu_effects(fit, level = 2), "`level`")

@@ -4,10 +4,10 @@ data <- claims(150)
 # What each package's users do with a fit `m`.
 package_calls <- list(
   stats = alist(
-    with(m, aic), unclass(m)["aic"], m["aic"], m$data, names(effects(m)), abs(unname(effects(m)[1:5])),
-    abs(m$R), rstandard(m, influence(m)), rstudent(m), dfbetas(m), influence.measures(m)$infmat,
-    dummy.coef(m), confint.default(m), BIC(m), extractAIC(m), model.matrix(m), kappa(m), sigma(m),
-    coef(step(m, trace = 0)), simulate(m, 2, seed = 1)
+    with(m, aic), unclass(m)["aic"], m["aic"], m$data, names(effects(m)),
+    abs(unname(effects(m)[1:5])), abs(m$R), rstandard(m, influence(m)), rstudent(m), dfbetas(m),
+    influence.measures(m)$infmat, dummy.coef(m), confint.default(m), BIC(m), extractAIC(m),
+    model.matrix(m), kappa(m), sigma(m), coef(step(m, trace = 0)), simulate(m, 2, seed = 1)
   ),
   broom = alist(broom::tidy(m), broom::glance(m), broom::augment(m)),
   sandwich = alist(
@@ -23,10 +23,12 @@ package_calls <- list(
     car::linearHypothesis(m, "age = dose")$Chisq, car::residualPlots(m, plot = FALSE)
   ),
   emmeans = alist(
-    summary(emmeans::emmeans(m, "group", type = "response")), summary(pairs(emmeans::emmeans(m, "group")))
+    summary(emmeans::emmeans(m, "group", type = "response")),
+    summary(pairs(emmeans::emmeans(m, "group")))
   ),
   marginaleffects = alist(
-    marginaleffects::avg_slopes(m)$estimate, marginaleffects::avg_predictions(m, by = "group")$estimate,
+    marginaleffects::avg_slopes(m)$estimate,
+    marginaleffects::avg_predictions(m, by = "group")$estimate,
     signif(marginaleffects::avg_comparisons(m)$std.error, 3)
   ),
   performance = alist(

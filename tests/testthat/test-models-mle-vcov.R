@@ -10,7 +10,9 @@ test_on_devices("robust and clustered covariances are those of sandwich", {
         expect_equal(vcov(fit, type = type), sandwich::vcovHC(reference, type), tolerance = 1e-5)
       }
       for (cluster in list(~firm, ~ firm + year, data$sex, data[c("firm", "year", "group")])) {
-        expect_equal(vcov(fit, cluster = cluster), sandwich::vcovCL(reference, cluster), tolerance = 1e-5)
+        expect_equal(
+          vcov(fit, cluster = cluster), sandwich::vcovCL(reference, cluster), tolerance = 1e-5
+        )
       }
       expect_equal(
         vcov(fit, type = "HC1", cluster = ~firm), sandwich::vcovCL(reference, ~firm, "HC1"),
@@ -23,9 +25,13 @@ test_on_devices("robust and clustered covariances are those of sandwich", {
 test_on_devices("missing rows, subsets and aliased columns keep their places", {
   gappy <- transform(data, age = replace(age, c(2, 40), NA))
   fit <- gpu_glm(count ~ age + I(2 * age) + group, poisson, gappy, subset = dose > 0.2)
-  reference <- glm(count ~ age + group, poisson, subset(na.omit(gappy), dose > 0.2), control = tight)
+  reference <- glm(
+    count ~ age + group, poisson, subset(na.omit(gappy), dose > 0.2), control = tight
+  )
   firms <- subset(na.omit(gappy), dose > 0.2)$firm
-  expect_equal(vcov(fit, FALSE, cluster = ~firm), sandwich::vcovCL(reference, firms), tolerance = 1e-5)
+  expect_equal(
+    vcov(fit, FALSE, cluster = ~firm), sandwich::vcovCL(reference, firms), tolerance = 1e-5
+  )
   expect_equal(sandwich::vcovHC(fit), sandwich::vcovHC(reference), tolerance = 1e-5)
   expect_true(all(is.na(vcov(fit, type = "HC3")[3, ])))
 })
@@ -36,7 +42,8 @@ test_on_devices("the analysis in many blocks is that in one", {
   analyse <- function() {
     list(
       vcov(fit, type = "HC3"), vcov(fit, cluster = ~ firm + year), hatvalues(fit), gpu_effects(fit),
-      predict(fit, rows, se.fit = TRUE), withr::with_seed(1, vcov(fit, type = "bootstrap", replicates = 3))
+      predict(fit, rows, se.fit = TRUE),
+      withr::with_seed(1, vcov(fit, type = "bootstrap", replicates = 3))
     )
   }
   whole <- analyse()

@@ -3,8 +3,8 @@ test_that("errors and warnings carry the call that the user wrote", {
   fit <- gpu_logit_fit(am ~ wt, mtcars, device = "cpu")
   calls <- alist(
     gpu_sum(letters), gpu_sum(1, device = "absent"), gpu_gemm(g, g), g[3, 1], g + t(g), g + 1:4,
-    solve(g), det(g), colMeans(g, dims = 5), confint(fit, level = 2), gpu_logit_fit(am ~ no, mtcars),
-    gpu_logit_fit(am ~ I(am + 0), mtcars), gpu_kernel(1)
+    solve(g), det(g), colMeans(g, dims = 5), confint(fit, level = 2),
+    gpu_logit_fit(am ~ no, mtcars), gpu_logit_fit(am ~ I(am + 0), mtcars), gpu_kernel(1)
   )
   for (call in calls) {
     condition <- tryCatch(eval(call), gpubase_error = identity, gpubase_warning = identity)

@@ -27,7 +27,9 @@ test_that("a driver that computes wrongly is never the default, is refused, and 
   expect_match(seen$report, "! opencl:0: not used, because .* wrong answers", all = FALSE)
 
   named <- in_new_r(env = c(env, GPUBASE_DEVICE = "opencl:0"), function() {
-    c(tryCatch(gpu_sum(1), gpubase_device_error = conditionMessage), gpu_sitrep()$findings$component)
+    c(
+      tryCatch(gpu_sum(1), gpubase_device_error = conditionMessage), gpu_sitrep()$findings$component
+    )
   })
   expect_match(named[[1]], "GPUBASE_DEVICE is \"opencl:0\".*wrong answers")
   expect_true(all(c("opencl:0", "GPUBASE_DEVICE") %in% named))

@@ -24,11 +24,12 @@ test_that("arrays of format 1 keep their other attributes", {
 test_that("arrays of format 1 take every method, and come out as vectors", {
   old <- readRDS(test_path("fixtures", "format-1-attributes.rds"))$scaled
   calls <- alist(
-    gpu_array(x), x[], x[2, ], x[x > 0], x + 1, 1 - x, -x, +x, exp(x), is.na(x), t(x), rev(x), c(x, 1),
-    rep(x, 2), cbind(x, 1), x %*% t(x), colSums(x), solve(crossprod(x)), scale(x), diff(x), drop(x),
-    head(x, 2), tail(x, 1), as.integer(x), `[<-`(x, 1, value = 0), `[<-`(x + 0, , value = x),
-    `dim<-`(x, NULL), `rownames<-`(x, 1:3), `length<-`(x, 6), ifelse(x > 0, x, 0), cor(x), dist(x),
-    x[[2]], sum(x), mean(x), length(x), dim(x), is.matrix(x), is.numeric(x), gpu_sum(x), median(x)
+    gpu_array(x), x[], x[2, ], x[x > 0], x + 1, 1 - x, -x, +x, exp(x), is.na(x), t(x), rev(x),
+    c(x, 1), rep(x, 2), cbind(x, 1), x %*% t(x), colSums(x), solve(crossprod(x)), scale(x), diff(x),
+    drop(x), head(x, 2), tail(x, 1), as.integer(x), `[<-`(x, 1, value = 0),
+    `[<-`(x + 0, , value = x), `dim<-`(x, NULL), `rownames<-`(x, 1:3), `length<-`(x, 6),
+    ifelse(x > 0, x, 0), cor(x), dist(x), x[[2]], sum(x), mean(x), length(x), dim(x), is.matrix(x),
+    is.numeric(x), gpu_sum(x), median(x)
   )
   for (call in calls) {
     result <- eval(call, list(x = old))

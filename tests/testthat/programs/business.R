@@ -41,7 +41,7 @@ list(
     }))
     list(tcrossprod(users, items), complete.cases(ratings), nrow(na.omit(ratings)))
   },
-  search_engine = function(counts = matrix(rpois(48, 1), 8, dimnames = list(month.abb[1:8], NULL))) {
+  search_engine = function(counts = matrix(rpois(48, 1), 8, dimnames = list(letters[1:8], NULL))) {
     weighted <- sweep(counts, 2, log(nrow(counts) / (1 + colSums(counts > 0))), "*")
     unit <- weighted / sqrt(rowSums(weighted^2))
     likeness <- tcrossprod(unit)
@@ -74,6 +74,8 @@ list(
     value <- function(rate) sum(flows / (1 + rate)^(seq_along(flows) - 1))
     chance <- sapply(ages, function(age) integrate(function(t) exp(-t * age / 900), 0, 10)$value)
     stopifnot(flows[-1] > 0, is.numeric(flows), !is.null(flows))
-    list(round(uniroot(value, c(0, 1))$root, 5), chance, paste0(ages, ": ", format(chance, digits = 3)))
+    list(
+      round(uniroot(value, c(0, 1))$root, 5), chance, paste0(ages, ": ", format(chance, digits = 3))
+    )
   }
 )

@@ -17,7 +17,8 @@ list(
   heat_equation = function(u = outer(1:12, 1:12, function(i, j) as.numeric(i + j > 14))) {
     inner <- 2:11
     for (step in 1:15) {
-      around <- u[inner - 1, inner] + u[inner + 1, inner] + u[inner, inner - 1] + u[inner, inner + 1]
+      around <- u[inner - 1, inner] + u[inner + 1, inner] + u[inner, inner - 1] +
+        u[inner, inner + 1]
       u[inner, inner] <- around / 4
       u[1, ] <- u[2, ]
     }

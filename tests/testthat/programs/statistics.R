@@ -40,7 +40,9 @@ list(
       w <- first / (first + (1 - share) * dnorm(y, means[2], sds[2]))
       share <- mean(w)
       means <- c(weighted.mean(y, w), weighted.mean(y, 1 - w))
-      sds <- sqrt(c(sum(w * (y - means[1])^2) / sum(w), sum((1 - w) * (y - means[2])^2) / sum(1 - w)))
+      sds <- sqrt(
+        c(sum(w * (y - means[1])^2) / sum(w), sum((1 - w) * (y - means[2])^2) / sum(1 - w))
+      )
     }
     c(share, means, sds)
   },
@@ -65,7 +67,8 @@ list(
     fit <- lm(distance ~ poly(speed, 2))
     list(
       coef(summary(fit)), anova(fit)[["F value"]], predict(fit, data.frame(speed = speed[1:3])),
-      coef(glm(distance > 40 ~ log(speed), binomial)), lm.fit(cbind(1, speed), distance)$coefficients
+      coef(glm(distance > 40 ~ log(speed), binomial)),
+      lm.fit(cbind(1, speed), distance)$coefficients
     )
   },
   likelihood_by_optim = function(x = rgamma(200, 3, 2), start = c(0, 0)) {
