@@ -1,6 +1,6 @@
 #' Data of any size
 #'
-#' [gpu_sum()], [gpu_pvar()], [gpu_gemm()] and the maximum-likelihood fit of [gpu_logit_fit()] take
+#' [gpu_sum()], [gpu_pvar()], [gpu_gemm()] and the maximum-likelihood fit of [gpu_glm()] take
 #' values from R's memory of any size, on one device or several. [gpu_shards()] takes them to a
 #' cluster.
 #'

@@ -13,6 +13,8 @@ upload_model <- function(model, device, must_stay = FALSE) {
     release_model(data)
     stop_input("No row has a positive weight: check `weights` and the response.")
   }
+  # Each step of such a family uploads rows of its own, and needs the room.
+  if (is.null(original$likelihood$codes)) release_model(data)
   data$intercept <- if (model$has_intercept) data$ones else 0L
   data$names <- coefficient_names(model$x, data)
   data$is_binary <- is.null(model$weights) && data$saturated == 0 &&

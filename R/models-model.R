@@ -39,9 +39,8 @@ without_needless_copy <- function(action) {
 }
 
 model_frame <- function(formula, data, action, call) {
-  request <- call[c(
-    1, match(c("subset", "weights", "etastart", "mustart", "offset"), names(call), 0)
-  )]
+  extras <- c("subset", "weights", "etastart", "mustart", "offset")
+  request <- call[c(1, match(extras, names(call), 0))]
   request[[1]] <- quote(stats::model.frame)
   request$formula <- quote(formula)
   request$data <- quote(data)

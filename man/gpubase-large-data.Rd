@@ -4,7 +4,7 @@
 \alias{gpubase-large-data}
 \title{Data of any size}
 \description{
-\code{\link[=gpu_sum]{gpu_sum()}}, \code{\link[=gpu_pvar]{gpu_pvar()}}, \code{\link[=gpu_gemm]{gpu_gemm()}} and the maximum-likelihood fit of \code{\link[=gpu_logit_fit]{gpu_logit_fit()}} take
+\code{\link[=gpu_sum]{gpu_sum()}}, \code{\link[=gpu_pvar]{gpu_pvar()}}, \code{\link[=gpu_gemm]{gpu_gemm()}} and the maximum-likelihood fit of \code{\link[=gpu_glm]{gpu_glm()}} take
 values from R's memory of any size, on one device or several. \code{\link[=gpu_shards]{gpu_shards()}} takes them to a
 cluster.
 }

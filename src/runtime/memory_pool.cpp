@@ -126,12 +126,14 @@ void* MemoryPool::reuse(Size size) {
 // size, which keeps the cost of the collections in proportion to the work.
 bool MemoryPool::collect_if_due(Size size) {
   const std::lock_guard<std::recursive_mutex> lock(mutex_);
-  if (use_.in_use + size <= collect_above_ || !host().can_collect) return false;
+  alive_ = std::min(alive_, use_.in_use);
+  // R reads an array with its collector off, so some room must always be left for that.
+  const Size halfway = alive_ + (capacity() - alive_) / 2;
+  if (use_.in_use + size <= std::min(collect_above_, halfway) || !host().can_collect) return false;
   if (use_.in_use > 0) host().collect(false);
   alive_ = std::min(alive_, use_.in_use);
   if (size >= kLeastGarbage) large_block_ = size;
   const Size in_large = std::min(kLargeBlocksLeft * large_block_, capacity() / kLargeGarbageShare);
-  // R reads an array with its collector off, so some room must always be left for that.
   const Size most_garbage =
       std::min(std::max({alive_, kLeastGarbage, in_large}), (capacity() - alive_) / 2);
   if (use_.in_use - alive_ > most_garbage) {

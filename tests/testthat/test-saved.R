@@ -85,3 +85,20 @@ test_that("sparse matrices and sparse fits of format 1 open whole", {
     expect_equal(hatvalues(fit), hatvalues(reference), tolerance = 1e-5)
   }
 })
+
+test_that("maxima of format 2 open whole", {
+  skip_if_not_installed("MASS")
+  fits <- readRDS(test_path("fixtures", "format-2-fits.rds"))
+  references <- list(
+    glm(mpg ~ wt + factor(cyl), Gamma("log"), mtcars, weights = gear, control = tight),
+    glm(carb ~ wt, poisson, mtcars, offset = log(gear), control = tight),
+    MASS::glm.nb(breaks ~ wool + tension, warpbreaks, control = glm.control(1e-12, 100))
+  )
+  methods <- c(coef, vcov, fitted, residuals, AIC, hatvalues, function(fit) fit$effects[1:2])
+  for (method in methods) {
+    expect_equal(
+      lapply(fits, method), lapply(references, method), tolerance = 1e-5, ignore_attr = TRUE
+    )
+  }
+  expect_equal(predict(fits$formula, mtcars), predict(references[[1]]), tolerance = 1e-6)
+})
