@@ -22,8 +22,8 @@
 #' operands. A copy above the option `gpubase.copy_limit` gives a message, once for each function.
 #'
 #' `c()` and the `Summary` group dispatch on their first argument only, and an assignment on its
-#' target. So `max(0, x)` and `m[, 1] <- x` copy `x`, where `max(x, 0)` does not. Other packages'
-#' code does not see [the masks][gpubase-masks].
+#' target. So `x` is copied by `max(0, x)` and `m[, 1] <- x`, but not by `max(x, 0)`. Other
+#' packages' code does not see [the masks][gpubase-masks].
 #'
 #' @section Fusion:
 #' Element-wise operations stay pending, and run as one pass over the data together with the

@@ -29,8 +29,8 @@ base R for a case that the device does not cover, such as a trimmed mean or text
 operands. A copy above the option \code{gpubase.copy_limit} gives a message, once for each function.
 
 \code{c()} and the \code{Summary} group dispatch on their first argument only, and an assignment on its
-target. So \code{max(0, x)} and \code{m[, 1] <- x} copy \code{x}, where \code{max(x, 0)} does not. Other packages'
-code does not see \link[=gpubase-masks]{the masks}.
+target. So \code{x} is copied by \code{max(0, x)} and \code{m[, 1] <- x}, but not by \code{max(x, 0)}. Other
+packages' code does not see \link[=gpubase-masks]{the masks}.
 }
 \section{Fusion}{
 
