@@ -46,7 +46,7 @@ list(
     unit <- weighted / sqrt(rowSums(weighted^2))
     likeness <- tcrossprod(unit)
     likeness[lower.tri(likeness, diag = TRUE)] <- NA
-    list(isSymmetric(tcrossprod(unit)), names(sort(likeness["Jan", ], decreasing = TRUE)))
+    list(isSymmetric(tcrossprod(unit)), names(sort(likeness["a", ], decreasing = TRUE)))
   },
   queue = function(gaps = rexp(25), service = rexp(25, 1.3)) {
     wait <- 0 * gaps
