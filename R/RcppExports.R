@@ -89,6 +89,14 @@ cpp_transpose <- function(x, rows) {
     .Call(`_gpubase_cpp_transpose`, x, rows)
 }
 
+cpp_select <- function(x, length, rank) {
+    .Call(`_gpubase_cpp_select`, x, length, rank)
+}
+
+cpp_sort_greatest <- function(x, length, count) {
+    .Call(`_gpubase_cpp_sort_greatest`, x, length, count)
+}
+
 cpp_scatter_indices <- function(positions, length, may_repeat) {
     .Call(`_gpubase_cpp_scatter_indices`, positions, length, may_repeat)
 }
@@ -137,20 +145,28 @@ cpp_extremes <- function(x) {
     .Call(`_gpubase_cpp_extremes`, x)
 }
 
-cpp_model_sample <- function(handle, prior, centre, root, settings, progress) {
-    .Call(`_gpubase_cpp_model_sample`, handle, prior, centre, root, settings, progress)
+cpp_sample_nuts <- function(target, normal, settings, progress) {
+    .Call(`_gpubase_cpp_sample_nuts`, target, normal, settings, progress)
 }
 
-cpp_model_gradient <- function(handle, prior, points) {
-    .Call(`_gpubase_cpp_model_gradient`, handle, prior, points)
+cpp_sample_independently <- function(target, normal, settings, is_pilot) {
+    .Call(`_gpubase_cpp_sample_independently`, target, normal, settings, is_pilot)
+}
+
+cpp_seeded_uniforms <- function(seed, count) {
+    .Call(`_gpubase_cpp_seeded_uniforms`, seed, count)
+}
+
+cpp_log_posterior <- function(target, points) {
+    .Call(`_gpubase_cpp_log_posterior`, target, points)
+}
+
+cpp_posterior_gradient <- function(target, points) {
+    .Call(`_gpubase_cpp_posterior_gradient`, target, points)
 }
 
 cpp_diagnose <- function(draws) {
     .Call(`_gpubase_cpp_diagnose`, draws)
-}
-
-cpp_mean_ess <- function(values, chains) {
-    .Call(`_gpubase_cpp_mean_ess`, values, chains)
 }
 
 cpp_cholesky <- function(x, order) {
@@ -261,8 +277,8 @@ cpp_design_values <- function(description) {
     .Call(`_gpubase_cpp_design_values`, description)
 }
 
-cpp_row_quantity <- function(family, quantity, predictors, y) {
-    .Call(`_gpubase_cpp_row_quantity`, family, quantity, predictors, y)
+cpp_row_quantity <- function(family, quantity, predictors, y, thetas) {
+    .Call(`_gpubase_cpp_row_quantity`, family, quantity, predictors, y, thetas)
 }
 
 cpp_probe_family <- function(family, predictors, y) {

@@ -113,3 +113,16 @@ zero_where_missing <- function(x) {
 sums_by_group <- function(x, groups, count) {
   with_dims(cpp_sum_by_group(x, groups, count), c(count, ncol(x)))
 }
+
+# R's default quantile of each column. NaN ranks last.
+column_quantile <- function(x, probability) {
+  place <- 1 + probability * (nrow(x) - 1)
+  below <- cpp_select(x, nrow(x), floor(place))
+  share <- place - floor(place)
+  if (share == 0) below else (1 - share) * below + share * cpp_select(x, nrow(x), ceiling(place))
+}
+
+# The `count` greatest of each column, from the greatest down.
+column_greatest <- function(x, count) {
+  with_dims(cpp_sort_greatest(x, nrow(x), count), c(count, ncol(x)))
+}

@@ -4,8 +4,8 @@
 fit_shards <- function(recipe, likelihood, settings, call) {
   if (settings$method == "nuts") {
     stop_input(
-      "Sampling reads the data thousands of times, so it takes no shards. Join the data on one ",
-      "machine, and use `device = \"cpu\"` if they do not fit on its GPU."
+      "NUTS reads the data thousands of times, so it takes no shards. Use `method = \"bayes\"`, ",
+      "or join the data on one machine."
     )
   }
   recipe["device"] <- list(settings$device)

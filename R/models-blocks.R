@@ -1,6 +1,7 @@
 # The analysis of a fit works on its rows a block at a time, as device arrays. An estimate is a list
 # of the likelihood, the coefficients with 0 for the aliased ones, a root of their unscaled
-# covariance, their names, whether the first is an added intercept, and the device.
+# covariance, their names, whether the first is an added intercept, and the device. That of a
+# posterior has a column of coefficients for each draw, and the draws of the `auxiliary` parameter.
 
 estimate_at <- function(data, maximum, likelihood = data$model$likelihood) {
   list(
@@ -55,16 +56,33 @@ runs_of <- function(count, size) {
 }
 
 # A list of f(block) for each block, which is an environment with `x`, `eta`, `y`, `weights`,
-# `offset` and the `rows` that they are of. Each is made when it is first used. `width` is the most
-# columns that `f` makes. A sparse design is one block, which also has it as `host_x`.
-each_block <- function(model, estimate, f, width = 1) {
+# `trials`, `offset` and the `rows` that they are of. Each is made when it is first used. `width` is
+# the most columns that `f` makes. A block of a sparse design also has it as `host_x`, and is all of
+# it unless there are draws.
+each_block <- function(model, estimate, f, width = NCOL(estimate$coefficients)) {
   device <- block_device(model, estimate$device)
   x <- with_intercept(model$x, estimate$added_intercept, estimate$names)
   if (is_design(x)) x["claim"] <- list(model$claim)
   elements <- block_elements(device)
   size <- if (is_design(x)) elements / max(ncol(x), width) else nrow(x)
-  lapply(
-    runs_of(nrow(x), size), function(rows) f(new_block(model, x, rows, estimate, device, elements))
+  part <- function(rows) x
+  if (!is_design(x) && is.matrix(estimate$coefficients)) {
+    size <- elements / width
+    by_rows <- Matrix::t(x)
+    part <- function(rows) sparse_rows(by_rows, rows)
+  }
+  lapply(runs_of(nrow(x), size), function(rows) {
+    f(new_block(model, part(rows), rows, estimate, device, elements))
+  })
+}
+
+# A run of rows, from the transpose. Matrix's own `[` takes as long as the whole matrix is large.
+sparse_rows <- function(by_rows, rows) {
+  starts <- by_rows@p[c(rows, max(rows) + 1)]
+  entries <- starts[[1]] + seq_len(starts[[length(starts)]] - starts[[1]])
+  Matrix::sparseMatrix(
+    j = by_rows@i[entries] + 1L, p = starts - starts[[1]], x = by_rows@x[entries],
+    dims = c(length(rows), nrow(by_rows))
   )
 }
 
@@ -88,7 +106,9 @@ new_block <- function(model, design, rows, estimate, device, elements) {
   later("y", block$part_of(model$y))
   later("weights", block$part_of(model$weights))
   later("offset", block$part_of(model$offset))
-  later("eta", gpu_eval(bare(predictors(block, estimate$coefficients))))
+  later("trials", block$part_of(model$trials))
+  shaped <- if (is.matrix(estimate$coefficients)) identity else bare
+  later("eta", gpu_eval(shaped(predictors(block, estimate$coefficients))))
   block
 }
 
@@ -100,7 +120,12 @@ predictors <- function(block, coefficients) {
 
 # A row without weight may have any values.
 weighted <- function(block, values) {
-  if (is.null(block$weights)) values else ifelse(block$weights > 0, values * block$weights, 0)
+  if (is.null(block$weights)) {
+    return(values)
+  }
+  with_attributes(
+    apply_op("ifelse", block$weights > 0, values * block$weights, 0), shape_of(values)
+  )
 }
 
 weighted_quantity <- function(block, estimate, name) {

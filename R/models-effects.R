@@ -6,8 +6,10 @@
 #' The effect of a number is the derivative by it, through every term that uses it, so interactions,
 #' polynomials and splines are right. A factor, text or logical variable gets the difference between
 #' each level and the first. So does a number that is only ever 0 or 1, or that the formula makes a
-#' factor of. Standard errors come from the delta method. Every row counts once, whatever its
-#' weight.
+#' factor of. Every row counts once, whatever its weight.
+#'
+#' For a maximum, standard errors come from the delta method. For a posterior, the effects are
+#' computed for each draw, and the table has their mean, standard deviation and central interval.
 #'
 #' @param fit A fit from [gpu_glm()], [gpu_glm_fit()] or [gpu_logit_fit()].
 #' @param variables The names of variables in the data, or of columns for a fit from a matrix. The
@@ -20,30 +22,65 @@
 #' gpu_effects(fit)
 #' gpu_effects(fit, "spontaneous", vcov = vcov(fit, cluster = ~stratum))
 gpu_effects <- function(fit, variables = NULL, vcov = NULL, level = 0.95) {
-  if (missing(fit) || !inherits(fit, c("gpu_glm", "gpu_logit_mle"))) {
+  if (missing(fit) || !inherits(fit, c("gpu_glm", "gpu_posterior", "gpu_logit_fit"))) {
     stop_input("`fit` must be a fit from `gpu_glm()`, `gpu_glm_fit()` or `gpu_logit_fit()`.")
   }
-  cutoff <- qnorm(interval_ends(level)[[2]])
-  origin <- origin_of(fit)
-  model <- local_model(origin)
-  estimate <- estimate_of(fit, origin)
-  covariance <- if (is.null(vcov)) {
-    stats::vcov(fit, complete = FALSE)
-  } else {
-    given_covariance(fit, vcov)
+  check_fraction(level, "level")
+  if (is_posterior(fit) && !is.null(vcov)) {
+    stop_input("`vcov` would be ignored: the effects of a posterior come from its draws.")
   }
+  model <- local_model(origin_of(fit))
   changes <- variable_changes(fit, model, variables)
-  effects <- Reduce(`+`, each_block(model, estimate, function(block) {
-    do.call(cbind, lapply(unname(changes), effect_sums, block, estimate))
-  })) / model$rows
-  gradients <- effects[-1, , drop = FALSE][estimate$is_estimated, , drop = FALSE]
-  errors <- sqrt(colSums(gradients * (covariance %*% gradients)))
+  averages <- function(estimate, sums) {
+    Reduce(`+`, each_block(model, estimate, function(block) {
+      do.call(cbind, lapply(unname(changes), sums, block, estimate))
+    })) / model$rows
+  }
+  table <- if (is_posterior(fit)) {
+    draws <- averages(draws_estimate(fit), effect_draws)
+    cbind(colMeans(draws), apply(draws, 2, sd), column_intervals(draws, level))
+  } else {
+    delta_method(fit, vcov, level, averages(estimate_of(fit), effect_sums))
+  }
   contrasts <- lapply(changes, `[[`, "contrasts")
   data.frame(
     term = rep(names(changes), lengths(contrasts)), contrast = unlist(contrasts, use.names = FALSE),
-    estimate = effects[1, ], std.error = errors, conf.low = effects[1, ] - cutoff * errors,
-    conf.high = effects[1, ] + cutoff * errors
+    estimate = table[, 1], std.error = table[, 2], conf.low = table[, 3], conf.high = table[, 4]
   )
+}
+
+delta_method <- function(fit, vcov, level, effects) {
+  covariance <- given_covariance(fit, vcov %||% stats::vcov(fit, complete = FALSE))
+  gradients <- effects[-1, , drop = FALSE][!is.na(fit$coefficients), , drop = FALSE]
+  errors <- sqrt(colSums(gradients * (covariance %*% gradients)))
+  unname(cbind(effects[1, ], errors, effects[1, ] + outer(errors, qnorm(interval_ends(level)))))
+}
+
+# A column for each contrast, of the block's sum of the effect under each draw.
+effect_draws <- function(change, block, estimate) {
+  coefficients <- estimate$coefficients
+  times_draws <- function(pieces) {
+    Reduce(`+`, init = 0, lapply(placed_pieces(pieces, block), function(piece) {
+      own <- coefficients[piece$columns, , drop = FALSE]
+      if (is.null(piece$columns)) {
+        bare(piece$x)
+      } else if (is.null(piece$row)) {
+        gpu_gemm(piece$x, own)
+      } else {
+        by_draw(block, drop(piece$row %*% own))
+      }
+    }))
+  }
+  if (!is.null(change$derivative)) {
+    block$slopes <- block$slopes %||% row_quantity(estimate$likelihood, "slope", block$eta)
+    return(cbind(from_device(colSums(block$slopes * times_draws(change$derivative)))))
+  }
+  rest <- predictors(block, coefficients * !seq_len(nrow(coefficients)) %in% change$columns)
+  sums <- do.call(cbind, lapply(seq_len(change$levels), function(level) {
+    eta <- rest + times_draws(change$at_level(level))
+    from_device(colSums(row_quantity(estimate$likelihood, "mean", eta)))
+  }))
+  sums[, -1, drop = FALSE] - sums[, 1]
 }
 
 # A column for each contrast, of the block's sum of the effect and then its gradient.

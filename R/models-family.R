@@ -82,10 +82,11 @@ fixed_dispersion <- function(likelihood) {
   if (is_one) 1 else family[["dispersion"]] %||% NA
 }
 
-# One of `quantity_names` for rows of weight 1, from predictors on a device. `y` is recycled.
-row_quantity <- function(likelihood, name, eta, y = NULL) {
+# One of `quantity_names` for rows of weight 1, from predictors on a device. `y` is recycled, and
+# `thetas` may have one for each turn of it.
+row_quantity <- function(likelihood, name, eta, y = NULL, thetas = NULL) {
   if (!is.null(likelihood$codes)) {
-    return(cpp_row_quantity(likelihood$codes, match(name, quantity_names) - 1L, eta, y))
+    return(cpp_row_quantity(likelihood$codes, match(name, quantity_names) - 1L, eta, y, thetas))
   }
   family <- likelihood$family
   values <- as_input_error(about = "`family`", {

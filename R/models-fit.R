@@ -18,13 +18,28 @@
 #' cause. [gpu_glm-methods] lists what can be done with the fit.
 #'
 #' @section Sampling:
-#' `method = "nuts"` runs multinomial NUTS with a dense metric, all chains in one pass over the
-#' data. Divergences, a high R-hat and a low effective sample size raise warnings. [gpu_logit_nuts]
-#' lists what can be done with the fit.
+#' `method = "bayes"` samples the posterior of any family that has a likelihood, so not of the quasi
+#' families. It also samples `sigma` of the normal, the `shape` of the gamma, `lambda` of the
+#' inverse Gaussian, and `theta` of [gpu_negbin()]. As in rstanarm, a weight multiplies its row's
+#' log-likelihood. [gpu_posterior] lists what can be done with the fit.
 #'
-#' * `prior`, `prior_intercept`: from [gpu_prior()], which also describes the defaults.
-#' * `chains = 4`, `warmup = 1000`, `draws = 1000`: the last two are for each chain.
-#' * `adapt_delta = 0.8`, `max_treedepth = 10`: as in Stan.
+#' With much data a posterior is nearly normal, and the method then runs Metropolis-Hastings with
+#' independent proposals. That is exact, needs no warm-up, and scores all its proposals in one pass
+#' over the rows. So it also takes data that are larger than the device, on several devices, or in
+#' shards. Before it draws, the method looks for a poor fit of the proposals, long tails and second
+#' modes. If it finds one it runs NUTS, or gives an error if the data are not on one device. The
+#' fit prints which sampler ran, and why.
+#'
+#' `method = "nuts"` always runs multinomial NUTS, with all chains in one pass over the data. With
+#' either sampler, a high R-hat and a low effective sample size raise warnings, and so do
+#' divergences.
+#'
+#' * `prior`, `prior_intercept`, `prior_aux`: from [gpu_prior()], which also describes the defaults.
+#' * `prior_only = FALSE`: `TRUE` gives independent draws from the prior.
+#' * `chains = 4`, `draws = 1000`: the draws are for each chain.
+#' * `warmup = 1000`, `adapt_delta = 0.8`, `max_treedepth = 10`: for NUTS, as in Stan.
+#' * `metric = "dense"`: for NUTS. `"diagonal"` costs less with thousands of coefficients, but
+#'   mixes slowly if they are correlated.
 #' * `seed`: a whole number. By default it comes from R's generator, so [set.seed()] works too. A
 #'   seed repeats a run exactly on one device.
 #'
@@ -39,7 +54,7 @@
 #' @param weights,offset The prior weights, and what is added to the linear predictor.
 #' @param control A list with the names of [glm.control()]. As in `glm()`, `epsilon`, `maxit` and
 #'   `trace` may also be given directly.
-#' @param method `"mle"`, for which `"glm.fit"` is another name, or `"nuts"`.
+#' @param method `"mle"`, for which `"glm.fit"` is another name, `"bayes"` or `"nuts"`.
 #' @param x For `gpu_glm()`, whether the fit holds its model matrix. For `gpu_glm_fit()`, a numeric
 #'   matrix with a column for each predictor, a [gpu_array()], a [gpu_sparse()], a sparse matrix of
 #'   the Matrix package, or [gpu_shards()] of matrices. With shards, `y`, `weights` and `offset` are
@@ -55,7 +70,8 @@
 #'   `etastart`, `mustart`, `control` and `singular.ok`. One that the method would ignore is an
 #'   error.
 #' @return A maximum has the classes `gpu_glm`, `glm` and `lm`, and all the elements of a `glm`.
-#'   Those with a value for each row are computed when they are first read.
+#'   Those with a value for each row are computed when they are first read. A posterior has the
+#'   class [gpu_posterior].
 #'
 #'   A fit refers to its data without copying them. Only the columns of a data.table are copied,
 #'   since those are often changed in place. If other data are changed in place, the methods that
@@ -169,11 +185,11 @@ fit_model <- function(model, settings, call) {
   is_maximum <- settings$method == "mle"
   if (!is_maximum) check_samplable(model$likelihood)
   model <- with_claim(model, cpp_new_claim())
-  data <- upload_model(model, settings$device, must_stay = !is_maximum)
+  data <- upload_model(model, settings$device, must_stay = needs_nuts(settings))
   on.exit(release_model(data))
   warn_fractional(model, data, settings$method)
   check_start(settings$start, data$names)
-  fit <- if (is_maximum) fit_mle(data, settings) else fit_nuts(data, settings, model)
+  fit <- if (is_maximum) fit_mle(data, settings) else fit_posterior(data, settings)
   model$likelihood <- fit[["likelihood"]] %||% model$likelihood
   fit <- c(fit[names(fit) != "likelihood"], model$kept, list(
     family = model$likelihood$family, call = call, device = data$device, rows = model$rows,
@@ -184,7 +200,7 @@ fit_model <- function(model, settings, call) {
     fit, model, if (is.null(model$ask)) describe_rows(model, data), model$claim
   )
   if (!is_maximum) {
-    return(structure(fit, class = c("gpu_logit_nuts", "gpu_logit_fit")))
+    return(structure(fit, class = "gpu_posterior"))
   }
   # The workers may be gone by the time that it is read.
   if (!is.null(model$ask) && !fit$is_binary || estimates_theta(model$likelihood)) {
@@ -192,8 +208,4 @@ fit_model <- function(model, settings, call) {
   }
   if (estimates_theta(model$likelihood)) fit$twologlik <- 2 * (fit$rank + 1) - fit$aic
   structure(with_glm_elements(fit, model), class = c("gpu_glm", "glm", "lm"))
-}
-
-check_samplable <- function(likelihood) {
-  if (!identical(likelihood$codes, logistic$codes)) stop_input("Only the logit can be sampled.")
 }

@@ -12,8 +12,8 @@
 #' @param family Only `binomial` with the logit link, as a function, a string or an object.
 #' @param ... `method`, `start`, `device` and the method's own arguments, as in [gpu_glm()].
 #' @inheritParams gpu_glm
-#' @return As for [gpu_glm()], but with the classes `gpu_logit_mle` or `gpu_logit_nuts`, and
-#'   `gpu_logit_fit`.
+#' @return As for [gpu_glm()], but with the classes `gpu_logit_fit` and either `gpu_logit_mle` or,
+#'   for a posterior from any sampler, `gpu_logit_nuts`.
 #' @export
 #' @examples
 #' fit <- gpu_logit_fit(case ~ spontaneous + induced, data = infert)
@@ -22,7 +22,7 @@
 #' x <- as.matrix(infert[c("spontaneous", "induced")])
 #' coef(gpu_logit_fit(x, infert$case))
 #'
-#' gpu_logit_fit(case ~ spontaneous + induced, infert, method = "nuts", seed = 1)
+#' gpu_logit_fit(case ~ spontaneous + induced, infert, method = "bayes", seed = 1)
 gpu_logit_fit <- function(...) {
   UseMethod("gpu_logit_fit", if (has_formula(...)) ~. else 0)
 }
@@ -133,13 +133,29 @@ logit_methods <- function() {
     "car::outlierTest", "emmeans::emm_basis", "generics::augment", "generics::glance",
     "generics::tidy", "sandwich::estfun", "sandwich::vcovHAC", "sandwich::vcovHC"
   )
+  posteriors <- c(
+    "anova", "as.array", "as.data.frame", "as.matrix", "confint", "deviance", "extractAIC",
+    "fitted",
+    "logLik", "plot", "predict", "print", "residuals", "summary", "vcov", "weights",
+    "sigma", "simulate", "emmeans::emm_basis", "emmeans::recover_data",
+    "generics::tidy", "posterior::as_draws",
+    paste0("loo::", c("kfold", "loo", "loo_compare", "waic")),
+    paste0("bayesplot::", c("log_posterior", "neff_ratio", "nuts_params", "pp_check", "rhat")),
+    paste0("rstantools::", c(
+      "bayes_R2", "log_lik", "posterior_epred", "posterior_interval", "posterior_linpred",
+      "posterior_predict", "predictive_interval", "prior_summary"
+    ))
+  )
+  shared <- c("$", "family", "formula", "model.matrix", "nobs")
   lines <- function(generics, class, like) {
     shown <- ifelse(grepl("::", generics), generics, dQuote(generics, FALSE))
     sprintf("S3method(%s,%s,\"%s.%s\")", shown, class, sub(".*::", "", generics), like)
   }
   c(
     lines(maxima, "gpu_logit_mle", "gpu_glm"),
-    lines(c("$", "family", "formula", "model.matrix", "nobs"), "gpu_logit_fit", "gpu_glm"),
+    lines(posteriors, "gpu_logit_nuts", "gpu_posterior"),
+    lines(shared, "gpu_logit_fit", "gpu_glm"), lines(shared, "gpu_posterior", "gpu_glm"),
+    lines("print", "summary.gpu_logit_nuts", "summary.gpu_posterior"),
     lines("print", "summary.gpu_logit_mle", "summary.gpu_glm")
   )
 }

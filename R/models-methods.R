@@ -66,8 +66,7 @@ interval_ends <- function(level) {
 }
 
 # The positions of the coefficients that `parm` names or numbers; NULL means all.
-select_coefficients <- function(fit, parm) {
-  names <- names(fit$coefficients)
+select_coefficients <- function(fit, parm, names = base::names(fit$coefficients)) {
   if (is.null(parm)) {
     return(seq_along(names))
   }

@@ -22,7 +22,7 @@ as_anova <- function(table, heading) {
 anova.gpu_glm <- function(object, ..., dispersion = NULL, test = NULL) {
   fits <- list(object, ...)
   for (fit in fits) {
-    if (inherits(fit, "gpu_logit_nuts")) stop_not_maximum("`anova()`")
+    if (is_posterior(fit)) stop_not_maximum("`anova()`")
     if (inherits(fit, c("gpu_glm", "gpu_logit_fit"))) require_formula(fit, "`anova()`")
   }
   if (length(fits) == 1) {

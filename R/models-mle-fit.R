@@ -107,7 +107,7 @@ warn_about_maximum <- function(maximum, data, control, model) {
     warn_gpubase(
       "separation", describe_separation(maximum, data, model), " The likelihood has no maximum, ",
       "so the estimates and standard errors of those terms mean nothing. Drop them, or use a ",
-      "prior with `method = \"nuts\"`."
+      "prior with `method = \"bayes\"`."
     )
   } else if (maximum$is_at_boundary) {
     warn_gpubase(
@@ -118,7 +118,7 @@ warn_about_maximum <- function(maximum, data, control, model) {
     warn_gpubase(
       "convergence", "The fit did not converge in ", maximum$iterations, " iterations. Try ",
       "`control = list(maxit = ", whole_number(max(100, 4 * control$maxit)), ")`. If the ",
-      "coefficients keep growing, use a prior with `method = \"nuts\"`."
+      "coefficients keep growing, use a prior with `method = \"bayes\"`."
     )
   }
 }

@@ -1,25 +1,31 @@
-#' Priors for logistic regression
+#' Priors for a regression
 #'
-#' Describes independent normal or Student t priors for the `prior` and `prior_intercept` arguments
-#' of [gpu_logit_fit()]. A prior that you give applies to the coefficient as it is reported: nothing
-#' is scaled or centred.
+#' Describes independent normal or Student t priors for the `prior`, `prior_intercept` and
+#' `prior_aux` arguments of [gpu_glm()] and its siblings. A prior that you give applies to the
+#' parameter as it is reported: nothing is scaled or centred. As `prior_aux`, it is cut off at zero.
 #'
-#' By default each slope has a normal prior with mean 0 and standard deviation `2.5 / sd(x)`, where
-#' `x` is its column (2.5 for a constant column). The linear predictor *at the predictors' means*
-#' has a normal(0, 2.5) prior; such a prior on the raw intercept would bias the slopes. Means and
-#' standard deviations are over the rows, without weights.
+#' The defaults are rstanarm's. Each slope has a normal prior with mean 0 and standard deviation
+#' `2.5 / sd(x)`, where `x` is its column (2.5 for a constant column). The linear predictor *at the
+#' predictors' means* has a normal(0, 2.5) prior; such a prior on the raw intercept would bias the
+#' slopes. `sigma`, `shape`, `lambda` and `theta` have an exponential prior with mean 1. For the
+#' gaussian family all these scales are multiplied by `sd(y)`, and with its identity link the
+#' intercept's prior is centred at `mean(y)`. Means and standard deviations are over the rows,
+#' without weights.
+#'
+#' The other families' defaults do not follow the scale of the response. With a link such as the
+#' identity or the inverse, or with the inverse Gaussian, check that they suit your data.
 #'
 #' @param location,scale,df Each is one number for all slopes, or one for each: in the order of the
-#'   coefficients, or named after them. `scale = Inf` is flat, and `df = Inf` is normal.
+#'   coefficients, or named after them. Slopes that the names leave out keep their default prior.
+#'   `scale = Inf` is flat, and `df = Inf` is normal.
 #' @return An object of class `gpu_prior`.
 #' @export
 #' @examples
 #' gpu_prior(0, 1)
 #'
-#' gpu_logit_fit(
-#'   am ~ wt + hp, mtcars,
-#'   method = "nuts", seed = 1,
-#'   prior = gpu_prior(0, c(wt = 5, hp = 0.1), df = 7), prior_intercept = gpu_prior(0, 20)
+#' gpu_glm(
+#'   mpg ~ wt + hp, gaussian, mtcars, method = "bayes", seed = 1,
+#'   prior = gpu_prior(0, c(wt = 5), df = 7), prior_aux = gpu_prior(0, 5)
 #' )
 gpu_prior <- function(location, scale, df = Inf) {
   check_prior_part(location, "location", "finite numbers", is.finite)
@@ -51,33 +57,66 @@ print.gpu_prior <- function(x, ...) {
 }
 
 # A location, scale and df for each coefficient. Where `centred` is not 0, that coefficient's prior
-# is on the linear predictor at `centre`.
-resolve_priors <- function(data, slopes, intercept) {
-  if (!is.null(intercept) && data$intercept == 0) {
+# is on the linear predictor at `centre`. The `auxiliary` parameter's prior also has the rate of an
+# exponential.
+resolve_priors <- function(data, totals, given) {
+  likelihood <- data$model$likelihood
+  if (!is.null(given[["prior_intercept"]]) && data$intercept == 0) {
     stop_input("`prior_intercept` would be ignored: the model has no intercept.")
   }
   names <- data$names
-  is_slope <- seq_along(names) != data$intercept
+  is_normal <- distribution_of(likelihood) == "normal"
+  unit <- if (is_normal) totals$sd else 1
   prior <- list(
-    location = numeric(length(names)), scale = rep(2.5, length(names)), df = rep(Inf, length(names))
+    location = numeric(length(names)), scale = rep(2.5 * unit, length(names)),
+    df = rep(Inf, length(names))
   )
-  if (is.null(slopes)) {
+  if (is_normal && link_of(likelihood) == "identity") prior$location[data$intercept] <- totals$mean
+  slopes <- setdiff(seq_along(names), data$intercept)
+  covered <- slopes[covered_by(given[["prior"]], names[slopes])]
+  if (length(covered) < length(slopes)) {
     deviations <- cpp_model_deviations(data$handle)
-    prior$scale <- 2.5 / ifelse(deviations > 0, deviations, 1)
+    prior$scale <- prior$scale / ifelse(deviations > 0, deviations, 1)
   }
-  for (part in names(prior)) {
-    if (!is.null(slopes)) {
-      prior[[part]][is_slope] <- match_prior(slopes[[part]], names[is_slope], part, "prior")
-    }
-    if (!is.null(intercept)) {
-      prior[[part]][!is_slope] <-
-        match_prior(intercept[[part]], names[!is_slope], part, "prior_intercept")
-    }
-  }
-  c(prior, list(
-    centred = if (is.null(intercept)) data$intercept else 0L, centre = data$means,
-    is_default = is.null(slopes)
+  prior <- with_given_prior(prior, given, "prior", covered, names)
+  c(with_given_prior(prior, given, "prior_intercept", data$intercept, names), list(
+    centred = if (is.null(given[["prior_intercept"]])) data$intercept else 0L, centre = data$means,
+    is_default = is.null(given[["prior"]]), unit = unit,
+    auxiliary = auxiliary_prior(likelihood, given, unit)
   ))
+}
+
+auxiliary_prior <- function(likelihood, given, unit) {
+  name <- auxiliary_of(likelihood)$name
+  is_default <- is.null(given[["prior_aux"]])
+  if (is.null(name)) {
+    if (is_default) {
+      return(NULL)
+    }
+    stop_input("`prior_aux` would be ignored: this family has no parameter beside its mean.")
+  }
+  flat <- list(location = 0, scale = Inf, df = Inf)
+  c(with_given_prior(flat, given, "prior_aux", 1, name), name = name, rate = is_default / unit)
+}
+
+# Which of the slopes a prior is for.
+covered_by <- function(prior, slopes) {
+  named <- unique(unlist(lapply(prior, names)))
+  unknown <- setdiff(named, slopes)
+  if (length(unknown) > 0) {
+    stop_input(
+      "`prior` names ", name_list(unknown), ", but the slopes are ", name_list(slopes), ".",
+      if ("(Intercept)" %in% unknown) " The intercept has `prior_intercept`."
+    )
+  }
+  !is.null(prior) & (is.null(named) | slopes %in% named)
+}
+
+with_given_prior <- function(prior, given, argument, at, names) {
+  for (part in names(given[[argument]])) {
+    prior[[part]][at] <- match_prior(given[[argument]][[part]], names[at], part, argument)
+  }
+  prior
 }
 
 match_prior <- function(values, names, part, argument) {
@@ -94,7 +133,7 @@ match_prior <- function(values, names, part, argument) {
   if (!setequal(names(values), names) || anyDuplicated(names(values))) {
     stop_input(
       where, " must name each of ", name_list(names), " once, but names ", name_list(names(values)),
-      ".", if ("(Intercept)" %in% names(values)) " The intercept has `prior_intercept`."
+      "."
     )
   }
   values[names]
@@ -108,6 +147,14 @@ format_priors <- function(prior) {
   ifelse(is.infinite(prior$scale), "flat", paste0(families, numbers))
 }
 
+format_auxiliary <- function(prior) {
+  if (prior$rate > 0) {
+    paste0("exponential(rate = ", signif(prior$rate, 3), ") (the default)")
+  } else {
+    paste0(format_priors(prior), ", above 0")
+  }
+}
+
 cat_priors <- function(prior, names, intercept) {
   each <- format_priors(prior)
   is_slope <- seq_along(names) != intercept
@@ -116,14 +163,14 @@ cat_priors <- function(prior, names, intercept) {
     where <- if (prior$centred > 0) " at the predictors' means (the default)"
     cat("  Intercept: ", each[[intercept]], where, "\n", sep = "")
   }
-  if (!any(is_slope)) {
-    return(invisible())
-  }
-  if (prior$is_default) {
-    cat("  Slopes: normal(0, 2.5 / sd of the column) (the default)\n")
+  if (prior$is_default && any(is_slope)) {
+    scale <- signif(2.5 * (prior[["unit"]] %||% 1), 3)
+    cat("  Slopes: normal(0, ", scale, " / sd of the column) (the default)\n", sep = "")
   } else if (length(unique(each[is_slope])) == 1) {
     cat("  Slopes: ", each[is_slope][[1]], "\n", sep = "")
   } else {
     cat(sprintf("  %s: %s\n", names[is_slope], each[is_slope]), sep = "")
   }
+  auxiliary <- prior[["auxiliary"]]
+  if (!is.null(auxiliary)) cat(sprintf("  %s: %s\n", auxiliary$name, format_auxiliary(auxiliary)))
 }

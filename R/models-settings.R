@@ -1,18 +1,21 @@
-fit_settings <- function(..., method = c("mle", "nuts"), start = NULL, device = NULL) {
+fit_settings <- function(..., method = c("mle", "bayes", "nuts"), start = NULL, device = NULL) {
   if (identical(method, "glm.fit")) method <- "mle"
-  method <- check_choice(method, "method", c("mle", "nuts"))
+  method <- check_choice(method, "method", c("mle", "bayes", "nuts"))
   check_devices(device)
   if (method == "nuts" && length(device) > 1) {
-    stop_input("Sampling needs all the data on one device, so `device` cannot name several.")
+    stop_input(
+      "NUTS needs all the data on one device, so `device` cannot name several. ",
+      "`method = \"bayes\"` can use them."
+    )
   }
-  own <- if (method == "mle") mle_settings else nuts_settings
+  own <- if (method == "mle") mle_settings else sampling_settings
   if (...length() > 0) check_method_arguments(...names(), method)
   c(list(method = method, start = start, device = device), own(...))
 }
 
 check_method_arguments <- function(names, method) {
-  other <- if (method == "mle") "nuts" else "mle"
-  theirs <- if (method == "mle") nuts_settings else mle_settings
+  other <- if (method == "mle") "bayes" else "mle"
+  theirs <- if (method == "mle") sampling_settings else mle_settings
   misplaced <- intersect(names, names(formals(theirs)))
   if (length(misplaced) > 0) {
     stop_input(
@@ -42,11 +45,16 @@ mle_settings <- function(..., control = list(), epsilon = NULL, maxit = NULL, tr
   list(control = settings, singular.ok = singular.ok)
 }
 
-nuts_settings <- function(..., prior = NULL, prior_intercept = NULL, chains = 4, warmup = 1000,
-                          draws = 1000, adapt_delta = 0.8, max_treedepth = 10, seed = NULL) {
+sampling_settings <- function(..., prior = NULL, prior_intercept = NULL, prior_aux = NULL,
+                              prior_only = FALSE, chains = 4, warmup = 1000, draws = 1000,
+                              adapt_delta = 0.8, max_treedepth = 10,
+                              metric = c("dense", "diagonal"), seed = NULL) {
   check_no_dots(...)
   check_prior(prior, "prior")
   check_prior(prior_intercept, "prior_intercept")
+  check_prior(prior_aux, "prior_aux")
+  check_flag(prior_only, "prior_only")
+  metric <- check_choice(metric, "metric", c("dense", "diagonal"))
   check_count(chains, "chains", 1, 4096)
   check_count(warmup, "warmup", 0, 1e9)
   check_count(draws, "draws", 1, min(1e9, .Machine$integer.max %/% chains))
@@ -54,10 +62,17 @@ nuts_settings <- function(..., prior = NULL, prior_intercept = NULL, chains = 4,
   check_count(max_treedepth, "max_treedepth", 1, 30)
   seed <- seed %||% sample.int(.Machine$integer.max, 1)
   check_count(seed, "seed", -.Machine$integer.max)
-  list(prior = prior, prior_intercept = prior_intercept, sampling = list(
-    chains = chains, warmup = warmup, draws = draws, adapt_delta = adapt_delta,
-    max_treedepth = max_treedepth, seed = seed
-  ))
+  list(
+    prior = prior, prior_intercept = prior_intercept, prior_aux = prior_aux,
+    prior_only = prior_only, sampling = list(
+      chains = chains, warmup = warmup, draws = draws, adapt_delta = adapt_delta,
+      max_treedepth = max_treedepth, metric = metric, seed = seed
+    )
+  )
+}
+
+needs_nuts <- function(settings) {
+  settings$method == "nuts" && !isTRUE(settings$prior_only)
 }
 
 check_start <- function(start, names) {

@@ -28,8 +28,10 @@ other variables as they were observed. The results are those of marginaleffects'
 The effect of a number is the derivative by it, through every term that uses it, so interactions,
 polynomials and splines are right. A factor, text or logical variable gets the difference between
 each level and the first. So does a number that is only ever 0 or 1, or that the formula makes a
-factor of. Standard errors come from the delta method. Every row counts once, whatever its
-weight.
+factor of. Every row counts once, whatever its weight.
+
+For a maximum, standard errors come from the delta method. For a posterior, the effects are
+computed for each draw, and the table has their mean, standard deviation and central interval.
 }
 \examples{
 fit <- gpu_glm(case ~ poly(age, 2) + spontaneous * education, binomial, infert)

@@ -47,7 +47,7 @@ in \code{\link[=glm]{glm()}}. \code{data} may be \code{\link[=gpu_shards]{gpu_sh
 \item{control}{A list with the names of \code{\link[=glm.control]{glm.control()}}. As in \code{glm()}, \code{epsilon}, \code{maxit} and
 \code{trace} may also be given directly.}
 
-\item{method}{\code{"mle"}, for which \code{"glm.fit"} is another name, or \code{"nuts"}.}
+\item{method}{\code{"mle"}, for which \code{"glm.fit"} is another name, \code{"bayes"} or \code{"nuts"}.}
 
 \item{x}{For \code{gpu_glm()}, whether the fit holds its model matrix. For \code{gpu_glm_fit()}, a numeric
 matrix with a column for each predictor, a \code{\link[=gpu_array]{gpu_array()}}, a \code{\link[=gpu_sparse]{gpu_sparse()}}, a sparse matrix of
@@ -71,7 +71,8 @@ intercept and no other is added.}
 }
 \value{
 A maximum has the classes \code{gpu_glm}, \code{glm} and \code{lm}, and all the elements of a \code{glm}.
-Those with a value for each row are computed when they are first read.
+Those with a value for each row are computed when they are first read. A posterior has the
+class \link{gpu_posterior}.
 
 A fit refers to its data without copying them. Only the columns of a data.table are copied,
 since those are often changed in place. If other data are changed in place, the methods that
@@ -102,13 +103,28 @@ cause. \link{gpu_glm-methods} lists what can be done with the fit.
 
 \section{Sampling}{
 
-\code{method = "nuts"} runs multinomial NUTS with a dense metric, all chains in one pass over the
-data. Divergences, a high R-hat and a low effective sample size raise warnings. \link{gpu_logit_nuts}
-lists what can be done with the fit.
+\code{method = "bayes"} samples the posterior of any family that has a likelihood, so not of the quasi
+families. It also samples \code{sigma} of the normal, the \code{shape} of the gamma, \code{lambda} of the
+inverse Gaussian, and \code{theta} of \code{\link[=gpu_negbin]{gpu_negbin()}}. As in rstanarm, a weight multiplies its row's
+log-likelihood. \link{gpu_posterior} lists what can be done with the fit.
+
+With much data a posterior is nearly normal, and the method then runs Metropolis-Hastings with
+independent proposals. That is exact, needs no warm-up, and scores all its proposals in one pass
+over the rows. So it also takes data that are larger than the device, on several devices, or in
+shards. Before it draws, the method looks for a poor fit of the proposals, long tails and second
+modes. If it finds one it runs NUTS, or gives an error if the data are not on one device. The
+fit prints which sampler ran, and why.
+
+\code{method = "nuts"} always runs multinomial NUTS, with all chains in one pass over the data. With
+either sampler, a high R-hat and a low effective sample size raise warnings, and so do
+divergences.
 \itemize{
-\item \code{prior}, \code{prior_intercept}: from \code{\link[=gpu_prior]{gpu_prior()}}, which also describes the defaults.
-\item \code{chains = 4}, \code{warmup = 1000}, \code{draws = 1000}: the last two are for each chain.
-\item \code{adapt_delta = 0.8}, \code{max_treedepth = 10}: as in Stan.
+\item \code{prior}, \code{prior_intercept}, \code{prior_aux}: from \code{\link[=gpu_prior]{gpu_prior()}}, which also describes the defaults.
+\item \code{prior_only = FALSE}: \code{TRUE} gives independent draws from the prior.
+\item \code{chains = 4}, \code{draws = 1000}: the draws are for each chain.
+\item \code{warmup = 1000}, \code{adapt_delta = 0.8}, \code{max_treedepth = 10}: for NUTS, as in Stan.
+\item \code{metric = "dense"}: for NUTS. \code{"diagonal"} costs less with thousands of coefficients, but
+mixes slowly if they are correlated.
 \item \code{seed}: a whole number. By default it comes from R's generator, so \code{\link[=set.seed]{set.seed()}} works too. A
 seed repeats a run exactly on one device.
 }

@@ -56,8 +56,8 @@ frames.}
 intercept and no other is added.}
 }
 \value{
-As for \code{\link[=gpu_glm]{gpu_glm()}}, but with the classes \code{gpu_logit_mle} or \code{gpu_logit_nuts}, and
-\code{gpu_logit_fit}.
+As for \code{\link[=gpu_glm]{gpu_glm()}}, but with the classes \code{gpu_logit_fit} and either \code{gpu_logit_mle} or,
+for a posterior from any sampler, \code{gpu_logit_nuts}.
 }
 \description{
 The binomial case of \code{\link[=gpu_glm]{gpu_glm()}} and \code{\link[=gpu_glm_fit]{gpu_glm_fit()}} with the logit link, under one name for both
@@ -71,5 +71,5 @@ summary(fit)
 x <- as.matrix(infert[c("spontaneous", "induced")])
 coef(gpu_logit_fit(x, infert$case))
 
-gpu_logit_fit(case ~ spontaneous + induced, infert, method = "nuts", seed = 1)
+gpu_logit_fit(case ~ spontaneous + induced, infert, method = "bayes", seed = 1)
 }

@@ -2,34 +2,40 @@
 % Please edit documentation in R/models-prior.R
 \name{gpu_prior}
 \alias{gpu_prior}
-\title{Priors for logistic regression}
+\title{Priors for a regression}
 \usage{
 gpu_prior(location, scale, df = Inf)
 }
 \arguments{
 \item{location, scale, df}{Each is one number for all slopes, or one for each: in the order of the
-coefficients, or named after them. \code{scale = Inf} is flat, and \code{df = Inf} is normal.}
+coefficients, or named after them. Slopes that the names leave out keep their default prior.
+\code{scale = Inf} is flat, and \code{df = Inf} is normal.}
 }
 \value{
 An object of class \code{gpu_prior}.
 }
 \description{
-Describes independent normal or Student t priors for the \code{prior} and \code{prior_intercept} arguments
-of \code{\link[=gpu_logit_fit]{gpu_logit_fit()}}. A prior that you give applies to the coefficient as it is reported: nothing
-is scaled or centred.
+Describes independent normal or Student t priors for the \code{prior}, \code{prior_intercept} and
+\code{prior_aux} arguments of \code{\link[=gpu_glm]{gpu_glm()}} and its siblings. A prior that you give applies to the
+parameter as it is reported: nothing is scaled or centred. As \code{prior_aux}, it is cut off at zero.
 }
 \details{
-By default each slope has a normal prior with mean 0 and standard deviation \code{2.5 / sd(x)}, where
-\code{x} is its column (2.5 for a constant column). The linear predictor \emph{at the predictors' means}
-has a normal(0, 2.5) prior; such a prior on the raw intercept would bias the slopes. Means and
-standard deviations are over the rows, without weights.
+The defaults are rstanarm's. Each slope has a normal prior with mean 0 and standard deviation
+\code{2.5 / sd(x)}, where \code{x} is its column (2.5 for a constant column). The linear predictor \emph{at the
+predictors' means} has a normal(0, 2.5) prior; such a prior on the raw intercept would bias the
+slopes. \code{sigma}, \code{shape}, \code{lambda} and \code{theta} have an exponential prior with mean 1. For the
+gaussian family all these scales are multiplied by \code{sd(y)}, and with its identity link the
+intercept's prior is centred at \code{mean(y)}. Means and standard deviations are over the rows,
+without weights.
+
+The other families' defaults do not follow the scale of the response. With a link such as the
+identity or the inverse, or with the inverse Gaussian, check that they suit your data.
 }
 \examples{
 gpu_prior(0, 1)
 
-gpu_logit_fit(
-  am ~ wt + hp, mtcars,
-  method = "nuts", seed = 1,
-  prior = gpu_prior(0, c(wt = 5, hp = 0.1), df = 7), prior_intercept = gpu_prior(0, 20)
+gpu_glm(
+  mpg ~ wt + hp, gaussian, mtcars, method = "bayes", seed = 1,
+  prior = gpu_prior(0, c(wt = 5), df = 7), prior_aux = gpu_prior(0, 5)
 )
 }

@@ -269,6 +269,30 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_select
+SEXP cpp_select(SEXP x, double length, double rank);
+RcppExport SEXP _gpubase_cpp_select(SEXP xSEXP, SEXP lengthSEXP, SEXP rankSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
+    Rcpp::traits::input_parameter< double >::type rank(rankSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_select(x, length, rank));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_sort_greatest
+SEXP cpp_sort_greatest(SEXP x, double length, double count);
+RcppExport SEXP _gpubase_cpp_sort_greatest(SEXP xSEXP, SEXP lengthSEXP, SEXP countSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
+    Rcpp::traits::input_parameter< double >::type count(countSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sort_greatest(x, length, count));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_scatter_indices
 SEXP cpp_scatter_indices(SEXP positions, double length, bool may_repeat);
 RcppExport SEXP _gpubase_cpp_scatter_indices(SEXP positionsSEXP, SEXP lengthSEXP, SEXP may_repeatSEXP) {
@@ -399,30 +423,62 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_model_sample
-Rcpp::List cpp_model_sample(SEXP handle, const Rcpp::List& prior, const std::vector<double>& centre, const std::vector<double>& root, const Rcpp::List& settings, const Rcpp::Function& progress);
-RcppExport SEXP _gpubase_cpp_model_sample(SEXP handleSEXP, SEXP priorSEXP, SEXP centreSEXP, SEXP rootSEXP, SEXP settingsSEXP, SEXP progressSEXP) {
+// cpp_sample_nuts
+Rcpp::List cpp_sample_nuts(const Rcpp::List& target, const Rcpp::List& normal, const Rcpp::List& settings, const Rcpp::Function& progress);
+RcppExport SEXP _gpubase_cpp_sample_nuts(SEXP targetSEXP, SEXP normalSEXP, SEXP settingsSEXP, SEXP progressSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type prior(priorSEXP);
-    Rcpp::traits::input_parameter< const std::vector<double>& >::type centre(centreSEXP);
-    Rcpp::traits::input_parameter< const std::vector<double>& >::type root(rootSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type target(targetSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type normal(normalSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::Function& >::type progress(progressSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_model_sample(handle, prior, centre, root, settings, progress));
+    rcpp_result_gen = Rcpp::wrap(cpp_sample_nuts(target, normal, settings, progress));
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_model_gradient
-Rcpp::NumericMatrix cpp_model_gradient(SEXP handle, const Rcpp::List& prior, const Rcpp::NumericMatrix& points);
-RcppExport SEXP _gpubase_cpp_model_gradient(SEXP handleSEXP, SEXP priorSEXP, SEXP pointsSEXP) {
+// cpp_sample_independently
+Rcpp::List cpp_sample_independently(const Rcpp::List& target, const Rcpp::List& normal, const Rcpp::List& settings, bool is_pilot);
+RcppExport SEXP _gpubase_cpp_sample_independently(SEXP targetSEXP, SEXP normalSEXP, SEXP settingsSEXP, SEXP is_pilotSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type prior(priorSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type target(targetSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type normal(normalSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    Rcpp::traits::input_parameter< bool >::type is_pilot(is_pilotSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sample_independently(target, normal, settings, is_pilot));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_seeded_uniforms
+SEXP cpp_seeded_uniforms(SEXP seed, double count);
+RcppExport SEXP _gpubase_cpp_seeded_uniforms(SEXP seedSEXP, SEXP countSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type seed(seedSEXP);
+    Rcpp::traits::input_parameter< double >::type count(countSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_seeded_uniforms(seed, count));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_log_posterior
+Rcpp::NumericVector cpp_log_posterior(const Rcpp::List& target, const Rcpp::NumericMatrix& points);
+RcppExport SEXP _gpubase_cpp_log_posterior(SEXP targetSEXP, SEXP pointsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type target(targetSEXP);
     Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type points(pointsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_model_gradient(handle, prior, points));
+    rcpp_result_gen = Rcpp::wrap(cpp_log_posterior(target, points));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_posterior_gradient
+Rcpp::NumericMatrix cpp_posterior_gradient(const Rcpp::List& target, const Rcpp::NumericMatrix& points);
+RcppExport SEXP _gpubase_cpp_posterior_gradient(SEXP targetSEXP, SEXP pointsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type target(targetSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type points(pointsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_posterior_gradient(target, points));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -433,17 +489,6 @@ BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type draws(drawsSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_diagnose(draws));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_mean_ess
-double cpp_mean_ess(const Rcpp::NumericVector& values, int chains);
-RcppExport SEXP _gpubase_cpp_mean_ess(SEXP valuesSEXP, SEXP chainsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type values(valuesSEXP);
-    Rcpp::traits::input_parameter< int >::type chains(chainsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_mean_ess(values, chains));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -774,15 +819,16 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_row_quantity
-SEXP cpp_row_quantity(const Rcpp::List& family, int quantity, SEXP predictors, SEXP y);
-RcppExport SEXP _gpubase_cpp_row_quantity(SEXP familySEXP, SEXP quantitySEXP, SEXP predictorsSEXP, SEXP ySEXP) {
+SEXP cpp_row_quantity(const Rcpp::List& family, int quantity, SEXP predictors, SEXP y, SEXP thetas);
+RcppExport SEXP _gpubase_cpp_row_quantity(SEXP familySEXP, SEXP quantitySEXP, SEXP predictorsSEXP, SEXP ySEXP, SEXP thetasSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type family(familySEXP);
     Rcpp::traits::input_parameter< int >::type quantity(quantitySEXP);
     Rcpp::traits::input_parameter< SEXP >::type predictors(predictorsSEXP);
     Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_row_quantity(family, quantity, predictors, y));
+    Rcpp::traits::input_parameter< SEXP >::type thetas(thetasSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_row_quantity(family, quantity, predictors, y, thetas));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -1053,6 +1099,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_fold", (DL_FUNC) &_gpubase_cpp_fold, 6},
     {"_gpubase_cpp_scan", (DL_FUNC) &_gpubase_cpp_scan, 2},
     {"_gpubase_cpp_transpose", (DL_FUNC) &_gpubase_cpp_transpose, 2},
+    {"_gpubase_cpp_select", (DL_FUNC) &_gpubase_cpp_select, 3},
+    {"_gpubase_cpp_sort_greatest", (DL_FUNC) &_gpubase_cpp_sort_greatest, 3},
     {"_gpubase_cpp_scatter_indices", (DL_FUNC) &_gpubase_cpp_scatter_indices, 3},
     {"_gpubase_cpp_concatenate", (DL_FUNC) &_gpubase_cpp_concatenate, 1},
     {"_gpubase_cpp_distances", (DL_FUNC) &_gpubase_cpp_distances, 3},
@@ -1065,10 +1113,12 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_pvar", (DL_FUNC) &_gpubase_cpp_pvar, 3},
     {"_gpubase_cpp_summarise_parts", (DL_FUNC) &_gpubase_cpp_summarise_parts, 3},
     {"_gpubase_cpp_extremes", (DL_FUNC) &_gpubase_cpp_extremes, 1},
-    {"_gpubase_cpp_model_sample", (DL_FUNC) &_gpubase_cpp_model_sample, 6},
-    {"_gpubase_cpp_model_gradient", (DL_FUNC) &_gpubase_cpp_model_gradient, 3},
+    {"_gpubase_cpp_sample_nuts", (DL_FUNC) &_gpubase_cpp_sample_nuts, 4},
+    {"_gpubase_cpp_sample_independently", (DL_FUNC) &_gpubase_cpp_sample_independently, 4},
+    {"_gpubase_cpp_seeded_uniforms", (DL_FUNC) &_gpubase_cpp_seeded_uniforms, 2},
+    {"_gpubase_cpp_log_posterior", (DL_FUNC) &_gpubase_cpp_log_posterior, 2},
+    {"_gpubase_cpp_posterior_gradient", (DL_FUNC) &_gpubase_cpp_posterior_gradient, 2},
     {"_gpubase_cpp_diagnose", (DL_FUNC) &_gpubase_cpp_diagnose, 1},
-    {"_gpubase_cpp_mean_ess", (DL_FUNC) &_gpubase_cpp_mean_ess, 2},
     {"_gpubase_cpp_cholesky", (DL_FUNC) &_gpubase_cpp_cholesky, 2},
     {"_gpubase_cpp_lu", (DL_FUNC) &_gpubase_cpp_lu, 2},
     {"_gpubase_cpp_solve_triangular", (DL_FUNC) &_gpubase_cpp_solve_triangular, 6},
@@ -1096,7 +1146,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_new_claim", (DL_FUNC) &_gpubase_cpp_new_claim, 0},
     {"_gpubase_cpp_design_rows", (DL_FUNC) &_gpubase_cpp_design_rows, 5},
     {"_gpubase_cpp_design_values", (DL_FUNC) &_gpubase_cpp_design_values, 1},
-    {"_gpubase_cpp_row_quantity", (DL_FUNC) &_gpubase_cpp_row_quantity, 4},
+    {"_gpubase_cpp_row_quantity", (DL_FUNC) &_gpubase_cpp_row_quantity, 5},
     {"_gpubase_cpp_probe_family", (DL_FUNC) &_gpubase_cpp_probe_family, 3},
     {"_gpubase_cpp_fingerprint", (DL_FUNC) &_gpubase_cpp_fingerprint, 2},
     {"_gpubase_cpp_duplicate", (DL_FUNC) &_gpubase_cpp_duplicate, 1},

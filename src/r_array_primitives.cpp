@@ -51,6 +51,21 @@ SEXP cpp_transpose(SEXP x, double rows) {
   });
 }
 
+// `rank` counts from 1.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_select(SEXP x, double length, double rank) {
+  return derive(x, [&](Device& device, const Expr& values) {
+    return select_rank(device, values, r::to_size(length), r::to_size(rank) - 1);
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_sort_greatest(SEXP x, double length, double count) {
+  return derive(x, [&](Device& device, const Expr& values) {
+    return sort_greatest(device, values, r::to_size(length), r::to_size(count));
+  });
+}
+
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_scatter_indices(SEXP positions, double length, bool may_repeat) {
   return derive(positions, [&](Device& device, const Expr& values) {
@@ -75,7 +90,7 @@ SEXP cpp_distances(SEXP x, int rows, int metric) {
     Device& device = *matrix.device;
     const Array result = allocate_array(device, matrix.type, Size{rows} * (rows - 1) / 2);
     const bool is_done = device.arrays().distances(
-        static_cast<Metric>(metric - 1), matrix.type,
+        static_cast<DistanceMetric>(metric - 1), matrix.type,
         MatrixView::dense(*matrix.buffer, rows, matrix.length / rows), *result.buffer);
     return is_done ? r::make_object(result) : R_NilValue;
   });

@@ -14,8 +14,8 @@ using Rcpp::Named;
 
 Prior r::prior_of(const Rcpp::List& prior) {
   return {Rcpp::as<Doubles>(prior["location"]), Rcpp::as<Doubles>(prior["scale"]),
-          Rcpp::as<Doubles>(prior["df"]), Rcpp::as<int>(prior["centred"]) - 1,
-          Rcpp::as<Doubles>(prior["centre"])};
+          Rcpp::as<Doubles>(prior["df"]),       Rcpp::as<int>(prior["centred"]) - 1,
+          Rcpp::as<Doubles>(prior["centre"]),   Rcpp::as<double>(prior["weight"])};
 }
 
 namespace {
@@ -35,14 +35,14 @@ Rcpp::List describe(const Rcpp::XPtr<ModelData>& data) {
     sizes.push_back(std::max(-range.least, range.greatest));
   }
   const ResponseTotals& totals = data->totals();
-  return Rcpp::List::create(Named("handle") = data, Named("rows") = totals.rows,
-                            Named("added_intercept") = data->added_intercept(),
-                            Named("ones") = static_cast<int>(data->ones() + 1),
-                            Named("means") = means, Named("sizes") = sizes,
-                            Named("weight") = totals.weight, Named("successes") = totals.successes,
-                            Named("saturated") = totals.saturated,
-                            Named("weighted_rows") = totals.weighted_rows,
-                            Named("fractional_successes") = totals.fractional_successes);
+  return Rcpp::List::create(
+      Named("handle") = data, Named("rows") = totals.rows,
+      Named("added_intercept") = data->added_intercept(),
+      Named("ones") = static_cast<int>(data->ones() + 1),
+      Named("is_resident") = data->is_resident(), Named("means") = means, Named("sizes") = sizes,
+      Named("weight") = totals.weight, Named("successes") = totals.successes,
+      Named("saturated") = totals.saturated, Named("weighted_rows") = totals.weighted_rows,
+      Named("fractional_successes") = totals.fractional_successes);
 }
 
 // Rows on a cluster's workers, behind the R function that asks them.

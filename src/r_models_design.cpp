@@ -70,9 +70,11 @@ SEXP cpp_design_values(const Rcpp::List& description) {
   });
 }
 
-// `quantity` counts from 0 in family_codes.cl. `y` is recycled.
+// `quantity` counts from 0 in family_codes.cl. `y` is recycled, and `thetas` may have one for each
+// turn of it.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_row_quantity(const Rcpp::List& family, int quantity, SEXP predictors, SEXP y) {
+SEXP cpp_row_quantity(const Rcpp::List& family, int quantity, SEXP predictors, SEXP y,
+                      SEXP thetas) {
   return r::guarded([&] {
     Device& device = r::choose_device(R_NilValue, {predictors, y});
     const auto in_doubles = [&](SEXP x) {
@@ -80,7 +82,8 @@ SEXP cpp_row_quantity(const Rcpp::List& family, int quantity, SEXP predictors, S
     };
     const Array eta = in_doubles(predictors);
     const Array response = y == R_NilValue ? eta : in_doubles(y);
-    return r::make_object(find_quantity(r::family_of(family), quantity, eta, response),
+    return r::make_object(find_quantity(r::family_of(family), quantity, eta, response,
+                                        thetas == R_NilValue ? Array{} : in_doubles(thetas)),
                           r::shape_of(predictors));
   });
 }
@@ -101,7 +104,7 @@ std::vector<double> cpp_probe_family(const Rcpp::List& family,
     const double* next = all.data();
     for (const int quantity : {MEAN, SLOPE, CURVATURE, HALF_DEVIANCE}) {
       cpu.models().find_quantity(r::family_of(family), quantity, in_place(predictors.data()),
-                                 in_place(y.data()), *in_place(next).buffer);
+                                 in_place(y.data()), {}, *in_place(next).buffer);
       next += count;
     }
     return all;

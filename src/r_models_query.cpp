@@ -9,7 +9,8 @@ namespace {
 using Doubles = std::vector<double>;
 
 // In the order of Query::Kind.
-constexpr std::array kKinds = {"survey", "weighted_ranges", "moments", "newton", "predictors"};
+constexpr std::array kKinds = {"survey", "weighted_ranges", "moments",
+                               "newton", "predictors",      "scores"};
 
 // Each of these calls visit(name, field), so that one list serves both directions.
 template <class Self, class Visit>
@@ -46,6 +47,8 @@ void visit_query(Self& query, const Visit& visit) {
   visit("from_response", query.point.from_response);
   visit("is_rotated", query.is_rotated);
   visit("rotation", query.rotation);
+  visit("points", query.points);
+  visit("varies_theta", query.varies_theta);
 }
 
 template <class Self, class Visit>
@@ -60,6 +63,7 @@ void visit_sums(Self& answer, const Visit& visit) {
   visit("pearson", answer.newton.pearson);
   visit("gradient", answer.newton.gradient);
   visit("information", answer.newton.information);
+  visit("scores", answer.scores);
 }
 
 auto writer(Rcpp::List& list) {

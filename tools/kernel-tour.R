@@ -38,6 +38,13 @@ for (family in list(poisson(), Gamma(), gaussian("log"), quasi("sqrt", "mu^3")))
   fit <- gpu_glm(n ~ x * g, family, counts)
   stopifnot(fit$converged, all.equal(sum(hatvalues(fit)), 6), is.finite(vcov(fit, cluster = ~n)))
 }
+for (method in c("bayes", "nuts")) {
+  posterior <- suppressWarnings(gpu_glm(
+    rnbinom(301, 2, mu = 9) ~ x, gpu_negbin(), counts, method = method, warmup = 0, draws = 9,
+    max_treedepth = 1
+  ))
+  stopifnot(is.finite(predict(posterior, counts[1:9, ], interval = "credible")))
+}
 stopifnot(gpu_logit_fit(cbind(x[, 1], x[, 1] + 1e-6 * x[, 2]), y)$converged)
 stopifnot(suppressWarnings(gpu_logit_fit(x[, 1], x[, 1] > 0))$diverging == "x")
 
@@ -46,7 +53,8 @@ for (sides in list(c(3, 2), c(70, 131), c(3, 9001), c(9001, 3))) {
   suppressWarnings(gpu_eval(
     t(log(x)), rowSums(x), colMeans(x, na.rm = TRUE), cumsum(x), cumprod(x), cummax(x), x[x > 0],
     max.col(x, "first"), cumsum(x > 0), replace(x, c(2, 1, 2), 1:3), rbind(x, 1), x[, 2],
-    `[<-`(x + 0, 2, , value = 1), replace(x, 3:4, 0)
+    `[<-`(x + 0, 2, , value = 1), replace(x, 3:4, 0),
+    gpubase:::column_greatest(if (sides[[2]] > 9) x[, 1:9] else x, 3)
   ))
 }
 

@@ -32,6 +32,9 @@ work <- function() {
   )
   posterior <- suppressWarnings(gpu_logit_fit(x[, 1], y, method = "nuts", warmup = 2, draws = 4))
   data <- internal$upload_model(internal$matrix_model(x, y, TRUE, NULL, NULL), NULL)
+  target <- internal$posterior_target(data, list(), internal$resolve_priors(data, list(), list()))
+  independent <- suppressWarnings(gpu_glm_fit(rnorm(500), rnorm(500), method = "bayes", draws = 4))
+  prior <- gpu_glm_fit(x, y, method = "bayes", draws = 4, prior_only = TRUE)
   inputs <- list(list(x, y, NULL, NULL, 10, 4))
   rows <- internal$cpp_model_rows(inputs, NULL)
   answer <- function(query) list(internal$cpp_model_answer(rows, query))
@@ -47,13 +50,14 @@ work <- function() {
     coef(gpu_logit_fit(x[, 1], y)), coef(gpu_logit_fit(Matrix::Matrix(x[, 1], sparse = TRUE), y)),
     summary(posterior)$coefficients, kernel(1:2, 3), gpu_profile(gpu_sum(y))$kind, gpu_sitrep(),
     gpu_memory()[["limit"]], gpu_device(gpu_device()), internal$cpp_has_device("cpu"),
-    internal$cpp_model_gradient(data$handle, internal$resolve_priors(data, NULL, NULL), diag(5)),
+    internal$cpp_posterior_gradient(target, diag(5)), as.matrix(independent), as.matrix(prior),
+    predict(posterior, interval = TRUE), internal$column_greatest(g, 2),
     internal$cpp_summarise_parts(list(x), list(statistic = 0L, power = 0L), NULL),
     internal$cpp_sparse_replace_missing(s, FALSE) %*% 1:4,
     internal$cpp_model_data(answer, TRUE, internal$logistic$codes, NULL, FALSE)$weight,
     fitted(fit), unserialize(serialize(fit$weights, NULL)), model.matrix(fit), gpu_effects(fit),
     vcov(fit, cluster = ~g), internal$cpp_unsaved_value(internal$cpp_unsaved(globalenv(), x)),
-    internal$cpp_mean_ess(as.vector(x), 2), internal$cpp_model_release_rows(rows),
+    internal$cpp_model_release_rows(rows),
     unserialize(serialize(kernel, NULL))(1:2, 3), internal$cpp_default_threads(),
     internal$cpp_duplicate(list(x)), dist(gpu_array(x, device = "cpu")), drop(g[1, , drop = FALSE]),
     g[-2, g[1, ] > 0], `[<-`(g, -2, 1, value = 0), gpu_array(scale(g), "float")

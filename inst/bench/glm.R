@@ -4,7 +4,7 @@ library(gpubase)
 folder <- commandArgs(TRUE)[[1]]
 devices <- commandArgs(TRUE)[-1]
 if (length(devices) == 0) devices <- c("cuda:0", "opencl:0")
-sizes <- scan(text = Sys.getenv("GPUBASE_BENCH_ROWS", "2e6"), quiet = TRUE)
+sizes <- scan(text = Sys.getenv("GPUBASE_BENCH_ROWS", "2e6 2e7"), quiet = TRUE)
 job <- source(system.file("bench", "glm-job.R", package = "gpubase"))$value
 
 # Each step gives a result that is checked below.
@@ -22,16 +22,19 @@ steps <- list(
 )
 
 # The median of three runs after one more, each on a new fit, since a fit keeps what it has
-# computed.
+# computed. Larger data get one run, and also the most by which R's memory grew.
 time_step <- function(name, make_fit, data) {
-  seconds <- numeric(4)
+  is_large <- nrow(data) > 2e6
+  seconds <- numeric(if (is_large) 1 else 4)
   for (run in seq_along(seconds)) {
     fit <- if (name == "fit") make_fit else make_fit()
+    before <- if (is_large) gc(reset = TRUE)["Vcells", "used"] else NA
     start <- Sys.time()
     result <- steps[[name]](fit, data)
     seconds[[run]] <- as.double(Sys.time() - start, units = "secs")
   }
-  list(seconds = median(seconds[-1]), result = result)
+  grown <- if (is_large) 8 * (gc()["Vcells", "max used"] - before) / nrow(data) else NA
+  list(seconds = median(utils::tail(seconds, 3)), result = result, bytes = round(grown))
 }
 
 # What base R makes of the fit's coefficients, for the steps that need no further fit.
@@ -62,12 +65,13 @@ measure_family <- function(name, data) {
     for (step in c("drop1", "confint", "effects")) expected[[step]] <- steps[[step]](on_cpu, data)
     expected$bootstrap <- diag(vcov(on_cpu, type = "HC0"))
   }
+  if (!is_checked) devices <- devices[[1]]
   do.call(rbind, Map(rep(devices, each = length(steps)), names(steps), f = function(device, step) {
     timed <- time_step(step, function() fit_on(device), data)
     error <- if (is_checked) max(abs(timed$result - expected[[step]])) / max(abs(expected[[step]]))
     data.frame(
       rows = nrow(data), family = name, device, step, seconds = signif(timed$seconds, 3),
-      error = signif(c(error, NA)[[1]], 1)
+      host_bytes_per_row = timed$bytes, error = signif(c(error, NA)[[1]], 1)
     )
   }))
 }

@@ -1,4 +1,4 @@
-# NUTS on every device beside NumPyro.
+# Both samplers on every device beside NumPyro, and then loo().
 folder <- commandArgs(TRUE)[[1]]
 here <- dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
 source(file.path(here, "posterior-job.R"))
@@ -16,20 +16,45 @@ runs <- Map(peer$run, peer$seconds, f = function(name, seconds) {
   list(seconds = seconds, draws = array(draws, c(1000, 4, 21)))
 })
 
-for (device in c("cuda:0", "opencl:0", "cpu")) {
-  # The first new R fills the kernel cache.
-  if (device != "cpu") {
-    runs[[paste(device, "first call")]] <- replicate(
-      2, callr::r(sample_job, list(data, device)), FALSE
-    )[[2]]
-  }
-  later <- replicate(if (device == "cpu") 1 else 4, sample_job(data, device), FALSE)
-  if (length(later) > 1) later <- later[-1]
-  runs[[device]] <- later[[order(vapply(later, `[[`, 0, "seconds"))[[ceiling(length(later) / 2)]]]]
+# The call of median length, after one more.
+later_call <- function(count, run) {
+  calls <- replicate(count + 1, run(), FALSE)[-1]
+  calls[[order(vapply(calls, `[[`, 0, "seconds"))[[ceiling(count / 2)]]]]
 }
-table <- do.call(rbind, Map(score, names(runs), runs, list(data)))
 
-large <- make_job(2500000)
-table <- rbind(table, score("cuda:0", sample_job(large, "cuda:0"), large))
+for (method in c("bayes", "nuts")) {
+  for (device in c("cuda:0", "opencl:0", "cpu")) {
+    count <- if (device == "cpu") 1 else 5
+    runs[[paste(method, device)]] <- later_call(count, function() sample_job(data, device, method))
+  }
+  runs[[paste(method, "cuda:0 first call")]] <- callr::r(sample_job, list(data, "cuda:0", method))
+}
+maximum <- gpubase::gpu_logit_fit(y ~ ., data, device = "cpu")
+table <- do.call(rbind, Map(score, names(runs), runs, list(maximum)))
+
+# R's own generator would take longer than all the rest.
+options(gpubase.copy_limit = Inf)
+large <- make_job(25e6, function(rows) as.vector(gpubase::gpu_rnorm(rows, device = "cpu")))
+run <- later_call(3, function() sample_job(large, "cuda:0", "bayes"))
+table <- rbind(table, score("bayes cuda:0", run, gpubase::gpu_logit_fit(y ~ ., large)))
+rm(large)
 write.csv(table, file.path(folder, "posterior.csv"), row.names = FALSE)
-print(table, row.names = FALSE)
+print(table, row.names = FALSE, width = 150)
+
+# The loo package checks the first rows.
+left_out <- do.call(rbind, lapply(c("cuda:0", "opencl:0"), function(device) {
+  fit <- gpubase::gpu_logit_fit(y ~ ., data, method = "bayes", seed = 1, device = device)
+  run <- later_call(3, function() {
+    seconds <- system.time(result <- loo::loo(fit), gcFirst = FALSE)[["elapsed"]]
+    list(seconds = seconds, result = result)
+  })
+  first <- 1:200
+  x <- model.matrix(~., data[first, -1])
+  pointwise <- t(plogis((2 * data$y[first] - 1) * tcrossprod(x, as.matrix(fit)), log.p = TRUE))
+  theirs <- loo::loo(pointwise, r_eff = run$result$diagnostics$r_eff[first])$pointwise
+  error <- max(abs(run$result$pointwise[first, -2] - theirs[, -2]))
+  data.frame(device, rows = nrow(data), seconds = round(run$seconds, 3), error = signif(error, 1))
+}))
+write.csv(left_out, file.path(folder, "loo.csv"), row.names = FALSE)
+print(left_out, row.names = FALSE)
+stopifnot(table$shift < 0.2, left_out$error < 1e-6)

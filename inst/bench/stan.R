@@ -1,4 +1,4 @@
-# NUTS on the CPU beside rstan, on the same cores.
+# Both samplers on the CPU beside rstan, on the same cores.
 # usage: Rscript stan.R FOLDER ROWS
 folder <- commandArgs(TRUE)[[1]]
 here <- dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
@@ -16,6 +16,10 @@ seconds <- system.time(fit <- rstan::sampling(
 ))[["elapsed"]]
 
 stan <- list(seconds = seconds, draws = as.array(fit, pars = c("alpha", "beta")))
-table <- rbind(score("rstan", stan, data), score("cpu", sample_job(data, "cpu"), data))
+runs <- list(
+  rstan = stan, "nuts cpu" = sample_job(data, "cpu"), "bayes cpu" = sample_job(data, "cpu", "bayes")
+)
+maximum <- gpubase::gpu_logit_fit(y ~ ., data, device = "cpu")
+table <- do.call(rbind, Map(score, names(runs), runs, list(maximum)))
 write.csv(table, file.path(folder, "stan.csv"), row.names = FALSE)
 print(table, row.names = FALSE)

@@ -19,7 +19,15 @@ struct Reduction {
   Size segments = 1;
 };
 
-enum class Metric : std::uint8_t { kEuclidean, kMaximum, kManhattan };
+// `count` runs of `length` doubles or floats, one after another. Neither number is 0.
+struct Runs {
+  const Buffer* buffer;
+  DType type;
+  Size length;
+  Size count;
+};
+
+enum class DistanceMetric : std::uint8_t { kEuclidean, kMaximum, kManhattan };
 
 // What a device does with an expression.
 class ArrayBackend {
@@ -42,9 +50,13 @@ class ArrayBackend {
   virtual void scatter(const Expr& positions, DType type, Buffer& result) = 0;
   // Writes the stored `values`, recycled, at positions that are distinct and inside `result`.
   virtual void put(const Expr& positions, const Expr& values, Buffer& result) = 0;
+  // The value in each run that has this rank from 0. NaN ranks last.
+  virtual void select(const Runs& runs, Size rank, Buffer& result) = 0;
+  // The `count` values of each run that rank last, from the last down.
+  virtual void sort_greatest(const Runs& runs, Size count, Buffer& result) = 0;
   // Between all pairs of rows of a finite matrix, in the order of dist(). False where a fold over
   // the pairs is as good.
-  virtual bool distances(Metric /*metric*/, DType /*type*/, const MatrixView& /*matrix*/,
+  virtual bool distances(DistanceMetric /*metric*/, DType /*type*/, const MatrixView& /*matrix*/,
                          Buffer& /*result*/) {
     return false;
   }

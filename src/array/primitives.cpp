@@ -16,6 +16,18 @@ void require_shape(bool matches) {
   if (!matches) throw Error(ErrorKind::kInput, "An array's dimensions do not match its length.");
 }
 
+// Calls find(runs, result) to write `count` values for each run.
+template <class Find>
+Expr from_each_run(Device& device, const Expr& values, Size length, Size count, const Find& find) {
+  require_defined(is_real(values->type), values->type);
+  require_shape(count > 0 && count <= length && values->length % length == 0);
+  const Array stored = store(device, values);
+  const Runs runs{stored.buffer.get(), stored.type, length, stored.length / length};
+  const Array result = allocate_array(device, stored.type, runs.count * count);
+  if (runs.count > 0) find(runs, *result.buffer);
+  return result.expression();
+}
+
 }  // namespace
 
 Expr fold_along(Device& device, const Expr& values, Fold fold, const Axis& axis,
@@ -57,6 +69,19 @@ Expr concatenate(Device& device, const std::vector<Expr>& parts) {
     offset += part->length;
   }
   return result.expression();
+}
+
+Expr select_rank(Device& device, const Expr& values, Size length, Size rank) {
+  require_shape(rank >= 0 && rank < length);
+  return from_each_run(device, values, length, 1, [&](const Runs& runs, Buffer& result) {
+    device.arrays().select(runs, rank, result);
+  });
+}
+
+Expr sort_greatest(Device& device, const Expr& values, Size length, Size count) {
+  return from_each_run(device, values, length, count, [&](const Runs& runs, Buffer& result) {
+    device.arrays().sort_greatest(runs, count, result);
+  });
 }
 
 Expr scatter_indices(Device& device, const Expr& positions, Size length, bool may_repeat) {

@@ -14,6 +14,11 @@ Expr scan(Device& device, const Expr& values, Fold fold);
 Expr transposed(Device& device, const Expr& values, Size rows);
 Expr concatenate(Device& device, const std::vector<Expr>& parts);
 
+// Both take runs of `length` reals, in which NaN ranks last. The first gives the value of each run
+// that has this rank from 0, and the second its `count` greatest, from the greatest down.
+Expr select_rank(Device& device, const Expr& values, Size length, Size rank);
+Expr sort_greatest(Device& device, const Expr& values, Size length, Size count);
+
 // For each of `length` places, the index of the last of `positions` that names it, or none.
 Expr scatter_indices(Device& device, const Expr& positions, Size length, bool may_repeat);
 

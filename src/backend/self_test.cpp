@@ -146,6 +146,7 @@ Doubles likelihoods(const Bench& bench) {
   Doubles all(3);
   bench.device.models().gradient_pass(data, 1)->run(1, point.coefficients.data(), all.data());
   all.push_back(sums.log_likelihood);
+  all.push_back(bench.device.models().score(data, 1, point.coefficients.data(), nullptr).front());
   all.insert(all.end(), sums.gradient.begin(), sums.gradient.end());
   all.insert(all.end(), sums.information.begin(), sums.information.end());
   return all;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace gpubase {
 namespace {
@@ -9,6 +10,8 @@ namespace {
 constexpr double kShrinkage = 0.05;
 constexpr double kDelay = 10;
 constexpr double kForgetting = 0.75;
+// A step is a rotation by this angle, and three of them make a U-turn under a normal.
+constexpr double kLongestStep = 1.2;
 
 // Iterations for the step size alone before and after the windows, and the first window.
 constexpr int kOpening = 75;
@@ -22,22 +25,46 @@ constexpr double kDrawsPerIndependent = 3;
 constexpr double kMostlyNoise = 0.8;
 // Keeps the estimate positive definite.
 constexpr double kLeastShrinkage = 1e-3;
+// A chain that has not moved in a window cannot say how narrow the posterior is.
+constexpr double kLeastVariance = 1e-12;
 
-// Shrinks the covariance towards the identity by the share of their distance that is noise, as
-// Ledoit and Wolf (2004) do. The identity is the Hessian at the mode, which for large data is
-// better than any estimate from a few hundred draws.
-std::optional<Matrix> estimate_root(const Matrix& draws) {
+// Estimates are shrunk towards the present metric by the share of their distance from it that is
+// noise, as Ledoit and Wolf (2004) do. That metric starts as the Hessian at the mode, which for
+// large data is better than any estimate from a few hundred draws. This gives the share that stays.
+double signal_share(double noise, double squared_distance) {
+  return noise < kMostlyNoise * squared_distance ? 1 - noise / squared_distance : 0;
+}
+
+// For draws with mean 0 and variance 1. Empty if they may be uncorrelated.
+Matrix correlation_root(const Matrix& draws) {
   const auto count = static_cast<double>(draws.cols());
-  const Matrix centred = draws.colwise() - Vector(draws.rowwise().mean());
-  const Matrix covariance = cross_product(centred.transpose()) / (count - 1);
+  const Matrix correlation = cross_product(draws.transpose()) / count;
   const Matrix identity = Matrix::Identity(draws.rows(), draws.rows());
-  const double spread =
-      centred.colwise().squaredNorm().squaredNorm() / count - covariance.squaredNorm();
-  const double noise =
-      spread * kDrawsPerIndependent / count / (covariance - identity).squaredNorm();
-  if (!(noise < kMostlyNoise)) return std::nullopt;
-  const double shrinkage = std::max(noise, kLeastShrinkage);
-  return upper_root(shrinkage * identity + (1 - shrinkage) * covariance);
+  const double of_all =
+      draws.colwise().squaredNorm().squaredNorm() / count - correlation.squaredNorm();
+  const double of_diagonal = draws.array().square().square().sum() / count - identity.sum();
+  const double share = std::min(1 - kLeastShrinkage,
+                                signal_share((of_all - of_diagonal) * kDrawsPerIndependent / count,
+                                             (correlation - identity).squaredNorm()));
+  if (draws.rows() == 1 || !(share > 0)) return {};
+  return upper_root(share * correlation + (1 - share) * identity).value_or(Matrix());
+}
+
+std::optional<MetricChange> estimate_change(Matrix draws, bool is_dense) {
+  const auto count = static_cast<double>(draws.cols());
+  const auto size = static_cast<double>(draws.rows());
+  const Vector means = draws.rowwise().mean();
+  draws.colwise() -= means;
+  const Eigen::ArrayXd variances =
+      (draws.rowwise().squaredNorm() / count).array().max(kLeastVariance);
+  const Eigen::ArrayXd log_variances = variances.log();
+  const double of_means = signal_share(size / count, (means.array().square() / variances).sum());
+  const double of_variances =
+      signal_share(2 * size * kDrawsPerIndependent / count, log_variances.square().sum());
+  MetricChange change{of_means * means, (of_variances / 2 * log_variances).exp(), {}};
+  if (is_dense) change.root = correlation_root(variances.rsqrt().matrix().asDiagonal() * draws);
+  if (of_means == 0 && of_variances == 0 && change.root.size() == 0) return std::nullopt;
+  return change;
 }
 
 }  // namespace
@@ -50,7 +77,8 @@ StepSize::StepSize(double first, double target_accept)
 void StepSize::learn(double accept) {
   ++count_;
   shortfall_ += (target_accept_ - accept - shortfall_) / (count_ + kDelay);
-  const double log_step = log_anchor_ - shortfall_ * std::sqrt(count_) / kShrinkage;
+  const double log_step =
+      std::min(log_anchor_ - shortfall_ * std::sqrt(count_) / kShrinkage, std::log(kLongestStep));
   log_average_ += (log_step - log_average_) * std::pow(count_, -kForgetting);
   current_ = std::exp(log_step);
 }
@@ -63,7 +91,7 @@ void StepSize::restart() {
 
 void StepSize::settle() { current_ = std::exp(log_average_); }
 
-MetricWindows::MetricWindows(int warmup) {
+MetricWindows::MetricWindows(int warmup, bool is_dense) : is_dense_(is_dense) {
   const bool is_short = warmup < kOpening + kFirstWindow + kClosing;
   first_ = is_short ? warmup * 15 / 100 : kOpening;
   last_end_ = warmup < kShortestWarmup ? 0 : warmup - (is_short ? warmup / 10 : kClosing);
@@ -71,7 +99,7 @@ MetricWindows::MetricWindows(int warmup) {
   end_ = first_ + length_;
 }
 
-std::optional<Matrix> MetricWindows::learn(int iteration, const Vector& position) {
+std::optional<MetricChange> MetricWindows::learn(int iteration, const Vector& position) {
   if (iteration < first_ || iteration >= last_end_) return std::nullopt;
   // A window takes in the rest when the next, twice as long, would not fit.
   if (last_end_ - end_ < Size{2} * length_) end_ = last_end_;
@@ -79,13 +107,13 @@ std::optional<Matrix> MetricWindows::learn(int iteration, const Vector& position
   if (iteration + 1 < end_) return std::nullopt;
 
   const Size count = static_cast<Size>(draws_.size()) / position.size();
-  const Matrix draws = Eigen::Map<const Matrix>(draws_.data(), position.size(), count);
+  Matrix draws = Eigen::Map<const Matrix>(draws_.data(), position.size(), count);
   draws_.clear();
   if (end_ < last_end_) {
     length_ *= 2;
     end_ += length_;
   }
-  return estimate_root(draws);
+  return estimate_change(std::move(draws), is_dense_);
 }
 
 }  // namespace gpubase

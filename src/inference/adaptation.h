@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "linalg/host_dense.h"
+#include "inference/metric.h"
 
 namespace gpubase {
 
@@ -31,13 +31,14 @@ class StepSize {
 // Learns the metric from windows of warm-up draws that double in length, on Stan's schedule.
 class MetricWindows {
  public:
-  explicit MetricWindows(int warmup);
+  MetricWindows(int warmup, bool is_dense);
 
   // Takes the draw of each warm-up iteration. At the end of a window whose draws are clearly not
-  // standard normal, returns the upper triangular root of their covariance.
-  std::optional<Matrix> learn(int iteration, const Vector& position);
+  // standard normal, returns what would make them so.
+  std::optional<MetricChange> learn(int iteration, const Vector& position);
 
  private:
+  bool is_dense_;
   int first_;
   int last_end_;
   int length_;

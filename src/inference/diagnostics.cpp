@@ -155,8 +155,4 @@ std::vector<Convergence> diagnose(const double* values, Size draws, Size chains,
   return results;
 }
 
-double mean_ess(const double* values, Size draws, Size chains) {
-  return draws < 4 ? double_na() : Halves(split(values, draws, chains), draws / 2).ess();
-}
-
 }  // namespace gpubase

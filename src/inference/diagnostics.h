@@ -19,7 +19,4 @@ struct Convergence {
 std::vector<Convergence> diagnose(const double* values, Size draws, Size chains, Size variables,
                                   const std::function<double(double)>& normal_quantile);
 
-// The effective sample size of the mean of one variable.
-double mean_ess(const double* values, Size draws, Size chains);
-
 }  // namespace gpubase

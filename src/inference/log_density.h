@@ -1,14 +1,17 @@
 #pragma once
 
+#include "runtime/types.h"
+
 namespace gpubase {
 
-// A log density and its gradient at several points, from one read of the data.
-class GradientPass {
+// All that a sampler knows of a posterior. Each call takes a column for each of `count` points, and
+// reads the data once for all of them. A density that is not finite counts as 0.
+class LogDensity {
  public:
-  virtual ~GradientPass() = default;
-  // `points` has a column of coefficients for each of `count` chains. A column of `results` is
-  // the gradient and then the log density.
-  virtual void run(int count, const double* points, double* results) = 0;
+  virtual ~LogDensity() = default;
+  virtual void values(Size count, const double* points, double* results) = 0;
+  // A column of `results` is the gradient and then the value.
+  virtual void gradients(int count, const double* points, double* results) = 0;
 };
 
 }  // namespace gpubase

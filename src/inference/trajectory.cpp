@@ -29,6 +29,8 @@ Trajectory::Trajectory(Size dimensions, int most_depth, RandomStream& random)
 
 void Trajectory::begin(const Site& from, double step_size) {
   step_size_ = step_size;
+  cosine_ = std::cos(step_size);
+  sine_ = std::sin(step_size);
   End& end = ends_[0];
   end.site = from;
   for (Size i = 0; i < end.momentum.size(); ++i) end.momentum[i] = random_.normal();
@@ -51,8 +53,17 @@ void Trajectory::start_doubling() {
 
 void Trajectory::start_step() {
   End& end = ends_[direction_];
-  end.momentum += signed_step() / 2 * end.site.gradient;
-  end.site.position += signed_step() * end.momentum;
+  kick(end);
+  const double sine = sign() * sine_;
+  for (Size i = 0; i < end.momentum.size(); ++i) {
+    const double position = end.site.position[i];
+    end.site.position[i] = cosine_ * position + sine * end.momentum[i];
+    end.momentum[i] = cosine_ * end.momentum[i] - sine * position;
+  }
+}
+
+void Trajectory::kick(End& end) const {
+  end.momentum += sign() * step_size_ / 2 * (end.site.gradient + end.site.position);
 }
 
 void Trajectory::start_span(Span& span, const End& end, double energy) const {
@@ -65,10 +76,10 @@ void Trajectory::start_span(Span& span, const End& end, double energy) const {
 
 bool Trajectory::advance() {
   End& end = ends_[direction_];
-  end.momentum += signed_step() / 2 * end.site.gradient;
+  kick(end);
   const double energy = end.momentum.squaredNorm() / 2 - end.site.log_density;
   ++steps_;
-  diverged_ = !(energy - first_energy_ <= kDivergence);
+  diverged_ = !std::isfinite(energy) || energy - first_energy_ > kDivergence;
   if (diverged_) return false;
   total_accept_ += std::min(1.0, std::exp(first_energy_ - energy));
 

@@ -26,6 +26,10 @@ struct Transition {
 
 // One transition of multinomial NUTS (Hoffman and Gelman 2014; Betancourt 2017), without recursion,
 // so that it can stop whenever it needs a gradient.
+//
+// A step is split (Shahbaba, Lan, Johnson and Neal 2014; Casas, Sanz-Serna and Shaw 2022). Under a
+// standard normal the motion is a rotation, which is followed exactly, and only the rest of the
+// gradient kicks. So a posterior that is nearly normal takes long steps in any dimension.
 class Trajectory {
  public:
   Trajectory(Size dimensions, int most_depth, RandomStream& random);
@@ -58,14 +62,17 @@ class Trajectory {
 
   void start_doubling();
   void start_step();
+  void kick(End& end) const;
   void start_span(Span& span, const End& end, double energy) const;
   // Returns false if the joined span makes a U-turn.
   bool join(Span& earlier, Span& later, bool favour_later);
-  [[nodiscard]] double signed_step() const { return direction_ == 1 ? step_size_ : -step_size_; }
+  [[nodiscard]] double sign() const { return direction_ == 1 ? 1 : -1; }
 
   int most_depth_;
   RandomStream& random_;
   double step_size_ = 0;
+  double cosine_ = 1;
+  double sine_ = 0;
   double first_energy_ = 0;
   std::array<End, 2> ends_;  // backward, forward
   int direction_ = 1;

@@ -22,12 +22,12 @@ constexpr Size kScratchOfRow = size_of(DType::kDouble);
 
 class SummedGradientPass final : public GradientPass {
  public:
-  SummedGradientPass(std::vector<std::unique_ptr<GradientPass>> passes, Size coefficients)
-      : passes_(std::move(passes)), coefficients_(coefficients) {}
+  SummedGradientPass(std::vector<std::unique_ptr<GradientPass>> passes, Size parameters)
+      : passes_(std::move(passes)), parameters_(parameters) {}
 
   void run(int count, const double* points, double* results) override {
     std::vector<double> all;
-    std::vector<double> one(count * (coefficients_ + 1));
+    std::vector<double> one(count * (parameters_ + 1));
     for (const auto& pass : passes_) {
       pass->run(count, points, one.data());
       merge_each(all, one);
@@ -38,14 +38,14 @@ class SummedGradientPass final : public GradientPass {
 
  private:
   std::vector<std::unique_ptr<GradientPass>> passes_;
-  Size coefficients_;
+  Size parameters_;
 };
 
 [[noreturn]] void refuse_sampling(const Device& device, Size bytes, Size room) {
   const std::string& id = device.info().id;
   throw Error(
       ErrorKind::kMemory,
-      "Sampling reads the data thousands of times, so they must stay on one device. They take " +
+      "NUTS reads the data thousands of times, so they must stay on one device. They take " +
           format_bytes(bytes) + ", and " + in_quotes(id) + " has room for " + format_bytes(room) +
           (id == "cpu" ? ". Give them as doubles, which it reads in place."
                        : ". Use `device = \"cpu\"`."));
@@ -189,19 +189,24 @@ Answer DeviceRows::answer(const Query& query) {
   return all;
 }
 
+bool DeviceRows::is_resident() const {
+  return std::all_of(chunks_.begin(), chunks_.end(),
+                     [](const Chunk& chunk) { return chunk.stays; });
+}
+
 std::unique_ptr<GradientPass> DeviceRows::gradient_pass(const Query& query, int chains) {
   std::vector<std::unique_ptr<GradientPass>> passes;
-  Size coefficients = 0;
+  Size parameters = 0;
   for (const Chunk& chunk : chunks_) {
     if (!chunk.stays || !chunk.block) return Rows::gradient_pass(query, chains);
     const auto work = static_cast<double>((2 * chunk.block->x.view.columns + 100) * chains);
     for (const LikelihoodData& rows : chunk.block->stretches(query, work)) {
       passes.push_back(device_.models().gradient_pass(rows, chains));
-      coefficients = rows.coefficients();
+      parameters = rows.parameters();
     }
   }
   if (passes.size() == 1) return std::move(passes.front());
-  return std::make_unique<SummedGradientPass>(std::move(passes), coefficients);
+  return std::make_unique<SummedGradientPass>(std::move(passes), parameters);
 }
 
 }  // namespace gpubase

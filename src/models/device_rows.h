@@ -15,6 +15,7 @@ class DeviceRows final : public Rows {
              bool must_stay);
 
   Answer answer(const Query& query) override;
+  [[nodiscard]] bool is_resident() const override;
   std::unique_ptr<GradientPass> gradient_pass(const Query& query, int chains) override;
 
  private:

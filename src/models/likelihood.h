@@ -4,7 +4,6 @@
 
 #include "array/matrix_view.h"
 #include "exec/merge.h"
-#include "inference/log_density.h"
 #include "models/family.h"
 
 namespace gpubase {
@@ -19,19 +18,35 @@ struct LikelihoodData {
   MatrixView weights;
   MatrixView offset;
   Family family = kLogistic;
+  // Whether each point of a gradient pass or a score ends with a theta of its own.
+  bool varies_theta = false;
 
   [[nodiscard]] bool has_weights() const { return weights.buffer != nullptr; }
   [[nodiscard]] bool has_offset() const { return offset.buffer != nullptr; }
   [[nodiscard]] Size coefficients() const { return x.columns + (intercept ? 1 : 0); }
+  [[nodiscard]] Size parameters() const { return coefficients() + (varies_theta ? 1 : 0); }
   [[nodiscard]] Size bytes() const {
     const Size vectors = 1 + (has_weights() ? 1 : 0) + (has_offset() ? 1 : 0);
     return (x.columns + vectors) * x.rows * size_of(DType::kDouble);
   }
   [[nodiscard]] LikelihoodData middle_rows(Size first, Size count) const {
-    return {x.middle_rows(first, count),      intercept,
-            y.middle_rows(first, count),      weights.middle_rows(first, count),
-            offset.middle_rows(first, count), family};
+    return {x.middle_rows(first, count),
+            intercept,
+            y.middle_rows(first, count),
+            weights.middle_rows(first, count),
+            offset.middle_rows(first, count),
+            family,
+            varies_theta};
   }
+};
+
+// The log-likelihood and its gradient at several points, from one read of the data.
+class GradientPass {
+ public:
+  virtual ~GradientPass() = default;
+  // `points` has a column of parameters for each of `count` chains. A column of `results` is the
+  // gradient and then the log-likelihood.
+  virtual void run(int count, const double* points, double* results) = 0;
 };
 
 // A Newton pass sees column j as `column * scale[j] + shift[j]`. The intercept counts as a column.

@@ -15,6 +15,8 @@ constexpr double kLargest = std::numeric_limits<double>::max();
 constexpr double kWholeWithin = 1e-3;
 // A row's exponential, logarithm and loads, in multiply-adds.
 constexpr double kWorkOfRow = 200;
+// The same for each point that is scored, which needs no derivative.
+constexpr double kWorkOfScore = 60;
 // Shorter stretches would leave a device idle.
 constexpr Size kLeastStretch = 4096;
 // Rotated rows that are held at a time.
@@ -168,7 +170,32 @@ LikelihoodData likelihood_of(const ModelBlock& block, const Query& query) {
           block.y.view,
           block.weights.view,
           block.offset.view,
-          query.family};
+          query.family,
+          query.varies_theta};
+}
+
+std::vector<double> scores(const ModelBlock& block, const Query& query,
+                           const std::function<void()>& meanwhile) {
+  Device& device = *block.device;
+  const Size size = likelihood_of(block, query).parameters();
+  const Size count = static_cast<Size>(query.points.size()) / size;
+  const double work = static_cast<double>(size) + kWorkOfScore;
+  // The shortest stretch must still be a short launch.
+  const Size most = std::min(static_cast<Size>(device.launch_work(kDouble) / work) / kLeastStretch,
+                             device.pool().scratch() / ((size + 2) * size_of(kDouble)));
+  const Size at_once = ceil_div(count, ceil_div(count, std::max<Size>(most, 1)));
+  std::vector<double> all(count);
+  for (const LikelihoodData& rows : block.stretches(query, work * static_cast<double>(at_once))) {
+    for (Size first = 0; first < count; first += at_once) {
+      host().poll_interrupt();
+      const std::vector<double> some = device.models().score(
+          rows, std::min(at_once, count - first), query.points.data() + first * size, meanwhile);
+      std::transform(some.begin(), some.end(), all.begin() + first, all.begin() + first,
+                     std::plus<>());
+    }
+    Progress::advance(Progress::Unit::kRows, static_cast<double>(rows.x.rows));
+  }
+  return all;
 }
 
 Answer predictors(const ModelBlock& block, const Query& query) {
@@ -213,6 +240,10 @@ Answer ModelBlock::answer(const Query& query, const std::function<void()>& meanw
   Answer answer;
   if (query.kind == Query::Kind::kNewton) {
     answer.newton = newton(*this, query, meanwhile);
+    return answer;
+  }
+  if (query.kind == Query::Kind::kScores) {
+    answer.scores = scores(*this, query, meanwhile);
     return answer;
   }
   Progress::advance(Progress::Unit::kRows, static_cast<double>(y.view.rows));

@@ -17,8 +17,8 @@ struct ModelBlock {
   // Its rows in stretches that are each short enough for one launch of `work` for each row.
   [[nodiscard]] std::vector<LikelihoodData> stretches(const Query& query, double work) const;
 
-  // A Newton pass calls `meanwhile` whenever the device is busy. An unusable row counts from the
-  // block's first.
+  // A Newton pass or a score calls `meanwhile` whenever the device is busy. An unusable row counts
+  // from the block's first.
   [[nodiscard]] Answer answer(const Query& query, const std::function<void()>& meanwhile) const;
 };
 

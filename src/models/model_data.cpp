@@ -100,8 +100,17 @@ NewtonSums ModelData::newton_pass(NewtonPoint point,
   return ask(query).newton;
 }
 
-std::unique_ptr<GradientPass> ModelData::gradient_pass(int chains) const {
-  return rows_->gradient_pass(query_of(Query::Kind::kNewton), chains);
+std::vector<double> ModelData::scores(std::vector<double> points, bool varies_theta) const {
+  Query query = query_of(Query::Kind::kScores);
+  query.points = std::move(points);
+  query.varies_theta = varies_theta;
+  return ask(query).scores;
+}
+
+std::unique_ptr<GradientPass> ModelData::gradient_pass(int chains, bool varies_theta) const {
+  Query query = query_of(Query::Kind::kScores);
+  query.varies_theta = varies_theta;
+  return rows_->gradient_pass(query, chains);
 }
 
 }  // namespace gpubase

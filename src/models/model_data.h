@@ -30,6 +30,7 @@ class ModelData {
   // The first coefficient whose column is all ones, or -1.
   [[nodiscard]] Size ones() const { return ones_; }
   [[nodiscard]] Device* sparse_device() const { return rows_->sparse_device(); }
+  [[nodiscard]] bool is_resident() const { return rows_->is_resident(); }
   // One for each coefficient.
   [[nodiscard]] const std::vector<ColumnRange>& ranges() const { return ranges_; }
   // Without the rows of weight 0, whose values could put a centre far from those that count.
@@ -43,7 +44,9 @@ class ModelData {
   // See Query::kNewton.
   [[nodiscard]] NewtonSums newton_pass(NewtonPoint point,
                                        std::optional<std::vector<double>> rotation = {}) const;
-  [[nodiscard]] std::unique_ptr<GradientPass> gradient_pass(int chains) const;
+  // With `varies_theta`, the points of these two end with theta.
+  [[nodiscard]] std::vector<double> scores(std::vector<double> points, bool varies_theta) const;
+  [[nodiscard]] std::unique_ptr<GradientPass> gradient_pass(int chains, bool varies_theta) const;
 
  private:
   [[nodiscard]] Query query_of(Query::Kind kind) const;

@@ -13,7 +13,7 @@ double Prior::subject(Size j, const double* coefficients) const {
 double Prior::precision(Size j, double subject) const {
   const double z = (subject - location[j]) / scale[j];
   const double tails = std::isinf(freedom[j]) ? 1 : (freedom[j] + 1) / (freedom[j] + z * z);
-  return tails / scale[j] / scale[j];
+  return weight * tails / scale[j] / scale[j];
 }
 
 double Prior::add_gradient(const double* coefficients, double* gradient) const {
@@ -30,7 +30,7 @@ double Prior::add_gradient(const double* coefficients, double* gradient) const {
       gradient[j] += slope;
     }
   }
-  return log_density;
+  return weight * log_density;
 }
 
 }  // namespace gpubase

@@ -15,6 +15,8 @@ struct Prior {
   // The prior of coefficient `centred`, unless that is -1, is on centre . coefficients instead.
   Size centred = -1;
   std::vector<double> centre;
+  // Multiplies the log density. Beside a likelihood of dispersion 1, it stands for the dispersion.
+  double weight = 1;
 
   [[nodiscard]] Size size() const { return static_cast<Size>(location.size()); }
   // What prior j is a distribution of.

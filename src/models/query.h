@@ -25,6 +25,8 @@ struct Query {
     kNewton,
     // `among_successes` and `among_failures`.
     kPredictors,
+    // `scores`, the log-likelihood at each of the `points`.
+    kScores,
   };
 
   explicit Query(Kind kind) : kind(kind) {}
@@ -38,6 +40,9 @@ struct Query {
   // Then kNewton sees the columns times `rotation`, and no intercept.
   bool is_rotated = false;
   std::vector<double> rotation;
+  // Columns of parameters. See LikelihoodData for theta.
+  std::vector<double> points;
+  bool varies_theta = false;
 };
 
 struct ResponseTotals {
@@ -69,6 +74,7 @@ struct Answer {
   // be, and where it is below the greatest.
   Summary among_successes;
   Summary among_failures;
+  std::vector<double> scores;
 
   void merge(Answer other) {
     merge_each(columns, std::move(other.columns));
@@ -76,6 +82,7 @@ struct Answer {
     newton.merge(std::move(other.newton));
     among_successes.merge(other.among_successes);
     among_failures.merge(other.among_failures);
+    merge_each(scores, std::move(other.scores));
   }
 };
 
@@ -96,9 +103,11 @@ class Rows {
  public:
   virtual ~Rows() = default;
   virtual Answer answer(const Query& query) = 0;
-  // Only for rows that are all resident on one device. The query says which columns count.
+  // Whether they all stay on one device.
+  [[nodiscard]] virtual bool is_resident() const { return false; }
+  // Only for rows that are resident. The query says which columns count.
   virtual std::unique_ptr<GradientPass> gradient_pass(const Query& /*query*/, int /*chains*/) {
-    throw Error(ErrorKind::kInput, "Sampling needs all the data on one device.");
+    throw Error(ErrorKind::kInput, "NUTS needs all the data on one device.");
   }
   // Null unless the rows are sparse. Those are never centred, and a rotation should mix few
   // columns.

@@ -12,11 +12,14 @@ namespace {
 constexpr DType kDouble = DType::kDouble;
 // Entries that come to the host at a time to be summarised.
 constexpr Size kSurveyedEntries = 2 * kMiB;
-// Chains that share a read of the design. Each takes two vectors of its rows.
-constexpr Size kChainsTogether = 4;
 
 Array in_doubles(Device& device, const Expr& values) {
   return values ? store(device, cast(values, kDouble)) : Array{};
+}
+
+Expr recycled(const Array& rows, Size length) {
+  return length == rows.length ? rows.expression()
+                               : gather(rows.expression(), counter(length, {1, rows.length}));
 }
 
 Placed as_column(const Array& array) {
@@ -58,56 +61,6 @@ Summary summarise(const double* values, Size count, Size rows, Statistic statist
 
 }  // namespace
 
-class SparseDesign::Gradients final : public GradientPass {
- public:
-  Gradients(const SparseDesign& design, const Query& query)
-      : design_(design),
-        query_(query),
-        added_(query.intercept && !query.skips_first_column ? 1 : 0),
-        size_(design.x_.columns() + added_) {}
-
-  void run(int count, const double* points, double* results) override {
-    for (Size first = 0; first < count; first += kChainsTogether) {
-      run_some(std::min(kChainsTogether, count - first), points + first * size_,
-               results + first * (size_ + 1));
-    }
-  }
-
- private:
-  void run_some(Size count, const double* points, double* results) const {
-    const Sparse& x = design_.x_;
-    Device& device = *x.device;
-    const Array coefficients = store(device, host_vector(points, kDouble, size_ * count));
-    const Array product = allocate_array(device, kDouble, x.rows() * count);
-    multiply_sparse(
-        device, x.by_rows,
-        MatrixView::dense(*coefficients.buffer, size_, count).middle_rows(added_, x.columns()),
-        MatrixView::dense(*product.buffer, x.rows(), count));
-    Expr predictors = product.expression();
-    if (added_ > 0) {
-      const Expr chain = counter(product.length, {x.rows(), 0});
-      predictors = predictors + gather(coefficients.expression(),
-                                       chain * scalar(static_cast<double>(size_), DType::kIndex));
-    }
-    const Terms terms = design_.terms_at(query_, predictors, false);
-    const Array residuals = store(device, terms.residual);
-    const std::vector<double> slopes = design_.transposed_times(residuals);
-    const std::vector<Summary> sums =
-        device.arrays().reduce({{terms.log_likelihood, Statistic::kTotal, count},
-                                {residuals.expression(), Statistic::kTotal, count}});
-    for (Size chain = 0; chain < count; ++chain, results += size_ + 1) {
-      results[0] = sums[count + chain].total.value();
-      std::copy_n(slopes.begin() + chain * x.columns(), x.columns(), results + added_);
-      results[size_] = sums[chain].missing != 0 ? std::nan("") : sums[chain].total.value();
-    }
-  }
-
-  const SparseDesign& design_;
-  Query query_;
-  Size added_;
-  Size size_;
-};
-
 SparseDesign::SparseDesign(const Sparse& x, const Expr& y, const Expr& weights, const Expr& offset)
     : x_(transfer(x, *x.device, kDouble)),
       y_(in_doubles(*x.device, y)),
@@ -126,6 +79,8 @@ Answer SparseDesign::answer(const Query& query) {
   Answer answer;
   if (query.kind == Query::Kind::kNewton) {
     answer.newton = newton_pass(query);
+  } else if (query.kind == Query::Kind::kScores) {
+    answer.scores = scores(query);
   } else if (query.kind == Query::Kind::kMoments) {
     answer.columns = summarise_columns(Statistic::kMoments);
   } else {
@@ -145,31 +100,16 @@ Answer SparseDesign::predictor_ranges(Query query) const {
   return block_with(as_column(predictors)).answer(query, nullptr);
 }
 
-std::unique_ptr<GradientPass> SparseDesign::gradient_pass(const Query& query, int /*chains*/) {
-  return std::make_unique<Gradients>(*this, query);
+Array SparseDesign::with_offset(const Expr& predictors) const {
+  return store(*x_.device,
+               offset_.buffer ? predictors + recycled(offset_, predictors->length) : predictors);
 }
 
-SparseDesign::Terms SparseDesign::terms_at(const Query& query, const Expr& predictors,
-                                           bool for_newton) const {
-  using namespace families;
-  const Size length = predictors->length;
-  const auto each_chain = [&](const Array& rows) {
-    return length == rows.length ? rows.expression()
-                                 : gather(rows.expression(), counter(length, {1, rows.length}));
-  };
-  const Array eta =
-      store(*x_.device, offset_.buffer ? predictors + each_chain(offset_) : predictors);
-  const auto weighted = [&](int quantity) {
-    Expr values = find_quantity(query.family, quantity, eta, y_).expression();
-    if (!weights_.buffer) return values;
-    const Expr weight = each_chain(weights_);
-    return operation("ifelse", {operation(">", {weight, scalar(0)}), weight * values, scalar(0)});
-  };
-  if (query.point.from_response)
-    return {scalar(0), weighted(FIRST_SCORE), weighted(FIRST_CURVATURE)};
-  const bool is_relative = for_newton && query.family.distribution != BINOMIAL;
-  return {is_relative ? weighted(HALF_DEVIANCE) * scalar(-1) : weighted(LOG_LIKELIHOOD),
-          weighted(SCORE), for_newton ? weighted(CURVATURE) : nullptr};
+Expr SparseDesign::weighted(const Array& values) const {
+  if (!weights_.buffer) return values.expression();
+  const Expr weight = recycled(weights_, values.length);
+  return operation("ifelse",
+                   {operation(">", {weight, scalar(0)}), weight * values.expression(), scalar(0)});
 }
 
 ModelBlock SparseDesign::block_with(const Placed& x) const {

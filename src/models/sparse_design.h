@@ -15,23 +15,19 @@ class SparseDesign final : public Rows {
 
   Answer answer(const Query& query) override;
   std::unique_ptr<GradientPass> gradient_pass(const Query& query, int chains) override;
+  [[nodiscard]] bool is_resident() const override { return true; }
   [[nodiscard]] Device* sparse_device() const override { return x_.device; }
 
  private:
   class NewtonPass;
-  class Gradients;
-
-  // The likelihood at linear predictors that lack only the offset, a column for each chain.
-  struct Terms {
-    Expr log_likelihood;
-    Expr residual;
-    // Null unless it was asked for.
-    Expr curvature;
-  };
+  class Points;
 
   NewtonSums newton_pass(const Query& query);
+  [[nodiscard]] std::vector<double> scores(const Query& query) const;
   [[nodiscard]] Answer predictor_ranges(Query query) const;
-  [[nodiscard]] Terms terms_at(const Query& query, const Expr& predictors, bool for_newton) const;
+  // Those two take a column of rows for each point. The predictors lack only the offset.
+  [[nodiscard]] Array with_offset(const Expr& predictors) const;
+  [[nodiscard]] Expr weighted(const Array& values) const;
   // The response with this for its design, which answers what does not depend on sparsity.
   [[nodiscard]] ModelBlock block_with(const Placed& x) const;
   [[nodiscard]] std::vector<Summary> summarise_columns(Statistic statistic) const;

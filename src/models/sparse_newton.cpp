@@ -97,7 +97,7 @@ class SparseDesign::NewtonPass {
         columns_(columns_of(query, stored_)) {}
 
   NewtonSums run() {
-    const Terms terms = design_.terms_at(query_, predictors(), true);
+    const Terms terms = find_terms();
     const Array curvatures = store(device_, terms.curvature);
     const Array residuals = store(device_, terms.residual);
     // Rows without weight give NaN, which a total skips.
@@ -117,6 +117,24 @@ class SparseDesign::NewtonPass {
   }
 
  private:
+  struct Terms {
+    Expr log_likelihood;
+    Expr residual;
+    Expr curvature;
+  };
+
+  [[nodiscard]] Terms find_terms() const {
+    using namespace families;
+    const Array eta = design_.with_offset(predictors());
+    const auto weighted = [&](int quantity) {
+      return design_.weighted(find_quantity(query_.family, quantity, eta, design_.y_));
+    };
+    if (point_.from_response) return {scalar(0), weighted(FIRST_SCORE), weighted(FIRST_CURVATURE)};
+    const bool is_relative = query_.family.distribution != BINOMIAL;
+    return {is_relative ? weighted(HALF_DEVIANCE) * scalar(-1) : weighted(LOG_LIKELIHOOD),
+            weighted(SCORE), weighted(CURVATURE)};
+  }
+
   [[nodiscard]] Expr values_of(const Mixture& mixture) const {
     host().poll_interrupt();
     const Expr shift = scalar(mixture.shift);

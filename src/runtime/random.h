@@ -40,6 +40,10 @@ class RandomStream {
   // Strictly between 0 and 1.
   double uniform() { return philox::gpu_runif(key_, uniforms_++); }
   double normal() { return philox::gpu_rnorm(key_, normals_++); }
+  void skip(Size uniforms, Size normals) {
+    uniforms_ += uniforms;
+    normals_ += normals;
+  }
 
  private:
   std::uint64_t key_;

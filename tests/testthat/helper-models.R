@@ -53,34 +53,3 @@ expect_like_glm <- function(fit, reference = converged_glm(fit, parent.frame()))
   }
   testthat::expect_true(fit$converged)
 }
-
-# Posterior moments of two coefficients, by the midpoint rule on a grid.
-quadrature <- function(x, y, log_prior, first, second, weights = 1, offset = 0) {
-  grid <- as.matrix(expand.grid(
-    seq(first[[1]], first[[2]], length.out = 401), seq(second[[1]], second[[2]], length.out = 401)
-  ))
-  eta <- tcrossprod(x, grid) + offset
-  density <- colSums(weights * (plogis(eta, log.p = TRUE) - (1 - y) * eta)) + log_prior(grid)
-  mass <- exp(density - max(density))
-  mass <- mass / sum(mass)
-  mean <- colSums(grid * mass)
-  centred <- sweep(grid, 2, mean)
-  list(mean = mean, sd = sqrt(colSums(centred^2 * mass)), third = colSums(centred^3 * mass))
-}
-
-# Each moment of the draws is within four and a half Monte Carlo errors of the exact one.
-expect_posterior <- function(fit, exact) {
-  draws <- as.array(fit)
-  for (j in seq_along(exact$mean)) {
-    centred <- draws[, , j] - exact$mean[[j]]
-    moments <- c(0, exact$sd[[j]]^2, exact$third[j])
-    for (power in seq_along(moments)) {
-      values <- as.matrix(centred^power)
-      expect_within(mean(values), moments[[power]], 4.5 * posterior::mcse_mean(values))
-    }
-  }
-}
-
-without_mixing_warning <- function(code) {
-  suppressWarnings(code, classes = "gpubase_convergence_warning")
-}

@@ -66,3 +66,17 @@ test_kernels("devices share a fit of any family", {
     expect_same_glm(gpu_glm(case_formula(case), case$family, data, device = c(device, "cpu")))
   }
 })
+
+test_kernels("devices share independent proposals, and their fall-back refuses", {
+  data <- claims(30000)
+  draw <- function(formula, device) {
+    without_mixing_warning(
+      gpu_glm(formula, gpu_negbin(), data, method = "bayes", draws = 30, seed = 1, device = device)
+    )
+  }
+  profile <- gpu_profile(shared <- draw(spread ~ age, c(device, "cpu")))
+  expect_setequal(profile$device[profile$name == "score"], c(device, "cpu"))
+  expect_equal(as.matrix(shared), as.matrix(draw(spread ~ age, "cpu")), tolerance = 1e-6)
+  data$rare <- seq_len(30000) %in% which(data$spread == 0)[1:5]
+  expect_input_error(draw(spread ~ rare, c(device, "cpu")), "they are on several")
+})

@@ -238,3 +238,26 @@ test_on_devices("shards give the fit and the analysis of any family", {
   theta <- function(data) gpu_glm(spread ~ age, gpu_negbin(), data, device = device)$theta
   expect_equal(theta(pieces), theta(data))
 })
+
+test_on_devices("shards give the posterior of any family, and its fall-back refuses", {
+  skip_if_not_installed("loo")
+  data <- claims(900)
+  pieces <- shards_of(split(data, rep(1:3, each = 300)))
+  for (case in sampled_cases()) {
+    draw <- function(data) {
+      without_mixing_warning(gpu_glm(
+        case_formula(case), case$family, data, weights = w, method = "bayes", draws = 30, seed = 1,
+        device = device
+      ))
+    }
+    remote <- draw(pieces)
+    local <- draw(data)
+    expect_equal(as.matrix(remote), as.matrix(local), tolerance = 1e-6)
+    expect_equal(predict(remote, data, "response"), fitted(local), tolerance = 1e-6)
+  }
+  left_out <- without_mixing_warning(lapply(list(remote, local), loo::loo))
+  expect_equal(left_out[[1]]$estimates, left_out[[2]]$estimates, tolerance = 1e-6)
+  expect_input_error(
+    gpu_glm(event ~ I(size > 4 & event == 1), binomial, pieces, method = "bayes"), "they are shards"
+  )
+})

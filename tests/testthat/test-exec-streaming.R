@@ -114,6 +114,25 @@ test_on_devices("sampling refuses data that cannot stay", {
   expect_identical(nrow(profile), 0L)
 })
 
+test_on_devices("independent proposals pass through a small limit, and their fall-back refuses", {
+  data <- claims(4e4)
+  for (case in sampled_cases()[c(1, 6)]) {
+    draw <- function(terms = "age + dose + group") {
+      formula <- case_formula(case, terms)
+      without_mixing_warning(
+        gpu_glm(formula, case$family, data, method = "bayes", draws = 30, seed = 1)
+      )
+    }
+    streamed <- within_limit(1.5e6, draw())
+    expect_equal(as.matrix(streamed$value), as.matrix(draw()), tolerance = 1e-6)
+  }
+  data$spread[data$age > 0.999] <- 0
+  expect_error(
+    within_limit(1.5e6, draw("I(age > 0.999) + dose + group")), "needs NUTS.*do not fit",
+    class = "gpubase_memory_error"
+  )
+})
+
 test_that("data beyond the largest allocation take several", {
   skip_on_cran()
   is_pocl <- with(gpu_devices(), any(id == "opencl:0" & grepl("^(pthread|cpu)-", name)))
@@ -124,10 +143,11 @@ test_that("data beyond the largest allocation take several", {
     point <- seq(-0.2, 0.2, length.out = 36)
     core <- asNamespace("gpubase")
     data <- core$upload_model(core$matrix_model(x, y, FALSE, NULL, NULL), NULL, must_stay = TRUE)
-    flat <- core$resolve_priors(data, gpu_prior(0, Inf), NULL)
+    flat <- core$resolve_priors(data, NULL, list(prior = gpu_prior(0, Inf)))
+    target <- core$posterior_target(data, NULL, flat)
     list(
       is_too_large = inherits(try(gpu_array(x), silent = TRUE), "try-error"),
-      actual = c(core$cpp_model_gradient(data$handle, flat, cbind(point))[1:36], gpu_gemm(y, x)),
+      actual = c(core$cpp_posterior_gradient(target, cbind(point))[1:36], gpu_gemm(y, x)),
       expected = c(crossprod(x, y - plogis(x %*% point)), y %*% x)
     )
   })

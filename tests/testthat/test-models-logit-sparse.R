@@ -197,7 +197,8 @@ test_on_devices("the sparse gradient is the exact one, for any number of chains"
   offset <- rnorm(3000)
   for (x in list(data$x, cbind(1, data$x))) {
     placed <- upload_model(matrix_model(x, data$y, TRUE, weights, offset), NULL)
-    flat <- resolve_priors(placed, gpu_prior(0, Inf), gpu_prior(0, Inf))
+    flat <- list(prior = gpu_prior(0, Inf), prior_intercept = gpu_prior(0, Inf))
+    target <- posterior_target(placed, NULL, resolve_priors(placed, NULL, flat))
     points <- matrix(rnorm(41 * 5), 41)
     design <- cbind(1, as.matrix(data$x))
     eta <- design %*% points + offset
@@ -205,9 +206,7 @@ test_on_devices("the sparse gradient is the exact one, for any number of chains"
       crossprod(design, weights * (data$y - plogis(eta))),
       colSums(weights * (plogis(eta, log.p = TRUE) - (1 - data$y) * eta))
     )
-    expect_equal(
-      cpp_model_gradient(placed$handle, flat, points), unname(expected), tolerance = 1e-12
-    )
+    expect_equal(cpp_posterior_gradient(target, points), unname(expected), tolerance = 1e-12)
     expect_equal(cpp_model_deviations(placed$handle), unname(apply(design, 2, sd)))
     release_model(placed)
   }

@@ -29,7 +29,8 @@ test_that("priors that are malformed or do not match the model are errors", {
   expect_input_error(gpu_prior(0, 1, -1), "`df`")
   expect_input_error(sampled_prior(prior = list(0, 1)), "`prior`")
   expect_input_error(sampled_prior(prior = gpu_prior(0, 1:3)), "has 3 values")
-  expect_input_error(sampled_prior(prior = gpu_prior(0, c(wt = 1))), "must name each of `wt`, `hp`")
+  expect_input_error(sampled_prior(prior = gpu_prior(0, c(weight = 1))), "names `weight`, but")
+  expect_input_error(sampled_prior(prior = gpu_prior(c(hp = 0), c(wt = 1))), "must name each of")
   expect_input_error(sampled_prior(am ~ 0 + wt, prior_intercept = gpu_prior(0, 1)), "no intercept")
 })
 
@@ -40,4 +41,33 @@ test_that("a flat prior that leaves no posterior is an error", {
     sampled_prior(am ~ I(gear > 4), prior = flat, prior_intercept = gpu_prior(0, 1)),
     "`TRUE` of `I(gear > 4)` has no failures"
   )
+})
+
+test_that("slopes that a named prior leaves out keep their default", {
+  fit <- sampled_prior(am ~ wt + hp + qsec, prior = gpu_prior(c(hp = 1), 0.1, 7))
+  expect_equal(fit$prior$scale, c(2.5, 2.5 / sd(mtcars$wt), 0.1, 2.5 / sd(mtcars$qsec)))
+  expect_equal(fit$prior$location, c(0, 0, 1, 0))
+  expect_output(print(fit), "wt: normal\\(0, 2.56\\)\n  hp: student_t\\(7, 1, 0.1\\)")
+})
+
+test_that("the prior alone is sampled, with the scaling of a normal model", {
+  prior_of <- function(...) {
+    gpu_glm(mpg ~ wt, gaussian, mtcars, method = "bayes", prior_only = TRUE, seed = 1, ...)
+  }
+  expect_follows <- function(values, ...) expect_gt(ks.test(values, ...)$p.value, 0.001)
+  unit <- sd(mtcars$mpg)
+  fit <- prior_of()
+  draws <- as.matrix(fit)
+  expect_follows(draws[, 1] + mean(mtcars$wt) * draws[, 2], "pnorm", mean(mtcars$mpg), 2.5 * unit)
+  expect_follows(draws[, "wt"], "pnorm", 0, 2.5 * unit / sd(mtcars$wt))
+  expect_follows(draws[, "sigma"], "pexp", 1 / unit)
+  expect_output(
+    print(fit), "15.1 / sd.*sigma: exponential\\(rate = 0.166\\).*4,000 draws from the prior alone"
+  )
+
+  fit <- prior_of(prior = gpu_prior(1, 2, 3), prior_aux = gpu_prior(1, 2, 4))
+  expect_follows((as.matrix(fit)[, "wt"] - 1) / 2, "pt", 3)
+  expect_follows(pt((1 - as.matrix(fit)[, "sigma"]) / 2, 4) / pt(0.5, 4), "punif")
+  expect_output(print(fit), "sigma: student_t\\(4, 1, 2\\), above 0")
+  expect_input_error(prior_of(prior_aux = gpu_prior(0, Inf)), "flat prior cannot be sampled")
 })

@@ -94,7 +94,9 @@ test_that("conditions keep their classes", {
     input = classes_of(gpu_array(1:3, device = "cpu") + 1:2),
     separation = classes_of(on_cpu(1:4, c(0, 0, 1, 1))),
     convergence = classes_of(on_cpu(am ~ wt, mtcars, maxit = 2)),
-    divergence = classes_of(on_cpu(am ~ wt, mtcars, method = "nuts", adapt_delta = 0.01, seed = 1))
+    divergence = classes_of(
+      on_cpu(1:4, c(0, 0, 1, 1), method = "nuts", prior = gpu_prior(0, 1000), seed = 1)
+    )
   )
   for (type in c("error", "warning")) {
     seen <- list(error = errors, warning = warnings)[[type]]

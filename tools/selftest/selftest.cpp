@@ -12,7 +12,7 @@
 #include "array/saved_array.h"
 #include "backend/cuda/cuda_devices.h"
 #include "exec/moments.h"
-#include "inference/sampler.h"
+#include "inference/nuts.h"
 #include "linalg/conjugate.h"
 #include "linalg/factorise.h"
 #include "linalg/product.h"
@@ -158,11 +158,11 @@ void check_fits(const Team& team) {
       kDouble);
   check_maximum("sparse fit", {std::make_unique<SparseDesign>(x, input.y, nullptr, nullptr), true});
 
-  const SamplerSettings settings{2, 10, 10, 0.8, 3, 1, [](Size) {}};
+  const NutsSettings settings{2, 10, 10, 0.8, 3, true, 1, [](Size) {}};
   Doubles positions(40);
-  Doubles records(20 * kSamplerRecords.size());
-  Posterior posterior(data, {{0, 0}, {9, 9}, {9, 9}, -1, {}}, settings.chains);
-  sample_nuts(posterior, mode.coefficients, mode.root, settings,
+  Doubles records(20 * kNutsRecords.size());
+  Posterior posterior(data, {{0, 0}, {9, 9}, {9, 9}, -1, {}}, std::nullopt);
+  sample_nuts(posterior, {mode.coefficients, mode.root}, settings,
               {positions.data(), records.data()});
   expect("posterior", std::accumulate(positions.begin() + 20, positions.end(), 0.0) / 20,
          std::log(9), 0.02);

@@ -130,9 +130,10 @@ HELPER real rough_predictor(const Family* family, real mean) {
 // For a row of weight 1 and dispersion 1. Up to a term without the mean, its log-likelihood is
 // linear - log1p(tail), which is not finite where the mean is not valid. The score is its
 // derivative by the predictor, and the curvature is the expected information. The logit alone has a
-// tail, so that a pass can take one logarithm of a product for many rows.
+// tail, so that a pass can take one logarithm of a product for many rows. The negative binomial
+// alone has a derivative by theta.
 typedef struct {
-  real linear, tail, score, curvature;
+  real linear, tail, score, curvature, theta_score;
 } Terms;
 
 HELPER bool is_logistic(const Family* family) {
@@ -146,6 +147,7 @@ HELPER void set_terms(Terms* terms, real linear, real score, real curvature) {
 }
 
 HELPER void find_terms(Terms* terms, const Family* family, real eta, real y) {
+  terms->theta_score = K(0);
   if (is_logistic(family)) {
     const real size = fabs(eta);
     terms->tail = EXP_OF_MODERATE(size < K(LARGEST_PREDICTOR) ? -size : K(-LARGEST_PREDICTOR));
@@ -178,8 +180,10 @@ HELPER void find_terms(Terms* terms, const Family* family, real eta, real y) {
       break;
     default: {
       const real theta = K(family->theta), shrink = theta / (theta + mean);
-      set_terms(terms, y * link.log_mean - (y + theta) * log1p(mean / theta), gap * rate * shrink,
+      const real spread = log1p(mean / theta);
+      set_terms(terms, y * link.log_mean - (y + theta) * spread, gap * rate * shrink,
                 mean * rate * rate * shrink);
+      terms->theta_score = (y + theta) / (theta + mean) * (mean / theta) - spread;
     }
   }
   terms->tail = K(0);
@@ -264,6 +268,7 @@ HELPER real row_quantity(const Family* family, int quantity, real eta, real y) {
     return quantity == FIRST_SCORE ? terms.score : terms.curvature;
   }
   find_terms(&terms, family, eta, y);
+  if (quantity == THETA_SCORE) return terms.theta_score;
   if (quantity >= SCORE) return quantity == SCORE ? terms.score : terms.curvature;
   const real value = log_likelihood_of(&terms, family);
   return quantity == LOG_LIKELIHOOD ? value : saturated(family, y) - value;

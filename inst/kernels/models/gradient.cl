@@ -3,26 +3,29 @@
 // summing SPAN columns, which are now in the cache. More chains are further batches and more
 // columns further panels, each with groups of its own, next to those that read the same rows.
 //
-// A batch's points are the intercepts and then each column's coefficients, chain by chain. They
-// travel as an argument where they fit, which saves a copy. For each chain a group writes
-// SPAN + 2 lines of LANES sums: the columns, shares of the intercept and of the log-likelihood.
+// A batch's points are the intercepts, each column's coefficients and then the thetas, chain by
+// chain. They travel as an argument where they fit, which saves a copy. For each chain a group
+// writes LINES lines of LANES sums: the columns, and shares of the intercept, of the
+// log-likelihood and, if it VARIES_THETA, of the derivative by that.
 
 #define PANEL (LANES * SPAN)
 #define LANE_ITEMS (GROUP / LANES)
-#define LINES (SPAN + 2)
+#define LINES (SPAN + 2 + VARIES_THETA)
 // Columns past the end repeat the last one, with a coefficient of 0.
 #define COLUMN(j) (x + x_offset + min(j, last_column) * stride)
 
 #if POINTS_BY_VALUE
 typedef struct {
-  double at[(1 + PANEL) * CHAINS];
+  double at[(2 + PANEL) * CHAINS];
 } Points;
 #define POINTS_PARAMETER Points points
 #define POINT(j, chain) points.at[(j)*CHAINS + chain]
+#define THETA(chain) POINT(1 + PANEL, chain)
 #define FOR_EACH_COLUMN(j) UNROLLED for (int j = 0; j < PANEL; ++j)
 #else
 #define POINTS_PARAMETER __global const double* restrict points
-#define POINT(j, chain) points[((i64)batch * (1 + panels * PANEL) + (j)) * CHAINS + chain]
+#define POINT(j, chain) points[((i64)batch * (2 + panels * PANEL) + (j)) * CHAINS + chain]
+#define THETA(chain) POINT(1 + panels * PANEL, chain)
 #define FOR_EACH_COLUMN(j) _Pragma("unroll 8") for (int j = 0; j < columns; ++j)
 #endif
 
@@ -72,8 +75,10 @@ __kernel void GROUP_SIZE(GROUP) gradient(DATA_PARAMETERS, POINTS_PARAMETER, int 
         UNROLLED for (int c = 0; c < CHAINS; ++c) eta[c] = fma(value, POINT(1 + j, c), eta[c]);
       }
       UNROLLED for (int c = 0; c < CHAINS; ++c) {
+        if (VARIES_THETA) family.theta = THETA(c);
         Terms terms;
         find_terms(&terms, &family, eta[c] + offset, response);
+        if (VARIES_THETA) sums[c][LINES - 1] += weight > 0 ? weight * terms.theta_score : 0;
 #if WEIGHTED
         sums[c][SPAN + 1] += weight > 0 ? weight * log_likelihood_of(&terms, &family) : 0;
         const double score = weight > 0 ? weight * terms.score : 0;

@@ -15,6 +15,7 @@
 #define get_group_id(dimension) blockIdx.x
 #define get_num_groups(dimension) gridDim.x
 #define mul_hi __umulhi
+#define atomic_add atomicAdd
 #define atomic_or atomicOr
 #define atomic_max atomicMax
 #define prefetch(address, count) asm volatile("prefetch.global.L2 [%0];" ::"l"(address))

@@ -51,7 +51,19 @@ class CpuArrays final : public ArrayBackend {
                 [&] { cpu::put(positions, values, result.handle); });
   }
 
-  bool distances(Metric metric, DType type, const MatrixView& matrix, Buffer& result) override {
+  void select(const Runs& runs, Size rank, Buffer& result) override {
+    stream_.run(Activity::kKernel, "select", runs.count * runs.length * size_of(runs.type),
+                [&] { cpu::select(runs, rank, result.handle); });
+  }
+
+  void sort_greatest(const Runs& runs, Size count, Buffer& result) override {
+    stream_.run(Activity::kKernel, "sort_greatest",
+                runs.count * (runs.length + count) * size_of(runs.type),
+                [&] { cpu::sort_greatest(runs, count, result.handle); });
+  }
+
+  bool distances(DistanceMetric metric, DType type, const MatrixView& matrix,
+                 Buffer& result) override {
     const Size written = matrix.rows * (matrix.rows - 1) / 2 * size_of(type);
     return stream_.run(Activity::kKernel, "distances", matrix.bytes(type) + written,
                        [&] { cpu::distances(metric, type, matrix, result.handle); });

@@ -53,15 +53,15 @@ void add_up_pairs(const MatrixView& matrix, Real* result, bool takes_root, const
 }
 
 template <class Real>
-void distances_in(Metric metric, const MatrixView& matrix, Real* result) {
+void distances_in(DistanceMetric metric, const MatrixView& matrix, Real* result) {
   switch (metric) {
-    case Metric::kEuclidean:
+    case DistanceMetric::kEuclidean:
       return add_up_pairs(matrix, result, true,
                           [](double sum, double gap) { return sum + gap * gap; });
-    case Metric::kManhattan:
+    case DistanceMetric::kManhattan:
       return add_up_pairs(matrix, result, false,
                           [](double sum, double gap) { return sum + std::abs(gap); });
-    case Metric::kMaximum:
+    case DistanceMetric::kMaximum:
       return add_up_pairs(matrix, result, false,
                           [](double most, double gap) { return std::max(most, std::abs(gap)); });
   }
@@ -69,7 +69,7 @@ void distances_in(Metric metric, const MatrixView& matrix, Real* result) {
 
 }  // namespace
 
-void distances(Metric metric, DType type, const MatrixView& matrix, void* result) {
+void distances(DistanceMetric metric, DType type, const MatrixView& matrix, void* result) {
   if (type == DType::kFloat) return distances_in(metric, matrix, static_cast<float*>(result));
   distances_in(metric, matrix, static_cast<double*>(result));
 }

@@ -17,6 +17,9 @@ void transpose(const Expr& values, Size rows, void* result);
 void scatter(const Expr& positions, DType type, void* result);
 void put(const Expr& positions, const Expr& values, void* result);
 
-void distances(Metric metric, DType type, const MatrixView& matrix, void* result);
+void select(const Runs& runs, Size rank, void* result);
+void sort_greatest(const Runs& runs, Size count, void* result);
+
+void distances(DistanceMetric metric, DType type, const MatrixView& matrix, void* result);
 
 }  // namespace gpubase::cpu

@@ -38,15 +38,26 @@ class CpuModels final : public ModelBackend {
     return std::make_unique<TimedGradientPass>(stream_, data, chains);
   }
 
+  std::vector<double> score(const LikelihoodData& data, Size count, const double* points,
+                            const std::function<void()>& meanwhile) override {
+    std::vector<double> values;
+    stream_.run(Activity::kKernel, "score", data.bytes(),
+                [&] { values = cpu::score(data, count, points); });
+    if (meanwhile) meanwhile();
+    return values;
+  }
+
   void find_quantity(const Family& family, int quantity, const Array& predictors, const Array& y,
-                     Buffer& result) override {
+                     const Array& thetas, Buffer& result) override {
     constexpr Size kRange = 16 * kKiB;
     const auto* eta = static_cast<const double*>(predictors.buffer->handle);
     const auto* response = static_cast<const double*>(y.buffer->handle);
     const auto find = [&](Size first, Size count) {
       for (Size at = first, some = 0; at < first + count; at += some) {
         some = std::min(first + count - at, y.length - at % y.length);
-        simd().quantities(family, quantity, eta + at, response + at % y.length, some,
+        Family own = family;
+        if (thetas.buffer) own.theta = static_cast<double*>(thetas.buffer->handle)[at / y.length];
+        simd().quantities(own, quantity, eta + at, response + at % y.length, some,
                           static_cast<double*>(result.handle) + at);
       }
     };

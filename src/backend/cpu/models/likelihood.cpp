@@ -15,6 +15,8 @@ constexpr Size kMostParts = 64;
 // Less work than this many elements is not worth a hand-over to another thread.
 constexpr Size kLeastPartElements = 16 * kKiB;
 constexpr Size kMostPartialBytes = 128 * kMiB;
+// A task scores so many points, which then share a block while it is in the cache.
+constexpr Size kTaskPoints = 128;
 
 const double* doubles(const Buffer* buffer, Size first) {
   return buffer != nullptr ? static_cast<const double*>(buffer->handle) + first : nullptr;
@@ -51,14 +53,15 @@ class Blocks {
             doubles(data_.y.buffer, data_.y.offset + row),
             doubles(data_.weights.buffer, data_.weights.offset + row),
             doubles(data_.offset.buffer, data_.offset.offset + row),
-            &data_.family};
+            &data_.family,
+            data_.varies_theta};
   }
 
   // The padding holds y, the weights, the offset and then the columns.
   [[nodiscard]] RowBlock padded() const {
     const double* y = padding_.data();
-    return {y + 3 * kRowBlock, kRowBlock,         data_.x.columns, data_.intercept, y,
-            y + kRowBlock,     y + 2 * kRowBlock, &data_.family};
+    return {y + 3 * kRowBlock, kRowBlock,         data_.x.columns, data_.intercept,   y,
+            y + kRowBlock,     y + 2 * kRowBlock, &data_.family,   data_.varies_theta};
   }
 
   void pad(const RowBlock& block, Size rows) {
@@ -85,7 +88,7 @@ class Blocks {
 class CpuGradientPass final : public GradientPass {
  public:
   CpuGradientPass(const LikelihoodData& data, int chains)
-      : width_(data.coefficients()),
+      : width_(data.parameters()),
         // Whole cache lines, and one to spare, keep the threads' sums apart.
         partial_size_(round_up((width_ + 1) * chains, 8) + 8),
         blocks_(data, partial_size_),
@@ -144,6 +147,23 @@ NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point) {
     }
   }
   return sums;
+}
+
+std::vector<double> score(const LikelihoodData& data, Size count, const double* points) {
+  const Blocks blocks(data, count);
+  const Size batches = ceil_div(count, kTaskPoints);
+  std::vector<std::vector<double>> parts(blocks.parts(), std::vector<double>(count));
+  parallel_for(blocks.parts() * batches, [&](Size task) {
+    const Size first = task % batches * kTaskPoints;
+    const Size end = std::min(count, first + kTaskPoints);
+    blocks.visit_part(task / batches, [&](const RowBlock& block) {
+      for (Size k = first; k < end; k += kChainBatch) {
+        simd().score(block, static_cast<int>(std::min<Size>(kChainBatch, end - k)),
+                     points + k * data.parameters(), &parts[task / batches][k]);
+      }
+    });
+  });
+  return merged(std::move(parts));
 }
 
 std::unique_ptr<GradientPass> gradient_pass(const LikelihoodData& data, int chains) {

@@ -97,7 +97,7 @@ template <int kChains>
 static inline void predict_rows(const RowBlock& block, const double* points,
                                 double (&eta)[kChains][kRowBlock]) {
   const Size first = block.intercept ? 1 : 0;
-  const Size width = first + block.columns;
+  const Size width = block.parameters();
   constexpr Size kRuns = 2;
   for (Size i = 0; i < kRowBlock; i += kRuns * kWidth) {
     Vector sums[kRuns][kChains];
@@ -124,11 +124,18 @@ static inline void predict_rows(const RowBlock& block, const double* points,
   }
 }
 
-// Turns linear predictors into weighted residuals, and returns the log-likelihood.
-template <bool kIsLogistic>
-static inline double residualise(const RowBlock& block, double* rows) {
-  const Family family = family_of<kIsLogistic>(block);
+struct BlockSums {
+  double log_likelihood;
+  double theta_score;
+};
+
+// With `kKeepsResiduals`, it turns the linear predictors into weighted residuals.
+template <bool kIsLogistic, bool kKeepsResiduals>
+static inline BlockSums add_terms(const RowBlock& block, const double* point, double* rows) {
+  Family family = family_of<kIsLogistic>(block);
+  if (block.varies_theta) family.theta = point[block.parameters() - 1];
   Vector sum{};
+  Vector theta_score{};
   // Without weights, one logarithm of a product serves the block: it stays below 2^kRowBlock.
   Vector product = splat(1);
   for (Size i = 0; i < kRowBlock; i += kWidth) {
@@ -137,29 +144,51 @@ static inline double residualise(const RowBlock& block, double* rows) {
     if (block.weights == nullptr) {
       sum += terms.linear;
       product *= 1 + terms.tail;
-      store(rows + i, terms.score);
     } else {
       const Vector weight = load(block.weights + i);
       sum += weight > 0 ? weight * table::log_likelihood_of(&terms, &family) : Vector{};
-      store(rows + i, weight > 0 ? weight * terms.score : Vector{});
+      terms.score = weight > 0 ? weight * terms.score : Vector{};
+      terms.theta_score = weight > 0 ? weight * terms.theta_score : Vector{};
     }
+    if (!kIsLogistic) theta_score += terms.theta_score;
+    if (kKeepsResiduals) store(rows + i, terms.score);
   }
   double whole = 1;
   for (Size lane = 0; lane < kWidth; ++lane) whole *= product[lane];
-  return add_lanes(sum) - __builtin_log(whole);
+  return {add_lanes(sum) - __builtin_log(whole), add_lanes(theta_score)};
+}
+
+template <int kChains>
+static inline void score_of(const RowBlock& block, const double* points, double* results) {
+  double rows[kChains][kRowBlock];
+  predict_rows<kChains>(block, points, rows);
+  const auto add =
+      table::is_logistic(block.family) ? add_terms<true, false> : add_terms<false, true>;
+  for (int chain = 0; chain < kChains; ++chain) {
+    results[chain] += add(block, points + chain * block.parameters(), rows[chain]).log_likelihood;
+  }
+}
+
+static inline void score(const RowBlock& block, int chains, const double* points, double* results) {
+  if (chains == kChainBatch) return score_of<kChainBatch>(block, points, results);
+  for (int k = 0; k < chains; ++k) score_of<1>(block, points + k * block.parameters(), results + k);
 }
 
 template <int kChains>
 static inline void gradient_of(const RowBlock& block, const double* points, double* results) {
   const Size first = block.intercept ? 1 : 0;
-  const Size width = first + block.columns;
+  const Size width = block.parameters();
   double rows[kChains][kRowBlock];
   predict_rows<kChains>(block, points, rows);
-  const auto find = table::is_logistic(block.family) ? residualise<true> : residualise<false>;
+  const auto add =
+      table::is_logistic(block.family) ? add_terms<true, true> : add_terms<false, true>;
   for (int chain = 0; chain < kChains; ++chain) {
-    results[chain * (width + 1) + width] += find(block, rows[chain]);
+    const BlockSums sums = add(block, points + chain * width, rows[chain]);
+    double* end = results + chain * (width + 1) + width;
+    end[0] += sums.log_likelihood;
+    if (block.varies_theta) end[-1] += sums.theta_score;
   }
-  for (Size j = 0; j < width; ++j) {
+  for (Size j = 0; j < first + block.columns; ++j) {
     const double* column = j < first ? nullptr : block.x + (j - first) * block.stride;
     Vector sums[kChains] = {};
     for (Size i = 0; i < kRowBlock; i += kWidth) {

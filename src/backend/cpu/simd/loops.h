@@ -10,7 +10,8 @@
 namespace gpubase::cpu {
 
 static inline Simd loops(const char* name) {
-  return {name, {total_of, moments_of, range_of}, exp_loop, weigh, cross, gradient, quantities};
+  return {name,      {total_of, moments_of, range_of}, exp_loop, weigh, cross, gradient, score,
+          quantities};
 }
 
 }  // namespace gpubase::cpu

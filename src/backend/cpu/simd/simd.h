@@ -32,6 +32,11 @@ struct RowBlock {
   const double* weights;  // all 1 if null
   const double* offset;   // all 0 if null
   const Family* family;
+  bool varies_theta;
+
+  [[nodiscard]] Size parameters() const {
+    return (intercept ? 1 : 0) + columns + (varies_theta ? 1 : 0);
+  }
 };
 
 struct Standardisation {
@@ -55,6 +60,8 @@ struct Simd {
   void (*cross)(const double* weighted, Size width, double* product);
   // Adds to `results`, laid out as in GradientPass::run(), for at most kChainBatch chains.
   void (*gradient)(const RowBlock& block, int chains, const double* points, double* results);
+  // The same for the log-likelihoods alone.
+  void (*score)(const RowBlock& block, int chains, const double* points, double* results);
   // As ModelBackend::find_quantity(), but with a response for each predictor.
   void (*quantities)(const Family& family, int quantity, const double* eta, const double* y,
                      Size count, double* result);

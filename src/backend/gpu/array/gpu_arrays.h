@@ -17,6 +17,8 @@ class GpuArrays final : public ArrayBackend {
   void transpose(const Expr& values, Size rows, Buffer& result) override;
   void scatter(const Expr& positions, DType type, Buffer& result) override;
   void put(const Expr& positions, const Expr& values, Buffer& result) override;
+  void select(const Runs& runs, Size rank, Buffer& result) override;
+  void sort_greatest(const Runs& runs, Size count, Buffer& result) override;
   std::unique_ptr<UserKernel> build_kernel(const KernelText& text) override;
 
  private:

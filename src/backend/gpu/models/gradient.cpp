@@ -26,19 +26,24 @@ struct Shape {
   Size span;
   Size panels;
   bool by_value;
+  // Beside the span.
+  Size further_lines;
 
   [[nodiscard]] Size panel() const { return lanes * span; }
-  [[nodiscard]] Size batch_points() const { return (1 + panels * panel()) * chains; }
+  [[nodiscard]] Size batch_points() const { return (2 + panels * panel()) * chains; }
   // What one group writes for one chain.
-  [[nodiscard]] Size sums() const { return (span + 2) * lanes; }
+  [[nodiscard]] Size sums() const { return (span + further_lines) * lanes; }
 };
 
-Shape choose_shape(const DriverLimits& limits, Size group, Size columns, Size chains) {
-  Shape shape{std::min(kMostChains, floor_power_of_two(2 * chains - 1)), 0, 0, 0, false};
+Shape choose_shape(const DriverLimits& limits, Size group, const LikelihoodData& data,
+                   Size chains) {
+  Shape shape{};
+  shape.chains = std::min(kMostChains, floor_power_of_two(2 * chains - 1));
+  shape.further_lines = data.varies_theta ? 3 : 2;
   const Size most_lanes = group / kLeastLaneItems;
-  const Size most_span =
-      std::min(kMostSpan, limits.local_memory / ((group + most_lanes) * kDouble) - 2);
-  columns = std::max<Size>(columns, 1);
+  const Size most_span = std::min(
+      kMostSpan, limits.local_memory / ((group + most_lanes) * kDouble) - shape.further_lines);
+  const Size columns = std::max<Size>(data.x.columns, 1);
   shape.lanes = std::min(kLeastLanes, most_lanes);
   while (shape.lanes < most_lanes && shape.lanes * most_span < columns) shape.lanes *= 2;
   shape.span = std::min(most_span, ceil_div(columns, shape.lanes));
@@ -53,12 +58,13 @@ class GpuGradientPass final : public GradientPass {
   GpuGradientPass(GpuDevice& gpu, const LikelihoodData& data, int chains)
       : gpu_(gpu), data_(data), data_arguments_(likelihood_arguments(data)) {
     launch_ = gpu.prepare([&](Size group) {
-      shape_ = choose_shape(gpu.limits(), group, data.x.columns, chains);
+      shape_ = choose_shape(gpu.limits(), group, data, chains);
       return family_kernel("models/gradient", group,
                            define({{"CHAINS", shape_.chains},
                                    {"LANES", shape_.lanes},
                                    {"SPAN", shape_.span},
                                    {"WEIGHTED", data.has_weights() ? 1 : 0},
+                                   {"VARIES_THETA", data.varies_theta ? 1 : 0},
                                    {"POINTS_BY_VALUE", shape_.by_value ? 1 : 0}}),
                            &data.family);
     });
@@ -102,6 +108,7 @@ class GpuGradientPass final : public GradientPass {
       double* to = &points_[chain / shape_.chains * shape_.batch_points() + chain % shape_.chains];
       const Size skipped = data_.intercept ? 0 : 1;
       for (Size j = 0; j < data_.coefficients(); ++j) to[(j + skipped) * shape_.chains] = *points++;
+      if (data_.varies_theta) to[shape_.batch_points() - shape_.chains] = *points++;
     }
   }
 
@@ -118,6 +125,7 @@ class GpuGradientPass final : public GradientPass {
         results = std::copy_n(mine + first / shape_.panel() * panel_stride,
                               std::min(shape_.panel(), data_.x.columns - first), results);
       }
+      if (data_.varies_theta) *results++ = add_line(shape_.span + 2);
       *results++ = add_line(shape_.span + 1);
     }
   }

@@ -11,7 +11,7 @@ constexpr double kWorkOfRow = 400;
 }  // namespace
 
 void GpuModels::find_quantity(const Family& family, int quantity, const Array& predictors,
-                              const Array& y, Buffer& result) {
+                              const Array& y, const Array& thetas, Buffer& result) {
   const GpuDevice::Launcher launch =
       gpu_.prepare([](Size group) { return family_kernel("models/quantity", group, "", nullptr); });
   const Size group = launch.group_size;
@@ -20,10 +20,11 @@ void GpuModels::find_quantity(const Family& family, int quantity, const Array& p
   pace.most = kMostGroups;
   run_in_pieces(&gpu_, ceil_div(predictors.length, group), pace, [&](Size first, Size count) {
     const Size end = std::min(predictors.length, (first + count) * group);
-    launch(count,
-           family_arguments(family)
-               .add(quantity, *predictors.buffer, *y.buffer, y.length, first * group, end, result)
-               .moves(3 * (end - first * group) * size_of(DType::kDouble)));
+    launch(count, family_arguments(family)
+                      .add(quantity, *predictors.buffer, *y.buffer, y.length,
+                           thetas.buffer ? *thetas.buffer : *y.buffer,
+                           static_cast<int>(thetas.buffer != nullptr), first * group, end, result)
+                      .moves(3 * (end - first * group) * size_of(DType::kDouble)));
   });
 }
 

@@ -1,4 +1,4 @@
-#include "inference/sampler.h"
+#include "inference/nuts.h"
 
 #include <algorithm>
 #include <chrono>
@@ -7,6 +7,7 @@
 
 #include "inference/adaptation.h"
 #include "inference/trajectory.h"
+#include "runtime/error.h"
 #include "runtime/host.h"
 #include "runtime/threads.h"
 
@@ -15,28 +16,28 @@ namespace {
 
 // Chains start this many times as far out as the posterior reaches, so that R-hat means something.
 constexpr double kOverdispersion = 2;
+// One that starts where the density is 0 tries half as far on the other side, at most so often.
+constexpr int kMostRetreats = 100;
+constexpr double kFirstStep = 0.5;
 constexpr std::chrono::milliseconds kBetweenReports{100};
 // The chains' own arithmetic goes to threads beyond this many multiply-adds a pass.
 constexpr Size kLeastThreadedWork = 20'000;
 
-// A state machine that stops whenever it needs a gradient. It works in coordinates where its metric
-// is the identity: a point of the density is centre + root * position.
+// A state machine that stops whenever it needs a gradient.
 class Chain {
  public:
-  Chain(int index, const Vector& centre, std::shared_ptr<const Matrix> root,
-        const SamplerSettings& settings, const SamplerOutput& output)
+  Chain(int index, Metric metric, const NutsSettings& settings, const SamplerOutput& output)
       : index_(index),
-        centre_(centre),
-        root_(std::move(root)),
+        metric_(std::move(metric)),
         settings_(settings),
         output_(output),
         random_(settings.seed, index),
-        trajectory_(centre.size(), settings.most_depth, random_),
-        // About right for a standard normal of this dimension.
-        step_size_(std::pow(static_cast<double>(centre.size()), -0.25), settings.target_accept),
-        windows_(settings.warmup) {
-    site_.position.resize(centre.size());
-    for (Size i = 0; i < centre.size(); ++i) site_.position[i] = kOverdispersion * random_.normal();
+        trajectory_(metric_.size(), settings.most_depth, random_),
+        step_size_(kFirstStep, settings.target_accept),
+        windows_(settings.warmup, settings.is_dense) {
+    site_.position.resize(metric_.size());
+    for (Size i = 0; i < metric_.size(); ++i)
+      site_.position[i] = kOverdispersion * random_.normal();
     locate(site_);
   }
 
@@ -47,8 +48,9 @@ class Chain {
   // Takes the gradient and log density at wanted().
   void resume(const double* result) {
     Site& site = has_started_ ? trajectory_.pending() : site_;
-    site.gradient.noalias() = root_->transpose() * Eigen::Map<const Vector>(result, centre_.size());
-    site.log_density = result[centre_.size()];
+    metric_.pull_back(result, site.gradient);
+    site.log_density = result[metric_.size()];
+    if (!has_started_ && !std::isfinite(site.log_density + site.gradient.sum())) return retreat();
     if (!has_started_ || !trajectory_.advance()) {
       if (has_started_) finish_iteration();
       has_started_ = true;
@@ -58,9 +60,14 @@ class Chain {
   }
 
  private:
-  void locate(const Site& site) {
-    point_.noalias() = *root_ * site.position;
-    point_ += centre_;
+  void locate(const Site& site) { metric_.locate(site.position, point_); }
+
+  void retreat() {
+    if (++retreats_ > kMostRetreats) {
+      throw Error(ErrorKind::kInput, "No valid point was found for a chain to start from.");
+    }
+    site_.position /= -2;
+    locate(site_);
   }
 
   void finish_iteration() {
@@ -75,10 +82,8 @@ class Chain {
 
   void adapt() {
     step_size_.learn(trajectory_.transition().accept);
-    if (const std::optional<Matrix> change = windows_.learn(iteration_, site_.position)) {
-      root_ = std::make_shared<const Matrix>(times(*root_, *change));
-      site_.position = solve_upper(*change, site_.position);
-      site_.gradient = change->transpose() * site_.gradient;
+    if (const auto change = windows_.learn(iteration_, site_.position)) {
+      metric_.adapt(*change, site_.position, site_.gradient);
       step_size_.restart();
     }
     if (iteration_ + 1 == settings_.warmup) step_size_.settle();
@@ -90,17 +95,15 @@ class Chain {
     locate(site_);
     for (Size j = 0; j < point_.size(); ++j) output_.positions[at + j * stride] = point_[j];
     const Transition last = trajectory_.transition();
-    const std::array<double, kSamplerRecords.size()> records = {
+    const std::array<double, kNutsRecords.size()> records = {
         site_.log_density,         last.accept, last.step_size, 1.0 * last.depth, 1.0 * last.steps,
         last.diverged ? 1.0 : 0.0, last.energy};
     for (std::size_t j = 0; j < records.size(); ++j) output_.records[at + j * stride] = records[j];
   }
 
   int index_;
-  const Vector& centre_;
-  // Shared among chains until one adapts it.
-  std::shared_ptr<const Matrix> root_;
-  const SamplerSettings& settings_;
+  Metric metric_;
+  const NutsSettings& settings_;
   const SamplerOutput& output_;
   RandomStream random_;
   Trajectory trajectory_;
@@ -109,12 +112,13 @@ class Chain {
   Site site_;
   Vector point_;
   bool has_started_ = false;
+  int retreats_ = 0;
   int iteration_ = 0;
 };
 
 using Chains = std::vector<std::unique_ptr<Chain>>;
 
-void report(const Chains& running, const SamplerSettings& settings) {
+void report(const Chains& running, const NutsSettings& settings) {
   const Size finished = settings.chains - static_cast<Size>(running.size());
   Size iterations = finished * (settings.warmup + settings.draws);
   for (const auto& chain : running) iterations += chain->iterations();
@@ -124,16 +128,14 @@ void report(const Chains& running, const SamplerSettings& settings) {
 
 }  // namespace
 
-Size sample_nuts(GradientPass& density, const std::vector<double>& centre,
-                 const std::vector<double>& root, const SamplerSettings& settings,
+Size sample_nuts(LogDensity& density, const Approximation& normal, const NutsSettings& settings,
                  const SamplerOutput& output) {
-  const Vector mean = to_eigen(centre);
-  const Size size = mean.size();
-  const auto first_root =
-      std::make_shared<const Matrix>(Eigen::Map<const Matrix>(root.data(), size, size));
+  const auto size = static_cast<Size>(normal.centre.size());
+  const Metric first(to_eigen(normal.centre),
+                     Eigen::Map<const Matrix>(normal.root.data(), size, size), settings.is_dense);
   Chains running;
   for (int index = 0; index < settings.chains; ++index) {
-    running.push_back(std::make_unique<Chain>(index, mean, first_root, settings, output));
+    running.push_back(std::make_unique<Chain>(index, first, settings, output));
   }
 
   Matrix points(size, settings.chains);
@@ -144,8 +146,8 @@ Size sample_nuts(GradientPass& density, const std::vector<double>& centre,
   for (; !running.empty(); ++passes) {
     const int count = static_cast<int>(running.size());
     for (int i = 0; i < count; ++i) points.col(i) = running[i]->wanted();
-    density.run(count, points.data(), results.data());
-    if (count * size * size >= kLeastThreadedWork) {
+    density.gradients(count, points.data(), results.data());
+    if (count * size * (settings.is_dense ? size : 1) >= kLeastThreadedWork) {
       parallel_for(count, resume);
     } else {
       for (int i = 0; i < count; ++i) resume(i);

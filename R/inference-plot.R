@@ -1,14 +1,14 @@
-#' @rdname gpu_logit_nuts
+#' @rdname gpu_posterior
 #' @export
-plot.gpu_logit_nuts <- function(x, type = c("trace", "intervals"), parm = NULL, level = 0.95, ...) {
+plot.gpu_posterior <- function(x, type = c("trace", "intervals"), parm = NULL, level = 0.95, ...) {
   type <- check_choice(type, "type", c("trace", "intervals"))
-  chosen <- select_coefficients(x, parm)
+  chosen <- select_parameters(x, parm %||% if (type == "trace") seq_len(nrow(x$convergence)))
   if (length(chosen) == 0) stop_input("`parm` chooses no coefficient.")
   if (type == "trace") {
     plot_traces(x$draws[, , if (is.null(parm)) utils::head(chosen, 12) else chosen, drop = FALSE])
   } else {
     plot_intervals(
-      x$coefficients[chosen], confint(x, chosen, 0.5), confint(x, chosen, level), level
+      colMeans(x$draws, dims = 2)[chosen], confint(x, chosen, 0.5), confint(x, chosen, level), level
     )
   }
   invisible(x)

@@ -1,0 +1,106 @@
+fit_posterior <- function(data, settings) {
+  if (length(data$names) == 0) stop_input("The model has no coefficients to sample.")
+  totals <- response_totals(data)
+  prior <- resolve_priors(data, totals, settings)
+  fit <- draw_posterior(posterior_target(data, totals, prior), data, settings)
+  fit$coefficients <- setNames(colMeans(fit$draws, dims = 2)[seq_along(data$names)], data$names)
+  if (estimates_theta(data$model$likelihood)) {
+    fit$likelihood <- with_theta(data$model$likelihood, mean(fit$draws[, , length(data$names) + 1]))
+  }
+  c(fit, list(prior = prior, method = settings$method))
+}
+
+# The posterior as the core takes it, with the `names` and bounds of its parameters.
+posterior_target <- function(data, totals, prior) {
+  likelihood <- data$model$likelihood
+  auxiliary <- auxiliary_of(likelihood)
+  least <- c(rep(-Inf, length(data$names)), if (!is.null(auxiliary)) 0)
+  list(
+    handle = data$handle, prior = c(prior, weight = 1), least = least,
+    greatest = rep(Inf, length(least)),
+    names = make.unique(c(data$names, auxiliary$name)),
+    auxiliary = if (!is.null(auxiliary)) {
+      c(auxiliary, totals, list(
+        distribution = likelihood$codes$distribution, rate = prior$auxiliary$rate,
+        prior = c(prior$auxiliary, centred = 0L, centre = 0, weight = 1)
+      ))
+    }
+  )
+}
+
+draw_posterior <- function(target, data, settings) {
+  sampling <- settings$sampling
+  run <- if (isTRUE(settings$prior_only)) {
+    draw_prior(target$prior, sampling)
+  } else {
+    run_sampler(target, data, settings)
+  }
+  draws <- as_draws_by_chain(run$draws, sampling, target$names)
+  convergence <- cpp_diagnose(draws)
+  dimnames(convergence) <- list(target$names, c("rhat", "ess_bulk", "ess_tail"))
+  fit <- c(run[setdiff(names(run), c("draws", "records", "record_names"))], list(
+    draws = draws, sampler = as_draws_by_chain(run$records, sampling, run$record_names),
+    convergence = convergence, sampling = sampling
+  ))
+  problems <- sampling_problems(fit)
+  for (i in seq_along(problems)) warn_gpubase(names(problems)[[i]], problems[[i]])
+  fit
+}
+
+run_sampler <- function(target, data, settings) {
+  sampling <- settings$sampling
+  normal <- normal_approximation(target, data, settings$start)
+  reason <- if (settings$method == "bayes") objection_to_proposals(target, normal, sampling$seed)
+  if (settings$method == "bayes" && is.null(reason)) {
+    return(c(cpp_sample_independently(target, normal, sampling, FALSE), algorithm = "independence"))
+  }
+  if (!data$is_resident) stop_without_nuts(reason, data)
+  if (!normal$is_mode) normal <- rough_start(normal$centre, data, settings$start)
+  progress <- progress_bar(sampling$chains * (sampling$warmup + sampling$draws), environment())
+  run <- cpp_sample_nuts(target, normal, sampling, progress)
+  c(run, algorithm = "nuts", reason = reason, rival = normal$rival)
+}
+
+# Where Newton's method found no mode, it may have stopped at the edge of the valid range, and its
+# curvature says little. So the chains start a little inside, with a metric from the columns' sizes.
+rough_start <- function(centre, data, start) {
+  own <- seq_along(data$names)
+  centre[own] <- 0.99 * centre[own] + 0.01 * (start %||% null_coefficients(data) %||% centre[own])
+  sizes <- replace(rep(1, length(centre)), own, ifelse(data$sizes > 0, data$sizes, 1))
+  list(centre = centre, root = diag(1 / (sizes * sqrt(data$weight)), length(centre)))
+}
+
+stop_without_nuts <- function(reason, data) {
+  is_remote <- !is.null(data$model$ask)
+  is_streamed <- !is_remote && length(data$device) == 1
+  stop_gpubase(
+    if (is_streamed) "memory" else "input",
+    "This model needs NUTS, because ", reason, ". NUTS reads the data thousands of times, so they ",
+    "must stay on one device, and here they ",
+    if (is_streamed) "do not fit there" else if (is_remote) "are shards" else "are on several",
+    ". Fit the whole data with `device = \"cpu\"`, or merge rare levels and use narrower priors."
+  )
+}
+
+as_draws_by_chain <- function(values, sampling, names) {
+  array(
+    values, c(sampling$draws, sampling$chains, length(names)),
+    list(iteration = NULL, chain = NULL, variable = names)
+  )
+}
+
+# A function of the iterations done. The bar ends with the frame `owner`. It starts late, because
+# loading cli would be a noticeable part of a quick fit.
+progress_bar <- function(total, owner) {
+  start <- cpp_seconds()
+  bar <- NULL
+  function(done) {
+    if (wants_progress(cpp_seconds() - start)) {
+      bar <<- bar %||% cli::cli_progress_bar(
+        "Sampling",
+        total = total, auto_terminate = FALSE, .envir = owner
+      )
+      cli::cli_progress_update(set = done, id = bar, force = TRUE, .envir = owner)
+    }
+  }
+}

@@ -1,0 +1,197 @@
+#' Posterior samples
+#'
+#' Methods for a fit from [gpu_glm()], [gpu_glm_fit()] or [gpu_logit_fit()] with `method = "bayes"`
+#' or `"nuts"`. Estimates are posterior means, and intervals are central. [gpu_posterior-workflow]
+#' lists the functions of other packages that take the fit.
+#'
+#' * `as.matrix()` gives the draws by parameters, chain after chain, and `as.array()` the draws by
+#'   chains by parameters. The coefficients come first, and then `sigma`, `shape`, `lambda` or
+#'   `theta`.
+#' * `coef()`, `vcov()` and `confint()` describe the coefficients, and `summary()` all parameters.
+#'   The summary has rank-normalised R-hat and the bulk and tail effective sample sizes, as in the
+#'   posterior package.
+#' * `fit$algorithm` is `"independence"`, `"nuts"` or `"prior"`. If `method = "bayes"` ran NUTS,
+#'   `fit$reason` says why.
+#' * `fit$sampler` is an array of draws by chains by `lp__` and `accept_stat__`. NUTS adds
+#'   `stepsize__`, `treedepth__`, `n_leapfrog__`, `divergent__` and `energy__`. All mean what they
+#'   do in Stan.
+#' * `predict()` and `fitted()` average over the draws. They work through the rows in blocks, on
+#'   the fit's device if this machine has it. So does [gpu_effects()].
+#' * `simulate()` draws new responses for the fit's rows, each from another draw of the parameters.
+#' * `AIC()`, `logLik()` and `anova()` refuse the fit, which is not a maximum.
+#'
+#' @param object,x A fit.
+#' @param type For `predict()`, the scale. For `plot()`, each chain's trace or the intervals.
+#' @param interval `"credible"` for an interval of each row's linear predictor or mean.
+#' @param se.fit Whether to return the posterior standard deviations too.
+#' @param level The probability of an interval.
+#' @param parm The names or positions of parameters. The default is all the coefficients, or the
+#'   first 12 traces.
+#' @param na.action What to do with missing values in `newdata`.
+#' @param ndraws How many of the draws to use, evenly spaced. The default is all.
+#' @inheritParams gpu_glm-methods
+#' @return `predict()` returns a vector or, with an interval, a matrix of `fit`, `lwr` and `upr`;
+#'   with `se.fit`, a list of that and `se.fit`. `confint()` returns a matrix. `summary()` returns a
+#'   list whose `coefficients` is the printed table.
+#' @name gpu_posterior
+#' @aliases gpu_logit_nuts
+#' @examples
+#' fit <- gpu_glm(case ~ spontaneous + induced, binomial, infert, method = "bayes", seed = 1)
+#' summary(fit)
+#' mean(as.matrix(fit)[, "induced"] > 0)
+#' predict(fit, data.frame(spontaneous = 0:2, induced = 0), "response", interval = "credible")
+#' plot(fit)
+NULL
+
+is_posterior <- function(x) {
+  inherits(x, c("gpu_posterior", "gpu_logit_nuts"))
+}
+
+#' @export
+as.array.gpu_posterior <- function(x, ...) {
+  x$draws
+}
+
+#' @export
+as.matrix.gpu_posterior <- function(x, ...) {
+  names <- dimnames(x$draws)$variable
+  matrix(x$draws, ncol = length(names), dimnames = list(NULL, names))
+}
+
+#' @export
+as.data.frame.gpu_posterior <- function(x, ...) {
+  as.data.frame(as.matrix(x), ...)
+}
+
+#' @exportS3Method posterior::as_draws
+as_draws.gpu_posterior <- function(x, ...) {
+  posterior::as_draws_array(x$draws)
+}
+
+#' @export
+vcov.gpu_posterior <- function(object, ...) {
+  cov(as.matrix(object)[, seq_along(object$coefficients), drop = FALSE])
+}
+
+#' @export
+sigma.gpu_posterior <- function(object, ...) {
+  is_sampled <- identical(object$prior$auxiliary$name, "sigma")
+  if (is_sampled) mean(object$draws[, , length(object$coefficients) + 1]) else 1
+}
+
+# The positions among all parameters. NULL means the coefficients.
+select_parameters <- function(fit, parm) {
+  select_coefficients(fit, parm %||% seq_along(fit$coefficients), dimnames(fit$draws)$variable)
+}
+
+#' @rdname gpu_posterior
+#' @export
+confint.gpu_posterior <- function(object, parm = NULL, level = 0.95, ...) {
+  draws <- as.matrix(object)[, select_parameters(object, parm), drop = FALSE]
+  intervals <- column_intervals(draws, level)
+  dimnames(intervals) <- list(colnames(draws), interval_names(level))
+  intervals
+}
+
+column_intervals <- function(draws, level) {
+  ends <- interval_ends(level)
+  t(vapply(seq_len(ncol(draws)), function(j) {
+    if (anyNA(draws[, j])) c(NA, NA) else quantile(draws[, j], ends, names = FALSE)
+  }, numeric(2)))
+}
+
+#' @rdname gpu_posterior
+#' @export
+summary.gpu_posterior <- function(object, level = 0.95, ...) {
+  draws <- as.matrix(object)
+  table <- cbind(
+    mean = colMeans(draws), sd = apply(draws, 2, sd), confint(object, seq_len(ncol(draws)), level),
+    object$convergence
+  )
+  shared <- c("call", "na.action", "prior", "intercept", "sampling", "device", "weighted_rows")
+  structure(
+    c(unclass(object)[intersect(shared, names(object))], list(
+      coefficients = table, problems = unname(sampling_problems(object)),
+      description = describe_sampling(object)
+    )),
+    class = c(
+      if (inherits(object, "gpu_logit_nuts")) "summary.gpu_logit_nuts", "summary.gpu_posterior"
+    )
+  )
+}
+
+describe_sampling <- function(fit) {
+  algorithm <- algorithm_of(fit)
+  sampling <- fit$sampling
+  if (algorithm == "prior") {
+    return(paste(whole_number(sampling$chains * sampling$draws), "draws from the prior alone"))
+  }
+  is_nuts <- algorithm == "nuts"
+  line <- paste0(
+    if (is_nuts) "NUTS" else "Independent proposals", " on ", toString(fit$device), ": ",
+    whole_number(fit$weighted_rows), if (fit$weighted_rows == 1) " row; " else " rows; ",
+    sampling$chains,
+    if (sampling$chains == 1) " chain of " else " chains of ",
+    if (is_nuts) paste(whole_number(sampling$warmup), "warm-up and "), whole_number(sampling$draws),
+    if (is_nuts) " kept", " draws"
+  )
+  why <- if (!is_nuts) {
+    sprintf(
+      "The posterior is nearly normal, and Metropolis-Hastings accepted %.0f%% of them.",
+      100 * mean(fit$sampler[, , "accept_stat__"])
+    )
+  } else if (!is.null(fit[["reason"]])) {
+    paste0("NUTS ran because ", fit$reason, ".")
+  }
+  c(line, strwrap(why, indent = 2, exdent = 2))
+}
+
+#' @export
+print.summary.gpu_posterior <- function(x, digits = 3, ...) {
+  cat_call(x)
+  cat_priors(x$prior, rownames(x$coefficients)[seq_along(x$prior$location)], x$intercept)
+  writeLines(c("", x$description))
+  cat_missing(x)
+  table <- x$coefficients
+  cat("\n")
+  print(quote = FALSE, right = TRUE, cbind(
+    formatC(table[, 1:4, drop = FALSE], digits, format = "g", flag = "#"),
+    formatC(table[, 5, drop = FALSE], 3, format = "f"),
+    formatC(table[, 6:7, drop = FALSE], 0, format = "f")
+  ))
+  for (problem in x$problems) writeLines(c("", strwrap(problem)))
+  invisible(x)
+}
+
+#' @export
+print.gpu_posterior <- function(x, ...) {
+  print(summary(x), ...)
+  invisible(x)
+}
+
+stop_not_maximum <- function(what) {
+  stop_input(
+    what, " needs a maximum-likelihood fit, but this is a posterior sample. Compare such ",
+    "models with `loo::loo()`, or fit with `method = \"mle\"`."
+  )
+}
+
+#' @export
+logLik.gpu_posterior <- function(object, ...) {
+  stop_not_maximum("`logLik()`, `AIC()` or `BIC()`")
+}
+
+#' @export
+deviance.gpu_posterior <- function(object, ...) {
+  stop_not_maximum("`deviance()`")
+}
+
+#' @export
+extractAIC.gpu_posterior <- function(fit, scale, k = 2, ...) {
+  stop_not_maximum("`step()` or `drop1()`")
+}
+
+#' @export
+anova.gpu_posterior <- function(object, ...) {
+  stop_not_maximum("`anova()`")
+}

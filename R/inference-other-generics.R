@@ -1,0 +1,175 @@
+#' The Bayesian workflow with other packages
+#'
+#' A [posterior sample][gpu_posterior] takes the functions that an rstanarm fit does. Load the
+#' package that has the function, and call it on the fit.
+#'
+#' @section Predictions, from rstantools:
+#' `posterior_linpred()`, `posterior_epred()`, `posterior_predict()` and `log_lik()` return draws by
+#' rows. `predictive_interval()` and `bayes_R2()` summarise such draws a block of rows at a time.
+#' All take `ndraws`, to use so many evenly spaced draws, and all but the last take `newdata`. If
+#' the fit's offset or weights are not columns of `newdata`, they ask for `offset =` or `weights =`.
+#' The means are computed on the device, and R's generator adds the noise of a new response.
+#' `posterior_interval()` and `prior_summary()` describe the parameters.
+#'
+#' @section Comparing models, from loo:
+#' `loo()` and `waic()` run on the device, and never hold all draws by rows. `loo()` allows for each
+#' row's own relative efficiency. Given a further argument, such as `save_psis`, it hands the whole
+#' matrix to the loo package instead. `loo_compare()` takes fits as well as those results.
+#' `kfold(fit, K = 10, folds = NULL)` fits the model again without each fold, under the same priors.
+#' Rows of weight 0 are left out of all of these.
+#'
+#' @section Checks, from bayesplot and posterior:
+#' `pp_check(fit, plotfun = "dens_overlay", ndraws, ...)` calls bayesplot's function of that name
+#' after `ppc_`. Its `group` and `x` may name a variable of the data. `nuts_params()`,
+#' `log_posterior()`, `rhat()` and `neff_ratio()` give the diagnostics, the last by the bulk
+#' effective sample size. The `mcmc_` plots take the fit, and so do `posterior::as_draws_array()`
+#' and its siblings.
+#'
+#' @section Tables, from broom and emmeans:
+#' `tidy(fit, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE)` has the coefficients'
+#' means, deviations and intervals. `emmeans()` works on the draws.
+#'
+#' @name gpu_posterior-workflow
+#' @examplesIf requireNamespace("loo", quietly = TRUE)
+#' counts <- gpu_glm(breaks ~ wool + tension, poisson, warpbreaks, method = "bayes", seed = 1)
+#' spread <- update(counts, family = gpu_negbin())
+#' loo::loo(spread)
+#' loo::loo_compare(counts, spread)
+NULL
+
+#' @exportS3Method rstantools::posterior_interval
+posterior_interval.gpu_posterior <- function(object, prob = 0.9, pars = NULL, ...) {
+  check_no_dots(...)
+  check_fraction(prob, "prob")
+  ends <- confint(object, pars %||% seq_len(nrow(object$convergence)), prob)
+  `colnames<-`(ends, percent_names(prob))
+}
+
+#' @exportS3Method rstantools::prior_summary
+prior_summary.gpu_posterior <- function(object, ...) {
+  prior <- object$prior
+  data.frame(
+    parameter = dimnames(object$draws)$variable,
+    prior = c(
+      paste0(
+        format_priors(prior),
+        ifelse(seq_along(prior$df) == prior$centred, " at the predictors' means", "")
+      ),
+      if (!is.null(prior[["auxiliary"]])) format_auxiliary(prior$auxiliary)
+    )
+  )
+}
+
+#' @exportS3Method bayesplot::rhat
+rhat.gpu_posterior <- function(object, pars = NULL, ...) {
+  diagnostic_of(object, "rhat", pars)
+}
+
+#' @rawNamespace S3method(posterior::rhat, gpu_posterior, posterior_rhat)
+#' @rawNamespace S3method(posterior::rhat, gpu_logit_nuts, posterior_rhat)
+posterior_rhat <- function(x, ...) {
+  diagnostic_of(x, "rhat", NULL)
+}
+
+#' @exportS3Method bayesplot::neff_ratio
+neff_ratio.gpu_posterior <- function(object, pars = NULL, ...) {
+  diagnostic_of(object, "ess_bulk", pars) / length(object$sampler[, , 1])
+}
+
+diagnostic_of <- function(fit, name, parm) {
+  all <- setNames(fit$convergence[, name], rownames(fit$convergence))
+  if (is.null(parm)) all else all[select_parameters(fit, parm)]
+}
+
+# In bayesplot's long form.
+long_records <- function(fit, names) {
+  records <- fit$sampler[, , names, drop = FALSE]
+  data.frame(
+    Chain = c(slice.index(records, 2)), Iteration = c(slice.index(records, 1)),
+    Parameter = factor(names, names)[slice.index(records, 3)], Value = c(records)
+  )
+}
+
+#' @exportS3Method bayesplot::nuts_params
+nuts_params.gpu_posterior <- function(object, pars = NULL, ...) {
+  recorded <- setdiff(dimnames(object$sampler)$variable, "lp__")
+  if (!all(pars %in% recorded) || length(recorded) == 0) {
+    stop_input(
+      "This fit's sampler records ", name_list(c("lp__", recorded)), " alone. `method = \"nuts\"` ",
+      "has all of Stan's records."
+    )
+  }
+  long_records(object, pars %||% recorded)
+}
+
+#' @exportS3Method bayesplot::log_posterior
+log_posterior.gpu_posterior <- function(object, ...) {
+  long_records(object, "lp__")[c("Chain", "Iteration", "Value")]
+}
+
+#' @exportS3Method bayesplot::pp_check
+pp_check.gpu_posterior <- function(object, plotfun = "dens_overlay", ndraws = NULL, ...) {
+  name <- paste0("ppc_", sub("^ppc_", "", plotfun))
+  if (!is_one_string(plotfun) || !name %in% getNamespaceExports("bayesplot")) {
+    stop_must_be("plotfun", "one of `bayesplot::available_ppc()`", plotfun)
+  }
+  # Some plots show each draw by itself, and the others summarise them.
+  shown <- if (grepl("overlay", name)) {
+    50
+  } else if (grepl("^ppc_(error_)?(hist|dens|freqpoly|boxplot|scatter|binned)(_grouped)?$", name)) {
+    8
+  } else {
+    max(100, 2^25 %/% object$rows)
+  }
+  design <- predictive_design(object, NULL, NULL, NULL)
+  estimate <- draws_estimate(object, ndraws %||% min(shown, length(object$sampler[, , 1])))
+  rows <- fit_rows(object)
+  used <- rows$weights > 0
+  arguments <- list(...)
+  for (variable in intersect(c("group", "x"), names(arguments))) {
+    given <- arguments[[variable]]
+    if (is_one_string(given)) {
+      formula <- eval(call("~", as.name(given)), environment(object$terms) %||% baseenv())
+      given <- columns_at_rows(object, formula)[[1]]
+    }
+    arguments[[variable]] <- if (length(given) == length(used)) given[used] else given
+  }
+  y <- if (is.null(design$sizes)) rows$y else round(rows$y * design$sizes)
+  replicated <- predictive_draws(design, estimate)[, used, drop = FALSE]
+  draw <- getExportedValue("bayesplot", name)
+  do.call(function(...) draw(unname(y[used]), unname(replicated), ...), arguments)
+}
+
+#' @exportS3Method generics::tidy
+tidy.gpu_posterior <- function(x, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE, ...) {
+  check_flag(conf.int, "conf.int")
+  check_flag(exponentiate, "exponentiate")
+  table <- unname(
+    summary(x, level = conf.level)$coefficients[seq_along(x$coefficients), , drop = FALSE]
+  )
+  scale <- if (exponentiate) exp else identity
+  tidied <- tibble::tibble(
+    term = names(x$coefficients), estimate = scale(table[, 1]), std.error = table[, 2]
+  )
+  if (conf.int) tidied[c("conf.low", "conf.high")] <- list(scale(table[, 3]), scale(table[, 4]))
+  tidied
+}
+
+#' @exportS3Method emmeans::recover_data
+recover_data.gpu_posterior <- function(object, ...) {
+  require_formula(object, "emmeans")
+  emmeans::recover_data(
+    object$call, delete.response(object$terms), object$na.action, frame = object[["model"]], ...
+  )
+}
+
+#' @exportS3Method emmeans::emm_basis
+emm_basis.gpu_posterior <- function(object, trms, xlev, grid, ...) {
+  frame <- model.frame(trms, grid, na.action = na.pass, xlev = xlev)
+  list(
+    X = model.matrix(trms, frame, contrasts.arg = object$contrasts), bhat = object$coefficients,
+    nbasis = matrix(NA), V = vcov(object), dffun = function(k, dfargs) Inf, dfargs = list(),
+    misc = emmeans::.std.link.labels(object$family, list()),
+    post.beta = as.matrix(object)[, seq_along(object$coefficients), drop = FALSE]
+  )
+}

@@ -1,0 +1,198 @@
+# The methods of rstantools, which work on each draw at each row.
+
+# Draws by rows in R, from f(block), which gives those of one block.
+draws_by_rows <- function(design, estimate, f) {
+  values <- matrix(NA, ncol(estimate$coefficients), nrow(design$x))
+  each_predicted_block(design, estimate, function(block) {
+    values[, block$rows] <<- f(block)
+    NULL
+  })
+  dimnames(values) <- list(NULL, rownames(design$x))
+  values
+}
+
+#' @exportS3Method rstantools::posterior_linpred
+posterior_linpred.gpu_posterior <- function(object, transform = FALSE, newdata = NULL,
+                                            offset = NULL, ..., ndraws = NULL) {
+  check_no_dots(...)
+  check_flag(transform, "transform")
+  estimate <- draws_estimate(object, ndraws)
+  draws_by_rows(prediction_design(object, newdata, offset), estimate, function(block) {
+    from_device(t(if (transform) block_means(block, estimate) else block$eta))
+  })
+}
+
+#' @exportS3Method rstantools::posterior_epred
+posterior_epred.gpu_posterior <- function(object, newdata = NULL, offset = NULL, ...) {
+  posterior_linpred.gpu_posterior(object, TRUE, newdata, offset, ...)
+}
+
+# With the `sizes` of binomial counts, if the response has those.
+predictive_design <- function(fit, newdata, offset, weights) {
+  check_new_weights(newdata, weights)
+  design <- prediction_design(fit, newdata, offset)
+  origin <- origin_of(fit)
+  is_binary <- origin$is_remote && !is.null(newdata) && is.null(fit$call$weights) &&
+    !identical(attr(fit$terms, "dataClasses")[[1]], "nmatrix.2")
+  rows <- if (is_binomial(origin$estimate$likelihood) && !is_binary) fit_rows(fit)
+  if (!has_trials(fit, rows)) {
+    return(design)
+  }
+  if (!is.null(newdata)) {
+    rows <- if (is.null(rows$trials)) {
+      list(weights = new_weights(fit, newdata, weights, nrow(design$x)))
+    } else {
+      new_response(fit, newdata, NULL)
+    }
+  }
+  c(design, list(sizes = unname(round(rows$trials %||% rows$weights))))
+}
+
+# R's generator adds the noise, so that set.seed() repeats it.
+block_responses <- function(block, estimate, sizes) {
+  means <- from_device(t(block_means(block, estimate)))
+  random_responses(estimate$likelihood, means, estimate$auxiliary, sizes[block$rows] %||% 1)
+}
+
+predictive_draws <- function(design, estimate) {
+  draws_by_rows(design, estimate, function(block) block_responses(block, estimate, design$sizes))
+}
+
+#' @exportS3Method rstantools::posterior_predict
+posterior_predict.gpu_posterior <- function(object, newdata = NULL, offset = NULL, ...,
+                                            weights = NULL, ndraws = NULL) {
+  check_no_dots(...)
+  design <- predictive_design(object, newdata, offset, weights)
+  predictive_draws(design, draws_estimate(object, ndraws))
+}
+
+#' @exportS3Method rstantools::predictive_interval
+predictive_interval.gpu_posterior <- function(object, prob = 0.9, newdata = NULL, offset = NULL,
+                                              ..., weights = NULL, ndraws = NULL) {
+  check_no_dots(...)
+  check_fraction(prob, "prob")
+  design <- predictive_design(object, newdata, offset, weights)
+  estimate <- draws_estimate(object, ndraws)
+  ends <- do.call(rbind, each_predicted_block(design, estimate, function(block) {
+    responses <- block_responses(block, estimate, design$sizes)
+    device_intervals(gpu_array(responses, "double", block$device), prob)
+  }))
+  matrix(as.double(ends), ncol = 2, dimnames = list(rownames(design$x), percent_names(prob)))
+}
+
+# As rstanarm names the ends of an interval.
+percent_names <- function(level) {
+  sub(" ", "", interval_names(level), fixed = TRUE)
+}
+
+#' @exportS3Method rstantools::log_lik
+log_lik.gpu_posterior <- function(object, newdata = NULL, ..., offset = NULL, weights = NULL,
+                                  ndraws = NULL) {
+  check_no_dots(...)
+  check_new_weights(newdata, weights)
+  design <- prediction_design(object, newdata, offset)
+  rows <- if (is.null(newdata)) {
+    local_model(origin_of(object))
+  } else {
+    new_response(object, newdata, new_weights(object, newdata, weights, nrow(design$x)))
+  }
+  estimate <- draws_estimate(object, ndraws)
+  design[c("y", "weights", "trials")] <- list(rows$y, rows$weights, rows$trials)
+  draws_by_rows(design, estimate, function(block) from_device(t(log_likelihoods(block, estimate))))
+}
+
+# Rows by draws, with all constants, and times the rows' weights.
+log_likelihoods <- function(block, estimate) {
+  likelihood <- estimate$likelihood
+  distribution <- distribution_of(likelihood)
+  y <- block$y
+  if (distribution == "binomial") {
+    trials <- block$trials %||% block$weights %||% 1
+    ways <- lgamma(trials + 1) - lgamma(trials * y + 1) - lgamma(trials * (1 - y) + 1)
+    values <- row_quantity(likelihood, "log_likelihood", block$eta, y)
+    return(weighted(block, values + ways / (trials + (trials == 0))))
+  }
+  auxiliary <- estimate$auxiliary
+  deviances <- row_quantity(
+    likelihood, "half_deviance", block$eta, y, if (distribution == "negbin") auxiliary
+  )
+  if (distribution == "normal") auxiliary <- auxiliary^-2
+  precision <- if (is.null(auxiliary)) likelihood$codes$theta else by_draw(block, auxiliary)
+  if (!distribution %in% c("poisson", "negbin")) deviances <- precision * deviances
+  weighted(block, saturated_densities[[distribution]](y, precision) - deviances)
+}
+
+# The variance of the means, over that plus the mean variance that the model gives a response
+# (Gelman, Goodrich, Gabry and Vehtari 2019).
+#' @exportS3Method rstantools::bayes_R2
+bayes_R2.gpu_posterior <- function(object, ..., ndraws = NULL) {
+  check_no_dots(...)
+  design <- predictive_design(object, NULL, NULL, NULL)
+  rows <- fit_rows(object)
+  sizes <- design$sizes %||% rep(1, length(rows$y))
+  design$weights <- ifelse(sizes > 0, rows$weights / sizes, 0)
+  estimate <- draws_estimate(object, ndraws)
+  count <- sum(design$weights)
+  centre <- sum(design$weights * sizes * rows$y) / count
+  sums <- Reduce(`+`, each_predicted_block(design, estimate, function(block) {
+    means <- block_means(block, estimate)
+    own <- block$part_of(sizes)
+    total <- function(values) from_device(colSums(weighted(block, values)))
+    gaps <- means * own - centre
+    cbind(total(gaps), total(gaps^2), total(response_variances(block, estimate, means) * own))
+  }))
+  explained <- (sums[, 2] - sums[, 1]^2 / count) / (count - 1)
+  explained / (explained + sums[, 3] / count)
+}
+
+response_variances <- function(block, estimate, means) {
+  likelihood <- estimate$likelihood
+  if (is.null(estimate$auxiliary)) {
+    return(likelihood$family$variance(means))
+  }
+  auxiliary <- by_draw(block, estimate$auxiliary)
+  switch(distribution_of(likelihood),
+    normal = auxiliary^2,
+    gamma = means^2 / auxiliary,
+    inverse_gaussian = means^3 / auxiliary,
+    negbin = means + means^2 / auxiliary
+  )
+}
+
+# The weights of a response of 0 and 1 repeat its rows; those of proportions are their trials.
+has_trials <- function(fit, rows) {
+  is_binomial(origin_of(fit)$estimate$likelihood) &&
+    (!is.null(rows$trials) || any(rows$y > 0 & rows$y < 1))
+}
+
+check_new_weights <- function(newdata, weights) {
+  if (!is.null(weights) && is.null(newdata)) stop_input("`weights` is only for `newdata`.")
+}
+
+# The weights of the `count` rows of `newdata`, unless they are `given`.
+new_weights <- function(fit, newdata, given, count) {
+  expr <- if (!is.null(fit$terms) || !is.null(fit$inputs$weights)) fit$call$weights
+  if (is.null(given) && !is.null(expr)) {
+    is_found <- !is.null(fit$terms) &&
+      (follows_newdata(expr, fit, newdata) || has_same_rows(fit, newdata))
+    if (!is_found) stop_not_in_newdata("weights", expr)
+    given <- as_input_error(eval(expr, newdata, environment(fit$terms)), "`weights`")
+  }
+  given <- given %||% rep(1, count)
+  check_row_count(given, "weights", count)
+  if (any(given < 0, na.rm = TRUE)) stop_input("`weights` must not be negative.")
+  as.vector(to_host(given))
+}
+
+# The response of `newdata`, as response_rows() gives it.
+new_response <- function(fit, newdata, weights) {
+  require_formula(fit, "Finding the response in `newdata`")
+  expr <- fit$terms[[2]]
+  if (!follows_newdata(expr, fit, newdata) && !has_same_rows(fit, newdata)) {
+    stop_input("`newdata` needs the response too, `", deparse1(expr), "`.")
+  }
+  y <- as_input_error(eval(expr, newdata, environment(fit$terms)), "`newdata` needs the response")
+  old <- origin_of(fit)$frame[[1]]
+  if (is.factor(old)) y <- factor(y, levels(old))
+  response_rows(y, weights, NULL, NROW(y), origin_of(fit)$estimate$likelihood)
+}

@@ -1,0 +1,126 @@
+# The estimate of R/models-blocks.R for so many evenly spaced draws, or for all.
+draws_estimate <- function(fit, ndraws = NULL, draws = as.matrix(fit)) {
+  if (!is.null(ndraws)) {
+    check_count(ndraws, "ndraws", 1, nrow(draws))
+    draws <- draws[ceiling(seq_len(ndraws) * (nrow(draws) / ndraws) - 1e-6), , drop = FALSE]
+  }
+  estimate <- origin_of(fit)$estimate
+  size <- length(estimate$names)
+  estimate$coefficients <- unname(t(draws[, seq_len(size), drop = FALSE]))
+  estimate$auxiliary <- if (ncol(draws) > size) unname(draws[, size + 1])
+  estimate
+}
+
+# As each_block(), for a design of prediction_design(), which has its intercept.
+each_predicted_block <- function(design, estimate, f) {
+  each_block(design, replace(estimate, "added_intercept", FALSE), f)
+}
+
+# Rows by draws, of which each column has its own one of `values`.
+by_draw <- function(block, values) {
+  extents <- c(length(block$rows), length(values))
+  values <- cpp_array(values, "double", block$device, NULL)
+  with_dims(cpp_take(values, axis_index(values, extents, 2)), extents)
+}
+
+block_means <- function(block, estimate) {
+  row_quantity(estimate$likelihood, "mean", block$eta)
+}
+
+# A row for each column of a device matrix.
+device_intervals <- function(draws, level) {
+  ends <- lapply(interval_ends(level), function(end) from_device(column_quantile(draws, end)))
+  do.call(cbind, ends)
+}
+
+#' @rdname gpu_posterior
+#' @export
+predict.gpu_posterior <- function(object, newdata = NULL, type = c("link", "response"),
+                                  interval = c("none", "credible"), level = 0.95, se.fit = FALSE,
+                                  na.action = na.pass, offset = NULL, ..., ndraws = NULL) {
+  check_no_dots(...)
+  type <- check_choice(type, "type", c("link", "response"))
+  if (is.logical(interval)) interval <- if (isTRUE(interval)) "credible" else "none"
+  # lm()'s word is accepted too.
+  has_interval <- identical(interval, "confidence") ||
+    check_choice(interval, "interval", c("none", "credible")) != "none"
+  check_fraction(level, "level")
+  check_flag(se.fit, "se.fit")
+  design <- prediction_design(object, newdata, offset, na.action)
+  table <- summarise_predictions(
+    design, draws_estimate(object, ndraws), type, if (has_interval) level, se.fit
+  )
+  column <- function(name) setNames(table[, name], rownames(table))
+  predicted <- napredict(
+    design$na.action, if (has_interval) table[, 1:3, drop = FALSE] else column("fit")
+  )
+  if (!se.fit) {
+    return(predicted)
+  }
+  list(fit = predicted, se.fit = napredict(design$na.action, column("sd")))
+}
+
+summarise_predictions <- function(design, estimate, type, level, with_sd) {
+  table <- matrix(
+    NA_real_, nrow(design$x), 4, dimnames = list(rownames(design$x), c("fit", "lwr", "upr", "sd"))
+  )
+  # The mean of a linear predictor is the predictor of the mean.
+  if (type == "link" && is.null(level) && !with_sd) {
+    estimate$coefficients <- cbind(rowMeans(estimate$coefficients))
+  }
+  each_predicted_block(design, estimate, function(block) {
+    values <- if (type == "link") block$eta else block_means(block, estimate)
+    means <- rowMeans(values)
+    table[block$rows, "fit"] <<- from_device(means)
+    if (!is.null(level)) table[block$rows, 2:3] <<- device_intervals(t(values), level)
+    if (with_sd) {
+      table[block$rows, "sd"] <<- sqrt(
+        from_device(rowSums((values - means)^2)) / (ncol(values) - 1)
+      )
+    }
+    NULL
+  })
+  replace(table, is.nan(table), NA)
+}
+
+#' @export
+fitted.gpu_posterior <- function(object, ...) {
+  predict(object, type = "response", ...)
+}
+
+#' @export
+residuals.gpu_posterior <- function(object, type = "response", ...) {
+  check_choice(type, "type", "response")
+  naresid(object$na.action, fit_rows(object)$y) - fitted(object)
+}
+
+#' @export
+weights.gpu_posterior <- function(object, ...) {
+  naresid(object$na.action, fit_rows(object)$weights)
+}
+
+#' @export
+simulate.gpu_posterior <- function(object, nsim = 1, seed = NULL, ...) {
+  check_no_dots(...)
+  draws <- as.matrix(object)
+  check_count(nsim, "nsim", 1)
+  if (!is.null(seed)) {
+    if (is.null(globalenv()$.Random.seed)) runif(1)
+    before <- globalenv()$.Random.seed
+    on.exit(assign(".Random.seed", before, globalenv()))
+    as_input_error(set.seed(seed), "`seed`")
+  }
+  chosen <- draws[sample.int(nrow(draws), nsim, nsim > nrow(draws)), , drop = FALSE]
+  design <- predictive_design(object, NULL, NULL, NULL)
+  responses <- predictive_draws(design, draws_estimate(object, draws = chosen))
+  # Each has the form of the fit's own response.
+  has_two_columns <- !is.null(fit_rows(object)$trials)
+  columns <- lapply(seq_len(nsim), function(k) {
+    y <- unname(responses[k, ])
+    if (has_two_columns) unname(cbind(y, design$sizes - y)) else y / (design$sizes %||% 1)
+  })
+  structure(
+    setNames(columns, paste0("sim_", seq_len(nsim))), class = "data.frame", seed = seed,
+    row.names = colnames(responses) %||% seq_len(ncol(responses))
+  )
+}

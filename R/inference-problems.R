@@ -1,0 +1,63 @@
+# Messages, named by the kind of their warning. The limits are those that Stan recommends.
+sampling_problems <- function(fit) {
+  algorithm <- algorithm_of(fit)
+  c(
+    if (algorithm == "nuts") nuts_problems(fit),
+    convergence = if (!is.null(fit[["rival"]])) {
+      sprintf(
+        paste(
+          "The prior is in conflict with the data, and the posterior has a second mode with about",
+          "%.2g%% of its mass. The chains may miss that, whatever R-hat says. Widen the prior."
+        ),
+        100 * fit$rival
+      )
+    },
+    convergence = if (algorithm != "prior") {
+      mixing_problem(fit$convergence, fit$sampling$chains, algorithm)
+    }
+  )
+}
+
+# Format 1 had only NUTS.
+algorithm_of <- function(fit) {
+  fit[["algorithm"]] %||% "nuts"
+}
+
+nuts_problems <- function(fit) {
+  record <- function(name) fit$sampler[, , name]
+  total <- length(record("lp__"))
+  divergent <- sum(record("divergent__"))
+  too_deep <- sum(record("treedepth__") >= fit$sampling$max_treedepth)
+  energy <- matrix(record("energy__"), fit$sampling$draws)
+  energy_mixing <- apply(energy, 2, function(chain) mean(diff(chain)^2) / var(chain))
+  c(
+    divergence = if (divergent > 0) {
+      paste(
+        divergent, "of", total, "transitions diverged, so the draws may be biased. Raise",
+        "`adapt_delta` towards 1, or use a narrower prior."
+      )
+    },
+    convergence = if (too_deep > 0) {
+      paste(too_deep, "of", total, "transitions stopped at `max_treedepth`. Raise it.")
+    },
+    convergence = if (any(energy_mixing < 0.2, na.rm = TRUE)) {
+      "The energy mixes slowly (E-BFMI below 0.2). Raise `warmup`, or use a narrower prior."
+    }
+  )
+}
+
+mixing_problem <- function(convergence, chains, algorithm) {
+  least_size <- pmin(convergence[, "ess_bulk"], convergence[, "ess_tail"])
+  is_mixed <- convergence[, "rhat"] <= 1.01 & least_size >= 100 * chains
+  unmixed <- rownames(convergence)[is.na(is_mixed) | !is_mixed]
+  if (length(unmixed) > 0) {
+    sprintf(
+      paste(
+        "The chains have not mixed well for %s: R-hat is up to %.3f (should be at most 1.01) and",
+        "the effective sample size down to %.0f (should be 100 a chain). Raise %s."
+      ),
+      name_list(unmixed), max(convergence[, "rhat"]), min(least_size),
+      if (algorithm == "nuts") "`draws` and `warmup`" else "`draws`, or use `method = \"nuts\"`"
+    )
+  }
+}

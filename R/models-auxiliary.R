@@ -1,0 +1,89 @@
+# The parameter that a distribution has beside its mean, when a posterior is sampled; see
+# src/models/auxiliary.h.
+
+# The dispersion is the parameter to this power.
+auxiliary_parameters <- list(
+  normal = list(name = "sigma", power = 2),
+  gamma = list(name = "shape", power = -1),
+  inverse_gaussian = list(name = "lambda", power = -1),
+  negbin = list(name = "theta", power = 0)
+)
+
+# NULL if there is none to sample.
+auxiliary_of <- function(likelihood) {
+  distribution <- distribution_of(likelihood)
+  if (distribution != "negbin" || estimates_theta(likelihood)) auxiliary_parameters[[distribution]]
+}
+
+check_samplable <- function(likelihood) {
+  name <- likelihood$family$family
+  if (startsWith(name, "quasi")) {
+    stop_input(
+      "The family `", name, "` has no likelihood, and so no posterior. For counts that vary more ",
+      "than a Poisson model's, use `gpu_negbin()`."
+    )
+  }
+  if (is.null(likelihood$codes)) {
+    stop_input(
+      "gpubase does not know the likelihood of this `", name, "` family, so it cannot sample a ",
+      "posterior. Use `method = \"mle\"`, or one of the families in `?gpu_glm`."
+    )
+  }
+}
+
+# What the default priors and the auxiliary parameter need to know of the response.
+response_totals <- function(data) {
+  if (distribution_of(data$model$likelihood) == "binomial") {
+    return(list())
+  }
+  blocks <- do.call(c, unname(each_part(data$model, "block_totals", estimate_at(data, NULL))))
+  all_of <- function(name) as.double(unlist(lapply(blocks, `[[`, name)))
+  mean <- sum(all_of("rows") * all_of("mean")) / data$rows
+  squares <- sum(all_of("squares") + all_of("rows") * (all_of("mean") - mean)^2)
+  if (sum(all_of("fractions")) > 0) warn_gpubase("input", "Some counts are not whole numbers.")
+  c(
+    list(
+      mean = mean, sd = if (squares > 0) sqrt(squares / (data$rows - 1)) else 1,
+      weight = data$weight, log_response = sum(all_of("log_response"))
+    ),
+    weights_of_counts(all_of("counts"), all_of("count_weights"))
+  )
+}
+
+weights_of_counts <- function(counts, weights) {
+  list(counts = unique(counts), count_weights = c(rowsum(weights, counts, reorder = FALSE)))
+}
+
+block_totals <- function(model, estimate) {
+  distribution <- distribution_of(estimate$likelihood)
+  each_block(model, estimate, function(block) {
+    y <- block$y
+    centre <- mean(y)
+    totals <- list(rows = length(y), mean = centre, squares = sum((y - centre)^2))
+    if (distribution == "gamma") totals$log_response <- sum(weighted(block, log(y)))
+    if (distribution %in% c("poisson", "negbin")) totals$fractions <- sum(abs(y - round(y)) > 1e-7)
+    c(totals, if (estimates_theta(estimate$likelihood)) {
+      weights <- if (is.null(block$weights)) rep(1, length(y)) else from_device(block$weights)
+      weights_of_counts(from_device(y), weights)
+    })
+  })
+}
+
+# Responses for means that have a row for each draw of the `auxiliary` parameter.
+random_responses <- function(likelihood, means, auxiliary, trials) {
+  count <- length(means)
+  responses <- switch(distribution_of(likelihood),
+    binomial = rbinom(count, rep(trials, each = nrow(means)), means),
+    normal = rnorm(count, means, auxiliary),
+    poisson = rpois(count, means),
+    gamma = rgamma(count, auxiliary, auxiliary / means),
+    negbin = rnbinom(count, auxiliary %||% likelihood$codes$theta, mu = means),
+    inverse_gaussian = {
+      # One of two roots (Michael, Schucany and Haas 1976), in a form without cancellation.
+      half <- means * rnorm(count)^2 / (2 * auxiliary)
+      ratio <- 1 + half + sqrt(half * (2 + half))
+      means * ifelse(runif(count) < ratio / (1 + ratio), 1 / ratio, ratio)
+    }
+  )
+  array(responses, dim(means))
+}

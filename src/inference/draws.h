@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+namespace gpubase {
+
+// The normal distribution with this mean and the covariance root * root', from which a sampler
+// starts.
+struct Approximation {
+  std::vector<double> centre;
+  std::vector<double> root;
+};
+
+// Arrays of draws by chains by dimensions, and of draws by chains by the sampler's records.
+struct SamplerOutput {
+  double* positions;
+  double* records;
+};
+
+}  // namespace gpubase

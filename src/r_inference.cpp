@@ -1,0 +1,160 @@
+#include <chrono>
+
+#include "inference/bounds.h"
+#include "inference/diagnostics.h"
+#include "inference/independence.h"
+#include "inference/nuts.h"
+#include "models/posterior.h"
+#include "r_models_data.h"
+#include "runtime/random.h"
+
+using namespace gpubase;
+using Doubles = std::vector<double>;
+using Rcpp::as;
+using Rcpp::Named;
+
+namespace {
+
+// NUTS gives the first streams of a seed to its chains.
+constexpr std::uint32_t kFirstOtherStream = 1 << 16;
+
+std::optional<Auxiliary> auxiliary_of(SEXP given) {
+  if (given == R_NilValue) return std::nullopt;
+  const Rcpp::List list(given);
+  return Auxiliary{list["distribution"],
+                   list["weight"],
+                   list["log_response"],
+                   as<Doubles>(list["counts"]),
+                   as<Doubles>(list["count_weights"]),
+                   r::prior_of(list["prior"]),
+                   list["rate"]};
+}
+
+std::vector<Bound> bounds_of(const Doubles& least, const Doubles& greatest) {
+  std::vector<Bound> bounds;
+  for (std::size_t j = 0; j < least.size(); ++j) {
+    if (std::isfinite(least[j])) bounds.push_back({static_cast<Size>(j), least[j], greatest[j]});
+  }
+  return bounds;
+}
+
+// From posterior_target() in R.
+struct Target {
+  explicit Target(const Rcpp::List& target)
+      : posterior(r::model_data(target["handle"]), r::prior_of(target["prior"]),
+                  auxiliary_of(target["auxiliary"])),
+        density(posterior, posterior.size(),
+                bounds_of(as<Doubles>(target["least"]), as<Doubles>(target["greatest"]))) {}
+
+  Posterior posterior;
+  Unbounded density;
+};
+
+std::uint32_t seed_of(SEXP seed) { return static_cast<std::uint32_t>(as<int>(seed)); }
+
+// Calls sample(density, approximation, output), which returns its number of passes.
+template <class Names, class Sample>
+Rcpp::List run_sampler(const Rcpp::List& target, const Rcpp::List& normal, Size draws,
+                       const Names& record_names, const Sample& sample) {
+  Target made(target);
+  const Rcpp::NumericVector positions(r::allocate_vector(REALSXP, draws * made.posterior.size()));
+  const Rcpp::NumericVector records(
+      r::allocate_vector(REALSXP, draws * static_cast<Size>(record_names.size())));
+  const auto start = std::chrono::steady_clock::now();
+  const Size passes = sample(
+      made.density, Approximation{as<Doubles>(normal["centre"]), as<Doubles>(normal["root"])},
+      SamplerOutput{REAL(positions), REAL(records)});
+  const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
+  made.density.restore(draws, REAL(positions));
+  return Rcpp::List::create(
+      Named("draws") = positions, Named("records") = records,
+      Named("record_names") = std::vector<std::string>(record_names.begin(), record_names.end()),
+      Named("passes") = static_cast<double>(passes), Named("seconds") = seconds.count());
+}
+
+}  // namespace
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_sample_nuts(const Rcpp::List& target, const Rcpp::List& normal,
+                           const Rcpp::List& settings, const Rcpp::Function& progress) {
+  return r::guarded([&] {
+    const NutsSettings chosen{settings["chains"],
+                              settings["warmup"],
+                              settings["draws"],
+                              settings["adapt_delta"],
+                              settings["max_treedepth"],
+                              as<std::string>(settings["metric"]) == "dense",
+                              seed_of(settings["seed"]),
+                              [&](Size iterations) { progress(static_cast<double>(iterations)); }};
+    return run_sampler(
+        target, normal, Size{chosen.chains} * chosen.draws, kNutsRecords,
+        [&](LogDensity& density, const Approximation& start, const SamplerOutput& to) {
+          return sample_nuts(density, start, chosen, to);
+        });
+  });
+}
+
+// A pilot has random numbers of its own.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_sample_independently(const Rcpp::List& target, const Rcpp::List& normal,
+                                    const Rcpp::List& settings, bool is_pilot) {
+  return r::guarded([&] {
+    const IndependenceSettings chosen{settings["chains"], settings["draws"],
+                                      seed_of(settings["seed"]),
+                                      kFirstOtherStream + (is_pilot ? 1 : 0)};
+    return run_sampler(
+        target, normal, Size{chosen.chains} * chosen.draws, kIndependenceRecords,
+        [&](LogDensity& density, const Approximation& shape, const SamplerOutput& to) {
+          return sample_independently(density, shape, chosen, to);
+        });
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_seeded_uniforms(SEXP seed, double count) {
+  return r::guarded([&] {
+    Rcpp::NumericVector uniforms(r::allocate_vector(REALSXP, static_cast<Size>(count)));
+    RandomStream random(seed_of(seed), kFirstOtherStream);
+    std::generate(uniforms.begin(), uniforms.end(), [&] { return random.uniform(); });
+    return uniforms;
+  });
+}
+
+// The log posterior at each column of `points`, which are free of bounds.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector cpp_log_posterior(const Rcpp::List& target, const Rcpp::NumericMatrix& points) {
+  return r::guarded([&] {
+    Rcpp::NumericVector results(points.ncol());
+    Target(target).density.values(points.ncol(), REAL(points), REAL(results));
+    return results;
+  });
+}
+
+// The same, after its gradient.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix cpp_posterior_gradient(const Rcpp::List& target,
+                                           const Rcpp::NumericMatrix& points) {
+  return r::guarded([&] {
+    Rcpp::NumericMatrix results(points.nrow() + 1, points.ncol());
+    Target(target).density.gradients(points.ncol(), REAL(points), REAL(results));
+    return results;
+  });
+}
+
+// `draws` is an array of draws by chains by variables.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix cpp_diagnose(const Rcpp::NumericVector& draws) {
+  return r::guarded([&] {
+    const Rcpp::IntegerVector extents = draws.attr("dim");
+    const std::vector<Convergence> results =
+        diagnose(REAL(draws), extents[0], extents[1], extents[2],
+                 [](double probability) { return R::qnorm(probability, 0, 1, 1, 0); });
+    Rcpp::NumericMatrix table(extents[2], 3);
+    for (int row = 0; row < extents[2]; ++row) {
+      table(row, 0) = results[row].rhat;
+      table(row, 1) = results[row].bulk_ess;
+      table(row, 2) = results[row].tail_ess;
+    }
+    return table;
+  });
+}
