@@ -26,8 +26,8 @@
 #' and its siblings.
 #'
 #' @section Tables, from broom and emmeans:
-#' `tidy(fit, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE)` has the coefficients'
-#' means, deviations and intervals. `emmeans()` works on the draws.
+#' `tidy()` has the means and deviations of the coefficients, and takes `conf.int`, `conf.level` and
+#' `exponentiate`. `emmeans()` works on the draws.
 #'
 #' @name gpu_posterior-workflow
 #' @examplesIf requireNamespace("loo", quietly = TRUE)

@@ -37,8 +37,8 @@ and its siblings.
 
 \section{Tables, from broom and emmeans}{
 
-\code{tidy(fit, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE)} has the coefficients'
-means, deviations and intervals. \code{emmeans()} works on the draws.
+\code{tidy()} has the means and deviations of the coefficients, and takes \code{conf.int}, \code{conf.level} and
+\code{exponentiate}. \code{emmeans()} works on the draws.
 }
 
 \examples{

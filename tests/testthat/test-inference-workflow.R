@@ -3,7 +3,8 @@ set.seed(1)
 data <- claims(150)
 x <- model.matrix(~ age + dose + group, data)
 case_fit <- function(case, ...) {
-  gpu_glm(case_formula(case), case$family, data, offset = shift, method = "bayes", seed = 1, ...)
+  formula <- case_formula(case, "age + dose + group + offset(shift)")
+  gpu_glm(formula, case$family, data, method = "bayes", seed = 1, ...)
 }
 fit <- case_fit(sampled_cases()[[4]])
 draws <- as.matrix(fit)
