@@ -1,8 +1,7 @@
 #' Data of any size
 #'
-#' [gpu_sum()], [gpu_pvar()], [gpu_gemm()] and the maximum-likelihood fit of [gpu_glm()] take
-#' values from R's memory of any size, on one device or several. [gpu_shards()] takes them to a
-#' cluster.
+#' [gpu_sum()], [gpu_pvar()], [gpu_gemm()] and [gpu_glm()] take values from R's memory of any size,
+#' on one device or several. [gpu_shards()] takes them to a cluster.
 #'
 #' @section Streaming:
 #' What exceeds the device's free memory, its largest allocation or the option
@@ -10,7 +9,7 @@
 #' the one before, and what fits stays there. The limit is never passed. A sum has the same bits as
 #' long as 27 MB are free. A product or fit adds in another order, so its last digits can differ.
 #'
-#' Sampling reads the data thousands of times, so it needs them all on one device. If they do not
+#' NUTS reads the data thousands of times, so it needs them all on one device. If they do not
 #' fit it stops at once; use `device = "cpu"` then.
 #'
 #' Work that lasts more than two seconds shows a progress bar if the option `gpubase.progress`

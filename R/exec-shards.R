@@ -16,16 +16,20 @@
 #' shards. Shards cannot be saved, but fits from them can.
 #'
 #' @section Fits:
-#' A fit is by maximum likelihood, and is that of the data frames joined by `rbind()`: factors get
-#' the levels of all parts. Each column must be of one kind in all parts, unless it is numbers. A
-#' formula's terms, and `weights`, `offset` and `subset`, must give each row's value from that row
+#' A fit is by maximum likelihood or by `method = "bayes"`, but never by NUTS. It is that of the
+#' data frames joined by `rbind()`: factors get the levels of all parts. Each column must be of one
+#' kind in all parts, unless it is numbers.
+#'
+#' A formula's terms, and `weights`, `offset` and `subset`, must give each row's value from that row
 #' alone. They may use the columns, single values, arithmetic, comparisons, functions such as
 #' `log()`, `ifelse()` and `pmin()`, `%in%`, `factor()`, `relevel()`, `cut()` with given breaks,
 #' `poly()` with `raw = TRUE`, and `scale()` with given numbers. Any other term, such as `poly(x,
 #' 2)`, `scale(x)` or `x - mean(x)`, is refused by name.
 #'
-#' The fit holds no rows. It has [summary()], [vcov()], [logLik()], [confint.default()] and
-#' [predict()] with `newdata`, but no residuals, fitted values or profile intervals.
+#' The fit holds no rows. It always has [summary()], [vcov()] and [predict()] with `newdata`, and a
+#' maximum has [logLik()]. While the shards are open, the workers also give a maximum its residuals,
+#' fitted values, robust errors, `anova()` and profile intervals, and a posterior its `loo::loo()`.
+#' Clustered errors, the bootstrap and [gpu_effects()] need the rows in this R.
 #'
 #' @param cluster A cluster for the package parallel, such as one from [parallel::makeCluster()],
 #'   `parallelly::makeClusterPSOCK()` or `mirai::make_cluster()`.

@@ -7,7 +7,7 @@ fit_posterior <- function(data, settings) {
   if (estimates_theta(data$model$likelihood)) {
     fit$likelihood <- with_theta(data$model$likelihood, mean(fit$draws[, , length(data$names) + 1]))
   }
-  c(fit, list(prior = prior, method = settings$method))
+  c(fit, list(prior = prior, method = settings$method, is_binary = data$is_binary))
 }
 
 # The posterior as the core takes it, with the `names` and bounds of its parameters.
@@ -54,7 +54,7 @@ run_sampler <- function(target, data, settings) {
   if (settings$method == "bayes" && is.null(reason)) {
     return(c(cpp_sample_independently(target, normal, sampling, FALSE), algorithm = "independence"))
   }
-  if (!data$is_resident) stop_without_nuts(reason, data)
+  if (!data$is_resident) stop_without_nuts(reason %||% "that method was asked for", data)
   if (!normal$is_mode) normal <- rough_start(normal$centre, data, settings$start)
   progress <- progress_bar(sampling$chains * (sampling$warmup + sampling$draws), environment())
   run <- cpp_sample_nuts(target, normal, sampling, progress)

@@ -31,11 +31,9 @@ posterior_epred.gpu_posterior <- function(object, newdata = NULL, offset = NULL,
 predictive_design <- function(fit, newdata, offset, weights) {
   check_new_weights(newdata, weights)
   design <- prediction_design(fit, newdata, offset)
-  origin <- origin_of(fit)
-  is_binary <- origin$is_remote && !is.null(newdata) && is.null(fit$call$weights) &&
-    !identical(attr(fit$terms, "dataClasses")[[1]], "nmatrix.2")
-  rows <- if (is_binomial(origin$estimate$likelihood) && !is_binary) fit_rows(fit)
-  if (!has_trials(fit, rows)) {
+  may_count <- is_binomial(origin_of(fit)$estimate$likelihood) && !isTRUE(fit[["is_binary"]])
+  rows <- if (may_count) fit_rows(fit)
+  if (!has_trials(rows)) {
     return(design)
   }
   if (!is.null(newdata)) {
@@ -160,9 +158,8 @@ response_variances <- function(block, estimate, means) {
 }
 
 # The weights of a response of 0 and 1 repeat its rows; those of proportions are their trials.
-has_trials <- function(fit, rows) {
-  is_binomial(origin_of(fit)$estimate$likelihood) &&
-    (!is.null(rows$trials) || any(rows$y > 0 & rows$y < 1))
+has_trials <- function(rows) {
+  !is.null(rows$trials) || any(rows$y > 0 & rows$y < 1)
 }
 
 check_new_weights <- function(newdata, weights) {

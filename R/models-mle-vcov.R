@@ -146,11 +146,12 @@ gram_of_clusters <- function(model, estimate, codes) {
       by_cluster <- Matrix::sparseMatrix(codes, seq_along(codes), x = from_device(scores))
       return(unname(as.matrix(Matrix::crossprod(by_cluster %*% block$host_x))))
     }
-    if (length(block$rows) == length(codes)) {
-      sums <<- sums_by_group(block$x * scores, codes, count)
+    own <- if (length(block$rows) == length(codes)) codes else codes[block$rows]
+    if (count <= length(own)) {
+      found <- sums_by_group(block$x * scores, own, count)
+      sums <<- if (is.null(sums)) found else gpu_eval(sums + found)
       return(NULL)
     }
-    own <- codes[block$rows]
     present <- unique(own)
     if (is.null(sums)) {
       sums <<- with_dims(

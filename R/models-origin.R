@@ -42,8 +42,8 @@ origin_of <- function(fit) {
 local_model <- function(origin) {
   if (origin$is_remote) {
     stop_input(
-      "This needs the fit's rows, which stayed on the cluster's workers. `summary()`, `vcov()`, ",
-      "`AIC()`, `confint.default()` and `predict()` with `newdata` do not."
+      "This needs the fit's rows, which stayed on the cluster's workers. `summary()`, `vcov()` ",
+      "and `predict()` with `newdata` do not."
     )
   }
   check_unchanged(origin)

@@ -45,15 +45,19 @@ shards. Shards cannot be saved, but fits from them can.
 }
 \section{Fits}{
 
-A fit is by maximum likelihood, and is that of the data frames joined by \code{rbind()}: factors get
-the levels of all parts. Each column must be of one kind in all parts, unless it is numbers. A
-formula's terms, and \code{weights}, \code{offset} and \code{subset}, must give each row's value from that row
+A fit is by maximum likelihood or by \code{method = "bayes"}, but never by NUTS. It is that of the
+data frames joined by \code{rbind()}: factors get the levels of all parts. Each column must be of one
+kind in all parts, unless it is numbers.
+
+A formula's terms, and \code{weights}, \code{offset} and \code{subset}, must give each row's value from that row
 alone. They may use the columns, single values, arithmetic, comparisons, functions such as
 \code{log()}, \code{ifelse()} and \code{pmin()}, \code{\%in\%}, \code{factor()}, \code{relevel()}, \code{cut()} with given breaks,
 \code{poly()} with \code{raw = TRUE}, and \code{scale()} with given numbers. Any other term, such as \code{poly(x, 2)}, \code{scale(x)} or \code{x - mean(x)}, is refused by name.
 
-The fit holds no rows. It has \code{\link[=summary]{summary()}}, \code{\link[=vcov]{vcov()}}, \code{\link[=logLik]{logLik()}}, \code{\link[=confint.default]{confint.default()}} and
-\code{\link[=predict]{predict()}} with \code{newdata}, but no residuals, fitted values or profile intervals.
+The fit holds no rows. It always has \code{\link[=summary]{summary()}}, \code{\link[=vcov]{vcov()}} and \code{\link[=predict]{predict()}} with \code{newdata}, and a
+maximum has \code{\link[=logLik]{logLik()}}. While the shards are open, the workers also give a maximum its residuals,
+fitted values, robust errors, \code{anova()} and profile intervals, and a posterior its \code{loo::loo()}.
+Clustered errors, the bootstrap and \code{\link[=gpu_effects]{gpu_effects()}} need the rows in this R.
 }
 
 \examples{

@@ -4,9 +4,8 @@
 \alias{gpubase-large-data}
 \title{Data of any size}
 \description{
-\code{\link[=gpu_sum]{gpu_sum()}}, \code{\link[=gpu_pvar]{gpu_pvar()}}, \code{\link[=gpu_gemm]{gpu_gemm()}} and the maximum-likelihood fit of \code{\link[=gpu_glm]{gpu_glm()}} take
-values from R's memory of any size, on one device or several. \code{\link[=gpu_shards]{gpu_shards()}} takes them to a
-cluster.
+\code{\link[=gpu_sum]{gpu_sum()}}, \code{\link[=gpu_pvar]{gpu_pvar()}}, \code{\link[=gpu_gemm]{gpu_gemm()}} and \code{\link[=gpu_glm]{gpu_glm()}} take values from R's memory of any size,
+on one device or several. \code{\link[=gpu_shards]{gpu_shards()}} takes them to a cluster.
 }
 \section{Streaming}{
 
@@ -15,7 +14,7 @@ What exceeds the device's free memory, its largest allocation or the option
 the one before, and what fits stays there. The limit is never passed. A sum has the same bits as
 long as 27 MB are free. A product or fit adds in another order, so its last digits can differ.
 
-Sampling reads the data thousands of times, so it needs them all on one device. If they do not
+NUTS reads the data thousands of times, so it needs them all on one device. If they do not
 fit it stops at once; use \code{device = "cpu"} then.
 
 Work that lasts more than two seconds shows a progress bar if the option \code{gpubase.progress}

@@ -21,4 +21,4 @@ model <- case ~ spontaneous + induced + age + parity
 fit <- gpu_logit_fit(model, data = infert)
 compare("gpu_logit_fit", coef(fit), coef(glm(model, binomial, infert, epsilon = 1e-12)))
 print(summary(fit))
-print(gpu_logit_fit(model, data = infert, method = "nuts", seed = 1))
+print(gpu_logit_fit(model, data = infert, method = "bayes", seed = 1))

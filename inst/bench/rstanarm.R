@@ -1,16 +1,20 @@
 # Posterior means, standard deviations and 5% and 95% quantiles beside rstanarm's, on real data and
-# with gpubase's default prior. A difference is in Monte Carlo errors.
+# with each package's default priors. A difference is in Monte Carlo errors.
 # usage: Rscript rstanarm.R FOLDER
 library(gpubase)
 folder <- commandArgs(TRUE)[[1]]
-data("wells", package = "rstanarm")
+data("wells", "kidiq", package = "rstanarm")
 
 cases <- list(
-  wells = list(switch ~ dist + arsenic + assoc + educ, wells),
-  infert = list(case ~ age + parity + education + spontaneous + induced, infert),
-  birthwt = list(low ~ age + lwt + factor(race) + smoke + ptl + ht + ui, MASS::birthwt),
-  menarche = list(cbind(Menarche, Total - Menarche) ~ Age, MASS::menarche),
-  mtcars = list(am ~ wt + hp + qsec, mtcars)
+  wells = list(switch ~ dist + arsenic + assoc + educ, binomial(), wells),
+  birthwt = list(low ~ age + lwt + factor(race) + smoke + ptl + ht + ui, binomial(), MASS::birthwt),
+  menarche = list(cbind(Menarche, Total - Menarche) ~ Age, binomial("probit"), MASS::menarche),
+  kidiq = list(kid_score ~ mom_hs + mom_iq + mom_age, gaussian(), kidiq),
+  mtcars = list(mpg ~ wt + hp + qsec, gaussian(), mtcars),
+  warpbreaks = list(breaks ~ wool * tension, poisson(), warpbreaks),
+  Boston = list(medv ~ rm + lstat + chas, Gamma("log"), MASS::Boston),
+  cats = list(Hwt ~ Bwt + Sex, inverse.gaussian("log"), MASS::cats),
+  quine = list(Days ~ Eth + Sex + Age + Lrn, gpu_negbin(), MASS::quine)
 )
 
 describe <- function(draws) {
@@ -24,18 +28,18 @@ describe <- function(draws) {
 }
 
 table <- do.call(rbind, Map(names(cases), cases, f = function(name, case) {
-  fit <- gpu_logit_fit(case[[1]], case[[2]], method = "nuts", draws = 10000, seed = 1)
-  # rstanarm too puts the intercept's prior at the predictors' means.
+  family <- case[[2]]
+  fit <- gpu_glm(case[[1]], family, case[[3]], method = "bayes", draws = 10000, seed = 1)
   theirs <- rstanarm::stan_glm(
-    case[[1]], binomial, case[[2]],
-    prior = rstanarm::normal(0, fit$prior$scale[-1]), prior_intercept = rstanarm::normal(0, 2.5),
+    case[[1]], if (name == "quine") rstanarm::neg_binomial_2() else family, case[[3]],
     iter = 11000, warmup = 1000, seed = 1, refresh = 0
   )
   ours <- describe(as.array(fit))
   theirs <- describe(as.array(theirs))
   z <- (ours$values - theirs$values) / sqrt(ours$errors^2 + theirs$errors^2)
   data.frame(
-    data = name, rows = nrow(case[[2]]), comparisons = length(z), largest_z = round(max(abs(z)), 2),
+    data = name, family = family$family, link = family$link, rows = nrow(case[[3]]),
+    sampler = fit$algorithm, comparisons = length(z), largest_z = round(max(abs(z)), 2),
     rms_z = round(sqrt(mean(z^2)), 2)
   )
 }))

@@ -61,6 +61,13 @@ class ArrayBackend {
     return false;
   }
 
+  // Each run's sums by the `groups` of its elements, which are from 1 to `count`. False where
+  // sorting them and folding is as good.
+  virtual bool sum_by_group(const Runs& /*columns*/, const std::int32_t* /*groups*/, Size /*count*/,
+                            Buffer& /*result*/) {
+    return false;
+  }
+
   // Without an entry, the text is only compiled, and the result is null.
   virtual std::unique_ptr<UserKernel> build_kernel(const KernelText& text) = 0;
 };

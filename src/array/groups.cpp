@@ -24,6 +24,13 @@ Expr sum_by_group(Device& device, const Expr& values, const std::int32_t* groups
       throw Error(ErrorKind::kInput, "A group is missing.");
     ++sizes[groups[row] - 1];
   }
+  if (is_real(values->type) && columns > 0) {
+    const Array stored = store(device, values);
+    const Array result = allocate_array(device, stored.type, count * columns);
+    const Runs all{stored.buffer.get(), stored.type, rows, columns};
+    if (device.arrays().sum_by_group(all, groups, count, *result.buffer))
+      return result.expression();
+  }
   const Size longest = *std::max_element(sizes.begin(), sizes.end());
   const Size run = std::min(longest, std::clamp<Size>(rows / count / 2, 4, kLongestRun));
   std::vector<std::int32_t> owners;

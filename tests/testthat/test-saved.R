@@ -102,3 +102,16 @@ test_that("maxima of format 2 open whole", {
   }
   expect_equal(predict(fits$formula, mtcars), predict(references[[1]]), tolerance = 1e-6)
 })
+
+test_that("posteriors of format 2 open whole", {
+  fit <- readRDS(test_path("fixtures", "format-2-posterior.rds"))
+  draws <- as.matrix(fit)
+  x <- model.matrix(~ mag + depth, quakes)
+  expect_equal(fitted(fit), rowMeans(exp(tcrossprod(x, draws[, 1:3]))))
+  expect_output(print(fit), "theta: exponential.*Independent proposals on cpu: 1,000 rows")
+  skip_if_not_installed("rstantools")
+  expect_equal(
+    unname(rstantools::log_lik(fit)),
+    case_densities(sampled_cases()[[6]], draws, x, quakes$stations)
+  )
+})

@@ -69,6 +69,13 @@ class CpuArrays final : public ArrayBackend {
                        [&] { cpu::distances(metric, type, matrix, result.handle); });
   }
 
+  bool sum_by_group(const Runs& columns, const std::int32_t* groups, Size count,
+                    Buffer& result) override {
+    return stream_.run(Activity::kKernel, "sum_by_group",
+                       columns.count * (columns.length + count) * size_of(columns.type),
+                       [&] { cpu::sum_by_group(columns, groups, count, result.handle); });
+  }
+
   std::unique_ptr<UserKernel> build_kernel(const KernelText& /*text*/) override {
     throw Error(
         ErrorKind::kDevice,

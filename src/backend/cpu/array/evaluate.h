@@ -19,6 +19,7 @@ void put(const Expr& positions, const Expr& values, void* result);
 
 void select(const Runs& runs, Size rank, void* result);
 void sort_greatest(const Runs& runs, Size count, void* result);
+void sum_by_group(const Runs& columns, const std::int32_t* groups, Size count, void* result);
 
 void distances(DistanceMetric metric, DType type, const MatrixView& matrix, void* result);
 
