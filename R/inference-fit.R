@@ -7,7 +7,7 @@ fit_posterior <- function(data, settings) {
   if (estimates_theta(data$model$likelihood)) {
     fit$likelihood <- with_theta(data$model$likelihood, mean(fit$draws[, , length(data$names) + 1]))
   }
-  c(fit, list(prior = prior, method = settings$method, is_binary = data$is_binary))
+  c(fit, list(method = settings$method, is_binary = data$is_binary))
 }
 
 # The posterior as the core takes it, with the `names` and bounds of its parameters.
@@ -40,7 +40,8 @@ draw_posterior <- function(target, data, settings) {
   dimnames(convergence) <- list(target$names, c("rhat", "ess_bulk", "ess_tail"))
   fit <- c(run[setdiff(names(run), c("draws", "records", "record_names"))], list(
     draws = draws, sampler = as_draws_by_chain(run$records, sampling, run$record_names),
-    convergence = convergence, sampling = sampling
+    convergence = convergence, prior = target$prior[names(target$prior) != "weight"],
+    sampling = sampling
   ))
   problems <- sampling_problems(fit)
   for (i in seq_along(problems)) warn_gpubase(names(problems)[[i]], problems[[i]])

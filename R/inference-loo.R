@@ -38,8 +38,13 @@ loo.gpu_posterior <- function(x, ..., cores = getOption("mc.cores", 1)) {
   table <- pointwise_table(x, "leave_one_out", x$sampling$chains)
   # Such as `save_psis`, which needs all the weights in R anyway.
   if (...length() > 0) {
+    unknown <- setdiff(...names(), c("save_psis", "is_method", "r_eff"))
+    if (length(unknown) > 0) warn_gpubase("input", name_list(unknown), " is ignored.")
     used <- log_lik.gpu_posterior(x)[, fit_rows(x)$weights > 0, drop = FALSE]
-    return(loo::loo(used, ..., r_eff = table[, "r_eff"], cores = cores))
+    in_r <- function(..., r_eff = table[, "r_eff"]) {
+      loo::loo(used, ..., r_eff = r_eff, cores = cores)
+    }
+    return(in_r(...))
   }
   shapes <- table[, "influence_pareto_k"]
   if (any(shapes > 0.7)) {

@@ -8,6 +8,8 @@
 #' rows. `predictive_interval()` and `bayes_R2()` summarise such draws a block of rows at a time.
 #' All take `ndraws`, to use so many evenly spaced draws, and all but the last take `newdata`. If
 #' the fit's offset or weights are not columns of `newdata`, they ask for `offset =` or `weights =`.
+#' For new responses of a binomial, `weights` are the numbers of trials. Without them, the responses
+#' are counts if the fit's own were counts or proportions, and otherwise 0 or 1.
 #' The means are computed on the device, and R's generator adds the noise of a new response.
 #' `posterior_interval()` and `prior_summary()` describe the parameters.
 #'
@@ -109,35 +111,52 @@ log_posterior.gpu_posterior <- function(object, ...) {
 
 #' @exportS3Method bayesplot::pp_check
 pp_check.gpu_posterior <- function(object, plotfun = "dens_overlay", ndraws = NULL, ...) {
-  name <- paste0("ppc_", sub("^ppc_", "", plotfun))
-  if (!is_one_string(plotfun) || !name %in% getNamespaceExports("bayesplot")) {
+  name <- if (is_one_string(plotfun)) paste0("ppc_", sub("^ppc_", "", plotfun))
+  if (!isTRUE(name %in% getNamespaceExports("bayesplot"))) {
     stop_must_be("plotfun", "one of `bayesplot::available_ppc()`", plotfun)
   }
-  # Some plots show each draw by itself, and the others summarise them.
-  shown <- if (grepl("overlay", name)) {
-    50
-  } else if (grepl("^ppc_(error_)?(hist|dens|freqpoly|boxplot|scatter|binned)(_grouped)?$", name)) {
-    8
-  } else {
-    max(100, 2^25 %/% object$rows)
-  }
+  ndraws <- ndraws %||% min(draws_to_show(name, object$rows), length(object$sampler[, , 1]))
   design <- predictive_design(object, NULL, NULL, NULL)
-  estimate <- draws_estimate(object, ndraws %||% min(shown, length(object$sampler[, , 1])))
   rows <- fit_rows(object)
   used <- rows$weights > 0
+  y <- if (is.null(design$sizes)) rows$y else round(rows$y * design$sizes)
+  replicated <- predictive_draws(design, draws_estimate(object, ndraws))[, used, drop = FALSE]
   arguments <- list(...)
   for (variable in intersect(c("group", "x"), names(arguments))) {
-    given <- arguments[[variable]]
-    if (is_one_string(given)) {
-      formula <- eval(call("~", as.name(given)), environment(object$terms) %||% baseenv())
-      given <- columns_at_rows(object, formula)[[1]]
-    }
-    arguments[[variable]] <- if (length(given) == length(used)) given[used] else given
+    arguments[[variable]] <- at_used_rows(object, arguments[[variable]], used)
   }
-  y <- if (is.null(design$sizes)) rows$y else round(rows$y * design$sizes)
-  replicated <- predictive_draws(design, estimate)[, used, drop = FALSE]
+  if (startsWith(name, "ppc_loo_")) {
+    ratios <- -log_lik.gpu_posterior(object, ndraws = ndraws)[, used, drop = FALSE]
+    smoothed <- loo::psis(ratios, r_eff = rep(1, sum(used)))
+    is_pit <- startsWith(name, "ppc_loo_pit")
+    arguments[[if (is_pit) "lw" else "psis_object"]] <- if (is_pit) weights(smoothed) else smoothed
+  }
   draw <- getExportedValue("bayesplot", name)
-  do.call(function(...) draw(unname(y[used]), unname(replicated), ...), arguments)
+  as_input_error(
+    do.call(function(...) draw(unname(y[used]), unname(replicated), ...), arguments), "bayesplot"
+  )
+}
+
+# Some plots show each draw by itself, and the others summarise as many as are cheap to hold.
+draws_to_show <- function(plot, rows) {
+  if (grepl("^ppc_(dens|ecdf|km)_overlay", plot)) {
+    50
+  } else if (grepl("^ppc_(error_)?(hist|dens|freqpoly|boxplot|scatter|binned)(_grouped)?$", plot)) {
+    8
+  } else {
+    max(100, 2^25 %/% rows)
+  }
+}
+
+# `x` is a variable's name, or has a value for each row of the data or of the fit.
+at_used_rows <- function(fit, x, used) {
+  if (is_one_string(x)) {
+    formula <- eval(call("~", as.name(x)), environment(fit$terms) %||% baseenv())
+    x <- columns_at_rows(fit, formula)[[1]]
+  }
+  omitted <- fit$na.action
+  if (length(omitted) > 0 && length(x) == length(used) + length(omitted)) x <- x[-omitted]
+  if (length(x) == length(used)) x[used] else x
 }
 
 #' @exportS3Method generics::tidy

@@ -16,7 +16,8 @@ plot.gpu_posterior <- function(x, type = c("trace", "intervals"), parm = NULL, l
 
 plot_traces <- function(draws) {
   names <- dimnames(draws)$variable
-  old <- graphics::par(
+  old <- graphics::par("mfrow", "cex", "mar", "mgp")
+  graphics::par(
     mfrow = grDevices::n2mfrow(min(length(names), 12)), mar = c(3, 3, 2, 1), mgp = c(1.8, 0.6, 0)
   )
   on.exit(graphics::par(old))
@@ -34,7 +35,8 @@ plot_intervals <- function(means, inner, outer, level) {
   margins <- graphics::par("mai")
   widest <- max(graphics::strwidth(names(means), "inches")) + 0.4
   margins[2:3] <- c(min(widest, graphics::par("fin")[[1]] / 2), 0.2)
-  old <- graphics::par(mai = margins)
+  old <- list(mar = graphics::par("mar"))
+  graphics::par(mai = margins)
   on.exit(graphics::par(old))
   plot(
     means, places,

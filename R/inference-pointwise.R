@@ -31,6 +31,12 @@ posterior_epred.gpu_posterior <- function(object, newdata = NULL, offset = NULL,
 predictive_design <- function(fit, newdata, offset, weights) {
   check_new_weights(newdata, weights)
   design <- prediction_design(fit, newdata, offset)
+  if (!is.null(weights)) {
+    if (!is_binomial(origin_of(fit)$estimate$likelihood)) {
+      stop_input("`weights` would be ignored: they are only the trials of a binomial's new rows.")
+    }
+    return(c(design, list(sizes = round(new_weights(fit, newdata, weights, nrow(design$x))))))
+  }
   may_count <- is_binomial(origin_of(fit)$estimate$likelihood) && !isTRUE(fit[["is_binary"]])
   rows <- if (may_count) fit_rows(fit)
   if (!has_trials(rows)) {
@@ -38,7 +44,9 @@ predictive_design <- function(fit, newdata, offset, weights) {
   }
   if (!is.null(newdata)) {
     rows <- if (is.null(rows$trials)) {
-      list(weights = new_weights(fit, newdata, weights, nrow(design$x)))
+      list(weights = new_weights(fit, newdata, NULL, nrow(design$x)))
+    } else if (is.null(fit$terms)) {
+      stop_input("Give the number of trials in each new row as `weights`.")
     } else {
       new_response(fit, newdata, NULL)
     }
@@ -49,7 +57,13 @@ predictive_design <- function(fit, newdata, offset, weights) {
 # R's generator adds the noise, so that set.seed() repeats it.
 block_responses <- function(block, estimate, sizes) {
   means <- from_device(t(block_means(block, estimate)))
-  random_responses(estimate$likelihood, means, estimate$auxiliary, sizes[block$rows] %||% 1)
+  responses <- suppressWarnings(
+    random_responses(estimate$likelihood, means, estimate$auxiliary, sizes[block$rows] %||% 1)
+  )
+  if (anyNA(responses) && any(is.na(responses) & !is.na(means))) {
+    warn_gpubase("input", "Some draws give a mean outside the family's range, and so no response.")
+  }
+  responses
 }
 
 predictive_draws <- function(design, estimate) {
@@ -139,7 +153,7 @@ bayes_R2.gpu_posterior <- function(object, ..., ndraws = NULL) {
     gaps <- means * own - centre
     cbind(total(gaps), total(gaps^2), total(response_variances(block, estimate, means) * own))
   }))
-  explained <- (sums[, 2] - sums[, 1]^2 / count) / (count - 1)
+  explained <- (sums[, 2] - sums[, 1]^2 / count) / count / (1 - 1 / sum(design$weights > 0))
   explained / (explained + sums[, 3] / count)
 }
 
@@ -184,12 +198,15 @@ new_weights <- function(fit, newdata, given, count) {
 # The response of `newdata`, as response_rows() gives it.
 new_response <- function(fit, newdata, weights) {
   require_formula(fit, "Finding the response in `newdata`")
-  expr <- fit$terms[[2]]
+  expr <- (attr(fit$terms, "predvars") %||% fit$terms)[[2]]
   if (!follows_newdata(expr, fit, newdata) && !has_same_rows(fit, newdata)) {
     stop_input("`newdata` needs the response too, `", deparse1(expr), "`.")
   }
   y <- as_input_error(eval(expr, newdata, environment(fit$terms)), "`newdata` needs the response")
   old <- origin_of(fit)$frame[[1]]
-  if (is.factor(old)) y <- factor(y, levels(old))
+  if (is.factor(old)) y <- with_known_levels(as.character(y), levels(old), deparse1(expr))
+  if (is.factor(y) && !is.factor(old)) {
+    stop_input("`", deparse1(expr), "` is a factor in `newdata`, but was not in the fit's data.")
+  }
   response_rows(y, weights, NULL, NROW(y), origin_of(fit)$estimate$likelihood)
 }

@@ -113,14 +113,23 @@ simulate.gpu_posterior <- function(object, nsim = 1, seed = NULL, ...) {
   chosen <- draws[sample.int(nrow(draws), nsim, nsim > nrow(draws)), , drop = FALSE]
   design <- predictive_design(object, NULL, NULL, NULL)
   responses <- predictive_draws(design, draws_estimate(object, draws = chosen))
-  # Each has the form of the fit's own response.
-  has_two_columns <- !is.null(fit_rows(object)$trials)
+  origin <- origin_of(object)
+  own <- if (is.null(origin$frame)) origin$inputs$y else origin$frame[[1]]
   columns <- lapply(seq_len(nsim), function(k) {
-    y <- unname(responses[k, ])
-    if (has_two_columns) unname(cbind(y, design$sizes - y)) else y / (design$sizes %||% 1)
+    unname(napredict(object$na.action, in_form_of(own, responses[k, ], design$sizes)))
   })
   structure(
     setNames(columns, paste0("sim_", seq_len(nsim))), class = "data.frame", seed = seed,
-    row.names = colnames(responses) %||% seq_len(ncol(responses))
+    row.names = names(napredict(object$na.action, responses[1, ])) %||% seq_len(NROW(columns[[1]]))
   )
+}
+
+in_form_of <- function(response, y, sizes) {
+  if (is.factor(response)) {
+    factor(levels(response)[y + 1], levels(response))
+  } else if (NCOL(response) == 2) {
+    cbind(y, sizes - y)
+  } else {
+    y / (sizes %||% 1)
+  }
 }

@@ -1,7 +1,11 @@
 # Messages, named by the kind of their warning. The limits are those that Stan recommends.
 sampling_problems <- function(fit) {
   algorithm <- algorithm_of(fit)
+  if (algorithm == "prior") {
+    return(NULL)
+  }
   c(
+    input = default_prior_problem(fit),
     if (algorithm == "nuts") nuts_problems(fit),
     convergence = if (!is.null(fit[["rival"]])) {
       sprintf(
@@ -12,15 +16,34 @@ sampling_problems <- function(fit) {
         100 * fit$rival
       )
     },
-    convergence = if (algorithm != "prior") {
-      mixing_problem(fit$convergence, fit$sampling$chains, algorithm)
-    }
+    convergence = mixing_problem(fit$convergence, fit$sampling$chains, algorithm)
   )
 }
 
 # Format 1 had only NUTS.
 algorithm_of <- function(fit) {
   fit[["algorithm"]] %||% "nuts"
+}
+
+# A prior moves an estimate by about the slope of its log density times the posterior's variance.
+default_prior_problem <- function(fit) {
+  prior <- fit$prior
+  draws <- as.matrix.gpu_posterior(fit)
+  own <- seq_along(prior$location)
+  if (prior$centred > 0) draws[, prior$centred] <- draws[, own, drop = FALSE] %*% prior$centre
+  means <- colMeans(draws)
+  slopes <- c(
+    abs(means[own] - prior$location) / prior$scale^2 * own %in% prior[["defaults"]],
+    prior[["auxiliary"]]$rate
+  )
+  pulled <- which(slopes * sqrt(rowMeans((t(draws) - means)^2)) > 3)
+  if (length(pulled) > 0) {
+    paste(
+      "The default prior does not suit the scale of these data, and pulls",
+      name_list(colnames(draws)[pulled]), "by several standard deviations. Give `prior`,",
+      "`prior_intercept` or `prior_aux`."
+    )
+  }
 }
 
 nuts_problems <- function(fit) {

@@ -38,16 +38,47 @@ response_totals <- function(data) {
   }
   blocks <- do.call(c, unname(each_part(data$model, "block_totals", estimate_at(data, NULL))))
   all_of <- function(name) as.double(unlist(lapply(blocks, `[[`, name)))
-  mean <- sum(all_of("rows") * all_of("mean")) / data$rows
+  mean <- sum(all_of("rows") * all_of("mean")) / data$weighted_rows
   squares <- sum(all_of("squares") + all_of("rows") * (all_of("mean") - mean)^2)
   if (sum(all_of("fractions")) > 0) warn_gpubase("input", "Some counts are not whole numbers.")
   c(
     list(
-      mean = mean, sd = if (squares > 0) sqrt(squares / (data$rows - 1)) else 1,
+      mean = mean, sd = if (squares > 0) sqrt(squares / (data$weighted_rows - 1)) else 1,
       weight = data$weight, log_response = sum(all_of("log_response"))
     ),
     weights_of_counts(all_of("counts"), all_of("count_weights"))
   )
+}
+
+# The means and standard deviations of the columns, in the rows that have weight.
+column_moments <- function(data, needs_deviations) {
+  if (data$weighted_rows == data$rows) {
+    return(
+      list(means = data$means, deviations = if (needs_deviations) cpp_model_deviations(data$handle))
+    )
+  }
+  estimate <- estimate_at(data, NULL)
+  total <- function(centre) Reduce(`+`, each_part(data$model, "column_sums", estimate, centre))
+  means <- total(NULL) / data$weighted_rows
+  deviations <- sqrt(pmax(total(means), 0) / max(data$weighted_rows - 1, 1))
+  list(means = means, deviations = deviations * (deviations > 1e-12 * abs(means)))
+}
+
+# Of the columns, or else of their squared distances from `centre`.
+column_sums <- function(model, estimate, centre) {
+  Reduce(`+`, each_block(model, estimate, function(block) {
+    is_used <- has_weight(block)
+    if (is.null(block$host_x)) {
+      x <- if (is.null(centre)) block$x else sweep(block$x, 2, centre)^2
+      return(from_device(colSums(x * is_used)))
+    }
+    x <- block$host_x[from_device(is_used) > 0, , drop = FALSE]
+    unname(if (is.null(centre)) Matrix::colSums(x) else Matrix::colSums(x^2) - nrow(x) * centre^2)
+  }))
+}
+
+has_weight <- function(block) {
+  as_type(if (is.null(block$weights)) block$y == block$y else block$weights > 0, "double")
 }
 
 weights_of_counts <- function(counts, weights) {
@@ -58,10 +89,16 @@ block_totals <- function(model, estimate) {
   distribution <- distribution_of(estimate$likelihood)
   each_block(model, estimate, function(block) {
     y <- block$y
-    centre <- mean(y)
-    totals <- list(rows = length(y), mean = centre, squares = sum((y - centre)^2))
+    is_used <- has_weight(block)
+    is_shifted <- link_of(estimate$likelihood) == "identity" && distribution == "normal"
+    rest <- if (is_shifted) y - (block$offset %||% 0) else y
+    count <- sum(is_used)
+    centre <- sum(rest * is_used) / max(count, 1)
+    totals <- list(rows = count, mean = centre, squares = sum(((rest - centre) * is_used)^2))
     if (distribution == "gamma") totals$log_response <- sum(weighted(block, log(y)))
-    if (distribution %in% c("poisson", "negbin")) totals$fractions <- sum(abs(y - round(y)) > 1e-7)
+    if (distribution %in% c("poisson", "negbin")) {
+      totals$fractions <- sum(abs(y - round(y)) * is_used > 1e-7)
+    }
     c(totals, if (estimates_theta(estimate$likelihood)) {
       weights <- if (is.null(block$weights)) rep(1, length(y)) else from_device(block$weights)
       weights_of_counts(from_device(y), weights)

@@ -7,13 +7,16 @@
 #' The defaults are rstanarm's. Each slope has a normal prior with mean 0 and standard deviation
 #' `2.5 / sd(x)`, where `x` is its column (2.5 for a constant column). The linear predictor *at the
 #' predictors' means* has a normal(0, 2.5) prior; such a prior on the raw intercept would bias the
-#' slopes. `sigma`, `shape`, `lambda` and `theta` have an exponential prior with mean 1. For the
-#' gaussian family all these scales are multiplied by `sd(y)`, and with its identity link the
-#' intercept's prior is centred at `mean(y)`. Means and standard deviations are over the rows,
-#' without weights.
+#' slopes. `sigma`, `shape`, `lambda` and `theta` have an exponential prior with mean 1, or with
+#' mean `sd(y)` for `sigma`. In a linear model, which is gaussian with the identity link, the other
+#' scales are multiplied by `sd(y)` too, and the intercept's prior is centred at `mean(y)`.
 #'
-#' The other families' defaults do not follow the scale of the response. With a link such as the
-#' identity or the inverse, or with the inverse Gaussian, check that they suit your data.
+#' Unlike in rstanarm, rows of weight 0 do not count in these means and standard deviations, a
+#' linear model's offset is taken from `y` first, and a gaussian model with another link does not
+#' scale its coefficients' priors by `sd(y)`. Other weights are ignored.
+#'
+#' The defaults do not suit all data, such as a gamma response that hardly varies. A fit warns if a
+#' default prior pulls an estimate by more than three posterior standard deviations.
 #'
 #' @param location,scale,df Each is one number for all slopes, or one for each: in the order of the
 #'   coefficients, or named after them. Slopes that the names leave out keep their default prior.
@@ -57,8 +60,8 @@ print.gpu_prior <- function(x, ...) {
 }
 
 # A location, scale and df for each coefficient. Where `centred` is not 0, that coefficient's prior
-# is on the linear predictor at `centre`. The `auxiliary` parameter's prior also has the rate of an
-# exponential.
+# is on the linear predictor at `centre`. The user gave none for the `defaults`. The `auxiliary`
+# parameter's prior also has the rate of an exponential.
 resolve_priors <- function(data, totals, given) {
   likelihood <- data$model$likelihood
   if (!is.null(given[["prior_intercept"]]) && data$intercept == 0) {
@@ -66,23 +69,24 @@ resolve_priors <- function(data, totals, given) {
   }
   names <- data$names
   is_normal <- distribution_of(likelihood) == "normal"
-  unit <- if (is_normal) totals$sd else 1
+  is_linear <- is_normal && link_of(likelihood) == "identity"
+  unit <- if (is_linear) totals$sd else 1
   prior <- list(
     location = numeric(length(names)), scale = rep(2.5 * unit, length(names)),
     df = rep(Inf, length(names))
   )
-  if (is_normal && link_of(likelihood) == "identity") prior$location[data$intercept] <- totals$mean
+  if (is_linear) prior$location[data$intercept] <- totals$mean
   slopes <- setdiff(seq_along(names), data$intercept)
   covered <- slopes[covered_by(given[["prior"]], names[slopes])]
-  if (length(covered) < length(slopes)) {
-    deviations <- cpp_model_deviations(data$handle)
-    prior$scale <- prior$scale / ifelse(deviations > 0, deviations, 1)
-  }
+  columns <- column_moments(data, length(covered) < length(slopes))
+  varied <- which(columns$deviations > 0)
+  prior$scale[varied] <- prior$scale[varied] / columns$deviations[varied]
+  centred <- if (is.null(given[["prior_intercept"]])) data$intercept else 0L
   prior <- with_given_prior(prior, given, "prior", covered, names)
   c(with_given_prior(prior, given, "prior_intercept", data$intercept, names), list(
-    centred = if (is.null(given[["prior_intercept"]])) data$intercept else 0L, centre = data$means,
-    is_default = is.null(given[["prior"]]), unit = unit,
-    auxiliary = auxiliary_prior(likelihood, given, unit)
+    centred = centred, centre = columns$means, is_default = is.null(given[["prior"]]), unit = unit,
+    defaults = c(centred[centred > 0], setdiff(slopes, covered)),
+    auxiliary = auxiliary_prior(likelihood, given, if (is_normal) totals$sd else 1)
   ))
 }
 

@@ -13,6 +13,8 @@ package that has the function, and call it on the fit.
 rows. \code{predictive_interval()} and \code{bayes_R2()} summarise such draws a block of rows at a time.
 All take \code{ndraws}, to use so many evenly spaced draws, and all but the last take \code{newdata}. If
 the fit's offset or weights are not columns of \code{newdata}, they ask for \verb{offset =} or \verb{weights =}.
+For new responses of a binomial, \code{weights} are the numbers of trials. Without them, the responses
+are counts if the fit's own were counts or proportions, and otherwise 0 or 1.
 The means are computed on the device, and R's generator adds the noise of a new response.
 \code{posterior_interval()} and \code{prior_summary()} describe the parameters.
 }

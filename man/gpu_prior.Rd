@@ -23,13 +23,16 @@ parameter as it is reported: nothing is scaled or centred. As \code{prior_aux}, 
 The defaults are rstanarm's. Each slope has a normal prior with mean 0 and standard deviation
 \code{2.5 / sd(x)}, where \code{x} is its column (2.5 for a constant column). The linear predictor \emph{at the
 predictors' means} has a normal(0, 2.5) prior; such a prior on the raw intercept would bias the
-slopes. \code{sigma}, \code{shape}, \code{lambda} and \code{theta} have an exponential prior with mean 1. For the
-gaussian family all these scales are multiplied by \code{sd(y)}, and with its identity link the
-intercept's prior is centred at \code{mean(y)}. Means and standard deviations are over the rows,
-without weights.
+slopes. \code{sigma}, \code{shape}, \code{lambda} and \code{theta} have an exponential prior with mean 1, or with
+mean \code{sd(y)} for \code{sigma}. In a linear model, which is gaussian with the identity link, the other
+scales are multiplied by \code{sd(y)} too, and the intercept's prior is centred at \code{mean(y)}.
 
-The other families' defaults do not follow the scale of the response. With a link such as the
-identity or the inverse, or with the inverse Gaussian, check that they suit your data.
+Unlike in rstanarm, rows of weight 0 do not count in these means and standard deviations, a
+linear model's offset is taken from \code{y} first, and a gaussian model with another link does not
+scale its coefficients' priors by \code{sd(y)}. Other weights are ignored.
+
+The defaults do not suit all data, such as a gamma response that hardly varies. A fit warns if a
+default prior pulls an estimate by more than three posterior standard deviations.
 }
 \examples{
 gpu_prior(0, 1)

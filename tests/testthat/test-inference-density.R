@@ -24,11 +24,12 @@ test_on_devices("the log posterior and its gradient are right for any width and 
     intercept <- shape[[2]] != 37
     model <- matrix_model(x, y, intercept, weights, offset)
     if (intercept) x <- cbind(1, x)
+    centre <- colMeans(x[(weights %||% 1) > 0, , drop = FALSE])
     log_posterior <- function(point) {
       eta <- as.vector(x %*% point) + (offset %||% 0)
       slopes <- (point[seq_along(point) > intercept] - 0.2) / 3
       sum((weights %||% 1) * (plogis(eta, log.p = TRUE) - (1 - y) * eta)) -
-        3 * sum(log1p(slopes^2 / 5)) - intercept * (sum(colMeans(x) * point) / 2.5)^2 / 2
+        3 * sum(log1p(slopes^2 / 5)) - intercept * (sum(centre * point) / 2.5)^2 / 2
     }
     many <- matrix(rnorm(ncol(x) * if (rows < 1e4) 203 else 9, sd = 0.3), ncol(x))
     with_target(model, list(prior = gpu_prior(0.2, 3, 5)), function(target, data) {

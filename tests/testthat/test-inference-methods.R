@@ -52,7 +52,7 @@ test_that("traces and intervals are drawn, and leave the settings as they were",
   withr::local_pdf(NULL)
   grDevices::dev.control("enable")
   settings <- graphics::par("mfrow", "mar")
-  for (type in c("trace", "intervals")) {
+  for (type in c("trace", "intervals", "trace")) {
     plot(fit, type)
     expect_gt(length(grDevices::recordPlot()[[1]]), 5)
     expect_equal(graphics::par("mfrow", "mar"), settings)

@@ -165,3 +165,44 @@ test_that("the released class of posteriors has every method that the new one ha
   }
   expect_identical(generics_of(c("gpu_logit_nuts", "gpu_logit_fit")), generics_of("gpu_posterior"))
 })
+
+test_that("the response of new rows is made as the fit's own was", {
+  posterior <- function(...) gpu_glm(..., data = data, method = "bayes", seed = 1)
+  scaled <- posterior(scale(size) ~ age)
+  expect_equal(rstantools::log_lik(scaled, data[1:3, ]), rstantools::log_lik(scaled)[, 1:3])
+  events <- posterior(event ~ age, binomial)
+  expect_input_error(
+    rstantools::log_lik(events, data.frame(age = 0, event = factor(1))), "is a factor in `newdata`"
+  )
+  data$sex <- factor(data$sex)
+  sexes <- posterior(sex ~ age, binomial)
+  expect_input_error(rstantools::log_lik(sexes, data.frame(age = 0, sex = 1)), "new levels `1`")
+  expect_identical(levels(simulate(sexes)$sim_1), c("f", "m"))
+})
+
+test_that("weights are the trials of new rows, and missing values give no response", {
+  counts <- with(data, gpu_glm_fit(age, cbind(hits, misses), binomial, method = "bayes", seed = 1))
+  expect_input_error(rstantools::posterior_predict(counts, 0), "as `weights`")
+  responses <- expect_silent(rstantools::posterior_predict(counts, c(0, NA), weights = c(900, 5)))
+  expect_relative(mean(responses[, 1]), 900 * predict(counts, 0, "response"), 0.01)
+  expect_true(all(is.na(responses[, 2])))
+  expect_input_error(rstantools::posterior_predict(fit, data[1, ], weights = 2), "would be ignored")
+})
+
+test_that("checks and simulations take a fit that left rows out", {
+  skip_if_not_installed("bayesplot")
+  skip_if_not_installed("loo")
+  data$age[2:3] <- NA
+  fit <- gpu_glm(size ~ age, gaussian, data, na.action = na.exclude, method = "bayes", seed = 1)
+  expect_identical(which(is.na(simulate(fit)$sim_1)), 2:3)
+  grouped <- bayesplot::pp_check(fit, "stat_grouped", 9, group = data$sex)$layers[[2]]$data
+  expect_equal(grouped$value, as.vector(tapply(data$size[-(2:3)], data$sex[-(2:3)], mean)))
+  for (plot in c("loo_pit_qq", "loo_intervals")) {
+    expect_identical(nrow(suppressMessages(bayesplot::pp_check(fit, plot))$data), 148L)
+  }
+  expect_input_error(bayesplot::pp_check(fit, mean), "`plotfun`")
+  light <- without_mixing_warning(
+    update(fit, event ~ age, family = binomial, weights = rep(1e-3, 150))
+  )
+  expect_true(all(rstantools::bayes_R2(light) > 0 & rstantools::bayes_R2(light) < 1))
+})

@@ -71,3 +71,33 @@ test_that("the prior alone is sampled, with the scaling of a normal model", {
   expect_output(print(fit), "sigma: student_t\\(4, 1, 2\\), above 0")
   expect_input_error(prior_of(prior_aux = gpu_prior(0, Inf)), "flat prior cannot be sampled")
 })
+
+test_that("the default priors allow for an offset, a link, and rows without weight", {
+  set.seed(1)
+  data <- claims(200)
+  posterior <- function(...) expect_silent(gpu_glm(..., method = "bayes", seed = 1))
+  expect_near_glm <- function(formula, family) {
+    reference <- summary(glm(formula, family, data))$coefficients
+    expect_within(coef(posterior(formula, family, data)), reference[, 1], 0.2 * reference[, 2])
+  }
+  expect_near_glm(I(size + 1000 + 50 * dose) ~ age + offset(1000 + 50 * dose), gaussian)
+  expect_near_glm(I(size / 1000) ~ age, gaussian("log"))
+  data$w[1:5] <- 0
+  data[1:5, c("age", "size")] <- 99999
+  for (sparse in c(FALSE, TRUE)) {
+    expect_equal(
+      gpu_glm(size ~ age, gaussian, data, w, method = "bayes", sparse = sparse, seed = 1)$prior,
+      posterior(size ~ age, gaussian, data[-(1:5), ])$prior
+    )
+  }
+})
+
+test_that("a default prior that overrules the data gets a warning, and a given one does not", {
+  fit <- function(...) without_mixing_warning(gpu_glm(..., method = "bayes", seed = 1))
+  expect_warning(
+    fit(temp ~ activ, Gamma("log"), beaver2), "pulls `shape`", class = "gpubase_input_warning"
+  )
+  expect_warning(fit(I(mpg + 1e4) ~ 0 + factor(cyl), gaussian, mtcars), "`sigma`")
+  expect_warning(fit(I(100 * carb) ~ 1, poisson("identity"), mtcars), "pulls `\\(Intercept\\)`")
+  expect_silent(fit(temp ~ activ, Gamma("log"), beaver2, prior_aux = gpu_prior(0, 10)))
+})
