@@ -285,6 +285,10 @@ cpp_probe_family <- function(family, predictors, y) {
     .Call(`_gpubase_cpp_probe_family`, family, predictors, y)
 }
 
+cpp_has_nan <- function(x) {
+    .Call(`_gpubase_cpp_has_nan`, x)
+}
+
 cpp_fingerprint <- function(x, step) {
     .Call(`_gpubase_cpp_fingerprint`, x, step)
 }

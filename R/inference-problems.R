@@ -28,6 +28,9 @@ algorithm_of <- function(fit) {
 # A prior moves an estimate by about the slope of its log density times the posterior's variance.
 default_prior_problem <- function(fit) {
   prior <- fit$prior
+  if (length(prior[["defaults"]]) + length(prior[["auxiliary"]]) == 0) {
+    return(NULL)
+  }
   draws <- as.matrix.gpu_posterior(fit)
   own <- seq_along(prior$location)
   if (prior$centred > 0) draws[, prior$centred] <- draws[, own, drop = FALSE] %*% prior$centre

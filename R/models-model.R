@@ -35,7 +35,8 @@ without_needless_copy <- function(action) {
   if (!identical(action, na.omit) && !identical(action, na.exclude)) {
     return(action)
   }
-  function(frame) if (any(vapply(frame, anyNA, NA))) action(frame) else frame
+  has_missing <- function(x) if (is.double(x) && !is.object(x)) cpp_has_nan(x) else anyNA(x)
+  function(frame) if (any(vapply(frame, has_missing, NA))) action(frame) else frame
 }
 
 model_frame <- function(formula, data, action, call) {

@@ -844,6 +844,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_has_nan
+bool cpp_has_nan(SEXP x);
+RcppExport SEXP _gpubase_cpp_has_nan(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_has_nan(x));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_fingerprint
 std::vector<double> cpp_fingerprint(SEXP x, double step);
 RcppExport SEXP _gpubase_cpp_fingerprint(SEXP xSEXP, SEXP stepSEXP) {
@@ -1148,6 +1158,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_design_values", (DL_FUNC) &_gpubase_cpp_design_values, 1},
     {"_gpubase_cpp_row_quantity", (DL_FUNC) &_gpubase_cpp_row_quantity, 5},
     {"_gpubase_cpp_probe_family", (DL_FUNC) &_gpubase_cpp_probe_family, 3},
+    {"_gpubase_cpp_has_nan", (DL_FUNC) &_gpubase_cpp_has_nan, 1},
     {"_gpubase_cpp_fingerprint", (DL_FUNC) &_gpubase_cpp_fingerprint, 2},
     {"_gpubase_cpp_duplicate", (DL_FUNC) &_gpubase_cpp_duplicate, 1},
     {"_gpubase_cpp_lazy_vector", (DL_FUNC) &_gpubase_cpp_lazy_vector, 2},

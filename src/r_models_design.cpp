@@ -1,9 +1,14 @@
 #include "r_models_design.h"
 
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+
 #include "models/backend.h"
 #include "r_array.h"
 #include "r_models_query.h"
 #include "runtime/registry.h"
+#include "runtime/threads.h"
 
 using namespace gpubase;
 
@@ -108,5 +113,20 @@ std::vector<double> cpp_probe_family(const Rcpp::List& family,
       next += count;
     }
     return all;
+  });
+}
+
+// As anyNA() of doubles, on all threads.
+// [[Rcpp::export(rng = false)]]
+bool cpp_has_nan(SEXP x) {
+  const double* values = REAL_RO(x);
+  return r::guarded([&] {
+    constexpr Size kRange = 32 * kKiB;
+    std::atomic<bool> has_nan{false};
+    parallel_pieces(Rf_xlength(x), kRange, [&](Size first, Size count) {
+      const auto is_nan = [](double value) { return std::isnan(value); };
+      if (std::any_of(values + first, values + first + count, is_nan)) has_nan = true;
+    });
+    return has_nan.load();
   });
 }
