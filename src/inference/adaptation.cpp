@@ -21,8 +21,8 @@ constexpr int kShortestWarmup = 20;
 
 // The squares of NUTS draws are correlated: about this many are worth one independent draw.
 constexpr double kDrawsPerIndependent = 3;
-// The metric stays as it is when noise explains this share of its distance from the draws'.
-constexpr double kMostlyNoise = 0.8;
+// The metric stays as it is unless its distance from the draws' is so many deviations beyond noise.
+constexpr double kClearlyOff = 5;
 // Keeps the estimate positive definite.
 constexpr double kLeastShrinkage = 1e-3;
 // A chain that has not moved in a window cannot say how narrow the posterior is.
@@ -31,8 +31,9 @@ constexpr double kLeastVariance = 1e-12;
 // Estimates are shrunk towards the present metric by the share of their distance from it that is
 // noise, as Ledoit and Wolf (2004) do. That metric starts as the Hessian at the mode, which for
 // large data is better than any estimate from a few hundred draws. This gives the share that stays.
-double signal_share(double noise, double squared_distance) {
-  return noise < kMostlyNoise * squared_distance ? 1 - noise / squared_distance : 0;
+double signal_share(double noise, double squared_distance, double estimates) {
+  const bool is_off = squared_distance > noise * (1 + kClearlyOff * std::sqrt(2 / estimates));
+  return is_off ? 1 - noise / squared_distance : 0;
 }
 
 // For draws with mean 0 and variance 1. Empty if they may be uncorrelated.
@@ -43,9 +44,9 @@ Matrix correlation_root(const Matrix& draws) {
   const double of_all =
       draws.colwise().squaredNorm().squaredNorm() / count - correlation.squaredNorm();
   const double of_diagonal = draws.array().square().square().sum() / count - identity.sum();
-  const double share = std::min(1 - kLeastShrinkage,
-                                signal_share((of_all - of_diagonal) * kDrawsPerIndependent / count,
-                                             (correlation - identity).squaredNorm()));
+  const double share = std::min(
+      1 - kLeastShrinkage, signal_share((of_all - of_diagonal) * kDrawsPerIndependent / count,
+                                        (correlation - identity).squaredNorm(), identity.sum()));
   if (draws.rows() == 1 || !(share > 0)) return {};
   return upper_root(share * correlation + (1 - share) * identity).value_or(Matrix());
 }
@@ -58,9 +59,10 @@ std::optional<MetricChange> estimate_change(Matrix draws, bool is_dense) {
   const Eigen::ArrayXd variances =
       (draws.rowwise().squaredNorm() / count).array().max(kLeastVariance);
   const Eigen::ArrayXd log_variances = variances.log();
-  const double of_means = signal_share(size / count, (means.array().square() / variances).sum());
+  const double of_means =
+      signal_share(size / count, (means.array().square() / variances).sum(), size);
   const double of_variances =
-      signal_share(2 * size * kDrawsPerIndependent / count, log_variances.square().sum());
+      signal_share(2 * size * kDrawsPerIndependent / count, log_variances.square().sum(), size);
   MetricChange change{of_means * means, (of_variances / 2 * log_variances).exp(), {}};
   if (is_dense) change.root = correlation_root(variances.rsqrt().matrix().asDiagonal() * draws);
   if (of_means == 0 && of_variances == 0 && change.root.size() == 0) return std::nullopt;
