@@ -198,7 +198,8 @@ test_that("checks and simulations take a fit that left rows out", {
   grouped <- bayesplot::pp_check(fit, "stat_grouped", 9, group = data$sex)$layers[[2]]$data
   expect_equal(grouped$value, as.vector(tapply(data$size[-(2:3)], data$sex[-(2:3)], mean)))
   for (plot in c("loo_pit_qq", "loo_intervals")) {
-    expect_identical(nrow(suppressMessages(bayesplot::pp_check(fit, plot))$data), 148L)
+    drawn <- suppressWarnings(suppressMessages(bayesplot::pp_check(fit, plot)))
+    expect_identical(nrow(drawn$data), 148L)
   }
   expect_input_error(bayesplot::pp_check(fit, mean), "`plotfun`")
   light <- without_mixing_warning(

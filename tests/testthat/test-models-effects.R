@@ -1,5 +1,7 @@
 set.seed(1)
-data <- transform(claims(), smokes = dose > 0.6, treated = as.integer(year > 2004))
+data <- transform(
+  claims(), region = group, group = NULL, smokes = dose > 0.6, treated = as.integer(year > 2004)
+)
 
 # From predict() alone: the mean effect of each contrast, and its error by the delta method.
 effects_by_prediction <- function(model, name, covariance = vcov(model)) {
@@ -26,9 +28,9 @@ effects_by_prediction <- function(model, name, covariance = vcov(model)) {
 }
 
 models <- list(
-  list(count ~ age + group + smokes, poisson()),
+  list(count ~ age + region + smokes, poisson()),
   list(event ~ age * sex + treated:dose, binomial("probit")),
-  list(size ~ splines::ns(age, 3) * group + log(dose + 1), Gamma()),
+  list(size ~ splines::ns(age, 3) * region + log(dose + 1), Gamma()),
   list(count ~ age + I(age^2) + factor(w) + offset(age / 2), tweedie())
 )
 
@@ -68,12 +70,12 @@ test_that("effects are those of marginaleffects", {
 })
 
 test_that("the variables, the covariance and the level can be chosen", {
-  fit <- gpu_glm(count ~ age + group, poisson, data)
+  fit <- gpu_glm(count ~ age + region, poisson, data)
   robust <- vcov(fit, type = "HC3")
-  effects <- gpu_effects(fit, "group", robust, level = 0.9)
+  effects <- gpu_effects(fit, "region", robust, level = 0.9)
   expect_identical(effects$contrast, c("b - a", "c - a"))
   expect_relative(
-    effects$std.error, effects_by_prediction(glm_like(fit), "group", robust)[, 2], 1e-4
+    effects$std.error, effects_by_prediction(glm_like(fit), "region", robust)[, 2], 1e-4
   )
   expect_equal(effects$conf.low, effects$estimate + qnorm(0.05) * effects$std.error)
   expect_input_error(gpu_effects(fit, "dose"), "must name some of")

@@ -1,5 +1,5 @@
 set.seed(1)
-data <- claims(150)
+data <- transform(claims(150), region = group, group = NULL)
 
 # What each package's users do with a fit `m`.
 package_calls <- list(
@@ -23,12 +23,12 @@ package_calls <- list(
     car::linearHypothesis(m, "age = dose")$Chisq, car::residualPlots(m, plot = FALSE)
   ),
   emmeans = alist(
-    summary(emmeans::emmeans(m, "group", type = "response")),
-    summary(pairs(emmeans::emmeans(m, "group")))
+    summary(emmeans::emmeans(m, "region", type = "response")),
+    summary(pairs(emmeans::emmeans(m, "region")))
   ),
   marginaleffects = alist(
     marginaleffects::avg_slopes(m)$estimate,
-    marginaleffects::avg_predictions(m, by = "group")$estimate,
+    marginaleffects::avg_predictions(m, by = "region")$estimate,
     signif(marginaleffects::avg_comparisons(m)$std.error, 3)
   ),
   performance = alist(
@@ -45,9 +45,9 @@ for (package in names(package_calls)) {
     # Some of them fit again, and look for the data from their own frames.
     withr::local_environment(list(data = data), warn.conflicts = FALSE)
     fits <- list(
-      gpu_glm(count ~ age + dose + group, poisson, data),
-      gpu_glm(size ~ age + dose + group, Gamma("log"), data, weights = w),
-      gpu_logit_fit(event ~ age + dose + group, data, family = binomial)
+      gpu_glm(count ~ age + dose + region, poisson, data),
+      gpu_glm(size ~ age + dose + region, Gamma("log"), data, weights = w),
+      gpu_logit_fit(event ~ age + dose + region, data, family = binomial)
     )
     for (fit in fits) {
       reference <- glm_like(fit)
@@ -64,7 +64,7 @@ for (package in names(package_calls)) {
 }
 
 test_that("a fit has every element of a glm", {
-  fit <- gpu_glm(count ~ age + group, poisson, data)
+  fit <- gpu_glm(count ~ age + region, poisson, data)
   expect_identical(setdiff(names(glm_like(fit)), names(fit)), character())
 })
 
