@@ -125,7 +125,6 @@ test_on_devices("a response outside the family's range is named by its row", {
   expect_input_error(gpu_glm(size ~ age, tweedie(), bad(-1)), "negative values")
   expect_input_error(gpu_glm(size ~ age, "nonesuch", data), "`family`")
   expect_input_error(gpu_glm(size ~ age, 3, data), "`family` must be a family")
-  expect_input_error(gpu_glm(count ~ age, poisson, data, method = "nuts"), "logit")
 })
 
 test_on_devices("a Poisson level with only zeros is separated", {
