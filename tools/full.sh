@@ -2,7 +2,7 @@
 # The steps that `tools/check --full` adds: other toolchains, sanitizers and small devices.
 
 # shellcheck disable=SC2034 # tools/check uses it.
-further_steps=(cran restricted windows clang address threads torture examples small oclgrind intel new_r)
+further_steps=(cran restricted windows arm clang address threads torture examples small oclgrind intel new_r)
 
 # usage: install_into LIBRARY [MAKEVARS_LINE ...]    builds the tarball's package in another way
 install_into() {
@@ -38,6 +38,13 @@ step_restricted() {
 step_windows() {
   install_packages g++-mingw-w64-x86-64-posix wine wine64
   tools/selftest/windows "$work/windows"
+}
+
+step_arm() {
+  install_packages g++-aarch64-linux-gnu qemu-user
+  make -s -f tools/selftest/Makefile BUILD="$work/arm" CXX="ccache aarch64-linux-gnu-g++" \
+    FLAGS="-O2 -static" "$work/arm/loops.exe"
+  qemu-aarch64 "$work/arm/loops.exe" NEON
 }
 
 step_clang() {

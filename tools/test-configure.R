@@ -81,7 +81,7 @@ test_that("auto picks from what is there, and always builds every back end", {
   }
   expect_match(run$makevars, "OBJECTS = r_a.o array/b.o backend/cuda/c.o backend/opencl/d.o")
   expect_match(run$makevars, "HEADERS = build_config.h array/b.h .*random.cl")
-  expect_match(run$makevars, "-ldl")
+  expect_match(run$makevars, "$(BLAS_LIBS) $(FLIBS) -pthread  -ldl", fixed = TRUE)
 })
 
 test_that("Linux's libraries are found wherever the system keeps them", {
@@ -130,6 +130,15 @@ test_that("Windows has its toolkits, drivers and Rtools found", {
   expect_identical(native$folder, "C:/x")
 })
 
+test_that("Windows gets the AVX loops if its assembler can make their moves unaligned", {
+  expect_match(configure(system = windows)$makevars, "PKG_CXXFLAGS.*-DGPUBASE_UNALIGNED_MOVES")
+  older <- configure(system = windows, prepare = function(root) {
+    script(root, "bin/mock-g++", "[ $1 = --version ] && echo 'g++ 10.3'")
+  })
+  expect_says(older, "g++ 10.3")
+  expect_false(grepl("unaligned", paste(older$makevars, configure()$makevars), ignore.case = TRUE))
+})
+
 test_that("macOS has OpenCL, no CUDA, and a least version", {
   framework <- "System/Library/Frameworks/OpenCL.framework/x"
   run <- configure(
@@ -137,6 +146,7 @@ test_that("macOS has OpenCL, no CUDA, and a least version", {
   )
   expect_says(run, "macOS", "OpenCL, because", "CUDA Toolkit   not found")
   expect_match(run$makevars, "PKG_CXXFLAGS.*-mmacosx-version-min=10.15")
+  expect_match(run$makevars, "$(BLAS_LIBS) -pthread", fixed = TRUE)
   expect_false(grepl("macosx", configure(framework, "Darwin")$makevars))
   expect_says(
     configure(framework, "Darwin", "--with-backend=cuda"), "no CUDA for macOS", status = 1L

@@ -34,7 +34,8 @@ FARPROC look_up(void* handle, const char* symbol) {
   return GetProcAddress(static_cast<HMODULE>(handle), symbol);
 }
 
-void* process_handle() { return GetModuleHandleW(L"Rblas.dll"); }
+// The address of an imported function is that of a stub in our own library.
+void* blas_handle(const void* /*function*/) { return GetModuleHandleW(L"Rblas.dll"); }
 
 void pin_library_at(const void* address) {
   HMODULE module = nullptr;
@@ -52,12 +53,15 @@ void* load(const std::filesystem::path& path, std::string& problem) {
 
 void* look_up(void* handle, const char* symbol) { return dlsym(handle, symbol); }
 
-void* process_handle() { return RTLD_DEFAULT; }
-
-void pin_library_at(const void* address) {
+void* open_library_at(const void* address) {
   Dl_info library{};
-  if (dladdr(address, &library) != 0) dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+  return dladdr(address, &library) != 0 ? dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
+                                        : nullptr;
 }
+
+void* blas_handle(const void* function) { return open_library_at(function); }
+
+void pin_library_at(const void* address) { open_library_at(address); }
 
 #endif
 
@@ -83,8 +87,10 @@ void SharedLibrary::pin_own() {
   pin_library_at(&kMark);
 }
 
-bool SharedLibrary::process_has(const char* symbol) {
-  return look_up(process_handle(), symbol) != nullptr;
+SharedLibrary SharedLibrary::blas_at(const void* function) {
+  SharedLibrary library;
+  library.handle_ = blas_handle(function);
+  return library;
 }
 
 SharedLibrary::AnyFunction SharedLibrary::find(const char* symbol) const {

@@ -14,8 +14,9 @@ class SharedLibrary {
   // Opens the first of `candidates` that loads. A bare name is searched for by the system.
   static SharedLibrary open(const std::vector<std::filesystem::path>& candidates);
 
-  // Whether the process's BLAS, or any library loaded globally, exports `symbol`.
-  static bool process_has(const char* symbol);
+  // The BLAS that this function comes from. R for macOS has another one loaded beside its own.
+  static SharedLibrary blas_at(const void* function);
+  [[nodiscard]] bool has(const char* symbol) const { return find(symbol) != nullptr; }
 
   // Keeps our own code in memory after R unloads it: threads, drivers and finalizers point into it.
   static void pin_own();

@@ -159,3 +159,42 @@ test_that("bad input to gpu_gemm() names the argument", {
 test_on_devices("a product too large for memory is a memory error", {
   expect_error(gpu_gemm(numeric(5e6), t(numeric(5e6))), class = "gpubase_memory_error")
 })
+
+test_that("the CPU's own product is exact in every shape and instruction set, on any threads", {
+  for (set in c("baseline", "avx2", "widest")) {
+    seen <- in_new_r(env = c(GPUBASE_BLAS = "off", GPUBASE_SIMD = set), function() {
+      gpu_device("cpu")
+      set.seed(1)
+      shapes <- list(
+        c(1, 1, 1), c(1, 70001, 1), c(2100, 37, 1), c(1, 37, 2100), c(7, 9001, 1), c(1, 9001, 7),
+        c(3, 3, 3), c(49, 257, 9), c(13, 20011, 11), c(799, 30, 203), c(131, 2300, 133)
+      )
+      is_exact <- function(shape, type, trans_a, trans_b) {
+        a <- matrix(sample(-3:3, shape[[1]] * shape[[2]], TRUE), shape[[1]])
+        b <- matrix(sample(-3:3, shape[[2]] * shape[[3]], TRUE), shape[[2]])
+        given <- list(if (trans_a) t(a) else a, if (trans_b) t(b) else b)
+        product <- gpu_gemm(
+          given[[1]], given[[2]], trans_a = trans_a, trans_b = trans_b, type = type
+        )
+        square <- if (trans_a) crossprod(gpu_array(t(a), type)) else tcrossprod(gpu_array(a, type))
+        all(product == a %*% b) && all(as.matrix(square) == base::tcrossprod(a))
+      }
+      cases <- expand.grid(
+        shapes, c("double", "float"), c(FALSE, TRUE), c(FALSE, TRUE), stringsAsFactors = FALSE
+      )
+      x <- matrix(rnorm(3e5), 600)
+      on_threads <- function(threads) {
+        options(gpubase.threads = threads)
+        list(gpu_gemm(x, x, trans_b = TRUE), gpu_gemm(matrix(x, 5), matrix(x, ncol = 5)))
+      }
+      list(
+        wrong = which(!do.call(mapply, c(is_exact, unname(cases)))),
+        is_repeated = identical(on_threads(1), on_threads(2)),
+        products = with(gpu_sitrep()$findings, detail[component == "CPU products"])
+      )
+    })
+    expect_identical(
+      seen, list(wrong = integer(), is_repeated = TRUE, products = "gpubase's own, on threads")
+    )
+  }
+})

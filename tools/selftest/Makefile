@@ -10,6 +10,10 @@ INCLUDES := $(shell Rscript -e 'folders <- file.path(find.package(c("Rcpp", "Rcp
 $(BUILD)/selftest.exe: $(OBJECTS)
 	$(CXX) $(FLAGS) -pthread $^ -o $@
 
+$(BUILD)/loops.exe: $(filter $(BUILD)/src/backend/cpu/simd/%,$(OBJECTS)) \
+		$(BUILD)/src/runtime/host.o $(BUILD)/tools/selftest/loops.o
+	$(CXX) $(FLAGS) -pthread $^ -o $@
+
 # These need R to link.
 wrappers: $(WRAPPERS)
 

@@ -108,7 +108,8 @@ class CpuDevice final : public Device {
 Discovery discover() {
   const std::string name = std::to_string(available_cores()) + " cores, " + simd().name;
   const DeviceInfo info{"cpu", "cpu", name, DeviceKind::kCpu, physical_memory(), true, true};
-  const std::string products = uses_blas() ? "R's BLAS, which is a tuned one" : "Eigen, on threads";
+  const std::string products =
+      uses_blas() ? "R's BLAS, which is a tuned one" : "gpubase's own, on threads";
   return {{{info, [info] { return std::make_unique<CpuDevice>(info); }}},
           {{"CPU products", products, ""}}};
 }

@@ -5,7 +5,7 @@
 namespace gpubase::cpu {
 
 // Whether R's BLAS is a tuned one. The reference BLAS, R's default on Windows, is far slower than
-// Eigen on threads.
+// our own product.
 bool uses_blas();
 
 void multiply(DType type, const MatrixView& a, const MatrixView& b, const MatrixView& c,

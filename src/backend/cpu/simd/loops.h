@@ -5,13 +5,22 @@
 
 #include "backend/cpu/simd/elements.h"
 #include "backend/cpu/simd/likelihood.h"
+#include "backend/cpu/simd/product.h"
 #include "backend/cpu/simd/summaries.h"
 
 namespace gpubase::cpu {
 
 static inline Simd loops(const char* name) {
-  return {name,      {total_of, moments_of, range_of}, exp_loop, weigh, cross, gradient, score,
-          quantities};
+  return {name,
+          {total_of, moments_of, range_of},
+          exp_loop,
+          weigh,
+          cross,
+          gradient,
+          score,
+          quantities,
+          Product<double>::multiply,
+          Product<float>::multiply};
 }
 
 }  // namespace gpubase::cpu

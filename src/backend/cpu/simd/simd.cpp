@@ -7,7 +7,11 @@
 
 namespace gpubase::cpu {
 
+#ifdef __aarch64__
+Simd baseline_simd() { return loops("NEON"); }
+#else
 Simd baseline_simd() { return loops("128-bit vectors"); }
+#endif
 
 const Simd& simd() {
   static const Simd chosen = [] {

@@ -5,11 +5,13 @@
 #include <cstring>
 
 #include "array/summary.h"
+#include "backend/cpu/simd/product_tile.h"
 #include "models/family.h"
 #include "runtime/types.h"
 
-// MinGW does not align the stack for spills of AVX registers, so Windows keeps to SSE2.
-#if defined(__x86_64__) && !defined(_WIN32)
+// MinGW does not align the stack for spills of AVX registers. So Windows keeps to SSE2, unless
+// configure has found that the assembler can make every move an unaligned one.
+#if defined(__x86_64__) && (!defined(_WIN32) || defined(GPUBASE_UNALIGNED_MOVES))
 #define GPUBASE_WIDE_SIMD 1
 #endif
 
@@ -65,6 +67,8 @@ struct Simd {
   // As ModelBackend::find_quantity(), but with a response for each predictor.
   void (*quantities)(const Family& family, int quantity, const double* eta, const double* y,
                      Size count, double* result);
+  void (*multiply_doubles)(const ProductTile<double>& tile, double* scratch);
+  void (*multiply_floats)(const ProductTile<float>& tile, float* scratch);
 };
 
 // The widest set that the processor has and GPUBASE_SIMD allows.
