@@ -107,7 +107,7 @@ void begin_call() {
         ErrorKind::kDevice,
         "gpubase cannot be called from a finalizer or handler that interrupts its own work.");
   }
-  if (deferred) throw Error(*std::exchange(deferred, std::nullopt));
+  if (const std::optional<Error> error = std::exchange(deferred, std::nullopt)) throw Error(*error);
   first_poll = 0;
   has_collected = false;
   static SEXP threads = Rf_install("gpubase.threads");

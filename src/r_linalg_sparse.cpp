@@ -40,11 +40,14 @@ namespace {
 
 // identical() takes any two handles fresh from a file for the same, so each object has its own id.
 std::string next_id() {
-  static int generation = -1;
-  static std::mt19937_64 random;
-  if (std::exchange(generation, process_generation()) != process_generation()) {
+  const auto fresh_seed = [] {
     const auto now = std::chrono::system_clock::now().time_since_epoch().count();
-    random.seed((std::uint64_t{std::random_device()()} << 32) ^ now);
+    return (std::uint64_t{std::random_device()()} << 32) ^ now;
+  };
+  static int generation = process_generation();
+  static std::mt19937_64 random(fresh_seed());
+  if (std::exchange(generation, process_generation()) != process_generation()) {
+    random.seed(fresh_seed());
   }
   return std::to_string(random());
 }

@@ -77,8 +77,8 @@ HELPER void find_link(Link* link, const Family* family, real eta) {
       cloglog_link(link, eta);
       return;
     case LOG: {
-      const real mean = exp(eta);
-      set_mean(link, mean, mean, eta, K(1));
+      const real mean = exp(eta), slope = mean, log_mean = eta;
+      set_mean(link, mean, slope, log_mean, K(1));
       break;
     }
     case IDENTITY:

@@ -1,6 +1,7 @@
 // What chooses a row of families.cl, for kernels and for C++. R/models-family.R has the names, in
 // this order. `number` is double or float.
 
+// NOLINTBEGIN(performance-enum-size): an enum of OpenCL C cannot name its type.
 enum { BINOMIAL, NORMAL, POISSON, GAMMA, INVERSE_GAUSSIAN, NEGATIVE_BINOMIAL };
 
 // Up to LOG, a link takes any predictor, and a change of 1 in it is always a large one.
@@ -28,3 +29,4 @@ enum {
   FIRST_SCORE,
   FIRST_CURVATURE
 };
+// NOLINTEND(performance-enum-size)

@@ -16,6 +16,7 @@ constexpr Size kLeastTile = 16 * kKiB;
 constexpr Size kMostTiles = 4096;
 // Reading an element and counting it, in multiply-adds.
 constexpr double kWorkOfElement = 30;
+constexpr double kWorkOfComparison = 4;
 
 GpuDevice::Launcher key_kernel(GpuDevice& gpu, const char* path, DType type) {
   return gpu.prepare([&](Size group) {
@@ -65,7 +66,8 @@ void GpuArrays::sort_greatest(const Runs& runs, Size count, Buffer& result) {
   const SharedBuffer least = gpu_.pool().allocate(runs.count * bytes);
   select(runs, runs.length - count, *least);
   const GpuDevice::Launcher launch = key_kernel(gpu_, "array/sort_greatest", runs.type);
-  const double work = kWorkOfElement * static_cast<double>(runs.length + count * count / 8);
+  const double work = kWorkOfElement * static_cast<double>(runs.length) +
+                      kWorkOfComparison * static_cast<double>(count * count);
   Pace pace = pace_for(gpu_, runs.type, work, gpu_.limits().compute_units);
   pace.most = std::clamp<Size>(gpu_.pool().scratch() / (count * bytes), 1, kMostGroups);
   run_in_pieces(&gpu_, runs.count, pace, [&](Size first, Size some) {
