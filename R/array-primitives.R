@@ -126,3 +126,9 @@ column_quantile <- function(x, probability) {
 column_greatest <- function(x, count) {
   with_dims(cpp_sort_greatest(x, nrow(x), count), c(count, ncol(x)))
 }
+
+# A matrix of `rows` rows, of which each column repeats its own one of `values`.
+spread_down <- function(values, rows, like) {
+  extents <- c(rows, length(values))
+  with_dims(cpp_take(on_device(values, like, "double"), axis_index(like, extents, 2)), extents)
+}

@@ -83,6 +83,10 @@ stop_without_nuts <- function(reason, data) {
   )
 }
 
+draw_count <- function(sampling) {
+  as.integer(sampling$chains * sampling$draws)
+}
+
 as_draws_by_chain <- function(values, sampling, names) {
   array(
     values, c(sampling$draws, sampling$chains, length(names)),

@@ -29,7 +29,7 @@ as_loo <- function(fit, pointwise, totalled, class, ...) {
       list(estimates = estimates, pointwise = pointwise, ...),
       setNames(as.list(estimates), c(totalled, paste0("se_", totalled)))
     ),
-    dims = c(length(fit$sampler[, , 1]), nrow(pointwise)), class = c(class, "loo")
+    dims = c(draw_count(fit$sampling), nrow(pointwise)), class = c(class, "loo")
   )
 }
 

@@ -124,7 +124,7 @@ describe_sampling <- function(fit) {
   algorithm <- algorithm_of(fit)
   sampling <- fit$sampling
   if (algorithm == "prior") {
-    return(paste(whole_number(sampling$chains * sampling$draws), "draws from the prior alone"))
+    return(paste(whole_number(draw_count(sampling)), "draws from the prior alone"))
   }
   is_nuts <- algorithm == "nuts"
   line <- paste0(

@@ -40,9 +40,8 @@ posterior_mode <- function(target, data, start, inflation) {
   line <- list(at = at, sd = 1)
   for (turn in 1:30) {
     if (auxiliary$name == "theta") cpp_model_set_theta(data$handle, exp(line$at))
-    dispersion <- exp(
-      auxiliary$power * line$at
-    ) * if (turn == 1) inflation^abs(auxiliary$power / 2) else 1
+    dispersion <- exp(auxiliary$power * line$at)
+    if (turn == 1) dispersion <- dispersion * inflation^abs(auxiliary$power / 2)
     mode <- coefficient_mode(target, data, start, dispersion, is_near = turn > 1)
     start <- mode$centre
     # Allowing for the volume that the coefficients take gives the marginal mode, which exists
@@ -50,9 +49,8 @@ posterior_mode <- function(target, data, start, inflation) {
     tilt <- auxiliary$power / 2 * sum(1 - prior_shares(target$prior, mode)$share)
     before <- line$at
     line <- line_maximum(before, line$sd, auxiliary$name, function(grid) {
-      cpp_log_posterior(
-        target, rbind(matrix(start, length(start), length(grid)), grid)
-      ) + tilt * grid
+      points <- rbind(matrix(start, length(start), length(grid)), grid)
+      cpp_log_posterior(target, points) + tilt * grid
     })
     if (turn > 1 && abs(line$at - before) < 0.1 * line$sd) break
   }

@@ -75,7 +75,7 @@ posterior_rhat <- function(x, ...) {
 
 #' @exportS3Method bayesplot::neff_ratio
 neff_ratio.gpu_posterior <- function(object, pars = NULL, ...) {
-  diagnostic_of(object, "ess_bulk", pars) / length(object$sampler[, , 1])
+  diagnostic_of(object, "ess_bulk", pars) / draw_count(object$sampling)
 }
 
 diagnostic_of <- function(fit, name, parm) {
@@ -115,7 +115,7 @@ pp_check.gpu_posterior <- function(object, plotfun = "dens_overlay", ndraws = NU
   if (!isTRUE(name %in% getNamespaceExports("bayesplot"))) {
     stop_must_be("plotfun", "one of `bayesplot::available_ppc()`", plotfun)
   }
-  ndraws <- ndraws %||% min(draws_to_show(name, object$rows), length(object$sampler[, , 1]))
+  ndraws <- ndraws %||% min(draws_to_show(name, object$rows), draw_count(object$sampling))
   design <- predictive_design(object, NULL, NULL, NULL)
   rows <- fit_rows(object)
   used <- rows$weights > 0

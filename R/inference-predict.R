@@ -18,9 +18,8 @@ each_predicted_block <- function(design, estimate, f) {
 
 # Rows by draws, of which each column has its own one of `values`.
 by_draw <- function(block, values) {
-  extents <- c(length(block$rows), length(values))
   values <- cpp_array(values, "double", block$device, NULL)
-  with_dims(cpp_take(values, axis_index(values, extents, 2)), extents)
+  spread_down(values, length(block$rows), values)
 }
 
 block_means <- function(block, estimate) {

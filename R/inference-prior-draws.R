@@ -6,7 +6,7 @@ draw_prior <- function(prior, sampling) {
       "A flat prior cannot be sampled. With `prior_only = TRUE`, give each a finite scale."
     )
   }
-  count <- sampling$chains * sampling$draws
+  count <- draw_count(sampling)
   size <- length(prior$location)
   uniforms <- matrix(cpp_seeded_uniforms(sampling$seed, count * (size + 1)), size + 1)
   standard <- qt(uniforms[seq_len(size), , drop = FALSE], prior$df)

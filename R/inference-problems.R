@@ -51,7 +51,7 @@ default_prior_problem <- function(fit) {
 
 nuts_problems <- function(fit) {
   record <- function(name) fit$sampler[, , name]
-  total <- length(record("lp__"))
+  total <- draw_count(fit$sampling)
   divergent <- sum(record("divergent__"))
   too_deep <- sum(record("treedepth__") >= fit$sampling$max_treedepth)
   energy <- matrix(record("energy__"), fit$sampling$draws)

@@ -5,12 +5,6 @@ down_columns <- function(x, name = "sum") {
   fold(x, name, c(1, dim(x)))
 }
 
-# A matrix of `rows` rows, of which each column repeats its own one of `values`.
-spread_down <- function(values, rows, like) {
-  extents <- c(rows, length(values))
-  with_dims(cpp_take(on_device(values, like, "double"), axis_index(like, extents, 2)), extents)
-}
-
 # The logarithm of each column's mean likelihood, and the likelihoods over each one's greatest.
 mean_likelihoods <- function(log_likelihoods) {
   greatest <- down_columns(log_likelihoods, "greatest")
