@@ -29,6 +29,10 @@ cpp_array_device <- function(x) {
     .Call(`_gpubase_cpp_array_device`, x)
 }
 
+cpp_lacks_doubles <- function(values) {
+    .Call(`_gpubase_cpp_lacks_doubles`, values)
+}
+
 cpp_array_values <- function(x, first, count, is_announced) {
     .Call(`_gpubase_cpp_array_values`, x, first, count, is_announced)
 }
@@ -59,10 +63,6 @@ cpp_random <- function(name, length, parameters, device_id, shape) {
 
 cpp_take <- function(x, positions) {
     .Call(`_gpubase_cpp_take`, x, positions)
-}
-
-cpp_has_doubles <- function(x) {
-    .Call(`_gpubase_cpp_has_doubles`, x)
 }
 
 cpp_extract <- function(x, indices, drop, are_resolved) {
@@ -113,8 +113,8 @@ cpp_sum_by_group <- function(x, groups, count) {
     .Call(`_gpubase_cpp_sum_by_group`, x, groups, count)
 }
 
-cpp_start <- function(kernel_folder, cache_folder, version, most_threads) {
-    invisible(.Call(`_gpubase_cpp_start`, kernel_folder, cache_folder, version, most_threads))
+cpp_start <- function(kernel_folder, cache_folder, libraries, version, most_threads) {
+    invisible(.Call(`_gpubase_cpp_start`, kernel_folder, cache_folder, libraries, version, most_threads))
 }
 
 cpp_stop <- function() {
@@ -143,6 +143,14 @@ cpp_summarise_parts <- function(parts, question, device_id) {
 
 cpp_extremes <- function(x) {
     .Call(`_gpubase_cpp_extremes`, x)
+}
+
+cpp_anchor <- function(handle, point) {
+    .Call(`_gpubase_cpp_anchor`, handle, point)
+}
+
+cpp_anchor_did_most <- function(anchor) {
+    .Call(`_gpubase_cpp_anchor_did_most`, anchor)
 }
 
 cpp_sample_nuts <- function(target, normal, settings, progress) {
@@ -229,8 +237,12 @@ cpp_sparse_solve <- function(sparse, dense, columns, tolerance, most_steps) {
     .Call(`_gpubase_cpp_sparse_solve`, sparse, dense, columns, tolerance, most_steps)
 }
 
-cpp_model_data <- function(source, intercept, family, device_id, must_stay) {
-    .Call(`_gpubase_cpp_model_data`, source, intercept, family, device_id, must_stay)
+cpp_model_device <- function(parts, family, device_id, points, passes, needs_doubles) {
+    .Call(`_gpubase_cpp_model_device`, parts, family, device_id, points, passes, needs_doubles)
+}
+
+cpp_model_data <- function(source, intercept, family, device_id, must_stay, precision) {
+    .Call(`_gpubase_cpp_model_data`, source, intercept, family, device_id, must_stay, precision)
 }
 
 cpp_model_sparse_data <- function(x, vectors, intercept, family, device_id) {
@@ -325,8 +337,24 @@ cpp_has_device <- function(id) {
     .Call(`_gpubase_cpp_has_device`, id)
 }
 
+cpp_has_doubles <- function(id) {
+    .Call(`_gpubase_cpp_has_doubles`, id)
+}
+
 cpp_default_device <- function() {
     .Call(`_gpubase_cpp_default_device`)
+}
+
+cpp_is_default_automatic <- function() {
+    .Call(`_gpubase_cpp_is_default_automatic`)
+}
+
+cpp_rates <- function(id) {
+    .Call(`_gpubase_cpp_rates`, id)
+}
+
+cpp_pretend_rates <- function(rates) {
+    invisible(.Call(`_gpubase_cpp_pretend_rates`, rates))
 }
 
 cpp_set_default_device <- function(id) {

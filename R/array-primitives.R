@@ -15,10 +15,11 @@ bare <- function(x) {
   cpp_with_attributes(x, NULL)
 }
 
-# Doubles, unless some argument is a float and none holds doubles.
+# Doubles, unless some argument is a float and none holds doubles, or an array's device has none.
 real_type <- function(x, y = NULL, z = NULL) {
   types <- c(element_type(x), element_type(y), element_type(z))
-  if (any(types == "float") && !any(types == "double")) "float" else "double"
+  is_float <- any(types == "float") && !any(types == "double")
+  if (is_float || cpp_lacks_doubles(list(x, y, z))) "float" else "double"
 }
 
 as_real <- function(x) {
@@ -39,7 +40,10 @@ has_array <- function(...) {
 }
 
 on_device <- function(x, like, type = element_type(x)) {
-  if (is_gpu_array(x)) as_type(x, type) else cpp_array(x, type, cpp_array_device(like), NULL)
+  if (is_gpu_array(x)) {
+    return(as_type(x, type))
+  }
+  cpp_array(x, if (type == "double") real_type(like, 0) else type, cpp_array_device(like), NULL)
 }
 
 fetch_values <- function(x, first = 0, count = cpp_length(x)) {
@@ -101,6 +105,9 @@ true_positions <- function(mask) {
 
 # Indices as R's positions among `length` elements, with NA for none.
 from_one <- function(indices, length) {
+  if (length >= 2^31 && cpp_lacks_doubles(list(indices))) {
+    stop_gpubase("device", "Positions beyond 2^31 - 1 need doubles, which this device lacks.")
+  }
   positions <- as_type(indices + 1, if (length < 2^31) "integer" else "double")
   apply_op("ifelse", indices >= 0, positions, NA)
 }

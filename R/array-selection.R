@@ -105,6 +105,7 @@ select_on_device <- function(i, extent) {
   if (any(is.infinite(extremes))) {
     return(select_on_device(apply_op("ifelse", is.finite(i), i, NA), extent))
   }
+  check_counts_exactly(i, extremes, extent)
   if (isTRUE(extremes[1] <= -1)) {
     if (anyNA(extremes) || extremes[[2]] >= 1) {
       stop_input("only 0's may be mixed with negative subscripts")
@@ -115,6 +116,17 @@ select_on_device <- function(i, extent) {
   }
   if (isTRUE(extremes[1] < 1)) i <- cpp_take(i, true_positions(is.na(i) | i >= 1))
   select_at(as_type(i, "index") - 1)
+}
+
+# Without doubles, `i + 1` is a float though the user never asked for one.
+check_counts_exactly <- function(i, extremes, extent) {
+  is_far <- extent >= 2^24 && any(abs(extremes) >= 2^24, na.rm = TRUE)
+  if (is_far && element_type(i) == "float" && cpp_lacks_doubles(list(i))) {
+    stop_input(
+      "The index is in floats, which skip whole numbers from 16,777,216 on. This device has no ",
+      "doubles, so keep the index an integer, as in `i + 1L`."
+    )
+  }
 }
 
 select_by_matrix <- function(x, i) {
@@ -134,7 +146,7 @@ selected <- function(selection, like) {
   if (is.null(at)) {
     return(counter(like, selection$count) + selection$first)
   }
-  if (is_gpu_array(at)) at else as_type(on_device(at, like), "index") - 1
+  if (is_gpu_array(at)) at else on_device(at, like, "index") - 1
 }
 
 selection_counts <- function(selections) {

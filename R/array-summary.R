@@ -26,16 +26,12 @@ summary_values <- function(name, x, na.rm, only_finite) {
   }
   if (name == "prod") {
     factors <- if (na.rm) apply_op("ifelse", is.na(x), TRUE, x) else x
-    return(fetch_values(fold(as_widest(factors), "product")))
+    return(fetch_values(fold(as_type(factors, "double"), "product")))
   }
   if (only_finite) x <- apply_op("ifelse", is.finite(x), x, NA)
   # The least and the greatest number would not show a zero between them.
   values <- cpp_extremes(if (name %in% c("any", "all")) as_type(x, "logical") else x)
   if (is_whole) as.integer(values) else values
-}
-
-as_widest <- function(x) {
-  as_type(x, if (cpp_has_doubles(x)) "double" else "float")
 }
 
 #' @export
@@ -47,7 +43,7 @@ mean.gpu_array <- function(x, trim = 0, na.rm = FALSE, ...) {
     return(cpp_sum(x, FALSE, NULL) / cpp_length(x))
   }
   mean_of <- function(x) fetch_values(fold(x, if (na.rm) "mean_of_present" else "mean"))
-  x <- as_widest(x)
+  x <- as_type(x, "double")
   result <- mean_of(x)
   # R's long doubles do not overflow on the way.
   if (is.infinite(result) || is.nan(result)) mean_of(x * 2^-64) * 2^64 else result

@@ -68,14 +68,18 @@ gemm_workload <- function(m, k, n) {
   )
 }
 
-logit_workload <- function(rows, columns) {
+logit_inputs <- function(rows, columns) {
   # Lagged copies of one normal sample are as independent as fresh ones, and far quicker to make.
   normals <- rnorm(rows + columns)
   x <- vapply(seq_len(columns), function(j) normals[j:(j + rows - 1)], numeric(rows))
-  y <- as.double(runif(rows) < plogis(3 * x[, 1] - 2 * x[, 2] + 1))
-  error <- relative_to(polished_coefficients(x, y))
+  list(x, as.double(runif(rows) < plogis(3 * x[, 1] - 2 * x[, 2] + 1)))
+}
+
+logit_workload <- function(rows, columns) {
+  inputs <- logit_inputs(rows, columns)
+  error <- relative_to(polished_coefficients(inputs[[1]], inputs[[2]]))
   list(
-    size = format_dims(c(rows, columns)), inputs = list(x, y),
+    size = format_dims(c(rows, columns)), inputs = inputs,
     error = function(result) error(result$coefficients),
     run = function(inputs, device) gpu_logit_fit(inputs[[1]], inputs[[2]], device = device),
     base = function(inputs) glm.fit(cbind(1, inputs[[1]]), inputs[[2]], family = binomial())

@@ -1,7 +1,8 @@
 #' Time the main functions on your devices
 #'
 #' Runs sums, pooled variances, a matrix product and two logistic regressions on each device and in
-#' base R, and checks each result that it timed against a more precise reference.
+#' base R, and checks each result that it timed against a more precise reference. The result
+#' prints as a short report with the machine's devices and rates, which suits a bug tracker.
 #'
 #' A time is the median over whole calls from R, after one call to warm up. Calls are repeated at
 #' least five times and for 0.3 seconds, but at most 200 times and for 5 seconds.
@@ -11,32 +12,40 @@
 #' @param scale The size of the data, as a share of the size in the package's published results. At
 #'   1 the largest workload takes 4 GB on the device, and `glm.fit()` needs some 20 GB and minutes.
 #' @param work A regular expression for the workloads to run, of `"sum"`, `"pvar"`, `"gemm"` and
-#'   `"logit"`.
+#'   `"logit"`. Without it, all are run, and the logistic posterior is timed once with each sampler.
+#'   By default that includes the GPUs without doubles.
 #' @return A data frame with the columns `work`, `size`, `device`, `data` (`"host"` for R's memory,
 #'   or `"resident"`), `ms`, `speedup` over base R, and the relative `error`. Where a device has too
-#'   little memory, the last three are `NA`.
+#'   little memory, the last three are `NA`. The attribute `posteriors` has the samplers' `seconds`,
+#'   their least effective sample size `ess`, and the greatest `shift` of a posterior mean from the
+#'   maximum, in standard errors.
 #' @export
 #' @examples
 #' gpu_benchmark(c("R", "cpu"), scale = 0.001, work = "gemm")
 gpu_benchmark <- function(devices = NULL, scale = 0.1, work = "") {
-  devices <- devices %||% benchmark_devices()
+  all <- gpu_devices()
+  usual <- all[all$kind != "cpu" | all$id == "cpu", ]
+  sampled <- devices %||% usual$id
+  devices <- devices %||% c("R", usual$id[usual$double])
   if (!is.character(devices) || length(devices) == 0 || anyNA(devices)) {
     stop_must_be("devices", "ids from `gpu_devices()`, or \"R\"", devices)
   }
+  sampled <- setdiff(sampled, "R")
   if (!is_one_number(scale) || scale <= 0 || scale > 10) {
     stop_must_be("scale", "a positive number, at most 10", scale)
   }
   workloads <- benchmark_workloads(scale)
   chosen <- if (is_one_string(work)) as_input_error(grep(work, names(workloads)), "`work`")
   if (length(chosen) == 0) stop_must_be("work", "a pattern for sum, pvar, gemm or logit", work)
-  do.call(rbind, lapply(chosen, function(i) {
+  table <- do.call(rbind, lapply(chosen, function(i) {
     cbind(work = names(workloads)[[i]], run_workload(with_seed(1, workloads[[i]]()), devices))
   }))
-}
-
-benchmark_devices <- function() {
-  all <- gpu_devices()
-  c("R", all$id[all$double & (all$kind != "cpu" | all$id == "cpu")])
+  structure(
+    table,
+    class = c("gpu_benchmark", "data.frame"),
+    machine = list(devices = all, rates = device_rates(all)),
+    posteriors = if (missing(work) && length(sampled) > 0) time_posteriors(sampled, scale)
+  )
 }
 
 with_seed <- function(seed, expr) {

@@ -123,6 +123,7 @@ place_models <- function(id, device, step) {
   }
   inputs <- lapply(unname(models), core_inputs)
   if (!is.null(state$rows)) cpp_model_release_rows(state$rows)
+  if (length(device) <= 1) device <- cpp_model_device(inputs, logistic$codes, device, 0, 0, FALSE)
   state$rows <- cpp_model_rows(inputs, device)
   list(
     devices = devices_of(device, c(list(list()), inputs)),

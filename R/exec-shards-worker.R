@@ -61,7 +61,7 @@ load_parts <- function(id, load, parts, place, neighbours) {
 # An NVIDIA card is listed twice, so the turns go round the devices that are like the default.
 device_in_turn <- function(place) {
   default <- gpu_device()
-  if (default == "cpu" || nzchar(Sys.getenv("GPUBASE_DEVICE"))) {
+  if (default %in% c("cpu", "auto") || nzchar(Sys.getenv("GPUBASE_DEVICE"))) {
     return(default)
   }
   all <- gpu_devices()

@@ -32,6 +32,7 @@
   cpp_start(
     enc2utf8(system.file("kernels", package = pkgname)),
     enc2utf8(path.expand(tools::R_user_dir(pkgname, "cache"))),
+    enc2utf8(.libPaths()),
     getNamespaceVersion(pkgname),
     if (is_limited) 2L else .Machine$integer.max
   )

@@ -16,7 +16,7 @@ posterior_target <- function(data, totals, prior) {
   auxiliary <- auxiliary_of(likelihood)
   least <- c(rep(-Inf, length(data$names)), if (!is.null(auxiliary)) 0)
   list(
-    handle = data$handle, prior = c(prior, weight = 1), least = least,
+    handle = data$handle, anchor = NULL, prior = c(prior, weight = 1), least = least,
     greatest = rep(Inf, length(least)),
     names = make.unique(c(data$names, auxiliary$name)),
     auxiliary = if (!is.null(auxiliary)) {
@@ -31,7 +31,7 @@ posterior_target <- function(data, totals, prior) {
 draw_posterior <- function(target, data, settings) {
   sampling <- settings$sampling
   run <- if (isTRUE(settings$prior_only)) {
-    draw_prior(target$prior, sampling)
+    c(draw_prior(target$prior, sampling), precision = "double")
   } else {
     run_sampler(target, data, settings)
   }
@@ -41,7 +41,7 @@ draw_posterior <- function(target, data, settings) {
   fit <- c(run[setdiff(names(run), c("draws", "records", "record_names"))], list(
     draws = draws, sampler = as_draws_by_chain(run$records, sampling, run$record_names),
     convergence = convergence, prior = target$prior[names(target$prior) != "weight"],
-    sampling = sampling
+    sampling = replace(sampling, "precision", settings$precision)
   ))
   problems <- sampling_problems(fit)
   for (i in seq_along(problems)) warn_gpubase(names(problems)[[i]], problems[[i]])
@@ -49,8 +49,21 @@ draw_posterior <- function(target, data, settings) {
 }
 
 run_sampler <- function(target, data, settings) {
-  sampling <- settings$sampling
   normal <- normal_approximation(target, data, settings$start)
+  target["anchor"] <- list(anchor_at(normal$centre, target, data))
+  run <- sample_from(normal, target, data, settings)
+  c(run, precision = if (cpp_anchor_did_most(target$anchor)) "mixed" else "double")
+}
+
+# NULL unless the sampler is to use mixed precision. `centre` is free of bounds.
+anchor_at <- function(centre, target, data) {
+  own <- seq_along(data$names)
+  has_theta <- identical(target$auxiliary$name, "theta")
+  cpp_anchor(data$handle, c(centre[own], if (has_theta) exp(centre[-own])))
+}
+
+sample_from <- function(normal, target, data, settings) {
+  sampling <- settings$sampling
   reason <- if (settings$method == "bayes") objection_to_proposals(target, normal, sampling$seed)
   if (settings$method == "bayes" && is.null(reason)) {
     return(c(cpp_sample_independently(target, normal, sampling, FALSE), algorithm = "independence"))

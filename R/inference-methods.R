@@ -128,7 +128,7 @@ describe_sampling <- function(fit) {
   }
   is_nuts <- algorithm == "nuts"
   line <- paste0(
-    if (is_nuts) "NUTS" else "Independent proposals", " on ", toString(fit$device), ": ",
+    if (is_nuts) "NUTS" else "Independent proposals", " on ", describe_place(fit), ": ",
     whole_number(fit$weighted_rows), if (fit$weighted_rows == 1) " row; " else " rows; ",
     sampling$chains,
     if (sampling$chains == 1) " chain of " else " chains of ",

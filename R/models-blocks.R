@@ -30,16 +30,18 @@ full_root <- function(estimate, root = estimate$root) {
   full
 }
 
-# That of the model's arrays, or the fit's own, or any with doubles.
+# That of the model's arrays, or the fit's own, or the default. The CPU stands in for one without
+# doubles.
 block_device <- function(model, preferred) {
   like <- first_array(list(model$x, model$y, model$weights, model$offset))
-  if (!is.null(like) && cpp_has_doubles(like)) {
-    return(cpp_array_device(like))
+  device <- if (!is.null(like)) {
+    cpp_array_device(like)
+  } else if (length(preferred) > 0 && cpp_has_device(preferred[[1]])) {
+    preferred[[1]]
+  } else {
+    cpp_default_device()
   }
-  if (length(preferred) > 0 && cpp_has_device(preferred[[1]])) {
-    return(preferred[[1]])
-  }
-  if (cpp_has_doubles(gpu_array(0L))) gpu_device() else "cpu"
+  if (cpp_has_doubles(device)) device else "cpu"
 }
 
 # A GPU likes few launches, and the CPU likes memory that it has touched before.

@@ -1,12 +1,12 @@
 # A model on its devices, checked, with a handle that must be released. Rows that do not fit there
-# pass through for each step, unless they `must_stay`.
-upload_model <- function(model, device, must_stay = FALSE) {
+# pass through for each step, unless they must stay.
+upload_model <- function(model, device, demands = fit_demands(list(precision = "auto"))) {
   original <- model
   if (is.null(model$likelihood$codes)) model <- working_model(model, NULL)
   data <- if (is_sparse(model$x)) {
     sparse_data(model, device)
   } else {
-    dense_data(model, device, must_stay)
+    dense_data(model, device, demands)
   }
   if (!is.null(data$unusable)) stop_unusable(data, model)
   if (data$weight == 0) {
@@ -22,18 +22,33 @@ upload_model <- function(model, device, must_stay = FALSE) {
   c(data, list(model = original, asked_device = device))
 }
 
-dense_data <- function(model, device, must_stay) {
+dense_data <- function(model, device, demands) {
   source <- model$ask %||% list(core_inputs(model))
-  data <- cpp_model_data(source, model$add_intercept, model$likelihood$codes, device, must_stay)
-  c(data, list(device = model$devices %||% devices_of(device, source)))
+  if (is.null(model$ask) && length(device) <= 1) {
+    device <- cpp_model_device(
+      source, model$likelihood$codes, device, demands$points, demands$passes,
+      demands$precision == "double"
+    )
+  }
+  data <- cpp_model_data(
+    source, model$add_intercept, model$likelihood$codes, device, demands$must_stay,
+    demands$precision
+  )
+  c(data, list(device = model$devices %||% device))
 }
 
 sparse_data <- function(model, device) {
   if (length(device) > 1) stop_input("A sparse design is fitted on one device, not on several.")
   x <- model$x
   vectors <- list(model$y, model$weights, model$offset)
+  home <- if (is_gpu_sparse(x)) cpp_sparse_device(x) else cpp_choose_device(device, vectors)
+  if (!cpp_has_doubles(home)) {
+    home <- device <- "cpu"
+    vectors <- lapply(vectors, to_host)
+    if (is_gpu_sparse(x)) x <- gpu_sparse(x, "double", home)
+  }
   if (!is_gpu_sparse(x)) {
-    x <- upload_sparse(x, "x", "double", cpp_choose_device(device, vectors))
+    x <- upload_sparse(x, "x", "double", home)
     on.exit(cpp_sparse_release(x))
   }
   c(
@@ -46,10 +61,6 @@ core_inputs <- function(model) {
   list(model$x, model$y, model$weights, model$offset, model$rows, NCOL(model$x))
 }
 
-devices_of <- function(device, inputs) {
-  if (length(device) > 1) device else cpp_choose_device(device, do.call(c, inputs))
-}
-
 release_model <- function(data) {
   cpp_model_release(data$handle)
 }
@@ -58,11 +69,13 @@ column_names <- function(x) {
   if (is_design(x)) {
     return(colnames(x))
   }
-  names <- if (is_matrix(x)) dimnames(x)[[2]]
-  names <- names %||% character(NCOL(x))
-  is_blank <- is.na(names) | names == ""
-  names[is_blank] <- if (is_matrix(x)) sprintf("x%d", which(is_blank)) else "x"
-  names
+  extents <- dim(x)
+  if (length(extents) != 2) {
+    return("x")
+  }
+  names <- dimnames(x)[[2]] %||% character(extents[[2]])
+  blanks <- seq_along(names)[is.na(names) | names == ""]
+  replace(names, blanks, paste0("x", blanks))
 }
 
 coefficient_names <- function(x, data) {
@@ -106,8 +119,8 @@ warn_fractional <- function(model, data = NULL, method = "mle") {
 }
 
 # Calls use(data) on the model, uploaded.
-with_data <- function(model, device, use) {
-  data <- upload_model(model, device)
+with_data <- function(model, device, use, ...) {
+  data <- upload_model(model, device, ...)
   on.exit(release_model(data))
   use(data)
 }

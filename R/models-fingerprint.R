@@ -6,14 +6,16 @@
 most_sampled <- 4096
 
 fingerprints <- function(frame, inputs) {
-  columns <- Filter(
-    function(x) typeof(x) %in% c("double", "integer", "logical") && !isS4(x),
-    as.list(frame %||% inputs)
-  )
-  Map(columns, names(columns), f = function(x, name) {
-    is_sampled <- is.null(frame) && name == "x" && NCOL(x) > 1
-    cpp_fingerprint(x, if (is_sampled) 2 * (length(x) %/% (2 * most_sampled)) + 1 else 1)
-  })
+  columns <- as.list(frame %||% inputs)
+  found <- list()
+  for (k in seq_along(columns)) {
+    x <- columns[[k]]
+    if (isS4(x) || !typeof(x) %in% c("double", "integer", "logical")) next
+    is_sampled <- is.null(frame) && names(columns)[[k]] == "x" && NCOL(x) > 1
+    step <- if (is_sampled) 2 * (length(x) %/% (2 * most_sampled)) + 1 else 1
+    found[[names(columns)[[k]]]] <- cpp_fingerprint(x, step)
+  }
+  found
 }
 
 # What check_unchanged() needs of a model and of its data on the device.
@@ -22,7 +24,7 @@ describe_rows <- function(model, data) {
   is_stored <- seq_along(data$means) > data$added_intercept
   list(
     fingerprints = fingerprints(model$frame, model$kept$inputs),
-    columns = if (is.matrix(x) && !isS4(x)) lapply(data[c("means", "sizes")], `[`, is_stored)
+    columns = if (!isS4(x) && is.matrix(x)) lapply(data[c("means", "sizes")], `[`, is_stored)
   )
 }
 

@@ -43,6 +43,22 @@
 #' * `seed`: a whole number. By default it comes from R's generator, so [set.seed()] works too. A
 #'   seed repeats a run exactly on one device.
 #'
+#' @section Precision:
+#' Most cards have slow doubles, and some have none. In mixed precision, floats do the bulk of the
+#' work and the answers are still those of doubles. `"auto"` chooses it on such cards, and for
+#' posteriors on the CPU, once the model matrix has 100,000 elements. The fit's `precision` says
+#' what was used, and is printed. Where the card has no doubles, the CPU makes the passes that need
+#' them, and computes robust errors and predictions.
+#'
+#' On a GPU, a maximum takes its first steps in floats and its last in doubles. That is for the
+#' logit, probit, cauchit, cloglog and log links. If columns are aliased or the data are separated,
+#' doubles start again.
+#'
+#' A sampler expands the log-likelihood about the mode in doubles, and floats add what is left. That
+#' is for the logit, for the normal, and for the Poisson, negative binomial and gamma with the log
+#' link. Each point gets a bound on its rounding error, and is computed again in doubles unless
+#' differences of the log posterior are within 1e-4. Other families and sparse designs use doubles.
+#'
 #' @section Sparse designs:
 #' A sparse `x`, or `sparse = TRUE`, is never made dense. It can have at most 10,000 columns, since
 #' the information matrix is dense, and it must fit on one device. `model.matrix()` of the fit is a
@@ -63,12 +79,12 @@
 #'   in any form that `glm()` takes, or a `gpu_array`.
 #' @param intercept Whether the model has an intercept. If `x` has a column of ones, that is the
 #'   intercept and no other is added.
-#' @param device An id from [gpu_devices()], or [several][gpubase-large-data]. It needs double
-#'   precision.
+#' @param device An id from [gpu_devices()], or [several][gpubase-large-data] with double precision.
+#' @param precision `"auto"`, `"double"` or `"mixed"`. See the section on precision.
 #' @param sparse Whether the model matrix is sparse, which suits factors with many levels.
-#' @param ... The method's own arguments. For `gpu_glm_fit()`, also `method`, `device`, `start`,
-#'   `etastart`, `mustart`, `control` and `singular.ok`. One that the method would ignore is an
-#'   error.
+#' @param ... The method's own arguments. For `gpu_glm_fit()`, also `method`, `device`, `precision`,
+#'   `start`, `etastart`, `mustart`, `control` and `singular.ok`. One that the method would ignore is
+#'   an error.
 #' @return A maximum has the classes `gpu_glm`, `glm` and `lm`, and all the elements of a `glm`.
 #'   Those with a value for each row are computed when they are first read. A posterior has the
 #'   class [gpu_posterior].
@@ -88,7 +104,7 @@
 gpu_glm <- function(formula, family = gaussian, data, weights, subset, na.action, start = NULL,
                     etastart, mustart, offset, control = list(), model = TRUE, method = "mle",
                     x = FALSE, y = TRUE, singular.ok = TRUE, contrasts = NULL, ..., device = NULL,
-                    sparse = FALSE) {
+                    precision = c("auto", "double", "mixed"), sparse = FALSE) {
   caller <- parent.frame()
   call <- portable_call(match.call(), "gpu_glm", caller)
   if (missing(formula)) stop_input("`formula` is missing.")
@@ -101,7 +117,8 @@ gpu_glm <- function(formula, family = gaussian, data, weights, subset, na.action
   is_given <- !c(missing(control), missing(singular.ok))
   given <- list(control = control, singular.ok = singular.ok)[is_given]
   settings <- do.call(
-    fit_settings, c(list(..., method = method, start = start, device = device), given)
+    fit_settings,
+    c(list(..., method = method, start = start, device = device, precision = precision), given)
   )
   fit_formula(
     formula, as_likelihood(family, caller), data, na.action, contrasts, sparse,
@@ -185,7 +202,7 @@ fit_model <- function(model, settings, call) {
   is_maximum <- settings$method == "mle"
   if (!is_maximum) check_samplable(model$likelihood)
   model <- with_claim(model, cpp_new_claim())
-  data <- upload_model(model, settings$device, must_stay = needs_nuts(settings))
+  data <- upload_model(model, settings$device, fit_demands(settings))
   on.exit(release_model(data))
   warn_fractional(model, data, settings$method)
   check_start(settings$start, data$names)
@@ -207,5 +224,5 @@ fit_model <- function(model, settings, call) {
     fit$aic <- akaike(model, estimate_of(fit, fit$origin), fit)
   }
   if (estimates_theta(model$likelihood)) fit$twologlik <- 2 * (fit$rank + 1) - fit$aic
-  structure(with_glm_elements(fit, model), class = c("gpu_glm", "glm", "lm"))
+  `class<-`(with_glm_elements(fit, model), c("gpu_glm", "glm", "lm"))
 }

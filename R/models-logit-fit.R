@@ -10,7 +10,8 @@
 #' @param x,y With a formula, as in `glm()`. Otherwise the predictors and the response, as in
 #'   [gpu_glm_fit()].
 #' @param family Only `binomial` with the logit link, as a function, a string or an object.
-#' @param ... `method`, `start`, `device` and the method's own arguments, as in [gpu_glm()].
+#' @param ... `method`, `start`, `device`, `precision` and the method's own arguments, as in
+#'   [gpu_glm()].
 #' @inheritParams gpu_glm
 #' @return As for [gpu_glm()], but with the classes `gpu_logit_fit` and either `gpu_logit_mle` or,
 #'   for a posterior from any sampler, `gpu_logit_nuts`.

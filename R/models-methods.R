@@ -51,6 +51,12 @@ cat_call <- function(fit) {
   cat("\nCall:  ", paste(deparse(fit$call, nlines = 10), collapse = "\n"), "\n\n", sep = "")
 }
 
+# Fits that were saved before they recorded a precision are in doubles.
+describe_place <- function(fit) {
+  is_mixed <- identical(fit[["precision"]], "mixed")
+  paste(toString(fit$device), "in", if (is_mixed) "mixed" else "double", "precision")
+}
+
 cat_missing <- function(fit) {
   message <- naprint(fit$na.action)
   if (nzchar(message)) cat("  (", message, ")\n", sep = "")

@@ -15,31 +15,38 @@ with_glm_elements <- function(fit, model) {
   origin$summary <- fit[c("deviance", "rank", "is_binary")]
   rows <- as.double(fit$rows)
   labels <- if (!origin$is_remote) row_labels(model$x)
-  lazy <- function(name, length, ...) lazy_element(origin, name, length, list(...))
-  for (name in row_elements) fit[[name]] <- lazy(name, rows, names = labels)
-  fit["offset"] <- list(if (!is.null(model$offset)) lazy("offset", rows))
+  # Quick fits would notice the wrapper's own call.
+  lazy <- function(name, length, ...) {
+    .Call(`_gpubase_cpp_lazy_vector`, list(length = length, origin = origin, name = name), list(...))
+  }
+  by_row <- lapply(row_elements, lazy, rows, names = labels)
+  names(by_row) <- row_elements
 
-  pivot <- order(is.na(fit$coefficients), method = "radix")
-  names <- names(fit$coefficients)[pivot]
+  is_aliased <- is.na(fit$coefficients)
+  pivot <- if (any(is_aliased)) order(is_aliased) else seq_along(is_aliased)
+  names <- names(is_aliased)[pivot]
   size <- length(names)
   used <- fit$weighted_rows
-  fit$effects <- lazy("effects", used)
-  fit$R <- lazy("R", size^2, dim = c(size, size), dimnames = list(names, names))
+  elements <- c(by_row, list(
+    offset = if (!is.null(model$offset)) lazy("offset", rows), effects = lazy("effects", used),
+    R = lazy("R", size^2, dim = c(size, size), dimnames = list(names, names)),
+    aic = fit[["aic"]] %||% if (fit$is_binary && fit$family$family == "binomial") {
+      fit$deviance + 2 * fit$rank
+    } else {
+      lazy("aic", 1)
+    },
+    method = "glm.fit"
+  ))
   if (used < 2^31) {
     decomposed <- lazy(
       "qr", used * size, dim = c(used, size), dimnames = list(if (used == rows) labels, names)
     )
-    fit$qr <- list(
+    elements$qr <- list(
       qr = decomposed, rank = fit$rank, qraux = lazy("qraux", size), pivot = pivot, tol = 1e-11
     )
-    class(fit$qr) <- "qr"
+    class(elements$qr) <- "qr"
   }
-  fit$aic <- fit[["aic"]] %||% if (fit$is_binary && fit$family$family == "binomial") {
-    fit$deviance + 2 * fit$rank
-  } else {
-    lazy("aic", 1)
-  }
-  fit$method <- "glm.fit"
+  fit[names(elements)] <- elements
   fit
 }
 

@@ -80,7 +80,7 @@ fit_mle <- function(data, settings) {
     df.null = as_count(data$weighted_rows) - (data$intercept > 0),
     iter = maximum$iterations, converged = maximum$converged, boundary = maximum$is_at_boundary,
     diverging = data$names[maximum$diverging], is_binary = data$is_binary,
-    control = settings$control
+    control = settings$control, precision = if (isTRUE(maximum$is_mixed)) "mixed" else "double"
   ))
 }
 

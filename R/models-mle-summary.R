@@ -55,6 +55,7 @@ print.gpu_glm <- function(x, digits = max(3, getOption("digits") - 3), ...) {
   cat("Coefficients:\n")
   print(format(x$coefficients, digits = digits), print.gap = 2, quote = FALSE)
   cat_deviances(x, digits)
+  cat("Fitted on ", describe_place(x), "\n", sep = "")
   invisible(x)
 }
 
@@ -100,7 +101,8 @@ summary.gpu_glm <- function(object, dispersion = NULL, correlation = FALSE, ...,
   )
   shared <- c(
     "call", "terms", "family", "deviance", "contrasts", "df.residual", "null.deviance", "df.null",
-    "iter", "na.action", "converged", "diverging", "device", "theta", "SE.theta", "twologlik"
+    "iter", "na.action", "converged", "diverging", "device", "theta", "SE.theta", "twologlik",
+    "precision"
   )
   structure(
     c(fit[intersect(shared, names(fit))], list(
@@ -148,7 +150,7 @@ print.summary.gpu_glm <- function(x, digits = max(3, getOption("digits") - 3), .
     ")\n", sep = ""
   )
   cat_deviances(x, digits)
-  cat("\nNewton iterations: ", x$iter, ", on ", toString(x$device), "\n", sep = "")
+  cat("\nNewton iterations: ", x$iter, ", on ", describe_place(x), "\n", sep = "")
   if (!is.null(x$correlation)) {
     cat("\nCorrelation of coefficients:\n")
     print(round(x$correlation, 2))

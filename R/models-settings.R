@@ -1,6 +1,8 @@
-fit_settings <- function(..., method = c("mle", "bayes", "nuts"), start = NULL, device = NULL) {
+fit_settings <- function(..., method = c("mle", "bayes", "nuts"), start = NULL, device = NULL,
+                         precision = c("auto", "double", "mixed")) {
   if (identical(method, "glm.fit")) method <- "mle"
   method <- check_choice(method, "method", c("mle", "bayes", "nuts"))
+  precision <- check_choice(precision, "precision", c("auto", "double", "mixed"))
   check_devices(device)
   if (method == "nuts" && length(device) > 1) {
     stop_input(
@@ -10,7 +12,7 @@ fit_settings <- function(..., method = c("mle", "bayes", "nuts"), start = NULL, 
   }
   own <- if (method == "mle") mle_settings else sampling_settings
   if (...length() > 0) check_method_arguments(...names(), method)
-  c(list(method = method, start = start, device = device), own(...))
+  c(list(method = method, start = start, device = device, precision = precision), own(...))
 }
 
 check_method_arguments <- function(names, method) {
@@ -71,8 +73,19 @@ sampling_settings <- function(..., prior = NULL, prior_intercept = NULL, prior_a
   )
 }
 
-needs_nuts <- function(settings) {
-  settings$method == "nuts" && !isTRUE(settings$prior_only)
+# What a fit asks of its device beyond Newton's method: about how many `points` a sampler scores,
+# in how many `passes`, and whether the rows `must_stay` there.
+fit_demands <- function(settings) {
+  demands <- list(precision = settings$precision, points = 0, passes = 0, must_stay = FALSE)
+  sampling <- settings$sampling
+  if (is.null(sampling) || isTRUE(settings$prior_only)) {
+    return(demands)
+  }
+  demands$must_stay <- settings$method == "nuts"
+  steps <- if (demands$must_stay) 4 * (sampling$warmup + sampling$draws) else sampling$draws
+  demands$points <- sampling$chains * steps
+  demands$passes <- if (demands$must_stay) steps else 3
+  demands
 }
 
 check_start <- function(start, names) {

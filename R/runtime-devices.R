@@ -8,12 +8,19 @@
 #' environment variable `GPUBASE_DEVICE` overrides the choice. An NVIDIA card appears twice when the
 #' CUDA Toolkit is installed, once for each way of reaching it.
 #'
-#' Some drivers compute wrong numbers without an error. So when gpubase first meets a device, it
-#' runs a self-test of a few seconds against known answers. The verdict is kept on disk until the
-#' driver or gpubase changes. A device that fails is still listed, but is never the default, and
-#' asking for it is a `gpubase_device_error`.
+#' With `"auto"`, each sum, variance, dense product and fit of data in R's memory goes to the CPU or
+#' to a GPU, whichever should finish first by the rates that [gpu_sitrep()] shows. A GPU without
+#' doubles can then sample posteriors. New arrays and all other work go to the usual default. The
+#' last bits of a result depend on the device, so name one where they must repeat on other days.
+#' `"auto"` also serves as any function's `device`, and in `GPUBASE_DEVICE`.
 #'
-#' @param device An id from `gpu_devices()`, such as `"cuda:0"`, `"opencl:1"` or `"cpu"`.
+#' Some drivers compute wrong numbers without an error. So when gpubase first meets a device, it
+#' runs a self-test of a few seconds against known answers, and measures its rates. Both are kept
+#' on disk until the driver or gpubase changes. A device that fails is still listed, but is never the
+#' default, and asking for it is a `gpubase_device_error`.
+#'
+#' @param device An id from `gpu_devices()`, such as `"cuda:0"`, `"opencl:1"` or `"cpu"`, or else
+#'   `"auto"`.
 #' @return `gpu_devices()` returns a data frame with a row for each device and the columns `id`,
 #'   `backend`, `name`, `kind` (`"discrete"`, `"integrated"` or `"cpu"`), `memory` (bytes), `double`
 #'   (whether it has double precision), `unified` (whether it shares the host's memory) and
@@ -39,9 +46,9 @@ gpu_devices <- function() {
 gpu_device <- function(device = NULL) {
   check_device(device)
   if (is.null(device)) {
-    return(cpp_default_device())
+    return(if (cpp_is_default_automatic()) "auto" else cpp_default_device())
   }
-  old <- default_if_any()
+  old <- if (!is.null(default_if_any())) gpu_device()
   cpp_set_default_device(device)
   invisible(old)
 }

@@ -20,5 +20,5 @@ gpu_memory <- function(device = NULL, empty = FALSE) {
   check_device(device)
   check_flag(empty, "empty")
   if (empty) gc()
-  cpp_memory(device %||% gpu_device(), empty)
+  cpp_memory(cpp_choose_device(device, list()), empty)
 }

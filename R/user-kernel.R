@@ -102,7 +102,7 @@ gpu_kernel <- function(source, name = NULL, device = NULL) {
 # Keeps the build in `kernel`.
 build_kernel <- function(kernel, device) {
   tokens <- without_dead_branches(
-    tokenise(kernel$source), has_doubles = device %in% gpu_devices()$id[gpu_devices()$double]
+    tokenise(kernel$source), has_doubles = cpp_has_doubles(device)
   )
   # The disk cache would not see a change in the file.
   if (any(tokens$text == "#" & shifted(tokens$text, 1) == "include")) {
@@ -157,7 +157,7 @@ kernel_function <- function(kernel, names) {
 # For arrays on another device, and for a kernel that was read from a file.
 launch_anew <- function(kernel, arguments, global, local) {
   arrays <- Filter(is_gpu_array, arguments)
-  if (length(arrays) == 0 && !kernel$home %in% gpu_devices()$id) kernel$home <- gpu_device()
+  if (length(arrays) == 0 && !kernel$home %in% gpu_devices()$id) kernel$home <- cpp_default_device()
   device <- cpp_choose_device(kernel$device %||% if (length(arrays) == 0) kernel$home, arrays)
   outputs <- cpp_launch(kernel$builds[[device]], arguments, global, local)
   if (is.null(outputs)) build_kernel(kernel, device)

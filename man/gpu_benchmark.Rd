@@ -14,16 +14,20 @@ device with double precision, except OpenCL devices that are CPUs.}
 1 the largest workload takes 4 GB on the device, and \code{glm.fit()} needs some 20 GB and minutes.}
 
 \item{work}{A regular expression for the workloads to run, of \code{"sum"}, \code{"pvar"}, \code{"gemm"} and
-\code{"logit"}.}
+\code{"logit"}. Without it, all are run, and the logistic posterior is timed once with each sampler.
+By default that includes the GPUs without doubles.}
 }
 \value{
 A data frame with the columns \code{work}, \code{size}, \code{device}, \code{data} (\code{"host"} for R's memory,
 or \code{"resident"}), \code{ms}, \code{speedup} over base R, and the relative \code{error}. Where a device has too
-little memory, the last three are \code{NA}.
+little memory, the last three are \code{NA}. The attribute \code{posteriors} has the samplers' \code{seconds},
+their least effective sample size \code{ess}, and the greatest \code{shift} of a posterior mean from the
+maximum, in standard errors.
 }
 \description{
 Runs sums, pooled variances, a matrix product and two logistic regressions on each device and in
-base R, and checks each result that it timed against a more precise reference.
+base R, and checks each result that it timed against a more precise reference. The result
+prints as a short report with the machine's devices and rates, which suits a bug tracker.
 }
 \details{
 A time is the median over whole calls from R, after one call to warm up. Calls are repeated at

@@ -10,7 +10,8 @@ gpu_devices()
 gpu_device(device = NULL)
 }
 \arguments{
-\item{device}{An id from \code{gpu_devices()}, such as \code{"cuda:0"}, \code{"opencl:1"} or \code{"cpu"}.}
+\item{device}{An id from \code{gpu_devices()}, such as \code{"cuda:0"}, \code{"opencl:1"} or \code{"cpu"}, or else
+\code{"auto"}.}
 }
 \value{
 \code{gpu_devices()} returns a data frame with a row for each device and the columns \code{id},
@@ -30,10 +31,16 @@ an integrated one, and \code{"cpu"}. An OpenCL device that is a CPU is never the
 environment variable \code{GPUBASE_DEVICE} overrides the choice. An NVIDIA card appears twice when the
 CUDA Toolkit is installed, once for each way of reaching it.
 
+With \code{"auto"}, each sum, variance, dense product and fit of data in R's memory goes to the CPU or
+to a GPU, whichever should finish first by the rates that \code{\link[=gpu_sitrep]{gpu_sitrep()}} shows. A GPU without
+doubles can then sample posteriors. New arrays and all other work go to the usual default. The
+last bits of a result depend on the device, so name one where they must repeat on other days.
+\code{"auto"} also serves as any function's \code{device}, and in \code{GPUBASE_DEVICE}.
+
 Some drivers compute wrong numbers without an error. So when gpubase first meets a device, it
-runs a self-test of a few seconds against known answers. The verdict is kept on disk until the
-driver or gpubase changes. A device that fails is still listed, but is never the default, and
-asking for it is a \code{gpubase_device_error}.
+runs a self-test of a few seconds against known answers, and measures its rates. Both are kept
+on disk until the driver or gpubase changes. A device that fails is still listed, but is never the
+default, and asking for it is a \code{gpubase_device_error}.
 }
 \examples{
 gpu_devices()

@@ -25,6 +25,7 @@ gpu_glm(
   contrasts = NULL,
   ...,
   device = NULL,
+  precision = c("auto", "double", "mixed"),
   sparse = FALSE
 )
 
@@ -57,12 +58,13 @@ shards too.}
 \item{y}{For \code{gpu_glm()}, whether the fit holds its response. For \code{gpu_glm_fit()}, the response
 in any form that \code{glm()} takes, or a \code{gpu_array}.}
 
-\item{...}{The method's own arguments. For \code{gpu_glm_fit()}, also \code{method}, \code{device}, \code{start},
-\code{etastart}, \code{mustart}, \code{control} and \code{singular.ok}. One that the method would ignore is an
-error.}
+\item{...}{The method's own arguments. For \code{gpu_glm_fit()}, also \code{method}, \code{device}, \code{precision},
+\code{start}, \code{etastart}, \code{mustart}, \code{control} and \code{singular.ok}. One that the method would ignore is
+an error.}
 
-\item{device}{An id from \code{\link[=gpu_devices]{gpu_devices()}}, or \link[=gpubase-large-data]{several}. It needs double
-precision.}
+\item{device}{An id from \code{\link[=gpu_devices]{gpu_devices()}}, or \link[=gpubase-large-data]{several} with double precision.}
+
+\item{precision}{\code{"auto"}, \code{"double"} or \code{"mixed"}. See the section on precision.}
 
 \item{sparse}{Whether the model matrix is sparse, which suits factors with many levels.}
 
@@ -128,6 +130,24 @@ mixes slowly if they are correlated.
 \item \code{seed}: a whole number. By default it comes from R's generator, so \code{\link[=set.seed]{set.seed()}} works too. A
 seed repeats a run exactly on one device.
 }
+}
+
+\section{Precision}{
+
+Most cards have slow doubles, and some have none. In mixed precision, floats do the bulk of the
+work and the answers are still those of doubles. \code{"auto"} chooses it on such cards, and for
+posteriors on the CPU, once the model matrix has 100,000 elements. The fit's \code{precision} says
+what was used, and is printed. Where the card has no doubles, the CPU makes the passes that need
+them, and computes robust errors and predictions.
+
+On a GPU, a maximum takes its first steps in floats and its last in doubles. That is for the
+logit, probit, cauchit, cloglog and log links. If columns are aliased or the data are separated,
+doubles start again.
+
+A sampler expands the log-likelihood about the mode in doubles, and floats add what is left. That
+is for the logit, for the normal, and for the Poisson, negative binomial and gamma with the log
+link. Each point gets a bound on its rounding error, and is computed again in doubles unless
+differences of the log posterior are within 1e-4. Other families and sparse designs use doubles.
 }
 
 \section{Sparse designs}{

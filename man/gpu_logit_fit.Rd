@@ -37,7 +37,8 @@ gpu_logit_fit(...)
 )
 }
 \arguments{
-\item{...}{\code{method}, \code{start}, \code{device} and the method's own arguments, as in \code{\link[=gpu_glm]{gpu_glm()}}.}
+\item{...}{\code{method}, \code{start}, \code{device}, \code{precision} and the method's own arguments, as in
+\code{\link[=gpu_glm]{gpu_glm()}}.}
 
 \item{formula, data, subset, na.action, contrasts, etastart, mustart, model}{As in \code{\link[=glm]{glm()}}. The formula
 may also come second, as in \code{d |> gpu_logit_fit(y ~ x)}. \code{data} may be \code{\link[=gpu_shards]{gpu_shards()}} of data

@@ -9,11 +9,15 @@ gpu_sitrep()
 \value{
 A list of class \code{gpu_sitrep} with \code{devices}, as from \code{\link[=gpu_devices]{gpu_devices()}}, and \code{findings}, a
 data frame of \code{component}, \code{detail} and \code{advice}. The advice is empty where nothing is wrong.
+\code{rates} has the \code{float} and \code{double} operations a second in a large product, the bytes a second
+from the device's memory (\code{bandwidth}) and from R's (\code{transfer}), the \code{latency} of a small call
+in seconds, and whether the device has \code{slow_doubles} or none.
 }
 \description{
 Says which drivers and libraries were found, which are missing or broken, and what to install.
 It also says why a device is not used, if its driver has failed the self-test that
-\code{\link[=gpu_devices]{gpu_devices()}} describes.
+\code{\link[=gpu_devices]{gpu_devices()}} describes. It shows the rates that were measured with that test, and says what
+this machine's GPU is good for.
 }
 \examples{
 gpu_sitrep()

@@ -85,6 +85,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_lacks_doubles
+bool cpp_lacks_doubles(SEXP values);
+RcppExport SEXP _gpubase_cpp_lacks_doubles(SEXP valuesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_lacks_doubles(values));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_array_values
 SEXP cpp_array_values(SEXP x, double first, double count, bool is_announced);
 RcppExport SEXP _gpubase_cpp_array_values(SEXP xSEXP, SEXP firstSEXP, SEXP countSEXP, SEXP is_announcedSEXP) {
@@ -182,16 +192,6 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     Rcpp::traits::input_parameter< SEXP >::type positions(positionsSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_take(x, positions));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_has_doubles
-bool cpp_has_doubles(SEXP x);
-RcppExport SEXP _gpubase_cpp_has_doubles(SEXP xSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_has_doubles(x));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -340,14 +340,15 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_start
-void cpp_start(const std::string& kernel_folder, const std::string& cache_folder, const std::string& version, int most_threads);
-RcppExport SEXP _gpubase_cpp_start(SEXP kernel_folderSEXP, SEXP cache_folderSEXP, SEXP versionSEXP, SEXP most_threadsSEXP) {
+void cpp_start(const std::string& kernel_folder, const std::string& cache_folder, const std::vector<std::string>& libraries, const std::string& version, int most_threads);
+RcppExport SEXP _gpubase_cpp_start(SEXP kernel_folderSEXP, SEXP cache_folderSEXP, SEXP librariesSEXP, SEXP versionSEXP, SEXP most_threadsSEXP) {
 BEGIN_RCPP
     Rcpp::traits::input_parameter< const std::string& >::type kernel_folder(kernel_folderSEXP);
     Rcpp::traits::input_parameter< const std::string& >::type cache_folder(cache_folderSEXP);
+    Rcpp::traits::input_parameter< const std::vector<std::string>& >::type libraries(librariesSEXP);
     Rcpp::traits::input_parameter< const std::string& >::type version(versionSEXP);
     Rcpp::traits::input_parameter< int >::type most_threads(most_threadsSEXP);
-    cpp_start(kernel_folder, cache_folder, version, most_threads);
+    cpp_start(kernel_folder, cache_folder, libraries, version, most_threads);
     return R_NilValue;
 END_RCPP
 }
@@ -420,6 +421,27 @@ BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_extremes(x));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_anchor
+SEXP cpp_anchor(SEXP handle, const std::vector<double>& point);
+RcppExport SEXP _gpubase_cpp_anchor(SEXP handleSEXP, SEXP pointSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type point(pointSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_anchor(handle, point));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_anchor_did_most
+bool cpp_anchor_did_most(SEXP anchor);
+RcppExport SEXP _gpubase_cpp_anchor_did_most(SEXP anchorSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type anchor(anchorSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_anchor_did_most(anchor));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -680,9 +702,24 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_model_device
+std::string cpp_model_device(SEXP parts, const Rcpp::List& family, SEXP device_id, double points, double passes, bool needs_doubles);
+RcppExport SEXP _gpubase_cpp_model_device(SEXP partsSEXP, SEXP familySEXP, SEXP device_idSEXP, SEXP pointsSEXP, SEXP passesSEXP, SEXP needs_doublesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type parts(partsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type family(familySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type device_id(device_idSEXP);
+    Rcpp::traits::input_parameter< double >::type points(pointsSEXP);
+    Rcpp::traits::input_parameter< double >::type passes(passesSEXP);
+    Rcpp::traits::input_parameter< bool >::type needs_doubles(needs_doublesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_model_device(parts, family, device_id, points, passes, needs_doubles));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_model_data
-SEXP cpp_model_data(SEXP source, bool intercept, const Rcpp::List& family, SEXP device_id, bool must_stay);
-RcppExport SEXP _gpubase_cpp_model_data(SEXP sourceSEXP, SEXP interceptSEXP, SEXP familySEXP, SEXP device_idSEXP, SEXP must_staySEXP) {
+SEXP cpp_model_data(SEXP source, bool intercept, const Rcpp::List& family, SEXP device_id, bool must_stay, const std::string& precision);
+RcppExport SEXP _gpubase_cpp_model_data(SEXP sourceSEXP, SEXP interceptSEXP, SEXP familySEXP, SEXP device_idSEXP, SEXP must_staySEXP, SEXP precisionSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type source(sourceSEXP);
@@ -690,7 +727,8 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const Rcpp::List& >::type family(familySEXP);
     Rcpp::traits::input_parameter< SEXP >::type device_id(device_idSEXP);
     Rcpp::traits::input_parameter< bool >::type must_stay(must_staySEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_model_data(source, intercept, family, device_id, must_stay));
+    Rcpp::traits::input_parameter< const std::string& >::type precision(precisionSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_model_data(source, intercept, family, device_id, must_stay, precision));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -876,12 +914,12 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_lazy_vector
-SEXP cpp_lazy_vector(SEXP recipe, const Rcpp::List& attributes);
+SEXP cpp_lazy_vector(SEXP recipe, SEXP attributes);
 RcppExport SEXP _gpubase_cpp_lazy_vector(SEXP recipeSEXP, SEXP attributesSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type recipe(recipeSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type attributes(attributesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type attributes(attributesSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_lazy_vector(recipe, attributes));
     return rcpp_result_gen;
 END_RCPP
@@ -945,6 +983,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_has_doubles
+bool cpp_has_doubles(const std::string& id);
+RcppExport SEXP _gpubase_cpp_has_doubles(SEXP idSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type id(idSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_has_doubles(id));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_default_device
 std::string cpp_default_device();
 RcppExport SEXP _gpubase_cpp_default_device() {
@@ -952,6 +1000,34 @@ BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     rcpp_result_gen = Rcpp::wrap(cpp_default_device());
     return rcpp_result_gen;
+END_RCPP
+}
+// cpp_is_default_automatic
+bool cpp_is_default_automatic();
+RcppExport SEXP _gpubase_cpp_is_default_automatic() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_is_default_automatic());
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_rates
+Rcpp::List cpp_rates(const std::string& id);
+RcppExport SEXP _gpubase_cpp_rates(SEXP idSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type id(idSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_rates(id));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_pretend_rates
+void cpp_pretend_rates(const Rcpp::List& rates);
+RcppExport SEXP _gpubase_cpp_pretend_rates(SEXP ratesSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type rates(ratesSEXP);
+    cpp_pretend_rates(rates);
+    return R_NilValue;
 END_RCPP
 }
 // cpp_set_default_device
@@ -1094,6 +1170,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_length", (DL_FUNC) &_gpubase_cpp_length, 1},
     {"_gpubase_cpp_shape", (DL_FUNC) &_gpubase_cpp_shape, 1},
     {"_gpubase_cpp_array_device", (DL_FUNC) &_gpubase_cpp_array_device, 1},
+    {"_gpubase_cpp_lacks_doubles", (DL_FUNC) &_gpubase_cpp_lacks_doubles, 1},
     {"_gpubase_cpp_array_values", (DL_FUNC) &_gpubase_cpp_array_values, 4},
     {"_gpubase_cpp_wait_for", (DL_FUNC) &_gpubase_cpp_wait_for, 1},
     {"_gpubase_cpp_apply", (DL_FUNC) &_gpubase_cpp_apply, 3},
@@ -1102,7 +1179,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_counter", (DL_FUNC) &_gpubase_cpp_counter, 4},
     {"_gpubase_cpp_random", (DL_FUNC) &_gpubase_cpp_random, 5},
     {"_gpubase_cpp_take", (DL_FUNC) &_gpubase_cpp_take, 2},
-    {"_gpubase_cpp_has_doubles", (DL_FUNC) &_gpubase_cpp_has_doubles, 1},
     {"_gpubase_cpp_extract", (DL_FUNC) &_gpubase_cpp_extract, 4},
     {"_gpubase_cpp_dropped_shape", (DL_FUNC) &_gpubase_cpp_dropped_shape, 2},
     {"_gpubase_cpp_assign", (DL_FUNC) &_gpubase_cpp_assign, 4},
@@ -1115,7 +1191,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_concatenate", (DL_FUNC) &_gpubase_cpp_concatenate, 1},
     {"_gpubase_cpp_distances", (DL_FUNC) &_gpubase_cpp_distances, 3},
     {"_gpubase_cpp_sum_by_group", (DL_FUNC) &_gpubase_cpp_sum_by_group, 3},
-    {"_gpubase_cpp_start", (DL_FUNC) &_gpubase_cpp_start, 4},
+    {"_gpubase_cpp_start", (DL_FUNC) &_gpubase_cpp_start, 5},
     {"_gpubase_cpp_stop", (DL_FUNC) &_gpubase_cpp_stop, 0},
     {"_gpubase_cpp_default_threads", (DL_FUNC) &_gpubase_cpp_default_threads, 0},
     {"_gpubase_cpp_seconds", (DL_FUNC) &_gpubase_cpp_seconds, 0},
@@ -1123,6 +1199,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_pvar", (DL_FUNC) &_gpubase_cpp_pvar, 3},
     {"_gpubase_cpp_summarise_parts", (DL_FUNC) &_gpubase_cpp_summarise_parts, 3},
     {"_gpubase_cpp_extremes", (DL_FUNC) &_gpubase_cpp_extremes, 1},
+    {"_gpubase_cpp_anchor", (DL_FUNC) &_gpubase_cpp_anchor, 2},
+    {"_gpubase_cpp_anchor_did_most", (DL_FUNC) &_gpubase_cpp_anchor_did_most, 1},
     {"_gpubase_cpp_sample_nuts", (DL_FUNC) &_gpubase_cpp_sample_nuts, 4},
     {"_gpubase_cpp_sample_independently", (DL_FUNC) &_gpubase_cpp_sample_independently, 4},
     {"_gpubase_cpp_seeded_uniforms", (DL_FUNC) &_gpubase_cpp_seeded_uniforms, 2},
@@ -1144,7 +1222,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_sparse_replace_missing", (DL_FUNC) &_gpubase_cpp_sparse_replace_missing, 2},
     {"_gpubase_cpp_sparse_multiply", (DL_FUNC) &_gpubase_cpp_sparse_multiply, 6},
     {"_gpubase_cpp_sparse_solve", (DL_FUNC) &_gpubase_cpp_sparse_solve, 5},
-    {"_gpubase_cpp_model_data", (DL_FUNC) &_gpubase_cpp_model_data, 5},
+    {"_gpubase_cpp_model_device", (DL_FUNC) &_gpubase_cpp_model_device, 6},
+    {"_gpubase_cpp_model_data", (DL_FUNC) &_gpubase_cpp_model_data, 6},
     {"_gpubase_cpp_model_sparse_data", (DL_FUNC) &_gpubase_cpp_model_sparse_data, 5},
     {"_gpubase_cpp_model_rows", (DL_FUNC) &_gpubase_cpp_model_rows, 2},
     {"_gpubase_cpp_model_answer", (DL_FUNC) &_gpubase_cpp_model_answer, 2},
@@ -1168,7 +1247,11 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_devices", (DL_FUNC) &_gpubase_cpp_devices, 0},
     {"_gpubase_cpp_findings", (DL_FUNC) &_gpubase_cpp_findings, 0},
     {"_gpubase_cpp_has_device", (DL_FUNC) &_gpubase_cpp_has_device, 1},
+    {"_gpubase_cpp_has_doubles", (DL_FUNC) &_gpubase_cpp_has_doubles, 1},
     {"_gpubase_cpp_default_device", (DL_FUNC) &_gpubase_cpp_default_device, 0},
+    {"_gpubase_cpp_is_default_automatic", (DL_FUNC) &_gpubase_cpp_is_default_automatic, 0},
+    {"_gpubase_cpp_rates", (DL_FUNC) &_gpubase_cpp_rates, 1},
+    {"_gpubase_cpp_pretend_rates", (DL_FUNC) &_gpubase_cpp_pretend_rates, 1},
     {"_gpubase_cpp_set_default_device", (DL_FUNC) &_gpubase_cpp_set_default_device, 1},
     {"_gpubase_cpp_memory", (DL_FUNC) &_gpubase_cpp_memory, 2},
     {"_gpubase_cpp_kernel_sources", (DL_FUNC) &_gpubase_cpp_kernel_sources, 1},

@@ -76,6 +76,10 @@ Expr host_values(SEXP x) {
   return host_vector(data, type, XLENGTH(x));
 }
 
+bool names_automatic(SEXP device_id) {
+  return Rf_xlength(device_id) == 1 && Rcpp::as<std::string>(device_id) == kAutomatic;
+}
+
 [[noreturn]] void throw_elsewhere(const Device& own, const char* reason, const Device& wanted) {
   const std::string id = in_quotes(wanted.info().id);
   throw Error(ErrorKind::kInput, "An array is on " + in_quotes(own.info().id) + ", but " + reason +
@@ -112,8 +116,7 @@ bool is_only_on_device(SEXP object) {
 DType type_of(SEXP object) {
   if (is_format_1(object)) return array_held_by(slot_of(object, "handle")).type;
   if (SEXP vector = vector_behind(object)) return contents_of(vector).type();
-  const DType type = vector_type(object);
-  return type == DType::kDouble && !home_of(object).info().has_doubles ? DType::kFloat : type;
+  return type_on(home_of(object), vector_type(object));
 }
 
 Size length_of(SEXP object) {
@@ -228,7 +231,7 @@ Expr operand_of(Device& device, SEXP x) {
   if (is_array(x)) return held_in(x).values;
   const DType type = vector_type(x);
   if (XLENGTH(x) == 1) return scalar(type == DType::kRaw ? RAW(x)[0] : Rf_asReal(x), type);
-  return store(device, expression_of(x)).expression();
+  return store(device, cast(expression_of(x), type_on(device, type))).expression();
 }
 
 std::vector<Expr> operands_of(Device& device, const std::vector<SEXP>& arguments) {
@@ -239,6 +242,7 @@ std::vector<Expr> operands_of(Device& device, const std::vector<SEXP>& arguments
 }
 
 Device& choose_device(SEXP device_id, const std::vector<SEXP>& arguments) {
+  if (names_automatic(device_id)) device_id = R_NilValue;
   Device* chosen =
       device_id == R_NilValue ? nullptr : &open_device(Rcpp::as<std::string>(device_id));
   for (SEXP argument : arguments) {
@@ -252,9 +256,13 @@ Device& choose_device(SEXP device_id, const std::vector<SEXP>& arguments) {
   return chosen != nullptr ? *chosen : open_device(default_device());
 }
 
-Team choose_team(SEXP device_id, const std::vector<SEXP>& arguments) {
+Team choose_team(SEXP device_id, const std::vector<SEXP>& arguments, const Job& job) {
+  const bool has_arrays = std::any_of(arguments.begin(), arguments.end(), is_array);
+  if (!has_arrays &&
+      (device_id == R_NilValue ? is_default_automatic() : names_automatic(device_id)))
+    return {&quickest_device(job)};
   if (Rf_xlength(device_id) <= 1) return {&choose_device(device_id, arguments)};
-  if (std::any_of(arguments.begin(), arguments.end(), is_array)) {
+  if (has_arrays) {
     throw Error(ErrorKind::kInput,
                 "A gpu_array is on one device, so `device` cannot name several. Give R values.");
   }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "array/values.h"
+#include "exec/choice.h"
 #include "exec/team.h"
 #include "r_call.h"
 
@@ -53,8 +54,9 @@ std::vector<Expr> operands_of(Device& device, const std::vector<SEXP>& arguments
 // The device that `device` names, else that of the arrays among the arguments, else the default.
 Device& choose_device(SEXP device_id, const std::vector<SEXP>& arguments);
 
-// The same where `device` may name several, which then share values from R's memory.
-Team choose_team(SEXP device_id, const std::vector<SEXP>& arguments);
+// The same where `device` may name several, which then share values from R's memory. Under
+// "auto", those go to the device that is quickest for the job.
+Team choose_team(SEXP device_id, const std::vector<SEXP>& arguments, const Job& job);
 
 std::vector<SEXP> elements_of(SEXP list);
 

@@ -3,6 +3,7 @@
 #include "exec/host_memory.h"
 #include "r_array.h"
 #include "r_array_contents.h"
+#include "r_linalg_sparse.h"
 
 using namespace gpubase;
 
@@ -41,6 +42,19 @@ SEXP cpp_shape(SEXP x) { return r::shape_of(x); }
 // [[Rcpp::export(rng = false)]]
 std::string cpp_array_device(SEXP x) {
   return r::guarded([&] { return r::home_of(x).info().id; });
+}
+
+// Whether one of the values is an array or a sparse matrix on a device without doubles.
+// [[Rcpp::export(rng = false)]]
+bool cpp_lacks_doubles(SEXP values) {
+  return r::guarded([&] {
+    const std::vector<SEXP> all = r::elements_of(values);
+    return std::any_of(all.begin(), all.end(), [](SEXP x) {
+      if (r::is_array(x)) return !r::home_of(x).info().has_doubles;
+      return TYPEOF(x) == S4SXP && Rf_inherits(x, "gpu_sparse") &&
+             !r::sparse_in(x).device->info().has_doubles;
+    });
+  });
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -97,12 +97,13 @@ SEXP cpp_random(const std::string& name, double length, SEXP parameters, SEXP de
 SEXP cpp_take(SEXP x, SEXP positions) {
   return r::guarded([&] {
     Device& device = r::choose_device(R_NilValue, {x, positions});
-    return r::make_object(device,
-                          take(device, r::operand_of(device, x), r::operand_of(device, positions)));
+    Expr values = r::operand_of(device, x);
+    if (values->is_scalar()) values = cast(values, type_on(device, values->type));
+    // Floats could not hold R's positions.
+    const Expr at =
+        r::is_array(positions) || XLENGTH(positions) == 1
+            ? r::operand_of(device, positions)
+            : store(device, cast(r::expression_of(positions), DType::kIndex)).expression();
+    return r::make_object(device, take(device, values, at));
   });
-}
-
-// [[Rcpp::export(rng = false)]]
-bool cpp_has_doubles(SEXP x) {
-  return r::guarded([&] { return r::home_of(x).info().has_doubles; });
 }

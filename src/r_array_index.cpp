@@ -77,6 +77,10 @@ std::optional<Selection> select_given(SEXP index, Size extent) {
                           (Rf_isObject(index) == FALSE && DATAPTR_OR_NULL(index) != nullptr);
   const bool is_plain = (Rf_isObject(index) == FALSE || r::is_array(index)) &&
                         Rf_getAttrib(index, R_DimSymbol) == R_NilValue;
+  // R checks whether floats can have counted so far.
+  constexpr Size kExactInFloats = Size{1} << 24;
+  if (extent >= kExactInFloats && r::is_array(index) && r::type_of(index) == DType::kFloat)
+    return std::nullopt;
   return is_at_hand && is_plain ? select_numbers(index, extent, false) : std::nullopt;
 }
 
@@ -223,7 +227,8 @@ bool is_flag(SEXP x) {
 
 // One R number is a scalar, and more stay in R's memory.
 Expr replacement_of(Device& device, SEXP value) {
-  return XLENGTH(value) == 1 ? r::operand_of(device, value) : r::expression_of(value);
+  return XLENGTH(value) == 1 || !device.info().has_doubles ? r::operand_of(device, value)
+                                                           : r::expression_of(value);
 }
 
 }  // namespace
@@ -267,7 +272,7 @@ SEXP cpp_assign(SEXP x, SEXP indices, SEXP value, bool are_resolved) {
     const std::shared_ptr<Values> old = r::values_in(x);
     if (is_better_unstored(device, old->expression())) return R_NilValue;
     const Expr replacement = replacement_of(device, value);
-    const DType type = common_type({old->expression(), replacement});
+    const DType type = type_on(device, common_type({old->expression(), replacement}));
     const Rcpp::Shield<SEXP> result(
         r::make_object(old->assigned(type, subscripts->places(device), replacement)));
     SHALLOW_DUPLICATE_ATTRIB(result, x);

@@ -138,7 +138,8 @@ SEXP allocate_vector(SEXPTYPE type, Size length) {
 
 // [[Rcpp::export(rng = false)]]
 void cpp_start(const std::string& kernel_folder, const std::string& cache_folder,
-               const std::string& version, int most_threads) {
+               const std::vector<std::string>& libraries, const std::string& version,
+               int most_threads) {
   gpubase::SharedLibrary::pin_own();
   // Forks count from here on.
   gpubase::process_generation();
@@ -147,6 +148,9 @@ void cpp_start(const std::string& kernel_folder, const std::string& cache_folder
   host.on_poll = gpubase::r::poll_interrupt;
   host.kernel_folder = std::filesystem::u8path(kernel_folder);
   host.cache_folder = std::filesystem::u8path(cache_folder);
+  host.package_libraries.clear();
+  for (const std::string& library : libraries)
+    host.package_libraries.push_back(std::filesystem::u8path(library));
   host.package_version = version;
   gpubase::r::default_threads = std::min(gpubase::available_cores(), most_threads);
 }

@@ -57,9 +57,14 @@ std::vector<Sample> samples_of(const std::vector<SEXP>& arguments) {
 }
 
 Team team_for(SEXP device_id, const std::vector<SEXP>& arguments) {
-  return std::all_of(arguments.begin(), arguments.end(), is_remote)
-             ? Team{}
-             : r::choose_team(device_id, arguments);
+  if (std::all_of(arguments.begin(), arguments.end(), is_remote)) return {};
+  Job job;
+  for (SEXP x : arguments) {
+    if (r::is_number_vector(x))
+      job.read_bytes += static_cast<double>(XLENGTH(x) * size_of(r::vector_type(x)));
+  }
+  job.moved_bytes = job.read_bytes;
+  return r::choose_team(device_id, arguments, job);
 }
 
 }  // namespace
@@ -85,7 +90,7 @@ Rcpp::List cpp_summarise_parts(SEXP parts, const Rcpp::List& question, SEXP devi
                           question["power"]};
     Summaries all;
     for (SEXP part : r::elements_of(parts)) {
-      merge_each(all, summarise(r::choose_team(device_id, {part}), {sample_of(part)}, measure));
+      merge_each(all, summarise(team_for(device_id, {part}), {sample_of(part)}, measure));
     }
     return r::to_r(all);
   });

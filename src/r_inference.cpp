@@ -38,11 +38,15 @@ std::vector<Bound> bounds_of(const Doubles& least, const Doubles& greatest) {
   return bounds;
 }
 
+Anchor* anchor_of(SEXP given) {
+  return given == R_NilValue ? nullptr : Rcpp::XPtr<Anchor>(given).checked_get();
+}
+
 // From posterior_target() in R.
 struct Target {
   explicit Target(const Rcpp::List& target)
       : posterior(r::model_data(target["handle"]), r::prior_of(target["prior"]),
-                  auxiliary_of(target["auxiliary"])),
+                  auxiliary_of(target["auxiliary"]), anchor_of(target["anchor"])),
         density(posterior, posterior.size(),
                 bounds_of(as<Doubles>(target["least"]), as<Doubles>(target["greatest"]))) {}
 
@@ -73,6 +77,22 @@ Rcpp::List run_sampler(const Rcpp::List& target, const Rcpp::List& normal, Size 
 }
 
 }  // namespace
+
+// NULL where the sampler is to use doubles. `point` has the coefficients, and theta if that varies.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_anchor(SEXP handle, const std::vector<double>& point) {
+  return r::guarded([&]() -> SEXP {
+    const ModelData& data = r::model_data(handle);
+    if (!data.wants_anchor()) return R_NilValue;
+    const bool varies_theta = static_cast<Size>(point.size()) > data.coefficients();
+    return Rcpp::XPtr<Anchor>(new Anchor(data, point, varies_theta));
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+bool cpp_anchor_did_most(SEXP anchor) {
+  return anchor != R_NilValue && anchor_of(anchor)->did_most();
+}
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_sample_nuts(const Rcpp::List& target, const Rcpp::List& normal,

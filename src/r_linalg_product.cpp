@@ -19,7 +19,10 @@ SEXP cpp_gemm(SEXP a, SEXP b, SEXP c, double alpha, double beta, bool trans_a, b
               const Rcpp::NumericVector& extents, const std::string& type, SEXP device_id,
               SEXP attributes) {
   return r::guarded([&]() -> SEXP {
-    const Team team = r::choose_team(device_id, {a, b, c});
+    const double elements = (extents[0] + extents[1]) * extents[2] + extents[0] * extents[1];
+    const double bytes = elements * sizeof(double);
+    const Team team =
+        r::choose_team(device_id, {a, b, c}, {bytes, bytes, extents[0] * extents[1] * extents[2]});
     const Expr left = r::expression_of(a);
     const Product product{r::parse_type(type),
                           static_cast<Size>(extents[0]),

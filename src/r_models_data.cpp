@@ -1,5 +1,6 @@
 #include "r_models_data.h"
 
+#include "models/canonical.h"
 #include "models/model_rows.h"
 #include "models/newton.h"
 #include "models/sparse_design.h"
@@ -75,9 +76,37 @@ SEXP or_unusable(const Work& work) {
   });
 }
 
+// A survey and about six Newton passes. A sampler scores `points` in so many further `passes`.
+Job fit_job(const std::vector<ModelInput>& inputs, double points, double passes) {
+  constexpr double kNewtonPasses = 6;
+  constexpr double kWorkOfRow = 100;
+  Job job;
+  job.waits = 3 * kNewtonPasses + passes;
+  for (const ModelInput& input : inputs) {
+    const auto rows = static_cast<double>(input.rows);
+    const auto width = static_cast<double>(input.columns + 1);
+    job.moved_bytes += rows * width * sizeof(double);
+    job.multiply_adds += kNewtonPasses * rows * (width * width + kWorkOfRow);
+    job.float_multiply_adds += points * rows * 2 * (width + kWorkOfRow / 4);
+  }
+  job.read_bytes = job.moved_bytes * (1 + kNewtonPasses + passes);
+  return job;
+}
+
+Precision precision_of(const std::string& name) {
+  return name == "auto"    ? Precision::kAuto
+         : name == "mixed" ? Precision::kMixed
+                           : Precision::kDouble;
+}
+
 // Each of `parts` is a list of x or a design, y, weights, offset and the numbers of rows and
 // columns.
-std::unique_ptr<Rows> place(SEXP parts, SEXP device_id, bool must_stay) {
+struct Inputs {
+  std::vector<ModelInput> parts;
+  std::vector<SEXP> objects;
+};
+
+Inputs inputs_of(SEXP parts) {
   std::vector<ModelInput> inputs;
   std::vector<SEXP> all;
   for (SEXP part : r::elements_of(parts)) {
@@ -90,22 +119,48 @@ std::unique_ptr<Rows> place(SEXP parts, SEXP device_id, bool must_stay) {
                       is_design ? std::make_shared<Design>(r::design_of(given[0])) : nullptr});
     all.insert(all.end(), given.begin(), given.end());
   }
-  return place_rows(r::choose_team(device_id, all), inputs, must_stay);
+  return {inputs, all};
+}
+
+std::unique_ptr<Rows> place(SEXP parts, SEXP device_id, bool must_stay) {
+  const Inputs inputs = inputs_of(parts);
+  const Team team = r::choose_team(device_id, inputs.objects, fit_job(inputs.parts, 0, 0));
+  return place_rows(team, inputs.parts, must_stay);
 }
 
 }  // namespace
+
+// The one device for a fit of these parts, whose sampler scores `points` in so many `passes`.
+// [[Rcpp::export(rng = false)]]
+std::string cpp_model_device(SEXP parts, const Rcpp::List& family, SEXP device_id, double points,
+                             double passes, bool needs_doubles) {
+  return r::guarded([&] {
+    const Inputs inputs = inputs_of(parts);
+    Job job = fit_job(inputs.parts, points, passes);
+    if (needs_doubles || !has_remainder(r::family_of(family)))
+      job.multiply_adds += std::exchange(job.float_multiply_adds, 0);
+    const Device& device = *r::choose_team(device_id, inputs.objects, job).front();
+    if (needs_doubles && !device.info().has_doubles) {
+      throw Error(ErrorKind::kDevice, "Device " + in_quotes(device.info().id) +
+                                          " has no double precision. Leave `precision` at "
+                                          "\"auto\", or use `device = \"cpu\"`.");
+    }
+    return device.info().id;
+  });
+}
 
 // `source` is the parts, or the function that asks the workers. Returns a description with a
 // handle, or with the place of an unusable value. The handle protects the source, which is read in
 // place.
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_model_data(SEXP source, bool intercept, const Rcpp::List& family, SEXP device_id,
-                    bool must_stay) {
+                    bool must_stay, const std::string& precision) {
   return or_unusable([&] {
     std::unique_ptr<Rows> rows = TYPEOF(source) == CLOSXP ? std::make_unique<RemoteRows>(source)
                                                           : place(source, device_id, must_stay);
     return describe(Rcpp::XPtr<ModelData>(
-        new ModelData(std::move(rows), intercept, r::family_of(family)), true, R_NilValue, source));
+        new ModelData(std::move(rows), intercept, r::family_of(family), precision_of(precision)),
+        true, R_NilValue, source));
   });
 }
 
@@ -170,6 +225,6 @@ Rcpp::List cpp_model_maximise(SEXP handle, const std::vector<double>& fixed,
         Named("deviances") = maximum.deviances, Named("iterations") = maximum.iterations,
         Named("pearson") = maximum.pearson, Named("first_gain") = maximum.first_gain,
         Named("is_at_boundary") = maximum.is_at_boundary, Named("converged") = maximum.converged,
-        Named("diverging") = from_one(maximum.diverging));
+        Named("is_mixed") = maximum.is_mixed, Named("diverging") = from_one(maximum.diverging));
   });
 }

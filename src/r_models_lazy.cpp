@@ -32,10 +32,11 @@ SEXP make_lazy(SEXP recipe) { return R_new_altrep(lazy_class, recipe, R_NilValue
 }  // namespace
 
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_lazy_vector(SEXP recipe, const Rcpp::List& attributes) {
-  Rcpp::RObject vector(make_lazy(recipe));
-  for (R_xlen_t i = 0; i < attributes.size(); ++i) {
-    Rf_setAttrib(vector, Rf_install(CHAR(STRING_ELT(attributes.names(), i))), attributes[i]);
+SEXP cpp_lazy_vector(SEXP recipe, SEXP attributes) {
+  const Rcpp::Shield<SEXP> vector(make_lazy(recipe));
+  SEXP names = Rf_getAttrib(attributes, R_NamesSymbol);
+  for (R_xlen_t i = 0; i < XLENGTH(attributes); ++i) {
+    Rf_setAttrib(vector, Rf_installChar(STRING_ELT(names, i)), VECTOR_ELT(attributes, i));
   }
   return vector;
 }

@@ -9,8 +9,8 @@ namespace {
 using Doubles = std::vector<double>;
 
 // In the order of Query::Kind.
-constexpr std::array kKinds = {"survey", "weighted_ranges", "moments",
-                               "newton", "predictors",      "scores"};
+constexpr std::array kKinds = {"survey", "weighted_ranges", "moments", "newton",    "predictors",
+                               "scores", "rough_newton",    "anchor",  "remainders"};
 
 // Each of these calls visit(name, field), so that one list serves both directions.
 template <class Self, class Visit>
@@ -49,6 +49,7 @@ void visit_query(Self& query, const Visit& visit) {
   visit("rotation", query.rotation);
   visit("points", query.points);
   visit("varies_theta", query.varies_theta);
+  visit("is_theta_term", query.is_theta_term);
 }
 
 template <class Self, class Visit>
@@ -59,6 +60,8 @@ void visit_sums(Self& answer, const Visit& visit) {
   visit("saturated", answer.totals.saturated);
   visit("weighted_rows", answer.totals.weighted_rows);
   visit("fractional_successes", answer.totals.fractional_successes);
+  visit("slow_rows", answer.totals.slow_rows);
+  visit("rough_rows", answer.totals.rough_rows);
   visit("log_likelihood", answer.newton.log_likelihood);
   visit("pearson", answer.newton.pearson);
   visit("gradient", answer.newton.gradient);

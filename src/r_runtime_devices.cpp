@@ -41,8 +41,41 @@ bool cpp_has_device(const std::string& id) {
 }
 
 // [[Rcpp::export(rng = false)]]
+bool cpp_has_doubles(const std::string& id) {
+  return r::guarded([&] { return open_device(id).info().has_doubles; });
+}
+
+// [[Rcpp::export(rng = false)]]
 std::string cpp_default_device() {
   return r::guarded([] { return default_device(); });
+}
+
+// [[Rcpp::export(rng = false)]]
+bool cpp_is_default_automatic() {
+  return r::guarded([] { return is_default_automatic(); });
+}
+
+// Floats and doubles in operations a second, as vendors count them.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_rates(const std::string& id) {
+  return r::guarded([&] {
+    const Rates& rates = rates_of(id);
+    return Rcpp::List::create(
+        Rcpp::_["id"] = id, Rcpp::_["float"] = 2 * rates.floats,
+        Rcpp::_["double"] = 2 * rates.doubles, Rcpp::_["bandwidth"] = rates.bandwidth,
+        Rcpp::_["transfer"] = rates.transfer, Rcpp::_["latency"] = rates.latency,
+        Rcpp::_["slow_doubles"] = rates.has_slow_doubles());
+  });
+}
+
+// For tests. `rates` is as from cpp_rates().
+// [[Rcpp::export(rng = false)]]
+void cpp_pretend_rates(const Rcpp::List& rates) {
+  r::guarded([&] {
+    pretend_rates(rates["id"],
+                  {Rcpp::as<double>(rates["float"]) / 2, Rcpp::as<double>(rates["double"]) / 2,
+                   rates["bandwidth"], rates["transfer"], rates["latency"]});
+  });
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -21,8 +21,8 @@ void require_doubles(const Device& device) {
   if (device.info().has_doubles) return;
   throw Error(ErrorKind::kDevice,
               "Device " + in_quotes(device.info().id) + " (" + device.info().name +
-                  ") has no double precision. Use `gpu_array(x, type = \"float\")` where single "
-                  "precision is enough, or `device = \"cpu\"`.");
+                  ") has no double precision. Ask for `type = \"float\"`, as in `gpu_array(x, type "
+                  "= \"float\")`, where single precision is enough, or use `device = \"cpu\"`.");
 }
 
 Array allocate_array(Device& device, DType type, Size length) {

@@ -20,6 +20,11 @@ struct Array {
 // Throws unless the device computes in double precision.
 void require_doubles(const Device& device);
 
+// Floats take the place of doubles on a device that has none.
+inline DType type_on(const Device& device, DType type) {
+  return type == DType::kDouble && !device.info().has_doubles ? DType::kFloat : type;
+}
+
 Array allocate_array(Device& device, DType type, Size length);
 
 // The expression's values in an array that may outlive the call. It is not computed again.

@@ -65,19 +65,21 @@ bool is_comparison(const Op& op) {
   return op.arity == 2 && op.result == DType::kLogical && op.operand != DType::kLogical;
 }
 
-// Lets `x > 0` on integers run where there are no doubles.
-void narrow_whole_scalars(std::vector<Expr>& operands) {
+// Keeps a comparison of integers with one of R's numbers exact where there are no doubles.
+void narrow_compared_scalars(std::vector<Expr>& operands) {
+  if (common_type(operands) != DType::kDouble) return;
   for (Expr& x : operands) {
     if (!x->is_scalar() || x->type != DType::kDouble) continue;
     const Expr whole = cast(x, DType::kInteger);
-    if (whole->scalar == x->scalar) x = whole;
+    x = whole->scalar == x->scalar ? whole
+                                   : scalar(std::floor(x->scalar) + 0.5, DType::kDouble, x->length);
   }
 }
 
 const Op& choose_op(const Device& device, std::string_view name, std::vector<Expr>& operands) {
   const Op* on_doubles = find_op(name, DType::kDouble);
   const bool compares = on_doubles != nullptr && is_comparison(*on_doubles);
-  if (compares && !device.info().has_doubles) narrow_whole_scalars(operands);
+  if (compares && !device.info().has_doubles) narrow_compared_scalars(operands);
   const bool skips_first = on_doubles != nullptr && on_doubles->takes_condition;
   const DType type = common_type({operands.begin() + (skips_first ? 1 : 0), operands.end()});
   const bool has_raw = std::any_of(operands.begin(), operands.end(),
@@ -87,7 +89,8 @@ const Op& choose_op(const Device& device, std::string_view name, std::vector<Exp
                                        std::string(type_name(type)) +
                                        " ones here. Convert them with `as.integer()`.");
   }
-  return choose_op(name, type);
+  const Op& op = choose_op(name, type_on(device, type));
+  return type_on(device, op.operand) == op.operand ? op : choose_op(name, DType::kFloat);
 }
 
 // Gives the same bits.
@@ -193,7 +196,6 @@ DType common_type(const std::vector<Expr>& values) {
 Expr apply(Device& device, std::string_view name, std::vector<Expr> operands) {
   name = cheaper_form(name, operands);
   const Op& op = choose_op(device, name, operands);
-  if (op.operand == DType::kDouble) require_doubles(device);
   const Size length = common_length(operands);
   if (length == 0) return allocate_array(device, op.result, 0).expression();
 
@@ -211,8 +213,8 @@ Expr apply(Device& device, std::string_view name, std::vector<Expr> operands) {
 }
 
 Expr coerce(Device& device, const Expr& values, DType type) {
+  type = type_on(device, type);
   if (values->type == type) return values;
-  if (type == DType::kDouble) require_doubles(device);
   store_if_reused(device, values);
   return lighten(device, cast(values, type), {values});
 }

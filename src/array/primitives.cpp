@@ -59,7 +59,7 @@ Expr transposed(Device& device, const Expr& values, Size rows) {
 }
 
 Expr concatenate(Device& device, const std::vector<Expr>& parts) {
-  const DType type = common_type(parts);
+  const DType type = type_on(device, common_type(parts));
   Size length = 0;
   for (const Expr& part : parts) length += part->length;
   const Array result = allocate_array(device, type, length);

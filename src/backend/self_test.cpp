@@ -152,6 +152,24 @@ Doubles likelihoods(const Bench& bench) {
   return all;
 }
 
+// Some moves are near the anchor, and some far.
+Doubles remainders(const Bench& bench) {
+  constexpr DType kFloat = DType::kFloat;
+  Doubles states = quarters(kRows);
+  for (double& state : states) state /= 8;
+  const Array x = bench.upload(quarters(2 * kRows), kFloat);
+  const Array y = bench.upload(states, kFloat);
+  LikelihoodData data;
+  data.x = MatrixView::dense(*x.buffer, kRows, 2);
+  data.y = MatrixView::dense(*y.buffer, kRows, 1);
+  data.type = kFloat;
+  const Doubles move = {0.25, -0.125};
+  Doubles all = bench.device.models().score(data, 1, move.data(), nullptr);
+  all.resize(6);
+  bench.device.models().gradient_pass(data, 1)->run(1, move.data(), &all[2]);
+  return all;
+}
+
 struct KnownAnswer {
   const char* subject;
   Doubles (*run)(const Bench&);
@@ -167,12 +185,13 @@ constexpr KnownAnswer kChecks[] = {{"element-wise arithmetic", elements},
                                    {"matrix products", product},
                                    {"Cholesky factors", cholesky},
                                    {"sparse products", sparse_product},
-                                   {"likelihoods", likelihoods}};
+                                   {"likelihoods", likelihoods},
+                                   {"likelihoods in floats", remainders, true}};
 
 }  // namespace
 
 std::string find_wrong_answers(Device& device) {
-  const DType type = device.info().has_doubles ? DType::kDouble : DType::kFloat;
+  const DType type = type_on(device, DType::kDouble);
   for (const KnownAnswer& check : kChecks) {
     const double tolerance = check.is_in_floats || type == DType::kFloat ? 1e-4 : 1e-10;
     const auto agrees = [tolerance](double found, double known) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "array/array.h"
 #include "runtime/host.h"
 #include "runtime/progress.h"
 
@@ -16,7 +17,7 @@ constexpr int kHeadroom = 48;
 
 Summaries reduce_share(Device& device, const std::vector<Expr>& vectors, const Share& share,
                        const Measure& measure) {
-  const DType widest = device.info().has_doubles ? DType::kDouble : DType::kFloat;
+  const DType widest = type_on(device, DType::kDouble);
   std::vector<Reduction> reductions;
   for (Expr values : vectors) {
     if (values->is_host_vector()) {

@@ -13,11 +13,11 @@ class ModelBackend {
  public:
   virtual ~ModelBackend() = default;
 
-  // Calls `meanwhile`, if there is one, when the device has its work.
+  // Calls `meanwhile`, if there is one, when the device has its work. The CPU takes only doubles.
   virtual NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point,
                                  const std::function<void()>& meanwhile) = 0;
   virtual std::unique_ptr<GradientPass> gradient_pass(const LikelihoodData& data, int chains) = 0;
-  // The log-likelihood at each of `count` points, which are columns of parameters.
+  // The values of each of `count` points, which are columns of parameters.
   virtual std::vector<double> score(const LikelihoodData& data, Size count, const double* points,
                                     const std::function<void()>& meanwhile) = 0;
   // One of family_codes.cl's quantities for each predictor. `y` is recycled. Neither is empty.

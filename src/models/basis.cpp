@@ -108,6 +108,12 @@ Expansion Basis::expand(const Vector& point, bool from_response) const {
       all.size(), kept_);
 }
 
+Expansion Basis::expand_roughly(const Vector& point, bool from_response) const {
+  Query query = data_.query_of(Query::Kind::kRoughNewton);
+  query.point = {from_eigen(scale_), from_eigen(shift_), from_eigen(point), from_response};
+  return expansion_of(data_.ask(query).newton, size(), kept_);
+}
+
 Expansion Basis::expand_rotated(const Vector& point, bool from_response) const {
   // The fixed coefficients make one more column, whose own coefficient is 1.
   const Size width = size() + 1;

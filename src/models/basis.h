@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "linalg/host_dense.h"
 #include "models/model_data.h"
 
@@ -11,6 +13,10 @@ struct Expansion {
   Vector gradient;
   Matrix information;
   double pearson = 0;
+
+  [[nodiscard]] bool is_finite() const {
+    return std::isfinite(value + gradient.sum() + information.sum());
+  }
 };
 
 // The coordinates in which a fit works. They start as the free columns, centred and scaled, which
@@ -25,7 +31,13 @@ class Basis {
   // The coefficients that are neither fixed nor dropped.
   [[nodiscard]] const std::vector<Size>& kept() const { return kept_; }
 
+  // As in NewtonPoint.
+  [[nodiscard]] const Vector& scale() const { return scale_; }
+  [[nodiscard]] const Vector& shift() const { return shift_; }
+
   [[nodiscard]] Expansion expand(const Vector& point, bool from_response) const;
+  // The same in floats. Every coefficient is free, and the basis has not been changed yet.
+  [[nodiscard]] Expansion expand_roughly(const Vector& point, bool from_response) const;
 
   [[nodiscard]] Vector coefficients(const Vector& point) const { return origin_ + change(point); }
   [[nodiscard]] Vector point_of(const Vector& coefficients) const;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "runtime/host.h"
+#include "runtime/registry.h"
 
 namespace gpubase {
 namespace {
@@ -20,26 +21,10 @@ constexpr Size kMostScratch = 64 * kMiB;
 // A pass may also keep a number for each row.
 constexpr Size kScratchOfRow = size_of(DType::kDouble);
 
-class SummedGradientPass final : public GradientPass {
- public:
-  SummedGradientPass(std::vector<std::unique_ptr<GradientPass>> passes, Size parameters)
-      : passes_(std::move(passes)), parameters_(parameters) {}
+// A smaller share of what is free is left to the passes.
+constexpr Size kLeftShare = 4;
 
-  void run(int count, const double* points, double* results) override {
-    std::vector<double> all;
-    std::vector<double> one(count * (parameters_ + 1));
-    for (const auto& pass : passes_) {
-      pass->run(count, points, one.data());
-      merge_each(all, one);
-      host().poll_interrupt();
-    }
-    std::copy(all.begin(), all.end(), results);
-  }
-
- private:
-  std::vector<std::unique_ptr<GradientPass>> passes_;
-  Size parameters_;
-};
+bool is_cpu(const Device& device) { return device.info().backend == "cpu"; }
 
 [[noreturn]] void refuse_sampling(const Device& device, Size bytes, Size room) {
   const std::string& id = device.info().id;
@@ -69,8 +54,7 @@ Size DeviceRows::Part::widest_row_bytes() const {
 
 DeviceRows::DeviceRows(Device& device, const std::vector<ModelInput>& parts, const Share& share,
                        bool must_stay)
-    : device_(device) {
-  require_doubles(device);
+    : float_device_(device), device_(device.info().has_doubles ? device : open_device("cpu")) {
   Size wanted = 0;
   for (std::size_t number = 0; number < parts.size(); ++number) {
     const ModelInput& input = parts[number];
@@ -82,14 +66,19 @@ DeviceRows::DeviceRows(Device& device, const std::vector<ModelInput>& parts, con
       if (!values[i]) continue;
       const MatrixView layout{nullptr, part.rows, i == 0 ? input.columns : 1, input.rows,
                               part.first_row};
-      part.inputs[i].emplace(device, values[i], layout, DType::kDouble);
+      const bool must_move = &device_ != &device && !values[i]->is_host_vector();
+      part.inputs[i].emplace(
+          device_,
+          must_move ? transfer(store(device, values[i]), device_, DType::kDouble).expression()
+                    : values[i],
+          layout, DType::kDouble);
     }
     part.design = input.design;
     part.is_divisible = input.design || input.x->is_host_vector();
     wanted += part.rows * part.row_bytes();
     fixed_scratch_ = 3 * input.columns * input.columns * size_of(DType::kDouble);
   }
-  within_memory(device,
+  within_memory(device_,
                 wanted + std::min(wanted / (kScratchShare - 1), kMostScratch) + fixed_scratch_,
                 [&](Size budget) {
                   try {
@@ -100,6 +89,17 @@ DeviceRows::DeviceRows(Device& device, const std::vector<ModelInput>& parts, con
                     throw;
                   }
                 });
+  keeps_floats_ = has_room_for_floats();
+}
+
+bool DeviceRows::has_room_for_floats() const {
+  Size bytes = fixed_scratch_;
+  for (const Chunk& chunk : chunks_) {
+    if (!chunk.stays || !chunk.block) return false;
+    bytes += chunk.count * FloatRows::row_bytes(chunk.block->x.view.columns);
+  }
+  const Size room = float_device_.pool().room();
+  return bytes <= room - room / kLeftShare;
 }
 
 void DeviceRows::plan(Size budget, bool must_stay) {
@@ -166,6 +166,38 @@ void DeviceRows::load(Chunk& chunk) {
   chunk.block = {&device_, placed[0], placed[1], placed[2], placed[3]};
 }
 
+bool DeviceRows::with_floats(Chunk& chunk, const std::function<void(FloatBlock&)>& use) {
+  if (!keeps_floats_ || !chunk.block) return false;
+  if (!chunk.floats) chunk.floats = std::make_unique<FloatBlock>(*chunk.block, float_device_, true);
+  try {
+    use(*chunk.floats);
+  } catch (const Error& error) {
+    // Other programs may hold some of the device.
+    if (error.kind() != ErrorKind::kMemory) throw;
+    keeps_floats_ = false;
+    for (Chunk& each : chunks_) each.floats.reset();
+  }
+  return keeps_floats_;
+}
+
+Answer DeviceRows::answer_for(Chunk& chunk, const Query& query,
+                              const std::function<void()>& meanwhile) {
+  Answer answer;
+  if (!chunk.block) return answer;
+  const ModelBlock& block = *chunk.block;
+  const bool is_remainder = query.kind == Query::Kind::kRemainders;
+  if (is_remainder || (query.kind == Query::Kind::kRoughNewton && !is_cpu(float_device_))) {
+    if (with_floats(chunk, [&](FloatBlock& floats) { answer = floats.answer(query); }))
+      return answer;
+  }
+  if (is_remainder) return FloatBlock(block, float_device_, false).answer(query);
+  answer = block.answer(query, meanwhile);
+  if (is_cpu(float_device_) || float_device_.rates().has_slow_doubles())
+    answer.totals.slow_rows = answer.totals.rows;
+  if (keeps_floats_ && !is_cpu(float_device_)) answer.totals.rough_rows = answer.totals.rows;
+  return answer;
+}
+
 Answer DeviceRows::answer(const Query& query) {
   // An interrupt may have left one behind, whose buffers are about to be overwritten.
   for (Chunk& chunk : chunks_) {
@@ -178,7 +210,7 @@ Answer DeviceRows::answer(const Query& query) {
     std::function<void()> load_next;
     if (chunk + 1 != chunks_.end() && !chunk[1].stays) load_next = [&] { load(chunk[1]); };
     try {
-      if (const auto& block = chunk->block) all.merge(block->answer(query, load_next));
+      all.merge(answer_for(*chunk, query, load_next));
       if (!chunk->stays) chunk->block.reset();
     } catch (UnusableValue& bad) {
       bad.row += chunk->part->first_row + chunk->first;
@@ -195,18 +227,16 @@ bool DeviceRows::is_resident() const {
 }
 
 std::unique_ptr<GradientPass> DeviceRows::gradient_pass(const Query& query, int chains) {
-  std::vector<std::unique_ptr<GradientPass>> passes;
-  Size parameters = 0;
-  for (const Chunk& chunk : chunks_) {
+  auto pass = std::make_unique<SummedGradientPass>(chains);
+  for (Chunk& chunk : chunks_) {
     if (!chunk.stays || !chunk.block) return Rows::gradient_pass(query, chains);
-    const auto work = static_cast<double>((2 * chunk.block->x.view.columns + 100) * chains);
-    for (const LikelihoodData& rows : chunk.block->stretches(query, work)) {
-      passes.push_back(device_.models().gradient_pass(rows, chains));
-      parameters = rows.parameters();
+    if (query.kind == Query::Kind::kScores) {
+      pass->add(device_, chunk.block->rows(query));
+    } else if (!with_floats(chunk, [&](FloatBlock& floats) { floats.add_to(*pass, query); })) {
+      return nullptr;
     }
   }
-  if (passes.size() == 1) return std::move(passes.front());
-  return std::make_unique<SummedGradientPass>(std::move(passes), parameters);
+  return pass;
 }
 
 }  // namespace gpubase

@@ -3,12 +3,12 @@
 #include <array>
 #include <optional>
 
-#include "models/model_block.h"
+#include "models/float_block.h"
 #include "models/model_rows.h"
 
 namespace gpubase {
 
-// One device's share of each part.
+// One device's share of each part. For a device without doubles, the CPU holds them.
 class DeviceRows final : public Rows {
  public:
   DeviceRows(Device& device, const std::vector<ModelInput>& parts, const Share& share,
@@ -44,13 +44,20 @@ class DeviceRows final : public Rows {
     // While it is on the device.
     std::optional<ModelBlock> block;
     bool stays;
+    std::unique_ptr<FloatBlock> floats{};
   };
 
   void plan(Size budget, bool must_stay);
   void add_chunks(const Part& part, Size first, Size end, Size most_rows, bool stays);
   void load(Chunk& chunk);
+  [[nodiscard]] bool has_room_for_floats() const;
+  Answer answer_for(Chunk& chunk, const Query& query, const std::function<void()>& meanwhile);
+  // Calls `use` with the chunk's kept floats. False if there are none, or no room after all.
+  bool with_floats(Chunk& chunk, const std::function<void(FloatBlock&)>& use);
 
+  Device& float_device_;
   Device& device_;
+  bool keeps_floats_ = false;
   // For the square matrices of a pass.
   Size fixed_scratch_ = 0;
   std::vector<Part> parts_;

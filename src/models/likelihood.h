@@ -8,7 +8,8 @@
 
 namespace gpubase {
 
-// Rows of a regression on a device, all in doubles.
+// Rows of a regression on a device, all in doubles or all in floats. Scores and gradients of floats
+// are the remainders of remainders.cl, whose states take the place of `y`.
 struct LikelihoodData {
   MatrixView x;
   // Whether a column of ones, which is not stored, comes before those of `x`.
@@ -20,14 +21,18 @@ struct LikelihoodData {
   Family family = kLogistic;
   // Whether each point of a gradient pass or a score ends with a theta of its own.
   bool varies_theta = false;
+  DType type = DType::kDouble;
 
   [[nodiscard]] bool has_weights() const { return weights.buffer != nullptr; }
   [[nodiscard]] bool has_offset() const { return offset.buffer != nullptr; }
   [[nodiscard]] Size coefficients() const { return x.columns + (intercept ? 1 : 0); }
   [[nodiscard]] Size parameters() const { return coefficients() + (varies_theta ? 1 : 0); }
+  [[nodiscard]] bool is_remainder() const { return type == DType::kFloat; }
+  // A point's log-likelihood, or its remainder's value and size.
+  [[nodiscard]] Size values_of_point() const { return is_remainder() ? 2 : 1; }
   [[nodiscard]] Size bytes() const {
     const Size vectors = 1 + (has_weights() ? 1 : 0) + (has_offset() ? 1 : 0);
-    return (x.columns + vectors) * x.rows * size_of(DType::kDouble);
+    return (x.columns + vectors) * x.rows * size_of(type);
   }
   [[nodiscard]] LikelihoodData middle_rows(Size first, Size count) const {
     return {x.middle_rows(first, count),
@@ -36,7 +41,8 @@ struct LikelihoodData {
             weights.middle_rows(first, count),
             offset.middle_rows(first, count),
             family,
-            varies_theta};
+            varies_theta,
+            type};
   }
 };
 
@@ -45,7 +51,7 @@ class GradientPass {
  public:
   virtual ~GradientPass() = default;
   // `points` has a column of parameters for each of `count` chains. A column of `results` is the
-  // gradient and then the log-likelihood.
+  // gradient and then the point's values.
   virtual void run(int count, const double* points, double* results) = 0;
 };
 

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/host.h"
+#include "models/canonical.h"
+#include "models/passes.h"
 #include "runtime/progress.h"
 
 namespace gpubase {
@@ -13,12 +14,6 @@ constexpr DType kDouble = DType::kDouble;
 constexpr double kLargest = std::numeric_limits<double>::max();
 // glm()'s tolerance for a whole number of successes.
 constexpr double kWholeWithin = 1e-3;
-// A row's exponential, logarithm and loads, in multiply-adds.
-constexpr double kWorkOfRow = 200;
-// The same for each point that is scored, which needs no derivative.
-constexpr double kWorkOfScore = 60;
-// Shorter stretches would leave a device idle.
-constexpr Size kLeastStretch = 4096;
 // Rotated rows that are held at a time.
 constexpr Size kRotatedBytes = 64 * kMiB;
 
@@ -121,14 +116,11 @@ Summaries moments(const ModelBlock& block) {
   return reductions.empty() ? Summaries{} : block.device->arrays().reduce(reductions);
 }
 
-Array upload(Device& device, const double* values, Size count) {
-  return store(device, host_vector(values, kDouble, count));
-}
-
 NewtonSums rotated_pass(Device& device, const LikelihoodData& data, const Query& query,
                         const std::function<void()>& meanwhile) {
   const auto width = static_cast<Size>(query.point.coefficients.size());
-  const Array right = upload(device, query.rotation.data(), data.x.columns * width);
+  const Array right =
+      store(device, host_vector(query.rotation.data(), kDouble, data.x.columns * width));
   const Size bytes = std::min(kRotatedBytes, device.pool().scratch());
   const Size at_once = std::clamp<Size>(bytes / (width * size_of(kDouble)), 1, data.x.rows);
   const Array rotated = allocate_array(device, kDouble, at_once * width);
@@ -152,63 +144,21 @@ NewtonSums rotated_pass(Device& device, const LikelihoodData& data, const Query&
 NewtonSums newton(const ModelBlock& block, const Query& query,
                   const std::function<void()>& meanwhile) {
   Device& device = *block.device;
-  const auto width = static_cast<double>(query.point.coefficients.size());
-  NewtonSums all(0);
-  for (const LikelihoodData& rows : block.stretches(query, width * width)) {
-    host().poll_interrupt();
-    all.merge(!query.is_rotated ? device.models().newton_pass(rows, query.point, meanwhile)
-                                : rotated_pass(device, rows, query, meanwhile));
-    Progress::advance(Progress::Unit::kRows, static_cast<double>(rows.x.rows));
-  }
-  return all;
-}
-
-LikelihoodData likelihood_of(const ModelBlock& block, const Query& query) {
-  const Size skipped = query.skips_first_column ? 1 : 0;
-  return {block.x.view.middle_columns(skipped, block.x.view.columns - skipped),
-          query.intercept,
-          block.y.view,
-          block.weights.view,
-          block.offset.view,
-          query.family,
-          query.varies_theta};
-}
-
-std::vector<double> scores(const ModelBlock& block, const Query& query,
-                           const std::function<void()>& meanwhile) {
-  Device& device = *block.device;
-  const Size size = likelihood_of(block, query).parameters();
-  const Size count = static_cast<Size>(query.points.size()) / size;
-  const double work = static_cast<double>(size) + kWorkOfScore;
-  // The shortest stretch must still be a short launch.
-  const Size most = std::min(static_cast<Size>(device.launch_work(kDouble) / work) / kLeastStretch,
-                             device.pool().scratch() / ((size + 2) * size_of(kDouble)));
-  const Size at_once = ceil_div(count, ceil_div(count, std::max<Size>(most, 1)));
-  std::vector<double> all(count);
-  for (const LikelihoodData& rows : block.stretches(query, work * static_cast<double>(at_once))) {
-    for (Size first = 0; first < count; first += at_once) {
-      host().poll_interrupt();
-      const std::vector<double> some = device.models().score(
-          rows, std::min(at_once, count - first), query.points.data() + first * size, meanwhile);
-      std::transform(some.begin(), some.end(), all.begin() + first, all.begin() + first,
-                     std::plus<>());
-    }
-    Progress::advance(Progress::Unit::kRows, static_cast<double>(rows.x.rows));
-  }
-  return all;
+  const auto width = static_cast<Size>(query.point.coefficients.size());
+  return sum_newton(device, block.rows(query), width, [&](const LikelihoodData& rows) {
+    if (query.kind == Query::Kind::kAnchor) return expand_at_anchor(device, rows, query, meanwhile);
+    return query.is_rotated ? rotated_pass(device, rows, query, meanwhile)
+                            : device.models().newton_pass(rows, query.point, meanwhile);
+  });
 }
 
 Answer predictors(const ModelBlock& block, const Query& query) {
   Device& device = *block.device;
-  const MatrixView x = likelihood_of(block, query).x;
+  const MatrixView x = block.rows(query).x;
   const std::vector<double>& coefficients = query.point.coefficients;
   Expr move = scalar(query.intercept ? coefficients.front() : 0);
   if (x.columns > 0) {
-    const Array slopes = upload(device, coefficients.data() + (query.intercept ? 1 : 0), x.columns);
-    const Array product = allocate_array(device, kDouble, x.rows);
-    device.linalg().multiply(kDouble, x, MatrixView::dense(*slopes.buffer, x.columns, 1),
-                             *product.buffer);
-    move = move + product.expression();
+    move = move + times_vector(device, x, &coefficients[query.intercept ? 1 : 0]).expression();
   }
   if (block.weights.buffer) move = move * exceeds(values_of(block.weights), scalar(0));
   const Expr y = values_of(block.y);
@@ -223,27 +173,26 @@ Answer predictors(const ModelBlock& block, const Query& query) {
 
 }  // namespace
 
-std::vector<LikelihoodData> ModelBlock::stretches(const Query& query, double work) const {
-  const LikelihoodData whole = likelihood_of(*this, query);
-  const Size rows = whole.x.rows;
-  const Size most = std::max(kLeastStretch,
-                             static_cast<Size>(device->launch_work(kDouble) / (work + kWorkOfRow)));
-  const Size each = ceil_div(rows, ceil_div(rows, most));
-  std::vector<LikelihoodData> all;
-  for (Size first = 0; first < rows; first += each) {
-    all.push_back(whole.middle_rows(first, std::min(each, rows - first)));
-  }
-  return all;
+LikelihoodData ModelBlock::rows(const Query& query) const {
+  const Size skipped = query.skips_first_column ? 1 : 0;
+  return {x.view.middle_columns(skipped, x.view.columns - skipped),
+          query.intercept,
+          y.view,
+          weights.view,
+          offset.view,
+          query.family,
+          query.varies_theta};
 }
 
 Answer ModelBlock::answer(const Query& query, const std::function<void()>& meanwhile) const {
   Answer answer;
-  if (query.kind == Query::Kind::kNewton) {
+  if (query.kind == Query::Kind::kNewton || query.kind == Query::Kind::kRoughNewton ||
+      query.kind == Query::Kind::kAnchor) {
     answer.newton = newton(*this, query, meanwhile);
     return answer;
   }
   if (query.kind == Query::Kind::kScores) {
-    answer.scores = scores(*this, query, meanwhile);
+    answer.scores = sum_scores(*device, rows(query), query.points, meanwhile);
     return answer;
   }
   Progress::advance(Progress::Unit::kRows, static_cast<double>(y.view.rows));

@@ -14,8 +14,8 @@ struct ModelBlock {
   Placed weights;
   Placed offset;
 
-  // Its rows in stretches that are each short enough for one launch of `work` for each row.
-  [[nodiscard]] std::vector<LikelihoodData> stretches(const Query& query, double work) const;
+  // With the columns that the query counts.
+  [[nodiscard]] LikelihoodData rows(const Query& query) const;
 
   // A Newton pass or a score calls `meanwhile` whenever the device is busy. An unusable row counts
   // from the block's first.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/canonical.h"
 #include "runtime/progress.h"
 
 namespace gpubase {
@@ -11,6 +12,8 @@ namespace {
 // How far, relative to the largest move, a row may go the wrong way along a separating direction.
 // The direction is a Newton step, whose finite part has not quite died out.
 constexpr double kSeparationSlack = 1e-6;
+// A pass over fewer elements of a design takes no longer than starting it.
+constexpr double kLeastMixedElements = 1e5;
 
 std::vector<ColumnRange> ranges_of(const Answer& answer, double rows) {
   std::vector<ColumnRange> ranges;
@@ -24,8 +27,9 @@ std::vector<ColumnRange> ranges_of(const Answer& answer, double rows) {
 
 }  // namespace
 
-ModelData::ModelData(std::unique_ptr<Rows> rows, bool intercept, const Family& family)
-    : rows_(std::move(rows)), family_(family) {
+ModelData::ModelData(std::unique_ptr<Rows> rows, bool intercept, const Family& family,
+                     Precision precision)
+    : rows_(std::move(rows)), family_(family), precision_(precision) {
   const Answer survey = ask(query_of(Query::Kind::kSurvey));
   totals_ = survey.totals;
   if (totals_.rows == 0) {
@@ -100,17 +104,29 @@ NewtonSums ModelData::newton_pass(NewtonPoint point,
   return ask(query).newton;
 }
 
-std::vector<double> ModelData::scores(std::vector<double> points, bool varies_theta) const {
+Query ModelData::score_query(bool varies_theta) const {
   Query query = query_of(Query::Kind::kScores);
-  query.points = std::move(points);
   query.varies_theta = varies_theta;
+  return query;
+}
+
+std::vector<double> ModelData::scores(std::vector<double> points, bool varies_theta) const {
+  Query query = score_query(varies_theta);
+  query.points = std::move(points);
   return ask(query).scores;
 }
 
-std::unique_ptr<GradientPass> ModelData::gradient_pass(int chains, bool varies_theta) const {
-  Query query = query_of(Query::Kind::kScores);
-  query.varies_theta = varies_theta;
-  return rows_->gradient_pass(query, chains);
+bool ModelData::is_mixed() const {
+  if (precision_ == Precision::kDouble || sparse_device() != nullptr) return false;
+  return precision_ == Precision::kMixed ||
+         totals_.slow_rows * static_cast<double>(coefficients()) >= kLeastMixedElements;
 }
+
+// The other links take few steps, or have ranges whose edges floats would blur.
+bool ModelData::wants_rough_steps() const {
+  return is_mixed() && totals_.rough_rows > 0 && has_unitless_predictor(family_);
+}
+
+bool ModelData::wants_anchor() const { return is_mixed() && has_remainder(family_); }
 
 }  // namespace gpubase

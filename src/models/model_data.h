@@ -14,11 +14,14 @@ struct ColumnRange {
   double mean = 1;
 };
 
+enum class Precision : std::uint8_t { kAuto, kDouble, kMixed };
+
 // The checked data of a regression.
 class ModelData {
  public:
   // `intercept` asks for a column of ones in front, unless the rows have one somewhere.
-  ModelData(std::unique_ptr<Rows> rows, bool intercept, const Family& family = kLogistic);
+  ModelData(std::unique_ptr<Rows> rows, bool intercept, const Family& family = kLogistic,
+            Precision precision = Precision::kDouble);
 
   [[nodiscard]] const Family& family() const { return family_; }
   void set_theta(double theta) { family_.theta = theta; }
@@ -45,15 +48,25 @@ class ModelData {
   [[nodiscard]] NewtonSums newton_pass(NewtonPoint point,
                                        std::optional<std::vector<double>> rotation = {}) const;
   // With `varies_theta`, the points of these two end with theta.
+  [[nodiscard]] Query score_query(bool varies_theta) const;
   [[nodiscard]] std::vector<double> scores(std::vector<double> points, bool varies_theta) const;
-  [[nodiscard]] std::unique_ptr<GradientPass> gradient_pass(int chains, bool varies_theta) const;
 
- private:
+  // Whether Newton's first steps should be in floats, and whether a sampler should have an anchor.
+  [[nodiscard]] bool wants_rough_steps() const;
+  [[nodiscard]] bool wants_anchor() const;
+
   [[nodiscard]] Query query_of(Query::Kind kind) const;
   [[nodiscard]] Answer ask(const Query& query) const;
+  [[nodiscard]] std::unique_ptr<GradientPass> gradient_pass(const Query& query, int chains) const {
+    return rows_->gradient_pass(query, chains);
+  }
+
+ private:
+  [[nodiscard]] bool is_mixed() const;
 
   std::unique_ptr<Rows> rows_;
   Family family_;
+  Precision precision_;
   mutable int passes_ = 0;
   bool added_intercept_ = false;
   Size ones_ = -1;

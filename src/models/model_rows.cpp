@@ -11,6 +11,7 @@ constexpr int kProbePasses = 6;
 class SharedRows final : public Rows {
  public:
   SharedRows(const Team& team, const std::vector<ModelInput>& parts) : members_(team.size()) {
+    for (const Device* device : team) require_doubles(*device);
     const Size columns = parts.front().columns;
     double rows = 0;
     for (const ModelInput& part : parts) rows += static_cast<double>(part.rows);

@@ -28,6 +28,13 @@ constexpr double kDivergingShare = 1e-3;
 constexpr double kLeastGain = 1e-24;
 // A gain below this share of the deviance may be lost in the rounding of the rows' own terms.
 constexpr double kUnseenGain = 1e-10;
+// Floats take at most so many steps, and stop at one that moves no predictor by more than this.
+constexpr int kMostRoughSteps = 12;
+constexpr double kLastRoughMove = 1e-3;
+// A fall of their log-likelihood by this share may be rounding.
+constexpr double kRoughRounding = 1e-5;
+// No column is near being aliased if it is this far from those before it, relative to its length.
+constexpr double kSurelyApart = 1e-7;
 
 class Newton {
  public:
@@ -52,6 +59,7 @@ class Newton {
       here_ = expand(point_, false);
       if (std::isfinite(here_.value)) return;
     }
+    if (begin_in_floats()) return;
     point_ = Vector::Zero(basis_.size());
     here_ = basis_.expand(point_, true);
     basis_.measure(here_.information);
@@ -71,6 +79,45 @@ class Newton {
       point_ = (point_ + basis_.point_of(to_eigen(settings_.refuge))) / 2;
       here_ = expand(point_, false);
     }
+  }
+
+  // Floats take the steps that need no care: nothing aliased or separated, and none halved. Doubles
+  // go on from there, or start afresh if this returns false.
+  bool begin_in_floats() {
+    if (!data_.wants_rough_steps() || !settings_.start.empty() || basis_.size() == 0 ||
+        basis_.size() < data_.coefficients()) {
+      return false;
+    }
+    point_ = Vector::Zero(basis_.size());
+    std::vector<double> deviances;
+    double value = -std::numeric_limits<double>::infinity();
+    for (int steps = 1; steps <= std::min(kMostRoughSteps, settings_.most_iterations - 2);
+         ++steps) {
+      Expansion rough = basis_.expand_roughly(point_, steps == 1);
+      add_prior(point_, rough);
+      const std::optional<Matrix> root = whitener(rough.information, nullptr);
+      if (!root || !(rough.value >= value - kRoughRounding * std::abs(value))) return false;
+      const Vector step = *root * (root->transpose() * rough.gradient);
+      point_ += step;
+      if (steps == 1) continue;
+      value = rough.value;
+      deviances.push_back(2 * (data_.totals().saturated - value));
+      if (!(basis_.moves(step).sum() <= kLastRoughMove)) continue;
+      here_ = basis_.expand(point_, false);
+      if (!here_.is_finite() || !has_no_alias()) return false;
+      add_prior(point_, here_);
+      result_.deviances = deviances;
+      result_.iterations = steps;
+      return result_.is_mixed = true;
+    }
+    return false;
+  }
+
+  bool has_no_alias() {
+    basis_.measure(here_.information);
+    const std::optional<Matrix> root = whitener(here_.information, nullptr);
+    return root &&
+           (root->diagonal().cwiseProduct(basis_.lengths()).array() < 1 / kSurelyApart).all();
   }
 
   // Whether the step leaves the information as it is, and an error that no result shows.
@@ -135,14 +182,14 @@ class Newton {
       const Vector trial = point_ + length * step;
       Expansion there = expand(trial, false);
       const double slack = (is_unseen ? 100 * kUnseenGain : kRounding) * std::abs(here_.value);
-      if (there.value >= here_.value - slack) {
+      if (there.is_finite() && there.value >= here_.value - slack) {
         point_ = trial;
         here_ = std::move(there);
         return true;
       }
       const bool has_range = !is_unitless || (data_.family().link == families::LOG &&
                                               data_.family().distribution == families::BINOMIAL);
-      if (has_range && !std::isfinite(there.value)) result_.is_at_boundary = true;
+      if (has_range && !there.is_finite()) result_.is_at_boundary = true;
       length /= 2;
       if (is_unitless) length = std::min(length, (basis_.moves(point_).sum() + kSafeMove) / move);
     }
@@ -177,7 +224,7 @@ class Newton {
   void whiten(bool is_first_pass) {
     Device* device = data_.sparse_device();
     for (int rotations = 0;; ++rotations) {
-      if (!std::isfinite(here_.value + here_.gradient.sum() + here_.information.sum())) {
+      if (!here_.is_finite()) {
         throw Error(ErrorKind::kInput,
                     "The likelihood overflows, or no valid coefficients were found. Give or check "
                     "`start`, and rescale very large `weights` or a very large `offset`.");

@@ -35,6 +35,8 @@ struct Maximum {
   // The fall in deviance that the first point promised, which at a start is Rao's score statistic.
   double first_gain = 0;
   int iterations = 0;
+  // Whether the first steps were taken in floats.
+  bool is_mixed = false;
   bool converged = false;
   // Whether the last step was cut short by the valid range of the link or the mean.
   bool is_at_boundary = false;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "inference/log_density.h"
+#include "models/anchor.h"
 #include "models/auxiliary.h"
 #include "models/model_data.h"
 #include "models/prior.h"
@@ -16,8 +17,9 @@ namespace gpubase {
 // auxiliary parameter if there is one.
 class Posterior final : public LogDensity {
  public:
-  Posterior(const ModelData& data, Prior prior, std::optional<Auxiliary> auxiliary)
-      : data_(data), prior_(std::move(prior)), auxiliary_(std::move(auxiliary)) {}
+  // `anchor` may be null. Where its error could show, a point is computed again in doubles.
+  Posterior(const ModelData& data, Prior prior, std::optional<Auxiliary> auxiliary, Anchor* anchor)
+      : data_(data), prior_(std::move(prior)), auxiliary_(std::move(auxiliary)), anchor_(anchor) {}
 
   [[nodiscard]] Size size() const { return prior_.size() + (auxiliary_ ? 1 : 0); }
   void values(Size count, const double* points, double* results) override;
@@ -25,17 +27,26 @@ class Posterior final : public LogDensity {
   void gradients(int count, const double* points, double* results) override;
 
  private:
+  // Each takes the parts of points that a pass takes, and gives a column for each.
+  using InFloats = std::function<Anchor::Results(const Matrix&)>;
+  using InDoubles = std::function<Matrix(const Matrix&)>;
+
   [[nodiscard]] bool varies_theta() const { return auxiliary_ && auxiliary_->is_theta(); }
   // The part of a point that a pass takes.
   [[nodiscard]] Size pass_size() const { return prior_.size() + (varies_theta() ? 1 : 0); }
-  [[nodiscard]] std::vector<double> for_pass(Size count, const double* points) const;
   [[nodiscard]] Auxiliary::Terms auxiliary_terms(const double* point) const;
+  // `in_floats` may be empty.
+  Matrix likelihoods(Size count, const double* points, const InFloats& in_floats,
+                     const InDoubles& in_doubles);
+  Matrix likelihood_gradients(int count, const double* points);
 
   const ModelData& data_;
   Prior prior_;
   std::optional<Auxiliary> auxiliary_;
+  Anchor* anchor_;
+  int chains_ = 0;
   std::unique_ptr<GradientPass> pass_;
-  std::vector<double> pass_results_;
+  Anchor::Passes float_passes_;
 };
 
 }  // namespace gpubase

@@ -27,6 +27,13 @@ struct Query {
     kPredictors,
     // `scores`, the log-likelihood at each of the `points`.
     kScores,
+    // `newton` at the point, from floats wherever a GPU keeps them.
+    kRoughNewton,
+    // `newton` of the rows' canonical form, at the point. It has an intercept.
+    kAnchor,
+    // `scores`, the value and the size of the remainder for each of the `points`. They are moves
+    // from that anchor.
+    kRemainders,
   };
 
   explicit Query(Kind kind) : kind(kind) {}
@@ -43,6 +50,9 @@ struct Query {
   // Columns of parameters. See LikelihoodData for theta.
   std::vector<double> points;
   bool varies_theta = false;
+  // For an anchor and its remainders: the negative binomial's sum that a change of theta
+  // multiplies.
+  bool is_theta_term = false;
 };
 
 struct ResponseTotals {
@@ -54,6 +64,9 @@ struct ResponseTotals {
   double saturated = 0;
   double weighted_rows = 0;
   double fractional_successes = 0;
+  // The rows on devices where floats pay for remainders, and those that a GPU can keep in floats.
+  double slow_rows = 0;
+  double rough_rows = 0;
 
   void merge(const ResponseTotals& other) {
     rows += other.rows;
@@ -62,6 +75,8 @@ struct ResponseTotals {
     saturated += other.saturated;
     weighted_rows += other.weighted_rows;
     fractional_successes += other.fractional_successes;
+    slow_rows += other.slow_rows;
+    rough_rows += other.rough_rows;
   }
 };
 
@@ -105,7 +120,8 @@ class Rows {
   virtual Answer answer(const Query& query) = 0;
   // Whether they all stay on one device.
   [[nodiscard]] virtual bool is_resident() const { return false; }
-  // Only for rows that are resident. The query says which columns count.
+  // Only for rows that are resident. The query is one for scores or remainders, without points.
+  // Null for remainders whose floats have no room.
   virtual std::unique_ptr<GradientPass> gradient_pass(const Query& /*query*/, int /*chains*/) {
     throw Error(ErrorKind::kInput, "NUTS needs all the data on one device.");
   }

@@ -32,7 +32,7 @@ class SparseDesign::Points final : public GradientPass {
         added_(query.intercept && !query.skips_first_column ? 1 : 0),
         size_(design.x_.columns() + added_ + (varies_theta_ ? 1 : 0)) {
     const Size elements =
-        std::min({kMostElements, static_cast<Size>(device_.launch_work(kDouble) / kWorkOfRow),
+        std::min({kMostElements, static_cast<Size>(device_.fixed_launch_work(kDouble) / kWorkOfRow),
                   device_.pool().scratch() / (kVectorsOfPoint * size_of(kDouble))});
     at_once_ = std::max(kLeastPoints, elements / std::max(design.x_.rows(), size_));
   }

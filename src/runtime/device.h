@@ -8,6 +8,7 @@
 #include "runtime/device_info.h"
 #include "runtime/host_block.h"
 #include "runtime/memory_pool.h"
+#include "runtime/rates.h"
 
 namespace gpubase {
 
@@ -43,8 +44,14 @@ class Device {
   virtual void wait() = 0;
 
   // Multiply-adds that the device surely does in a fraction of a second. Windows resets the driver
-  // of a kernel that runs for two.
-  [[nodiscard]] virtual double launch_work(DType type) const = 0;
+  // of a kernel that runs for two. The first follows its measured rates. The second follows only
+  // what the device says of itself, and is for cuts that change the order of a sum.
+  [[nodiscard]] virtual double launch_work(DType type) const { return fixed_launch_work(type); }
+  [[nodiscard]] virtual double fixed_launch_work(DType type) const = 0;
+
+  // The CPU's are not measured unless rates_of() is asked for them.
+  [[nodiscard]] const Rates& rates() const { return rates_; }
+  void set_rates(const Rates& rates) { rates_ = rates; }
 
   // For reading, and only during the host's call.
   virtual View view(const void* data, Size bytes) = 0;
@@ -70,6 +77,7 @@ class Device {
 
  private:
   DeviceInfo info_;
+  Rates rates_;
 };
 
 }  // namespace gpubase

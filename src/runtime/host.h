@@ -6,6 +6,7 @@
 #include <functional>
 #include <limits>
 #include <string>
+#include <vector>
 
 #include "runtime/types.h"
 
@@ -23,6 +24,8 @@ struct Host {
   std::function<void()> on_poll = [] {};
   std::filesystem::path kernel_folder;
   std::filesystem::path cache_folder;
+  // The folders in which the program's packages are installed.
+  std::vector<std::filesystem::path> package_libraries;
   std::string package_version;
   // False while the program has turned its collector off.
   bool can_collect = true;

@@ -15,9 +15,9 @@ constexpr const char* kMendDriver = "Update the driver, or use another device.";
 struct Registry {
   std::map<std::string, Discovery> discovered;
   std::map<std::string, std::unique_ptr<Device>> opened;
-  // From find_fault().
-  std::map<std::string, std::string> faults;
+  std::map<std::string, Verdict> verdicts;
   std::string default_id;
+  bool is_automatic = false;
   // The process in which a driver was started.
   std::optional<int> driver_generation;
 };
@@ -68,14 +68,18 @@ Device& open_untested(const DeviceEntry& entry) {
   return *device;
 }
 
+const Verdict& verdict_of(const DeviceEntry& entry) {
+  const auto found = registry().verdicts.find(entry.info.id);
+  if (found != registry().verdicts.end()) return found->second;
+  const Verdict verdict =
+      find_verdict(entry.info, [&]() -> Device& { return open_untested(entry); });
+  return registry().verdicts[entry.info.id] = verdict;
+}
+
 std::string fault_of(const DeviceEntry& entry) {
-  const auto found = registry().faults.find(entry.info.id);
-  if (found != registry().faults.end()) return found->second;
   // A forked child can test no driver, and can use none either.
-  if (!needs_driver(entry.info.backend) || drivers_are_inherited()) return "";
-  const std::string fault =
-      find_fault(entry.info, [&]() -> Device& { return open_untested(entry); });
-  return registry().faults[entry.info.id] = fault;
+  const bool can_test = needs_driver(entry.info.backend) && !drivers_are_inherited();
+  return can_test || registry().verdicts.count(entry.info.id) > 0 ? verdict_of(entry).fault : "";
 }
 
 const DeviceEntry& require(const std::string& id, const std::string& named_by) {
@@ -106,6 +110,12 @@ std::string best_device() {
     }
   }
   return providers().back().name;
+}
+
+void choose_default(const std::string& id, const std::string& named_by) {
+  registry().default_id =
+      id.empty() || id == kAutomatic ? best_device() : require(id, named_by).info.id;
+  registry().is_automatic = id == kAutomatic;
 }
 
 }  // namespace
@@ -145,20 +155,44 @@ const DeviceInfo* find_device(const std::string& id) {
 
 Device& open_device(const std::string& id) {
   if (drivers_are_inherited() && needs_driver(provider_of(id))) throw_forked(id);
-  return open_untested(require(id, "`device`"));
+  const DeviceEntry& entry = require(id, "`device`");
+  Device& device = open_untested(entry);
+  if (needs_driver(entry.info.backend)) device.set_rates(verdict_of(entry).rates);
+  return device;
+}
+
+const Rates& rates_of(const std::string& id) {
+  if (drivers_are_inherited() && needs_driver(provider_of(id))) throw_forked(id);
+  return verdict_of(require(id, "`device`")).rates;
+}
+
+void pretend_rates(const std::string& id, const Rates& rates) {
+  registry().verdicts[require(id, "`device`").info.id].rates = rates;
+}
+
+std::vector<std::string> usable_gpus() {
+  std::vector<std::string> ids;
+  for (const Provider& provider : providers()) {
+    if (!ids.empty() || drivers_are_inherited()) break;
+    for (const DeviceEntry& device : discovery(provider).devices) {
+      if (device.info.kind != DeviceKind::kCpu && fault_of(device).empty())
+        ids.push_back(device.info.id);
+    }
+  }
+  return ids;
 }
 
 const std::string& default_device() {
-  std::string& id = registry().default_id;
-  if (id.empty()) {
-    const std::string wanted = environment("GPUBASE_DEVICE");
-    id = wanted.empty() ? best_device() : require(wanted, "GPUBASE_DEVICE").info.id;
+  if (registry().default_id.empty()) {
+    choose_default(environment("GPUBASE_DEVICE"), "GPUBASE_DEVICE");
   }
-  return id;
+  return registry().default_id;
 }
 
+bool is_default_automatic() { return !default_device().empty() && registry().is_automatic; }
+
 void set_default_device(const std::string& id) {
-  registry().default_id = require(id, "`device`").info.id;
+  choose_default(id == kAutomatic ? id : require(id, "`device`").info.id, "`device`");
 }
 
 void throw_forked(const std::string& id) {

@@ -45,7 +45,17 @@ std::vector<Finding> list_faults();
 // Null if there is no such device.
 const DeviceInfo* find_device(const std::string& id);
 Device& open_device(const std::string& id);
+const Rates& rates_of(const std::string& id);
+// For tests.
+void pretend_rates(const std::string& id, const Rates& rates);
+// Those of the first back end that has any, since the next may reach the same cards.
+std::vector<std::string> usable_gpus();
+
+// In the place of an id, it sends work on the host's data to the quickest device. The default for
+// all other work is then the usual one.
+constexpr const char* kAutomatic = "auto";
 const std::string& default_device();
+bool is_default_automatic();
 void set_default_device(const std::string& id);
 
 // What any use of a driver throws in a child that was forked after the driver started.

@@ -1,5 +1,6 @@
 #include "runtime/verdict.h"
 
+#include <cstring>
 #include <limits>
 #include <utility>
 
@@ -24,27 +25,36 @@ class Aside {
   Size limit_ = std::exchange(host().memory_limit, std::numeric_limits<Size>::max());
 };
 
-std::string test(Device& device) {
+Verdict test(Device& device) {
   const Aside aside;
-  const std::string subject = find_wrong_answers(device);
+  const std::string subject = device.info().backend == "cpu" ? "" : find_wrong_answers(device);
+  const Verdict verdict = subject.empty() ? Verdict{"", measure_rates(device)}
+                                          : Verdict{"its driver gave wrong answers for " + subject};
   device.pool().empty();
-  return subject.empty() ? "" : "its driver gave wrong answers for " + subject;
+  return verdict;
 }
 
 }  // namespace
 
-std::string find_fault(const DeviceInfo& info, const std::function<Device&()>& open) {
-  const std::string key = host().package_version + '\n' + info.backend + '\n' + info.name + '\n' +
-                          info.driver + (info.has_doubles ? "\ndoubles" : "");
-  if (const auto remembered = read_cached(Cached::kVerdict, key)) return *remembered;
+Verdict find_verdict(const DeviceInfo& info, const std::function<Device&()>& open) {
+  const std::string key = "rates and fault\n" + host().package_version + '\n' + info.backend +
+                          '\n' + info.name + '\n' + info.driver +
+                          (info.has_doubles ? "\ndoubles" : "") +
+                          (info.backend == "cpu" ? std::to_string(host().threads) : "");
+  if (const auto remembered = read_cached(Cached::kVerdict, key)) {
+    Verdict verdict{remembered->substr(sizeof(Rates))};
+    std::memcpy(&verdict.rates, remembered->data(), sizeof(Rates));
+    return verdict;
+  }
   try {
-    std::string fault = test(open());
-    write_cached(Cached::kVerdict, key, fault);
-    return fault;
+    Verdict verdict = test(open());
+    const std::string rates(reinterpret_cast<const char*>(&verdict.rates), sizeof(Rates));
+    write_cached(Cached::kVerdict, key, rates + verdict.fault);
+    return verdict;
   } catch (const Error& error) {
     // A full or busy card is not to blame for good, so these are not written down.
     if (error.kind() == ErrorKind::kMemory) throw;
-    return std::string("its self-test stopped with an error (") + error.what() + ')';
+    return {std::string("its self-test stopped with an error (") + error.what() + ')'};
   }
 }
 

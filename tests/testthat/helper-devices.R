@@ -28,6 +28,19 @@ test_on_devices <- function(description, code, devices = test_devices()) {
   }
 }
 
+# For what needs no doubles on the device, and so also runs on cards and drivers without them.
+test_in_floats <- function(description, code) {
+  test <- substitute(test_on_devices(description, code, devices = test_devices(doubles = FALSE)))
+  eval(test, parent.frame())
+}
+
+# Until the test ends, the device seems to have these rates.
+local_rates <- function(device, ..., frame = parent.frame()) {
+  measured <- cpp_rates(device)
+  cpp_pretend_rates(utils::modifyList(measured, list(...)))
+  withr::defer(cpp_pretend_rates(measured), frame)
+}
+
 # For tools/nvrtc.R, which checks without a card that the kernels are also CUDA.
 record_kernels <- function(device) {
   folder <- Sys.getenv("GPUBASE_TEST_KERNELS")

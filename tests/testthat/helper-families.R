@@ -69,7 +69,7 @@ case_formula <- function(case, terms = "age + dose + group") {
 glm_like <- function(fit, envir = parent.frame()) {
   call <- fit$call
   call[[1]] <- quote(glm)
-  call[c("sparse", "device")] <- NULL
+  call[c("sparse", "device", "precision")] <- NULL
   # A tighter one would also make glm() miss aliased columns.
   call$control <- if (anyNA(coef(fit))) list() else tight
   call$start <- unname(replace(coef(fit), is.na(coef(fit)), 0)) * (1 + 1e-4)

@@ -8,6 +8,7 @@ shim_devices <- function(kinds) {
   skip_without_linux_opencl()
   shim <- file.path(tempdir(), "opencl-shim.so")
   if (!file.exists(shim)) {
+    gpu_devices()
     loader <- sub(".* ", "", grep("libOpenCL", readLines("/proc/self/maps"), value = TRUE)[[1]])
     source <- testthat::test_path("fixtures", "opencl-shim.c")
     arguments <- c("-shared", "-fPIC", "-o", shim, source, "-Wl,--no-as-needed", loader, "-ldl")

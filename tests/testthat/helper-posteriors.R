@@ -32,8 +32,8 @@ case_densities <- function(case, points, x, y, offset = 0) {
 }
 
 # Calls use(target, data) with the posterior of a model as the core takes it.
-with_target <- function(model, priors, use) {
-  with_data(model, NULL, function(data) {
+with_target <- function(model, priors, use, precision = "auto") {
+  with_data(model, NULL, demands = fit_demands(list(precision = precision)), function(data) {
     totals <- response_totals(data)
     use(posterior_target(data, totals, resolve_priors(data, totals, priors)), data)
   })

@@ -1,10 +1,3 @@
-# Nothing here needs doubles on the device, so these tests also run on cards and drivers without
-# them.
-test_in_floats <- function(description, code) {
-  test <- substitute(test_on_devices(description, code, devices = test_devices(doubles = FALSE)))
-  eval(test, parent.frame())
-}
-
 # Quarters, whose sums and products floats hold exactly.
 quarters <- function(...) {
   drop(array(sample(-12:12, prod(...), TRUE) / 4, c(...)))
@@ -94,4 +87,63 @@ test_in_floats("random floats are those of the CPU", {
   }
   expect_identical(draws(gpu_runif, device), draws(gpu_runif, "cpu"))
   expect_within(draws(gpu_rnorm, device), draws(gpu_rnorm, "cpu"), 1e-4)
+})
+
+test_in_floats("whole numbers and logicals mix with R's doubles", {
+  k <- matrix(sample(-9:9, 60, TRUE), 12)
+  expect_as_in_r(x = quarters(12, 5), k = k, type = "float", tolerance = 1e-5, floor = 0.1, {
+    ifelse(x > 0, 1, 0)
+    ifelse(k > 0, 1:12 / 4, k)
+    colSums(x > 0)
+    rowMeans(k)
+    (x > 0) * 0.5
+    k / 4L + k^2L + exp(k / 9)
+    x * (1:12 / 4)
+    k > 2.999999999 | k == 1.000000001 | k <= -2.000000001
+    as.numeric(k)
+    c(mean(k), var(c(k)), sd(x > 0), prod(k[1:5] + 10L), max(k + 0.5))
+    cumsum(k / 2)
+    cumprod(k[1:5])
+    c(k, 0.5, 1:2 / 4)
+    cbind(k, 0.5, 1:12 / 2)
+    `[<-`(k, 2:3, , value = c(0.5, 1.5))
+    `[<-`(k, k > 0, value = 0.5)
+    k[c(3, 1.5, NA, 7)]
+    x[k[k > 0] + 1]
+    pmax(k, 0.5, 1:12 / 4)
+    round(k / 3, 1)
+    pnorm(k / 4, 1:12 / 8)
+    sweep(k, 2, 1:5 / 4)
+    scale(k)
+    outer(k[, 1], c(0.5, 2))
+    diag(k[1, 1] * 0L + 3L)
+    diag(k[, 1] / 2)
+    crossprod(k)
+    k %*% (1:5 / 4)
+    cor(k, x > 0)
+    cov(k, 1:12 / 4)
+    as.vector(dist(k))
+    norm(k, "F")
+    chol(crossprod(k))
+    solve(crossprod(k), 1:5 / 4)
+    max.col(k + 0.001 * col(k))
+  })
+})
+
+test_that("without doubles, what would be a double is a float, and no index is rounded", {
+  seen <- in_new_r(env = shim_devices("f"), function() {
+    gpu_device("opencl:0")
+    x <- gpu_array(matrix(c(-1, 1, 2, 3), 2), "float")
+    results <- list(ifelse(x > 0, 1, 0), colSums(x > 0), (x > 0) * 0.5, x * c(1, 2), x[1:2] > 0)
+    long <- gpu_array(seq_len(2^24 + 9))
+    far <- gpu_array(c(1L, 16777218L))
+    list(
+      types = vapply(results, gpubase:::element_type, ""),
+      values = c(as.vector(long[far + 1L]), as.vector(rep(long, 1)[c(3, 2^24 + 1, 1)])),
+      refusal = tryCatch(long[far + 1], gpubase_input_error = conditionMessage)
+    )
+  })
+  expect_identical(seen$types, c(rep("float", 4), "logical"))
+  expect_identical(seen$values, c(2L, 16777219L, 3L, 16777217L, 1L))
+  expect_match(seen$refusal, "`i + 1L`", fixed = TRUE)
 })

@@ -10,6 +10,10 @@ test_that("the benchmark times and checks every workload, and leaves the seed al
   )
   expect_equal(table$speedup, rep(table$ms[table$device == "R"], each = 3) / table$ms)
   expect_lt(max(table$error[table$device == "cpu"]), 1e-11)
+  posteriors <- attr(table, "posteriors")
+  expect_identical(posteriors$method, c("bayes", "nuts"))
+  expect_lt(max(posteriors$shift), 1)
+  expect_output(print(table), "Measured rates.*GFLOP/s.*gemm.*nuts +1,000 x 20 +cpu")
 })
 
 test_that("the benchmark's references notice a wrong result", {

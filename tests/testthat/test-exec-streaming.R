@@ -142,7 +142,10 @@ test_that("data beyond the largest allocation take several", {
     y <- rep_len(c(0, 1, 1), nrow(x))
     point <- seq(-0.2, 0.2, length.out = 36)
     core <- asNamespace("gpubase")
-    data <- core$upload_model(core$matrix_model(x, y, FALSE, NULL, NULL), NULL, must_stay = TRUE)
+    data <- core$upload_model(
+      core$matrix_model(x, y, FALSE, NULL, NULL), NULL,
+      core$fit_demands(core$fit_settings(method = "nuts"))
+    )
     flat <- core$resolve_priors(data, NULL, list(prior = gpu_prior(0, Inf)))
     target <- core$posterior_target(data, NULL, flat)
     list(

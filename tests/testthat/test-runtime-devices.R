@@ -98,7 +98,7 @@ test_that("a GPU without doubles computes in float and refuses doubles", {
     list(
       refusals = c(
         refusal(gpu_sum(1)), refusal(gpu_array(1)), refusal(gpu_gemm(1, 1)),
-        refusal(gpu_pvar(1:2, 1:2)), refusal(gpu_logit_fit(floats, c(0, 1, 0, 1)))
+        refusal(gpu_pvar(1:2, 1:2)), refusal(gpu_runif(3))
       ),
       results = c(
         gpu_sum(floats), gpu_sum(rep(.Machine$integer.max, 3)), gpu_pvar(floats, floats) * 3,
@@ -157,4 +157,17 @@ test_that("bad options are input errors", {
   withr::with_options(list(gpubase.threads = 0), expect_input_error(gpu_sum(1), "gpubase.threads"))
   withr::local_options(gpubase.memory_limit = "1 GB")
   expect_input_error(gpu_sum(1), "gpubase.memory_limit")
+})
+
+test_that("rusticl without a card says how to switch one on", {
+  icd <- "/etc/OpenCL/vendors/rusticl.icd"
+  skip_if_not(file.exists(icd), "no rusticl")
+  env <- c(no_drivers["GPUBASE_CUDA_LIBRARY"], OCL_ICD_VENDORS = icd, RUSTICL_ENABLE = "", LP_CL = "")
+  findings <- in_new_r(function() gpu_sitrep()$findings, env = env)
+  expect_match(findings$advice[grepl("rusticl", findings$component)], "RUSTICL_ENABLE=radeonsi")
+})
+
+test_that("an AMD card has its product's name", {
+  name <- in_new_r(function() gpu_devices()$name[[1]], env = shim_devices("a"))
+  expect_match(name, "^Radeon 660M \\(.+\\)$")
 })

@@ -48,6 +48,7 @@ test_that("a lie in each kind of kernel is found, and so is a compiler that fail
     "Cholesky factors" = c("block[column][row] -=", "block[column][row] +="),
     "sparse products" = c("sum += add_products(", "sum -= add_products("),
     "likelihoods" = c("rarer * likelier);", "rarer);"),
+    "likelihoods in floats" = c("odd * K(1.0 / 6)", "odd * K(1.0 / 5)"),
     "stopped with an error" = c("HELPER bool is_na_int", "nonsense")
   )
   for (subject in names(lies)) {

@@ -90,7 +90,7 @@ __kernel void GROUP_SIZE(GROUP)
         }
         UNROLLED for (int j = 0; j < WORK; ++j) {
           UNROLLED for (int i = 0; i < WORK; ++i) {
-            sums[j][i] = fma(from_a[i], from_b[j], sums[j][i]);
+            sums[j][i] = MAD(from_a[i], from_b[j], sums[j][i]);
           }
         }
       }

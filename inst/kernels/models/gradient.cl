@@ -6,38 +6,39 @@
 // A batch's points are the intercepts, each column's coefficients and then the thetas, chain by
 // chain. They travel as an argument where they fit, which saves a copy. For each chain a group
 // writes LINES lines of LANES sums: the columns, and shares of the intercept, of the
-// log-likelihood and, if it VARIES_THETA, of the derivative by that.
+// log-likelihood and, if it VARIES_THETA, of the derivative by that. With REMAINDER, these are the
+// sums of remainders.cl, the response is the state, and the last line has the sizes.
 
 #define PANEL (LANES * SPAN)
 #define LANE_ITEMS (GROUP / LANES)
-#define LINES (SPAN + 2 + VARIES_THETA)
+#define LINES (SPAN + 2 + (VARIES_THETA || REMAINDER))
 // Columns past the end repeat the last one, with a coefficient of 0.
 #define COLUMN(j) (x + x_offset + min(j, last_column) * stride)
 
 #if POINTS_BY_VALUE
 typedef struct {
-  double at[(2 + PANEL) * CHAINS];
+  real at[(2 + PANEL) * CHAINS];
 } Points;
 #define POINTS_PARAMETER Points points
 #define POINT(j, chain) points.at[(j)*CHAINS + chain]
 #define THETA(chain) POINT(1 + PANEL, chain)
 #define FOR_EACH_COLUMN(j) UNROLLED for (int j = 0; j < PANEL; ++j)
 #else
-#define POINTS_PARAMETER __global const double* restrict points
+#define POINTS_PARAMETER __global const real* restrict points
 #define POINT(j, chain) points[((i64)batch * (2 + panels * PANEL) + (j)) * CHAINS + chain]
 #define THETA(chain) POINT(1 + panels * PANEL, chain)
 #define FOR_EACH_COLUMN(j) _Pragma("unroll 8") for (int j = 0; j < columns; ++j)
 #endif
 
-// The doubles that one prefetch brings.
-#define SECTOR 8
+// The numbers that one prefetch brings.
+#define SECTOR (64 / (int)sizeof(real))
 
 // A product of numbers up to 2 stands in for a sum of logarithms, until it grows this large.
 #define LARGEST_PRODUCT 1e300
 
 __kernel void GROUP_SIZE(GROUP) gradient(DATA_PARAMETERS, POINTS_PARAMETER, int batches, int panels,
-                                         int backwards, __global double* restrict partials) {
-  __local double shared[CHAINS > LINES ? CHAINS : LINES][GROUP + LANES];
+                                         int backwards, __global real* restrict partials) {
+  __local real shared[CHAINS > LINES ? CHAINS : LINES][GROUP + LANES];
   DECLARE_FAMILY
   const int me = get_local_id(0);
   const int lane = me / LANE_ITEMS;
@@ -45,7 +46,7 @@ __kernel void GROUP_SIZE(GROUP) gradient(DATA_PARAMETERS, POINTS_PARAMETER, int 
   const int panel = group % panels, batch = group / panels % batches;
   const int last_column = max(columns - 1, 0);
 
-  double sums[CHAINS][LINES], products[CHAINS];
+  real sums[CHAINS][LINES], products[CHAINS];
   UNROLLED for (int c = 0; c < CHAINS; ++c) {
     products[c] = 1;
     UNROLLED for (int line = 0; line < LINES; ++line) sums[c][line] = 0;
@@ -67,13 +68,26 @@ __kernel void GROUP_SIZE(GROUP) gradient(DATA_PARAMETERS, POINTS_PARAMETER, int 
 #endif
     if (me < height) {
       const i64 row = first + me;
-      const double response = RESPONSE(row), weight = WEIGHT(row), offset = OFFSET(row);
-      double eta[CHAINS];
+      const real response = RESPONSE(row), weight = WEIGHT(row), offset = OFFSET(row);
+      real eta[CHAINS];
       UNROLLED for (int c = 0; c < CHAINS; ++c) eta[c] = POINT(0, c);
       FOR_EACH_COLUMN(j) {
-        const double value = COLUMN(j)[row];
-        UNROLLED for (int c = 0; c < CHAINS; ++c) eta[c] = fma(value, POINT(1 + j, c), eta[c]);
+        const real value = COLUMN(j)[row];
+        UNROLLED for (int c = 0; c < CHAINS; ++c) eta[c] = MAD(value, POINT(1 + j, c), eta[c]);
       }
+#if REMAINDER
+      Series series;
+      find_series(&series, &family, response, weight);
+      UNROLLED for (int c = 0; c < CHAINS; ++c) {
+        Remainder remainder;
+        find_near_remainder(&remainder, &series, eta[c]);
+        mend_if_far(&remainder, &series, &family, eta[c]);
+        sums[c][SPAN] += remainder.slope;
+        sums[c][SPAN + 1] += remainder.value;
+        sums[c][SPAN + 2] += remainder.size;
+        shared[c][me] = remainder.slope;
+      }
+#else
       UNROLLED for (int c = 0; c < CHAINS; ++c) {
         if (VARIES_THETA) family.theta = THETA(c);
         Terms terms;
@@ -81,15 +95,16 @@ __kernel void GROUP_SIZE(GROUP) gradient(DATA_PARAMETERS, POINTS_PARAMETER, int 
         if (VARIES_THETA) sums[c][LINES - 1] += weight > 0 ? weight * terms.theta_score : 0;
 #if WEIGHTED
         sums[c][SPAN + 1] += weight > 0 ? weight * log_likelihood_of(&terms, &family) : 0;
-        const double score = weight > 0 ? weight * terms.score : 0;
+        const real score = weight > 0 ? weight * terms.score : 0;
 #else
         sums[c][SPAN + 1] += terms.linear;
         products[c] *= 1 + terms.tail;
-        const double score = terms.score;
+        const real score = terms.score;
 #endif
         sums[c][SPAN] += score;
         shared[c][me] = score;
       }
+#endif
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
@@ -97,19 +112,21 @@ __kernel void GROUP_SIZE(GROUP) gradient(DATA_PARAMETERS, POINTS_PARAMETER, int 
       const int r = me % LANE_ITEMS + part * LANE_ITEMS;
       if (r < height) {
         UNROLLED for (int q = 0; q < SPAN; ++q) {
-          const double value = COLUMN(panel * PANEL + q * LANES + lane)[first + r];
+          const real value = COLUMN(panel * PANEL + q * LANES + lane)[first + r];
           UNROLLED for (int c = 0; c < CHAINS; ++c) {
-            sums[c][q] = fma(value, shared[c][r], sums[c][q]);
+            sums[c][q] = MAD(value, shared[c][r], sums[c][q]);
           }
         }
       }
     }
+#if !REMAINDER
     UNROLLED for (int c = 0; c < CHAINS; ++c) {
       if (products[c] > LARGEST_PRODUCT || done == turns - 1) {
         sums[c][SPAN + 1] -= log(products[c]);
         products[c] = 1;
       }
     }
+#endif
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 
@@ -118,7 +135,7 @@ __kernel void GROUP_SIZE(GROUP) gradient(DATA_PARAMETERS, POINTS_PARAMETER, int 
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int out = me; out < LINES * LANES; out += GROUP) {
       const int line = out / LANES, from = out % LANES * (LANE_ITEMS + 1);
-      double even = 0, odd = 0;
+      real even = 0, odd = 0;
       UNROLLED for (int k = 0; k < LANE_ITEMS; k += 2) {
         even += shared[line][from + k];
         odd += shared[line][from + k + 1];

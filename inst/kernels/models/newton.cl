@@ -12,23 +12,23 @@
 #define LOADS ((WIDTH + LANES - 1) / LANES)
 #define PRODUCTS (WORK * WORK * PAIRS)
 
-#define LOAD_ROW(row)                                                    \
-  UNROLLED for (int q = 0; q < LOADS; ++q) {                             \
-    const int j = lane + q * LANES;                                      \
-    values[q] = (row) < rows && j < coefficients ? DESIGN(row, j) : 0.0; \
-  }                                                                      \
-  if (lane == 0 && (row) < rows) {                                       \
-    response = RESPONSE(row);                                            \
-    weight = WEIGHT(row);                                                \
-    offset = OFFSET(row);                                                \
+#define LOAD_ROW(row)                                                     \
+  UNROLLED for (int q = 0; q < LOADS; ++q) {                              \
+    const int j = lane + q * LANES;                                       \
+    values[q] = (row) < rows && j < coefficients ? DESIGN(row, j) : K(0); \
+  }                                                                       \
+  if (lane == 0 && (row) < rows) {                                        \
+    response = RESPONSE(row);                                             \
+    weight = WEIGHT(row);                                                 \
+    offset = OFFSET(row);                                                 \
   }
 
-__kernel void GROUP_SIZE(GROUP) newton(DATA_PARAMETERS, __global const double* restrict point,
-                                       int from_response, __global double* restrict partials) {
+__kernel void GROUP_SIZE(GROUP) newton(DATA_PARAMETERS, __global const real* restrict point,
+                                       int from_response, __global real* restrict partials) {
   // An odd row length spreads a column over the banks.
-  __local double tile[ROWS][WIDTH | 1];
-  __local double shares[GROUP];
-  __local double roots[ROWS];
+  __local real tile[ROWS][WIDTH | 1];
+  __local real shares[GROUP];
+  __local real roots[ROWS];
   DECLARE_FAMILY
   const int me = get_local_id(0);
   const int my_row = me % ROWS, lane = me / ROWS;
@@ -37,29 +37,29 @@ __kernel void GROUP_SIZE(GROUP) newton(DATA_PARAMETERS, __global const double* r
   int set_a = 0, set_b = pair;
   while (set_b > set_a) set_b -= ++set_a;
 
-  double sums[WORK][WORK];
+  real sums[WORK][WORK];
   UNROLLED for (int a = 0; a < WORK; ++a) {
     UNROLLED for (int b = 0; b < WORK; ++b) sums[a][b] = 0;
   }
-  double log_likelihood = 0;
+  real log_likelihood = 0;
 
-  double values[LOADS];
-  double response = 0, weight = 0, offset = 0;
+  real values[LOADS];
+  real response = 0, weight = 0, offset = 0;
   const i64 step = (i64)get_num_groups(0) * ROWS;
   i64 first = (i64)get_group_id(0) * ROWS;
   LOAD_ROW(first + my_row)
   for (; first < rows; first += step) {
-    double share = 0;
+    real share = 0;
     UNROLLED for (int q = 0; q < LOADS; ++q) {
       const int j = min(lane + q * LANES, WIDTH - 1);
-      values[q] = fma(values[q], point[3 * j], point[3 * j + 1]);
-      share = fma(values[q], point[3 * j + 2], share);
+      values[q] = MAD(values[q], point[3 * j], point[3 * j + 1]);
+      share = MAD(values[q], point[3 * j + 2], share);
     }
     shares[me] = share;
     barrier(CLK_LOCAL_MEM_FENCE);
 
     if (lane == 0) {
-      double eta = offset;
+      real eta = offset;
       UNROLLED for (int other = 0; other < LANES; ++other) eta += shares[other * ROWS + my_row];
       NewtonRow row;
       newton_row(&row, &family, eta, response, weight, from_response);
@@ -70,7 +70,7 @@ __kernel void GROUP_SIZE(GROUP) newton(DATA_PARAMETERS, __global const double* r
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    const double root = roots[my_row];
+    const real root = roots[my_row];
     UNROLLED for (int q = 0; q < LOADS; ++q) {
       const int j = lane + q * LANES;
       if (j < WIDTH && j != coefficients) tile[my_row][j] = values[q] * root;
@@ -80,11 +80,11 @@ __kernel void GROUP_SIZE(GROUP) newton(DATA_PARAMETERS, __global const double* r
 
     if (split < SPLITS) {
       for (int r = split; r < ROWS; r += SPLITS) {
-        double right[WORK];
+        real right[WORK];
         UNROLLED for (int b = 0; b < WORK; ++b) right[b] = tile[r][set_b + b * SETS];
         UNROLLED for (int a = 0; a < WORK; ++a) {
-          const double left = tile[r][set_a + a * SETS];
-          UNROLLED for (int b = 0; b < WORK; ++b) sums[a][b] = fma(left, right[b], sums[a][b]);
+          const real left = tile[r][set_a + a * SETS];
+          UNROLLED for (int b = 0; b < WORK; ++b) sums[a][b] = MAD(left, right[b], sums[a][b]);
         }
       }
     }
@@ -93,12 +93,12 @@ __kernel void GROUP_SIZE(GROUP) newton(DATA_PARAMETERS, __global const double* r
   shares[me] = log_likelihood;
   barrier(CLK_LOCAL_MEM_FENCE);
   if (split < SPLITS) {
-    __global double* out = partials + ((i64)get_group_id(0) * SPLITS + split) * (PRODUCTS + 1);
+    __global real* out = partials + ((i64)get_group_id(0) * SPLITS + split) * (PRODUCTS + 1);
     UNROLLED for (int a = 0; a < WORK; ++a) {
       UNROLLED for (int b = 0; b < WORK; ++b) out[(a * WORK + b) * PAIRS + pair] = sums[a][b];
     }
     if (pair == 0) {
-      double sum = 0;
+      real sum = 0;
       for (int r = split; r < ROWS; r += SPLITS) sum += shares[r];
       out[PRODUCTS] = sum;
     }

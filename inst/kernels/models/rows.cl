@@ -1,4 +1,5 @@
-// The family and the data that every likelihood kernel takes. DISTRIBUTION and LINK are constants
+// The family and the data that every likelihood kernel takes. `number` is double or float.
+// DISTRIBUTION and LINK are constants
 // for the common families, and the parameters for the others. A vector that is absent is any other
 // buffer, and is never read.
 
@@ -12,19 +13,20 @@
   family.typical = typical;
 
 #define DATA_PARAMETERS                                                                     \
-  FAMILY_PARAMETERS, __global const double *restrict x, i64 x_offset, i64 stride, i64 rows, \
-      int columns, int intercept, __global const double *restrict y, i64 first_y,           \
-      __global const double *restrict weights, i64 first_weight,                            \
-      __global const double *restrict offsets, i64 first_offset, int has_weights, int has_offsets
+  FAMILY_PARAMETERS, __global const number *restrict x, i64 x_offset, i64 stride, i64 rows, \
+      int columns, int intercept, __global const number *restrict y, i64 first_y,           \
+      __global const number *restrict weights, i64 first_weight,                            \
+      __global const number *restrict offsets, i64 first_offset, int has_weights, int has_offsets
 
 #define RESPONSE(row) y[first_y + (row)]
-#define WEIGHT(row) (has_weights ? weights[first_weight + (row)] : 1.0)
-#define OFFSET(row) (has_offsets ? offsets[first_offset + (row)] : 0.0)
+#define WEIGHT(row) (has_weights ? weights[first_weight + (row)] : K(1))
+#define OFFSET(row) (has_offsets ? offsets[first_offset + (row)] : K(0))
 // Column j of the design, whose intercept is not stored.
-#define DESIGN(row, j) ((j) < intercept ? 1.0 : x[x_offset + ((j)-intercept) * stride + (row)])
+#define DESIGN(row, j) ((j) < intercept ? K(1) : x[x_offset + ((j)-intercept) * stride + (row)])
 
-// What families.cl needs.
+// What families.cl and remainders.cl need.
 typedef number real;
 #define K(constant) ((real)(constant))
+#define ANY(condition) (condition)
 #define EXP_OF_MODERATE exp
 #define LOG1P_OF_FRACTION log1p

@@ -1,21 +1,21 @@
 // For designs too wide for newton.cl: writes the weighted rows (see families.cl) densely, for a
 // matrix product to finish the pass. A work-item does one row.
 
-__kernel void GROUP_SIZE(GROUP) weigh(DATA_PARAMETERS, __global const double* restrict point,
-                                      int from_response, __global double* restrict weighted,
-                                      __global double* restrict log_likelihoods, i64 first_result) {
+__kernel void GROUP_SIZE(GROUP) weigh(DATA_PARAMETERS, __global const real* restrict point,
+                                      int from_response, __global real* restrict weighted,
+                                      __global real* restrict log_likelihoods, i64 first_result) {
   DECLARE_FAMILY
   const i64 row = (i64)get_group_id(0) * GROUP + get_local_id(0);
   if (row >= rows) return;
   const int coefficients = columns + intercept;
-  double eta = OFFSET(row);
+  real eta = OFFSET(row);
   _Pragma("unroll 8") for (int j = 0; j < coefficients; ++j) {
-    eta = fma(fma(DESIGN(row, j), point[3 * j], point[3 * j + 1]), point[3 * j + 2], eta);
+    eta = MAD(MAD(DESIGN(row, j), point[3 * j], point[3 * j + 1]), point[3 * j + 2], eta);
   }
   NewtonRow terms;
   newton_row(&terms, &family, eta, RESPONSE(row), WEIGHT(row), from_response);
   _Pragma("unroll 8") for (int j = 0; j < coefficients; ++j) {
-    weighted[j * rows + row] = fma(DESIGN(row, j), point[3 * j], point[3 * j + 1]) * terms.root;
+    weighted[j * rows + row] = MAD(DESIGN(row, j), point[3 * j], point[3 * j + 1]) * terms.root;
   }
   weighted[coefficients * rows + row] = terms.extra;
   log_likelihoods[first_result + row] = terms.log_likelihood;

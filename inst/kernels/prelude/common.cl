@@ -5,6 +5,12 @@
 
 #define UNUSED
 #define MULTIPLY_ADD fma
+// A multiply-add that need not be fused. Mesa's rusticl does fma() with integers, very slowly.
+#ifdef IS_RUSTICL
+#define MAD mad
+#else
+#define MAD fma
+#endif
 
 #define PI 3.141592653589793
 #define LARGEST_INTEGER 2147483647

@@ -65,7 +65,7 @@ class CpuDevice final : public Device {
   MemoryPool& pool() override { return pool_; }
   void wait() override {}
 
-  [[nodiscard]] double launch_work(DType /*type*/) const override { return kWorkPerPoll; }
+  [[nodiscard]] double fixed_launch_work(DType /*type*/) const override { return kWorkPerPoll; }
 
   View view(const void* data, Size bytes) override {
     return {std::make_shared<Buffer>(Buffer{const_cast<void*>(data), bytes})};

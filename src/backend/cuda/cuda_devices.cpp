@@ -1,7 +1,9 @@
 #include "backend/cuda/cuda_devices.h"
 
+#include <algorithm>
 #include <array>
 #include <limits>
+#include <utility>
 
 #include "backend/cuda/cuda_driver.h"
 #include "backend/gpu/gpu_device.h"
@@ -41,29 +43,36 @@ Finding describe_library(const std::string& name, const SharedLibrary& library,
           work + " use gpubase's own kernels. The CUDA Toolkit's " + name + " makes them faster."};
 }
 
+Finding without_toolkit(const Card& card, const Toolkit& toolkit, int driver_major) {
+  // CUDA 13 dropped the cards before Turing, such as the GTX 9xx and 10xx.
+  constexpr int kTuring = 75;
+  constexpr int kLastBeforeTuring = 12;
+  const bool is_old = card.architecture < kTuring;
+  const int newest = is_old ? std::min(driver_major, kLastBeforeTuring) : driver_major;
+  return {
+      "NVRTC", toolkit.problem() + " for " + card.info.name,
+      "The card works through OpenCL. For CUDA, install a CUDA Toolkit from 11.2 to " +
+          std::to_string(newest) + ", or set CUDA_HOME." +
+          (is_old ? " CUDA 13 no longer supports this card, but can be installed beside it." : "")};
+}
+
 void add_cards(const DriverApi& api, int count, int driver_version, Discovery& found) {
   const int driver_major = driver_version / 1000;
-  const Toolkit toolkit = Toolkit::find(driver_major);
-  if (!toolkit.problem().empty()) {
-    found.findings.push_back({"NVRTC", toolkit.problem(),
-                              "The card works through OpenCL. For CUDA, install a CUDA Toolkit "
-                              "from 11.2 to " +
-                                  std::to_string(driver_major) + ", or set CUDA_HOME."});
-    return;
-  }
-  found.findings.push_back({"NVRTC", toolkit.description(), ""});
-  found.look_further = [toolkit] {
-    return std::vector{describe_library("cuBLAS", toolkit.open_cublas(), "Products"),
-                       describe_library("cuSOLVER", toolkit.open_cusolver(), "Factorisations")};
-  };
+  std::string reported;
   for (int index = 0; index < count; ++index) {
     Card card = describe(api, index);
-    card.info.driver = std::to_string(driver_version) + ' ' + toolkit.description();
-    if (!toolkit.supports(card.architecture)) {
-      found.findings.push_back({card.info.name, "too old for this CUDA Toolkit",
-                                "The card works through OpenCL, or with an older toolkit."});
+    const Toolkit toolkit = Toolkit::find(driver_major, card.architecture);
+    if (!toolkit.problem().empty()) {
+      found.findings.push_back(without_toolkit(card, toolkit, driver_major));
       continue;
     }
+    if (std::exchange(reported, toolkit.description()) != toolkit.description())
+      found.findings.push_back({"NVRTC", reported, ""});
+    found.look_further = [toolkit] {
+      return std::vector{describe_library("cuBLAS", toolkit.open_cublas(), "Products"),
+                         describe_library("cuSOLVER", toolkit.open_cusolver(), "Factorisations")};
+    };
+    card.info.driver = std::to_string(driver_version) + ' ' + toolkit.description();
     found.devices.push_back({card.info, [api, toolkit, card] {
                                return std::make_unique<gpu::GpuDevice>(
                                    card.info, open_driver(api, toolkit, card));
@@ -103,8 +112,8 @@ Discovery discover() {
 }
 
 std::optional<Size> compile_offline(const std::string& source, int architecture) {
-  const Toolkit toolkit = Toolkit::find(std::numeric_limits<int>::max());
-  if (!toolkit.problem().empty() || !toolkit.supports(architecture)) return std::nullopt;
+  const Toolkit toolkit = Toolkit::find(std::numeric_limits<int>::max(), architecture);
+  if (!toolkit.problem().empty()) return std::nullopt;
   return static_cast<Size>(toolkit.compile(source, architecture).size());
 }
 

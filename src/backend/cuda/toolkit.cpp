@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <memory>
 
-#include "build_config.h"
+#include "backend/cuda/toolkit_folders.h"
 #include "runtime/error.h"
-#include "runtime/host.h"
 
 namespace gpubase::cuda {
 namespace {
@@ -25,11 +24,6 @@ std::string builtins_name(int major, int minor) {
 std::string library_name(const std::string& stem, int version) {
   return stem + "64_" + std::to_string(version) + ".dll";
 }
-fs::path versions_folder() {
-  return fs::u8path(environment("ProgramFiles")) / "NVIDIA GPU Computing Toolkit" / "CUDA";
-}
-constexpr const char* kVersionPrefix = "v";
-constexpr const char* kLibraryFolders[] = {"bin/x64", "bin"};
 #else
 std::string nvrtc_name(int major) {
   return "libnvrtc.so." + std::to_string(major) + (major == kOldestMajor ? ".2" : "");
@@ -40,41 +34,11 @@ std::string builtins_name(int major, int minor) {
 std::string library_name(const std::string& stem, int version) {
   return "lib" + stem + ".so." + std::to_string(version);
 }
-fs::path versions_folder() { return "/usr/local"; }
-constexpr const char* kVersionPrefix = "cuda";
-constexpr const char* kLibraryFolders[] = {"lib64", "lib"};
 #endif
-
-// From the user's choice at run time to the usual places, the newest first.
-std::vector<fs::path> library_folders() {
-  std::vector<fs::path> folders;
-  const auto add_root = [&](const fs::path& root) {
-    for (const char* folder : kLibraryFolders) {
-      if (!root.empty()) folders.push_back(root / folder);
-    }
-  };
-  add_root(fs::u8path(environment("CUDA_HOME")));
-  if (const fs::path recorded = fs::u8path(GPUBASE_CUDA_FOLDER); !recorded.empty()) {
-    folders.insert(GPUBASE_CUDA_FOLDER_IS_FIXED != 0 ? folders.begin() : folders.end(), recorded);
-  }
-  add_root(fs::u8path(environment("CUDA_PATH")));
-
-  std::vector<fs::path> roots;
-  std::error_code ignored;
-  for (fs::directory_iterator entry(versions_folder(), ignored); entry != fs::directory_iterator();
-       entry.increment(ignored)) {
-    if (entry->path().filename().u8string().rfind(kVersionPrefix, 0) == 0) {
-      roots.push_back(entry->path());
-    }
-  }
-  std::sort(roots.rbegin(), roots.rend());
-  for (const fs::path& root : roots) add_root(root);
-  return folders;
-}
 
 // Those in the folders, and then bare names for the system to look for.
 std::vector<fs::path> nvrtc_candidates(int newest_major) {
-  std::vector<fs::path> folders = library_folders();
+  std::vector<fs::path> folders = toolkit_folders();
   folders.emplace_back();
   std::vector<fs::path> candidates;
   std::error_code ignored;
@@ -98,10 +62,10 @@ std::string fetch(Handle program, Status (*get_size)(Handle, std::size_t*),
 
 }  // namespace
 
-Toolkit Toolkit::find(int newest_major) {
+Toolkit Toolkit::find(int newest_major, int architecture) {
   Toolkit toolkit;
   for (const fs::path& path : nvrtc_candidates(newest_major)) {
-    if (toolkit.adopt(path, newest_major)) return toolkit;
+    if (toolkit.adopt(path, newest_major) && toolkit.supports(architecture)) return toolkit;
   }
   toolkit.library_ = SharedLibrary::open({});
   return toolkit;
@@ -155,18 +119,18 @@ std::string Toolkit::compile(const std::string& source, int architecture) const 
                   : fetch(program, api_.nvrtcGetPTXSize, api_.nvrtcGetPTX);
 }
 
-SharedLibrary Toolkit::open_library(const std::string& variable, const std::string& name) const {
+SharedLibrary Toolkit::open_library(const std::string& variable, const std::string& stem,
+                                    int version) const {
+  const std::string name = library_name(stem, version);
   return SharedLibrary::open(
-      library_candidates(variable, {library_.path().parent_path() / name, name}));
+      library_candidates(variable, {folder_beside(library_.path(), stem) / name, name}));
 }
 
-SharedLibrary Toolkit::open_cublas() const {
-  return open_library("CUBLAS", library_name("cublas", major_));
-}
+SharedLibrary Toolkit::open_cublas() const { return open_library("CUBLAS", "cublas", major_); }
 
 // Its version is one behind the toolkit's, but for CUDA 11.
 SharedLibrary Toolkit::open_cusolver() const {
-  return open_library("CUSOLVER", library_name("cusolver", std::max(kOldestMajor, major_ - 1)));
+  return open_library("CUSOLVER", "cusolver", std::max(kOldestMajor, major_ - 1));
 }
 
 }  // namespace gpubase::cuda

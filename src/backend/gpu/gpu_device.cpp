@@ -23,7 +23,9 @@ constexpr Size kSmallestGroup = 16;
 constexpr Size kCachedShare = 4;
 // A smaller product is over in microseconds either way, and not worth loading a vendor's library.
 constexpr double kLeastVendorWork = 1 << 21;
-// At the driver's cautious rate. A kernel that reaches half of it then takes half a second.
+// Few kernels come near the rate of a product.
+constexpr double kCautiousShare = 0.25;
+// At a cautious rate. A kernel that reaches half of it then takes half a second.
 constexpr double kLaunchSeconds = 0.25;
 // Less is copied sooner than the driver can map it.
 constexpr Size kSmallestView = 64 * kKiB;
@@ -63,6 +65,11 @@ void GpuDevice::release(void* handle) noexcept {
 }
 
 double GpuDevice::launch_work(DType type) const {
+  const double measured = rates().of(type);
+  return measured > 0 ? kLaunchSeconds * kCautiousShare * measured : fixed_launch_work(type);
+}
+
+double GpuDevice::fixed_launch_work(DType type) const {
   return kLaunchSeconds * (type == DType::kDouble ? limits_.double_rate : limits_.float_rate);
 }
 
@@ -91,10 +98,10 @@ Vendor* GpuDevice::vendor_for(double work) {
   return work >= kLeastVendorWork ? driver().vendor() : nullptr;
 }
 
-SharedBuffer GpuDevice::upload_doubles(const std::vector<double>& values) {
+SharedBuffer GpuDevice::upload_as(DType type, const std::vector<double>& values) {
   const auto count = static_cast<Size>(values.size());
-  SharedBuffer buffer = pool_.allocate(count * size_of(DType::kDouble));
-  upload(*buffer, DType::kDouble, values.data(), DType::kDouble, count);
+  SharedBuffer buffer = pool_.allocate(count * size_of(type));
+  upload(*buffer, type, values.data(), DType::kDouble, count);
   return buffer;
 }
 

@@ -20,6 +20,7 @@ class GpuDevice final : public Device, private Allocator {
   MemoryPool& pool() override { return pool_; }
   void wait() override { driver().wait(); }
   [[nodiscard]] double launch_work(DType type) const override;
+  [[nodiscard]] double fixed_launch_work(DType type) const override;
   View view(const void* data, Size bytes) override;
   using Device::download;
   using Device::upload;
@@ -45,7 +46,7 @@ class GpuDevice final : public Device, private Allocator {
   // Null if there is none, or if so many multiply-adds are not worth loading it.
   Vendor* vendor_for(double work);
   void upload(Queue queue, const Buffer& to, DType to_type, const HostBlock& from);
-  SharedBuffer upload_doubles(const std::vector<double>& values);
+  SharedBuffer upload_as(DType type, const std::vector<double>& values);
 
   struct Launcher {
     const Stream* stream;

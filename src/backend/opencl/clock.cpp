@@ -2,10 +2,23 @@
 
 #include <utility>
 
+#ifdef __APPLE__
+#include <mach/mach_time.h>
+#endif
+
 namespace gpubase::opencl {
 namespace {
 
-constexpr double kNanosecond = 1e-9;
+// The standard has nanoseconds. Apple's driver counts Mach ticks, which are longer on Arm.
+double tick_seconds() {
+#ifdef __APPLE__
+  mach_timebase_info_data_t base{};
+  mach_timebase_info(&base);
+  return 1e-9 * base.numer / base.denom;
+#else
+  return 1e-9;
+#endif
+}
 
 class OpenclStopwatch final : public Stopwatch {
  public:
@@ -33,8 +46,8 @@ class OpenclStopwatch final : public Stopwatch {
     context_.check(context_.api.clWaitForEvents(1, &events.back()), "finish its work");
     if (!origin_) origin_ = {commands_.first_queued, time_of(events.front(), kTimeQueued)};
     const Size start = time_of(events.front(), kTimeStarted);
-    return {origin_->on_host + static_cast<double>(start - origin_->on_device) * kNanosecond,
-            static_cast<double>(time_of(events.back(), kTimeEnded) - start) * kNanosecond};
+    return {origin_->on_host + static_cast<double>(start - origin_->on_device) * tick_seconds(),
+            static_cast<double>(time_of(events.back(), kTimeEnded) - start) * tick_seconds()};
   }
 
  private:
@@ -64,8 +77,8 @@ std::unique_ptr<Stopwatch> Clock::start_stopwatch() {
 
 // If the work fails, the next command reports it.
 void Clock::swap_queues() noexcept {
-  context_.api.clFinish(context_.queue.get());
-  context_.api.clFinish(context_.copy_queue.get());
+  context_.finish(context_.queue);
+  context_.finish(context_.copy_queue);
   std::swap(context_.queue, idle_queue_);
   std::swap(context_.copy_queue, idle_copy_queue_);
   is_timing_ = !is_timing_;

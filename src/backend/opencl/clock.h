@@ -10,7 +10,7 @@ namespace gpubase::opencl {
 // A queue that notes times is slower, so one stands in for the usual queue only during a profile.
 class Clock {
  public:
-  // When the profile's first command was queued, in seconds and in nanoseconds.
+  // When the profile's first command was queued, in seconds and in the device's ticks.
   struct Origin {
     double on_host;
     Size on_device;

@@ -37,6 +37,13 @@ struct Context {
   Owned copy_queue{nullptr, api.clReleaseCommandQueue};
   // Those of the stopwatch that is running, if any.
   TimedCommands* timed = nullptr;
+  bool is_rusticl = false;
+
+  // Older versions of rusticl do not wait for commands that were flushed already.
+  Status finish(const Owned& which) const noexcept {
+    if (is_rusticl) api.clEnqueueMarkerWithWaitList(which.get(), 0, nullptr, nullptr);
+    return api.clFinish(which.get());
+  }
 
   [[nodiscard]] Handle queue_of(gpu::Queue which) const {
     return (which == gpu::Queue::kMain ? queue : copy_queue).get();
@@ -76,15 +83,16 @@ struct Context {
 
   // Without -w, some drivers write their warnings to the console. Without the other, a float's
   // `x / x` need not be 1.
-  [[nodiscard]] const char* options() const {
+  [[nodiscard]] std::string options() const {
     const bool divides_exactly =
         (api.device_value<std::uint64_t>(device, kFloatSupport) & kExactDivision) != 0;
-    return divides_exactly ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w";
+    return std::string("-w") + (divides_exactly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "") +
+           (is_rusticl ? " -DIS_RUSTICL" : "");
   }
 
   void build(const Owned& program) const {
     const Status status =
-        api.clBuildProgram(program.get(), 1, &device, options(), nullptr, nullptr);
+        api.clBuildProgram(program.get(), 1, &device, options().c_str(), nullptr, nullptr);
     if (status == kSuccess) return;
     if (may_last(status)) check(status, "compile a kernel");
     throw Error(ErrorKind::kCompile,

@@ -88,6 +88,8 @@ using Bytes = std::size_t;
   X(kLocalMemory, CL_DEVICE_LOCAL_MEM_SIZE, 0x1023) \
   X(kAvailable, CL_DEVICE_AVAILABLE, 0x1027) \
   X(kCompilerAvailable, CL_DEVICE_COMPILER_AVAILABLE, 0x1028) \
+  X(kVendor, CL_DEVICE_VENDOR_ID, 0x1001) \
+  X(kBoardName, CL_DEVICE_BOARD_NAME_AMD, 0x4038) \
   X(kDeviceName, CL_DEVICE_NAME, 0x102B) \
   X(kDriverVersion, CL_DRIVER_VERSION, 0x102D) \
   X(kDeviceVersion, CL_DEVICE_VERSION, 0x102F) \

@@ -14,6 +14,10 @@ namespace fs = std::filesystem;
 constexpr const char* kLoader = "OpenCL loader";
 constexpr const char* kReinstall =
     "Reinstall or remove that driver. Other devices are not affected.";
+constexpr const char* kEnableRusticl =
+    "Mesa lists a card only if RUSTICL_ENABLE names its driver. Put RUSTICL_ENABLE=radeonsi for "
+    "AMD, "
+    "or RUSTICL_ENABLE=iris for Intel, in ~/.Renviron and restart R.";
 
 #if defined(_WIN32)
 constexpr const char* kLoaderName = "OpenCL.dll";
@@ -40,6 +44,16 @@ Status list_handles(std::vector<Handle>& handles, List list, Keys... keys) {
   return status;
 }
 
+// AMD's drivers name the chip, such as "gfx1103", and have the product's name elsewhere.
+std::string name_of(const Api& api, Handle device) {
+  std::string chip = api.device_text(device, kDeviceName);
+  if (api.device_text(device, kExtensions).find("cl_amd_device_attribute_query") ==
+      std::string::npos)
+    return chip;
+  const std::string board = api.device_text(device, kBoardName);
+  return board.empty() ? chip : board + " (" + chip + ')';
+}
+
 DeviceInfo describe(const Api& api, Handle device, std::size_t index) {
   const bool unified = api.device_value<Count>(device, kUnifiedMemory) != 0;
   const DeviceKind gpu = unified ? DeviceKind::kIntegratedGpu : DeviceKind::kDiscreteGpu;
@@ -50,7 +64,7 @@ DeviceInfo describe(const Api& api, Handle device, std::size_t index) {
       api.device_text(device, kExtensions).find("cl_khr_fp64") != std::string::npos;
   return {"opencl:" + std::to_string(index),
           "opencl",
-          api.device_text(device, kDeviceName),
+          name_of(api, device),
           is_cpu ? DeviceKind::kCpu : gpu,
           api.device_value<Size>(device, kGlobalMemory),
           has_doubles,
@@ -75,8 +89,10 @@ void add_platform(const Api& api, Handle platform, Discovery& found) {
         {name, "broken (OpenCL error " + std::to_string(status) + ")", kReinstall});
     return;
   }
+  const bool is_switched_off = devices.empty() && name == "OpenCL driver rusticl";
   found.findings.push_back(
-      {name, std::to_string(devices.size()) + (devices.size() == 1 ? " device" : " devices"), ""});
+      {name, std::to_string(devices.size()) + (devices.size() == 1 ? " device" : " devices"),
+       is_switched_off ? kEnableRusticl : ""});
   for (Handle device : devices) {
     const DeviceInfo info = describe(api, device, found.devices.size());
     if (!is_usable(api, device)) {

@@ -17,6 +17,9 @@ constexpr Size kReservedLocalMemory = 64;
 // GeForce's 2 for doubles. Kernels that were written for GPUs make little use of a CPU's.
 constexpr double kFewestFloatLanes = 8;
 constexpr double kFewestDoubleLanes = 2;
+// Recent cards of Intel's have doubles at a small fraction of that, or emulate them.
+constexpr Count kIntel = 0x8086;
+constexpr double kIntelDoubleLanes = 1.0 / 16;
 constexpr double kCpuLanes = 0.25;
 // Some drivers report the idle clock, or none.
 constexpr Count kLeastMegahertz = 500;
@@ -159,6 +162,8 @@ gpu::DriverLimits query_limits(const Api& api, Handle device) {
                         std::max(kLeastMegahertz, api.device_value<Count>(device, kMegahertz)) *
                         static_cast<double>(units);
   const bool is_cpu = (api.device_value<Flags>(device, kDeviceType) & kTypeCpu) != 0;
+  const double double_lanes =
+      api.device_value<Count>(device, kVendor) == kIntel ? kIntelDoubleLanes : kFewestDoubleLanes;
   gpu::DriverLimits limits{
       units,
       static_cast<Size>(std::min(api.device_value<Bytes>(device, kGroupSize), item_sizes[0])),
@@ -168,7 +173,7 @@ gpu::DriverLimits query_limits(const Api& api, Handle device) {
       {static_cast<Size>(item_sizes[0]), static_cast<Size>(item_sizes[1]),
        static_cast<Size>(item_sizes[2])},
       cycles * (is_cpu ? kCpuLanes : kFewestFloatLanes),
-      cycles * (is_cpu ? kCpuLanes : kFewestDoubleLanes)};
+      cycles * (is_cpu ? kCpuLanes : double_lanes)};
   if (api.device_text(device, kDeviceName).rfind("llvmpipe", 0) == 0)
     limits.loop_turns = kLlvmpipeTurns;
   return limits;
@@ -181,6 +186,7 @@ class OpenclDriver final : public gpu::Driver {
     const std::intptr_t properties[] = {kContextPlatform, bit_cast<std::intptr_t>(platform), 0};
     context_.context = context_.create("start", api.clReleaseContext, api.clCreateContext,
                                        properties, 1, &device, nullptr, nullptr);
+    context_.is_rusticl = query_text(api.clGetPlatformInfo, platform, kPlatformName) == "rusticl";
     context_.queue = context_.make_queue(0);
     context_.copy_queue = context_.make_queue(0);
     if (api.device_value<Count>(device, kUnifiedMemory) != 0) {
@@ -190,7 +196,7 @@ class OpenclDriver final : public gpu::Driver {
 
   [[nodiscard]] const gpu::DriverLimits& limits() const override { return limits_; }
   void activate() override {}
-  void wait() override { context_.check(api().clFinish(queue()), "finish its work"); }
+  void wait() override { context_.check(context_.finish(context_.queue), "finish its work"); }
 
   void* allocate(Size bytes) override {
     Status status = kSuccess;

@@ -41,7 +41,7 @@ View SharedMemory::view(const void* data, Size bytes) {
                                               size, page, &status);
   if (status != kSuccess) return {};
   const auto release = [&context = context_](const Buffer* buffer) {
-    context.api.clFinish(context.queue.get());
+    context.finish(context.queue);
     context.api.clReleaseMemObject(buffer->handle);
     delete buffer;
   };

@@ -18,11 +18,13 @@ constexpr Size kMostPartialBytes = 128 * kMiB;
 // A task scores so many points, which then share a block while it is in the cache.
 constexpr Size kTaskPoints = 128;
 
-const double* doubles(const Buffer* buffer, Size first) {
-  return buffer != nullptr ? static_cast<const double*>(buffer->handle) + first : nullptr;
+template <class Real>
+const Real* from_row(const MatrixView& view, Size row) {
+  return view.buffer != nullptr ? view.data<Real>() + row : nullptr;
 }
 
 // The data as whole blocks. A last, short block is a padded copy.
+template <class Real>
 class Blocks {
  public:
   Blocks(const LikelihoodData& data, Size partial_size)
@@ -44,36 +46,36 @@ class Blocks {
   }
 
  private:
-  [[nodiscard]] RowBlock in_place(Size index) const {
+  [[nodiscard]] RowBlockOf<Real> in_place(Size index) const {
     const Size row = index * kRowBlock;
-    return {doubles(data_.x.buffer, data_.x.offset + index * kRowBlock),
+    return {from_row<Real>(data_.x, row),
             data_.x.stride,
             data_.x.columns,
             data_.intercept,
-            doubles(data_.y.buffer, data_.y.offset + row),
-            doubles(data_.weights.buffer, data_.weights.offset + row),
-            doubles(data_.offset.buffer, data_.offset.offset + row),
+            from_row<Real>(data_.y, row),
+            from_row<Real>(data_.weights, row),
+            from_row<Real>(data_.offset, row),
             &data_.family,
             data_.varies_theta};
   }
 
   // The padding holds y, the weights, the offset and then the columns.
-  [[nodiscard]] RowBlock padded() const {
-    const double* y = padding_.data();
+  [[nodiscard]] RowBlockOf<Real> padded() const {
+    const Real* y = padding_.data();
     return {y + 3 * kRowBlock, kRowBlock,         data_.x.columns, data_.intercept,   y,
             y + kRowBlock,     y + 2 * kRowBlock, &data_.family,   data_.varies_theta};
   }
 
-  void pad(const RowBlock& block, Size rows) {
+  void pad(const RowBlockOf<Real>& block, Size rows) {
     padding_.resize((3 + block.columns) * kRowBlock);
-    double* to = padding_.data();
+    Real* to = padding_.data();
     std::copy_n(block.y, rows, to);
-    std::fill_n(to + kRowBlock, rows, 1.0);
+    std::fill_n(to + kRowBlock, rows, Real{1});
     if (block.weights != nullptr) std::copy_n(block.weights, rows, to + kRowBlock);
     if (block.offset != nullptr) std::copy_n(block.offset, rows, to + 2 * kRowBlock);
     for (Size j = 0; j < block.columns; ++j) {
       // Repeating a real row keeps the standardised values finite.
-      double* column = to + (3 + j) * kRowBlock;
+      Real* column = to + (3 + j) * kRowBlock;
       std::fill_n(column, kRowBlock, block.x[j * block.stride]);
       std::copy_n(block.x + j * block.stride, rows, column);
     }
@@ -82,27 +84,31 @@ class Blocks {
   LikelihoodData data_;
   Size count_;
   Size per_part_;
-  std::vector<double> padding_;
+  std::vector<Real> padding_;
 };
 
+template <class Real>
 class CpuGradientPass final : public GradientPass {
  public:
   CpuGradientPass(const LikelihoodData& data, int chains)
       : width_(data.parameters()),
+        each_(width_ + data.values_of_point()),
         // Whole cache lines, and one to spare, keep the threads' sums apart.
-        partial_size_(round_up((width_ + 1) * chains, 8) + 8),
+        partial_size_(round_up(each_ * chains, 8) + 8),
         blocks_(data, partial_size_),
         partials_(blocks_.parts() * partial_size_) {}
 
   void run(int count, const double* points, double* results) override {
-    const Size size = (width_ + 1) * count;
+    const Size size = each_ * count;
+    points_.assign(points, points + width_ * count);
+    const auto gradient = std::get<SamplerLoops<Real>>(simd().samplers).gradient;
     parallel_for(blocks_.parts(), [&](Size part) {
       double* sums = partials_.data() + part * partial_size_;
       std::fill_n(sums, size, 0.0);
-      blocks_.visit_part(part, [&](const RowBlock& block) {
+      blocks_.visit_part(part, [&](const RowBlockOf<Real>& block) {
         for (int chain = 0; chain < count; chain += kChainBatch) {
-          simd().gradient(block, std::min(kChainBatch, count - chain), points + chain * width_,
-                          sums + chain * (width_ + 1));
+          gradient(block, std::min(kChainBatch, count - chain), &points_[chain * width_],
+                   sums + chain * each_);
         }
       });
     });
@@ -114,16 +120,36 @@ class CpuGradientPass final : public GradientPass {
 
  private:
   Size width_;
+  Size each_;
   Size partial_size_;
-  Blocks blocks_;
+  Blocks<Real> blocks_;
+  std::vector<Real> points_;
   std::vector<double> partials_;
 };
+
+template <class Real>
+std::vector<double> score_in(const LikelihoodData& data, Size count, const double* given) {
+  const std::vector<Real> points(given, given + count * data.parameters());
+  const Size each = data.values_of_point();
+  const Blocks<Real> blocks(data, count * each);
+  const Size batches = ceil_div(count, kTaskPoints);
+  const auto score = std::get<SamplerLoops<Real>>(simd().samplers).score;
+  std::vector<std::vector<double>> parts(blocks.parts(), std::vector<double>(count * each));
+  parallel_for(blocks.parts() * batches, [&](Size task) {
+    const Size first = task % batches * kTaskPoints;
+    blocks.visit_part(task / batches, [&](const RowBlockOf<Real>& block) {
+      score(block, std::min(kTaskPoints, count - first), &points[first * data.parameters()],
+            &parts[task / batches][first * each]);
+    });
+  });
+  return merged(std::move(parts));
+}
 
 }  // namespace
 
 NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point) {
   const Size width = round_up(data.coefficients() + 1, kColumnGroup);
-  const Blocks blocks(data, width * width);
+  const Blocks<double> blocks(data, width * width);
   const Standardisation standardisation{point.scale.data(), point.shift.data(),
                                         point.coefficients.data(), point.from_response};
   std::vector<std::vector<double>> products(blocks.parts());
@@ -150,24 +176,12 @@ NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point) {
 }
 
 std::vector<double> score(const LikelihoodData& data, Size count, const double* points) {
-  const Blocks blocks(data, count);
-  const Size batches = ceil_div(count, kTaskPoints);
-  std::vector<std::vector<double>> parts(blocks.parts(), std::vector<double>(count));
-  parallel_for(blocks.parts() * batches, [&](Size task) {
-    const Size first = task % batches * kTaskPoints;
-    const Size end = std::min(count, first + kTaskPoints);
-    blocks.visit_part(task / batches, [&](const RowBlock& block) {
-      for (Size k = first; k < end; k += kChainBatch) {
-        simd().score(block, static_cast<int>(std::min<Size>(kChainBatch, end - k)),
-                     points + k * data.parameters(), &parts[task / batches][k]);
-      }
-    });
-  });
-  return merged(std::move(parts));
+  return (data.is_remainder() ? score_in<float> : score_in<double>)(data, count, points);
 }
 
 std::unique_ptr<GradientPass> gradient_pass(const LikelihoodData& data, int chains) {
-  return std::make_unique<CpuGradientPass>(data, chains);
+  if (data.is_remainder()) return std::make_unique<CpuGradientPass<float>>(data, chains);
+  return std::make_unique<CpuGradientPass<double>>(data, chains);
 }
 
 }  // namespace gpubase::cpu

@@ -4,8 +4,10 @@
 
 namespace gpubase::cpu {
 
-static inline Vector load_or(const double* values, Size at, double otherwise) {
-  return values != nullptr ? load(values + at) : splat(otherwise);
+template <class Real>
+static inline auto load_or(const Real* values, Size at, int otherwise) {
+  return values != nullptr ? load(values + at)
+                           : static_cast<Real>(otherwise) - decltype(load(values)){};
 }
 
 static inline Vector load_some(const double* from, Size lanes) {
@@ -93,34 +95,54 @@ static inline void cross(const double* weighted, Size width, double* product) {
 }
 
 // Writes each chain's linear predictors.
-template <int kChains>
-static inline void predict_rows(const RowBlock& block, const double* points,
-                                double (&eta)[kChains][kRowBlock]) {
+template <int kChains, class Real>
+static inline void predict_rows(const RowBlockOf<Real>& block, const Real* points,
+                                Real (&eta)[kChains][kRowBlock]) {
   const Size first = block.intercept ? 1 : 0;
   const Size width = block.parameters();
   constexpr Size kRuns = 2;
-  for (Size i = 0; i < kRowBlock; i += kRuns * kWidth) {
-    Vector sums[kRuns][kChains];
+  for (Size i = 0; i < kRowBlock; i += kRuns * kLanes<Real>) {
+    decltype(load(points)) sums[kRuns][kChains];
 #pragma GCC unroll 8
     for (Size k = 0; k < kRuns * kChains; ++k) {
-      sums[k % kRuns][k / kRuns] = load_or(block.offset, i + k % kRuns * kWidth, 0) +
+      sums[k % kRuns][k / kRuns] = load_or(block.offset, i + k % kRuns * kLanes<Real>, 0) +
                                    (block.intercept ? points[k / kRuns * width] : 0);
     }
     for (Size j = 0; j < block.columns; ++j) {
-      const double* column = block.x + j * block.stride + i;
+      const Real* column = block.x + j * block.stride + i;
       // The processor's own prefetcher follows fewer streams than a design has columns.
       __builtin_prefetch(column + kRowBlock, 0, 2);
-      if (kWidth == 8) __builtin_prefetch(column + kRowBlock + kWidth, 0, 2);
+      if (kWidth == 8) __builtin_prefetch(column + kRowBlock + kLanes<Real>, 0, 2);
 #pragma GCC unroll 8
       for (Size k = 0; k < kRuns * kChains; ++k) {
         sums[k % kRuns][k / kRuns] +=
-            load(column + k % kRuns * kWidth) * points[k / kRuns * width + first + j];
+            load(column + k % kRuns * kLanes<Real>) * points[k / kRuns * width + first + j];
       }
     }
 #pragma GCC unroll 8
     for (Size k = 0; k < kRuns * kChains; ++k) {
-      store(eta[k / kRuns] + i + k % kRuns * kWidth, sums[k % kRuns][k / kRuns]);
+      store(eta[k / kRuns] + i + k % kRuns * kLanes<Real>, sums[k % kRuns][k / kRuns]);
     }
+  }
+}
+
+// Adds the columns' products with each chain's residuals, at every `each` results.
+template <int kChains, class Real>
+static inline void add_gradients(const RowBlockOf<Real>& block,
+                                 const Real (&rows)[kChains][kRowBlock], Size each,
+                                 double* results) {
+  const Size first = block.intercept ? 1 : 0;
+  for (Size j = 0; j < first + block.columns; ++j) {
+    const Real* column = j < first ? nullptr : block.x + (j - first) * block.stride;
+    decltype(load(column)) sums[kChains] = {};
+    for (Size i = 0; i < kRowBlock; i += kLanes<Real>) {
+      const auto value = load_or(column, i, 1);
+#pragma GCC unroll 4
+      for (int chain = 0; chain < kChains; ++chain) sums[chain] += value * load(rows[chain] + i);
+    }
+#pragma GCC unroll 4
+    for (int chain = 0; chain < kChains; ++chain)
+      results[chain * each + j] += add_lanes(sums[chain]);
   }
 }
 
@@ -169,14 +191,17 @@ static inline void score_of(const RowBlock& block, const double* points, double*
   }
 }
 
-static inline void score(const RowBlock& block, int chains, const double* points, double* results) {
-  if (chains == kChainBatch) return score_of<kChainBatch>(block, points, results);
-  for (int k = 0; k < chains; ++k) score_of<1>(block, points + k * block.parameters(), results + k);
+static inline void score(const RowBlock& block, Size count, const double* points, double* results) {
+  for (Size k = 0; k < count;) {
+    const bool is_full = count - k >= kChainBatch;
+    (is_full ? score_of<kChainBatch> : score_of<1>)(block, points + k * block.parameters(),
+                                                    results + k);
+    k += is_full ? kChainBatch : 1;
+  }
 }
 
 template <int kChains>
 static inline void gradient_of(const RowBlock& block, const double* points, double* results) {
-  const Size first = block.intercept ? 1 : 0;
   const Size width = block.parameters();
   double rows[kChains][kRowBlock];
   predict_rows<kChains>(block, points, rows);
@@ -188,19 +213,7 @@ static inline void gradient_of(const RowBlock& block, const double* points, doub
     end[0] += sums.log_likelihood;
     if (block.varies_theta) end[-1] += sums.theta_score;
   }
-  for (Size j = 0; j < first + block.columns; ++j) {
-    const double* column = j < first ? nullptr : block.x + (j - first) * block.stride;
-    Vector sums[kChains] = {};
-    for (Size i = 0; i < kRowBlock; i += kWidth) {
-      const Vector value = load_or(column, i, 1);
-#pragma GCC unroll 4
-      for (int chain = 0; chain < kChains; ++chain) sums[chain] += value * load(rows[chain] + i);
-    }
-#pragma GCC unroll 4
-    for (int chain = 0; chain < kChains; ++chain) {
-      results[chain * (width + 1) + j] += add_lanes(sums[chain]);
-    }
-  }
+  add_gradients<kChains>(block, rows, width + 1, results);
 }
 
 static inline void gradient(const RowBlock& block, int chains, const double* points,

@@ -6,6 +6,7 @@
 #include "backend/cpu/simd/elements.h"
 #include "backend/cpu/simd/likelihood.h"
 #include "backend/cpu/simd/product.h"
+#include "backend/cpu/simd/remainders.h"
 #include "backend/cpu/simd/summaries.h"
 
 namespace gpubase::cpu {
@@ -16,8 +17,7 @@ static inline Simd loops(const char* name) {
           exp_loop,
           weigh,
           cross,
-          gradient,
-          score,
+          {{gradient, score}, {in_floats::gradient, in_floats::score}},
           quantities,
           Product<double>::multiply,
           Product<float>::multiply};

@@ -19,19 +19,10 @@ constexpr Size kPatchColumns = kWidth == 8 ? 8 : 4;
 
 template <class Real>
 struct Product {
-  // GCC ignores this attribute on a `using` of a dependent type.
-  typedef Real Lanes __attribute__((vector_size(sizeof(Vector))));  // NOLINT(modernize-use-using)
-  static constexpr Size kLanes = sizeof(Vector) / sizeof(Real);
+  using Lanes = decltype(load(static_cast<const Real*>(nullptr)));
+  static constexpr Size kLanes = cpu::kLanes<Real>;
   static constexpr Size kPatchRows = kPatchVectors * kLanes;
   static_assert(kPackedRows % kPatchRows == 0 && kWidestPatch % kPatchColumns == 0);
-
-  static Lanes read(const Real* from) {
-    Lanes value;
-    std::memcpy(&value, from, sizeof value);
-    return value;
-  }
-
-  static void write(Real* to, Lanes value) { std::memcpy(to, &value, sizeof value); }
 
   // Panels of `kSide` rows, each stored by columns. The last is padded with zeros.
   template <Size kSide>
@@ -63,7 +54,7 @@ struct Product {
 #pragma GCC unroll 8
       for (Size j = 0; j < kPatchColumns; ++j) {
 #pragma GCC unroll 3
-        for (Size i = 0; i < kPatchVectors; ++i) sums[j][i] += read(a + i * kLanes) * b[j];
+        for (Size i = 0; i < kPatchVectors; ++i) sums[j][i] += load(a + i * kLanes) * b[j];
       }
     }
 #pragma GCC unroll 8
@@ -71,7 +62,7 @@ struct Product {
 #pragma GCC unroll 3
       for (Size i = 0; i < kPatchVectors; ++i) {
         Real* to = c + j * stride + i * kLanes;
-        write(to, (adds ? read(to) : Lanes{}) + sums[j][i] * sign);
+        store(to, (adds ? load(to) : Lanes{}) + sums[j][i] * sign);
       }
     }
   }
@@ -122,7 +113,7 @@ struct Product {
     for (; k + kRuns * kLanes <= count; k += kRuns * kLanes) {
 #pragma GCC unroll 4
       for (Size r = 0; r < kRuns; ++r)
-        sums[r] += read(a + k + r * kLanes) * read(b + k + r * kLanes);
+        sums[r] += load(a + k + r * kLanes) * load(b + k + r * kLanes);
     }
     const Lanes all = (sums[0] + sums[1]) + (sums[2] + sums[3]);
     Real sum = 0;
@@ -143,7 +134,7 @@ struct Product {
         const Real* column = tile.a.at(0, k).data;
         const Real factor = *b.at(0, k).data;
         for (Size i = 0; i < whole; i += kLanes)
-          write(sums + i, read(sums + i) + read(column + i) * factor);
+          store(sums + i, load(sums + i) + load(column + i) * factor);
         for (Size i = whole; i < tile.rows; ++i) sums[i] += column[i * tile.a.row_step] * factor;
       }
     }

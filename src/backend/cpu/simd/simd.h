@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <tuple>
 
 #include "array/summary.h"
 #include "backend/cpu/simd/product_tile.h"
@@ -25,20 +26,32 @@ constexpr int kChainBatch = 4;
 constexpr Size kColumnGroup = 4;
 
 // kRowBlock rows of a regression. Rows past the end of the data have weight 0.
-struct RowBlock {
-  const double* x;
+template <class Real>
+struct RowBlockOf {
+  const Real* x;
   Size stride;
   Size columns;
   bool intercept;
-  const double* y;
-  const double* weights;  // all 1 if null
-  const double* offset;   // all 0 if null
+  const Real* y;
+  const Real* weights;  // all 1 if null
+  const Real* offset;   // all 0 if null
   const Family* family;
   bool varies_theta;
 
   [[nodiscard]] Size parameters() const {
     return (intercept ? 1 : 0) + columns + (varies_theta ? 1 : 0);
   }
+};
+
+using RowBlock = RowBlockOf<double>;
+
+// For log-likelihoods in doubles, and remainders in floats. Both add to `results`.
+template <class Real>
+struct SamplerLoops {
+  // As GradientPass::run(), for at most kChainBatch chains.
+  void (*gradient)(const RowBlockOf<Real>& block, int chains, const Real* points, double* results);
+  // As ModelBackend::score().
+  void (*score)(const RowBlockOf<Real>& block, Size count, const Real* points, double* results);
 };
 
 struct Standardisation {
@@ -60,10 +73,7 @@ struct Simd {
   double (*weigh)(const RowBlock& block, const Standardisation& point, double* weighted);
   // Adds to the lower triangle of `product`. `width` is a multiple of kColumnGroup.
   void (*cross)(const double* weighted, Size width, double* product);
-  // Adds to `results`, laid out as in GradientPass::run(), for at most kChainBatch chains.
-  void (*gradient)(const RowBlock& block, int chains, const double* points, double* results);
-  // The same for the log-likelihoods alone.
-  void (*score)(const RowBlock& block, int chains, const double* points, double* results);
+  std::tuple<SamplerLoops<double>, SamplerLoops<float>> samplers;
   // As ModelBackend::find_quantity(), but with a response for each predictor.
   void (*quantities)(const Family& family, int quantity, const double* eta, const double* y,
                      Size count, double* result);

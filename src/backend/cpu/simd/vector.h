@@ -7,6 +7,18 @@ namespace gpubase::cpu {
 constexpr Size kWidth = GPUBASE_SIMD_WIDTH;
 using Vector = double __attribute__((vector_size(kWidth * sizeof(double))));
 using Bits = std::uint64_t __attribute__((vector_size(kWidth * sizeof(double))));
+using Floats = float __attribute__((vector_size(sizeof(Vector))));
+
+template <class Real>
+constexpr Size kLanes = sizeof(Vector) / sizeof(Real);
+
+static inline Floats load(const float* from) {
+  Floats value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
+static inline void store(float* to, Floats value) { std::memcpy(to, &value, sizeof value); }
 
 static inline Vector load(const double* from) {
   Vector value;
@@ -18,12 +30,14 @@ static inline void store(double* to, Vector value) { std::memcpy(to, &value, siz
 
 static inline Vector splat(double value) { return value - Vector{}; }
 
-static inline double add_lanes(Vector value) {
-  double lanes[kWidth];
+template <class Lanes>
+static inline double add_lanes(Lanes value) {
+  using Real = std::decay_t<decltype(value[0])>;
+  Real lanes[kLanes<Real>];
   store(lanes, value);
 #pragma GCC unroll 4
-  for (Size half = kWidth / 2; half > 0; half /= 2) {
-#pragma GCC unroll 4
+  for (Size half = kLanes<Real> / 2; half > 0; half /= 2) {
+#pragma GCC unroll 8
     for (Size i = 0; i < half; ++i) lanes[i] += lanes[i + half];
   }
   return lanes[0];

@@ -60,8 +60,9 @@ Expr widened(const GpuDevice& gpu, const Reduction& reduction) {
   if (reduction.statistic == Statistic::kTotal) return reduction.values;
   const bool needs_reals =
       reduction.statistic == Statistic::kMoments && !is_real(reduction.values->type);
-  return gpu.info().has_doubles || needs_reals ? cast(reduction.values, DType::kDouble)
-                                               : reduction.values;
+  return gpu.info().has_doubles || needs_reals
+             ? cast(reduction.values, type_on(gpu, DType::kDouble))
+             : reduction.values;
 }
 
 // Two windows of one tile each must fit. Only the last few megabytes of memory shorten the tiles,

@@ -18,6 +18,8 @@ namespace {
 constexpr Size kWindowBytes = 64 * kMiB;
 // On a small device the two sets take at most a quarter of the memory.
 constexpr Size kWindowShare = 8;
+// One tile on each compute unit may take this share of a launch, since their work is a guess.
+constexpr double kTileShare = 0.125;
 // Reading an element takes about as long as so many multiply-adds.
 constexpr Size kWorkOfLoad = 8;
 // A batch is unrolled. Beyond this weight it costs registers and seconds of compiling.
@@ -89,7 +91,8 @@ Pace pace_of_groups(const GpuDevice& gpu, const Program& program, Size elements)
 }
 
 Size most_group_elements(const GpuDevice& gpu, const Program& program) {
-  return pace_for(gpu, widest_type(program), work_of_element(program), 1).first /
+  const double work = kTileShare * gpu.fixed_launch_work(widest_type(program));
+  return std::max<Size>(static_cast<Size>(work / work_of_element(program)), 1) /
          gpu.limits().compute_units;
 }
 

@@ -73,8 +73,8 @@ class GpuUserKernel final : public UserKernel {
         limits_.compute_units * std::min(ceil_div(kResidentItems, items), kResidentGroups);
     const Size step = ceil_div(resident, across);
     if (has_loops_) return {step, step};
-    return pace_for(gpu_, DType::kDouble, kStraightWork * static_cast<double>(items * across),
-                    step);
+    return pace_for(gpu_, type_on(gpu_, DType::kDouble),
+                    kStraightWork * static_cast<double>(items * across), step);
   }
 
   [[noreturn]] void refuse(const std::string& reason) const {

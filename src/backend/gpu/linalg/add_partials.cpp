@@ -26,4 +26,13 @@ void add_partials(GpuDevice& gpu, DType type, const Buffer& partials, Size count
              .moves((count + 1) * width * size_of(type)));
 }
 
+std::vector<double> read_sums(GpuDevice& gpu, DType type, const Buffer& partials, Size count,
+                              Size width, const std::function<void()>& meanwhile) {
+  const SharedBuffer sums = gpu.mailbox().open(gpu.pool(), width * size_of(type));
+  add_partials(gpu, type, partials, count, width, *sums);
+  std::vector<double> values(width);
+  convert(values.data(), DType::kDouble, gpu.mailbox().read(*sums, meanwhile), type, width);
+  return values;
+}
+
 }  // namespace gpubase::gpu

@@ -28,7 +28,7 @@ GpuDevice::Launcher prepare_block(GpuDevice& gpu, const char* path, DType type, 
 
 // A library's call cannot be interrupted, so a larger problem is split first.
 bool is_short(const GpuDevice& gpu, DType type, double work) {
-  return work <= kLaunchesPerCall * gpu.launch_work(type);
+  return work <= kLaunchesPerCall * gpu.fixed_launch_work(type);
 }
 
 // `share` of the rows times the square of the columns is its multiply-adds.

@@ -90,7 +90,7 @@ void multiply_by_kernel(GpuDevice& gpu, DType type, const MatrixView& a, const M
       std::max<Size>(1, std::min(most_splits, limits.compute_units * kGroupsPerUnit / tiles));
   const Size k_per_split =
       std::max(round_up(ceil_div(k, splits_wanted), shape.depth), kShortestSplit);
-  const double unit_work = gpu.launch_work(type) / static_cast<double>(limits.compute_units);
+  const double unit_work = gpu.fixed_launch_work(type) / static_cast<double>(limits.compute_units);
   const auto group_work = static_cast<double>(shape.tile_size() * std::min(k, k_per_split));
   const Size longest = std::min(kLongestSplit, limits.loop_turns / (shape.work * (shape.work + 3)));
   if (k > kShortestSplit && (group_work > unit_work || k_per_split > longest)) {
@@ -146,7 +146,7 @@ void GpuLinalg::multiply(DType type, const MatrixView& a, const MatrixView& b, c
       accumulate(gpu_, type, left, right, result, how);
     }
   };
-  multiply_in_pieces(&gpu_, a, b, c, update, gpu_.launch_work(type), multiply_piece);
+  multiply_in_pieces(&gpu_, a, b, c, update, gpu_.fixed_launch_work(type), multiply_piece);
 }
 
 }  // namespace gpubase::gpu

@@ -8,14 +8,14 @@
 namespace gpubase::gpu {
 namespace {
 
-constexpr Size kDouble = size_of(DType::kDouble);
 // Chains and columns whose sums a work-item can keep in registers.
 constexpr Size kMostChains = 4;
 constexpr Size kMostSpan = 8;
 constexpr Size kLeastLanes = 4;
 // A lane of fewer work-items than this makes no full memory transaction.
 constexpr Size kLeastLaneItems = 8;
-constexpr Size kGroupsPerUnit = 2;
+// Two groups for doubles and four for floats keep as many bytes on their way.
+constexpr Size kGroupBytesPerUnit = 16;
 // Room for the kernel's arguments other than the points.
 constexpr Size kOtherArgumentBytes = 256;
 
@@ -37,19 +37,20 @@ struct Shape {
 
 Shape choose_shape(const DriverLimits& limits, Size group, const LikelihoodData& data,
                    Size chains) {
+  const Size bytes = size_of(data.type);
   Shape shape{};
   shape.chains = std::min(kMostChains, floor_power_of_two(2 * chains - 1));
-  shape.further_lines = data.varies_theta ? 3 : 2;
+  shape.further_lines = data.varies_theta || data.is_remainder() ? 3 : 2;
   const Size most_lanes = group / kLeastLaneItems;
   const Size most_span = std::min(
-      kMostSpan, limits.local_memory / ((group + most_lanes) * kDouble) - shape.further_lines);
+      kMostSpan, limits.local_memory / ((group + most_lanes) * bytes) - shape.further_lines);
   const Size columns = std::max<Size>(data.x.columns, 1);
   shape.lanes = std::min(kLeastLanes, most_lanes);
   while (shape.lanes < most_lanes && shape.lanes * most_span < columns) shape.lanes *= 2;
   shape.span = std::min(most_span, ceil_div(columns, shape.lanes));
   shape.panels = ceil_div(columns, shape.panel());
   shape.by_value = shape.panels == 1 && chains <= shape.chains &&
-                   shape.batch_points() * kDouble + kOtherArgumentBytes <= limits.argument_bytes;
+                   shape.batch_points() * bytes + kOtherArgumentBytes <= limits.argument_bytes;
   return shape;
 }
 
@@ -59,20 +60,20 @@ class GpuGradientPass final : public GradientPass {
       : gpu_(gpu), data_(data), data_arguments_(likelihood_arguments(data)) {
     launch_ = gpu.prepare([&](Size group) {
       shape_ = choose_shape(gpu.limits(), group, data, chains);
-      return family_kernel("models/gradient", group,
-                           define({{"CHAINS", shape_.chains},
-                                   {"LANES", shape_.lanes},
-                                   {"SPAN", shape_.span},
-                                   {"WEIGHTED", data.has_weights() ? 1 : 0},
-                                   {"VARIES_THETA", data.varies_theta ? 1 : 0},
-                                   {"POINTS_BY_VALUE", shape_.by_value ? 1 : 0}}),
-                           &data.family);
+      return sampler_kernel("models/gradient", group,
+                            define({{"CHAINS", shape_.chains},
+                                    {"LANES", shape_.lanes},
+                                    {"SPAN", shape_.span},
+                                    {"VARIES_THETA", data.varies_theta ? 1 : 0},
+                                    {"POINTS_BY_VALUE", shape_.by_value ? 1 : 0}}),
+                            data);
     });
     const Size batches = ceil_div(chains, shape_.chains);
     const Size tiles = ceil_div(data.x.rows, launch_.group_size);
-    const Size wanted = gpu.limits().compute_units * kGroupsPerUnit / (shape_.panels * batches);
+    const Size wanted = gpu.limits().compute_units * kGroupBytesPerUnit / size_of(data.type) /
+                        (shape_.panels * batches);
     row_groups_ = ceil_div(tiles, ceil_div(tiles, std::max<Size>(wanted, 1)));
-    partials_ = gpu.pool().allocate(row_groups_ * width(batches) * kDouble);
+    partials_ = gpu.pool().allocate(row_groups_ * width(batches) * size_of(data.type));
   }
 
   void run(int count, const double* points, double* results) override {
@@ -82,9 +83,12 @@ class GpuGradientPass final : public GradientPass {
     SharedBuffer uploaded;
     if (shape_.by_value) {
       gpu_.driver();
-      arguments.add_bytes(points_.data(), points_.size() * sizeof(double));
+      const auto length = static_cast<Size>(points_.size());
+      std::vector<std::byte> bytes(length * size_of(data_.type));
+      convert(bytes.data(), data_.type, points_.data(), DType::kDouble, length);
+      arguments.add_bytes(bytes.data(), bytes.size());
     } else {
-      uploaded = gpu_.upload_doubles(points_);
+      uploaded = gpu_.upload_as(data_.type, points_);
       arguments.add(*uploaded);
     }
     arguments.add(static_cast<int>(batches), static_cast<int>(shape_.panels),
@@ -92,9 +96,8 @@ class GpuGradientPass final : public GradientPass {
     // The next pass starts with the rows that this one leaves in the cache.
     backwards_ = !backwards_;
     launch_(row_groups_ * batches * shape_.panels, arguments);
-    const SharedBuffer sums = gpu_.mailbox().open(gpu_.pool(), width(batches) * kDouble);
-    add_partials(gpu_, DType::kDouble, *partials_, row_groups_, width(batches), *sums);
-    collect(count, static_cast<const double*>(gpu_.mailbox().read(*sums)), results);
+    collect(count, read_sums(gpu_, data_.type, *partials_, row_groups_, width(batches)).data(),
+            results);
   }
 
  private:
@@ -127,6 +130,7 @@ class GpuGradientPass final : public GradientPass {
       }
       if (data_.varies_theta) *results++ = add_line(shape_.span + 2);
       *results++ = add_line(shape_.span + 1);
+      if (data_.is_remainder()) *results++ = add_line(shape_.span + 2);
     }
   }
 

@@ -9,7 +9,6 @@
 namespace gpubase::gpu {
 namespace {
 
-constexpr Size kDouble = size_of(DType::kDouble);
 // Numbers of column sets whose pairs nearly fill a group. Few choices mean few compilations.
 constexpr Size kSetChoices[] = {3, 7, 10, 15, 22};
 // Fewer sums than this leave the kernel waiting for local memory; more overflow the registers.
@@ -37,11 +36,11 @@ struct Shape {
   }
 };
 
-std::optional<Shape> choose_shape(const DriverLimits& limits, Size group, Size width) {
+std::optional<Shape> choose_shape(const DriverLimits& limits, Size group, Size width, DType type) {
   std::optional<Shape> best;
   for (const Size sets : kSetChoices) {
     Shape shape{sets, std::max(kLeastWork, ceil_div(width, sets)), 0, 0};
-    const Size room = limits.local_memory / kDouble - 2 * group;
+    const Size room = limits.local_memory / size_of(type) - 2 * group;
     shape.rows = std::min(group, floor_power_of_two(room / (shape.width() | 1)));
     shape.splits = std::min(group / shape.pairs(), shape.rows);
     if (shape.work > kMostWork || shape.splits == 0 || shape.rows < kLeastRows) continue;
@@ -50,14 +49,14 @@ std::optional<Shape> choose_shape(const DriverLimits& limits, Size group, Size w
   return best;
 }
 
-SharedBuffer upload_point(GpuDevice& gpu, const NewtonPoint& point, Size width) {
+SharedBuffer upload_point(GpuDevice& gpu, DType type, const NewtonPoint& point, Size width) {
   std::vector<double> interleaved(3 * width);
   for (std::size_t j = 0; j < point.coefficients.size(); ++j) {
     interleaved[3 * j] = point.scale[j];
     interleaved[3 * j + 1] = point.shift[j];
     interleaved[3 * j + 2] = point.coefficients[j];
   }
-  return gpu.upload_doubles(interleaved);
+  return gpu.upload_as(type, interleaved);
 }
 
 NewtonSums unpack(const Shape& shape, const double* products, Size coefficients) {
@@ -82,18 +81,18 @@ NewtonSums narrow_pass(GpuDevice& gpu, const GpuDevice::Launcher& launch, const 
                        const LikelihoodData& data, const NewtonPoint& point,
                        const std::function<void()>& meanwhile) {
   const Size width = shape.work * shape.work * shape.pairs() + 1;
-  const Size affordable = gpu.pool().scratch() / (shape.splits * width * kDouble);
+  const Size affordable = gpu.pool().scratch() / (shape.splits * width * size_of(data.type));
   const Size groups =
       std::min({ceil_div(data.x.rows, shape.rows), gpu.limits().compute_units * kGroupsPerUnit,
                 std::max<Size>(affordable, 1)});
-  const SharedBuffer partials = gpu.pool().allocate(groups * shape.splits * width * kDouble);
-  const SharedBuffer on_device = upload_point(gpu, point, shape.width());
+  const SharedBuffer partials =
+      gpu.pool().allocate(groups * shape.splits * width * size_of(data.type));
+  const SharedBuffer on_device = upload_point(gpu, data.type, point, shape.width());
   launch(groups, likelihood_arguments(data).add(*on_device, static_cast<int>(point.from_response),
                                                 *partials));
-  const SharedBuffer sums = gpu.mailbox().open(gpu.pool(), width * kDouble);
-  add_partials(gpu, DType::kDouble, *partials, groups * shape.splits, width, *sums);
-  const void* products = gpu.mailbox().read(*sums, meanwhile);
-  return unpack(shape, static_cast<const double*>(products), data.coefficients());
+  const std::vector<double> products =
+      read_sums(gpu, data.type, *partials, groups * shape.splits, width, meanwhile);
+  return unpack(shape, products.data(), data.coefficients());
 }
 
 NewtonSums wide_pass(GpuDevice& gpu, const GpuDevice::Launcher& launch, const LikelihoodData& data,
@@ -101,12 +100,12 @@ NewtonSums wide_pass(GpuDevice& gpu, const GpuDevice::Launcher& launch, const Li
   const Size width = data.coefficients() + 1;
   const Size scratch = std::min(kScratchBytes, gpu.pool().scratch());
   const Size chunk =
-      std::min(data.x.rows, std::max(launch.group_size, scratch / (width * kDouble)));
-  const Array weighted = allocate_array(gpu, DType::kDouble, chunk * width);
-  const Array log_likelihoods = allocate_array(gpu, DType::kDouble, data.x.rows);
-  const Array total = allocate_array(gpu, DType::kDouble, width * width);
-  const Array part = allocate_array(gpu, DType::kDouble, width * width);
-  const SharedBuffer on_device = upload_point(gpu, point, width);
+      std::min(data.x.rows, std::max(launch.group_size, scratch / (width * size_of(data.type))));
+  const Array weighted = allocate_array(gpu, data.type, chunk * width);
+  const Array log_likelihoods = allocate_array(gpu, data.type, data.x.rows);
+  const Array total = allocate_array(gpu, data.type, width * width);
+  const Array part = allocate_array(gpu, data.type, width * width);
+  const SharedBuffer on_device = upload_point(gpu, data.type, point, width);
 
   for (Size first = 0; first < data.x.rows; first += chunk) {
     const LikelihoodData rows = data.middle_rows(first, std::min(chunk, data.x.rows - first));
@@ -114,14 +113,13 @@ NewtonSums wide_pass(GpuDevice& gpu, const GpuDevice::Launcher& launch, const Li
            likelihood_arguments(rows).add(*on_device, static_cast<int>(point.from_response),
                                           *weighted.buffer, *log_likelihoods.buffer, first));
     const MatrixView view = MatrixView::dense(*weighted.buffer, rows.x.rows, width);
-    gpu.linalg().multiply(DType::kDouble, view.transpose(), view,
-                          *(first == 0 ? total : part).buffer);
+    gpu.linalg().multiply(data.type, view.transpose(), view, *(first == 0 ? total : part).buffer);
     if (first > 0) gpu.arrays().evaluate(total.expression() + part.expression(), *total.buffer);
   }
 
   if (meanwhile) meanwhile();
   std::vector<double> products(total.length);
-  gpu.download(products.data(), DType::kDouble, *total.buffer, DType::kDouble, 0, total.length);
+  gpu.download(products.data(), DType::kDouble, *total.buffer, data.type, 0, total.length);
   NewtonSums sums(data.coefficients());
   for (Size column = 0; column < width; ++column) {
     for (Size row = column; row < width; ++row) {
@@ -140,14 +138,14 @@ NewtonSums GpuModels::newton_pass(const LikelihoodData& data, const NewtonPoint&
                                   const std::function<void()>& meanwhile) {
   std::optional<Shape> shape;
   const GpuDevice::Launcher launch = gpu_.prepare([&](Size group) {
-    shape = choose_shape(gpu_.limits(), group, data.coefficients() + 1);
-    if (!shape) return family_kernel("models/weigh", group, "", &data.family);
+    shape = choose_shape(gpu_.limits(), group, data.coefficients() + 1, data.type);
+    if (!shape) return family_kernel("models/weigh", group, "", &data.family, data.type);
     return family_kernel("models/newton", group,
                          define({{"SETS", shape->sets},
                                  {"WORK", shape->work},
                                  {"ROWS", shape->rows},
                                  {"SPLITS", shape->splits}}),
-                         &data.family);
+                         &data.family, data.type);
   });
   return shape ? narrow_pass(gpu_, launch, *shape, data, point, meanwhile)
                : wide_pass(gpu_, launch, data, point, meanwhile);

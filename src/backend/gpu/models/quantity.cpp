@@ -12,15 +12,16 @@ constexpr double kWorkOfRow = 400;
 
 void GpuModels::find_quantity(const Family& family, int quantity, const Array& predictors,
                               const Array& y, const Array& thetas, Buffer& result) {
-  const GpuDevice::Launcher launch =
-      gpu_.prepare([](Size group) { return family_kernel("models/quantity", group, "", nullptr); });
+  const GpuDevice::Launcher launch = gpu_.prepare([](Size group) {
+    return family_kernel("models/quantity", group, "", nullptr, DType::kDouble);
+  });
   const Size group = launch.group_size;
   Pace pace = pace_for(gpu_, DType::kDouble, kWorkOfRow * static_cast<double>(group),
                        gpu_.limits().compute_units);
   pace.most = kMostGroups;
   run_in_pieces(&gpu_, ceil_div(predictors.length, group), pace, [&](Size first, Size count) {
     const Size end = std::min(predictors.length, (first + count) * group);
-    launch(count, family_arguments(family)
+    launch(count, family_arguments(family, DType::kDouble)
                       .add(quantity, *predictors.buffer, *y.buffer, y.length,
                            thetas.buffer ? *thetas.buffer : *y.buffer,
                            static_cast<int>(thetas.buffer != nullptr), first * group, end, result)

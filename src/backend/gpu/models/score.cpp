@@ -7,12 +7,10 @@
 namespace gpubase::gpu {
 namespace {
 
-constexpr Size kDouble = size_of(DType::kDouble);
 // The macros of score.cl. The lanes of a layer read one line of the cache.
 constexpr Size kLanes = 16;
-constexpr Size kSpan = 4;
+constexpr Size kSpanBytes = 32;
 constexpr Size kDepth = 4;
-constexpr Size kPanel = kLanes * kSpan;
 // So many that the last ones to finish leave the device idle for a small share of the time.
 constexpr Size kGroupsPerUnit = 32;
 // A group's own start and end are then a small share of its work.
@@ -34,27 +32,26 @@ std::vector<double> as_lines(const LikelihoodData& data, Size count, const doubl
 
 std::vector<double> GpuModels::score(const LikelihoodData& data, Size count, const double* points,
                                      const std::function<void()>& meanwhile) {
+  const Size span = kSpanBytes / size_of(data.type);
   const GpuDevice::Launcher launch = gpu_.prepare([&](Size group) {
-    return family_kernel("models/score", group,
-                         define({{"LANES", kLanes},
-                                 {"SPAN", kSpan},
-                                 {"DEPTH", kDepth},
-                                 {"WEIGHTED", data.has_weights() ? 1 : 0}}),
-                         &data.family);
+    return sampler_kernel("models/score", group,
+                          define({{"LANES", kLanes}, {"SPAN", span}, {"DEPTH", kDepth}}), data);
   });
-  const Size width = round_up(count, kPanel);
-  const SharedBuffer lines = gpu_.upload_doubles(as_lines(data, count, points, width));
+  const Size width = round_up(count, kLanes * span);
+  const Size panels = width / (kLanes * span);
+  const SharedBuffer lines = gpu_.upload_as(data.type, as_lines(data, count, points, width));
   const Size turns = ceil_div(data.x.rows, launch.group_size / kLanes * kDepth);
+  const Size values = width * data.values_of_point();
+  const Size share_bytes = values * size_of(data.type);
   const Size shares =
-      std::max<Size>(1, std::min({gpu_.limits().compute_units * kGroupsPerUnit * kPanel / width,
-                                  turns / kLeastTurns, gpu_.pool().scratch() / (width * kDouble)}));
-  const SharedBuffer partials = gpu_.pool().allocate(shares * width * kDouble);
-  launch(shares * width / kPanel,
+      std::max<Size>(1, std::min({gpu_.limits().compute_units * kGroupsPerUnit / panels,
+                                  turns / kLeastTurns, gpu_.pool().scratch() / share_bytes}));
+  const SharedBuffer partials = gpu_.pool().allocate(shares * share_bytes);
+  launch(shares * panels,
          likelihood_arguments(data).add(*lines, static_cast<int>(width), *partials));
-  const SharedBuffer sums = gpu_.mailbox().open(gpu_.pool(), width * kDouble);
-  add_partials(gpu_, DType::kDouble, *partials, shares, width, *sums);
-  const auto* values = static_cast<const double*>(gpu_.mailbox().read(*sums, meanwhile));
-  return {values, values + count};
+  std::vector<double> sums = read_sums(gpu_, data.type, *partials, shares, values, meanwhile);
+  sums.resize(count * data.values_of_point());
+  return sums;
 }
 
 }  // namespace gpubase::gpu
