@@ -125,10 +125,7 @@ place_models <- function(id, device, step) {
   if (!is.null(state$rows)) cpp_model_release_rows(state$rows)
   if (length(device) <= 1) device <- cpp_model_device(inputs, logistic$codes, device, 0, 0, FALSE)
   state$rows <- cpp_model_rows(inputs, device)
-  list(
-    devices = devices_of(device, c(list(list()), inputs)),
-    rows = sum(vapply(state$models, `[[`, 0, "rows"))
-  )
+  list(devices = device, rows = sum(vapply(state$models, `[[`, 0, "rows")))
 }
 
 answer_query <- function(id, query) {

@@ -7,16 +7,24 @@ make_job <- function(rows, draw = rnorm) {
   data.frame(y = rbinom(rows, 1, plogis(3 * x[[1]] - 2 * x[[2]] + 1)), x)
 }
 
-sample_job <- function(data, device, method = "nuts") {
+sample_job <- function(data, device, method = "nuts", precision = "auto", ...) {
   prior <- gpubase::gpu_prior(0, 1)
   start <- Sys.time()
   fit <- gpubase::gpu_logit_fit(
     y ~ ., data,
-    method = method, prior = prior, prior_intercept = prior, seed = 1, device = device
+    method = method, prior = prior, prior_intercept = prior, seed = 1, device = device,
+    precision = precision, ...
   )
   seconds <- as.double(Sys.time() - start, units = "secs")
   stopifnot(fit$algorithm == c(nuts = "nuts", bayes = "independence")[[method]])
+  stopifnot(precision %in% c("auto", fit$precision))
   list(seconds = seconds, draws = as.array(fit), sampling = fit$seconds, passes = fit$passes)
+}
+
+# The call of median length, after one more.
+later_call <- function(count, run) {
+  calls <- replicate(count + 1, run(), FALSE)[-1]
+  calls[[order(vapply(calls, `[[`, 0, "seconds"))[[ceiling(count / 2)]]]]
 }
 
 # Every sampler's draws get the same estimators. `shift` checks them: the furthest that a posterior

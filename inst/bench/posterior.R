@@ -16,12 +16,6 @@ runs <- Map(peer$run, peer$seconds, f = function(name, seconds) {
   list(seconds = seconds, draws = array(draws, c(1000, 4, 21)))
 })
 
-# The call of median length, after one more.
-later_call <- function(count, run) {
-  calls <- replicate(count + 1, run(), FALSE)[-1]
-  calls[[order(vapply(calls, `[[`, 0, "seconds"))[[ceiling(count / 2)]]]]
-}
-
 for (method in c("bayes", "nuts")) {
   for (device in c("cuda:0", "opencl:0", "cpu")) {
     count <- if (device == "cpu") 1 else 5
