@@ -12,7 +12,7 @@ format_rates <- function(rates) {
     c("", "GFLOP/s", "GFLOP/s", "GB/s", "GB/s", "us"),
     cbind(
       rates$id, giga(rates$float), giga(rates$double), giga(rates$bandwidth),
-      ifelse(rates$id == "cpu", "", giga(rates$transfer)), round(1e6 * rates$latency)
+      ifelse(rates$id == "cpu", "", giga(rates$transfer)), signif(1e6 * rates$latency, 2)
     )
   )
   table[, 1] <- format(table[, 1])

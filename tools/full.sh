@@ -2,7 +2,8 @@
 # The steps that `tools/check --full` adds: other toolchains, sanitizers and small devices.
 
 # shellcheck disable=SC2034 # tools/check uses it.
-further_steps=(cran restricted windows arm clang address threads torture examples small oclgrind intel new_r)
+further_steps=(cran restricted windows arm clang address threads torture examples small mixed oclgrind
+  intel other_cards old_cuda new_r)
 
 # usage: install_into LIBRARY [MAKEVARS_LINE ...]    builds the tarball's package in another way
 install_into() {
@@ -84,6 +85,30 @@ step_examples() {
 
 step_small() {
   POCL_MAX_WORK_GROUP_SIZE=32 POCL_MEMORY_LIMIT=1 run_tests opencl:0
+}
+
+# Every model and sampler in mixed precision.
+step_mixed() {
+  GPUBASE_TEST_PRECISION=mixed run_tests cpu,opencl:0 'models|inference|exec-(shards|several|streaming)'
+}
+
+# These two need the kernels that steps `test` and `mesa` have noted.
+step_other_cards() {
+  install_packages clang intel-opencl-icd rocm-device-libs
+  Rscript tools/other-cards.R "$work/kernels" "$work/float-kernels"
+}
+
+# For the GTX 9xx and 10xx.
+step_old_cuda() {
+  micromamba create -qy -p "$work/cuda-11" -c conda-forge cudatoolkit=11.2
+  micromamba create -qy -p "$work/cuda-12" -c conda-forge cuda-nvrtc=12.0
+  GPUBASE_NVRTC_LIBRARY=$work/cuda-11/lib/libnvrtc.so.11.2 Rscript tools/nvrtc.R "$work/kernels" 52
+  GPUBASE_NVRTC_LIBRARY=$work/cuda-12/lib/libnvrtc.so.12 Rscript tools/nvrtc.R "$work/kernels" 61
+  # CUDA 13 refuses such a card, so this finds the older toolkit, laid out as in NVIDIA's wheel.
+  local wheel=$work/python/lib/python3.12/site-packages/nvidia/cuda_nvrtc
+  mkdir -p "$wheel"
+  ln -s "$work/cuda-12/lib" "$wheel/lib"
+  VIRTUAL_ENV=$work/python Rscript -e 'stopifnot(gpubase:::cpp_compile_for_cuda("", 61) > 0)'
 }
 
 # Oclgrind lacks an intrinsic that comes of inlining a function with `restrict` parameters.

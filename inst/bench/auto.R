@@ -16,13 +16,18 @@ make_call <- function(work, size) {
 }
 
 powers <- list(
-  sum = 3:8, `pooled variance` = 3:8, `dense product` = seq(3, 7.5, 0.5), maximum = seq(4, 7.5, 0.5),
-  posterior = seq(5, 7, 0.5)
+  sum = 3:8, `pooled variance` = 3:8, `dense product` = seq(3, 7.5, 0.5),
+  maximum = seq(4, 7.5, 0.5), posterior = seq(5, 7, 0.5)
 )
-table <- do.call(rbind, Map(rep(names(powers), lengths(powers)), unlist(powers), f = function(work, power) {
+works <- rep(names(powers), lengths(powers))
+table <- do.call(rbind, Map(works, unlist(powers), f = function(work, power) {
   size <- 20 * round(10^power / 20)
   call <- make_call(work, size)
-  ms <- vapply(devices, function(device) time_briefly(function() call(device), 0.15)$ms, 0)
+  ms <- vapply(devices, FUN.VALUE = 0, function(device) {
+    # The BLAS's threads go on spinning for a while after their work.
+    Sys.sleep(0.2)
+    time_briefly(function() call(device), 0.15)$ms
+  })
   data.frame(work, size, rbind(signif(ms, 3)), ratio = round(ms[["auto"]] / min(ms[1:2]), 2))
 }))
 write.csv(table, file.path(commandArgs(TRUE)[[1]], "auto.csv"), row.names = FALSE)

@@ -6,6 +6,24 @@ invisible(gpu_device("cpu"))
 set.seed(1)
 options(matprod = "blas")
 
+# R has no floats of its own. .C() copies its arguments, so the time of a product of depth 0 is taken
+# off.
+sgemm_seconds <- function(x, y) {
+  sgemm <- getNativeSymbolInfo("sgemm_", dyn.load(extSoftVersion()[["BLAS"]]))
+  arguments <- lapply(list(x, y, matrix(0, nrow(x), ncol(y))), function(values) {
+    writeBin(as.vector(values), raw(), size = 4)
+  })
+  seconds <- vapply(c(ncol(x), 0L), FUN.VALUE = 0, function(depth) {
+    gpubase:::time_calls(function() {
+      .C(
+        sgemm, charToRaw("N"), charToRaw("N"), nrow(x), ncol(y), depth, as.single(1), arguments[[1]],
+        nrow(x), arguments[[2]], nrow(y), as.single(1), arguments[[3]], nrow(x)
+      )
+    })$seconds
+  })
+  list(seconds = seconds[[1]] - seconds[[2]])
+}
+
 measure <- function(work, sides, f, share = 2) {
   x <- matrix(rnorm(sides[[1]] * sides[[2]]), sides[[1]])
   y <- matrix(rnorm(sides[[2]] * sides[[3]]), sides[[2]])
@@ -18,7 +36,10 @@ measure <- function(work, sides, f, share = 2) {
     stopifnot(all.equal(as.matrix(timed$result), theirs$result, tolerance = tolerance))
     rate(timed)
   })
-  data.frame(work, size = paste(sides, collapse = " x "), blas = rate(theirs), t(ours))
+  data.frame(
+    work, size = paste(sides, collapse = " x "), blas = rate(theirs), t(ours),
+    sgemm = if (work == "product" && min(sides) > 100) rate(sgemm_seconds(x, y)) else NA
+  )
 }
 
 times <- function(x, y) x %*% y

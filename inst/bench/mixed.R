@@ -49,7 +49,8 @@ if (devices[[1]] != "cpu") {
   large$error <- ifelse(large$precision == "mixed", anchored_error(data, devices[[1]]), NA)
   table <- rbind(table, large)
 }
-table$pass_us <- ifelse(table$run == "nuts", signif(1e6 * table$sampling_seconds / table$passes, 3), NA)
+table$pass_us <- signif(1e6 * table$sampling_seconds / table$passes, 3)
+table$pass_us[table$run != "nuts"] <- NA
 write.csv(table, file.path(folder, "mixed.csv"), row.names = FALSE)
 print(table, row.names = FALSE, width = 150)
 stopifnot(table$shift < 0.3, is.na(table$error) | table$error < 1e-4)

@@ -63,7 +63,7 @@ __kernel void GROUP_SIZE(GROUP) gradient(DATA_PARAMETERS, POINTS_PARAMETER, int 
     const i64 next = first + (backwards ? -step : step) + me % (GROUP / SECTOR) * SECTOR;
     if (next >= 0 && next < rows) {
       for (int j = me / (GROUP / SECTOR); j < columns; j += SECTOR)
-        prefetch(COLUMN(j) + next, SECTOR);
+        PREFETCH(COLUMN(j) + next, SECTOR);
     }
 #endif
     if (me < height) {

@@ -19,6 +19,7 @@
 #define atomic_or atomicOr
 #define atomic_max atomicMax
 #define prefetch(address, count) asm volatile("prefetch.global.L2 [%0];" ::"l"(address))
+#define PREFETCH prefetch
 #define READ_ONCE __ldcs
 
 #define as_double __longlong_as_double

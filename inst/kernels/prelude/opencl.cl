@@ -14,6 +14,13 @@
 // Reads what is not worth a place in the cache.
 #define READ_ONCE(address) (*(address))
 
+// NVIDIA's compiler drops prefetch(), but takes the instruction itself.
+#ifdef __NV_CL_C_VERSION
+#define PREFETCH(address, count) asm volatile("prefetch.global.L2 [%0];" ::"l"(address))
+#else
+#define PREFETCH prefetch
+#endif
+
 // On PoCL, forced unrolling gains a third on sums. But products and fits then take three times as
 // long to compile, and square products and fits at least twice as long to run.
 #if defined(__x86_64__) || defined(__aarch64__)

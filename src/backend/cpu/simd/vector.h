@@ -30,17 +30,20 @@ static inline void store(double* to, Vector value) { std::memcpy(to, &value, siz
 
 static inline Vector splat(double value) { return value - Vector{}; }
 
+// Adds the upper half to the lower, again and again.
 template <class Lanes>
 static inline double add_lanes(Lanes value) {
   using Real = std::decay_t<decltype(value[0])>;
-  Real lanes[kLanes<Real>];
-  store(lanes, value);
-#pragma GCC unroll 4
-  for (Size half = kLanes<Real> / 2; half > 0; half /= 2) {
-#pragma GCC unroll 8
-    for (Size i = 0; i < half; ++i) lanes[i] += lanes[i + half];
+  if constexpr (sizeof value == 2 * sizeof(Real)) {
+    return value[0] + value[1];
+  } else {
+    // GCC ignores this attribute on a `using` of a dependent type.
+    typedef Real Half
+        __attribute__((vector_size(sizeof value / 2)));  // NOLINT(modernize-use-using)
+    Half halves[2];
+    std::memcpy(halves, &value, sizeof value);
+    return add_lanes(halves[0] + halves[1]);
   }
-  return lanes[0];
 }
 
 // exp(x) for |x| < 700: a power of two times a Taylor series in what is left.

@@ -60,9 +60,10 @@ Expr widened(const GpuDevice& gpu, const Reduction& reduction) {
   if (reduction.statistic == Statistic::kTotal) return reduction.values;
   const bool needs_reals =
       reduction.statistic == Statistic::kMoments && !is_real(reduction.values->type);
-  return gpu.info().has_doubles || needs_reals
-             ? cast(reduction.values, type_on(gpu, DType::kDouble))
-             : reduction.values;
+  // R's own values are never rounded unasked.
+  const DType widest =
+      reduction.values->is_host_vector() ? DType::kDouble : type_on(gpu, DType::kDouble);
+  return gpu.info().has_doubles || needs_reals ? cast(reduction.values, widest) : reduction.values;
 }
 
 // Two windows of one tile each must fit. Only the last few megabytes of memory shorten the tiles,

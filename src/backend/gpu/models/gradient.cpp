@@ -14,10 +14,9 @@ constexpr Size kMostSpan = 8;
 constexpr Size kLeastLanes = 4;
 // A lane of fewer work-items than this makes no full memory transaction.
 constexpr Size kLeastLaneItems = 8;
-// Two groups for doubles and four for floats keep as many bytes on their way.
-constexpr Size kGroupBytesPerUnit = 16;
-// Room for the kernel's arguments other than the points.
-constexpr Size kOtherArgumentBytes = 256;
+constexpr Size kGroupsPerUnit = 2;
+// Floats need more to keep as many bytes on their way. Two or three at a time leave none over.
+constexpr Size kFloatGroupsPerUnit = 6;
 
 // The macros and the grid of gradient.cl.
 struct Shape {
@@ -50,7 +49,7 @@ Shape choose_shape(const DriverLimits& limits, Size group, const LikelihoodData&
   shape.span = std::min(most_span, ceil_div(columns, shape.lanes));
   shape.panels = ceil_div(columns, shape.panel());
   shape.by_value = shape.panels == 1 && chains <= shape.chains &&
-                   shape.batch_points() * bytes + kOtherArgumentBytes <= limits.argument_bytes;
+                   fits_as_argument(limits, data.type, shape.batch_points());
   return shape;
 }
 
@@ -70,8 +69,8 @@ class GpuGradientPass final : public GradientPass {
     });
     const Size batches = ceil_div(chains, shape_.chains);
     const Size tiles = ceil_div(data.x.rows, launch_.group_size);
-    const Size wanted = gpu.limits().compute_units * kGroupBytesPerUnit / size_of(data.type) /
-                        (shape_.panels * batches);
+    const Size per_unit = data.is_remainder() ? kFloatGroupsPerUnit : kGroupsPerUnit;
+    const Size wanted = gpu.limits().compute_units * per_unit / (shape_.panels * batches);
     row_groups_ = ceil_div(tiles, ceil_div(tiles, std::max<Size>(wanted, 1)));
     partials_ = gpu.pool().allocate(row_groups_ * width(batches) * size_of(data.type));
   }
@@ -80,17 +79,7 @@ class GpuGradientPass final : public GradientPass {
     const Size batches = ceil_div(count, shape_.chains);
     arrange(count, points);
     Arguments arguments = data_arguments_;
-    SharedBuffer uploaded;
-    if (shape_.by_value) {
-      gpu_.driver();
-      const auto length = static_cast<Size>(points_.size());
-      std::vector<std::byte> bytes(length * size_of(data_.type));
-      convert(bytes.data(), data_.type, points_.data(), DType::kDouble, length);
-      arguments.add_bytes(bytes.data(), bytes.size());
-    } else {
-      uploaded = gpu_.upload_as(data_.type, points_);
-      arguments.add(*uploaded);
-    }
+    const SharedBuffer uploaded = add_points(gpu_, data_.type, points_, shape_.by_value, arguments);
     arguments.add(static_cast<int>(batches), static_cast<int>(shape_.panels),
                   static_cast<int>(backwards_), *partials_);
     // The next pass starts with the rows that this one leaves in the cache.
