@@ -39,8 +39,8 @@
 #'
 #' @section Floats:
 #' Floats stay floats beside integers, logicals and single R numbers. Beside any other doubles they
-#' become doubles. Arithmetic may turn `NA` into `NaN` or back, as in R, but `is.na()` is always
-#' right.
+#' become doubles. On a device without doubles, every result that would be a double is a float.
+#' Arithmetic may turn `NA` into `NaN` or back, as in R, but `is.na()` is always right.
 #' @name gpu_array-methods
 #' @evalRd operator_aliases()
 #' @examples

@@ -41,7 +41,7 @@
 #' * `metric = "dense"`: for NUTS. `"diagonal"` costs less with thousands of coefficients, but
 #'   mixes slowly if they are correlated.
 #' * `seed`: a whole number. By default it comes from R's generator, so [set.seed()] works too. A
-#'   seed repeats a run exactly on one device.
+#'   seed repeats a run exactly on one device, unless its memory is short.
 #'
 #' @section Precision:
 #' Most cards have slow doubles, and some have none. In mixed precision, floats do the bulk of the

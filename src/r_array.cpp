@@ -267,7 +267,14 @@ Team choose_team(SEXP device_id, const std::vector<SEXP>& arguments, const Job& 
                 "A gpu_array is on one device, so `device` cannot name several. Give R values.");
   }
   Team team;
-  for (const std::string& id : Rcpp::as<std::vector<std::string>>(device_id)) {
+  auto ids = Rcpp::as<std::vector<std::string>>(device_id);
+  // Among several, "auto" is the usual default.
+  if (const auto automatic = std::find(ids.begin(), ids.end(), kAutomatic);
+      automatic != ids.end()) {
+    ids.erase(automatic);
+    if (std::count(ids.begin(), ids.end(), default_device()) == 0) ids.push_back(default_device());
+  }
+  for (const std::string& id : ids) {
     Device* device = &open_device(id);
     if (std::count(team.begin(), team.end(), device) > 0) {
       throw Error(ErrorKind::kInput, "`device` names " + in_quotes(id) + " twice.");

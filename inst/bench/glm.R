@@ -22,10 +22,10 @@ steps <- list(
 )
 
 # The median of three runs after one more, each on a new fit, since a fit keeps what it has
-# computed. Larger data get one run after one more, and also the most by which R's memory grew.
+# computed. Larger data get one run, and also the most by which R's memory grew.
 time_step <- function(name, make_fit, data) {
   is_large <- nrow(data) > 2e6
-  seconds <- numeric(if (is_large) 2 else 4)
+  seconds <- numeric(if (is_large) 1 else 4)
   for (run in seq_along(seconds)) {
     fit <- if (name == "fit") make_fit else make_fit()
     before <- if (is_large) gc(reset = TRUE)["Vcells", "used"] else NA
@@ -34,7 +34,7 @@ time_step <- function(name, make_fit, data) {
     seconds[[run]] <- as.double(Sys.time() - start, units = "secs")
   }
   grown <- if (is_large) 8 * (gc()["Vcells", "max used"] - before) / nrow(data) else NA
-  list(seconds = median(seconds[-1]), result = result, bytes = round(grown))
+  list(seconds = median(utils::tail(seconds, 3)), result = result, bytes = round(grown))
 }
 
 # What base R makes of the fit's coefficients, for the steps that need no further fit.

@@ -66,20 +66,26 @@ bool is_comparison(const Op& op) {
 }
 
 // Keeps a comparison of integers with one of R's numbers exact where there are no doubles.
-void narrow_compared_scalars(std::vector<Expr>& operands) {
+void narrow_compared_scalars(std::string_view name, std::vector<Expr>& operands) {
   if (common_type(operands) != DType::kDouble) return;
   for (Expr& x : operands) {
-    if (!x->is_scalar() || x->type != DType::kDouble) continue;
-    const Expr whole = cast(x, DType::kInteger);
-    x = whole->scalar == x->scalar ? whole
-                                   : scalar(std::floor(x->scalar) + 0.5, DType::kDouble, x->length);
+    if (!x->is_scalar() || x->type != DType::kDouble || std::isnan(x->scalar)) continue;
+    const double value = x->scalar;
+    const bool rounds_down = (name == ">" || name == "<=") == (&x == &operands.back());
+    if (std::abs(value) > std::numeric_limits<std::int32_t>::max()) {
+      x = scalar(value * HUGE_VAL, DType::kFloat, x->length);
+    } else if ((name == "==" || name == "!=") && value != std::floor(value)) {
+      x = scalar(0.5, DType::kFloat, x->length);
+    } else {
+      x = scalar(rounds_down ? std::floor(value) : std::ceil(value), DType::kInteger, x->length);
+    }
   }
 }
 
 const Op& choose_op(const Device& device, std::string_view name, std::vector<Expr>& operands) {
   const Op* on_doubles = find_op(name, DType::kDouble);
   const bool compares = on_doubles != nullptr && is_comparison(*on_doubles);
-  if (compares && !device.info().has_doubles) narrow_compared_scalars(operands);
+  if (compares && !device.info().has_doubles) narrow_compared_scalars(name, operands);
   const bool skips_first = on_doubles != nullptr && on_doubles->takes_condition;
   const DType type = common_type({operands.begin() + (skips_first ? 1 : 0), operands.end()});
   const bool has_raw = std::any_of(operands.begin(), operands.end(),

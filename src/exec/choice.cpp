@@ -9,6 +9,7 @@ namespace {
 
 // No GPU starts and returns anything in less time, so none is looked for.
 constexpr double kLeastGpuSeconds = 5e-5;
+constexpr double kUsableShare = 0.75;
 
 double seconds_of(const Job& job, const Rates& rates, double double_rate, double float_rate) {
   return job.waits * rates.latency +
@@ -26,8 +27,10 @@ Device& quickest_device(const Job& job) {
   for (const std::string& id : usable_gpus()) {
     const Rates& gpu = rates_of(id);
     if (gpu.doubles == 0 && job.float_multiply_adds == 0) continue;
-    // Each copy also waits.
-    const double seconds = 2 * gpu.latency + job.moved_bytes / gpu.transfer +
+    // Data that do not fit are moved again for each pass. Each copy also waits.
+    const bool fits = job.moved_bytes < kUsableShare * static_cast<double>(find_device(id)->memory);
+    const double seconds = 2 * gpu.latency +
+                           (fits ? job.moved_bytes : job.read_bytes) / gpu.transfer +
                            seconds_of(job, gpu, gpu.doubles > 0 ? gpu.doubles : cpu.doubles,
                                       gpu.has_slow_doubles() ? gpu.floats : gpu.doubles);
     if (seconds >= least) continue;

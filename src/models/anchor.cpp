@@ -10,6 +10,8 @@ namespace gpubase {
 namespace {
 
 constexpr double kFloatRounding = 0x1p-24;
+// For a row's own arithmetic, and the short sums that are not compensated.
+constexpr double kSumRoundings = 3;
 // With room for the rounding of a sum over many rows.
 constexpr double kDoubleRounding = 0x1p-50;
 // So many refusals may all be a sampler's first steps.
@@ -82,8 +84,8 @@ Anchor::Changes Anchor::changes_of(const Term& term, const Matrix& moves,
     // Where the columns' shares of a predictor cancel, their rounding does not.
     const double shares = term.information.diagonal().dot(moves.col(k).cwiseAbs2());
     const double cancellation = shares > 0 ? std::sqrt(shares / square) : 0;
-    changes.errors[k] =
-        kFloatRounding * remainders(last, k) * (2 + cancellation) + kDoubleRounding * shares;
+    changes.errors[k] = kFloatRounding * remainders(last, k) * (kSumRoundings + cancellation) +
+                        kDoubleRounding * shares;
   }
   return changes;
 }

@@ -100,6 +100,8 @@ test_in_floats("whole numbers and logicals mix with R's doubles", {
     k / 4L + k^2L + exp(k / 9)
     x * (1:12 / 4)
     k > 2.999999999 | k == 1.000000001 | k <= -2.000000001
+    cbind(k < 2.5, k >= 2.5, k != 2.5, 2.5 < k, 2.5 <= k, -2.5 > k, -2.5 >= k, k > NaN)
+    cbind(k + 10000000L == 10000000.3, k + 10000000L < 10000000.3, k + 2147483630L < 2^31)
     as.numeric(k)
     c(mean(k), var(c(k)), sd(x > 0), prod(k[1:5] + 10L), max(k + 0.5))
     cumsum(k / 2)

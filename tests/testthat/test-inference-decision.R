@@ -97,7 +97,7 @@ test_that("a thousand coefficients are sampled rightly, whether they are nearly 
 test_that("the fit says which sampler ran, and why", {
   expect_output(
     print(level_fit(300, 1000, wide, 1)),
-    "Independent proposals on cpu: 1 row; 4 chains of 1,000 draws\n  The posterior is nearly"
+    "Independent proposals on cpu .*: 1 row; 4 chains of 1,000 draws\n  The posterior is nearly"
   )
   expect_output(
     print(level_fit(c(300, 4), 1000, wide, 1)),

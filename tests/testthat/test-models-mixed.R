@@ -197,3 +197,19 @@ test_in_floats("\"auto\" follows the device's doubles and the size of the data",
   }
   expect_input_error(used(2000, precision = "float"), "`precision` must be one of")
 })
+
+test_in_floats("the roundings of many equal rows do not pile up", {
+  rows <- if (is_crawling(device)) 1e5 else 1e6
+  y <- rep(1:0, c(40, rows - 40))
+  model <- matrix_model(matrix(0, rows, 0), y, TRUE, NULL, NULL, as_likelihood(poisson()))
+  flat <- list(prior_intercept = gpu_prior(0, Inf))
+  with_target(model, flat, precision = "mixed", function(target, data) {
+    target$anchor <- anchor_at(log(40 / rows), target, data)
+    points <- log(40 / rows) + c(0, 0.45, 0.895, 0.98, -0.7)
+    found <- vapply(points, FUN.VALUE = numeric(2), function(point) {
+      c(cpp_log_posterior(target, rbind(point)), cpp_posterior_gradient(target, rbind(point))[[2]])
+    })
+    expect_true(cpp_anchor_did_most(target$anchor))
+    expect_lt(diff(range(t(found) - (40 * points - rows * exp(points)))), 2e-5)
+  })
+})

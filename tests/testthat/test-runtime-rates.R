@@ -26,7 +26,8 @@ devices_used <- function() {
       resident = where(gpu_sum(gpu_array(1:9, device = "opencl:0")))
     ),
     precision = posterior$precision, report = paste(capture.output(gpu_sitrep()), collapse = " "),
-    restored = c(gpu_device(old), gpu_device()), named = gpu_sum(1:4, device = "auto")
+    restored = c(gpu_device(old), gpu_device()),
+    named = c(gpu_sum(1:4, device = "auto"), gpu_sum(1:4, device = c("auto", "cpu")))
   )
 }
 
@@ -37,7 +38,7 @@ test_that("\"auto\" and the report follow the rates", {
   expect_identical(fast$used, used(product = "opencl:0", posterior = "opencl:0"))
   expect_identical(fast$settings, c("opencl:0", "auto", "opencl:0"))
   expect_identical(fast[c("precision", "restored", "named")], list(
-    precision = "double", restored = c("auto", "opencl:0"), named = 10
+    precision = "double", restored = c("auto", "opencl:0"), named = c(10, 10)
   ))
   expect_match(fast$report, "opencl:0 +40000 +20000 +2000 +20 +10 .* 100 times as fast")
 

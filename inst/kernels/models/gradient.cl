@@ -46,9 +46,10 @@ __kernel void GROUP_SIZE(GROUP) gradient(DATA_PARAMETERS, POINTS_PARAMETER, int 
   const int panel = group % panels, batch = group / panels % batches;
   const int last_column = max(columns - 1, 0);
 
-  real sums[CHAINS][LINES], products[CHAINS];
+  real sums[CHAINS][LINES], products[CHAINS], errors[CHAINS];
   UNROLLED for (int c = 0; c < CHAINS; ++c) {
     products[c] = 1;
+    errors[c] = 0;
     UNROLLED for (int line = 0; line < LINES; ++line) sums[c][line] = 0;
   }
 
@@ -83,7 +84,7 @@ __kernel void GROUP_SIZE(GROUP) gradient(DATA_PARAMETERS, POINTS_PARAMETER, int 
         find_near_remainder(&remainder, &series, eta[c]);
         mend_if_far(&remainder, &series, &family, eta[c]);
         sums[c][SPAN] += remainder.slope;
-        sums[c][SPAN + 1] += remainder.value;
+        KAHAN_ADD(real, sums[c][SPAN + 1], errors[c], remainder.value)
         sums[c][SPAN + 2] += remainder.size;
         shared[c][me] = remainder.slope;
       }
@@ -131,6 +132,7 @@ __kernel void GROUP_SIZE(GROUP) gradient(DATA_PARAMETERS, POINTS_PARAMETER, int 
   }
 
   UNROLLED for (int c = 0; c < CHAINS; ++c) {
+    if (REMAINDER) sums[c][SPAN + 1] += errors[c];
     UNROLLED for (int line = 0; line < LINES; ++line) shared[line][me + lane] = sums[c][line];
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int out = me; out < LINES * LANES; out += GROUP) {

@@ -23,17 +23,8 @@
     offset = OFFSET(row);                                                 \
   }
 
-#if POINT_BY_VALUE
-typedef struct {
-  real at[3 * WIDTH];
-} Point;
-#define POINT_PARAMETER Point given
-#else
-#define POINT_PARAMETER __global const real* restrict point
-#endif
-
-__kernel void GROUP_SIZE(GROUP)
-    newton(DATA_PARAMETERS, POINT_PARAMETER, int from_response, __global real* restrict partials) {
+__kernel void GROUP_SIZE(GROUP) newton(DATA_PARAMETERS, __global const real* restrict point,
+                                       int from_response, __global real* restrict partials) {
   // An odd row length spreads a column over the banks.
   __local real tile[ROWS][WIDTH | 1];
   __local real shares[GROUP];
@@ -57,15 +48,6 @@ __kernel void GROUP_SIZE(GROUP)
   const i64 step = (i64)get_num_groups(0) * ROWS;
   i64 first = (i64)get_group_id(0) * ROWS;
   LOAD_ROW(first + my_row)
-#if POINT_BY_VALUE
-  // An argument is quick to read only where all work-items read the same part of it.
-  __local real point[3 * WIDTH];
-  UNROLLED for (int k = 0; k < 3 * WIDTH; ++k) {
-    const real value = given.at[k];
-    if (me == 0) point[k] = value;
-  }
-  barrier(CLK_LOCAL_MEM_FENCE);
-#endif
   for (; first < rows; first += step) {
     real share = 0;
     UNROLLED for (int q = 0; q < LOADS; ++q) {

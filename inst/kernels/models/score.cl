@@ -22,8 +22,10 @@ __kernel void GROUP_SIZE(GROUP) score(DATA_PARAMETERS, __global const real* rest
   points += first_point;
 
   real sums[SPAN][1 + REMAINDER], products[SPAN];
+  // A turn's values start from what the sum has lost so far.
+  real recent[SPAN];
   UNROLLED for (int p = 0; p < SPAN; ++p) {
-    sums[p][0] = sums[p][REMAINDER] = 0;
+    sums[p][0] = sums[p][REMAINDER] = recent[p] = 0;
     products[p] = 1;
   }
   const i64 step = (i64)(get_num_groups(0) / panels) * LAYERS * DEPTH;
@@ -54,7 +56,7 @@ __kernel void GROUP_SIZE(GROUP) score(DATA_PARAMETERS, __global const real* rest
           Remainder remainder;
           find_near_remainder(&remainder, &series, eta[r][p]);
           mend_if_far(&remainder, &series, &family, eta[r][p]);
-          sums[p][0] += remainder.value;
+          recent[p] += remainder.value;
           sums[p][1] += remainder.size;
         }
 #else
@@ -72,7 +74,13 @@ __kernel void GROUP_SIZE(GROUP) score(DATA_PARAMETERS, __global const real* rest
 #endif
       }
     }
-    if (!REMAINDER && (++turn % TURNS_OF_PRODUCT == 0 || first + step >= rows)) {
+    if (REMAINDER) {
+      UNROLLED for (int p = 0; p < SPAN; ++p) {
+        real lost = 0;
+        KAHAN_ADD(real, sums[p][0], lost, recent[p])
+        recent[p] = lost;
+      }
+    } else if (++turn % TURNS_OF_PRODUCT == 0 || first + step >= rows) {
       UNROLLED for (int p = 0; p < SPAN; ++p) {
         sums[p][0] -= log(products[p]);
         products[p] = 1;

@@ -36,13 +36,10 @@ std::string library_name(const std::string& stem, int version) {
 }
 #endif
 
-// Those in the folders, and then bare names for the system to look for.
 std::vector<fs::path> nvrtc_candidates(int newest_major) {
-  std::vector<fs::path> folders = toolkit_folders();
-  folders.emplace_back();
   std::vector<fs::path> candidates;
   std::error_code ignored;
-  for (const fs::path& folder : folders) {
+  for (const fs::path& folder : toolkit_folders()) {
     for (int major = std::min(newest_major, kNewestMajor); major >= kOldestMajor; --major) {
       const fs::path path = folder / nvrtc_name(major);
       if (folder.empty() || fs::exists(path, ignored)) candidates.push_back(path);

@@ -89,6 +89,7 @@ Paths toolkit_folders() {
   }
   add_root(variable("CUDA_PATH"));
   for (const fs::path& root : installed_toolkits()) add_root(root);
+  folders.emplace_back();
   for (const fs::path& root : wheels()) add_root(root);
   return folders;
 }

@@ -23,6 +23,8 @@ struct DriverLimits {
   double double_rate = 0;
   // The most turns that a work-item's loops may take in all.
   Size loop_turns = Size{1} << 34;
+  // Whether a kernel may take a struct by value.
+  bool takes_structs = true;
 };
 
 class Kernel {

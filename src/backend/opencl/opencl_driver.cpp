@@ -187,6 +187,8 @@ class OpenclDriver final : public gpu::Driver {
     context_.context = context_.create("start", api.clReleaseContext, api.clCreateContext,
                                        properties, 1, &device, nullptr, nullptr);
     context_.is_rusticl = query_text(api.clGetPlatformInfo, platform, kPlatformName) == "rusticl";
+    // Its compiler can crash on them.
+    limits_.takes_structs = !context_.is_rusticl;
     context_.queue = context_.make_queue(0);
     context_.copy_queue = context_.make_queue(0);
     if (api.device_value<Count>(device, kUnifiedMemory) != 0) {

@@ -17,6 +17,8 @@ constexpr Size kLeastLaneItems = 8;
 constexpr Size kGroupsPerUnit = 2;
 // Floats need more to keep as many bytes on their way. Two or three at a time leave none over.
 constexpr Size kFloatGroupsPerUnit = 6;
+// Room for the kernel's arguments other than the points.
+constexpr Size kOtherArgumentBytes = 256;
 
 // The macros and the grid of gradient.cl.
 struct Shape {
@@ -48,8 +50,8 @@ Shape choose_shape(const DriverLimits& limits, Size group, const LikelihoodData&
   while (shape.lanes < most_lanes && shape.lanes * most_span < columns) shape.lanes *= 2;
   shape.span = std::min(most_span, ceil_div(columns, shape.lanes));
   shape.panels = ceil_div(columns, shape.panel());
-  shape.by_value = shape.panels == 1 && chains <= shape.chains &&
-                   fits_as_argument(limits, data.type, shape.batch_points());
+  shape.by_value = shape.panels == 1 && chains <= shape.chains && limits.takes_structs &&
+                   shape.batch_points() * bytes + kOtherArgumentBytes <= limits.argument_bytes;
   return shape;
 }
 
@@ -79,7 +81,17 @@ class GpuGradientPass final : public GradientPass {
     const Size batches = ceil_div(count, shape_.chains);
     arrange(count, points);
     Arguments arguments = data_arguments_;
-    const SharedBuffer uploaded = add_points(gpu_, data_.type, points_, shape_.by_value, arguments);
+    SharedBuffer uploaded;
+    if (shape_.by_value) {
+      gpu_.driver();
+      const auto length = static_cast<Size>(points_.size());
+      std::vector<std::byte> bytes(length * size_of(data_.type));
+      convert(bytes.data(), data_.type, points_.data(), DType::kDouble, length);
+      arguments.add_bytes(bytes.data(), bytes.size());
+    } else {
+      uploaded = gpu_.upload_as(data_.type, points_);
+      arguments.add(*uploaded);
+    }
     arguments.add(static_cast<int>(batches), static_cast<int>(shape_.panels),
                   static_cast<int>(backwards_), *partials_);
     // The next pass starts with the rows that this one leaves in the cache.

@@ -2,8 +2,7 @@
 
 #include <string>
 
-#include "array/ops.h"
-#include "backend/gpu/gpu_device.h"
+#include "backend/gpu/kernel_cache.h"
 #include "backend/gpu/kernel_types.h"
 #include "models/likelihood.h"
 
@@ -65,28 +64,6 @@ inline Arguments likelihood_arguments(const LikelihoodData& data) {
   }
   return arguments.add(static_cast<int>(data.has_weights()), static_cast<int>(data.has_offset()))
       .moves(data.bytes());
-}
-
-// Whether so many numbers can travel beside those, which saves a copy.
-inline bool fits_as_argument(const DriverLimits& limits, DType type, Size count) {
-  constexpr Size kOtherArgumentBytes = 256;
-  return count * size_of(type) + kOtherArgumentBytes <= limits.argument_bytes;
-}
-
-// Adds them by value, or else in the buffer that it returns, which must last until the launch.
-inline SharedBuffer add_points(GpuDevice& gpu, DType type, const std::vector<double>& points,
-                               bool by_value, Arguments& arguments) {
-  if (!by_value) {
-    SharedBuffer uploaded = gpu.upload_as(type, points);
-    arguments.add(*uploaded);
-    return uploaded;
-  }
-  gpu.driver();
-  const auto length = static_cast<Size>(points.size());
-  std::vector<std::byte> bytes(length * size_of(type));
-  convert(bytes.data(), type, points.data(), DType::kDouble, length);
-  arguments.add_bytes(bytes.data(), bytes.size());
-  return nullptr;
 }
 
 }  // namespace gpubase::gpu

@@ -17,8 +17,6 @@ constexpr Size kMostWork = 7;
 // Fewer rows than this make no full memory transaction.
 constexpr Size kLeastRows = 8;
 constexpr Size kGroupsPerUnit = 2;
-// A wider pass is too long to notice the upload of its point.
-constexpr Size kMostWidthByValue = 32;
 // Weighted rows that the wide pass holds at a time.
 constexpr Size kScratchBytes = 128 * kMiB;
 
@@ -28,7 +26,6 @@ struct Shape {
   Size work;
   Size rows;
   Size splits;
-  bool by_value = false;
 
   [[nodiscard]] Size width() const { return sets * work; }
   [[nodiscard]] Size pairs() const { return sets * (sets + 1) / 2; }
@@ -43,10 +40,7 @@ std::optional<Shape> choose_shape(const DriverLimits& limits, Size group, Size w
   std::optional<Shape> best;
   for (const Size sets : kSetChoices) {
     Shape shape{sets, std::max(kLeastWork, ceil_div(width, sets)), 0, 0};
-    shape.by_value =
-        shape.width() <= kMostWidthByValue && fits_as_argument(limits, type, 3 * shape.width());
-    const Size room =
-        limits.local_memory / size_of(type) - 2 * group - (shape.by_value ? 3 * shape.width() : 0);
+    const Size room = limits.local_memory / size_of(type) - 2 * group;
     shape.rows = std::min(group, floor_power_of_two(room / (shape.width() | 1)));
     shape.splits = std::min(group / shape.pairs(), shape.rows);
     if (shape.work > kMostWork || shape.splits == 0 || shape.rows < kLeastRows) continue;
@@ -55,14 +49,14 @@ std::optional<Shape> choose_shape(const DriverLimits& limits, Size group, Size w
   return best;
 }
 
-std::vector<double> interleave(const NewtonPoint& point, Size width) {
+SharedBuffer upload_point(GpuDevice& gpu, DType type, const NewtonPoint& point, Size width) {
   std::vector<double> interleaved(3 * width);
   for (std::size_t j = 0; j < point.coefficients.size(); ++j) {
     interleaved[3 * j] = point.scale[j];
     interleaved[3 * j + 1] = point.shift[j];
     interleaved[3 * j + 2] = point.coefficients[j];
   }
-  return interleaved;
+  return gpu.upload_as(type, interleaved);
 }
 
 NewtonSums unpack(const Shape& shape, const double* products, Size coefficients) {
@@ -93,10 +87,9 @@ NewtonSums narrow_pass(GpuDevice& gpu, const GpuDevice::Launcher& launch, const 
                 std::max<Size>(affordable, 1)});
   const SharedBuffer partials =
       gpu.pool().allocate(groups * shape.splits * width * size_of(data.type));
-  Arguments arguments = likelihood_arguments(data);
-  const SharedBuffer uploaded =
-      add_points(gpu, data.type, interleave(point, shape.width()), shape.by_value, arguments);
-  launch(groups, arguments.add(static_cast<int>(point.from_response), *partials));
+  const SharedBuffer on_device = upload_point(gpu, data.type, point, shape.width());
+  launch(groups, likelihood_arguments(data).add(*on_device, static_cast<int>(point.from_response),
+                                                *partials));
   const std::vector<double> products =
       read_sums(gpu, data.type, *partials, groups * shape.splits, width, meanwhile);
   return unpack(shape, products.data(), data.coefficients());
@@ -112,7 +105,7 @@ NewtonSums wide_pass(GpuDevice& gpu, const GpuDevice::Launcher& launch, const Li
   const Array log_likelihoods = allocate_array(gpu, data.type, data.x.rows);
   const Array total = allocate_array(gpu, data.type, width * width);
   const Array part = allocate_array(gpu, data.type, width * width);
-  const SharedBuffer on_device = gpu.upload_as(data.type, interleave(point, width));
+  const SharedBuffer on_device = upload_point(gpu, data.type, point, width);
 
   for (Size first = 0; first < data.x.rows; first += chunk) {
     const LikelihoodData rows = data.middle_rows(first, std::min(chunk, data.x.rows - first));
@@ -151,8 +144,7 @@ NewtonSums GpuModels::newton_pass(const LikelihoodData& data, const NewtonPoint&
                          define({{"SETS", shape->sets},
                                  {"WORK", shape->work},
                                  {"ROWS", shape->rows},
-                                 {"SPLITS", shape->splits},
-                                 {"POINT_BY_VALUE", shape->by_value ? 1 : 0}}),
+                                 {"SPLITS", shape->splits}}),
                          &data.family, data.type);
   });
   return shape ? narrow_pass(gpu_, launch, *shape, data, point, meanwhile)
