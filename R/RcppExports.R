@@ -173,6 +173,18 @@ cpp_posterior_gradient <- function(target, points) {
     .Call(`_gpubase_cpp_posterior_gradient`, target, points)
 }
 
+cpp_report_point <- function(target, point) {
+    .Call(`_gpubase_cpp_report_point`, target, point)
+}
+
+cpp_level_design <- function(rows, starts, indices, values, device) {
+    .Call(`_gpubase_cpp_level_design`, rows, starts, indices, values, device)
+}
+
+cpp_level_design_release <- function(design) {
+    invisible(.Call(`_gpubase_cpp_level_design_release`, design))
+}
+
 cpp_diagnose <- function(draws) {
     .Call(`_gpubase_cpp_diagnose`, draws)
 }

@@ -2,8 +2,15 @@ fit_posterior <- function(data, settings) {
   if (length(data$names) == 0) stop_input("The model has no coefficients to sample.")
   totals <- response_totals(data)
   prior <- resolve_priors(data, totals, settings)
+  if (!is.null(data$model$groups)) {
+    prior$sd <- resolve_sd_priors(data$model$groups, settings, prior$unit)
+    has_few_levels <- min(lengths(lapply(data$model$groups, `[[`, "levels"))) < 100
+    if (settings$has_default_delta && has_few_levels) settings$sampling$adapt_delta <- 0.95
+  }
   fit <- draw_posterior(posterior_target(data, totals, prior), data, settings)
-  fit$coefficients <- setNames(colMeans(fit$draws, dims = 2)[seq_along(data$names)], data$names)
+  fit$coefficients <- setNames(
+    colMeans(fit$draws[, , seq_along(data$names), drop = FALSE], dims = 2), data$names
+  )
   if (estimates_theta(data$model$likelihood)) {
     fit$likelihood <- with_theta(data$model$likelihood, mean(fit$draws[, , length(data$names) + 1]))
   }
@@ -16,8 +23,8 @@ posterior_target <- function(data, totals, prior) {
   auxiliary <- auxiliary_of(likelihood)
   least <- c(rep(-Inf, length(data$names)), if (!is.null(auxiliary)) 0)
   list(
-    handle = data$handle, anchor = NULL, prior = c(prior, weight = 1), least = least,
-    greatest = rep(Inf, length(least)),
+    handle = data$handle, anchor = NULL, groups = NULL, prior = c(prior, weight = 1),
+    least = least, greatest = rep(Inf, length(least)),
     names = make.unique(c(data$names, auxiliary$name)),
     auxiliary = if (!is.null(auxiliary)) {
       c(auxiliary, totals, list(
@@ -32,13 +39,16 @@ draw_posterior <- function(target, data, settings) {
   sampling <- settings$sampling
   run <- if (isTRUE(settings$prior_only)) {
     c(draw_prior(target$prior, sampling), precision = "double")
+  } else if (!is.null(data$model$groups)) {
+    sample_multilevel(target, data, settings)
   } else {
     run_sampler(target, data, settings)
   }
-  draws <- as_draws_by_chain(run$draws, sampling, target$names)
+  names <- run[["names"]] %||% target$names
+  draws <- as_draws_by_chain(run$draws, sampling, names)
   convergence <- cpp_diagnose(draws)
-  dimnames(convergence) <- list(target$names, c("rhat", "ess_bulk", "ess_tail"))
-  fit <- c(run[setdiff(names(run), c("draws", "records", "record_names"))], list(
+  dimnames(convergence) <- list(names, c("rhat", "ess_bulk", "ess_tail"))
+  fit <- c(run[setdiff(names(run), c("draws", "records", "record_names", "names"))], list(
     draws = draws, sampler = as_draws_by_chain(run$records, sampling, run$record_names),
     convergence = convergence, prior = target$prior[names(target$prior) != "weight"],
     sampling = replace(sampling, "precision", settings$precision)
@@ -70,7 +80,7 @@ sample_from <- function(normal, target, data, settings) {
   }
   if (!data$is_resident) stop_without_nuts(reason %||% "that method was asked for", data)
   if (!normal$is_mode) normal <- rough_start(normal$centre, data, settings$start)
-  progress <- progress_bar(sampling$chains * (sampling$warmup + sampling$draws), environment())
+  progress <- progress_bar(iteration_count(sampling), environment())
   run <- cpp_sample_nuts(target, normal, sampling, progress)
   c(run, algorithm = "nuts", reason = reason, rival = normal$rival)
 }
@@ -98,6 +108,10 @@ stop_without_nuts <- function(reason, data) {
 
 draw_count <- function(sampling) {
   as.integer(sampling$chains * sampling$draws)
+}
+
+iteration_count <- function(sampling) {
+  sampling$chains * (sampling$warmup + sampling$draws * sampling$thin)
 }
 
 as_draws_by_chain <- function(values, sampling, names) {

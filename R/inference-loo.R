@@ -108,13 +108,13 @@ kfold.gpu_posterior <- function(x, K = 10, ..., folds = NULL) {
   elpd <- within <- pointwise_table(x, "predictive_densities")[, 1]
   settings <- list(
     method = x[["method"]] %||% "nuts", precision = x$sampling$precision %||% "auto",
-    sampling = utils::modifyList(list(metric = "dense"), x$sampling)
+    sampling = utils::modifyList(list(metric = "dense", thin = 1), x$sampling)
   )
   for (fold in unique(folds[used])) {
     training <- replace(model, "weights", list(weights * (folds != fold)))
     refit <- with_data(training, refit_device(origin), function(data) {
       draw_posterior(posterior_target(data, response_totals(data), x$prior), data, settings)
-    }, replace(fit_demands(settings), "must_stay", FALSE))
+    }, fit_demands(settings, !is.null(model$groups)))
     estimate <- draws_estimate(x, draws = as.matrix.gpu_posterior(refit))
     left_out <- replace(model, "weights", list(weights * (folds == fold)))
     elpd[folds[used] == fold] <- pointwise_rows(left_out, estimate, "predictive_densities")

@@ -21,7 +21,8 @@
 #' * `AIC()`, `logLik()` and `anova()` refuse the fit, which is not a maximum.
 #'
 #' @param object,x A fit.
-#' @param type For `predict()`, the scale. For `plot()`, each chain's trace or the intervals.
+#' @param type For `predict()`, the scale. For `plot()`, each chain's trace, the intervals, or the
+#'   levels of the [group terms][gpu_multilevel].
 #' @param interval `"credible"` for an interval of each row's linear predictor or mean.
 #' @param se.fit Whether to return the posterior standard deviations too.
 #' @param level The probability of an interval.
@@ -29,6 +30,7 @@
 #'   first 12 traces.
 #' @param na.action What to do with missing values in `newdata`.
 #' @param ndraws How many of the draws to use, evenly spaced. The default is all.
+#' @param re.form Which [group terms][gpu_multilevel] a prediction has.
 #' @inheritParams gpu_glm-methods
 #' @return `predict()` returns a vector or, with an interval, a matrix of `fit`, `lwr` and `upr`;
 #'   with `se.fit`, a list of that and `se.fit`. `confint()` returns a matrix. `summary()` returns a
@@ -54,8 +56,17 @@ as.array.gpu_posterior <- function(x, ...) {
 
 #' @export
 as.matrix.gpu_posterior <- function(x, ...) {
-  names <- dimnames(x$draws)$variable
-  matrix(x$draws, ncol = length(names), dimnames = list(NULL, names))
+  draws_matrix(x$draws)
+}
+
+draws_matrix <- function(draws) {
+  names <- dimnames(draws)$variable
+  matrix(draws, ncol = length(names), dimnames = list(NULL, names))
+}
+
+# There may be thousands of others.
+some_draws <- function(fit, parameters) {
+  draws_matrix(fit$draws[, , parameters, drop = FALSE])
 }
 
 #' @export
@@ -70,7 +81,7 @@ as_draws.gpu_posterior <- function(x, ...) {
 
 #' @export
 vcov.gpu_posterior <- function(object, ...) {
-  cov(as.matrix(object)[, seq_along(object$coefficients), drop = FALSE])
+  cov(some_draws(object, seq_along(object$coefficients)))
 }
 
 #' @export
@@ -87,7 +98,7 @@ select_parameters <- function(fit, parm) {
 #' @rdname gpu_posterior
 #' @export
 confint.gpu_posterior <- function(object, parm = NULL, level = 0.95, ...) {
-  draws <- as.matrix(object)[, select_parameters(object, parm), drop = FALSE]
+  draws <- some_draws(object, select_parameters(object, parm))
   intervals <- column_intervals(draws, level)
   dimnames(intervals) <- list(colnames(draws), interval_names(level))
   intervals
@@ -103,16 +114,16 @@ column_intervals <- function(draws, level) {
 #' @rdname gpu_posterior
 #' @export
 summary.gpu_posterior <- function(object, level = 0.95, ...) {
-  draws <- as.matrix(object)
+  draws <- some_draws(object, shared_parameters(object))
   table <- cbind(
     mean = colMeans(draws), sd = apply(draws, 2, sd), confint(object, seq_len(ncol(draws)), level),
-    object$convergence
+    object$convergence[seq_len(ncol(draws)), , drop = FALSE]
   )
   shared <- c("call", "na.action", "prior", "intercept", "sampling", "device", "weighted_rows")
   structure(
     c(unclass(object)[intersect(shared, names(object))], list(
       coefficients = table, problems = unname(sampling_problems(object)),
-      description = describe_sampling(object)
+      description = c(describe_sampling(object), describe_groups(object))
     )),
     class = c(
       if (inherits(object, "gpu_logit_nuts")) "summary.gpu_logit_nuts", "summary.gpu_posterior"

@@ -50,14 +50,18 @@ posterior_interval.gpu_posterior <- function(object, prob = 0.9, pars = NULL, ..
 #' @exportS3Method rstantools::prior_summary
 prior_summary.gpu_posterior <- function(object, ...) {
   prior <- object$prior
+  parameters <- dimnames(object$draws)$variable[shared_parameters(object)]
   data.frame(
-    parameter = dimnames(object$draws)$variable,
+    parameter = parameters,
     prior = c(
       paste0(
         format_priors(prior),
         ifelse(seq_along(prior$df) == prior$centred, " at the predictors' means", "")
       ),
-      if (!is.null(prior[["auxiliary"]])) format_auxiliary(prior$auxiliary)
+      if (!is.null(prior[["auxiliary"]])) format_auxiliary(prior$auxiliary),
+      unlist(Map(groups_of(object), consecutive(group_widths(groups_of(object))), f = \(group, at) {
+        c(format_positive(prior$sd)[at], rep("LKJ(2)", choose(length(at), 2)))
+      }))
     )
   )
 }

@@ -1,10 +1,13 @@
 #' @rdname gpu_posterior
 #' @export
-plot.gpu_posterior <- function(x, type = c("trace", "intervals"), parm = NULL, level = 0.95, ...) {
-  type <- check_choice(type, "type", c("trace", "intervals"))
-  chosen <- select_parameters(x, parm %||% if (type == "trace") seq_len(nrow(x$convergence)))
+plot.gpu_posterior <- function(x, type = c("trace", "intervals", "levels"), parm = NULL,
+                               level = 0.95, ...) {
+  type <- check_choice(type, "type", c("trace", "intervals", "levels"))
+  chosen <- select_parameters(x, parm %||% if (type == "trace") shared_parameters(x))
   if (length(chosen) == 0) stop_input("`parm` chooses no coefficient.")
-  if (type == "trace") {
+  if (type == "levels") {
+    plot_levels(x, level)
+  } else if (type == "trace") {
     plot_traces(x$draws[, , if (is.null(parm)) utils::head(chosen, 12) else chosen, drop = FALSE])
   } else {
     plot_intervals(

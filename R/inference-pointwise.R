@@ -13,11 +13,12 @@ draws_by_rows <- function(design, estimate, f) {
 
 #' @exportS3Method rstantools::posterior_linpred
 posterior_linpred.gpu_posterior <- function(object, transform = FALSE, newdata = NULL,
-                                            offset = NULL, ..., ndraws = NULL) {
+                                            offset = NULL, ..., ndraws = NULL, re.form = NULL) {
   check_no_dots(...)
   check_flag(transform, "transform")
   estimate <- draws_estimate(object, ndraws)
-  draws_by_rows(prediction_design(object, newdata, offset), estimate, function(block) {
+  design <- prediction_design(object, newdata, offset, re_form = re.form)
+  draws_by_rows(design, estimate, function(block) {
     from_device(t(if (transform) block_means(block, estimate) else block$eta))
   })
 }
@@ -28,9 +29,9 @@ posterior_epred.gpu_posterior <- function(object, newdata = NULL, offset = NULL,
 }
 
 # With the `sizes` of binomial counts, if the response has those.
-predictive_design <- function(fit, newdata, offset, weights) {
+predictive_design <- function(fit, newdata, offset, weights, re_form = NULL) {
   check_new_weights(newdata, weights)
-  design <- prediction_design(fit, newdata, offset)
+  design <- prediction_design(fit, newdata, offset, re_form = re_form)
   if (!is.null(weights)) {
     if (!is_binomial(origin_of(fit)$estimate$likelihood)) {
       stop_input("`weights` would be ignored: they are only the trials of a binomial's new rows.")
@@ -72,18 +73,18 @@ predictive_draws <- function(design, estimate) {
 
 #' @exportS3Method rstantools::posterior_predict
 posterior_predict.gpu_posterior <- function(object, newdata = NULL, offset = NULL, ...,
-                                            weights = NULL, ndraws = NULL) {
+                                            weights = NULL, ndraws = NULL, re.form = NULL) {
   check_no_dots(...)
-  design <- predictive_design(object, newdata, offset, weights)
+  design <- predictive_design(object, newdata, offset, weights, re.form)
   predictive_draws(design, draws_estimate(object, ndraws))
 }
 
 #' @exportS3Method rstantools::predictive_interval
 predictive_interval.gpu_posterior <- function(object, prob = 0.9, newdata = NULL, offset = NULL,
-                                              ..., weights = NULL, ndraws = NULL) {
+                                              ..., weights = NULL, ndraws = NULL, re.form = NULL) {
   check_no_dots(...)
   check_fraction(prob, "prob")
-  design <- predictive_design(object, newdata, offset, weights)
+  design <- predictive_design(object, newdata, offset, weights, re.form)
   estimate <- draws_estimate(object, ndraws)
   ends <- do.call(rbind, each_predicted_block(design, estimate, function(block) {
     responses <- block_responses(block, estimate, design$sizes)

@@ -7,7 +7,8 @@ draws_estimate <- function(fit, ndraws = NULL, draws = as.matrix(fit)) {
   estimate <- origin_of(fit)$estimate
   size <- length(estimate$names)
   estimate$coefficients <- unname(t(draws[, seq_len(size), drop = FALSE]))
-  estimate$auxiliary <- if (ncol(draws) > size) unname(draws[, size + 1])
+  estimate$auxiliary <- if (!is.null(fit$prior[["auxiliary"]])) unname(draws[, size + 1])
+  if (length(groups_of(fit)) > 0) estimate$draws <- draws
   estimate
 }
 
@@ -36,7 +37,8 @@ device_intervals <- function(draws, level) {
 #' @export
 predict.gpu_posterior <- function(object, newdata = NULL, type = c("link", "response"),
                                   interval = c("none", "credible"), level = 0.95, se.fit = FALSE,
-                                  na.action = na.pass, offset = NULL, ..., ndraws = NULL) {
+                                  na.action = na.pass, offset = NULL, ..., ndraws = NULL,
+                                  re.form = NULL) {
   check_no_dots(...)
   type <- check_choice(type, "type", c("link", "response"))
   if (is.logical(interval)) interval <- if (isTRUE(interval)) "credible" else "none"
@@ -45,7 +47,7 @@ predict.gpu_posterior <- function(object, newdata = NULL, type = c("link", "resp
     check_choice(interval, "interval", c("none", "credible")) != "none"
   check_fraction(level, "level")
   check_flag(se.fit, "se.fit")
-  design <- prediction_design(object, newdata, offset, na.action)
+  design <- prediction_design(object, newdata, offset, na.action, re.form)
   table <- summarise_predictions(
     design, draws_estimate(object, ndraws), type, if (has_interval) level, se.fit
   )
@@ -64,7 +66,7 @@ summarise_predictions <- function(design, estimate, type, level, with_sd) {
     NA_real_, nrow(design$x), 4, dimnames = list(rownames(design$x), c("fit", "lwr", "upr", "sd"))
   )
   # The mean of a linear predictor is the predictor of the mean.
-  if (type == "link" && is.null(level) && !with_sd) {
+  if (type == "link" && is.null(level) && !with_sd && length(design$groups) == 0) {
     estimate$coefficients <- cbind(rowMeans(estimate$coefficients))
   }
   each_predicted_block(design, estimate, function(block) {

@@ -31,8 +31,8 @@ default_prior_problem <- function(fit) {
   if (length(prior[["defaults"]]) + length(prior[["auxiliary"]]) == 0) {
     return(NULL)
   }
-  draws <- as.matrix.gpu_posterior(fit)
   own <- seq_along(prior$location)
+  draws <- some_draws(fit, seq_len(length(own) + !is.null(prior[["auxiliary"]])))
   if (prior$centred > 0) draws[, prior$centred] <- draws[, own, drop = FALSE] %*% prior$centre
   means <- colMeans(draws)
   slopes <- c(

@@ -73,8 +73,9 @@ each_block <- function(model, estimate, f, width = NCOL(estimate$coefficients)) 
     by_rows <- Matrix::t(x)
     part <- function(rows) sparse_rows(by_rows, rows)
   }
+  delayedAssign("groups", with_level_draws(model$groups, estimate, device))
   lapply(runs_of(nrow(x), size), function(rows) {
-    f(new_block(model, part(rows), rows, estimate, device, elements))
+    f(new_block(model, part(rows), rows, estimate, device, elements, groups))
   })
 }
 
@@ -88,7 +89,7 @@ sparse_rows <- function(by_rows, rows) {
   )
 }
 
-new_block <- function(model, design, rows, estimate, device, elements) {
+new_block <- function(model, design, rows, estimate, device, elements, groups) {
   block <- new.env()
   block$rows <- rows
   block$device <- device
@@ -97,6 +98,8 @@ new_block <- function(model, design, rows, estimate, device, elements) {
     if (!is.null(x)) cpp_array(if (length(rows) < length(x)) x[rows] else x, type, device, NULL)
   }
   block$expand <- function(x) {
+    # The CPU stands in for their device.
+    if (device == "cpu") x <- with_host_values(x, function(values) cpp_lacks_doubles(list(values)))
     cpp_design_rows(x, rows[[1]] - 1, length(rows), device, list(dim = c(length(rows), ncol(x))))
   }
   if (!is_design(design)) block$host_x <- design
@@ -105,6 +108,7 @@ new_block <- function(model, design, rows, estimate, device, elements) {
     "x",
     if (is_design(design)) block$expand(design) else gpu_sparse(unname(design), "double", device)
   )
+  later("groups", groups)
   later("y", block$part_of(model$y))
   later("weights", block$part_of(model$weights))
   later("offset", block$part_of(model$offset))
@@ -117,6 +121,7 @@ new_block <- function(model, design, rows, estimate, device, elements) {
 # A column for each column of coefficients.
 predictors <- function(block, coefficients) {
   product <- gpu_gemm(block$x, as.matrix(coefficients))
+  if (length(block$groups) > 0) product <- product + level_predictors(block)
   if (is.null(block$offset)) product else product + block$offset
 }
 

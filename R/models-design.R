@@ -185,14 +185,20 @@ with_intercept <- function(x, adds_intercept, names) {
   x
 }
 
+with_host_values <- function(design, must_move) {
+  design$terms <- lapply(design$terms, lapply, function(part) {
+    if (must_move(part$values)) part$values <- to_host(part$values)
+    part
+  })
+  design
+}
+
 # As model.matrix() gives it.
 host_matrix <- function(x) {
   if (!is_design(x)) {
     return(x)
   }
-  has_arrays <- any(vapply(do.call(c, x$terms), function(part) is_gpu_array(part$values), NA))
-  if (has_arrays) x$terms <- lapply(x$terms, lapply, function(part) lapply(part, to_host))
-  values <- cpp_design_values(x)
+  values <- cpp_design_values(with_host_values(x, is_gpu_array))
   attributes(values) <- list(
     dim = dim(x), dimnames = x$labels, assign = attr(x, "assign"), contrasts = attr(x, "contrasts")
   )

@@ -31,6 +31,10 @@ gpu_effects <- function(fit, variables = NULL, vcov = NULL, level = 0.95) {
   }
   model <- local_model(origin_of(fit))
   changes <- variable_changes(fit, model, variables)
+  varying <- intersect(names(changes), unlist(lapply(model$groups, \(group) all.vars(group$terms))))
+  if (length(varying) > 0) {
+    stop_input("The slope of ", name_list(varying), " varies by level. Name the other `variables`.")
+  }
   averages <- function(estimate, sums) {
     Reduce(`+`, each_block(model, estimate, function(block) {
       do.call(cbind, lapply(unname(changes), sums, block, estimate))

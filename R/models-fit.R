@@ -35,9 +35,11 @@
 #' divergences.
 #'
 #' * `prior`, `prior_intercept`, `prior_aux`: from [gpu_prior()], which also describes the defaults.
+#' * `prior_sd`, `keep_levels = TRUE`: for [group terms][gpu_multilevel] such as `(1 + x | g)`.
 #' * `prior_only = FALSE`: `TRUE` gives independent draws from the prior.
 #' * `chains = 4`, `draws = 1000`: the draws are for each chain.
-#' * `warmup = 1000`, `adapt_delta = 0.8`, `max_treedepth = 10`: for NUTS, as in Stan.
+#' * `warmup = 1000`, `adapt_delta = 0.8`, `max_treedepth = 10`, `thin = 1`: for NUTS, as in
+#'   Stan. With `thin`, each of the `draws` takes so many iterations.
 #' * `metric = "dense"`: for NUTS. `"diagonal"` costs less with thousands of coefficients, but
 #'   mixes slowly if they are correlated.
 #' * `seed`: a whole number. By default it comes from R's generator, so [set.seed()] works too. A
@@ -146,6 +148,9 @@ fit_formula <- function(formula, likelihood, data, action, contrasts, sparse, ho
                         call) {
   check_flag(sparse, "sparse")
   for (name in names(holds)) check_flag(holds[[name]], name)
+  has_groups <- !is.null(group_terms(formula[[3]]))
+  if (has_groups) check_multilevel(formula, data, sparse, settings)
+  if (!has_groups) check_without_groups(settings)
   if (is_shards(data)) {
     if (sparse) stop_input("`sparse = TRUE` needs the data in this R, not in shards.")
     if (any(c("etastart", "mustart") %in% names(call))) {
@@ -157,8 +162,12 @@ fit_formula <- function(formula, likelihood, data, action, contrasts, sparse, ho
     )
     return(fit_shards(recipe, likelihood, settings, call))
   }
-  frame <- model_frame(formula, data, action, call)
-  model <- formula_model(frame, contrasts, sparse, likelihood)
+  model <- if (has_groups) {
+    multilevel_model(formula, data, action, call, contrasts, likelihood)
+  } else {
+    formula_model(model_frame(formula, data, action, call), contrasts, sparse, likelihood)
+  }
+  frame <- model$kept$model
   model$kept$data <- data %||% environment(formula)
   fit <- fit_model(
     with_first_guess(model, frame[["(etastart)"]], frame[["(mustart)"]]), settings, call
@@ -175,6 +184,7 @@ fit_matrix <- function(x, y, likelihood, intercept, weights, offset, call, ..., 
   }
   if (missing(y)) stop_input("`y` is missing.")
   settings <- fit_settings(...)
+  check_without_groups(settings)
   if (is_shards(x)) {
     if (!is.null(etastart %||% mustart)) stop_input("With shards, give `start` instead.")
     recipe <- list(
@@ -202,7 +212,7 @@ fit_model <- function(model, settings, call) {
   is_maximum <- settings$method == "mle"
   if (!is_maximum) check_samplable(model$likelihood)
   model <- with_claim(model, cpp_new_claim())
-  data <- upload_model(model, settings$device, fit_demands(settings))
+  data <- upload_model(model, settings$device, fit_demands(settings, !is.null(model$groups)))
   on.exit(release_model(data))
   warn_fractional(model, data, settings$method)
   check_start(settings$start, data$names)
@@ -213,11 +223,15 @@ fit_model <- function(model, settings, call) {
     weighted_rows = data$weighted_rows, intercept = data$intercept,
     added_intercept = data$added_intercept, format_version = fit_format
   ))
+  if (!is.null(model$groups)) {
+    first <- length(data$names) + !is.null(fit$prior$auxiliary)
+    model$groups <- with_draw_places(model$groups, first, fit$sampling$keep_levels)
+  }
   fit$origin <- new_origin(
     fit, model, if (is.null(model$ask)) describe_rows(model, data), model$claim
   )
   if (!is_maximum) {
-    return(structure(fit, class = "gpu_posterior"))
+    return(structure(fit, class = c(if (!is.null(model$groups)) "gpu_multilevel", "gpu_posterior")))
   }
   # The workers may be gone by the time that it is read.
   if (!is.null(model$ask) && !fit$is_binary || estimates_theta(model$likelihood)) {

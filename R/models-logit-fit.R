@@ -87,6 +87,7 @@ gpu_logit_fit.default <- function(x, y, intercept = TRUE, weights = NULL, offset
 as_logit_fit <- function(fit) {
   is_maximum <- inherits(fit, "glm")
   class(fit) <- c(
+    intersect(class(fit), "gpu_multilevel"),
     if (is_maximum) "gpu_logit_mle" else "gpu_logit_nuts", "gpu_logit_fit",
     if (is_maximum) c("glm", "lm")
   )

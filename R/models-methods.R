@@ -21,7 +21,7 @@ require_formula <- function(fit, what) {
 #' @export
 formula.gpu_glm <- function(x, ...) {
   require_formula(x, "This")
-  formula(x$terms)
+  if (is.null(origin_of(x)$groups)) formula(x$terms) else x$formula
 }
 
 #' @export

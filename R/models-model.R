@@ -5,25 +5,7 @@ as_formula <- function(formula, caller) {
   if (!is_formula(formula)) stop_must_be("formula", "a formula", formula)
   formula <- as_input_error(as.formula(formula, caller), "`formula`")
   if (length(formula) != 3) stop_input("`formula` needs a response, as in `y ~ x`.")
-  groups <- group_terms(formula[[3]])
-  if (length(groups) > 0) {
-    stop_input(
-      "Group terms such as `(", deparse1(groups[[1]]), ")` are not supported. Make the group a ",
-      "factor in the formula, or write `I(a | b)` for a logical or."
-    )
-  }
   formula
-}
-
-# The bars that are terms themselves, and not inside a function's call.
-group_terms <- function(part) {
-  operator <- if (is.call(part)) deparse1(part[[1]]) else ""
-  if (operator %in% c("|", "||")) {
-    return(list(part))
-  }
-  if (operator %in% c("+", "-", "*", "/", ":", "^", "%in%", "(")) {
-    do.call(c, lapply(as.list(part)[-1], group_terms))
-  }
 }
 
 # na.omit() and na.exclude() copy every column even when nothing is missing.
@@ -71,9 +53,9 @@ model_frame <- function(formula, data, action, call) {
 }
 
 # Making factors of text takes as long as a fit, so it is done once.
-with_text_as_factors <- function(frame) {
+with_text_as_factors <- function(frame, has_response = TRUE) {
   codes <- attr(attr(frame, "terms"), "factors")
-  for (k in if (length(codes) > 0) setdiff(which(rowSums(codes) > 0), 1)) {
+  for (k in if (length(codes) > 0) setdiff(which(rowSums(codes) > 0), if (has_response) 1)) {
     if (is.character(frame[[k]])) frame[[k]] <- as_variable(frame[[k]])
   }
   frame

@@ -1,20 +1,21 @@
 # The design and offset at which to predict, and the rows that `na.action` set aside.
-prediction_design <- function(fit, newdata, offset = NULL, action = na.pass) {
+prediction_design <- function(fit, newdata, offset = NULL, action = na.pass, re_form = NULL) {
+  groups <- chosen_groups(origin_of(fit)$groups, re_form)
   if (!is.null(offset) && is.null(newdata)) stop_input("`offset` is only for `newdata`.")
   if (is.null(newdata)) {
     model <- local_model(origin_of(fit))
     model$x <- with_intercept(model$x, fit$added_intercept, names(fit$coefficients))
-    c(model[c("x", "offset", "claim")], list(na.action = fit$na.action))
+    c(model[c("x", "offset", "claim")], list(na.action = fit$na.action, groups = groups))
   } else if (is.null(fit$terms)) {
     matrix_design(fit, newdata, offset)
   } else {
     as_input_error(
-      new_formula_design(fit, newdata, offset, action), "`newdata` does not fit the model"
+      new_formula_design(fit, newdata, offset, action, groups), "`newdata` does not fit the model"
     )
   }
 }
 
-new_formula_design <- function(fit, newdata, offset, action) {
+new_formula_design <- function(fit, newdata, offset, action, groups) {
   terms <- delete.response(fit$terms)
   variables <- as.list(attr(terms, "predvars") %||% attr(terms, "variables"))[-1]
   is_offset <- seq_along(variables) %in% attr(terms, "offset")
@@ -51,7 +52,12 @@ new_formula_design <- function(fit, newdata, offset, action) {
   }
   .checkMFClasses(attr(terms, "dataClasses"), frame)
   x <- formula_design(terms, frame, fit$contrasts, fit$sparse)
-  list(x = x, offset = as.vector(frame[["(offset)"]]))
+  omitted <- attr(frame, "na.action")
+  if (length(groups) > 0 && length(omitted) > 0) newdata <- as.data.frame(newdata)[-omitted, ]
+  list(
+    x = x, offset = as.vector(frame[["(offset)"]]),
+    groups = lapply(groups, group_in, newdata, environment(terms))
+  )
 }
 
 with_known_levels <- function(x, levels, name) {

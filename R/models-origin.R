@@ -5,7 +5,7 @@ new_origin <- function(fit, model, checks = NULL, claim = cpp_new_claim()) {
   origin <- list(
     frame = model$frame, inputs = model$kept$inputs, contrasts = fit[["contrasts"]],
     sparse = isTRUE(fit[["sparse"]]), has_intercept = fit$intercept > 0, checks = checks,
-    is_remote = !is.null(fit[["shards"]]), claim = claim,
+    is_remote = !is.null(fit[["shards"]]), claim = claim, groups = model$groups,
     estimate = list(
       likelihood = model$likelihood, names = names(fit$coefficients), device = fit$device,
       added_intercept = fit$added_intercept
@@ -56,6 +56,7 @@ local_model <- function(origin) {
       inputs$x, inputs$y, origin$has_intercept, inputs$weights, inputs$offset, likelihood
     )
   })
+  model$groups <- origin$groups
   with_claim(model, origin$claim)
 }
 

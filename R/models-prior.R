@@ -155,8 +155,12 @@ format_auxiliary <- function(prior) {
   if (prior$rate > 0) {
     paste0("exponential(rate = ", signif(prior$rate, 3), ") (the default)")
   } else {
-    paste0(format_priors(prior), ", above 0")
+    format_positive(prior)
   }
+}
+
+format_positive <- function(prior) {
+  paste0(format_priors(prior), ", above 0")
 }
 
 cat_priors <- function(prior, names, intercept) {
@@ -177,4 +181,7 @@ cat_priors <- function(prior, names, intercept) {
   }
   auxiliary <- prior[["auxiliary"]]
   if (!is.null(auxiliary)) cat(sprintf("  %s: %s\n", auxiliary$name, format_auxiliary(auxiliary)))
+  sd <- prior[["sd"]]
+  if (!is.null(sd)) cat(sprintf("  %s: %s\n", sd$name, format_positive(sd)), sep = "")
+  if (isTRUE(sd$has_correlations)) cat("  Correlations: LKJ(2)\n")
 }

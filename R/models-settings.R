@@ -49,8 +49,9 @@ mle_settings <- function(..., control = list(), epsilon = NULL, maxit = NULL, tr
 
 sampling_settings <- function(..., prior = NULL, prior_intercept = NULL, prior_aux = NULL,
                               prior_only = FALSE, chains = 4, warmup = 1000, draws = 1000,
-                              adapt_delta = 0.8, max_treedepth = 10,
-                              metric = c("dense", "diagonal"), seed = NULL) {
+                              adapt_delta = NULL, max_treedepth = 10,
+                              metric = c("dense", "diagonal"), seed = NULL, prior_sd = NULL,
+                              thin = 1, keep_levels = TRUE) {
   check_no_dots(...)
   check_prior(prior, "prior")
   check_prior(prior_intercept, "prior_intercept")
@@ -60,32 +61,43 @@ sampling_settings <- function(..., prior = NULL, prior_intercept = NULL, prior_a
   check_count(chains, "chains", 1, 4096)
   check_count(warmup, "warmup", 0, 1e9)
   check_count(draws, "draws", 1, min(1e9, .Machine$integer.max %/% chains))
-  check_fraction(adapt_delta, "adapt_delta")
+  if (!is.null(adapt_delta)) check_fraction(adapt_delta, "adapt_delta")
+  check_prior(prior_sd, "prior_sd")
+  check_count(thin, "thin", 1, 1e6)
+  check_flag(keep_levels, "keep_levels")
   check_count(max_treedepth, "max_treedepth", 1, 30)
   seed <- seed %||% sample.int(.Machine$integer.max, 1)
   check_count(seed, "seed", -.Machine$integer.max)
   list(
-    prior = prior, prior_intercept = prior_intercept, prior_aux = prior_aux,
+    prior = prior, prior_intercept = prior_intercept, prior_aux = prior_aux, prior_sd = prior_sd,
     prior_only = prior_only, sampling = list(
-      chains = chains, warmup = warmup, draws = draws, adapt_delta = adapt_delta,
-      max_treedepth = max_treedepth, metric = metric, seed = seed
-    )
+      chains = chains, warmup = warmup, draws = draws, adapt_delta = adapt_delta %||% 0.8,
+      max_treedepth = max_treedepth, metric = metric, seed = seed, thin = thin,
+      keep_levels = keep_levels
+    ),
+    has_default_delta = is.null(adapt_delta)
   )
 }
 
 # What a fit asks of its device beyond Newton's method: about how many `points` a sampler scores,
 # in how many `passes`, and whether the rows `must_stay` there.
-fit_demands <- function(settings) {
+fit_demands <- function(settings, has_groups = FALSE) {
   demands <- list(precision = settings$precision, points = 0, passes = 0, must_stay = FALSE)
   sampling <- settings$sampling
   if (is.null(sampling) || isTRUE(settings$prior_only)) {
     return(demands)
   }
-  demands$must_stay <- settings$method == "nuts"
+  demands$must_stay <- settings$method == "nuts" || has_groups
   steps <- if (demands$must_stay) 4 * (sampling$warmup + sampling$draws) else sampling$draws
   demands$points <- sampling$chains * steps
   demands$passes <- if (demands$must_stay) steps else 3
   demands
+}
+
+check_without_groups <- function(settings) {
+  if (!is.null(settings$prior_sd) || isFALSE(settings$sampling$keep_levels)) {
+    stop_input("`prior_sd` and `keep_levels` would be ignored: the model has no group terms.")
+  }
 }
 
 check_start <- function(start, names) {

@@ -51,8 +51,8 @@ as S4.
 \section{Floats}{
 
 Floats stay floats beside integers, logicals and single R numbers. Beside any other doubles they
-become doubles. Arithmetic may turn \code{NA} into \code{NaN} or back, as in R, but \code{is.na()} is always
-right.
+become doubles. On a device without doubles, every result that would be a double is a float.
+Arithmetic may turn \code{NA} into \code{NaN} or back, as in R, but \code{is.na()} is always right.
 }
 
 \examples{

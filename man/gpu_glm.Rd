@@ -122,13 +122,15 @@ either sampler, a high R-hat and a low effective sample size raise warnings, and
 divergences.
 \itemize{
 \item \code{prior}, \code{prior_intercept}, \code{prior_aux}: from \code{\link[=gpu_prior]{gpu_prior()}}, which also describes the defaults.
+\item \code{prior_sd}, \code{keep_levels = TRUE}: for \link[=gpu_multilevel]{group terms} such as \code{(1 + x | g)}.
 \item \code{prior_only = FALSE}: \code{TRUE} gives independent draws from the prior.
 \item \code{chains = 4}, \code{draws = 1000}: the draws are for each chain.
-\item \code{warmup = 1000}, \code{adapt_delta = 0.8}, \code{max_treedepth = 10}: for NUTS, as in Stan.
+\item \code{warmup = 1000}, \code{adapt_delta = 0.8}, \code{max_treedepth = 10}, \code{thin = 1}: for NUTS, as in
+Stan. With \code{thin}, each of the \code{draws} takes so many iterations.
 \item \code{metric = "dense"}: for NUTS. \code{"diagonal"} costs less with thousands of coefficients, but
 mixes slowly if they are correlated.
 \item \code{seed}: a whole number. By default it comes from R's generator, so \code{\link[=set.seed]{set.seed()}} works too. A
-seed repeats a run exactly on one device.
+seed repeats a run exactly on one device, unless its memory is short.
 }
 }
 

@@ -14,7 +14,13 @@
 
 \method{summary}{gpu_posterior}(object, level = 0.95, ...)
 
-\method{plot}{gpu_posterior}(x, type = c("trace", "intervals"), parm = NULL, level = 0.95, ...)
+\method{plot}{gpu_posterior}(
+  x,
+  type = c("trace", "intervals", "levels"),
+  parm = NULL,
+  level = 0.95,
+  ...
+)
 
 \method{predict}{gpu_posterior}(
   object,
@@ -26,7 +32,8 @@
   na.action = na.pass,
   offset = NULL,
   ...,
-  ndraws = NULL
+  ndraws = NULL,
+  re.form = NULL
 )
 }
 \arguments{
@@ -39,7 +46,8 @@ first 12 traces.}
 
 \item{...}{Not used.}
 
-\item{type}{For \code{predict()}, the scale. For \code{plot()}, each chain's trace or the intervals.}
+\item{type}{For \code{predict()}, the scale. For \code{plot()}, each chain's trace, the intervals, or the
+levels of the \link[=gpu_multilevel]{group terms}.}
 
 \item{newdata}{A data frame or, for a fit from a matrix, a matrix with the same columns.}
 
@@ -53,6 +61,8 @@ first 12 traces.}
 from a matrix, or after \code{offset = train$exposure}.}
 
 \item{ndraws}{How many of the draws to use, evenly spaced. The default is all.}
+
+\item{re.form}{Which \link[=gpu_multilevel]{group terms} a prediction has.}
 }
 \value{
 \code{predict()} returns a vector or, with an interval, a matrix of \code{fit}, \code{lwr} and \code{upr};

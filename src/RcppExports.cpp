@@ -504,6 +504,40 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_report_point
+std::vector<double> cpp_report_point(const Rcpp::List& target, const std::vector<double>& point);
+RcppExport SEXP _gpubase_cpp_report_point(SEXP targetSEXP, SEXP pointSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type target(targetSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type point(pointSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_report_point(target, point));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_level_design
+SEXP cpp_level_design(int rows, const Rcpp::IntegerVector& starts, const Rcpp::IntegerVector& indices, const Rcpp::NumericVector& values, const std::string& device);
+RcppExport SEXP _gpubase_cpp_level_design(SEXP rowsSEXP, SEXP startsSEXP, SEXP indicesSEXP, SEXP valuesSEXP, SEXP deviceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type starts(startsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type indices(indicesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_level_design(rows, starts, indices, values, device));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_level_design_release
+void cpp_level_design_release(SEXP design);
+RcppExport SEXP _gpubase_cpp_level_design_release(SEXP designSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type design(designSEXP);
+    cpp_level_design_release(design);
+    return R_NilValue;
+END_RCPP
+}
 // cpp_diagnose
 Rcpp::NumericMatrix cpp_diagnose(const Rcpp::NumericVector& draws);
 RcppExport SEXP _gpubase_cpp_diagnose(SEXP drawsSEXP) {
@@ -1206,6 +1240,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_seeded_uniforms", (DL_FUNC) &_gpubase_cpp_seeded_uniforms, 2},
     {"_gpubase_cpp_log_posterior", (DL_FUNC) &_gpubase_cpp_log_posterior, 2},
     {"_gpubase_cpp_posterior_gradient", (DL_FUNC) &_gpubase_cpp_posterior_gradient, 2},
+    {"_gpubase_cpp_report_point", (DL_FUNC) &_gpubase_cpp_report_point, 2},
+    {"_gpubase_cpp_level_design", (DL_FUNC) &_gpubase_cpp_level_design, 5},
+    {"_gpubase_cpp_level_design_release", (DL_FUNC) &_gpubase_cpp_level_design_release, 1},
     {"_gpubase_cpp_diagnose", (DL_FUNC) &_gpubase_cpp_diagnose, 1},
     {"_gpubase_cpp_cholesky", (DL_FUNC) &_gpubase_cpp_cholesky, 2},
     {"_gpubase_cpp_lu", (DL_FUNC) &_gpubase_cpp_lu, 2},

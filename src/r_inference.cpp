@@ -4,9 +4,11 @@
 #include "inference/diagnostics.h"
 #include "inference/independence.h"
 #include "inference/nuts.h"
-#include "models/posterior.h"
+#include "models/multilevel.h"
 #include "r_models_data.h"
+#include "runtime/host.h"
 #include "runtime/random.h"
+#include "runtime/registry.h"
 
 using namespace gpubase;
 using Doubles = std::vector<double>;
@@ -17,6 +19,7 @@ namespace {
 
 // NUTS gives the first streams of a seed to its chains.
 constexpr std::uint32_t kFirstOtherStream = 1 << 16;
+constexpr int kPointsAtOnce = 4;
 
 std::optional<Auxiliary> auxiliary_of(SEXP given) {
   if (given == R_NilValue) return std::nullopt;
@@ -42,34 +45,66 @@ Anchor* anchor_of(SEXP given) {
   return given == R_NilValue ? nullptr : Rcpp::XPtr<Anchor>(given).checked_get();
 }
 
-// From posterior_target() in R.
+// From multilevel_start() in R.
+std::vector<GroupTerm> group_terms_of(const Rcpp::List& frames) {
+  std::vector<GroupTerm> terms;
+  for (const Rcpp::List frame : frames) {
+    const Rcpp::NumericMatrix directions = frame["directions"];
+    terms.push_back(
+        {as<int>(frame["levels"]), as<int>(frame["columns"]), r::prior_of(frame["prior"]),
+         as<Doubles>(frame["information"]), as<Doubles>(frame["pull"]),
+         Eigen::Map<const Matrix>(REAL(directions), directions.nrow(), directions.ncol())});
+  }
+  return terms;
+}
+
+// From posterior_target() in R. With group terms, it takes so many points at a time.
 struct Target {
-  explicit Target(const Rcpp::List& target)
+  explicit Target(const Rcpp::List& target, int chains = kPointsAtOnce)
       : posterior(r::model_data(target["handle"]), r::prior_of(target["prior"]),
                   auxiliary_of(target["auxiliary"]), anchor_of(target["anchor"])),
-        density(posterior, posterior.size(),
-                bounds_of(as<Doubles>(target["least"]), as<Doubles>(target["greatest"]))) {}
+        free(posterior, posterior.size(),
+             bounds_of(as<Doubles>(target["least"]), as<Doubles>(target["greatest"]))) {
+    if (Rf_isNull(target["groups"]) != 0) return;
+    const Rcpp::List groups = target["groups"];
+    multilevel.emplace(posterior, free,
+                       *Rcpp::XPtr<Sparse>(as<SEXP>(groups["design"])).checked_get(),
+                       group_terms_of(groups["frames"]), as<double>(groups["auxiliary"]), chains);
+    keeps_levels = groups["keeps_levels"];
+  }
+
+  LogDensity& density() { return multilevel ? static_cast<LogDensity&>(*multilevel) : free; }
+  [[nodiscard]] Size reported_size() const {
+    return multilevel ? multilevel->reported_size(keeps_levels) : posterior.size();
+  }
+  void report(Vector& point) const {
+    if (!multilevel) return;
+    Vector reported(reported_size());
+    multilevel->report(point.data(), keeps_levels, reported.data());
+    point = std::move(reported);
+  }
 
   Posterior posterior;
-  Unbounded density;
+  Unbounded free;
+  std::optional<Multilevel> multilevel;
+  bool keeps_levels = true;
 };
 
 std::uint32_t seed_of(SEXP seed) { return static_cast<std::uint32_t>(as<int>(seed)); }
 
 // Calls sample(density, approximation, output), which returns its number of passes.
 template <class Names, class Sample>
-Rcpp::List run_sampler(const Rcpp::List& target, const Rcpp::List& normal, Size draws,
+Rcpp::List run_sampler(Target& made, const Rcpp::List& normal, Size draws,
                        const Names& record_names, const Sample& sample) {
-  Target made(target);
-  const Rcpp::NumericVector positions(r::allocate_vector(REALSXP, draws * made.posterior.size()));
+  const Rcpp::NumericVector positions(r::allocate_vector(REALSXP, draws * made.reported_size()));
   const Rcpp::NumericVector records(
       r::allocate_vector(REALSXP, draws * static_cast<Size>(record_names.size())));
   const auto start = std::chrono::steady_clock::now();
   const Size passes = sample(
-      made.density, Approximation{as<Doubles>(normal["centre"]), as<Doubles>(normal["root"])},
+      made.density(), Approximation{as<Doubles>(normal["centre"]), as<Doubles>(normal["root"])},
       SamplerOutput{REAL(positions), REAL(records)});
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
-  made.density.restore(draws, REAL(positions));
+  made.free.restore(draws, REAL(positions));
   return Rcpp::List::create(
       Named("draws") = positions, Named("records") = records,
       Named("record_names") = std::vector<std::string>(record_names.begin(), record_names.end()),
@@ -98,6 +133,7 @@ bool cpp_anchor_did_most(SEXP anchor) {
 Rcpp::List cpp_sample_nuts(const Rcpp::List& target, const Rcpp::List& normal,
                            const Rcpp::List& settings, const Rcpp::Function& progress) {
   return r::guarded([&] {
+    Target made(target, settings["chains"]);
     const NutsSettings chosen{settings["chains"],
                               settings["warmup"],
                               settings["draws"],
@@ -105,9 +141,11 @@ Rcpp::List cpp_sample_nuts(const Rcpp::List& target, const Rcpp::List& normal,
                               settings["max_treedepth"],
                               as<std::string>(settings["metric"]) == "dense",
                               seed_of(settings["seed"]),
-                              [&](Size iterations) { progress(static_cast<double>(iterations)); }};
+                              [&](Size iterations) { progress(static_cast<double>(iterations)); },
+                              settings["thin"],
+                              [&](Vector& point) { made.report(point); }};
     return run_sampler(
-        target, normal, Size{chosen.chains} * chosen.draws, kNutsRecords,
+        made, normal, Size{chosen.chains} * chosen.draws, kNutsRecords,
         [&](LogDensity& density, const Approximation& start, const SamplerOutput& to) {
           return sample_nuts(density, start, chosen, to);
         });
@@ -119,11 +157,12 @@ Rcpp::List cpp_sample_nuts(const Rcpp::List& target, const Rcpp::List& normal,
 Rcpp::List cpp_sample_independently(const Rcpp::List& target, const Rcpp::List& normal,
                                     const Rcpp::List& settings, bool is_pilot) {
   return r::guarded([&] {
+    Target made(target);
     const IndependenceSettings chosen{settings["chains"], settings["draws"],
                                       seed_of(settings["seed"]),
                                       kFirstOtherStream + (is_pilot ? 1 : 0)};
     return run_sampler(
-        target, normal, Size{chosen.chains} * chosen.draws, kIndependenceRecords,
+        made, normal, Size{chosen.chains} * chosen.draws, kIndependenceRecords,
         [&](LogDensity& density, const Approximation& shape, const SamplerOutput& to) {
           return sample_independently(density, shape, chosen, to);
         });
@@ -145,7 +184,7 @@ SEXP cpp_seeded_uniforms(SEXP seed, double count) {
 Rcpp::NumericVector cpp_log_posterior(const Rcpp::List& target, const Rcpp::NumericMatrix& points) {
   return r::guarded([&] {
     Rcpp::NumericVector results(points.ncol());
-    Target(target).density.values(points.ncol(), REAL(points), REAL(results));
+    Target(target).density().values(points.ncol(), REAL(points), REAL(results));
     return results;
   });
 }
@@ -156,10 +195,43 @@ Rcpp::NumericMatrix cpp_posterior_gradient(const Rcpp::List& target,
                                            const Rcpp::NumericMatrix& points) {
   return r::guarded([&] {
     Rcpp::NumericMatrix results(points.nrow() + 1, points.ncol());
-    Target(target).density.gradients(points.ncol(), REAL(points), REAL(results));
+    const int most = Rf_isNull(target["groups"]) != 0 ? points.ncol() : kPointsAtOnce;
+    Target made(target, most);
+    for (int first = 0; first < points.ncol(); first += most) {
+      host().poll_interrupt();
+      made.density().gradients(std::min(most, points.ncol() - first),
+                               REAL(points) + Size{first} * points.nrow(),
+                               REAL(results) + Size{first} * results.nrow());
+    }
     return results;
   });
 }
+
+// What a sampler would keep of the point, but for the auxiliary parameter, which stays free.
+// [[Rcpp::export(rng = false)]]
+std::vector<double> cpp_report_point(const Rcpp::List& target, const std::vector<double>& point) {
+  return r::guarded([&] {
+    Vector reported = to_eigen(point);
+    Target(target).report(reported);
+    return from_eigen(reported);
+  });
+}
+
+// The levels' design, from the slots of a dgCMatrix. It must be released.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_level_design(int rows, const Rcpp::IntegerVector& starts,
+                      const Rcpp::IntegerVector& indices, const Rcpp::NumericVector& values,
+                      const std::string& device) {
+  return r::guarded([&]() -> SEXP {
+    const HostSparse by_columns{starts.size() - 1, rows,          values.size(), starts.begin(),
+                                indices.begin(),   values.begin()};
+    return Rcpp::XPtr<Sparse>(
+        new Sparse(upload_sparse(open_device(device), by_columns, DType::kDouble)));
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+void cpp_level_design_release(SEXP design) { Rcpp::XPtr<Sparse>(design).release(); }
 
 // `draws` is an array of draws by chains by variables.
 // [[Rcpp::export(rng = false)]]

@@ -90,6 +90,7 @@ step_small() {
 # Every model and sampler in mixed precision.
 step_mixed() {
   GPUBASE_TEST_PRECISION=mixed run_tests cpu,opencl:0 'models|inference|exec-(shards|several|streaming)'
+  GPUBASE_TEST_PRECISION=mixed on_rusticl run_tests opencl:0 'models-(eff|fam|logit-(fit|new)|mle|prior|sep)'
 }
 
 # These two need the kernels that steps `test` and `mesa` have noted.
@@ -133,7 +134,7 @@ step_new_r() {
   [[ -d $prefix ]] || micromamba create -qy -p "$prefix" -c conda-forge \
     r-{base,bayesplot,broom,callr,cli,data.table,emmeans,generics,loo,mass,matrix,posterior} \
     r-{car,ggplot2,lmtest,marginaleffects,performance,rcpp,rcppeigen,rstantools,sandwich} \
-    r-{testthat,tibble,withr}
+    r-{lme4,testthat,tibble,withr}
   local -x PATH=$prefix/bin:$PATH R_LIBS=$work/new-library
   R --version | head -n 1
   install_into new-library "CXX17 = ccache $(R CMD config --no-user-files CXX17)"

@@ -69,6 +69,22 @@ std::optional<MetricChange> estimate_change(Matrix draws, bool is_dense) {
   return change;
 }
 
+// The two kinds of coordinate are judged apart, since thousands would hide the news of a few.
+std::optional<MetricChange> estimate_changes(const Matrix& draws, Size dense) {
+  std::optional<MetricChange> all;
+  for (const bool is_dense : {true, false}) {
+    const Size first = is_dense ? 0 : dense;
+    const Size count = is_dense ? dense : draws.rows() - dense;
+    const auto part =
+        count > 0 ? estimate_change(draws.middleRows(first, count), is_dense) : std::nullopt;
+    if (!part) continue;
+    if (!all) all = {Vector::Zero(draws.rows()), Vector::Ones(draws.rows()), part->root};
+    all->shift.segment(first, count) = part->shift;
+    all->scales.segment(first, count) = part->scales;
+  }
+  return all;
+}
+
 }  // namespace
 
 StepSize::StepSize(double first, double target_accept)
@@ -93,7 +109,7 @@ void StepSize::restart() {
 
 void StepSize::settle() { current_ = std::exp(log_average_); }
 
-MetricWindows::MetricWindows(int warmup, bool is_dense) : is_dense_(is_dense) {
+MetricWindows::MetricWindows(int warmup, Size dense) : dense_(dense) {
   const bool is_short = warmup < kOpening + kFirstWindow + kClosing;
   first_ = is_short ? warmup * 15 / 100 : kOpening;
   last_end_ = warmup < kShortestWarmup ? 0 : warmup - (is_short ? warmup / 10 : kClosing);
@@ -109,13 +125,13 @@ std::optional<MetricChange> MetricWindows::learn(int iteration, const Vector& po
   if (iteration + 1 < end_) return std::nullopt;
 
   const Size count = static_cast<Size>(draws_.size()) / position.size();
-  Matrix draws = Eigen::Map<const Matrix>(draws_.data(), position.size(), count);
+  const Matrix draws = Eigen::Map<const Matrix>(draws_.data(), position.size(), count);
   draws_.clear();
   if (end_ < last_end_) {
     length_ *= 2;
     end_ += length_;
   }
-  return estimate_change(std::move(draws), is_dense_);
+  return estimate_changes(draws, dense_);
 }
 
 }  // namespace gpubase

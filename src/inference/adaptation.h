@@ -31,14 +31,15 @@ class StepSize {
 // Learns the metric from windows of warm-up draws that double in length, on Stan's schedule.
 class MetricWindows {
  public:
-  MetricWindows(int warmup, bool is_dense);
+  // The first `dense` coordinates also get correlations.
+  MetricWindows(int warmup, Size dense);
 
   // Takes the draw of each warm-up iteration. At the end of a window whose draws are clearly not
   // standard normal, returns what would make them so.
   std::optional<MetricChange> learn(int iteration, const Vector& position);
 
  private:
-  bool is_dense_;
+  Size dense_;
   int first_;
   int last_end_;
   int length_;

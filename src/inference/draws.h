@@ -5,7 +5,7 @@
 namespace gpubase {
 
 // The normal distribution with this mean and the covariance root * root', from which a sampler
-// starts.
+// starts. NUTS also takes a root for only the first coordinates, and then the rest are standard.
 struct Approximation {
   std::vector<double> centre;
   std::vector<double> root;

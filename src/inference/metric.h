@@ -6,8 +6,8 @@
 
 namespace gpubase {
 
-// What a window of warm-up found. The old position is shift + scales * (root * new position), and
-// an empty root is the identity.
+// What a window of warm-up found. The old position is shift + scales * (root * new position). The
+// root is for the dense coordinates, and an empty one is the identity.
 struct MetricChange {
   Vector shift;
   Vector scales;
@@ -15,14 +15,16 @@ struct MetricChange {
 };
 
 // A chain works in coordinates where its posterior is near a standard normal. A point of the
-// density is centre + root * position, where the root is a matrix or only its diagonal.
+// density is centre + root * position, where the root is a matrix for the first coordinates and
+// diagonal for the rest.
 class Metric {
  public:
-  // The diagonal one keeps the variances of root * root'.
+  // Coordinates beyond `root` have the scale 1. Unless it `is_dense`, it keeps only the variances
+  // of root * root'.
   Metric(Vector centre, const Matrix& root, bool is_dense);
 
   [[nodiscard]] Size size() const { return centre_.size(); }
-  [[nodiscard]] bool is_dense() const { return root_ != nullptr; }
+  [[nodiscard]] Size dense_size() const { return root_->rows(); }
 
   void locate(const Vector& position, Vector& point) const;
   // From the gradient by the point to that by the position.

@@ -22,11 +22,14 @@ constexpr double kFirstStep = 0.5;
 constexpr std::chrono::milliseconds kBetweenReports{100};
 // The chains' own arithmetic goes to threads beyond this many multiply-adds a pass.
 constexpr Size kLeastThreadedWork = 20'000;
+constexpr Size kWorkOfCoordinate = 10;
 
 // A state machine that stops whenever it needs a gradient.
 class Chain {
  public:
-  Chain(int index, Metric metric, const NutsSettings& settings, const SamplerOutput& output)
+  // The first `shaped` coordinates are those of which the approximation has a root.
+  Chain(int index, Metric metric, Size shaped, const NutsSettings& settings,
+        const SamplerOutput& output)
       : index_(index),
         metric_(std::move(metric)),
         settings_(settings),
@@ -34,15 +37,15 @@ class Chain {
         random_(settings.seed, index),
         trajectory_(metric_.size(), settings.most_depth, random_),
         step_size_(kFirstStep, settings.target_accept),
-        windows_(settings.warmup, settings.is_dense) {
+        windows_(settings.warmup, metric_.dense_size()) {
     site_.position.resize(metric_.size());
     for (Size i = 0; i < metric_.size(); ++i)
-      site_.position[i] = kOverdispersion * random_.normal();
+      site_.position[i] = (i < shaped ? kOverdispersion : 1) * random_.normal();
     locate(site_);
   }
 
-  [[nodiscard]] int iterations() const { return iteration_; }
-  [[nodiscard]] bool is_done() const { return iteration_ == settings_.warmup + settings_.draws; }
+  [[nodiscard]] Size iterations() const { return iteration_; }
+  [[nodiscard]] bool is_done() const { return iteration_ == settings_.iterations(); }
   [[nodiscard]] const Vector& wanted() const { return point_; }
 
   // Takes the gradient and log density at wanted().
@@ -74,7 +77,7 @@ class Chain {
     site_ = trajectory_.chosen();
     if (iteration_ < settings_.warmup) {
       adapt();
-    } else {
+    } else if ((iteration_ - settings_.warmup + 1) % settings_.thin == 0) {
       record();
     }
     ++iteration_;
@@ -82,7 +85,7 @@ class Chain {
 
   void adapt() {
     step_size_.learn(trajectory_.transition().accept);
-    if (const auto change = windows_.learn(iteration_, site_.position)) {
+    if (const auto change = windows_.learn(static_cast<int>(iteration_), site_.position)) {
       metric_.adapt(*change, site_.position, site_.gradient);
       step_size_.restart();
     }
@@ -90,9 +93,11 @@ class Chain {
   }
 
   void record() {
-    const Size at = Size{index_} * settings_.draws + iteration_ - settings_.warmup;
+    const Size at =
+        Size{index_} * settings_.draws + (iteration_ - settings_.warmup) / settings_.thin;
     const Size stride = Size{settings_.chains} * settings_.draws;
     locate(site_);
+    settings_.report(point_);
     for (Size j = 0; j < point_.size(); ++j) output_.positions[at + j * stride] = point_[j];
     const Transition last = trajectory_.transition();
     const std::array<double, kNutsRecords.size()> records = {
@@ -113,14 +118,14 @@ class Chain {
   Vector point_;
   bool has_started_ = false;
   int retreats_ = 0;
-  int iteration_ = 0;
+  Size iteration_ = 0;
 };
 
 using Chains = std::vector<std::unique_ptr<Chain>>;
 
 void report(const Chains& running, const NutsSettings& settings) {
   const Size finished = settings.chains - static_cast<Size>(running.size());
-  Size iterations = finished * (settings.warmup + settings.draws);
+  Size iterations = finished * settings.iterations();
   for (const auto& chain : running) iterations += chain->iterations();
   host().poll_interrupt();
   settings.progress(iterations);
@@ -131,11 +136,13 @@ void report(const Chains& running, const NutsSettings& settings) {
 Size sample_nuts(LogDensity& density, const Approximation& normal, const NutsSettings& settings,
                  const SamplerOutput& output) {
   const auto size = static_cast<Size>(normal.centre.size());
+  const Size shaped = std::llround(std::sqrt(normal.root.size()));
   const Metric first(to_eigen(normal.centre),
-                     Eigen::Map<const Matrix>(normal.root.data(), size, size), settings.is_dense);
+                     Eigen::Map<const Matrix>(normal.root.data(), shaped, shaped),
+                     settings.is_dense);
   Chains running;
   for (int index = 0; index < settings.chains; ++index) {
-    running.push_back(std::make_unique<Chain>(index, first, settings, output));
+    running.push_back(std::make_unique<Chain>(index, first, shaped, settings, output));
   }
 
   Matrix points(size, settings.chains);
@@ -147,7 +154,8 @@ Size sample_nuts(LogDensity& density, const Approximation& normal, const NutsSet
     const int count = static_cast<int>(running.size());
     for (int i = 0; i < count; ++i) points.col(i) = running[i]->wanted();
     density.gradients(count, points.data(), results.data());
-    if (count * size * (settings.is_dense ? size : 1) >= kLeastThreadedWork) {
+    if (count * (first.dense_size() * first.dense_size() + kWorkOfCoordinate * size) >=
+        kLeastThreadedWork) {
       parallel_for(count, resume);
     } else {
       for (int i = 0; i < count; ++i) resume(i);

@@ -6,6 +6,7 @@
 
 #include "inference/draws.h"
 #include "inference/log_density.h"
+#include "linalg/host_dense.h"
 
 namespace gpubase {
 
@@ -19,6 +20,12 @@ struct NutsSettings {
   std::uint32_t seed;
   // Called a few times a second with the iterations that all chains together have made.
   std::function<void(Size)> progress;
+  // Iterations for each draw that is kept.
+  int thin = 1;
+  // Turns a point into what is kept of it. It is called from several threads.
+  std::function<void(Vector&)> report = [](Vector&) {};
+
+  [[nodiscard]] Size iterations() const { return warmup + Size{draws} * thin; }
 };
 
 // What is recorded of each kept draw besides its position, under Stan's names.

@@ -231,7 +231,9 @@ std::unique_ptr<GradientPass> DeviceRows::gradient_pass(const Query& query, int 
   for (Chunk& chunk : chunks_) {
     if (!chunk.stays || !chunk.block) return Rows::gradient_pass(query, chains);
     if (query.kind == Query::Kind::kScores) {
-      pass->add(device_, chunk.block->rows(query));
+      LikelihoodData rows = chunk.block->rows(query);
+      rows.chain_rows = query.chain_rows.middle_rows(chunk.first, chunk.count);
+      pass->add(device_, rows);
     } else if (!with_floats(chunk, [&](FloatBlock& floats) { floats.add_to(*pass, query); })) {
       return nullptr;
     }

@@ -8,6 +8,22 @@
 
 namespace gpubase {
 
+// Rows by chains, for a gradient pass in doubles. It adds the offsets to the predictors, and writes
+// the weighted derivatives by those. It may touch spare rows below the last, and so many chains as
+// make a multiple.
+struct ChainRows {
+  static constexpr Size kSpareRows = 256;
+  static constexpr Size kChainMultiple = 4;
+
+  MatrixView offsets;
+  MatrixView residuals;
+
+  [[nodiscard]] bool are_given() const { return offsets.buffer != nullptr; }
+  [[nodiscard]] ChainRows middle_rows(Size first, Size count) const {
+    return {offsets.middle_rows(first, count), residuals.middle_rows(first, count)};
+  }
+};
+
 // Rows of a regression on a device, all in doubles or all in floats. Scores and gradients of floats
 // are the remainders of remainders.cl, whose states take the place of `y`.
 struct LikelihoodData {
@@ -22,6 +38,7 @@ struct LikelihoodData {
   // Whether each point of a gradient pass or a score ends with a theta of its own.
   bool varies_theta = false;
   DType type = DType::kDouble;
+  ChainRows chain_rows{};
 
   [[nodiscard]] bool has_weights() const { return weights.buffer != nullptr; }
   [[nodiscard]] bool has_offset() const { return offset.buffer != nullptr; }
@@ -42,7 +59,8 @@ struct LikelihoodData {
             offset.middle_rows(first, count),
             family,
             varies_theta,
-            type};
+            type,
+            chain_rows.middle_rows(first, count)};
   }
 };
 

@@ -22,6 +22,15 @@ class Posterior final : public LogDensity {
       : data_(data), prior_(std::move(prior)), auxiliary_(std::move(auxiliary)), anchor_(anchor) {}
 
   [[nodiscard]] Size size() const { return prior_.size() + (auxiliary_ ? 1 : 0); }
+  [[nodiscard]] const ModelData& data() const { return data_; }
+  [[nodiscard]] bool varies_theta() const { return auxiliary_ && auxiliary_->is_theta(); }
+  // What a pass gives is multiplied by the auxiliary parameter to this power.
+  [[nodiscard]] double precision_power() const {
+    return auxiliary_ ? auxiliary_->terms_at(1).precision_slope : 0;
+  }
+  // For gradients, in the place of the data's own.
+  void use_pass(std::unique_ptr<GradientPass> pass) { pass_ = std::move(pass); }
+
   void values(Size count, const double* points, double* results) override;
   // The rows must be resident, and no call may have more points than the first.
   void gradients(int count, const double* points, double* results) override;
@@ -31,7 +40,6 @@ class Posterior final : public LogDensity {
   using InFloats = std::function<Anchor::Results(const Matrix&)>;
   using InDoubles = std::function<Matrix(const Matrix&)>;
 
-  [[nodiscard]] bool varies_theta() const { return auxiliary_ && auxiliary_->is_theta(); }
   // The part of a point that a pass takes.
   [[nodiscard]] Size pass_size() const { return prior_.size() + (varies_theta() ? 1 : 0); }
   [[nodiscard]] Auxiliary::Terms auxiliary_terms(const double* point) const;

@@ -53,6 +53,8 @@ struct Query {
   // For an anchor and its remainders: the negative binomial's sum that a change of theta
   // multiplies.
   bool is_theta_term = false;
+  // For a gradient pass over rows that are one part.
+  ChainRows chain_rows{};
 };
 
 struct ResponseTotals {

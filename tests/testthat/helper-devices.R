@@ -34,6 +34,10 @@ test_in_floats <- function(description, code) {
   eval(test, parent.frame())
 }
 
+skip_without_doubles <- function(device) {
+  testthat::skip_if_not(cpp_has_doubles(device), "no doubles on the device")
+}
+
 # Until the test ends, the device seems to have these rates.
 local_rates <- function(device, ..., frame = parent.frame()) {
   measured <- cpp_rates(device)

@@ -6,9 +6,9 @@ withr::local_envvar(R_USER_CACHE_DIR = tempfile("cache"), .local_envir = teardow
 if (Sys.getenv("GPUBASE_TEST_PRECISION") == "mixed") {
   local({
     demands <- fit_demands
-    utils::assignInNamespace("fit_demands", ns = "gpubase", function(settings) {
+    utils::assignInNamespace("fit_demands", ns = "gpubase", function(settings, ...) {
       if (settings$precision == "auto") settings$precision <- "mixed"
-      demands(settings)
+      demands(settings, ...)
     })
   })
 }

@@ -51,6 +51,7 @@ test_on_devices("tests between models and profiles use the dispersion as glm() d
 })
 
 test_on_devices("a matrix gives the fit of the formula, dense or sparse, in R or on the device", {
+  skip_without_doubles(device)
   x <- model.matrix(~ age + dose + group, data)[, -1]
   sparse <- Matrix::Matrix(x, sparse = TRUE)
   for (case in main_cases()) {
@@ -94,6 +95,7 @@ test_on_devices("a step that leaves the link's range is halved", {
 })
 
 test_on_devices("probit and cloglog stay finite far into their tails", {
+  skip_without_doubles(device)
   eta <- c(-1e4, -300, -40, -9, -1, 0, 1, 9, 40, 300)
   of <- function(link, name, y) {
     to_host(

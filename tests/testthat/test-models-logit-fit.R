@@ -31,6 +31,7 @@ test_that("the data are evaluated once, and their columns are not copied", {
 })
 
 test_on_devices("a matrix gives the fit of the formula, from R or from the device", {
+  skip_without_doubles(device)
   data <- survey()
   x <- as.matrix(data[c("age", "dose")])
   reference <- converged_glm(gpu_logit_fit(y ~ age + dose, data, weights = w, offset = exposure))
@@ -56,6 +57,7 @@ test_on_devices("a column of ones is the one intercept", {
 })
 
 test_on_devices("unusable values are reported with their row", {
+  skip_without_doubles(device)
   x <- cbind(a = 1:6, b = c(1, 5, 2, 4, 3, 6))
   y <- c(0, 1, 1, 0, 1, 0)
   expect_input_error(
@@ -105,6 +107,7 @@ test_that("arguments that are wrong, unknown or would be ignored are errors", {
 })
 
 test_on_devices("a saved fit predicts in a new R with no GPU", {
+  skip_without_doubles(device)
   data <- survey()
   fits <- list(
     gpu_logit_fit(y ~ poly(age, 2) + group, data),

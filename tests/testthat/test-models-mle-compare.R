@@ -25,6 +25,7 @@ test_on_devices("anova(), drop1(), add1() and step() give glm()'s tables", {
 })
 
 test_on_devices("comparisons fit on the device", devices = driver_devices(), {
+  skip_without_doubles(device)
   fit <- gpu_logit_fit(case ~ spontaneous + induced, infert)
   for (method in c(anova, drop1, confint, function(fit) add1(fit, ~ . + age))) {
     idle <- memory_in_use(device)

@@ -30,14 +30,26 @@ typedef struct {
 #define FOR_EACH_COLUMN(j) _Pragma("unroll 8") for (int j = 0; j < columns; ++j)
 #endif
 
+// See ChainRows in src/models/likelihood.h.
+#if CHAIN_ROWS
+#define CHAIN_PARAMETERS                                                            \
+  , __global const real *restrict chain_offsets, __global real *restrict residuals, \
+      i64 first_chain_row, i64 chain_stride
+#define CHAIN_PLACE(row, chain) \
+  (first_chain_row + (row) + (batch * CHAINS + (chain)) * chain_stride)
+#else
+#define CHAIN_PARAMETERS
+#endif
+
 // The numbers that one prefetch brings.
 #define SECTOR (64 / (int)sizeof(real))
 
 // A product of numbers up to 2 stands in for a sum of logarithms, until it grows this large.
 #define LARGEST_PRODUCT 1e300
 
-__kernel void GROUP_SIZE(GROUP) gradient(DATA_PARAMETERS, POINTS_PARAMETER, int batches, int panels,
-                                         int backwards, __global real* restrict partials) {
+__kernel void GROUP_SIZE(GROUP)
+    gradient(DATA_PARAMETERS, POINTS_PARAMETER, int batches, int panels, int backwards,
+             __global real* restrict partials CHAIN_PARAMETERS) {
   __local real shared[CHAINS > LINES ? CHAINS : LINES][GROUP + LANES];
   DECLARE_FAMILY
   const int me = get_local_id(0);
@@ -72,6 +84,9 @@ __kernel void GROUP_SIZE(GROUP) gradient(DATA_PARAMETERS, POINTS_PARAMETER, int 
       const real response = RESPONSE(row), weight = WEIGHT(row), offset = OFFSET(row);
       real eta[CHAINS];
       UNROLLED for (int c = 0; c < CHAINS; ++c) eta[c] = POINT(0, c);
+#if CHAIN_ROWS
+      UNROLLED for (int c = 0; c < CHAINS; ++c) eta[c] += chain_offsets[CHAIN_PLACE(row, c)];
+#endif
       FOR_EACH_COLUMN(j) {
         const real value = COLUMN(j)[row];
         UNROLLED for (int c = 0; c < CHAINS; ++c) eta[c] = MAD(value, POINT(1 + j, c), eta[c]);
@@ -104,6 +119,9 @@ __kernel void GROUP_SIZE(GROUP) gradient(DATA_PARAMETERS, POINTS_PARAMETER, int 
 #endif
         sums[c][SPAN] += score;
         shared[c][me] = score;
+#if CHAIN_ROWS
+        if (panel == 0) residuals[CHAIN_PLACE(row, c)] = score;
+#endif
       }
 #endif
     }

@@ -18,6 +18,8 @@ constexpr Size kMostPartialBytes = 128 * kMiB;
 // A task scores so many points, which then share a block while it is in the cache.
 constexpr Size kTaskPoints = 128;
 
+static_assert(kRowBlock <= ChainRows::kSpareRows);
+
 template <class Real>
 const Real* from_row(const MatrixView& view, Size row) {
   return view.buffer != nullptr ? view.data<Real>() + row : nullptr;
@@ -41,7 +43,14 @@ class Blocks {
   template <class Visit>
   void visit_part(Size part, const Visit& visit) const {
     for (Size index = part * per_part_; index < std::min(count_, (part + 1) * per_part_); ++index) {
-      visit(index == count_ - 1 && !padding_.empty() ? padded() : in_place(index));
+      RowBlockOf<Real> block =
+          index == count_ - 1 && !padding_.empty() ? padded() : in_place(index);
+      if (const ChainRows& rows = data_.chain_rows; rows.are_given()) {
+        block.chain_offsets = rows.offsets.data<Real>() + index * kRowBlock;
+        block.residuals = rows.residuals.data<Real>() + index * kRowBlock;
+        block.chain_stride = rows.offsets.stride;
+      }
+      visit(block);
     }
   }
 
@@ -105,10 +114,13 @@ class CpuGradientPass final : public GradientPass {
     parallel_for(blocks_.parts(), [&](Size part) {
       double* sums = partials_.data() + part * partial_size_;
       std::fill_n(sums, size, 0.0);
-      blocks_.visit_part(part, [&](const RowBlockOf<Real>& block) {
+      blocks_.visit_part(part, [&](RowBlockOf<Real> block) {
         for (int chain = 0; chain < count; chain += kChainBatch) {
           gradient(block, std::min(kChainBatch, count - chain), &points_[chain * width_],
                    sums + chain * each_);
+          if (block.chain_offsets == nullptr || chain + kChainBatch >= count) continue;
+          block.chain_offsets += kChainBatch * block.chain_stride;
+          block.residuals += kChainBatch * block.chain_stride;
         }
       });
     });

@@ -208,7 +208,12 @@ static inline void gradient_of(const RowBlock& block, const double* points, doub
   const auto add =
       table::is_logistic(block.family) ? add_terms<true, true> : add_terms<false, true>;
   for (int chain = 0; chain < kChains; ++chain) {
+    const Size own = chain * block.chain_stride;
+    for (Size i = 0; block.chain_offsets != nullptr && i < kRowBlock; i += kWidth)
+      store(rows[chain] + i, load(rows[chain] + i) + load(block.chain_offsets + own + i));
     const BlockSums sums = add(block, points + chain * width, rows[chain]);
+    if (block.residuals != nullptr)
+      std::memcpy(block.residuals + own, rows[chain], sizeof rows[chain]);
     double* end = results + chain * (width + 1) + width;
     end[0] += sums.log_likelihood;
     if (block.varies_theta) end[-1] += sums.theta_score;

@@ -37,6 +37,10 @@ struct RowBlockOf {
   const Real* offset;   // all 0 if null
   const Family* family;
   bool varies_theta;
+  // Null, or as in ChainRows, from the first of the chains at hand on.
+  const Real* chain_offsets = nullptr;
+  Real* residuals = nullptr;
+  Size chain_stride = 0;
 
   [[nodiscard]] Size parameters() const {
     return (intercept ? 1 : 0) + columns + (varies_theta ? 1 : 0);

@@ -9,7 +9,7 @@ namespace gpubase::gpu {
 namespace {
 
 // Chains and columns whose sums a work-item can keep in registers.
-constexpr Size kMostChains = 4;
+constexpr Size kMostChains = ChainRows::kChainMultiple;
 constexpr Size kMostSpan = 8;
 constexpr Size kLeastLanes = 4;
 // A lane of fewer work-items than this makes no full memory transaction.
@@ -66,6 +66,7 @@ class GpuGradientPass final : public GradientPass {
                                     {"LANES", shape_.lanes},
                                     {"SPAN", shape_.span},
                                     {"VARIES_THETA", data.varies_theta ? 1 : 0},
+                                    {"CHAIN_ROWS", data.chain_rows.are_given() ? 1 : 0},
                                     {"POINTS_BY_VALUE", shape_.by_value ? 1 : 0}}),
                             data);
     });
@@ -94,6 +95,10 @@ class GpuGradientPass final : public GradientPass {
     }
     arguments.add(static_cast<int>(batches), static_cast<int>(shape_.panels),
                   static_cast<int>(backwards_), *partials_);
+    if (const ChainRows& rows = data_.chain_rows; rows.are_given()) {
+      arguments.add(*rows.offsets.buffer, *rows.residuals.buffer, rows.offsets.offset,
+                    rows.offsets.stride);
+    }
     // The next pass starts with the rows that this one leaves in the cache.
     backwards_ = !backwards_;
     launch_(row_groups_ * batches * shape_.panels, arguments);

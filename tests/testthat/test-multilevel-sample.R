@@ -1,0 +1,148 @@
+grouped_claims <- function(rows) {
+  transform(claims(rows), firm = firm %% 7, unit = sample(40, rows, TRUE))
+}
+
+# Calls use(start, groups) with the density that NUTS would get.
+with_start <- function(formula, family, data, use) {
+  call <- quote(f(weights = w, offset = shift))
+  model <- multilevel_model(formula, data, na.omit, call, NULL, as_likelihood(family))
+  flat <- gpu_prior(0, Inf)
+  has_auxiliary <- !is.null(auxiliary_of(model$likelihood))
+  priors <- list(prior = flat, prior_intercept = flat, prior_aux = if (has_auxiliary) flat)
+  with_target(model, priors, function(target, data) {
+    target$prior$sd <- resolve_sd_priors(model$groups, list(), 1)
+    design <- upload_level_design(model$groups, data$rows, data$device)
+    on.exit(cpp_level_design_release(design))
+    normal <- posterior_mode(target, data, NULL, 1e-4)
+    use(multilevel_start(target, model$groups, design, normal), model$groups)
+  })
+}
+
+test_on_devices("gradients are those of the density, for every family and kind of term", {
+  data <- grouped_claims(301)
+  data$w[[7]] <- 0
+  terms <- c("(1 | unit)", "(dose | unit) + (1 | firm)", "(age + dose | firm) + (dose || unit)")
+  cases <- sampled_cases()
+  for (k in seq_along(cases)) {
+    formula <- case_formula(cases[[k]], paste("age +", terms[[k %% 3 + 1]]))
+    with_start(formula, cases[[k]]$family, data, function(start, groups) {
+      centre <- start$normal$centre
+      points <- centre + matrix(rnorm(5 * length(centre), sd = 0.05), ncol = 5)
+      found <- cpp_posterior_gradient(start$target, points)
+      expect_equal(found[nrow(found), ], cpp_log_posterior(start$target, points), tolerance = 1e-12)
+      moves <- cbind(diag(length(centre))[, 1:14], matrix(rnorm(6 * length(centre)), ncol = 6))
+      at <- function(step) cpp_log_posterior(start$target, points[, 5] + step * moves)
+      slopes <- drop(found[-nrow(found), 5] %*% moves)
+      expect_within(slopes, (at(1e-5) - at(-1e-5)) / 2e-5, 1e-5 * (1 + abs(slopes)))
+    })
+  }
+})
+
+test_on_devices("a small logistic model has the posterior of nested quadrature", {
+  skip_if_not_installed("posterior")
+  data <- data.frame(g = 1:6, hits = c(0, 1, 3, 9, 1, 30), misses = c(2, 8, 3, 2, 0, 50))
+  run <- function(draws) {
+    suppressWarnings(gpu_glm(
+      cbind(hits, misses) ~ (1 | g), binomial, data, method = "nuts", seed = 1, draws = draws,
+      warmup = draws / 4, prior_intercept = gpu_prior(0, 2), prior_sd = gpu_prior(0, 1.5)
+    ))
+  }
+  fit <- run(800)
+  inner <- seq(-7, 7, by = 0.1)
+  exact <- grid_moments(list(seq(-5, 5, by = 0.1), (1:70 - 0.5) / 10), function(grid) {
+    chances <- plogis(grid[, 1] + outer(grid[, 2], inner))
+    levels <- mapply(data$hits, data$misses, FUN = function(hits, misses) {
+      log((chances^hits * (1 - chances)^misses) %*% dnorm(inner))
+    })
+    rowSums(levels) + dnorm(grid[, 1], 0, 2, log = TRUE) + dnorm(grid[, 2], 0, 1.5, log = TRUE)
+  })
+  expect_posterior(as.array(fit)[, , c("(Intercept)", "sd_g__Intercept")], exact)
+  expect_identical(run(20)$draws, run(20)$draws)
+})
+
+test_that("a normal model with correlated slopes has the posterior of its marginal form", {
+  skip_if_not_installed("posterior")
+  set.seed(2)
+  data <- data.frame(g = rep(1:40, each = 4), x = c(-1, 0, 1, 2))
+  slopes <- rnorm(40, 0, 0.4)[data$g]
+  data$y <- rnorm(40)[data$g] * (1 + data$x / 3) + slopes * data$x + rnorm(160) / 2
+  fit <- gpu_glm(
+    y ~ 0 + x + (x | g), gaussian, data, method = "bayes", seed = 1, draws = 2000,
+    prior = gpu_prior(0, 1e-4), prior_aux = gpu_prior(0, 1), prior_sd = gpu_prior(0, 1)
+  )
+  z <- cbind(1, data$x[1:4])
+  scatter <- tcrossprod(matrix(data$y, 4))
+  axes <- list(
+    seq(0.33, 0.8, by = 0.04), seq(0.6, 2.1, by = 0.12), seq(0.25, 1, by = 0.06),
+    (-5:11 + 0.5) / 12
+  )
+  exact <- grid_moments(axes, function(grid) {
+    apply(grid, 1, function(p) {
+      shared <- outer(p[2:3], p[2:3]) * matrix(c(1, p[[4]], p[[4]], 1), 2)
+      root <- chol(z %*% shared %*% t(z) + diag(p[[1]]^2, 4))
+      -40 * sum(log(diag(root))) - sum(chol2inv(root) * scatter) / 2 - sum(p[1:3]^2) / 2 +
+        log1p(-p[[4]]^2)
+    })
+  })
+  names <- c("sigma", "sd_g__Intercept", "sd_g__x", "cor_g__Intercept__x")
+  expect_identical(colnames(as.matrix(fit))[2:7], c(names, "r_g[1,Intercept]", "r_g[1,x]"))
+  expect_posterior(as.array(fit)[, , names], exact[c("mean", "sd")])
+})
+
+test_that("without information, three correlations have the prior LKJ(2)", {
+  skip_if_not_installed("posterior")
+  data <- data.frame(y = 0:1, a = 0, b = 0, c = 0, g = 1:2)
+  fit <- gpu_glm(y ~ (0 + a + b + c | g), binomial, data, method = "nuts", seed = 1)
+  draws <- as.array(fit)[, , grep("^cor_", colnames(as.matrix(fit)))]
+  # Each is a beta(2.5, 2.5), stretched.
+  expect_posterior(draws, list(mean = numeric(3), sd = rep(sqrt(1 / 6), 3)))
+})
+
+test_that("groups of any size, and a deviation of 0, need no tuning", {
+  skip_on_cran()
+  set.seed(1)
+  sizes <- list(rep(400, 5), rep(2, 600), c(rep(300, 4), rep(2, 300)), rep(20, 60))
+  for (k in seq_along(sizes)) {
+    g <- rep(seq_along(sizes[[k]]), sizes[[k]])
+    x <- rnorm(length(g))
+    y <- rbinom(length(g), 1, plogis(x + rnorm(max(g), 0, k < 4)[g]))
+    fit <- suppressWarnings(gpu_logit_fit(y ~ x + (1 | g), method = "bayes", seed = 1))
+    expect_lt(max(fit$convergence[, "rhat"]), 1.01)
+    expect_lte(sum(fit$sampler[, , "divergent__"]), 5)
+  }
+})
+
+test_that("real data give lme4's estimates, in lme4's shapes", {
+  skip_if_not_installed("lme4")
+  skip_on_cran()
+  cases <- list(
+    list(cbind(incidence, size - incidence) ~ period + (1 | herd), binomial, lme4::cbpp),
+    list(Reaction ~ Days + (Days | Subject), gaussian, lme4::sleepstudy),
+    list(
+      TICKS ~ YEAR + scale(HEIGHT) + (1 | LOCATION / BROOD) + (1 | INDEX), poisson,
+      lme4::grouseticks
+    )
+  )
+  for (case in cases) {
+    fit <- suppressWarnings(gpu_glm(case[[1]], case[[2]], case[[3]], method = "bayes", seed = 1))
+    theirs <- suppressWarnings(if (identical(case[[2]], gaussian)) {
+      lme4::lmer(case[[1]], case[[3]])
+    } else {
+      lme4::glmer(case[[1]], case[[3]], case[[2]])
+    })
+    expect_lt(max(fit$convergence[, "rhat"]), 1.05)
+    expect_within(lme4::fixef(fit), lme4::fixef(theirs), 0.3 * sqrt(diag(vcov(fit))))
+    expect_mapequal(lme4::ngrps(fit), lme4::ngrps(theirs))
+    for (name in names(lme4::ngrps(fit))) {
+      for (extract in c(lme4::ranef, coef)) {
+        expect_identical(dimnames(extract(fit)[[name]]), dimnames(extract(theirs)[[name]]))
+      }
+      expect_gt(min(diag(cor(lme4::ranef(fit)[[name]], lme4::ranef(theirs)[[name]]))), 0.97)
+      ours <- attr(lme4::VarCorr(fit)[[name]], "stddev")
+      spreads <- summary(fit)$coefficients[, "sd"]
+      spread <- spreads[startsWith(names(spreads), paste0("sd_", name, "__"))]
+      expect_within(ours, attr(lme4::VarCorr(theirs)[[name]], "stddev"), spread)
+    }
+    expect_output(print(lme4::VarCorr(fit)), "Groups +Name +Std.Dev.")
+  }
+})
