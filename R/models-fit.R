@@ -85,8 +85,8 @@
 #' @param precision `"auto"`, `"double"` or `"mixed"`. See the section on precision.
 #' @param sparse Whether the model matrix is sparse, which suits factors with many levels.
 #' @param ... The method's own arguments. For `gpu_glm_fit()`, also `method`, `device`, `precision`,
-#'   `start`, `etastart`, `mustart`, `control` and `singular.ok`. One that the method would ignore is
-#'   an error.
+#'   `start`, `etastart`, `mustart`, `control` and `singular.ok`. One that the method would ignore
+#'   is an error.
 #' @return A maximum has the classes `gpu_glm`, `glm` and `lm`, and all the elements of a `glm`.
 #'   Those with a value for each row are computed when they are first read. A posterior has the
 #'   class [gpu_posterior].

@@ -17,7 +17,8 @@ with_glm_elements <- function(fit, model) {
   labels <- if (!origin$is_remote) row_labels(model$x)
   # Quick fits would notice the wrapper's own call.
   lazy <- function(name, length, ...) {
-    .Call(`_gpubase_cpp_lazy_vector`, list(length = length, origin = origin, name = name), list(...))
+    recipe <- list(length = length, origin = origin, name = name)
+    .Call(`_gpubase_cpp_lazy_vector`, recipe, list(...))
   }
   by_row <- lapply(row_elements, lazy, rows, names = labels)
   names(by_row) <- row_elements

@@ -27,7 +27,8 @@ without_bars <- function(part) {
   if (operator %in% c("|", "||", "(")) {
     return(if (operator == "(") without_bars(part[[2]]))
   }
-  is_sum <- length(part) == 3 && (operator == "+" || operator == "-" && is.null(group_terms(part[[3]])))
+  is_sum <- length(part) == 3 &&
+    (operator == "+" || operator == "-" && is.null(group_terms(part[[3]])))
   if (!is_sum) stop_input("A group term can only be added, not used as in `", deparse1(part), "`.")
   sides <- Filter(Negate(is.null), lapply(as.list(part)[-1], without_bars))
   if (length(sides) == 2 || operator == "-") as.call(c(part[[1]], sides)) else sides[1][[1]]
@@ -106,7 +107,8 @@ read_group <- function(group, frame) {
   at <- match(vapply(group$factors, deparse1, ""), variable_names(attr(frame, "terms")))
   factors <- lapply(frame[at], function(x) {
     if (NCOL(x) != 1) stop_input("The grouping factor `", group$name, "` must be one column.")
-    if (is.factor(x)) x else with_levels_of(as.vector(unclass(x)), sort(unique(as.vector(unclass(x)))))
+    values <- as.vector(unclass(x))
+    if (is.factor(x)) x else with_levels_of(values, sort(unique(values)))
   })
   if (any(vapply(factors, anyNA, NA))) stop_input("`", group$name, "` has missing values.")
   # Ranking after each factor keeps the numbers small.
@@ -116,11 +118,10 @@ read_group <- function(group, frame) {
   })
   first <- match(seq_len(max(codes)), codes)
   own <- with_text_as_factors(narrowed_frame(frame, group$slopes, FALSE), FALSE)
-  z <- as_input_error(model.matrix(attr(own, "terms"), own), paste0("The term for `", group$name, "`"))
+  subject <- paste0("The term for `", group$name, "`")
+  z <- as_input_error(model.matrix(attr(own, "terms"), own), subject)
   if (!ncol(z) %in% seq_len(most_group_columns) || !all(is.finite(z))) {
-    stop_input(
-      "The term for `", group$name, "` must have 1 to ", most_group_columns, " finite columns."
-    )
+    stop_input(subject, " must have 1 to ", most_group_columns, " finite columns.")
   }
   list(
     name = group$name, factors = group$factors, terms = attr(own, "terms"),

@@ -46,13 +46,17 @@ shared_parameters <- function(fit) {
 }
 
 effect_places <- function(group) {
-  group$effect_places %||% stop_input("This needs the levels, which `keep_levels = FALSE` left out.")
+  group$effect_places %||%
+    stop_input("This needs the levels, which `keep_levels = FALSE` left out.")
 }
 
 by_factor <- function(groups) {
   names <- vapply(groups, `[[`, "", "name")
   split(groups, factor(names, unique(names)))
 }
+
+# The linter does not know these generics.
+# nolint start: object_name_linter.
 
 #' @exportS3Method nlme::fixef
 fixef.gpu_multilevel <- function(object, ...) {
@@ -69,8 +73,8 @@ ranef.gpu_multilevel <- function(object, ...) {
   means <- colMeans(object$draws, dims = 2)
   tables <- lapply(by_factor(groups_of(object)), function(same) {
     as.data.frame(do.call(cbind, lapply(same, function(group) {
-      labels <- group[c("levels", "columns")]
-      matrix(means[effect_places(group)], length(group$levels), byrow = TRUE, dimnames = unname(labels))
+      labels <- list(group$levels, group$columns)
+      matrix(means[effect_places(group)], length(group$levels), byrow = TRUE, dimnames = labels)
     })))
   })
   structure(tables, class = "ranef.mer")
@@ -90,7 +94,7 @@ coef.gpu_multilevel <- function(object, ...) {
 }
 
 #' @exportS3Method nlme::VarCorr
-VarCorr.gpu_multilevel <- function(x, sigma = 1, ...) { # nolint: object_name_linter.
+VarCorr.gpu_multilevel <- function(x, sigma = 1, ...) {
   groups <- groups_of(x)
   matrices <- lapply(groups, function(group) {
     means <- colMeans(x$draws[, , group$covariance_places, drop = FALSE], dims = 2)
@@ -106,6 +110,7 @@ VarCorr.gpu_multilevel <- function(x, sigma = 1, ...) { # nolint: object_name_li
     class = "VarCorr.merMod"
   )
 }
+# nolint end
 
 describe_groups <- function(fit) {
   if (length(groups_of(fit)) > 0) {

@@ -8,9 +8,10 @@ multilevel_start <- function(target, groups, design, normal) {
   priors <- target$prior$sd
   widths <- group_widths(groups)
   frames <- Map(groups, consecutive(widths), f = function(group, at) {
+    own <- lapply(priors[c("location", "scale", "df")], `[`, at)
     list(
       levels = length(group$levels), columns = length(at),
-      prior = c(lapply(priors[c("location", "scale", "df")], `[`, at), centred = 0, centre = 0, weight = 1)
+      prior = c(own, centred = 0, centre = 0, weight = 1)
     )
   })
   target$groups <- list(design = design, frames = frames, keeps_levels = TRUE)
@@ -49,7 +50,8 @@ effects_of <- function(frame) {
 # Where each group's standard numbers are in a point.
 standard_places <- function(target, state) {
   along <- frame_sizes(target, function(frame) ncol(frame$directions))
-  consecutive(frame_sizes(target, effects_of), length(c(state$own, unlist(state$covariances))) + sum(along))
+  before <- length(c(state$own, unlist(state$covariances))) + sum(along)
+  consecutive(frame_sizes(target, effects_of), before)
 }
 
 # The centring puts the state's effects at standard numbers of 0.
@@ -62,10 +64,10 @@ state_at <- function(target, state, point) {
   reported <- cpp_report_point(target, point)
   own <- length(state$own)
   at <- consecutive(lengths(state$covariances), own)
+  parts <- function(values, places) lapply(places, function(at) values[at])
   list(
-    own = point[seq_len(own)], covariances = lapply(at, function(at) point[at]),
-    reports = lapply(at, function(at) reported[at]),
-    effects = lapply(consecutive(lengths(state$effects), max(unlist(at))), function(at) reported[at])
+    own = point[seq_len(own)], covariances = parts(point, at), reports = parts(reported, at),
+    effects = parts(reported, consecutive(lengths(state$effects), max(unlist(at))))
   )
 }
 

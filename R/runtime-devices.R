@@ -16,8 +16,8 @@
 #'
 #' Some drivers compute wrong numbers without an error. So when gpubase first meets a device, it
 #' runs a self-test of a few seconds against known answers, and measures its rates. Both are kept
-#' on disk until the driver or gpubase changes. A device that fails is still listed, but is never the
-#' default, and asking for it is a `gpubase_device_error`.
+#' on disk until the driver or gpubase changes. A device that fails is still listed, but is never
+#' the default, and asking for it is a `gpubase_device_error`.
 #'
 #' @param device An id from `gpu_devices()`, such as `"cuda:0"`, `"opencl:1"` or `"cpu"`, or else
 #'   `"auto"`.

@@ -27,8 +27,8 @@ gpu_sitrep <- function() {
     findings <- rbind(findings, list(
       devices$id[[i]], "no double precision",
       paste(
-        "It takes `gpu_array(x, type = \"float\")`, and fits models in mixed precision. It is never",
-        "the default, so name it in `device`, or call `gpu_device(\"auto\")`."
+        "It takes `gpu_array(x, type = \"float\")`, and fits models in mixed precision. It is",
+        "never the default, so name it in `device`, or call `gpu_device(\"auto\")`."
       )
     ))
   }

@@ -39,8 +39,8 @@ last bits of a result depend on the device, so name one where they must repeat o
 
 Some drivers compute wrong numbers without an error. So when gpubase first meets a device, it
 runs a self-test of a few seconds against known answers, and measures its rates. Both are kept
-on disk until the driver or gpubase changes. A device that fails is still listed, but is never the
-default, and asking for it is a \code{gpubase_device_error}.
+on disk until the driver or gpubase changes. A device that fails is still listed, but is never
+the default, and asking for it is a \code{gpubase_device_error}.
 }
 \examples{
 gpu_devices()

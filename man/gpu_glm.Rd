@@ -59,8 +59,8 @@ shards too.}
 in any form that \code{glm()} takes, or a \code{gpu_array}.}
 
 \item{...}{The method's own arguments. For \code{gpu_glm_fit()}, also \code{method}, \code{device}, \code{precision},
-\code{start}, \code{etastart}, \code{mustart}, \code{control} and \code{singular.ok}. One that the method would ignore is
-an error.}
+\code{start}, \code{etastart}, \code{mustart}, \code{control} and \code{singular.ok}. One that the method would ignore
+is an error.}
 
 \item{device}{An id from \code{\link[=gpu_devices]{gpu_devices()}}, or \link[=gpubase-large-data]{several} with double precision.}
 

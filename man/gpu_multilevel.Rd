@@ -13,7 +13,8 @@ one device, and the sampler uses doubles.
 Each deviation's prior is a Student t with 3 degrees of freedom, cut off at 0. Its scale is 2.5
 over the root mean square of its column, and for a linear model also times the deviation of the
 response. \code{prior_sd} gives others, which may be named as the deviations are. Correlations get
-LKJ(2). The default \code{adapt_delta} is 0.9.
+LKJ(2). The default \code{adapt_delta} is 0.95 if a term has fewer than 100 levels, whose deviation is
+then less certain.
 
 After the coefficients and any auxiliary parameter, the draws have \verb{sd_<group>__<term>} and
 \verb{cor_<group>__<term>__<term>}, and then \verb{r_<group>[<level>,<term>]}. \code{summary()} leaves the

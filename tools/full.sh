@@ -95,7 +95,7 @@ step_mixed() {
 
 # These two need the kernels that steps `test` and `mesa` have noted.
 step_other_cards() {
-  install_packages clang intel-opencl-icd rocm-device-libs
+  install_packages clang intel-opencl-icd
   Rscript tools/other-cards.R "$work/kernels" "$work/float-kernels"
 }
 

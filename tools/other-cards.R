@@ -15,8 +15,7 @@ intel <- function(file, has_doubles) {
 amd <- function(file, has_doubles) {
   c(
     "clang", "-target", "amdgcn-amd-amdhsa", "-mcpu=gfx1035", "-cl-std=CL1.2", "-O2", "-w", "-c",
-    paste0("--rocm-device-lib-path=", Sys.glob("/usr/lib/*/amdgcn/bitcode")), file,
-    "-o", file.path(dirname(file), "kernel.o")
+    "-nogpulib", file, "-o", file.path(dirname(file), "kernel.o")
   )
 }
 

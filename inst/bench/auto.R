@@ -11,7 +11,7 @@ make_call <- function(work, size) {
     method <- if (work == "maximum") list() else list(method = "bayes", seed = 1)
     return(function(device) coef(do.call(gpu_logit_fit, c(inputs, method, device = device))))
   }
-  job <- make_work(work, size)
+  job <- make_work(work, size) # nolint: object_usage_linter.
   function(device) do.call(job$run, c(job$inputs, device = device))
 }
 

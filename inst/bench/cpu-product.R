@@ -6,8 +6,8 @@ invisible(gpu_device("cpu"))
 set.seed(1)
 options(matprod = "blas")
 
-# R has no floats of its own. .C() copies its arguments, so the time of a product of depth 0 is taken
-# off.
+# R has no floats of its own. .C() copies its arguments, so the time of a product of depth 0 is
+# taken off.
 sgemm_seconds <- function(x, y) {
   sgemm <- getNativeSymbolInfo("sgemm_", dyn.load(extSoftVersion()[["BLAS"]]))
   arguments <- lapply(list(x, y, matrix(0, nrow(x), ncol(y))), function(values) {
@@ -16,8 +16,8 @@ sgemm_seconds <- function(x, y) {
   seconds <- vapply(c(ncol(x), 0L), FUN.VALUE = 0, function(depth) {
     gpubase:::time_calls(function() {
       .C(
-        sgemm, charToRaw("N"), charToRaw("N"), nrow(x), ncol(y), depth, as.single(1), arguments[[1]],
-        nrow(x), arguments[[2]], nrow(y), as.single(1), arguments[[3]], nrow(x)
+        sgemm, charToRaw("N"), charToRaw("N"), nrow(x), ncol(y), depth, as.single(1),
+        arguments[[1]], nrow(x), arguments[[2]], nrow(y), as.single(1), arguments[[3]], nrow(x)
       )
     })$seconds
   })

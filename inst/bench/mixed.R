@@ -6,6 +6,7 @@ folder <- commandArgs(TRUE)[[1]]
 devices <- commandArgs(TRUE)[-1]
 if (length(devices) == 0) devices <- c("cuda:0", "opencl:0", "cpu")
 
+# nolint start: object_usage_linter.
 measure <- function(data, cases, count, ...) {
   maximum <- gpu_logit_fit(y ~ ., data, device = devices[[1]])
   scores <- Map(cases$device, cases$method, cases$precision, f = function(device, ...) {
@@ -14,6 +15,7 @@ measure <- function(data, cases, count, ...) {
   table <- do.call(rbind, Map(score, cases$method, scores, list(maximum)))
   cbind(cases[c("device", "precision")], table)
 }
+# nolint end
 
 cases_of <- function(method, device) {
   expand.grid(precision = c("double", "mixed"), method, device, stringsAsFactors = FALSE) |>

@@ -29,8 +29,9 @@ time_multilevel <- function(job, device, ...) {
   ))[["elapsed"]]
   ess <- min(fit$convergence[, "ess_bulk"])
   data.frame(
-    device, rows = nrow(job$data), seconds, ess = round(ess), ess_per_second = signif(ess / seconds, 3),
-    rhat = round(max(fit$convergence[, "rhat"]), 4), divergent = sum(fit$sampler[, , "divergent__"]),
-    passes = fit$passes, pass_us = round(1e6 * fit$seconds / fit$passes)
+    device, rows = nrow(job$data), seconds, ess = round(ess),
+    ess_per_second = signif(ess / seconds, 3), rhat = round(max(fit$convergence[, "rhat"]), 4),
+    divergent = sum(fit$sampler[, , "divergent__"]), passes = fit$passes,
+    pass_us = round(1e6 * fit$seconds / fit$passes)
   )
 }

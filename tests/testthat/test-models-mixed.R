@@ -134,9 +134,9 @@ test_in_floats("both samplers give the exact posterior in mixed precision, and r
 test_in_floats("rows that do not fit on the device are scored in floats, a part at a time", {
   data <- claims(12000)
   run <- function(...) {
-    fit <- without_mixing_warning(
-      gpu_glm(count ~ age + dose + group, poisson, data, method = "bayes", seed = 1, draws = 50, ...)
-    )
+    fit <- without_mixing_warning(gpu_glm(
+      count ~ age + dose + group, poisson, data, method = "bayes", seed = 1, draws = 50, ...
+    ))
     list(fit$precision, fit$sampler[, , "lp__"])
   }
   expected <- run(device = "cpu", precision = "double")[[2]]

@@ -1,6 +1,7 @@
 nested_rows <- function(rows = 80) {
   data.frame(
-    y = rnorm(rows), x = rnorm(rows), w = rnorm(rows), f = factor(sample(c("p", "q", "r"), rows, TRUE)),
+    y = rnorm(rows), x = rnorm(rows), w = rnorm(rows),
+    f = factor(sample(c("p", "q", "r"), rows, TRUE)),
     a = factor(sample(2:6, rows, TRUE), 1:6), b = sample(c("u", "v", "w"), rows, TRUE),
     k = sample(c(3L, 20L, 100000L), rows, TRUE)
   )

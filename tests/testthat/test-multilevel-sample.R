@@ -1,7 +1,3 @@
-grouped_claims <- function(rows) {
-  transform(claims(rows), firm = firm %% 7, unit = sample(40, rows, TRUE))
-}
-
 # Calls use(start, groups) with the density that NUTS would get.
 with_start <- function(formula, family, data, use) {
   call <- quote(f(weights = w, offset = shift))
@@ -19,7 +15,7 @@ with_start <- function(formula, family, data, use) {
 }
 
 test_on_devices("gradients are those of the density, for every family and kind of term", {
-  data <- grouped_claims(301)
+  data <- transform(claims(301), firm = firm %% 7, unit = sample(40, 301, TRUE))
   data$w[[7]] <- 0
   terms <- c("(1 | unit)", "(dose | unit) + (1 | firm)", "(age + dose | firm) + (dose || unit)")
   cases <- sampled_cases()

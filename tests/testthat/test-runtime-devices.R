@@ -162,7 +162,7 @@ test_that("bad options are input errors", {
 test_that("rusticl without a card says how to switch one on", {
   icd <- "/etc/OpenCL/vendors/rusticl.icd"
   skip_if_not(file.exists(icd), "no rusticl")
-  env <- c(no_drivers["GPUBASE_CUDA_LIBRARY"], OCL_ICD_VENDORS = icd, RUSTICL_ENABLE = "", LP_CL = "")
+  env <- c(GPUBASE_CUDA_LIBRARY = "absent", OCL_ICD_VENDORS = icd, RUSTICL_ENABLE = "", LP_CL = "")
   findings <- in_new_r(function() gpu_sitrep()$findings, env = env)
   expect_match(findings$advice[grepl("rusticl", findings$component)], "RUSTICL_ENABLE=radeonsi")
 })
