@@ -82,6 +82,11 @@ gpu_eval(solve(system, seq_along(lengths), tol = 1e-3))
 design <- Matrix::rsparsematrix(300, 45, 0.75)
 stopifnot(gpu_logit_fit(design, rbinom(300, 1, 0.5))$converged)
 
+counts <- data.frame(y = rpois(300, 2), x = rnorm(300), g = 1:20)
+invisible(suppressWarnings(lapply(c(y ~ x, y ~ x + (x | g)), function(formula) {
+  gpu_glm(formula, poisson, counts, method = "nuts", precision = "mixed", warmup = 2, draws = 2)
+})))
+
 invisible(capture.output(for (name in c("kernel.R", if (!is_small) "ball.R")) {
   source(system.file("examples", name, package = "gpubase"))
 }))

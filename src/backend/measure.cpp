@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "array/array.h"
+#include "exec/operand.h"
 #include "linalg/backend.h"
 #include "runtime/host.h"
 #include "runtime/profile.h"
@@ -66,12 +67,8 @@ double transfer_rate(Device& device, Size bytes) {
          });
 }
 
-}  // namespace
-
-Rates measure_rates(Device& device) {
+Rates measure_within(Device& device, Size most_bytes) {
   const DType widest = type_on(device, DType::kDouble);
-  const Size most_bytes = std::min(
-      {kMostBytes, device.pool().largest_block(), device.pool().capacity() / kMemoryShare});
   Rates rates;
   rates.floats = product_rate(device, kFloat, most_bytes);
   if (widest != kFloat) rates.doubles = product_rate(device, DType::kDouble, most_bytes);
@@ -83,6 +80,18 @@ Rates measure_rates(Device& device) {
     if (seconds > kLongEnough) break;
   }
   rates.transfer = transfer_rate(device, std::min(most_bytes, kMostTransfer));
+  return rates;
+}
+
+}  // namespace
+
+Rates measure_rates(Device& device) {
+  const MemoryPool& pool = device.pool();
+  const Size wanted = std::min({kMostBytes, pool.largest_block(), pool.capacity() / kMemoryShare});
+  Rates rates;
+  within_memory(device, wanted, [&](Size budget) {
+    rates = measure_within(device, std::clamp(budget, kMiB, std::max(wanted, kMiB)));
+  });
   return rates;
 }
 

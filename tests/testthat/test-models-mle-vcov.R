@@ -99,6 +99,7 @@ test_that("bad clusters and types are refused", {
 })
 
 test_on_devices("sums by group are those of rowsum(), and the same each time", {
+  skip_without_doubles(device)
   for (groups in c(1, 3, 700, 9000)) {
     codes <- c(seq_len(groups), sample(groups, 2e4, TRUE, prob = seq_len(groups)^-2))
     x <- matrix(rnorm(length(codes) * 3), ncol = 3)

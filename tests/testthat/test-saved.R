@@ -115,3 +115,12 @@ test_that("posteriors of format 2 open whole", {
     case_densities(sampled_cases()[[6]], draws, x, quakes$stations)
   )
 })
+
+test_that("multilevel posteriors of format 2 open whole", {
+  fit <- readRDS(test_path("fixtures", "format-2-multilevel.rds"))
+  means <- colMeans(as.matrix(fit))
+  own <- means[1:2] + means[c("r_Diet[3,Intercept]", "r_Diet[3,Time]")]
+  expect_equal(unlist(coef(fit)$Diet["3", ]), own)
+  expect_equal(predict(fit, data.frame(Time = 9, Diet = "3"))[[1]], sum(own * c(1, 9)))
+  expect_output(print(fit), "Levels: 4 of Diet")
+})
