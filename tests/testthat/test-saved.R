@@ -108,7 +108,7 @@ test_that("posteriors of format 2 open whole", {
   draws <- as.matrix(fit)
   x <- model.matrix(~ mag + depth, quakes)
   expect_equal(fitted(fit), rowMeans(exp(tcrossprod(x, draws[, 1:3]))))
-  expect_output(print(fit), "theta: exponential.*Independent proposals on cpu in double.*: 1,000 rows")
+  expect_output(print(fit), "theta: exponential.*proposals on cpu in double.*: 1,000 rows")
   skip_if_not_installed("rstantools")
   expect_equal(
     unname(rstantools::log_lik(fit)),
