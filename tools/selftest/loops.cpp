@@ -84,7 +84,7 @@ bool check_likelihood() {
     slope += x[i] / (1 + std::exp(eta));
   }
   std::vector<double> results((kColumns + 1) * kChainBatch);
-  const auto first_result = [&](const char* name, decltype(Simd::score) loop) {
+  const auto first_result = [&](const char* name, auto loop) {
     const double time = time_of([&] {
       std::fill(results.begin(), results.end(), 0.0);
       for (int k = 0; k < kRepeats; ++k) loop(block, kChainBatch, points.data(), results.data());
@@ -92,8 +92,9 @@ bool check_likelihood() {
     std::cout << name << ' ' << time << " us\n";
     return results.front() / kRepeats;
   };
-  return std::abs(first_result("score", simd().score) - value) < 1e-9 &&
-         std::abs(first_result("gradient", simd().gradient) - slope) < 1e-9;
+  const auto& loops = std::get<SamplerLoops<double>>(simd().samplers);
+  return std::abs(first_result("score", loops.score) - value) < 1e-9 &&
+         std::abs(first_result("gradient", loops.gradient) - slope) < 1e-9;
 }
 
 }  // namespace

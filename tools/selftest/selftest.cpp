@@ -161,7 +161,7 @@ void check_fits(const Team& team) {
   const NutsSettings settings{2, 10, 10, 0.8, 3, true, 1, [](Size) {}};
   Doubles positions(40);
   Doubles records(20 * kNutsRecords.size());
-  Posterior posterior(data, {{0, 0}, {9, 9}, {9, 9}, -1, {}}, std::nullopt);
+  Posterior posterior(data, {{0, 0}, {9, 9}, {9, 9}, -1, {}}, std::nullopt, nullptr);
   sample_nuts(posterior, {mode.coefficients, mode.root}, settings,
               {positions.data(), records.data()});
   expect("posterior", std::accumulate(positions.begin() + 20, positions.end(), 0.0) / 20,
