@@ -4,7 +4,7 @@ test_on_devices("quantiles and greatest values of columns are those of a sort", 
     x <- array(as_float(sample(c(rnorm(sides[[1]]), odd), prod(sides), TRUE)), sides)
     x[sides[[1]], 1] <- NaN
     sorted <- array(apply(x, 2, sort, na.last = TRUE), sides)
-    for (type in if (cpp_has_doubles(gpu_array(0L))) c("double", "float") else "float") {
+    for (type in if (cpp_has_doubles(device)) c("double", "float") else "float") {
       g <- gpu_array(x, type)
       for (rank in unique(c(1, sample(sides[[1]], 1), sides[[1]]))) {
         expect_identical(as.vector(cpp_select(g, sides[[1]], rank)), sorted[rank, ])
