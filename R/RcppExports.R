@@ -185,6 +185,22 @@ cpp_level_design_release <- function(design) {
     invisible(.Call(`_gpubase_cpp_level_design_release`, design))
 }
 
+cpp_wants_anchor <- function(handle) {
+    .Call(`_gpubase_cpp_wants_anchor`, handle)
+}
+
+cpp_level_anchor <- function(handle, design, device, own, effects, precision, chains) {
+    .Call(`_gpubase_cpp_level_anchor`, handle, design, device, own, effects, precision, chains)
+}
+
+cpp_level_anchor_did_most <- function(anchor) {
+    .Call(`_gpubase_cpp_level_anchor_did_most`, anchor)
+}
+
+cpp_level_anchor_release <- function(anchor) {
+    invisible(.Call(`_gpubase_cpp_level_anchor_release`, anchor))
+}
+
 cpp_diagnose <- function(draws) {
     .Call(`_gpubase_cpp_diagnose`, draws)
 }

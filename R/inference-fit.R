@@ -37,18 +37,20 @@ posterior_target <- function(data, totals, prior) {
 
 draw_posterior <- function(target, data, settings) {
   sampling <- settings$sampling
+  groups <- data$model$groups
+  names <- make.unique(c(target$names, group_names(groups, sampling$keep_levels)))
+  if (!is.null(groups)) check_room_for_draws(draw_count(sampling), length(names), groups, data$rows)
   run <- if (isTRUE(settings$prior_only)) {
-    c(draw_prior(target$prior, sampling), precision = "double")
-  } else if (!is.null(data$model$groups)) {
+    c(draw_prior(target$prior, groups, sampling), precision = "double")
+  } else if (!is.null(groups)) {
     sample_multilevel(target, data, settings)
   } else {
     run_sampler(target, data, settings)
   }
-  names <- run[["names"]] %||% target$names
   draws <- as_draws_by_chain(run$draws, sampling, names)
   convergence <- cpp_diagnose(draws)
   dimnames(convergence) <- list(names, c("rhat", "ess_bulk", "ess_tail"))
-  fit <- c(run[setdiff(names(run), c("draws", "records", "record_names", "names"))], list(
+  fit <- c(run[setdiff(names(run), c("draws", "records", "record_names"))], list(
     draws = draws, sampler = as_draws_by_chain(run$records, sampling, run$record_names),
     convergence = convergence, prior = target$prior[names(target$prior) != "weight"],
     sampling = replace(sampling, "precision", settings$precision)
@@ -60,16 +62,19 @@ draw_posterior <- function(target, data, settings) {
 
 run_sampler <- function(target, data, settings) {
   normal <- normal_approximation(target, data, settings$start)
-  target["anchor"] <- list(anchor_at(normal$centre, target, data))
+  target["anchor"] <- list(anchor_at(normal$centre, target))
   run <- sample_from(normal, target, data, settings)
   c(run, precision = if (cpp_anchor_did_most(target$anchor)) "mixed" else "double")
 }
 
 # NULL unless the sampler is to use mixed precision. `centre` is free of bounds.
-anchor_at <- function(centre, target, data) {
-  own <- seq_along(data$names)
-  has_theta <- identical(target$auxiliary$name, "theta")
-  cpp_anchor(data$handle, c(centre[own], if (has_theta) exp(centre[-own])))
+anchor_at <- function(centre, target) {
+  cpp_anchor(target$handle, anchor_point(centre, target))
+}
+
+anchor_point <- function(centre, target) {
+  own <- seq_len(coefficient_count(target))
+  c(centre[own], if (identical(target$auxiliary$name, "theta")) exp(centre[-own]))
 }
 
 sample_from <- function(normal, target, data, settings) {

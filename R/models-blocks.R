@@ -30,8 +30,7 @@ full_root <- function(estimate, root = estimate$root) {
   full
 }
 
-# That of the model's arrays, or the fit's own, or the default. The CPU stands in for one without
-# doubles.
+# That of the model's arrays, or the fit's own, or the default.
 block_device <- function(model, preferred) {
   like <- first_array(list(model$x, model$y, model$weights, model$offset))
   device <- if (!is.null(like)) {
@@ -41,7 +40,7 @@ block_device <- function(model, preferred) {
   } else {
     cpp_default_device()
   }
-  if (cpp_has_doubles(device)) device else "cpu"
+  device_for_doubles(device)
 }
 
 # A GPU likes few launches, and the CPU likes memory that it has touched before.

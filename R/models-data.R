@@ -22,6 +22,11 @@ upload_model <- function(model, device, demands = fit_demands(list(precision = "
   c(data, list(model = original, asked_device = device))
 }
 
+# The CPU stands in for a device without doubles.
+device_for_doubles <- function(device) {
+  if (cpp_has_doubles(device)) device else "cpu"
+}
+
 dense_data <- function(model, device, demands) {
   source <- model$ask %||% list(core_inputs(model))
   if (is.null(model$ask) && length(device) <= 1) {
@@ -42,8 +47,8 @@ sparse_data <- function(model, device) {
   x <- model$x
   vectors <- list(model$y, model$weights, model$offset)
   home <- if (is_gpu_sparse(x)) cpp_sparse_device(x) else cpp_choose_device(device, vectors)
-  if (!cpp_has_doubles(home)) {
-    home <- device <- "cpu"
+  if (device_for_doubles(home) != home) {
+    home <- device <- device_for_doubles(home)
     vectors <- lapply(vectors, to_host)
     if (is_gpu_sparse(x)) x <- gpu_sparse(x, "double", home)
   }

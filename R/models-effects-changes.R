@@ -42,12 +42,14 @@ formula_changes <- function(fit, model) {
   layout <- design_layout(fit$terms, model$frame, fit$contrasts, isTRUE(fit$sparse))
   expressions <- as.list(attr(fit$terms, "predvars"))[-1]
   used <- sort(unique(unlist(lapply(layout$terms, `[[`, "variables"))))
-  inputs <- input_columns(fit, model$frame, expressions, c(used, attr(fit$terms, "offset")))
+  slopes <- unlist(lapply(model$groups, function(group) all.vars(group$terms)))
+  needed <- unlist(lapply(expressions[c(used, attr(fit$terms, "offset"))], all.vars))
+  inputs <- input_columns(fit, model$frame, expressions, c(needed, slopes))
   context <- c(layout, list(
     expressions = expressions, inputs = inputs, envir = environment(fit$terms), rows = model$rows,
-    offsets = attr(fit$terms, "offset"), is_sparse = isTRUE(fit$sparse)
+    offsets = attr(fit$terms, "offset"), is_sparse = isTRUE(fit$sparse), groups = model$groups
   ))
-  names <- intersect(unlist(lapply(expressions[used], all.vars)), names(inputs))
+  names <- intersect(c(unlist(lapply(expressions[used], all.vars)), slopes), names(inputs))
   sapply(names, simplify = FALSE, function(name) {
     function() {
       uses <- vapply(expressions, function(expr) name %in% all.vars(expr), NA)
@@ -56,8 +58,8 @@ formula_changes <- function(fit, model) {
   })
 }
 
-# The data that those variables are computed from. A single value, such as a degree, is no variable.
-input_columns <- function(fit, frame, expressions, used) {
+# The data that the variables are computed from. A single value, such as a degree, is no variable.
+input_columns <- function(fit, frame, expressions, needed) {
   is_name <- vapply(expressions, is.name, NA)
   inputs <- setNames(as.list(frame)[which(is_name)], vapply(expressions[is_name], as.character, ""))
   envir <- environment(fit$terms)
@@ -66,7 +68,7 @@ input_columns <- function(fit, frame, expressions, used) {
     value <- or_null(eval(as.name(name), data, envir))
     is.atomic(value) && is.null(dim(value)) && length(value) >= nrow(frame)
   }
-  others <- Filter(is_column, setdiff(unlist(lapply(expressions[used], all.vars)), names(inputs)))
+  others <- Filter(is_column, setdiff(needed, names(inputs)))
   if (length(others) > 0) {
     inputs[others] <- columns_at_rows(fit, reformulate(paste0("`", others, "`"), env = envir))
   }
@@ -80,7 +82,7 @@ formula_change <- function(name, affected, context) {
     is.call(expr) && deparse1(expr[[1]]) %in% c("factor", "as.factor", "ordered")
   }
   is_discrete <- is.factor(x) || is.character(x) || is.logical(x) || is_zero_or_one(unclass(x)) ||
-    any(vapply(context$expressions[affected], makes_factor, NA))
+    any(vapply(c(context$expressions[affected], group_expressions(name, context)), makes_factor, NA))
   if (!is_discrete) {
     return(list(contrasts = "dY/dX", derivative = derivative_pieces(name, affected, context)))
   }
@@ -97,7 +99,8 @@ formula_change <- function(name, affected, context) {
     offsets <- lapply(intersect(affected, context$offsets), function(k) {
       offset_piece(values[[as.character(k)]] - context$variables[[k]], context)
     })
-    c(lapply(terms, term_piece, values, context), offsets)
+    groups <- group_pieces(name, context, function(z_at) z_at(levels[level]) - z_at(x))
+    c(lapply(terms, term_piece, values, context), offsets, groups)
   })
 }
 
@@ -109,21 +112,41 @@ variable_with <- function(k, name, x, context) {
   as_input_error(eval(expr, inputs, context$envir), paste0("`", deparse1(expr), "`"))
 }
 
-# By the product rule. A variable's own derivative is a central difference, whose step keeps its
-# sign.
+# The variables of group terms that use `name`.
+group_expressions <- function(name, context) {
+  variables <- lapply(context$groups, function(group) as.list(attr(group$terms, "variables"))[-1])
+  Filter(function(expr) name %in% all.vars(expr), do.call(c, variables))
+}
+
+# A piece for each group whose columns use `name`. `change` gets those as a function of its values.
+group_pieces <- function(name, context, change) {
+  uses <- vapply(context$groups, function(group) name %in% all.vars(group$terms), NA)
+  lapply(which(uses), function(k) {
+    list(group = k, z = change(function(x) {
+      inputs <- replace(context$inputs, name, list(rep(x, length.out = context$rows)))
+      group_columns(context$groups[[k]], inputs)
+    }))
+  })
+}
+
+# Its step keeps the sign of `x`.
+central_difference <- function(f, x) {
+  size <- abs(as.double(x))
+  span <- max(diff(range(as.double(x))), 1e-3 * max(size), .Machine$double.xmin)
+  step <- 1e-5 * ifelse(size > 0, pmin(size, span), span)
+  at <- function(sign) unclass(suppressWarnings(f(x + sign * step)))
+  (at(1) - at(-1)) / (2 * step)
+}
+
+# By the product rule.
 derivative_pieces <- function(name, affected, context) {
   x <- context$inputs[[name]]
   affected <- Filter(function(k) !is.factor(context$variables[[k]]), affected)
-  do.call(c, lapply(affected, function(k) {
+  groups <- group_pieces(name, context, function(z_at) central_difference(z_at, x))
+  Reduce(c, init = groups, lapply(affected, function(k) {
     derivative <- 1
     if (!is.name(context$expressions[[k]])) {
-      size <- abs(as.double(x))
-      span <- max(diff(range(as.double(x))), 1e-3 * max(size), .Machine$double.xmin)
-      step <- 1e-5 * ifelse(size > 0, pmin(size, span), span)
-      at <- function(sign) {
-        unclass(suppressWarnings(variable_with(k, name, x + sign * step, context)))
-      }
-      derivative <- (at(1) - at(-1)) / (2 * step)
+      derivative <- central_difference(function(x) variable_with(k, name, x, context), x)
     }
     terms <- Filter(function(term) k %in% term$variables, context$terms)
     c(

@@ -10,6 +10,7 @@
 #'
 #' For a maximum, standard errors come from the delta method. For a posterior, the effects are
 #' computed for each draw, and the table has their mean, standard deviation and central interval.
+#' With group terms, each row has the intercepts and slopes of its own levels.
 #'
 #' @param fit A fit from [gpu_glm()], [gpu_glm_fit()] or [gpu_logit_fit()].
 #' @param variables The names of variables in the data, or of columns for a fit from a matrix. The
@@ -31,10 +32,6 @@ gpu_effects <- function(fit, variables = NULL, vcov = NULL, level = 0.95) {
   }
   model <- local_model(origin_of(fit))
   changes <- variable_changes(fit, model, variables)
-  varying <- intersect(names(changes), unlist(lapply(model$groups, \(group) all.vars(group$terms))))
-  if (length(varying) > 0) {
-    stop_input("The slope of ", name_list(varying), " varies by level. Name the other `variables`.")
-  }
   averages <- function(estimate, sums) {
     Reduce(`+`, each_block(model, estimate, function(block) {
       do.call(cbind, lapply(unname(changes), sums, block, estimate))
@@ -66,7 +63,9 @@ effect_draws <- function(change, block, estimate) {
   times_draws <- function(pieces) {
     Reduce(`+`, init = 0, lapply(placed_pieces(pieces, block), function(piece) {
       own <- coefficients[piece$columns, , drop = FALSE]
-      if (is.null(piece$columns)) {
+      if (!is.null(piece$z)) {
+        level_predictor(replace(block$groups[[piece$group]], "z", list(piece$z)), block$rows)
+      } else if (is.null(piece$columns)) {
         bare(piece$x)
       } else if (is.null(piece$row)) {
         gpu_gemm(piece$x, own)
@@ -120,10 +119,11 @@ mean_bend <- function(eta, quantity) {
 }
 
 # A piece stands for some `columns` of the model matrix, or without those for the offset. Its values
-# are one `row` for all, or a design `x`, which this expands.
+# are one `row` for all, or a design `x`, which this expands. A piece with `z` is instead a change
+# in the columns of a `group`.
 placed_pieces <- function(pieces, block) {
   lapply(pieces, function(piece) {
-    if (is.null(piece$row)) piece$x <- block$expand(piece$x)
+    if (!is.null(piece$x)) piece$x <- block$expand(piece$x)
     piece
   })
 }

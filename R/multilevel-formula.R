@@ -158,7 +158,6 @@ check_multilevel <- function(formula, data, sparse, settings) {
   if (is_shards(data) || length(settings$device) > 1 || sparse) {
     stop_input(term, " need all the data on one device, and `sparse = FALSE`.")
   }
-  if (settings$prior_only) stop_input(term, " cannot be sampled with `prior_only = TRUE`.")
 }
 
 # The groups that `re.form` keeps: all for NULL, and none for NA or ~0.
@@ -191,8 +190,6 @@ group_in <- function(group, newdata, env) {
   labels <- replace(level_labels(factors), Reduce(`|`, lapply(factors, is.na)), NA)
   group$new_levels <- setdiff(labels, c(group$levels, NA))
   group$codes <- match(labels, c(group$levels, group$new_levels))
-  frame <- model.frame(group$terms, newdata, na.action = na.pass, xlev = group$xlevels)
-  z <- model.matrix(group$terms, frame, contrasts.arg = group$contrasts)
-  group$z <- matrix(z, length(labels), length(group$columns))
+  group$z <- group_columns(group, newdata)
   group
 }

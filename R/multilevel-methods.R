@@ -3,7 +3,7 @@
 #' [gpu_glm()] and [gpu_logit_fit()] take lme4's group terms with `method = "bayes"` or `"nuts"`,
 #' and sample them by NUTS: `(1 | g)`, `(1 + x | g)`, `(0 + x | g)`, `(x || g)`, `(1 | a/b)`,
 #' `(1 | a:b)`, and any number of crossed terms. A term has at most 32 columns. The data must fit on
-#' one device, and the sampler uses doubles.
+#' one device.
 #'
 #' Each deviation's prior is a Student t with 3 degrees of freedom, cut off at 0. Its scale is 2.5
 #' over the root mean square of its column, and for a linear model also times the deviation of the

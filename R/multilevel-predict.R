@@ -35,13 +35,22 @@ with_level_draws <- function(groups, estimate, device) {
 
 # Rows by draws.
 level_predictors <- function(block) {
-  Reduce(`+`, lapply(block$groups, function(group) {
-    width <- length(group$columns)
-    before <- (group$codes[block$rows] - 1L) * width
-    Reduce(`+`, lapply(seq_len(width), function(k) {
-      group$effects[before + k, , drop = FALSE] * group$z[block$rows, k]
-    }))
+  Reduce(`+`, lapply(block$groups, level_predictor, block$rows))
+}
+
+level_predictor <- function(group, rows) {
+  width <- length(group$columns)
+  before <- (group$codes[rows] - 1L) * width
+  Reduce(`+`, lapply(seq_len(width), function(k) {
+    group$effects[before + k, , drop = FALSE] * group$z[rows, k]
   }))
+}
+
+# A group's `z` at the rows of `data`.
+group_columns <- function(group, data) {
+  frame <- model.frame(group$terms, data, na.action = na.pass, xlev = group$xlevels)
+  z <- model.matrix(group$terms, frame, contrasts.arg = group$contrasts)
+  matrix(z, ncol = length(group$columns))
 }
 
 # The groups, each with the places of its `covariance` and its effects among the draws' variables.

@@ -88,18 +88,44 @@ check_room_for_draws <- function(count, variables, groups, rows) {
 sample_multilevel <- function(target, data, settings) {
   groups <- data$model$groups
   sampling <- settings$sampling
-  names <- make.unique(c(target$names, group_names(groups, sampling$keep_levels)))
-  check_room_for_draws(draw_count(sampling), length(names), groups, data$rows)
   normal <- posterior_mode(target, data, settings$start, 1e-4)
   if (!normal$is_mode) normal <- rough_start(normal$centre, data, settings$start)
-  device <- if (cpp_has_doubles(data$device)) data$device else "cpu"
-  design <- upload_level_design(groups, data$rows, device)
+  design <- upload_level_design(groups, data$rows, device_for_doubles(data$device))
   on.exit(cpp_level_design_release(design))
   start <- multilevel_start(target, groups, design, normal)
   start$target$groups$keeps_levels <- sampling$keep_levels
   progress <- progress_bar(iteration_count(sampling), environment())
-  c(cpp_sample_nuts(start$target, start$normal, sampling, progress), list(
-    names = names, algorithm = "nuts", precision = "double",
-    reason = if (settings$method == "bayes") "the model has group terms"
-  ))
+  sample <- function(target) {
+    run <- cpp_sample_nuts(target, start$normal, sampling, progress)
+    anchor <- target$groups$anchor
+    c(run, precision = if (!is.null(anchor) && cpp_level_anchor_did_most(anchor)) "mixed" else "double")
+  }
+  # Small levels move far from any anchor, and then the CPU's floats are no faster.
+  is_mixed <- cpp_wants_anchor(data$handle) && (data$device != "cpu" || settings$precision == "mixed")
+  run <- if (is_mixed) with_level_anchor(start, data, settings, sample) else sample(start$target)
+  c(run, algorithm = "nuts", reason = if (settings$method == "bayes") "the model has group terms")
+}
+
+# Calls use(target) with a target in mixed precision. Its rows take the place of `data`, and have
+# the anchor's effects in their offset.
+with_level_anchor <- function(start, data, settings, use) {
+  target <- start$target
+  state <- start$state
+  model <- data$model
+  shares <- Map(model$groups, state$effects, f = function(group, effects) {
+    rowSums(group$z * matrix(effects, ncol = ncol(group$z), byrow = TRUE)[group$codes, ])
+  })
+  model$offset <- Reduce(`+`, shares, model$offset %||% 0)
+  release_model(data)
+  with_data(model, data$device, demands = fit_demands(settings, TRUE), function(shifted) {
+    target$handle <- shifted$handle
+    power <- if (is.null(target$auxiliary)) 0 else target$auxiliary$power
+    anchor <- cpp_level_anchor(
+      shifted$handle, target$groups$design, data$device, anchor_point(state$own, target),
+      unlist(state$effects), exp(-power * target$groups$auxiliary), settings$sampling$chains
+    )
+    on.exit(cpp_level_anchor_release(anchor))
+    target$groups$anchor <- anchor
+    use(target)
+  })
 }

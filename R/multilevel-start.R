@@ -14,7 +14,7 @@ multilevel_start <- function(target, groups, design, normal) {
       prior = c(own, centred = 0, centre = 0, weight = 1)
     )
   })
-  target$groups <- list(design = design, frames = frames, keeps_levels = TRUE)
+  target$groups <- list(design = design, frames = frames, keeps_levels = TRUE, anchor = NULL)
   first_sd <- lapply(consecutive(widths), function(at) {
     pmin(priors$unit[at], pmax(priors$location[at], 0) + priors$scale[at]) / 2
   })
@@ -36,7 +36,7 @@ multilevel_start <- function(target, groups, design, normal) {
     if (!isTRUE(best > 1)) break
     state <- state_at(target, state, points[, best])
   }
-  list(target = target, normal = list(centre = centre, root = shape$root))
+  list(target = target, state = state, normal = list(centre = centre, root = shape$root))
 }
 
 frame_sizes <- function(target, size) {
@@ -90,9 +90,9 @@ correlation_matrix <- function(correlations, count) {
 with_centring <- function(target, state) {
   target$groups$auxiliary <- state$own[[length(state$own)]]
   target$groups$frames <- lapply(target$groups$frames, function(frame) {
-    frame[c("information", "pull", "directions")] <- list(
+    frame[c("information", "pull", "directions", "shares")] <- list(
       numeric(effects_of(frame) * frame$columns), numeric(effects_of(frame)),
-      matrix(0, effects_of(frame), 0)
+      matrix(0, effects_of(frame), 0), numeric()
     )
     frame
   })
@@ -161,12 +161,18 @@ with_directions <- function(target, state, root) {
     whitener <- inverse_root_of(crossprod(moves, falls[seq_len(nrow(moves)), , drop = FALSE]), 1e-6)
   }
   for (k in seq_along(sizes)) {
-    target$groups$frames[[k]]$directions <- if (is_small[[k]]) {
+    directions <- if (is_small[[k]]) {
       diag(sizes[[k]])
     } else {
       parts <- svd(falls[places[[k]], , drop = FALSE] %*% whitener, nv = 0)
       parts$u[, seq_len(min(sum(parts$d > 0.4), most_directions)), drop = FALSE]
     }
+    frame <- target$groups$frames[[k]]
+    is_diagonal <- c(diag(frame$columns) == 1)
+    ratios <- frame$information[is_diagonal] * state$reports[[k]][seq_len(frame$columns)]^2
+    target$groups$frames[[k]][c("directions", "shares")] <- list(
+      directions, colSums(directions^2 * ratios / (1 + ratios))
+    )
   }
   target
 }

@@ -538,6 +538,51 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// cpp_wants_anchor
+bool cpp_wants_anchor(SEXP handle);
+RcppExport SEXP _gpubase_cpp_wants_anchor(SEXP handleSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_wants_anchor(handle));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_level_anchor
+SEXP cpp_level_anchor(SEXP handle, SEXP design, const std::string& device, const std::vector<double>& own, const std::vector<double>& effects, double precision, int chains);
+RcppExport SEXP _gpubase_cpp_level_anchor(SEXP handleSEXP, SEXP designSEXP, SEXP deviceSEXP, SEXP ownSEXP, SEXP effectsSEXP, SEXP precisionSEXP, SEXP chainsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type design(designSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type own(ownSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type effects(effectsSEXP);
+    Rcpp::traits::input_parameter< double >::type precision(precisionSEXP);
+    Rcpp::traits::input_parameter< int >::type chains(chainsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_level_anchor(handle, design, device, own, effects, precision, chains));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_level_anchor_did_most
+bool cpp_level_anchor_did_most(SEXP anchor);
+RcppExport SEXP _gpubase_cpp_level_anchor_did_most(SEXP anchorSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type anchor(anchorSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_level_anchor_did_most(anchor));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_level_anchor_release
+void cpp_level_anchor_release(SEXP anchor);
+RcppExport SEXP _gpubase_cpp_level_anchor_release(SEXP anchorSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type anchor(anchorSEXP);
+    cpp_level_anchor_release(anchor);
+    return R_NilValue;
+END_RCPP
+}
 // cpp_diagnose
 Rcpp::NumericMatrix cpp_diagnose(const Rcpp::NumericVector& draws);
 RcppExport SEXP _gpubase_cpp_diagnose(SEXP drawsSEXP) {
@@ -1243,6 +1288,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_report_point", (DL_FUNC) &_gpubase_cpp_report_point, 2},
     {"_gpubase_cpp_level_design", (DL_FUNC) &_gpubase_cpp_level_design, 5},
     {"_gpubase_cpp_level_design_release", (DL_FUNC) &_gpubase_cpp_level_design_release, 1},
+    {"_gpubase_cpp_wants_anchor", (DL_FUNC) &_gpubase_cpp_wants_anchor, 1},
+    {"_gpubase_cpp_level_anchor", (DL_FUNC) &_gpubase_cpp_level_anchor, 7},
+    {"_gpubase_cpp_level_anchor_did_most", (DL_FUNC) &_gpubase_cpp_level_anchor_did_most, 1},
+    {"_gpubase_cpp_level_anchor_release", (DL_FUNC) &_gpubase_cpp_level_anchor_release, 1},
     {"_gpubase_cpp_diagnose", (DL_FUNC) &_gpubase_cpp_diagnose, 1},
     {"_gpubase_cpp_cholesky", (DL_FUNC) &_gpubase_cpp_cholesky, 2},
     {"_gpubase_cpp_lu", (DL_FUNC) &_gpubase_cpp_lu, 2},

@@ -41,8 +41,9 @@ std::vector<Bound> bounds_of(const Doubles& least, const Doubles& greatest) {
   return bounds;
 }
 
-Anchor* anchor_of(SEXP given) {
-  return given == R_NilValue ? nullptr : Rcpp::XPtr<Anchor>(given).checked_get();
+template <class Object>
+Object* pointer_of(SEXP given) {
+  return given == R_NilValue ? nullptr : Rcpp::XPtr<Object>(given).checked_get();
 }
 
 // From multilevel_start() in R.
@@ -53,7 +54,8 @@ std::vector<GroupTerm> group_terms_of(const Rcpp::List& frames) {
     terms.push_back(
         {as<int>(frame["levels"]), as<int>(frame["columns"]), r::prior_of(frame["prior"]),
          as<Doubles>(frame["information"]), as<Doubles>(frame["pull"]),
-         Eigen::Map<const Matrix>(REAL(directions), directions.nrow(), directions.ncol())});
+         Eigen::Map<const Matrix>(REAL(directions), directions.nrow(), directions.ncol()),
+         to_eigen(as<Doubles>(frame["shares"]))});
   }
   return terms;
 }
@@ -62,14 +64,14 @@ std::vector<GroupTerm> group_terms_of(const Rcpp::List& frames) {
 struct Target {
   explicit Target(const Rcpp::List& target, int chains = kPointsAtOnce)
       : posterior(r::model_data(target["handle"]), r::prior_of(target["prior"]),
-                  auxiliary_of(target["auxiliary"]), anchor_of(target["anchor"])),
+                  auxiliary_of(target["auxiliary"]), pointer_of<Anchor>(target["anchor"])),
         free(posterior, posterior.size(),
              bounds_of(as<Doubles>(target["least"]), as<Doubles>(target["greatest"]))) {
     if (Rf_isNull(target["groups"]) != 0) return;
     const Rcpp::List groups = target["groups"];
-    multilevel.emplace(posterior, free,
-                       *Rcpp::XPtr<Sparse>(as<SEXP>(groups["design"])).checked_get(),
-                       group_terms_of(groups["frames"]), as<double>(groups["auxiliary"]), chains);
+    multilevel.emplace(posterior, free, *pointer_of<Sparse>(groups["design"]),
+                       group_terms_of(groups["frames"]), as<double>(groups["auxiliary"]), chains,
+                       pointer_of<LevelAnchor>(groups["anchor"]));
     keeps_levels = groups["keeps_levels"];
   }
 
@@ -126,7 +128,7 @@ SEXP cpp_anchor(SEXP handle, const std::vector<double>& point) {
 
 // [[Rcpp::export(rng = false)]]
 bool cpp_anchor_did_most(SEXP anchor) {
-  return anchor != R_NilValue && anchor_of(anchor)->did_most();
+  return anchor != R_NilValue && pointer_of<Anchor>(anchor)->did_most();
 }
 
 // [[Rcpp::export(rng = false)]]
@@ -232,6 +234,29 @@ SEXP cpp_level_design(int rows, const Rcpp::IntegerVector& starts,
 
 // [[Rcpp::export(rng = false)]]
 void cpp_level_design_release(SEXP design) { Rcpp::XPtr<Sparse>(design).release(); }
+
+// [[Rcpp::export(rng = false)]]
+bool cpp_wants_anchor(SEXP handle) {
+  return r::guarded([&] { return r::model_data(handle).wants_anchor(); });
+}
+
+// It must be released before the data. `own` is as the point of cpp_anchor().
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_level_anchor(SEXP handle, SEXP design, const std::string& device,
+                      const std::vector<double>& own, const std::vector<double>& effects,
+                      double precision, int chains) {
+  return r::guarded([&]() -> SEXP {
+    return Rcpp::XPtr<LevelAnchor>(
+        new LevelAnchor(r::model_data(handle), *pointer_of<Sparse>(design), open_device(device),
+                        {own, to_eigen(effects), precision}, std::max(chains, kPointsAtOnce)));
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+bool cpp_level_anchor_did_most(SEXP anchor) { return pointer_of<LevelAnchor>(anchor)->did_most(); }
+
+// [[Rcpp::export(rng = false)]]
+void cpp_level_anchor_release(SEXP anchor) { Rcpp::XPtr<LevelAnchor>(anchor).release(); }
 
 // `draws` is an array of draws by chains by variables.
 // [[Rcpp::export(rng = false)]]

@@ -32,7 +32,7 @@ anchored_error <- function(data, device) {
     normal <- core$normal_approximation(target, rows, NULL)
     points <- normal$centre + normal$root %*% matrix(rnorm(21 * 200), 21)
     exact <- core$cpp_log_posterior(target, points)
-    target$anchor <- core$anchor_at(normal$centre, target, rows)
+    target$anchor <- core$anchor_at(normal$centre, target)
     errors <- core$cpp_log_posterior(target, points) - exact
     stopifnot(core$cpp_anchor_did_most(target$anchor))
     signif(diff(range(errors)), 1)

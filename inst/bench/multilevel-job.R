@@ -1,37 +1,33 @@
-# Two multilevel logistic regressions with 20 predictors and persons of very unequal size.
+# The two multilevel logistic regressions of peers/multilevel.py, which makes their data.
 
 multilevel_job <- function(name, scale = 1) {
-  set.seed(1)
-  rows <- 250000 * scale
-  persons <- c(crossed = 10000, slopes = 2000)[[name]] * scale
-  sites <- 200 * scale
-  x <- matrix(rnorm(rows * 20), rows, dimnames = list(NULL, paste0("x", 1:20)))
-  person <- c(seq_len(persons), sample(persons, rows - persons, TRUE, 1 / seq_len(persons)))
-  site <- sample(sites, rows, TRUE)
-  intercepts <- rnorm(persons)
-  eta <- x[, 1] - x[, 2] / 2 - 0.5 + intercepts[person] + if (name == "crossed") {
-    rnorm(sites, 0, 0.5)[site]
-  } else {
-    (0.15 * intercepts + rnorm(persons, 0, sqrt(0.25 - 0.15^2)))[person] * x[, 1]
-  }
+  file <- tempfile(fileext = ".bin")
+  on.exit(unlink(file))
+  peer <- system.file("bench", "peers", "multilevel.py", package = "gpubase")
+  stopifnot(system2("python3", shQuote(c(peer, name, file, scale))) == 0)
+  predictors <- paste0("x", 1:20)
+  values <- matrix(readBin(file, 0, file.size(file) / 8), ncol = 23)
+  colnames(values) <- c("y", "person", "site", predictors)
   terms <- c(crossed = "(1 | person) + (1 | site)", slopes = "(1 + x1 | person)")[[name]]
-  list(
-    data = data.frame(y = rbinom(rows, 1, plogis(eta)), person, site, x),
-    formula = reformulate(c(colnames(x), terms), "y")
+  list(name = name, data = as.data.frame(values), formula = reformulate(c(predictors, terms), "y"))
+}
+
+fit_multilevel <- function(job, device, ...) {
+  prior <- gpubase::gpu_prior(0, 1)
+  gpubase::gpu_logit_fit(
+    job$formula, job$data, method = "nuts", prior = prior, prior_intercept = prior,
+    prior_sd = prior, seed = 1, device = device, ...
   )
 }
 
 time_multilevel <- function(job, device, ...) {
-  prior <- gpubase::gpu_prior(0, 1)
-  seconds <- system.time(fit <- gpubase::gpu_logit_fit(
-    job$formula, job$data, method = "nuts", prior = prior, prior_intercept = prior,
-    prior_sd = prior, seed = 1, device = device, ...
-  ))[["elapsed"]]
+  seconds <- system.time(fit <- fit_multilevel(job, device, ...))[["elapsed"]]
   ess <- min(fit$convergence[, "ess_bulk"])
-  data.frame(
-    device, rows = nrow(job$data), seconds, ess = round(ess),
-    ess_per_second = signif(ess / seconds, 3), rhat = round(max(fit$convergence[, "rhat"]), 4),
+  print(data.frame(
+    job = job$name, device, precision = fit$precision, rows = nrow(job$data), seconds,
+    sampling = round(fit$seconds, 2), ess = round(ess), ess_per_second = signif(ess / seconds, 3),
+    rhat = round(max(fit$convergence[, "rhat"]), 4),
     divergent = sum(fit$sampler[, , "divergent__"]), passes = fit$passes,
     pass_us = round(1e6 * fit$seconds / fit$passes)
-  )
+  ))
 }

@@ -1,4 +1,5 @@
-# Whole calls of the jobs in multilevel-job.R, by the least ESS over all parameters.
+# Whole calls of the jobs in multilevel-job.R, by the least ESS over all parameters. Then a short
+# run with ten times the rows and levels, for the time of its passes.
 # usage: Rscript multilevel.R FOLDER [DEVICE ...]
 source(system.file("bench", "multilevel-job.R", package = "gpubase"))
 devices <- commandArgs(TRUE)[-1]
@@ -6,7 +7,14 @@ if (length(devices) == 0) devices <- c("cuda:0", "opencl:0")
 
 table <- do.call(rbind, lapply(c("crossed", "slopes"), function(name) {
   job <- multilevel_job(name)
-  print(cbind(job = name, do.call(rbind, lapply(devices, time_multilevel, job = job))))
+  rbind(
+    do.call(rbind, lapply(devices, time_multilevel, job = job)),
+    time_multilevel(job, devices[[1]], precision = "mixed")
+  )
 }))
-write.csv(table, file.path(commandArgs(TRUE)[[1]], "multilevel.csv"), row.names = FALSE)
+large <- suppressWarnings(
+  time_multilevel(multilevel_job("crossed", 10), devices[[1]], warmup = 100, draws = 50)
+)
+file <- file.path(commandArgs(TRUE)[[1]], "multilevel.csv")
+write.csv(rbind(table, large), file, row.names = FALSE)
 stopifnot(table$rhat < 1.01)

@@ -2,6 +2,7 @@
 # with each package's default priors. A difference is in Monte Carlo errors.
 # usage: Rscript rstanarm.R FOLDER
 library(gpubase)
+source(system.file("bench", "rstanarm-agreement.R", package = "gpubase"))
 folder <- commandArgs(TRUE)[[1]]
 data("wells", "kidiq", package = "rstanarm")
 
@@ -17,16 +18,6 @@ cases <- list(
   quine = list(Days ~ Eth + Sex + Age + Lrn, gpu_negbin(), MASS::quine)
 )
 
-describe <- function(draws) {
-  tails <- c(0.05, 0.95)
-  list(
-    values = apply(draws, 3, function(x) c(mean(x), sd(x), quantile(x, tails))),
-    errors = apply(draws, 3, function(x) {
-      c(posterior::mcse_mean(x), posterior::mcse_sd(x), posterior::mcse_quantile(x, tails))
-    })
-  )
-}
-
 table <- do.call(rbind, Map(names(cases), cases, f = function(name, case) {
   family <- case[[2]]
   fit <- gpu_glm(case[[1]], family, case[[3]], method = "bayes", draws = 10000, seed = 1)
@@ -34,13 +25,9 @@ table <- do.call(rbind, Map(names(cases), cases, f = function(name, case) {
     case[[1]], if (name == "quine") rstanarm::neg_binomial_2() else family, case[[3]],
     iter = 11000, warmup = 1000, seed = 1, refresh = 0
   )
-  ours <- describe(as.array(fit))
-  theirs <- describe(as.array(theirs))
-  z <- (ours$values - theirs$values) / sqrt(ours$errors^2 + theirs$errors^2)
   data.frame(
     data = name, family = family$family, link = family$link, rows = nrow(case[[3]]),
-    sampler = fit$algorithm, comparisons = length(z), largest_z = round(max(abs(z)), 2),
-    rms_z = round(sqrt(mean(z^2)), 2)
+    sampler = fit$algorithm, agreement(as.array(fit), as.array(theirs))
   )
 }))
 write.csv(table, file.path(folder, "rstanarm.csv"), row.names = FALSE)

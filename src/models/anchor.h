@@ -37,7 +37,6 @@ class Anchor {
   [[nodiscard]] bool is_worth_trying() const { return is_worth_trying_; }
   [[nodiscard]] bool did_most() const { return is_worth_trying_ && taken_ > refused_; }
 
- private:
   // The expansion of one sum over the rows, in the standardised coordinates.
   struct Term {
     Query query;
@@ -53,12 +52,16 @@ class Anchor {
     Vector errors;
   };
 
+  // The steps of gradients(), for an anchor with group terms.
+  [[nodiscard]] const std::vector<Term>& terms() const { return terms_; }
+  [[nodiscard]] Matrix moves_to(Size count, const double* points) const;
+  [[nodiscard]] Results combine(const std::vector<Changes>& changes, const double* points) const;
+
+ private:
   [[nodiscard]] Size parameters() const { return static_cast<Size>(point_.size()); }
   [[nodiscard]] Vector standardised(const Vector& coefficients) const;
-  [[nodiscard]] Matrix moves_to(Size count, const double* points) const;
   // `remainders` has a column for each move, which ends with its value and its size.
   static Changes changes_of(const Term& term, const Matrix& moves, const Matrix& remainders);
-  [[nodiscard]] Results combine(const std::vector<Changes>& changes, const double* points) const;
 
   const ModelData& data_;
   std::vector<double> point_;

@@ -230,11 +230,13 @@ std::unique_ptr<GradientPass> DeviceRows::gradient_pass(const Query& query, int 
   auto pass = std::make_unique<SummedGradientPass>(chains);
   for (Chunk& chunk : chunks_) {
     if (!chunk.stays || !chunk.block) return Rows::gradient_pass(query, chains);
+    Query own = query;
+    own.chain_rows = query.chain_rows.middle_rows(chunk.first, chunk.count);
     if (query.kind == Query::Kind::kScores) {
       LikelihoodData rows = chunk.block->rows(query);
-      rows.chain_rows = query.chain_rows.middle_rows(chunk.first, chunk.count);
+      rows.chain_rows = own.chain_rows;
       pass->add(device_, rows);
-    } else if (!with_floats(chunk, [&](FloatBlock& floats) { floats.add_to(*pass, query); })) {
+    } else if (!with_floats(chunk, [&](FloatBlock& floats) { floats.add_to(*pass, own); })) {
       return nullptr;
     }
   }

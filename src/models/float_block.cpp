@@ -60,7 +60,13 @@ Answer FloatBlock::answer(const Query& query) {
 }
 
 void FloatBlock::add_to(SummedGradientPass& pass, const Query& query) {
-  each_piece(query, [&](FloatRows& piece) { pass.add(device_, piece.for_remainders(query)); });
+  Size first = 0;
+  each_piece(query, [&](FloatRows& piece) {
+    LikelihoodData rows = piece.for_remainders(query);
+    rows.chain_rows = query.chain_rows.middle_rows(first, rows.x.rows);
+    first += rows.x.rows;
+    pass.add(device_, rows);
+  });
 }
 
 }  // namespace gpubase

@@ -74,6 +74,7 @@ LikelihoodData FloatRows::for_newton(const Query& query) {
 // See find_series() in remainders.cl.
 Array FloatRows::states_at(const NewtonPoint& anchor, const Canonical& form) const {
   const MatrixView& x = rows_.x;
+  if (form.family.distribution == families::NORMAL) return rounded(scalar(1, kDouble, x.rows));
   const std::vector<double>& standard = anchor.coefficients;
   Expr eta = scalar(
       std::inner_product(standard.begin(), standard.end(), anchor.shift.begin(), standard.front()),

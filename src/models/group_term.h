@@ -23,6 +23,9 @@ struct GroupTerm {
   std::vector<double> pull;
   // Orthonormal directions among the levels in which those trade against other parameters.
   Matrix directions;
+  // The likelihood's share of the precision along each. By that share, a distance along it is in
+  // units of the effects and not of the noise, or else the trade would bend as the noise changes.
+  Vector shares;
 
   [[nodiscard]] Size effects() const { return levels * columns; }
   [[nodiscard]] Size covariance_size() const { return columns * (columns + 1) / 2; }

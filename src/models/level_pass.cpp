@@ -1,37 +1,35 @@
 #include "models/level_pass.h"
 
 namespace gpubase {
-namespace {
 
-constexpr DType kDouble = DType::kDouble;
-
-}  // namespace
-
-LevelPass::LevelPass(const ModelData& data, const Sparse& design, int chains, bool varies_theta)
-    : effects(design.columns(), chains), by_effects(design.columns(), chains), design_(design) {
-  Device& device = *design.device;
-  const Size stride = design.rows() + ChainRows::kSpareRows;
-  const Size length = stride * round_up(chains, ChainRows::kChainMultiple);
-  on_device_ = allocate_array(device, kDouble, effects.size());
-  offsets_ = copy(device, scalar(0, kDouble, length));
-  residuals_ = allocate_array(device, kDouble, length);
-  rows_ = {{offsets_.buffer.get(), design.rows(), chains, stride},
-           {residuals_.buffer.get(), design.rows(), chains, stride}};
+LevelPass::LevelPass(const ModelData& data, const Sparse& design, int chains, bool varies_theta,
+                     LevelAnchor* anchor)
+    : effects(design.columns(), chains),
+      by_effects(design.columns(), chains),
+      products_(design, chains),
+      parameters_(data.coefficients() + (varies_theta ? 1 : 0)),
+      anchor_(anchor) {
   Query query = data.score_query(varies_theta);
-  query.chain_rows = rows_;
+  query.chain_rows = products_.rows();
   pass_ = data.gradient_pass(query, chains);
 }
 
-void LevelPass::run(int count, const double* points, double* results) {
-  Device& device = *design_.device;
-  const MatrixView levels = MatrixView::dense(*on_device_.buffer, design_.columns(), count);
-  const Size length = design_.columns() * count;
-  device.upload(*on_device_.buffer, kDouble, effects.data(), kDouble, length);
-  device.linalg().multiply_sparse(design_.by_rows, levels, rows_.offsets.middle_columns(0, count));
+void LevelPass::run_in_doubles(int count, const double* points, double* results) {
+  products_.spread(effects.data(), count);
   pass_->run(count, points, results);
-  device.linalg().multiply_sparse(design_.by_columns, rows_.residuals.middle_columns(0, count),
-                                  levels);
-  device.download(by_effects.data(), kDouble, *on_device_.buffer, kDouble, 0, length);
+  products_.collect(by_effects.data(), count);
+}
+
+void LevelPass::run(int count, const double* points, double* results) {
+  if (anchor_ == nullptr) return run_in_doubles(count, points, results);
+  effects.leftCols(count).colwise() -= anchor_->effects();
+  Eigen::Map<Matrix> found(results, parameters_ + 1, count);
+  if (!anchor_->try_floats(points, effects.leftCols(count), found, by_effects))
+    return run_in_doubles(count, points, results);
+  if (!anchor_->is_due_for_check()) return;
+  const Vector in_floats = found.row(parameters_);
+  run_in_doubles(count, points, results);
+  anchor_->check(in_floats - found.row(parameters_).transpose());
 }
 
 }  // namespace gpubase

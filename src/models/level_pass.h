@@ -1,16 +1,18 @@
 #pragma once
 
-#include "linalg/host_dense.h"
-#include "linalg/sparse.h"
+#include "models/level_anchor.h"
+#include "models/level_products.h"
 #include "models/model_data.h"
 
 namespace gpubase {
 
 // A gradient pass in which each chain's predictors also get `design` times its column of `effects`.
-// It leaves the gradient by those in `by_effects`. Both products add in a fixed order.
+// It leaves the gradient by those in `by_effects`.
 class LevelPass final : public GradientPass {
  public:
-  LevelPass(const ModelData& data, const Sparse& design, int chains, bool varies_theta);
+  // `anchor` may be null. Otherwise the data's offset already holds the anchor's effects.
+  LevelPass(const ModelData& data, const Sparse& design, int chains, bool varies_theta,
+            LevelAnchor* anchor);
 
   void run(int count, const double* points, double* results) override;
 
@@ -18,12 +20,12 @@ class LevelPass final : public GradientPass {
   Matrix by_effects;
 
  private:
-  const Sparse& design_;
-  Array on_device_;
-  Array offsets_;
-  Array residuals_;
-  ChainRows rows_;
+  void run_in_doubles(int count, const double* points, double* results);
+
+  LevelProducts products_;
   std::unique_ptr<GradientPass> pass_;
+  Size parameters_;
+  LevelAnchor* anchor_;
 };
 
 }  // namespace gpubase

@@ -8,9 +8,9 @@
 
 namespace gpubase {
 
-// Rows by chains, for a gradient pass in doubles. It adds the offsets to the predictors, and writes
-// the weighted derivatives by those. It may touch spare rows below the last, and so many chains as
-// make a multiple.
+// Rows by chains, for a gradient pass, in its type. It adds the offsets to the predictors, and
+// writes the weighted derivatives by those. It may touch spare rows below the last, and so many
+// chains as make a multiple.
 struct ChainRows {
   static constexpr Size kSpareRows = 256;
   static constexpr Size kChainMultiple = 4;

@@ -17,7 +17,8 @@ using ConstSegment = Eigen::Map<const Vector>;
 }  // namespace
 
 Multilevel::Multilevel(Posterior& fixed, Unbounded& free, const Sparse& design,
-                       std::vector<GroupTerm> terms, double auxiliary, int chains)
+                       std::vector<GroupTerm> terms, double auxiliary, int chains,
+                       LevelAnchor* anchor)
     : fixed_(fixed),
       free_(free),
       terms_(std::move(terms)),
@@ -25,7 +26,8 @@ Multilevel::Multilevel(Posterior& fixed, Unbounded& free, const Sparse& design,
       power_(fixed.precision_power()),
       places_(terms_.size()),
       size_(fixed.size()) {
-  auto pass = std::make_unique<LevelPass>(fixed.data(), design, chains, fixed.varies_theta());
+  auto pass =
+      std::make_unique<LevelPass>(fixed.data(), design, chains, fixed.varies_theta(), anchor);
   pass_ = pass.get();
   fixed.use_pass(std::move(pass));
   const auto take = [&](Size count) { return std::exchange(size_, size_ + count); };
@@ -45,6 +47,14 @@ Size Multilevel::reported_size(bool with_levels) const {
   return places_.front().along + (with_levels ? size_ - places_.front().standard : 0);
 }
 
+double Multilevel::log_precision(const double* point) const {
+  return power_ != 0 ? power_ * (point[fixed_.size() - 1] - auxiliary_) : 0;
+}
+
+double Multilevel::stretch(const GroupTerm& term, Size direction, const double* point) const {
+  return std::exp(term.shares[direction] / 2 * log_precision(point));
+}
+
 std::vector<Multilevel::State> Multilevel::states_at(const double* point) const {
   std::vector<State> states;
   states.reserve(terms_.size());
@@ -55,7 +65,8 @@ std::vector<Multilevel::State> Multilevel::states_at(const double* point) const 
         ConstSegment(point + places_[t].standard, term.effects()), Vector(term.directions.cols())});
     for (Size k = 0; k < term.directions.cols(); ++k) {
       state.own_along[k] = term.directions.col(k).dot(state.standard);
-      state.standard += (point[places_[t].along + k] - state.own_along[k]) * term.directions.col(k);
+      const double along = point[places_[t].along + k] * stretch(term, k, point);
+      state.standard += (along - state.own_along[k]) * term.directions.col(k);
     }
   }
   return states;
@@ -63,8 +74,7 @@ std::vector<Multilevel::State> Multilevel::states_at(const double* point) const 
 
 LevelRun Multilevel::levels_of(const Run& run, const std::vector<State>& states,
                                const double* point) const {
-  const double precision =
-      power_ != 0 ? std::exp(power_ * (point[fixed_.size() - 1] - auxiliary_)) : 1;
+  const double precision = std::exp(log_precision(point));
   const State& state = states[run.term];
   return {&terms_[run.term],        run.first, run.count,
           &state.covariance.root(), precision, state.standard.data()};
@@ -127,12 +137,12 @@ void Multilevel::gradients(int count, const double* points, double* results) {
     double* result = results + k * (size_ + 1);
     std::copy_n(&own_results(0, k), own, result);
     result[size_] = own_results(own, k);
-    finish(states[k], &sums[k * runs], result);
+    finish(states[k], &sums[k * runs], points + k * size_, result);
   });
 }
 
 void Multilevel::finish(const std::vector<State>& states, const CentringSums* sums,
-                        double* result) const {
+                        const double* point, double* result) const {
   for (std::size_t t = 0, run = 0; t < terms_.size(); ++t) {
     const GroupTerm& term = terms_[t];
     Matrix by_root = Matrix::Zero(term.columns, term.columns);
@@ -146,7 +156,10 @@ void Multilevel::finish(const std::vector<State>& states, const CentringSums* su
     Segment by_standard(result + places_[t].standard, term.effects());
     for (Size k = 0; k < term.directions.cols(); ++k) {
       const double along = term.directions.col(k).dot(by_standard);
-      result[places_[t].along + k] = along;
+      const Size at = places_[t].along + k;
+      result[at] = along * stretch(term, k, point);
+      result[size_] += term.shares[k] / 2 * log_precision(point);
+      result[fixed_.size() - 1] += power_ * term.shares[k] / 2 * (result[at] * point[at] + 1);
       by_standard -= (along + states[t].own_along[k]) * term.directions.col(k);
     }
   }

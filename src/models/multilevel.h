@@ -21,9 +21,10 @@ namespace gpubase {
 class Multilevel final : public LogDensity {
  public:
   // `free` is `fixed` without its bounds. The terms' information is that at the auxiliary parameter
-  // `auxiliary`, which is free too. No call may have more than `chains` points.
+  // `auxiliary`, which is free too. No call may have more than `chains` points. See LevelPass for
+  // `anchor`.
   Multilevel(Posterior& fixed, Unbounded& free, const Sparse& design, std::vector<GroupTerm> terms,
-             double auxiliary, int chains);
+             double auxiliary, int chains, LevelAnchor* anchor);
 
   [[nodiscard]] Size size() const { return size_; }
   // Without and with the levels' effects.
@@ -56,10 +57,15 @@ class Multilevel final : public LogDensity {
     Vector own_along;
   };
 
+  // Relative to that at which the terms have their information.
+  [[nodiscard]] double log_precision(const double* point) const;
+  // See GroupTerm::shares.
+  [[nodiscard]] double stretch(const GroupTerm& term, Size direction, const double* point) const;
   [[nodiscard]] std::vector<State> states_at(const double* point) const;
   [[nodiscard]] LevelRun levels_of(const Run& run, const std::vector<State>& states,
                                    const double* point) const;
-  void finish(const std::vector<State>& states, const CentringSums* sums, double* result) const;
+  void finish(const std::vector<State>& states, const CentringSums* sums, const double* point,
+              double* result) const;
 
   Posterior& fixed_;
   Unbounded& free_;

@@ -75,3 +75,19 @@ expect_posterior <- function(fit, exact) {
 without_mixing_warning <- function(code) {
   suppressWarnings(code, classes = "gpubase_convergence_warning")
 }
+
+# Calls use(start, data) with the density that NUTS would get.
+with_start <- function(formula, family, data, use) {
+  call <- quote(f(weights = w, offset = shift))
+  model <- multilevel_model(formula, data, na.omit, call, NULL, as_likelihood(family))
+  flat <- gpu_prior(0, Inf)
+  has_auxiliary <- !is.null(auxiliary_of(model$likelihood))
+  priors <- list(prior = flat, prior_intercept = flat, prior_aux = if (has_auxiliary) flat)
+  with_target(model, priors, function(target, data) {
+    target$prior$sd <- resolve_sd_priors(model$groups, list(), 1)
+    design <- upload_level_design(model$groups, data$rows, device_for_doubles(data$device))
+    on.exit(cpp_level_design_release(design))
+    normal <- posterior_mode(target, data, NULL, 1e-4)
+    use(multilevel_start(target, model$groups, design, normal), data)
+  })
+}

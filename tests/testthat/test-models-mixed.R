@@ -34,7 +34,7 @@ expect_anchored <- function(case, x, y, spread, weights = NULL, offset = NULL, i
     points <- normal$centre + normal$root %*% matrix(rnorm(size * 11, sd = spread), size)
     few <- points[, 1:5, drop = FALSE]
     in_doubles <- cpp_posterior_gradient(target, few)
-    target$anchor <- anchor_at(normal$centre, target, data)
+    target$anchor <- anchor_at(normal$centre, target)
     errors <- cpp_log_posterior(target, points) - apply(points, 2, in_r)
     expect_lt(diff(range(errors)), 1e-4)
     gaps <- cpp_posterior_gradient(target, few) - in_doubles
@@ -204,7 +204,7 @@ test_in_floats("the roundings of many equal rows do not pile up", {
   model <- matrix_model(matrix(0, rows, 0), y, TRUE, NULL, NULL, as_likelihood(poisson()))
   flat <- list(prior_intercept = gpu_prior(0, Inf))
   with_target(model, flat, precision = "mixed", function(target, data) {
-    target$anchor <- anchor_at(log(40 / rows), target, data)
+    target$anchor <- anchor_at(log(40 / rows), target)
     points <- log(40 / rows) + c(0, 0.45, 0.895, 0.98, -0.7)
     found <- vapply(points, FUN.VALUE = numeric(2), function(point) {
       c(cpp_log_posterior(target, rbind(point)), cpp_posterior_gradient(target, rbind(point))[[2]])
@@ -212,4 +212,48 @@ test_in_floats("the roundings of many equal rows do not pile up", {
     expect_true(cpp_anchor_did_most(target$anchor))
     expect_lt(diff(range(t(found) - (40 * points - rows * exp(points)))), 2e-5)
   })
+})
+
+test_in_floats("with group terms, floats give the density and gradient of doubles", {
+  data <- transform(claims(1001), unit = sample(300, 1001, TRUE))
+  data$w[[7]] <- 0
+  settings <- list(precision = "mixed", method = "nuts", sampling = sampling_settings()$sampling)
+  for (case in remainder_cases()) {
+    formula <- case_formula(case, "age + (1 | unit) + (dose | firm)")
+    with_start(formula, case$family, data, function(start, rows) {
+      centre <- start$normal$centre
+      dense <- seq_len(nrow(start$normal$root))
+      moves <- matrix(rnorm(12 * length(centre)), ncol = 12)
+      moves[dense, ] <- start$normal$root %*% moves[dense, ]
+      # The last is too far for floats.
+      points <- centre + cbind(moves, c(20, numeric(length(centre) - 1)))
+      in_doubles <- cpp_posterior_gradient(start$target, points)
+      with_level_anchor(start, rows, settings, function(target) {
+        mixed <- cpp_posterior_gradient(target, points)
+        expect_true(cpp_level_anchor_did_most(target$groups$anchor))
+        expect_within(mixed[nrow(mixed), 1:12], in_doubles[nrow(mixed), 1:12], 5e-5)
+        expect_within(mixed[, 1:12], in_doubles[, 1:12], 1e-3)
+        expect_equal(mixed[, 13], in_doubles[, 13], tolerance = 1e-10)
+      })
+    })
+  }
+})
+
+test_in_floats("a multilevel fit says whether floats were enough", {
+  data <- claims(200)
+  fit <- function(formula, draws) {
+    suppressWarnings(gpu_glm(
+      formula, poisson, data, method = "nuts", precision = "mixed", seed = 1, warmup = draws,
+      draws = draws, max_treedepth = 3
+    ))
+  }
+  expect_identical(fit(count ~ age + (1 | firm), 10)$precision, "mixed")
+  skip_if(is_crawling(device))
+  # These levels cancel the coefficient in each row, and their rounding does not.
+  data$size <- 10 * (data$firm + data$age) + rnorm(200) / 100
+  cancelling <- suppressWarnings(gpu_glm(
+    size ~ age + (1 | firm), gaussian, data, method = "nuts", precision = "mixed", seed = 1,
+    warmup = 100, draws = 50, max_treedepth = 5
+  ))
+  expect_identical(cancelling$precision, "double")
 })

@@ -42,7 +42,6 @@ test_on_devices("predictions have the group terms that are asked for", {
     gpu_effects(fit, "age")$estimate, mean(as.matrix(fit)[, "age"] * exp(by_hand(fit, used)))
   )
   with_dose <- suppressWarnings(update(fit, . ~ . + dose, warmup = 0, draws = 1))
-  expect_input_error(gpu_effects(with_dose), "varies by level")
 })
 
 test_that("a new level is drawn from the population, once for all its rows", {
@@ -88,4 +87,21 @@ test_that("thinning keeps every so many draws, and the levels can be left out", 
   expect_identical(thinned$draws, all$draws[3 * 1:4, , 1:7])
   expect_length(predict(thinned, data[1:2, ], re.form = NA), 2)
   expect_input_error(fitted(thinned), "`keep_levels = FALSE`")
+})
+
+test_on_devices("average effects include each row's own slopes", {
+  data <- transform(claims(200), firm = firm %% 7, shape = c("a", "b", "c", "b"))
+  fit <- suppressWarnings(gpu_glm(
+    count ~ age + (age + log(size) | firm) + (0 + shape | event), poisson, data,
+    method = "nuts", seed = 1, warmup = 20, draws = 10, max_treedepth = 4
+  ))
+  average <- function(...) mean(predict(fit, transform(data, ...), type = "response"))
+  expected <- c(
+    (average(age = age + 1e-5) - average(age = age - 1e-5)) / 2e-5,
+    (average(size = size + 1e-6) - average(size = size - 1e-6)) / 2e-6,
+    c(average(shape = "b"), average(shape = "c")) - average(shape = "a")
+  )
+  effects <- gpu_effects(fit)
+  expect_identical(effects$term, c("age", "size", "shape", "shape"))
+  expect_equal(effects$estimate, expected, tolerance = 1e-5)
 })

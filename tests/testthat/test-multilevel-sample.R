@@ -1,19 +1,3 @@
-# Calls use(start, groups) with the density that NUTS would get.
-with_start <- function(formula, family, data, use) {
-  call <- quote(f(weights = w, offset = shift))
-  model <- multilevel_model(formula, data, na.omit, call, NULL, as_likelihood(family))
-  flat <- gpu_prior(0, Inf)
-  has_auxiliary <- !is.null(auxiliary_of(model$likelihood))
-  priors <- list(prior = flat, prior_intercept = flat, prior_aux = if (has_auxiliary) flat)
-  with_target(model, priors, function(target, data) {
-    target$prior$sd <- resolve_sd_priors(model$groups, list(), 1)
-    design <- upload_level_design(model$groups, data$rows, data$device)
-    on.exit(cpp_level_design_release(design))
-    normal <- posterior_mode(target, data, NULL, 1e-4)
-    use(multilevel_start(target, model$groups, design, normal), model$groups)
-  })
-}
-
 test_on_devices("gradients are those of the density, for every family and kind of term", {
   data <- transform(claims(301), firm = firm %% 7, unit = sample(40, 301, TRUE))
   data$w[[7]] <- 0
@@ -21,7 +5,7 @@ test_on_devices("gradients are those of the density, for every family and kind o
   cases <- sampled_cases()
   for (k in seq_along(cases)) {
     formula <- case_formula(cases[[k]], paste("age +", terms[[k %% 3 + 1]]))
-    with_start(formula, cases[[k]]$family, data, function(start, groups) {
+    with_start(formula, cases[[k]]$family, data, function(start, rows) {
       centre <- start$normal$centre
       points <- centre + matrix(rnorm(5 * length(centre), sd = 0.05), ncol = 5)
       found <- cpp_posterior_gradient(start$target, points)
@@ -108,6 +92,17 @@ test_that("groups of any size, and a deviation of 0, need no tuning", {
   }
 })
 
+test_that("levels that vary far more than the noise need no tuning", {
+  set.seed(1)
+  for (levels in c(25, 200)) {
+    g <- rep(seq_len(levels), 4)
+    y <- 1000 * rnorm(levels)[g] + rnorm(length(g))
+    fit <- suppressWarnings(gpu_glm(y ~ (1 | g), method = "bayes", seed = 1, max_treedepth = 6))
+    expect_lt(max(fit$convergence[, "rhat"]), 1.01)
+    expect_lte(sum(fit$sampler[, , "divergent__"]), 5)
+  }
+})
+
 test_that("real data give lme4's estimates, in lme4's shapes", {
   skip_if_not_installed("lme4")
   skip_on_cran()
@@ -141,4 +136,20 @@ test_that("real data give lme4's estimates, in lme4's shapes", {
     }
     expect_output(print(lme4::VarCorr(fit)), "Groups +Name +Std.Dev.")
   }
+})
+
+test_that("draws from the prior have its deviations, correlations and levels", {
+  data <- data.frame(y = 0:1, a = 1:6, b = c(0, 2, 1), g = 1:3, h = 1:2)
+  fit <- gpu_glm(
+    y ~ a + (a + b | g) + (1 | h), binomial, data, method = "bayes", seed = 1, prior_only = TRUE,
+    prior_sd = gpu_prior(0, 2)
+  )
+  draws <- as.matrix(fit)
+  fits <- function(x, ...) expect_gt(ks.test(x, ...)$p.value, 1e-3)
+  for (j in grep("^sd_", colnames(draws))) fits(2 * pnorm(draws[, j] / 2) - 1, "punif")
+  for (j in grep("^cor_", colnames(draws))) fits((draws[, j] + 1) / 2, "pbeta", 2.5, 2.5)
+  fits(draws[, "r_h[2,Intercept]"] / draws[, "sd_h__Intercept"], "pnorm")
+  standard <- draws[, c("r_g[3,a]", "r_g[3,b]")] / draws[, c("sd_g__a", "sd_g__b")]
+  rho <- draws[, "cor_g__a__b"]
+  fits((standard[, 2] - rho * standard[, 1]) / sqrt(1 - rho^2), "pnorm")
 })

@@ -98,6 +98,10 @@ __kernel void GROUP_SIZE(GROUP)
         Remainder remainder;
         find_near_remainder(&remainder, &series, eta[c]);
         mend_if_far(&remainder, &series, &family, eta[c]);
+#if CHAIN_ROWS
+        take_second_order(&remainder, &series, &family, eta[c]);
+        if (panel == 0) residuals[CHAIN_PLACE(row, c)] = remainder.slope;
+#endif
         sums[c][SPAN] += remainder.slope;
         KAHAN_ADD(real, sums[c][SPAN + 1], errors[c], remainder.value)
         sums[c][SPAN + 2] += remainder.size;

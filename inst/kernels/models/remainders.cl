@@ -17,7 +17,7 @@ typedef struct {
 } Series;
 
 // The state is the mean at the anchor. For the logit it is the smaller of the two probabilities,
-// and negative if that is the probability of a failure.
+// and negative if that is the probability of a failure. For the normal it is 1.
 HELPER void find_series(Series* series, const Family* family, real state, real weight) {
   const bool is_logit = family->distribution == BINOMIAL;
   const real mean = fabs(state);
@@ -75,11 +75,20 @@ HELPER void find_near_remainder(Remainder* remainder, const Series* series, real
 // Comes after find_near_remainder().
 HELPER void mend_if_far(Remainder* remainder, const Series* series, const Family* family,
                         real move) {
-  if (ANY(fabs(move) > K(NEAR_MOVE))) {
+  if (family->distribution != NORMAL && ANY(fabs(move) > K(NEAR_MOVE))) {
     Remainder far;
     find_far_remainder(&far, series, family, move);
     remainder->value = fabs(move) > K(NEAR_MOVE) ? far.value : remainder->value;
     remainder->slope = fabs(move) > K(NEAR_MOVE) ? far.slope : remainder->slope;
     remainder->size = fabs(move) > K(NEAR_MOVE) ? far.size : remainder->size;
   }
+}
+
+// With group terms, the slope has the second order too. Half the move times the slope is then left
+// out of the value, because that is most of it and the host can add it in doubles.
+HELPER void take_second_order(Remainder* remainder, const Series* series, const Family* family,
+                              real move) {
+  if (family->distribution == NORMAL) remainder->value = remainder->slope = remainder->size = K(0);
+  remainder->value -= move * remainder->slope / K(2);
+  remainder->slope -= series->variance * move;
 }

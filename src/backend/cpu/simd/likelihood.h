@@ -146,6 +146,18 @@ static inline void add_gradients(const RowBlockOf<Real>& block,
   }
 }
 
+template <class Real>
+static inline void add_chain_offsets(const RowBlockOf<Real>& block, Size chain, Real* rows) {
+  for (Size i = 0; block.chain_offsets != nullptr && i < kRowBlock; i += kLanes<Real>)
+    store(rows + i, load(rows + i) + load(block.chain_offsets + chain * block.chain_stride + i));
+}
+
+template <class Real>
+static inline void write_residuals(const RowBlockOf<Real>& block, Size chain, const Real* rows) {
+  if (block.residuals != nullptr)
+    std::memcpy(block.residuals + chain * block.chain_stride, rows, kRowBlock * sizeof(Real));
+}
+
 struct BlockSums {
   double log_likelihood;
   double theta_score;
@@ -208,12 +220,9 @@ static inline void gradient_of(const RowBlock& block, const double* points, doub
   const auto add =
       table::is_logistic(block.family) ? add_terms<true, true> : add_terms<false, true>;
   for (int chain = 0; chain < kChains; ++chain) {
-    const Size own = chain * block.chain_stride;
-    for (Size i = 0; block.chain_offsets != nullptr && i < kRowBlock; i += kWidth)
-      store(rows[chain] + i, load(rows[chain] + i) + load(block.chain_offsets + own + i));
+    add_chain_offsets(block, chain, rows[chain]);
     const BlockSums sums = add(block, points + chain * width, rows[chain]);
-    if (block.residuals != nullptr)
-      std::memcpy(block.residuals + own, rows[chain], sizeof rows[chain]);
+    write_residuals(block, chain, rows[chain]);
     double* end = results + chain * (width + 1) + width;
     end[0] += sums.log_likelihood;
     if (block.varies_theta) end[-1] += sums.theta_score;

@@ -80,6 +80,8 @@ static inline void add_remainders(const RowBlockOf<float>& block, const BlockSer
     const Series* own = &series.at[i / kLanes<float>];
     find_near_remainder(&remainder, own, load(rows + i));
     if (has_far) mend_if_far(&remainder, own, block.family, load(rows + i));
+    if (kKeepsSlopes && block.residuals != nullptr)
+      take_second_order(&remainder, own, block.family, load(rows + i));
     values += remainder.value;
     sizes += remainder.size;
     if (kKeepsSlopes) store(rows + i, remainder.slope);
@@ -117,8 +119,11 @@ static inline void gradient_of(const RowBlockOf<float>& block, const float* poin
   find_block_series(series, block);
   float rows[kChains][kRowBlock];
   predict_rows<kChains>(block, points, rows);
-  for (Size chain = 0; chain < kChains; ++chain)
+  for (Size chain = 0; chain < kChains; ++chain) {
+    add_chain_offsets(block, chain, rows[chain]);
     add_remainders<true>(block, series, rows[chain], results + (chain + 1) * each - 2);
+    write_residuals(block, chain, rows[chain]);
+  }
   add_gradients<kChains>(block, rows, each, results);
 }
 
