@@ -9,6 +9,14 @@ cpp_with_attributes <- function(x, attributes) {
     .Call(`_gpubase_cpp_with_attributes`, x, attributes)
 }
 
+cpp_unmarked <- function(x) {
+    .Call(`_gpubase_cpp_unmarked`, x)
+}
+
+cpp_array_behind <- function(x) {
+    .Call(`_gpubase_cpp_array_behind`, x)
+}
+
 cpp_is_array <- function(x) {
     .Call(`_gpubase_cpp_is_array`, x)
 }
@@ -39,6 +47,14 @@ cpp_array_values <- function(x, first, count, is_announced) {
 
 cpp_wait_for <- function(arrays) {
     .Call(`_gpubase_cpp_wait_for`, arrays)
+}
+
+cpp_complex <- function(real, imaginary, attributes) {
+    .Call(`_gpubase_cpp_complex`, real, imaginary, attributes)
+}
+
+cpp_complex_parts <- function(x) {
+    .Call(`_gpubase_cpp_complex_parts`, x)
 }
 
 cpp_apply <- function(name, operands, shape) {
@@ -85,6 +101,10 @@ cpp_scan <- function(x, name) {
     .Call(`_gpubase_cpp_scan`, x, name)
 }
 
+cpp_scan_runs <- function(x, name, length) {
+    .Call(`_gpubase_cpp_scan_runs`, x, name, length)
+}
+
 cpp_transpose <- function(x, rows) {
     .Call(`_gpubase_cpp_transpose`, x, rows)
 }
@@ -109,8 +129,28 @@ cpp_distances <- function(x, rows, metric) {
     .Call(`_gpubase_cpp_distances`, x, rows, metric)
 }
 
-cpp_sum_by_group <- function(x, groups, count) {
-    .Call(`_gpubase_cpp_sum_by_group`, x, groups, count)
+cpp_count_by_group <- function(codes, first, count) {
+    .Call(`_gpubase_cpp_count_by_group`, codes, first, count)
+}
+
+cpp_fold_by_group <- function(x, name, codes, first, count) {
+    .Call(`_gpubase_cpp_fold_by_group`, x, name, codes, first, count)
+}
+
+cpp_sort <- function(x, length, is_descending, has_missing_first, with_order) {
+    .Call(`_gpubase_cpp_sort`, x, length, is_descending, has_missing_first, with_order)
+}
+
+cpp_order_statistics <- function(x, present, ranks) {
+    .Call(`_gpubase_cpp_order_statistics`, x, present, ranks)
+}
+
+cpp_search <- function(x, sorted, counts_equal) {
+    .Call(`_gpubase_cpp_search`, x, sorted, counts_equal)
+}
+
+cpp_match <- function(x, table) {
+    .Call(`_gpubase_cpp_match`, x, table)
 }
 
 cpp_start <- function(kernel_folder, cache_folder, libraries, version, most_threads) {
@@ -213,12 +253,28 @@ cpp_lu <- function(x, order) {
     .Call(`_gpubase_cpp_lu`, x, order)
 }
 
-cpp_solve_triangular <- function(triangle, b, order, is_lower, transposed, is_unit) {
-    .Call(`_gpubase_cpp_solve_triangular`, triangle, b, order, is_lower, transposed, is_unit)
+cpp_signed_lu <- function(x) {
+    .Call(`_gpubase_cpp_signed_lu`, x)
+}
+
+cpp_symmetric_eigen <- function(x, order) {
+    .Call(`_gpubase_cpp_symmetric_eigen`, x, order)
+}
+
+cpp_has_tuned_blas <- function() {
+    .Call(`_gpubase_cpp_has_tuned_blas`)
+}
+
+cpp_solve_triangular <- function(triangle, b, order, is_lower, transposed, is_unit, by_rows) {
+    .Call(`_gpubase_cpp_solve_triangular`, triangle, b, order, is_lower, transposed, is_unit, by_rows)
 }
 
 cpp_half_gram <- function(x, rows, columns, of_rows) {
     .Call(`_gpubase_cpp_half_gram`, x, rows, columns, of_rows)
+}
+
+cpp_fourier <- function(real, imaginary, inner, length, outer) {
+    .Call(`_gpubase_cpp_fourier`, real, imaginary, inner, length, outer)
 }
 
 cpp_gemm <- function(a, b, c, alpha, beta, trans_a, trans_b, extents, type, device_id, attributes) {

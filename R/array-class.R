@@ -7,22 +7,22 @@ either_side <- list(c("gpu_array", "ANY"), c("ANY", "gpu_array"), c("gpu_array",
 
 #' Keep data on a device
 #'
-#' Copies a vector, matrix or array to a device. The result is a numeric, logical or raw vector to
-#' all of R, so any function takes it. Those in [gpu_array-methods] compute on the device, and
-#' [gpu_sum()], [gpu_pvar()], [gpu_gemm()] and [gpu_logit_fit()] take it from there without another
-#' transfer. Other functions read a copy of its values. `as.vector()`, `as.matrix()` and
-#' `as.array()` give plain R values.
+#' Copies a vector, matrix or array to a device. The result is an ordinary vector to all of R, so
+#' any function takes it. Those in [gpu_array-methods] compute on the device, and so do many more
+#' under [gpu_accelerate()]. [gpu_sum()], [gpu_pvar()], [gpu_gemm()] and [gpu_logit_fit()] take it
+#' from there without another transfer. Other functions read a copy of its values. `as.vector()`,
+#' `as.matrix()` and `as.array()` give plain R values.
 #'
 #' An array is a value: an assignment changes no other array, and its memory is freed when R
 #' collects it. `saveRDS()` and sending it to a cluster worker carry its values. On a machine
 #' without its device it opens on the default one.
 #'
-#' @param x A numeric, logical or raw vector, matrix or array, or a `gpu_array` to convert or move.
-#'   Its attributes are kept, and a distance matrix, time series or table comes back as one. Of an
-#'   object with any other class, only `dim`, `dimnames` and `names` are kept.
+#' @param x A numeric, logical, complex or raw vector, matrix or array, or a `gpu_array` to convert
+#'   or move. Its attributes are kept, and a distance matrix, time series or table comes back as
+#'   one. Of an object with any other class, only `dim`, `dimnames` and `names` are kept.
 #' @param type `"double"`, `"float"`, `"integer"`, `"logical"` or `"raw"`. The default is the type
 #'   of `x`. Floats have about seven digits, take half the memory, and come back as doubles. Raw
-#'   values convert to and from no other type.
+#'   values convert to and from no other type. Complex numbers have parts of doubles or floats.
 #' @param device An id from [gpu_devices()]. The default is the device of the arguments that are
 #'   device arrays, or else [gpu_device()].
 #' @param ... For `gpu_eval()`, device arrays.
@@ -41,6 +41,9 @@ either_side <- list(c("gpu_array", "ANY"), c("ANY", "gpu_array"), c("gpu_array",
 #' product <- gpu_eval(crossprod(x))
 #' as.matrix(product)
 gpu_array <- function(x, type = NULL, device = NULL) {
+  if (!missing(x) && is.complex(x)) {
+    return(new_complex_array(x, type, device))
+  }
   if (missing(x) || !(is.raw(x) || is_gpu_array(x))) check_numbers(x, "x")
   check_device(device)
   from <- element_type(x)
@@ -57,15 +60,18 @@ gpu_array <- function(x, type = NULL, device = NULL) {
 gpu_eval <- function(...) {
   arrays <- list(...)
   if (!cpp_wait_for(arrays)) {
-    others <- Filter(Negate(is_on_device), arrays)
+    real <- do.call(c, lapply(arrays, function(x) {
+      if (is_complex_array(x)) complex_parts(x, x) else list(x)
+    }))
+    others <- Filter(Negate(is_on_device), real)
     if (length(others) > 0) stop_must_be("...", "device arrays", others[[1]])
-    cpp_wait_for(lapply(arrays, function(x) if (is_gpu_sparse(x)) stored_values(x) else x))
+    cpp_wait_for(lapply(real, function(x) if (is_gpu_sparse(x)) stored_values(x) else x))
   }
   invisible(if (length(arrays) > 0) arrays[[1]])
 }
 
-# R also copies our class to complex numbers and text, as in fft(x). Those are no arrays, and every
-# method leaves them to base R.
+# Complex arrays have our class too, and R also copies it to text. Every method leaves those to
+# by_base_r().
 is_gpu_array <- function(x) {
   is.object(x) && .Call(`_gpubase_cpp_is_array`, x)
 }

@@ -3,13 +3,21 @@ to_host <- function(x) {
   if (!is.object(x) || !"gpu_array" %in% oldClass(x)) {
     return(x)
   }
-  values <- if (is_gpu_array(x)) fetch_values(x) else asS4(unclass(x), FALSE, FALSE)
+  values <- if (is_gpu_array(x)) {
+    fetch_values(x)
+  } else {
+    fetch_complex(x) %||% asS4(unclass(x), FALSE, FALSE)
+  }
   attributes(values) <- lapply(all_attributes(x), to_host)
   values
 }
 
-# For a call that the device does not cover. Missing arguments stay missing.
+# For a call that the methods of real arrays do not cover. Missing arguments stay missing.
 by_base_r <- function(.f, ...) {
+  on_device <- by_complex_parts(.f, ...)
+  if (!is.null(on_device)) {
+    return(on_device)
+  }
   frame <- environment()
   arguments <- lapply(seq_len(...length()), function(k) {
     name <- as.name(paste0("..", k))
@@ -98,19 +106,9 @@ xtfrm.gpu_array <- function(x) {
   xtfrm(as.vector(x))
 }
 
-#' @export
-sort.gpu_array <- function(x, decreasing = FALSE, ...) {
-  sort(to_host(x), decreasing, ...)
-}
-
 #' @rawNamespace S3method(stats::diffinv, gpu_array)
 diffinv.gpu_array <- function(x, ...) {
   diffinv(to_host(x), ...)
-}
-
-#' @export
-summary.gpu_array <- function(object, ...) {
-  summary(to_host(object), ...)
 }
 
 for (class in c("array", "matrix", "vector")) {

@@ -10,6 +10,8 @@ announce_copy <- function(size) {
   announced[[cause]] <- TRUE
   advice <- if (cause %in% mask_names) {
     paste0("gpubase's own `", cause, "()` covers the usual cases on the device.")
+  } else if (cause %in% names(device_versions)) {
+    paste0("Under `gpu_accelerate()`, the usual cases of `", cause, "()` stay on the device.")
   } else {
     paste(
       "The functions in ?`gpu_array-methods` keep the work on the device, if a device array is",

@@ -12,14 +12,17 @@ array_var <- function(x, y = NULL, na.rm = FALSE, use) {
 
 array_cov <- function(correlates, x, y, use, method) {
   method <- check_choice(method, "method", c("pearson", "kendall", "spearman"))
-  if (method != "pearson") {
+  if (is.null(y) && !is_matrix(x)) stop_input("supply both 'x' and 'y' or a matrix-like 'x'")
+  # Each pair of columns would need ranks of its own.
+  has_own_rows <- method == "spearman" && is_one_string(use) && startsWith(use, "p") &&
+    (anyNA(x) || anyNA(y) || !correlates)
+  if (method == "kendall" || has_own_rows) {
     return(by_base_r(if (correlates) stats::cor else stats::cov, x, y, use, method))
   }
-  if (is.null(y) && !is_matrix(x)) stop_input("supply both 'x' and 'y' or a matrix-like 'x'")
-  covariance(correlates, x, y, use)
+  covariance(correlates, x, y, use, method == "spearman")
 }
 
-covariance <- function(correlates, x, y, use) {
+covariance <- function(correlates, x, y, use, of_ranks = FALSE) {
   uses <- c("all.obs", "complete.obs", "pairwise.complete.obs", "everything", "na.or.complete")
   use <- check_choice(use, "use", uses)
   if (is.data.frame(x)) x <- as.matrix(x)
@@ -38,15 +41,19 @@ covariance <- function(correlates, x, y, use) {
   result <- if (has_missing && is_pairwise) {
     pairwise_covariance(correlates, samples[[1]], samples[[length(samples)]])
   } else {
-    whole_covariance(
-      correlates, if (has_missing) complete_rows(samples, use) else samples, is_pairwise
-    )
+    if (has_missing) samples <- complete_rows(samples, use)
+    if (of_ranks) samples <- lapply(samples, column_ranks)
+    whole_covariance(correlates, samples, is_pairwise)
   }
   if (!is_matrix(x) && !is_matrix(y)) {
     return(fetch_values(result))
   }
   labels <- lapply(list(x, y %||% x), function(sample) if (is_matrix(sample)) colnames(sample))
   with_dims(result, dim(result), labels)
+}
+
+column_ranks <- function(x) {
+  if (length(x) == 0) x else with_dims(as_real(run_ranks(x, nrow(x), "average", "keep")), dim(x))
 }
 
 complete_rows <- function(samples, use) {
@@ -126,4 +133,35 @@ pairwise_covariance <- function(correlates, x, y) {
     replace(total(centred(1) * centred(2)) / (counts - 1L), counts < 2L, NA)
   }
   with_dims(result, cube[-1])
+}
+
+array_mahalanobis <- function(x, center, cov, inverted, ...) {
+  if (!are_operands(list(x, center, cov)) || !is_flag(inverted)) {
+    return(NULL)
+  }
+  like <- first_array(list(x, center, cov))
+  x <- if (is_matrix(x)) as_device_matrix(x, like) else with_dims(on_device(x, like), c(1, length(x)))
+  if (!isFALSE(center)) x <- sweep(x, 2, center)
+  precision <- if (inverted) cov else solve(cov, ...)
+  with_names(rowSums(gpu_gemm(x, precision, type = real_type(x)) * x), rownames(x))
+}
+
+# `weights` is NULL for equal ones.
+array_cov_wt <- function(x, weights, correlates, center, method) {
+  method <- check_choice(method, "method", c("unbiased", "ML"))
+  is_usual <- is_matrix(x) && is_numbers(x) && is_flag(correlates) && all(is.finite(x)) &&
+    (is_flag(center) || is.numeric(center) && length(center) == ncol(x)) &&
+    (is.null(weights) || is.numeric(weights) && length(weights) == nrow(x) && isTRUE(all(weights >= 0) && sum(weights) > 0))
+  if (!is_usual) {
+    return(NULL)
+  }
+  x <- as_device_matrix(x, first_array(list(x, weights)))
+  shares <- if (is.null(weights)) 1 / nrow(x) else weights / sum(weights)
+  if (is.logical(center)) center <- if (center) colSums(shares * x) else 0
+  spread <- crossprod(sqrt(shares) * sweep(x, 2, center, check.margin = FALSE))
+  if (method == "unbiased") spread <- spread / (1 - if (is.null(weights)) shares else sum(shares^2))
+  result <- list(cov = spread, center = center, n.obs = nrow(x))
+  if (!is.null(weights)) result$wt <- shares
+  if (correlates) result$cor <- spread / sqrt(outer(diag(spread), diag(spread)))
+  result
 }

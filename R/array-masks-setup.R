@@ -68,7 +68,7 @@ with_device_branch <- function(own, name) {
   dots <- c(sapply(unnamed, as.name), if ("..." %in% names(formals(own))) quote(...))
   choice[[3]] <- with_dots_as(choice[[3]], dots)
   ours <- setdiff(intersect(all.names(choice[2:3]), ls(environment(masked))), mask_names)
-  home <- list2env(mget(ours, environment(masked)), parent = environment(own))
+  home <- list2env(c(mget(ours, environment(masked)), .is_mask = TRUE), parent = environment(own))
   choice[[4]] <- body(own)
   compiler::cmpfun(as.function(c(formals(own), choice), home), list(optimize = 3))
 }

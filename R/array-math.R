@@ -53,7 +53,7 @@ rounded <- function(name, x, digits = if (name == "signif") 6 else 0, ...) {
   } else {
     apply_op(name, x)
   }
-  if (element_type(x) %in% c("integer", "logical")) {
+  if (is_whole(x)) {
     # Which of these keep whole numbers integer depends on the version of R.
     arguments <- c(list(vector(element_type(x), 1)), if (!missing(digits)) list(to_host(digits[1])))
     result <- as_type(result, typeof(do.call(name, arguments)))
@@ -62,12 +62,11 @@ rounded <- function(name, x, digits = if (name == "signif") 6 else 0, ...) {
 }
 
 cumulative <- function(name, x) {
-  is_whole <- element_type(x) %in% c("integer", "logical")
   switch(name,
-    cumsum = if (is_whole) integer_cumsum(x) else cpp_scan(as_real(x), "sum"),
+    cumsum = if (is_whole(x)) integer_cumsum(x) else cpp_scan(as_real(x), "sum"),
     cumprod = cpp_scan(as_real(x), "product"),
     cpp_scan(
-      if (is_whole) as_type(x, "integer") else as_real(x),
+      if (is_whole(x)) as_type(x, "integer") else as_real(x),
       if (name == "cummax") "greatest" else "least"
     )
   )

@@ -11,14 +11,23 @@
 #' * Summaries: the `Summary` group, `anyNA()`, `mean()`, `var()`, `sd()`, `which()`, `which.min()`,
 #'   `which.max()`, `max.col()`, `rowSums()`, `colSums()`, `rowMeans()`, `colMeans()`, `sweep()`,
 #'   `scale()`, `outer()`, `cov()`, `cor()` and `dist()`.
+#' * Order and groups: `sort()`, `median()`, `quantile()`, `IQR()`, `mad()`, `summary()`,
+#'   `unique()`, `duplicated()`, `anyDuplicated()`, `cut()`, `hist()` and `rowsum()`. Quantiles,
+#'   summaries and histograms are R values.
 #' * Shape: `[`, `[[`, `length()`, `dim()`, `names()`, `dimnames()` and `diag()` with their setters,
 #'   `t()`, `aperm()`, `drop()`, `c()`, `rep()`, `rev()`, `cbind()`, `rbind()`, `head()` and
 #'   `tail()`.
 #' * Linear algebra: `%*%`, `crossprod()`, `tcrossprod()`, `chol()`, `chol2inv()`, `solve()`,
-#'   `backsolve()`, `forwardsolve()`, `determinant()`, `det()` and `norm()`.
+#'   `backsolve()`, `forwardsolve()`, `determinant()`, `det()`, `norm()`, `qr()` and `prcomp()`.
+#' * Complex numbers: `+`, `-`, `*`, `/`, whole powers, `==`, `!=`, `%*%`, the `Complex` group,
+#'   `abs()`, `exp()`, `log()`, `sqrt()`, `round()`, `cumsum()`, `sum()`, `mean()`, `as.complex()`
+#'   and most of the functions of shape.
+#'
+#' [gpu_accelerate()] adds those on which R cannot dispatch, such as `order()`, `apply()`, `table()`,
+#' `svd()`, `fft()` and the distributions.
 #'
 #' Any other function reads the array as it would a plain vector, from a copy in R's memory. So does
-#' base R for a case that the device does not cover, such as a trimmed mean or text among the
+#' base R for a case that the device does not cover, such as Kendall's correlation or text among the
 #' operands. A copy above the option `gpubase.copy_limit` gives a message, once for each function.
 #'
 #' `c()` and the `Summary` group dispatch on their first argument only, and an assignment on its

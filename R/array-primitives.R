@@ -116,9 +116,28 @@ zero_where_missing <- function(x) {
   apply_op("ifelse", apply_op("is.na", x), FALSE, x)
 }
 
+is_whole <- function(x) {
+  element_type(x) %in% c("integer", "logical")
+}
+
+count_present <- function(x) {
+  if (anyNA(x)) length(x) - sum(is.na(x)) else length(x)
+}
+
+# A list of the `values` of each run of `run` elements, and of their `order` in it, from 1.
+sorted_runs <- function(x, run = length(x), decreasing = FALSE, missing_first = FALSE,
+                        with_order = FALSE) {
+  cpp_sort(x, run, decreasing, missing_first, with_order)
+}
+
+# The elements at R's positions, from 1.
+take_at <- function(x, positions) {
+  cpp_take(x, as_type(positions, "index") - 1)
+}
+
 # As rowsum(), for a matrix and the numbers of its rows' groups, from 1 to `count`.
 sums_by_group <- function(x, groups, count) {
-  with_dims(cpp_sum_by_group(x, groups, count), c(count, ncol(x)))
+  with_dims(cpp_fold_by_group(x, "sum", on_device(groups, x), 1, count), c(count, ncol(x)))
 }
 
 # R's default quantile of each column. NaN ranks last.

@@ -1,10 +1,12 @@
 #' @export
 print.gpu_array <- function(x, ...) {
-  if (!is_gpu_array(x)) {
+  parts <- cpp_complex_parts(x)
+  if (!is_gpu_array(x) && is.null(parts)) {
     return(invisible(print(to_host(x), ...)))
   }
   shape <- paste(whole_number(dim(x) %||% length(x)), collapse = " x ")
-  cat("<gpu_array: ", shape, " ", element_type(x), " on ", cpp_array_device(x), ">\n", sep = "")
+  type <- c(element_type(parts[[1]] %||% x), if (is.complex(x)) "complex")
+  cat("<gpu_array:", shape, type, "on", paste0(cpp_array_device(x), ">\n"))
   most_shown <- 100
   shown <- if (length(x) <= most_shown) {
     x

@@ -19,10 +19,9 @@ Summary.gpu_array <- function(..., na.rm = FALSE) {
 
 summary_values <- function(name, x, na.rm, only_finite) {
   check_numbers(x, "...")
-  is_whole <- element_type(x) %in% c("integer", "logical")
   if (name == "sum") {
     total <- cpp_sum(x, na.rm, NULL)
-    return(if (is_whole && !isTRUE(abs(total) >= 2^31)) as.integer(total) else total)
+    return(if (is_whole(x) && !isTRUE(abs(total) >= 2^31)) as.integer(total) else total)
   }
   if (name == "prod") {
     factors <- if (na.rm) apply_op("ifelse", is.na(x), TRUE, x) else x
@@ -31,13 +30,17 @@ summary_values <- function(name, x, na.rm, only_finite) {
   if (only_finite) x <- apply_op("ifelse", is.finite(x), x, NA)
   # The least and the greatest number would not show a zero between them.
   values <- cpp_extremes(if (name %in% c("any", "all")) as_type(x, "logical") else x)
-  if (is_whole) as.integer(values) else values
+  if (is_whole(x)) as.integer(values) else values
 }
 
 #' @export
 mean.gpu_array <- function(x, trim = 0, na.rm = FALSE, ...) {
-  if (!is_numbers(x) || !is_flag(na.rm) || !is_one_number(trim) || trim > 0) {
+  if (!is_numbers(x) || !is_flag(na.rm) || !is_one_number(trim) ||
+    trim > 0 && !is_sortable(x)) {
     return(by_base_r(mean, x, trim, na.rm, ...))
+  }
+  if (trim > 0) {
+    return(trimmed_mean(x, trim, na.rm))
   }
   if (element_type(x) == "logical" && !na.rm) {
     return(cpp_sum(x, FALSE, NULL) / cpp_length(x))

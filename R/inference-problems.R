@@ -74,7 +74,11 @@ nuts_problems <- function(fit) {
 
 mixing_problem <- function(convergence, chains, algorithm) {
   least_size <- pmin(convergence[, "ess_bulk"], convergence[, "ess_tail"])
-  is_mixed <- convergence[, "rhat"] <= 1.01 & least_size >= 100 * chains
+  # Among thousands of levels, chance alone puts a few just beyond 1.01.
+  is_level <- startsWith(rownames(convergence), "r_")
+  is_chance <- isTRUE(sum(convergence[is_level, "rhat"] > 1.01) <= sum(is_level) / 1000)
+  most_rhat <- 1.01 + 0.01 * (is_level & is_chance)
+  is_mixed <- convergence[, "rhat"] <= most_rhat & least_size >= 100 * chains
   unmixed <- rownames(convergence)[is.na(is_mixed) | !is_mixed]
   if (length(unmixed) > 0) {
     sprintf(

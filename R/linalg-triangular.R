@@ -9,7 +9,7 @@ solve_triangular <- function(triangle, b, is_lower, transposed = FALSE, is_unit 
   if (length(b) == 0) {
     return(b)
   }
-  cpp_solve_triangular(triangle, b, nrow(triangle), is_lower, transposed, is_unit)
+  cpp_solve_triangular(triangle, b, nrow(triangle), is_lower, transposed, is_unit, FALSE)
 }
 
 first_zero_on_diagonal <- function(x) {

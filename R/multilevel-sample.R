@@ -98,10 +98,12 @@ sample_multilevel <- function(target, data, settings) {
   sample <- function(target) {
     run <- cpp_sample_nuts(target, start$normal, sampling, progress)
     anchor <- target$groups$anchor
-    c(run, precision = if (!is.null(anchor) && cpp_level_anchor_did_most(anchor)) "mixed" else "double")
+    used_floats <- !is.null(anchor) && cpp_level_anchor_did_most(anchor)
+    c(run, precision = if (used_floats) "mixed" else "double")
   }
   # Small levels move far from any anchor, and then the CPU's floats are no faster.
-  is_mixed <- cpp_wants_anchor(data$handle) && (data$device != "cpu" || settings$precision == "mixed")
+  is_mixed <- cpp_wants_anchor(data$handle) &&
+    (data$device != "cpu" || settings$precision == "mixed")
   run <- if (is_mixed) with_level_anchor(start, data, settings, sample) else sample(start$target)
   c(run, algorithm = "nuts", reason = if (settings$method == "bayes") "the model has group terms")
 }

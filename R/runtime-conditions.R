@@ -63,7 +63,8 @@ stop_must_be <- function(name, wanted, x) {
 
 # The core's names for operations, where they are not R's.
 operation_names <- c(
-  integer = "as.integer", log_dnorm = "dnorm", plogis_quantile = "plogis", pnorm_quantile = "pnorm"
+  integer = "as.integer", log_dnorm = "dnorm", plogis_quantile = "plogis", pnorm_quantile = "pnorm",
+  dnbinom_mu = "dnbinom", pnbinom_mu = "pnbinom", qnbinom_mu = "qnbinom"
 )
 
 # The core calls this when it has computed the values, which may be long after the operation's call.

@@ -17,15 +17,24 @@ follow base R. The result is a device array, except that a reduction to one numb
 \item Summaries: the \code{Summary} group, \code{anyNA()}, \code{mean()}, \code{var()}, \code{sd()}, \code{which()}, \code{which.min()},
 \code{which.max()}, \code{max.col()}, \code{rowSums()}, \code{colSums()}, \code{rowMeans()}, \code{colMeans()}, \code{sweep()},
 \code{scale()}, \code{outer()}, \code{cov()}, \code{cor()} and \code{dist()}.
+\item Order and groups: \code{sort()}, \code{median()}, \code{quantile()}, \code{IQR()}, \code{mad()}, \code{summary()},
+\code{unique()}, \code{duplicated()}, \code{anyDuplicated()}, \code{cut()}, \code{hist()} and \code{rowsum()}. Quantiles,
+summaries and histograms are R values.
 \item Shape: \code{[}, \code{[[}, \code{length()}, \code{dim()}, \code{names()}, \code{dimnames()} and \code{diag()} with their setters,
 \code{t()}, \code{aperm()}, \code{drop()}, \code{c()}, \code{rep()}, \code{rev()}, \code{cbind()}, \code{rbind()}, \code{head()} and
 \code{tail()}.
 \item Linear algebra: \code{\%*\%}, \code{crossprod()}, \code{tcrossprod()}, \code{chol()}, \code{chol2inv()}, \code{solve()},
-\code{backsolve()}, \code{forwardsolve()}, \code{determinant()}, \code{det()} and \code{norm()}.
+\code{backsolve()}, \code{forwardsolve()}, \code{determinant()}, \code{det()}, \code{norm()}, \code{qr()} and \code{prcomp()}.
+\item Complex numbers: \code{+}, \code{-}, \code{*}, \code{/}, whole powers, \code{==}, \code{!=}, \code{\%*\%}, the \code{Complex} group,
+\code{abs()}, \code{exp()}, \code{log()}, \code{sqrt()}, \code{round()}, \code{cumsum()}, \code{sum()}, \code{mean()}, \code{as.complex()}
+and most of the functions of shape.
 }
 
+\code{\link[=gpu_accelerate]{gpu_accelerate()}} adds those on which R cannot dispatch, such as \code{order()}, \code{apply()}, \code{table()},
+\code{svd()}, \code{fft()} and the distributions.
+
 Any other function reads the array as it would a plain vector, from a copy in R's memory. So does
-base R for a case that the device does not cover, such as a trimmed mean or text among the
+base R for a case that the device does not cover, such as Kendall's correlation or text among the
 operands. A copy above the option \code{gpubase.copy_limit} gives a message, once for each function.
 
 \code{c()} and the \code{Summary} group dispatch on their first argument only, and an assignment on its

@@ -12,13 +12,13 @@ gpu_array(x, type = NULL, device = NULL)
 gpu_eval(...)
 }
 \arguments{
-\item{x}{A numeric, logical or raw vector, matrix or array, or a \code{gpu_array} to convert or move.
-Its attributes are kept, and a distance matrix, time series or table comes back as one. Of an
-object with any other class, only \code{dim}, \code{dimnames} and \code{names} are kept.}
+\item{x}{A numeric, logical, complex or raw vector, matrix or array, or a \code{gpu_array} to convert
+or move. Its attributes are kept, and a distance matrix, time series or table comes back as
+one. Of an object with any other class, only \code{dim}, \code{dimnames} and \code{names} are kept.}
 
 \item{type}{\code{"double"}, \code{"float"}, \code{"integer"}, \code{"logical"} or \code{"raw"}. The default is the type
 of \code{x}. Floats have about seven digits, take half the memory, and come back as doubles. Raw
-values convert to and from no other type.}
+values convert to and from no other type. Complex numbers have parts of doubles or floats.}
 
 \item{device}{An id from \code{\link[=gpu_devices]{gpu_devices()}}. The default is the device of the arguments that are
 device arrays, or else \code{\link[=gpu_device]{gpu_device()}}.}
@@ -34,11 +34,11 @@ timing, and on a pending array that several results will read. It returns its fi
 invisibly.
 }
 \description{
-Copies a vector, matrix or array to a device. The result is a numeric, logical or raw vector to
-all of R, so any function takes it. Those in \link{gpu_array-methods} compute on the device, and
-\code{\link[=gpu_sum]{gpu_sum()}}, \code{\link[=gpu_pvar]{gpu_pvar()}}, \code{\link[=gpu_gemm]{gpu_gemm()}} and \code{\link[=gpu_logit_fit]{gpu_logit_fit()}} take it from there without another
-transfer. Other functions read a copy of its values. \code{as.vector()}, \code{as.matrix()} and
-\code{as.array()} give plain R values.
+Copies a vector, matrix or array to a device. The result is an ordinary vector to all of R, so
+any function takes it. Those in \link{gpu_array-methods} compute on the device, and so do many more
+under \code{\link[=gpu_accelerate]{gpu_accelerate()}}. \code{\link[=gpu_sum]{gpu_sum()}}, \code{\link[=gpu_pvar]{gpu_pvar()}}, \code{\link[=gpu_gemm]{gpu_gemm()}} and \code{\link[=gpu_logit_fit]{gpu_logit_fit()}} take it
+from there without another transfer. Other functions read a copy of its values. \code{as.vector()},
+\code{as.matrix()} and \code{as.array()} give plain R values.
 }
 \details{
 An array is a value: an assignment changes no other array, and its memory is freed when R

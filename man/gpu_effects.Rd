@@ -32,6 +32,7 @@ factor of. Every row counts once, whatever its weight.
 
 For a maximum, standard errors come from the delta method. For a posterior, the effects are
 computed for each draw, and the table has their mean, standard deviation and central interval.
+With group terms, each row has the intercepts and slopes of its own levels.
 }
 \examples{
 fit <- gpu_glm(case ~ poly(age, 2) + spontaneous * education, binomial, infert)

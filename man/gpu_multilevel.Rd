@@ -7,7 +7,7 @@
 \code{\link[=gpu_glm]{gpu_glm()}} and \code{\link[=gpu_logit_fit]{gpu_logit_fit()}} take lme4's group terms with \code{method = "bayes"} or \code{"nuts"},
 and sample them by NUTS: \code{(1 | g)}, \code{(1 + x | g)}, \code{(0 + x | g)}, \code{(x || g)}, \code{(1 | a/b)},
 \code{(1 | a:b)}, and any number of crossed terms. A term has at most 32 columns. The data must fit on
-one device, and the sampler uses doubles.
+one device.
 }
 \details{
 Each deviation's prior is a Student t with 3 degrees of freedom, cut off at 0. Its scale is 2.5

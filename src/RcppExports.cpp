@@ -35,6 +35,26 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_unmarked
+SEXP cpp_unmarked(SEXP x);
+RcppExport SEXP _gpubase_cpp_unmarked(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_unmarked(x));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_array_behind
+SEXP cpp_array_behind(SEXP x);
+RcppExport SEXP _gpubase_cpp_array_behind(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_array_behind(x));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_is_array
 bool cpp_is_array(SEXP x);
 RcppExport SEXP _gpubase_cpp_is_array(SEXP xSEXP) {
@@ -115,6 +135,28 @@ BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type arrays(arraysSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_wait_for(arrays));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_complex
+SEXP cpp_complex(SEXP real, SEXP imaginary, SEXP attributes);
+RcppExport SEXP _gpubase_cpp_complex(SEXP realSEXP, SEXP imaginarySEXP, SEXP attributesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type real(realSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type imaginary(imaginarySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type attributes(attributesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_complex(real, imaginary, attributes));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_complex_parts
+SEXP cpp_complex_parts(SEXP x);
+RcppExport SEXP _gpubase_cpp_complex_parts(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_complex_parts(x));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -258,6 +300,18 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_scan_runs
+SEXP cpp_scan_runs(SEXP x, const std::string& name, double length);
+RcppExport SEXP _gpubase_cpp_scan_runs(SEXP xSEXP, SEXP nameSEXP, SEXP lengthSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
+    Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_scan_runs(x, name, length));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_transpose
 SEXP cpp_transpose(SEXP x, double rows);
 RcppExport SEXP _gpubase_cpp_transpose(SEXP xSEXP, SEXP rowsSEXP) {
@@ -327,15 +381,78 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_sum_by_group
-SEXP cpp_sum_by_group(SEXP x, const Rcpp::IntegerVector& groups, int count);
-RcppExport SEXP _gpubase_cpp_sum_by_group(SEXP xSEXP, SEXP groupsSEXP, SEXP countSEXP) {
+// cpp_count_by_group
+SEXP cpp_count_by_group(SEXP codes, int first, double count);
+RcppExport SEXP _gpubase_cpp_count_by_group(SEXP codesSEXP, SEXP firstSEXP, SEXP countSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type codes(codesSEXP);
+    Rcpp::traits::input_parameter< int >::type first(firstSEXP);
+    Rcpp::traits::input_parameter< double >::type count(countSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_count_by_group(codes, first, count));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_fold_by_group
+SEXP cpp_fold_by_group(SEXP x, const std::string& name, SEXP codes, int first, double count);
+RcppExport SEXP _gpubase_cpp_fold_by_group(SEXP xSEXP, SEXP nameSEXP, SEXP codesSEXP, SEXP firstSEXP, SEXP countSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type groups(groupsSEXP);
-    Rcpp::traits::input_parameter< int >::type count(countSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_sum_by_group(x, groups, count));
+    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type codes(codesSEXP);
+    Rcpp::traits::input_parameter< int >::type first(firstSEXP);
+    Rcpp::traits::input_parameter< double >::type count(countSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_fold_by_group(x, name, codes, first, count));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_sort
+SEXP cpp_sort(SEXP x, double length, bool is_descending, bool has_missing_first, bool with_order);
+RcppExport SEXP _gpubase_cpp_sort(SEXP xSEXP, SEXP lengthSEXP, SEXP is_descendingSEXP, SEXP has_missing_firstSEXP, SEXP with_orderSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
+    Rcpp::traits::input_parameter< bool >::type is_descending(is_descendingSEXP);
+    Rcpp::traits::input_parameter< bool >::type has_missing_first(has_missing_firstSEXP);
+    Rcpp::traits::input_parameter< bool >::type with_order(with_orderSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sort(x, length, is_descending, has_missing_first, with_order));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_order_statistics
+std::vector<double> cpp_order_statistics(SEXP x, double present, const std::vector<double>& ranks);
+RcppExport SEXP _gpubase_cpp_order_statistics(SEXP xSEXP, SEXP presentSEXP, SEXP ranksSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< double >::type present(presentSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type ranks(ranksSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_order_statistics(x, present, ranks));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_search
+SEXP cpp_search(SEXP x, SEXP sorted, bool counts_equal);
+RcppExport SEXP _gpubase_cpp_search(SEXP xSEXP, SEXP sortedSEXP, SEXP counts_equalSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type sorted(sortedSEXP);
+    Rcpp::traits::input_parameter< bool >::type counts_equal(counts_equalSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_search(x, sorted, counts_equal));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_match
+SEXP cpp_match(SEXP x, SEXP table);
+RcppExport SEXP _gpubase_cpp_match(SEXP xSEXP, SEXP tableSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type table(tableSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_match(x, table));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -615,9 +732,39 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_signed_lu
+Rcpp::List cpp_signed_lu(const Rcpp::NumericMatrix& x);
+RcppExport SEXP _gpubase_cpp_signed_lu(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_signed_lu(x));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_symmetric_eigen
+SEXP cpp_symmetric_eigen(SEXP x, int order);
+RcppExport SEXP _gpubase_cpp_symmetric_eigen(SEXP xSEXP, SEXP orderSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< int >::type order(orderSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_symmetric_eigen(x, order));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_has_tuned_blas
+bool cpp_has_tuned_blas();
+RcppExport SEXP _gpubase_cpp_has_tuned_blas() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_has_tuned_blas());
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_solve_triangular
-SEXP cpp_solve_triangular(SEXP triangle, SEXP b, int order, bool is_lower, bool transposed, bool is_unit);
-RcppExport SEXP _gpubase_cpp_solve_triangular(SEXP triangleSEXP, SEXP bSEXP, SEXP orderSEXP, SEXP is_lowerSEXP, SEXP transposedSEXP, SEXP is_unitSEXP) {
+SEXP cpp_solve_triangular(SEXP triangle, SEXP b, int order, bool is_lower, bool transposed, bool is_unit, bool by_rows);
+RcppExport SEXP _gpubase_cpp_solve_triangular(SEXP triangleSEXP, SEXP bSEXP, SEXP orderSEXP, SEXP is_lowerSEXP, SEXP transposedSEXP, SEXP is_unitSEXP, SEXP by_rowsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type triangle(triangleSEXP);
@@ -626,7 +773,8 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< bool >::type is_lower(is_lowerSEXP);
     Rcpp::traits::input_parameter< bool >::type transposed(transposedSEXP);
     Rcpp::traits::input_parameter< bool >::type is_unit(is_unitSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_solve_triangular(triangle, b, order, is_lower, transposed, is_unit));
+    Rcpp::traits::input_parameter< bool >::type by_rows(by_rowsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_solve_triangular(triangle, b, order, is_lower, transposed, is_unit, by_rows));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -640,6 +788,20 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< double >::type columns(columnsSEXP);
     Rcpp::traits::input_parameter< bool >::type of_rows(of_rowsSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_half_gram(x, rows, columns, of_rows));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_fourier
+SEXP cpp_fourier(SEXP real, SEXP imaginary, double inner, double length, double outer);
+RcppExport SEXP _gpubase_cpp_fourier(SEXP realSEXP, SEXP imaginarySEXP, SEXP innerSEXP, SEXP lengthSEXP, SEXP outerSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type real(realSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type imaginary(imaginarySEXP);
+    Rcpp::traits::input_parameter< double >::type inner(innerSEXP);
+    Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
+    Rcpp::traits::input_parameter< double >::type outer(outerSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_fourier(real, imaginary, inner, length, outer));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -1244,6 +1406,8 @@ END_RCPP
 static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_array", (DL_FUNC) &_gpubase_cpp_array, 4},
     {"_gpubase_cpp_with_attributes", (DL_FUNC) &_gpubase_cpp_with_attributes, 2},
+    {"_gpubase_cpp_unmarked", (DL_FUNC) &_gpubase_cpp_unmarked, 1},
+    {"_gpubase_cpp_array_behind", (DL_FUNC) &_gpubase_cpp_array_behind, 1},
     {"_gpubase_cpp_is_array", (DL_FUNC) &_gpubase_cpp_is_array, 1},
     {"_gpubase_cpp_type", (DL_FUNC) &_gpubase_cpp_type, 1},
     {"_gpubase_cpp_length", (DL_FUNC) &_gpubase_cpp_length, 1},
@@ -1252,6 +1416,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_lacks_doubles", (DL_FUNC) &_gpubase_cpp_lacks_doubles, 1},
     {"_gpubase_cpp_array_values", (DL_FUNC) &_gpubase_cpp_array_values, 4},
     {"_gpubase_cpp_wait_for", (DL_FUNC) &_gpubase_cpp_wait_for, 1},
+    {"_gpubase_cpp_complex", (DL_FUNC) &_gpubase_cpp_complex, 3},
+    {"_gpubase_cpp_complex_parts", (DL_FUNC) &_gpubase_cpp_complex_parts, 1},
     {"_gpubase_cpp_apply", (DL_FUNC) &_gpubase_cpp_apply, 3},
     {"_gpubase_cpp_apply_if_alike", (DL_FUNC) &_gpubase_cpp_apply_if_alike, 5},
     {"_gpubase_cpp_coerce", (DL_FUNC) &_gpubase_cpp_coerce, 3},
@@ -1263,13 +1429,19 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_assign", (DL_FUNC) &_gpubase_cpp_assign, 4},
     {"_gpubase_cpp_fold", (DL_FUNC) &_gpubase_cpp_fold, 6},
     {"_gpubase_cpp_scan", (DL_FUNC) &_gpubase_cpp_scan, 2},
+    {"_gpubase_cpp_scan_runs", (DL_FUNC) &_gpubase_cpp_scan_runs, 3},
     {"_gpubase_cpp_transpose", (DL_FUNC) &_gpubase_cpp_transpose, 2},
     {"_gpubase_cpp_select", (DL_FUNC) &_gpubase_cpp_select, 3},
     {"_gpubase_cpp_sort_greatest", (DL_FUNC) &_gpubase_cpp_sort_greatest, 3},
     {"_gpubase_cpp_scatter_indices", (DL_FUNC) &_gpubase_cpp_scatter_indices, 3},
     {"_gpubase_cpp_concatenate", (DL_FUNC) &_gpubase_cpp_concatenate, 1},
     {"_gpubase_cpp_distances", (DL_FUNC) &_gpubase_cpp_distances, 3},
-    {"_gpubase_cpp_sum_by_group", (DL_FUNC) &_gpubase_cpp_sum_by_group, 3},
+    {"_gpubase_cpp_count_by_group", (DL_FUNC) &_gpubase_cpp_count_by_group, 3},
+    {"_gpubase_cpp_fold_by_group", (DL_FUNC) &_gpubase_cpp_fold_by_group, 5},
+    {"_gpubase_cpp_sort", (DL_FUNC) &_gpubase_cpp_sort, 5},
+    {"_gpubase_cpp_order_statistics", (DL_FUNC) &_gpubase_cpp_order_statistics, 3},
+    {"_gpubase_cpp_search", (DL_FUNC) &_gpubase_cpp_search, 3},
+    {"_gpubase_cpp_match", (DL_FUNC) &_gpubase_cpp_match, 2},
     {"_gpubase_cpp_start", (DL_FUNC) &_gpubase_cpp_start, 5},
     {"_gpubase_cpp_stop", (DL_FUNC) &_gpubase_cpp_stop, 0},
     {"_gpubase_cpp_default_threads", (DL_FUNC) &_gpubase_cpp_default_threads, 0},
@@ -1295,8 +1467,12 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_diagnose", (DL_FUNC) &_gpubase_cpp_diagnose, 1},
     {"_gpubase_cpp_cholesky", (DL_FUNC) &_gpubase_cpp_cholesky, 2},
     {"_gpubase_cpp_lu", (DL_FUNC) &_gpubase_cpp_lu, 2},
-    {"_gpubase_cpp_solve_triangular", (DL_FUNC) &_gpubase_cpp_solve_triangular, 6},
+    {"_gpubase_cpp_signed_lu", (DL_FUNC) &_gpubase_cpp_signed_lu, 1},
+    {"_gpubase_cpp_symmetric_eigen", (DL_FUNC) &_gpubase_cpp_symmetric_eigen, 2},
+    {"_gpubase_cpp_has_tuned_blas", (DL_FUNC) &_gpubase_cpp_has_tuned_blas, 0},
+    {"_gpubase_cpp_solve_triangular", (DL_FUNC) &_gpubase_cpp_solve_triangular, 7},
     {"_gpubase_cpp_half_gram", (DL_FUNC) &_gpubase_cpp_half_gram, 4},
+    {"_gpubase_cpp_fourier", (DL_FUNC) &_gpubase_cpp_fourier, 5},
     {"_gpubase_cpp_gemm", (DL_FUNC) &_gpubase_cpp_gemm, 11},
     {"_gpubase_cpp_sparse", (DL_FUNC) &_gpubase_cpp_sparse, 6},
     {"_gpubase_cpp_sparse_transfer", (DL_FUNC) &_gpubase_cpp_sparse_transfer, 3},
@@ -1354,12 +1530,14 @@ static const R_CallMethodDef CallEntries[] = {
 };
 
 void register_array_classes(DllInfo* library);
+void register_complex_class(DllInfo* library);
 void register_saved_form(DllInfo* library);
 void register_lazy_class(DllInfo* library);
 RcppExport void R_init_gpubase(DllInfo *dll) {
     R_registerRoutines(dll, NULL, CallEntries, NULL, NULL);
     R_useDynamicSymbols(dll, FALSE);
     register_array_classes(dll);
+    register_complex_class(dll);
     register_saved_form(dll);
     register_lazy_class(dll);
 }

@@ -168,7 +168,11 @@ SEXP make_object(std::shared_ptr<Values> values, SEXP attributes) {
   const Rcpp::Shield<SEXP> protect(attributes);
   // Memory that was taken while R read an array could not start a collection.
   device.pool().collect_if_due(0);
-  const Rcpp::Shield<SEXP> object(make_vector(std::move(values)));
+  return mark_as_array(make_vector(std::move(values)), device, attributes);
+}
+
+SEXP mark_as_array(SEXP vector, Device& device, SEXP attributes) {
+  const Rcpp::Shield<SEXP> object(vector);
   if (Rf_xlength(attributes) > 0) set_attributes(object, attributes);
   Rf_setAttrib(object, R_ClassSymbol, class_for(device));
   // Before R 4.3, only S4 objects can have methods for %*%.

@@ -36,6 +36,8 @@ Array array_of(SEXP object);
 SEXP make_object(std::shared_ptr<Values> values, SEXP attributes = R_NilValue);
 SEXP make_object(Device& device, Expr values, SEXP attributes = R_NilValue);
 SEXP make_object(const Array& array, SEXP attributes = R_NilValue);
+// Gives a new vector those attributes, and the class of the device's arrays.
+SEXP mark_as_array(SEXP vector, Device& device, SEXP attributes);
 
 bool is_number_vector(SEXP x);
 DType vector_type(SEXP vector);

@@ -81,28 +81,11 @@ void* pass_gate(SEXP /*gate*/, Rboolean /*writeable*/) {
   return nullptr;
 }
 
-// Calls work(contents, owner). It returns false if that failed on a thread, which cannot signal.
+// Calls work(contents, owner).
 template <class Work>
 bool serve_reader(SEXP vector, const Work& work) {
-  if (std::this_thread::get_id() == main_thread) {
-    const std::function<void()> on_main = [&] { work(contents_of(vector), vector); };
-    behind_gate = &on_main;
-    (void)DATAPTR_RO(gate);
-    return true;
-  }
-  static const std::atomic<bool> never{false};
-  const std::lock_guard<std::recursive_mutex> lock(readers);
-  const Override<const std::atomic<bool>*> as_side_thread(side_thread_stop(), &never);
-  try {
-    work(contents_of(vector), nullptr);
-    return true;
-  } catch (const std::exception& error) {
-    defer({ErrorKind::kDevice,
-           std::string("Another package's thread could not read a gpu_array, so its result is "
-                       "wrong. ") +
-               error.what()});
-    return false;
-  }
+  return r::serve_reader(
+      [&](bool may_call_r) { work(contents_of(vector), may_call_r ? vector : nullptr); });
 }
 
 R_xlen_t length(SEXP vector) {
@@ -218,6 +201,28 @@ R_altrep_class_t armed_class(DType type,
 }
 
 }  // namespace
+
+bool serve_reader(const std::function<void(bool)>& work) {
+  if (std::this_thread::get_id() == main_thread) {
+    const std::function<void()> on_main = [&] { work(true); };
+    behind_gate = &on_main;
+    (void)DATAPTR_RO(gate);
+    return true;
+  }
+  static const std::atomic<bool> never{false};
+  const std::lock_guard<std::recursive_mutex> lock(readers);
+  const Override<const std::atomic<bool>*> as_side_thread(side_thread_stop(), &never);
+  try {
+    work(false);
+    return true;
+  } catch (const std::exception& error) {
+    defer({ErrorKind::kDevice,
+           std::string("Another package's thread could not read a gpu_array, so its result is "
+                       "wrong. ") +
+               error.what()});
+    return false;
+  }
+}
 
 SEXP make_vector(std::shared_ptr<Values> values) { return wrap(R_NilValue, std::move(values)); }
 

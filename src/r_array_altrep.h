@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "r_array_contents.h"
 
 // R vectors whose elements are on a device. They have no attributes of their own.
@@ -11,5 +13,9 @@ SEXP make_vector(std::shared_ptr<Values> values);
 SEXP vector_behind(SEXP x);
 
 Contents& contents_of(SEXP vector);
+
+// For a method through which R or another package reads a vector: calls work(may_call_r). It
+// returns false if that failed on a thread, which cannot signal.
+bool serve_reader(const std::function<void(bool)>& work);
 
 }  // namespace gpubase::r

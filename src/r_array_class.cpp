@@ -2,7 +2,7 @@
 
 #include "exec/host_memory.h"
 #include "r_array.h"
-#include "r_array_contents.h"
+#include "r_array_altrep.h"
 #include "r_linalg_sparse.h"
 
 using namespace gpubase;
@@ -21,6 +21,22 @@ SEXP cpp_array(SEXP x, const std::string& type, SEXP device_id, SEXP attributes)
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_with_attributes(SEXP x, SEXP attributes) {
   return r::guarded([&] { return r::make_object(r::values_in(x), attributes); });
+}
+
+// A vector without our class, whose values stay on the device until something reads them.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_unmarked(SEXP x) {
+  return r::guarded([&] { return r::make_vector(r::values_in(x)); });
+}
+
+// The array behind such a vector. NULL if the device has no sure copy of its values.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_array_behind(SEXP x) {
+  return r::guarded([&] {
+    SEXP vector = r::is_number_vector(x) ? r::vector_behind(x) : nullptr;
+    const auto values = vector != nullptr ? r::contents_of(vector).sure_values() : nullptr;
+    return values ? r::make_object(values) : R_NilValue;
+  });
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -45,6 +45,13 @@ SEXP cpp_scan(SEXP x, const std::string& name) {
 }
 
 // [[Rcpp::export(rng = false)]]
+SEXP cpp_scan_runs(SEXP x, const std::string& name, double length) {
+  return derive(x, [&](Device& device, const Expr& values) {
+    return scan_runs(device, values, parse_fold(name), r::to_size(length));
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
 SEXP cpp_transpose(SEXP x, double rows) {
   return derive(x, [&](Device& device, const Expr& values) {
     return transposed(device, values, r::to_size(rows));
@@ -96,10 +103,20 @@ SEXP cpp_distances(SEXP x, int rows, int metric) {
   });
 }
 
-// `x` has a row for each of `groups`, of which there is at least one.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_sum_by_group(SEXP x, const Rcpp::IntegerVector& groups, int count) {
-  return derive(x, [&](Device& device, const Expr& values) {
-    return sum_by_group(device, values, groups.begin(), groups.size(), count);
+SEXP cpp_count_by_group(SEXP codes, int first, double count) {
+  return derive(codes, [&](Device& device, const Expr& values) {
+    return count_by_group(device, values, first, r::to_size(count));
+  });
+}
+
+// NULL if the device has nothing better than a sort.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_fold_by_group(SEXP x, const std::string& name, SEXP codes, int first, double count) {
+  return r::guarded([&] {
+    Device& device = r::choose_device(R_NilValue, {x, codes});
+    const Expr result = fold_by_group(device, r::expression_of(x), parse_fold(name),
+                                      r::expression_of(codes), first, r::to_size(count));
+    return result ? r::make_object(device, result) : R_NilValue;
   });
 }

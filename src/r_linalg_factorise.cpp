@@ -1,5 +1,6 @@
 // The arguments are device arrays of one real type. R has checked their shapes.
 
+#include "backend/cpu/linalg/multiply.h"
 #include "linalg/factorise.h"
 #include "r_array.h"
 
@@ -22,7 +23,7 @@ Array copy_square(SEXP x, Size order) {
 
 }  // namespace
 
-// The factor of the upper triangle as a lower one, with the transposed matrix above its diagonal.
+// The factor of the upper triangle as a lower one, with anything above its diagonal.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_cholesky(SEXP x, int order) {
   return r::guarded([&] {
@@ -48,10 +49,38 @@ Rcpp::List cpp_lu(SEXP x, int order) {
   });
 }
 
-// `is_lower` is about the triangle as it is stored.
+// `x` is a square matrix in R's memory.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_signed_lu(const Rcpp::NumericMatrix& x) {
+  Rcpp::NumericMatrix factors = Rcpp::clone(x);
+  const std::vector<double> signs = factorise_signed_lu(factors.begin(), factors.nrow());
+  return Rcpp::List::create(Rcpp::_["factors"] = factors, Rcpp::_["signs"] = signs);
+}
+
+// NULL if the device has no library for it. The values ascend.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_symmetric_eigen(SEXP x, int order) {
+  return r::guarded([&]() -> SEXP {
+    const Array matrix = copy_square(x, order);
+    const Array values = allocate_array(*matrix.device, matrix.type, order);
+    if (!matrix.device->linalg().symmetric_eigen(
+            matrix.type, MatrixView::dense(*matrix.buffer, order, order), *values.buffer))
+      return R_NilValue;
+    const Rcpp::Shield<SEXP> vectors(r::make_object(matrix));
+    const Rcpp::Shield<SEXP> on_host(r::download(values, 0, order));
+    return Rcpp::List::create(Rcpp::_["values"] = static_cast<SEXP>(on_host),
+                              Rcpp::_["vectors"] = static_cast<SEXP>(vectors));
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+bool cpp_has_tuned_blas() { return cpu::uses_blas(); }
+
+// `is_lower` is about the triangle as it is stored. With `by_rows`, each row of `b` is a right-hand
+// side.
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_solve_triangular(SEXP triangle, SEXP b, int order, bool is_lower, bool transposed,
-                          bool is_unit) {
+                          bool is_unit, bool by_rows) {
   return r::guarded([&] {
     Device& device = r::choose_device(R_NilValue, {triangle, b});
     const Array matrix = r::array_of(triangle);
@@ -63,7 +92,8 @@ SEXP cpp_solve_triangular(SEXP triangle, SEXP b, int order, bool is_lower, bool 
     const MatrixView stored = MatrixView::dense(*matrix.buffer, order, order);
     solve_triangular(device, matrix.type,
                      {transposed ? stored.transpose() : stored, is_lower != transposed, is_unit},
-                     MatrixView::dense(*result.buffer, order, columns));
+                     by_rows ? MatrixView::dense(*result.buffer, columns, order).transpose()
+                             : MatrixView::dense(*result.buffer, order, columns));
     return r::make_object(result);
   });
 }

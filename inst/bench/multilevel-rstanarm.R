@@ -8,9 +8,17 @@ for (file in c("rstanarm-agreement.R", "multilevel-job.R")) {
 }
 exponential <- gpu_prior(-1e6, 1e3)
 tenth <- multilevel_job("crossed", 0.1)
+
+# rstanarm's prior on the intercept is for centred predictors, so both packages get such ones.
+with_centred <- function(data, predictors) {
+  data$x <- scale(model.matrix(predictors, data)[, -1], scale = FALSE)
+  data
+}
+cbpp <- with_centred(lme4::cbpp, ~period)
+epil <- with_centred(MASS::epil, ~ lbase + trt + V4)
 cases <- list(
-  cbpp = list(cbind(incidence, size - incidence) ~ period + (1 | herd), binomial, lme4::cbpp, 5000),
-  epil = list(y ~ lbase + trt + V4 + (1 | subject), poisson, MASS::epil, 5000),
+  cbpp = list(cbind(incidence, size - incidence) ~ x + (1 | herd), binomial, cbpp, 5000),
+  epil = list(y ~ x + (1 | subject), poisson, epil, 5000),
   `a tenth of crossed` = list(tenth$formula, binomial, tenth$data, 1000)
 )
 
@@ -36,7 +44,8 @@ table <- do.call(rbind, Map(names(cases), cases, f = function(name, case) {
   ess <- vapply(list(ours, theirs), function(draws) min(apply(draws, 3, posterior::ess_bulk)), 0)
   print(data.frame(
     data = name, agreement(ours, theirs), our_seconds, our_ess = round(ess[[1]]), their_seconds,
-    their_ess = round(ess[[2]]), ratio = signif(ess[[1]] / our_seconds / ess[[2]] * their_seconds, 3)
+    their_ess = round(ess[[2]]),
+    ratio = signif(ess[[1]] / our_seconds / ess[[2]] * their_seconds, 3)
   ))
 }))
 write.csv(table, file.path(commandArgs(TRUE)[[1]], "multilevel-rstanarm.csv"), row.names = FALSE)

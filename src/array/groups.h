@@ -4,11 +4,13 @@
 
 #include "array/array.h"
 
+// `codes` has an integer for each row. The groups are the `count` codes from `first` on.
 namespace gpubase {
 
-// The sums of a matrix's rows by group, as a matrix with a row for each. `groups` has a number from
-// 1 to `count` for each of `rows`. The order of the additions depends on the groups alone.
-Expr sum_by_group(Device& device, const Expr& values, const std::int32_t* groups, Size rows,
-                  Size count);
+Expr count_by_group(Device& device, const Expr& codes, std::int32_t first, Size count);
+
+// A matrix with a row for each group, or null; see ArrayBackend::fold_by_group().
+Expr fold_by_group(Device& device, const Expr& values, Fold fold, const Expr& codes,
+                   std::int32_t first, Size count);
 
 }  // namespace gpubase

@@ -18,6 +18,7 @@ class Index {
     ops::add_logic(table_);
     ops::add_maths(table_);
     ops::add_distributions(table_);
+    ops::add_distribution_library(table_);
     ops::add_random(table_);
     ops::add_kernel_types(table_);
     for (const Op& op : table_.rows()) by_name_[op.name][static_cast<int>(op.operand)] = &op;

@@ -8,7 +8,7 @@
 
 namespace gpubase {
 
-constexpr int kMostOperands = 3;
+constexpr int kMostOperands = 4;
 
 using Loop = void (*)(const void* const* operands, void* result, Size count);
 using Check = bool (*)(const void* const* operands, const void* result, Size count);
@@ -35,7 +35,9 @@ struct Op {
   int weight;
   // Whether the body calls inst/kernels/array/random.cl.
   bool is_random;
-  // The body of a function of `a`, `b` and `c` in OpenCL C, where `real` is the operand type.
+  // If it calls inst/kernels/array/distributions/, the multiply-adds that this may take.
+  int library_work;
+  // The body of a function of `a`, `b`, `c` and `d` in OpenCL C, where `real` is the operand type.
   std::string_view body;
   Loop loop;
   // Whether the warning is due.

@@ -2,6 +2,7 @@
 
 #include "array/fusion.h"
 #include "runtime/error.h"
+#include "runtime/host.h"
 
 namespace gpubase {
 namespace {
@@ -47,6 +48,20 @@ Expr scan(Device& device, const Expr& values, Fold fold) {
   if (values->length == 0) return values;
   const Array result = allocate_array(device, values->type, values->length);
   device.arrays().scan(values, fold, *result.buffer);
+  return result.expression();
+}
+
+Expr scan_runs(Device& device, const Expr& values, Fold fold, Size length) {
+  require_defined(is_defined(fold, values->type) && can_scan(fold), values->type);
+  require_shape(length > 0 && values->length > 0 && values->length % length == 0);
+  const Array result = allocate_array(device, values->type, values->length);
+  if (device.arrays().scan_runs(values, fold, length, *result.buffer)) return result.expression();
+  const Expr stored = store(device, values).expression();
+  for (Size first = 0; first < values->length; first += length) {
+    host().poll_interrupt();
+    device.arrays().evaluate(scan(device, slice(stored, first, length), fold), *result.buffer,
+                             first);
+  }
   return result.expression();
 }
 

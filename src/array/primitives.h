@@ -11,6 +11,8 @@ namespace gpubase {
 // With an empty middle axis, the result is `of_nothing`.
 Expr fold_along(Device& device, const Expr& values, Fold fold, const Axis& axis, double of_nothing);
 Expr scan(Device& device, const Expr& values, Fold fold);
+// The scan of each run of `length` by itself.
+Expr scan_runs(Device& device, const Expr& values, Fold fold, Size length);
 Expr transposed(Device& device, const Expr& values, Size rows);
 Expr concatenate(Device& device, const std::vector<Expr>& parts);
 

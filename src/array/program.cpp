@@ -27,6 +27,13 @@ bool Program::is_random() const {
   });
 }
 
+Size Program::library_work() const {
+  Size work = 0;
+  for (const Step& step : steps_)
+    work += step.node->op != nullptr ? step.node->op->library_work : 0;
+  return work;
+}
+
 bool Program::reads_host() const {
   return std::any_of(steps_.begin(), steps_.end(),
                      [](const Step& step) { return step.node->is_host_vector(); });

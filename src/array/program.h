@@ -24,6 +24,8 @@ class Program {
   [[nodiscard]] Size length() const { return steps_.back().node->length; }
   [[nodiscard]] bool uses_doubles() const;
   [[nodiscard]] bool is_random() const;
+  // The sum of its steps' Op::library_work.
+  [[nodiscard]] Size library_work() const;
   [[nodiscard]] bool reads_host() const;
   [[nodiscard]] Cost cost() const;
   // For `count` of its elements. A gather reads its source at most once.

@@ -1,7 +1,9 @@
 #include "exec/choice.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "runtime/host.h"
 #include "runtime/registry.h"
 
 namespace gpubase {
@@ -10,6 +12,9 @@ namespace {
 // No GPU starts and returns anything in less time, so none is looked for.
 constexpr double kLeastGpuSeconds = 5e-5;
 constexpr double kUsableShare = 0.75;
+// Small products do not keep many cores busy. For each further thread, one that would take this
+// long at the full rate gets half of it.
+constexpr double kRampOfThread = 2e-5;
 
 double seconds_of(const Job& job, const Rates& rates, double double_rate, double float_rate) {
   return job.waits * rates.latency +
@@ -22,7 +27,9 @@ double seconds_of(const Job& job, const Rates& rates, double double_rate, double
 Device& quickest_device(const Job& job) {
   const Rates& cpu = rates_of("cpu");
   std::string quickest = "cpu";
-  double least = seconds_of(job, cpu, cpu.doubles, cpu.floats);
+  const double at_full_rate = job.multiply_adds / cpu.doubles;
+  double least = seconds_of(job, cpu, cpu.doubles, cpu.floats) +
+                 std::sqrt(at_full_rate * kRampOfThread * (host().threads - 1));
   if (least < kLeastGpuSeconds) return open_device(quickest);
   for (const std::string& id : usable_gpus()) {
     const Rates& gpu = rates_of(id);

@@ -26,6 +26,15 @@ class LinalgBackend {
   virtual bool lu(DType type, const MatrixView& a, const Pivots& pivots) = 0;
   virtual bool solve_triangular(DType type, const Triangle& triangle, const MatrixView& b) = 0;
   virtual void swap_rows(DType type, const MatrixView& a, const Pivots& pivots, Size count) = 0;
+  // Replaces a symmetric matrix by its eigenvectors, for `values` in ascending order. False where
+  // no library does that in one short call.
+  virtual bool symmetric_eigen(DType /*type*/, const MatrixView& /*a*/, const Buffer& /*values*/) {
+    return false;
+  }
+
+  // The largest prime that a pass of the Fourier transform takes as a radix.
+  [[nodiscard]] virtual Size largest_fourier_prime() const = 0;
+  virtual void fourier_pass(const FourierPass& pass, const Planes& from, const Planes& to) = 0;
 
   // a * b into `c`. Either may be transposed, and `c` is not empty.
   virtual void multiply_sparse(const Compressed& a, const MatrixView& b, const MatrixView& c) = 0;

@@ -13,6 +13,9 @@ namespace {
 // Splitting at a power of two keeps most blocks whole tiles of the product.
 Size first_half(Size order) { return floor_power_of_two(2 * order / 3); }
 
+// Half of a smaller square is not worth a product of its own.
+constexpr Size kLeastSymmetric = 1500;
+
 struct Blocked {
   Device& device;
   DType type;
@@ -39,17 +42,31 @@ struct Blocked {
     solve({t.block(late_at, late_at, late, late), triangle.is_lower, triangle.is_unit}, rest);
   }
 
+  // Also solves for the rows of `a` below its square, which saves many small steps.
   void cholesky(const MatrixView& a, const Buffer& status) const {
-    if (device.linalg().cholesky(type, a, status)) return;
-    const Size top = first_half(a.rows);
-    const Size below = a.rows - top;
-    const MatrixView corner = a.block(0, 0, top, top);
-    const MatrixView panel = a.block(top, 0, below, top);
-    const MatrixView rest = a.block(top, top, below, below);
-    cholesky(corner, status);
-    solve({corner, true}, panel.transpose());
-    backlog.add(multiply_adds(panel, panel.transpose()) / 2);
-    device.linalg().multiply(type, panel, panel.transpose(), rest, {-1, true});
+    const MatrixView corner = a.middle_rows(0, a.columns);
+    if (device.linalg().cholesky(type, corner, status)) {
+      if (a.rows > a.columns)
+        solve({corner, true}, a.middle_rows(a.columns, a.rows - a.columns).transpose());
+      return;
+    }
+    const Size left = first_half(a.columns);
+    const Size right = a.columns - left;
+    const MatrixView panel = a.block(left, 0, a.rows - left, left);
+    const MatrixView beside = panel.middle_rows(0, right);
+    const MatrixView rest = a.block(left, left, a.rows - left, right);
+    cholesky(a.middle_columns(0, left), status);
+    if (right < kLeastSymmetric) {
+      subtract_product(panel, beside.transpose(), rest);
+    } else {
+      backlog.add(multiply_adds(beside, beside.transpose()) / 2);
+      device.linalg().multiply(type, beside, beside.transpose(), rest.middle_rows(0, right),
+                               {-1, true});
+      const Size below = rest.rows - right;
+      if (below > 0)
+        subtract_product(panel.middle_rows(right, below), beside.transpose(),
+                         rest.middle_rows(right, below));
+    }
     cholesky(rest, status);
   }
 
@@ -111,6 +128,21 @@ RowOrder factorise_lu(const Array& matrix, Size order) {
     if (other != row) result.sign = -result.sign;
   }
   return result;
+}
+
+std::vector<double> factorise_signed_lu(double* matrix, Size order) {
+  std::vector<double> signs(order);
+  for (Size j = 0; j < order; ++j) {
+    double* column = matrix + j * order;
+    signs[j] = column[j] < 0 ? 1 : -1;
+    column[j] -= signs[j];
+    for (Size i = j + 1; i < order; ++i) column[i] /= column[j];
+    for (double* later = column + order; later < matrix + order * order; later += order) {
+      const double factor = later[j];
+      for (Size i = j + 1; i < order; ++i) later[i] -= factor * column[i];
+    }
+  }
+  return signs;
 }
 
 void solve_triangular(Device& device, DType type, const Triangle& triangle, const MatrixView& b) {

@@ -22,6 +22,10 @@ struct RowOrder {
 // L below the diagonal, without its ones, and U.
 RowOrder factorise_lu(const Array& matrix, Size order);
 
+// On the host: the LU factors, without pivoting, of the matrix less the diagonal of signs that is
+// returned. Each sign is chosen to make its pivot larger.
+std::vector<double> factorise_signed_lu(double* matrix, Size order);
+
 void solve_triangular(Device& device, DType type, const Triangle& triangle, const MatrixView& b);
 
 }  // namespace gpubase

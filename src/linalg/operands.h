@@ -64,4 +64,27 @@ struct Pivots {
   Size first;
 };
 
+// Complex numbers, with their real and imaginary parts apart. Null stands for imaginary zeros.
+struct Planes {
+  const Buffer* real;
+  const Buffer* imaginary;
+};
+
+// One pass of Stockham's Fourier transform over `outer` blocks of `stride` by `length` numbers.
+// With r = radix() and m = length / r, it transforms each x[q, p + m j] along j, multiplies result
+// k by exp(-2 pi i p k / length), and writes it to y[q + stride k, p].
+struct FourierPass {
+  DType type;
+  Size stride;
+  Size length;
+  Size outer;
+  // The radix in two factors, of which the second is not the larger.
+  Size first;
+  Size second;
+
+  [[nodiscard]] Size radix() const { return first * second; }
+  [[nodiscard]] Size tasks_of_block() const { return stride * length / radix(); }
+  [[nodiscard]] Size bytes() const { return 4 * stride * length * outer * size_of(type); }
+};
+
 }  // namespace gpubase

@@ -26,6 +26,13 @@ constexpr Size floor_power_of_two(Size limit) {
   return power;
 }
 
+// The exponent of the least power of two that is at least `count`.
+constexpr int bits_to_hold(Size count) {
+  int bits = 0;
+  while ((Size{1} << bits) < count) ++bits;
+  return bits;
+}
+
 // Saved arrays hold these numbers: never change them.
 enum class DType : std::uint8_t {
   kDouble = 0,

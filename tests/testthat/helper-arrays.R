@@ -2,7 +2,7 @@
 outcome_of <- function(code, inputs, enclosure, error_class) {
   outcome <- list(value = NULL, error = character(), warnings = character())
   withCallingHandlers(
-    tryCatch(outcome["value"] <- list(comparable(to_host(eval(code, inputs, enclosure)))),
+    tryCatch(outcome["value"] <- list(comparable(all_to_host(eval(code, inputs, enclosure)))),
       error = function(error) {
         outcome$error <<- if (inherits(error, error_class)) conditionMessage(error) else "unclassed"
       }
@@ -59,7 +59,7 @@ are_close <- function(actual, expected, tolerance) {
 # Evaluates each of the calls in `code` with base R alone, and again with the inputs that `resident`
 # names on the device. Errors are relative to each element, or to `floor` if that is larger.
 expect_as_in_r <- function(code, ..., resident = NULL, tolerance = 1e-13, floor = 1e-300,
-                           type = NULL, calls = NULL) {
+                           type = NULL, calls = NULL, is_accelerated = FALSE) {
   code <- substitute(code)
   calls <- calls %||% if (identical(code[[1]], quote(`{`))) as.list(code)[-1] else list(code)
   inputs <- list(...)
@@ -68,11 +68,15 @@ expect_as_in_r <- function(code, ..., resident = NULL, tolerance = 1e-13, floor 
     there[[name]] <- gpu_array(inputs[[name]], if (is.double(inputs[[name]])) type)
   }
   base_only <- list2env(
-    mget(c("head", "tail"), asNamespace("utils")), parent = asNamespace("stats")
+    list(head = utils::head, tail = utils::tail, hist = graphics::hist), parent = asNamespace("stats")
   )
   for (call in calls) {
     expected <- outcome_of(call, inputs, base_only, "error")
-    actual <- outcome_of(call, there, environment(to_host), "gpubase_error")
+    actual <- if (is_accelerated) {
+      outcome_of(call, there, with_versions(environment(to_host)), "error")
+    } else {
+      outcome_of(call, there, environment(to_host), "gpubase_error")
+    }
     is_right <- are_close(actual$value, expected$value, structure(tolerance, floor = floor)) &&
       are_same_conditions(actual$error, expected$error) &&
       (length(expected$error) > 0 || are_same_conditions(actual$warnings, expected$warnings))
@@ -80,6 +84,11 @@ expect_as_in_r <- function(code, ..., resident = NULL, tolerance = 1e-13, floor 
       is_right, if (is_right) "" else describe_difference(call, inputs, actual, expected)
     )
   }
+}
+
+# The same under gpu_accelerate(), where an error may be base R's own.
+expect_accelerated <- function(...) {
+  expect_as_in_r(..., is_accelerated = TRUE)
 }
 
 describe_difference <- function(call, inputs, actual, expected) {
@@ -117,6 +126,19 @@ calls_to <- function(names, ...) {
 # Also the arrays inside lists.
 all_to_host <- function(x) {
   if (is.list(x)) rapply(x, to_host, "gpu_array", how = "replace") else to_host(x)
+}
+
+# Runs each call under gpu_accelerate(), and computes its result, with no large copy either way.
+expect_stays_on_device <- function(calls, inputs, most = 4e4) {
+  for (call in calls) {
+    run <- function() {
+      result <- eval(call, inputs, with_versions(environment(expect_as_in_r)))
+      rapply(list(result), gpu_eval, "gpu_array", how = "list")
+    }
+    profile <- gpu_profile(run())
+    moved <- profile$bytes[profile$kind %in% c("download", "upload")]
+    testthat::expect_lt(max(moved, 0), most, label = deparse1(call))
+  }
 }
 
 # The bytes that `code` moves in one direction: "download" or "upload". Partial sums and flags are

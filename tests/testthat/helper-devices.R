@@ -69,3 +69,8 @@ memory_in_use <- function(device) {
   gc()
   cpp_memory(device, FALSE)[["in_use"]]
 }
+
+# The widest reals that it has.
+type_on_device <- function(device) {
+  if (cpp_has_doubles(device)) "double" else "float"
+}

@@ -3,9 +3,9 @@
 
 #define STRIDE 16
 
-__kernel void GROUP_SIZE(GROUP)
-    choose_digit(__global const unsigned* restrict counts, int tiles, int shift, i64 rank,
-                 __global u64* restrict found, __global real* restrict result, i64 first_result) {
+__kernel void GROUP_SIZE(GROUP) choose_digit(__global const unsigned* restrict counts, int tiles,
+                                             int shift, i64 rank, __global u64* restrict found,
+                                             __global value_t* restrict result, i64 first_result) {
   __local i64 totals[DIGITS];
   __local i64 subtotals[DIGITS / STRIDE];
   const int me = get_local_id(0);

@@ -2,7 +2,7 @@
 // question.
 
 __kernel void GROUP_SIZE(GROUP)
-    count_digits(__global const real* restrict values, i64 first_run, i64 length, i64 tile,
+    count_digits(__global const value_t* restrict values, i64 first_run, i64 length, i64 tile,
                  i64 first_tile, int shift, __global const u64* restrict found,
                  __global unsigned* restrict counts) {
   __local unsigned mine[DIGITS];

@@ -1,6 +1,10 @@
 // The running fold of an expression. Each group does one run, and starts from the `partials` that
 // fold.cl left for the runs before it. A chunk passes through local memory, so that a work-item
 // gets BATCH neighbours; BATCH is odd, which keeps those in different banks.
+//
+// With IS_CHAINED, a run is one chunk and the values are read only once. Groups take the runs in
+// the order in which they start, and wait for the partials that they need. Each run publishes its
+// own total, but every GROUPth the total of all so far. So the order of the additions is fixed.
 
 // For a state in local or global memory.
 #define MERGE_COPY(state, from) \
@@ -24,20 +28,58 @@ HELPER void scan_group(LOCAL State (*states)[GROUP], State* state, int me) {
   barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-__kernel void GROUP_SIZE(GROUP) scan(__global value_t* result, __global const State* partials,
-                                     i64 length, i64 run, int first_run PARAMETERS) {
+#if IS_CHAINED
+HELPER void publish(volatile __global State* partials, volatile __global int* is_ready, int run,
+                    const State* state) {
+  COPY_STATE(partials[run], *state);
+  mem_fence(CLK_GLOBAL_MEM_FENCE);
+  is_ready[run] = 1;
+}
+
+// Finds the state of all the runs before this one, whose own is in `total`.
+HELPER void look_back(volatile __global State* partials, volatile __global int* is_ready, int run,
+                      LOCAL State (*states)[GROUP], State* total, State* carry, int me) {
+  const bool closes = run % GROUP == GROUP - 1;
+  if (me == GROUP - 1 && !closes) publish(partials, is_ready, run, total);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const int wanted = run - run % GROUP - 1 + me;
+  if (wanted >= 0 && wanted < run) {
+    while (is_ready[wanted] == 0) {
+    }
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+    COPY_STATE(*carry, partials[wanted]);
+  }
+  scan_group(states, carry, me);
+  COPY_STATE(*carry, states[0][GROUP - 1]);
+  if (me == GROUP - 1 && closes) {
+    merge(total, carry);
+    publish(partials, is_ready, run, total);
+  }
+}
+#endif
+
+// `tickets` counts the groups that have started, and then has a flag for each run.
+__kernel void GROUP_SIZE(GROUP)
+    scan(__global value_t* result, __global State* partials, __global int* tickets, i64 length,
+         i64 run, int first_run PARAMETERS) {
   __local value_t chunk[GROUP * BATCH];
   __local State states[2][GROUP];
   const int me = get_local_id(0);
-  const int runs_before = first_run + get_group_id(0);
-  const i64 first = runs_before * run;
-  const int count = (int)min(run, length - first);
-
   State carry;
   start(&carry);
+#if IS_CHAINED
+  __local int ticket;
+  if (me == 0) ticket = atomic_add(tickets, 1);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const int runs_before = ticket;
+#else
+  const int runs_before = first_run + get_group_id(0);
   for (int before = me; before < runs_before; before += GROUP) MERGE_COPY(&carry, partials[before])
   scan_group(states, &carry, me);
   COPY_STATE(carry, states[0][GROUP - 1]);
+#endif
+  const i64 first = runs_before * run;
+  const int count = (int)min(run, length - first);
 
   for (int done = 0; done < count; done += GROUP * BATCH) {
     Inputs inputs[BATCH];
@@ -49,19 +91,21 @@ __kernel void GROUP_SIZE(GROUP) scan(__global value_t* result, __global const St
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    value_t values[BATCH];
-    State state;
-    start(&state);
-    UNROLLED for (int k = 0; k < BATCH; ++k) {
-      values[k] = chunk[me * BATCH + k];
-      add(&state, values[k], 0);
-    }
-    scan_group(states, &state, me);
+    State total, before, state;
+    start(&total);
+    UNROLLED for (int k = 0; k < BATCH; ++k) add(&total, chunk[me * BATCH + k], 0);
+    scan_group(states, &total, me);
+    start(&before);
+    if (me > 0) COPY_STATE(before, states[0][me - 1]);
+    COPY_STATE(total, states[0][GROUP - 1]);
+#if IS_CHAINED
+    look_back(partials, tickets + 1, runs_before, states, &total, &carry, me);
+#endif
     COPY_STATE(state, carry);
-    if (me > 0) MERGE_COPY(&state, states[0][me - 1])
-    MERGE_COPY(&carry, states[0][GROUP - 1])
+    merge(&state, &before);
+    merge(&carry, &total);
     UNROLLED for (int k = 0; k < BATCH; ++k) {
-      add(&state, values[k], 0);
+      add(&state, chunk[me * BATCH + k], 0);
       chunk[me * BATCH + k] = finish(&state);
     }
     barrier(CLK_LOCAL_MEM_FENCE);

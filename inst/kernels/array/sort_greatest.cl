@@ -2,9 +2,9 @@
 // last of them. The others are gathered in any order, and then each finds its place by counting.
 
 __kernel void GROUP_SIZE(GROUP)
-    sort_greatest(__global const real* restrict values, i64 length, int count, i64 first_run,
-                  __global const real* restrict least, __global sort_key* gathered,
-                  __global real* restrict result) {
+    sort_greatest(__global const value_t* restrict values, i64 length, int count, i64 first_run,
+                  __global const value_t* restrict least, __global sort_key* gathered,
+                  __global value_t* restrict result) {
   __local unsigned size;
   const int me = get_local_id(0);
   const i64 run = first_run + get_group_id(0);

@@ -5,8 +5,9 @@ __kernel void GROUP_SIZE(GROUP) cholesky(__global real* a, i64 offset, i64 strid
   __local real block[WIDTH][WIDTH + 1];
   const int me = get_local_id(0);
   a += offset;
-  for (int at = me; at < n * n; at += GROUP) {
-    if (at % n >= at / n) block[at / n][at % n] = a[at / n * stride + at % n];
+  for (int at = me; at < n * WIDTH; at += GROUP) {
+    const int column = at / WIDTH, row = at % WIDTH;
+    if (row >= column && row < n) block[column][row] = a[column * stride + row];
   }
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 
@@ -15,9 +16,9 @@ __kernel void GROUP_SIZE(GROUP) cholesky(__global real* a, i64 offset, i64 strid
     if (me == 0) a[j * stride + j] = root;
     for (int i = j + 1 + me; i < n; i += GROUP) a[j * stride + i] = block[j][i] /= root;
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (int at = (j + 1) * n + me; at < n * n; at += GROUP) {
-      const int column = at / n, row = at % n;
-      if (row >= column) block[column][row] -= block[j][row] * block[j][column];
+    for (int at = (j + 1) * WIDTH + me; at < n * WIDTH; at += GROUP) {
+      const int column = at / WIDTH, row = at % WIDTH;
+      if (row >= column && row < n) block[column][row] -= block[j][row] * block[j][column];
     }
     barrier(CLK_LOCAL_MEM_FENCE);
   }

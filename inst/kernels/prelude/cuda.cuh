@@ -9,15 +9,21 @@
 #define ALIGNED(bytes) __align__(bytes)
 #define UNROLLED _Pragma("unroll")
 #define HELPER static __device__ __forceinline__
+#define ROUTINE static __device__ __noinline__
 
 #define barrier(fence) __syncthreads()
+#define LANE_BARRIER __syncwarp
+#define mem_fence(fence) __threadfence()
+#define popcount __popc
 #define get_local_id(dimension) threadIdx.x
 #define get_group_id(dimension) blockIdx.x
 #define get_num_groups(dimension) gridDim.x
 #define mul_hi __umulhi
 #define atomic_add atomicAdd
 #define atomic_or atomicOr
+#define atomic_min atomicMin
 #define atomic_max atomicMax
+#define atomic_cmpxchg atomicCAS
 #define prefetch(address, count) asm volatile("prefetch.global.L2 [%0];" ::"l"(address))
 #define PREFETCH prefetch
 #define READ_ONCE __ldcs

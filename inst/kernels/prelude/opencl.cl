@@ -11,6 +11,8 @@
 #define GROUP_SIZE(size) __attribute__((reqd_work_group_size(size, 1, 1)))
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define HELPER static inline __attribute__((always_inline))
+// A long function with several callers.
+#define ROUTINE static __attribute__((noinline))
 // Reads what is not worth a place in the cache.
 #define READ_ONCE(address) (*(address))
 
@@ -19,6 +21,13 @@
 #define PREFETCH(address, count) asm volatile("prefetch.global.L2 [%0];" ::"l"(address))
 #else
 #define PREFETCH prefetch
+#endif
+
+// A barrier for local memory among 32 neighbouring work-items, which the whole group must reach.
+#ifdef __NV_CL_C_VERSION
+#define LANE_BARRIER() asm volatile("bar.warp.sync 0xffffffff;" ::: "memory")
+#else
+#define LANE_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #endif
 
 // On PoCL, forced unrolling gains a third on sums. But products and fits then take three times as

@@ -5,9 +5,9 @@
 namespace gpubase::ops {
 namespace {
 
-using std::acos, std::acosh, std::asin, std::asinh, std::atan, std::atanh, std::cos, std::cosh,
-    std::expm1, std::ldexp, std::log10, std::log2, std::logb, std::sin, std::sinh, std::sqrt,
-    std::tan, std::tanh, std::tgamma, std::trunc;
+using std::acos, std::acosh, std::asin, std::asinh, std::atan, std::atan2, std::atanh, std::cos,
+    std::cosh, std::expm1, std::hypot, std::ldexp, std::log10, std::log2, std::logb, std::sin,
+    std::sinh, std::sqrt, std::tan, std::tanh, std::tgamma, std::trunc;
 
 // The C library's lgamma() writes the sign into a global variable.
 template <class Real>
@@ -99,6 +99,8 @@ void add_trigonometry(Table& table) {
   table.real<1>("acos", GPUBASE_VALUE(acos(a)), kPartial);
   table.real<1>("asin", GPUBASE_VALUE(asin(a)), kPartial);
   table.real<1>("atan", GPUBASE_VALUE(atan(a)), kTotal);
+  table.real<2>("atan2", GPUBASE_VALUE(atan2(a, b)), kTotal);
+  table.real<2>("hypot", GPUBASE_VALUE(hypot(a, b)), kTotal);
   table.real<1>("cosh", GPUBASE_VALUE(cosh(a)), kTotal);
   table.real<1>("sinh", GPUBASE_VALUE(sinh(a)), kTotal);
   table.real<1>("tanh", GPUBASE_VALUE(tanh(a)), kTotal);

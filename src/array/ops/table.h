@@ -8,11 +8,11 @@
 
 #include "array/ops.h"
 
-#define GPUBASE_FUNCTION(...)                                       \
-  [](auto result, [[maybe_unused]] auto a, [[maybe_unused]] auto b, \
-      [[maybe_unused]] auto c) -> decltype(result) {                \
-    using real [[maybe_unused]] = decltype(c);                      \
-    __VA_ARGS__                                                     \
+#define GPUBASE_FUNCTION(...)                                                                \
+  [](auto result, [[maybe_unused]] auto a, [[maybe_unused]] auto b, [[maybe_unused]] auto c, \
+      [[maybe_unused]] auto d) -> decltype(result) {                                         \
+    using real [[maybe_unused]] = decltype(c);                                               \
+    __VA_ARGS__                                                                              \
   }
 #define GPUBASE_BODY(...) #__VA_ARGS__, GPUBASE_FUNCTION(__VA_ARGS__)
 #define GPUBASE_VALUE(...) "{ return " #__VA_ARGS__ "; }", GPUBASE_FUNCTION(return __VA_ARGS__;)
@@ -41,6 +41,7 @@ struct Traits {
   int weight = 1;
   Warning warning = Warning::kNone;
   bool is_random = false;
+  int library_work = 0;
 };
 
 class Table {
@@ -54,8 +55,9 @@ class Table {
     const Loop loop = [](const void* const* operands, void* result, Size count) {
       Row::template run<missing == Missing::kSpreads>(kept, operands, result, count);
     };
-    rows_.push_back({static_cast<int>(rows_.size()), name, arity, in, out, first != in, missing,
-        traits.warning, traits.weight, traits.is_random, body, loop, Row::check});
+    rows_.push_back(
+        {static_cast<int>(rows_.size()), name, arity, in, out, first != in, missing, traits.warning,
+            traits.weight, traits.is_random, traits.library_work, body, loop, Row::check});
   }
 
   // For doubles and floats, with a result of the same type.
@@ -70,11 +72,12 @@ class Table {
  private:
   template <int arity, class First, class In, class Out>
   struct Loops {
-    // Operands beyond the arity repeat the last one.
+    // Operands beyond the arity repeat the last one. A fourth has flags, and is never missing.
     explicit Loops(const void* const* operands)
         : a(static_cast<const First*>(operands[0])),
           b(static_cast<const In*>(operands[arity > 1 ? 1 : 0])),
-          c(static_cast<const In*>(operands[arity - 1])) {}
+          c(static_cast<const In*>(operands[arity > 2 ? 2 : arity - 1])),
+          d(static_cast<const In*>(operands[arity - 1])) {}
 
     [[nodiscard]] bool has_missing(Size i) const {
       return is_missing(a[i]) || is_missing(b[i]) || is_missing(c[i]);
@@ -88,7 +91,7 @@ class Table {
         }
         return na_of<Out>();
       }
-      return function(Out{}, a[i], b[i], c[i]);
+      return function(Out{}, a[i], b[i], c[i], d[i]);
     }
 
     template <bool spreads, class Function>
@@ -118,6 +121,7 @@ class Table {
     const First* a;
     const In* b;
     const In* c;
+    const In* d;
   };
 
   std::vector<Op> rows_;
@@ -128,6 +132,7 @@ void add_arithmetic(Table& table);
 void add_logic(Table& table);
 void add_maths(Table& table);
 void add_distributions(Table& table);
+void add_distribution_library(Table& table);
 void add_random(Table& table);
 void add_kernel_types(Table& table);
 

@@ -98,7 +98,7 @@ class CpuDevice final : public Device {
   Stream stream_;
   HostAllocator allocator_;
   MemoryPool pool_;
-  std::unique_ptr<ArrayBackend> arrays_ = make_array_backend(stream_);
+  std::unique_ptr<ArrayBackend> arrays_ = make_array_backend(stream_, pool_);
   std::unique_ptr<LinalgBackend> linalg_ = make_linalg_backend(stream_);
   std::unique_ptr<ModelBackend> models_ = make_model_backend(stream_);
 };

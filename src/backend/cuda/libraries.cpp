@@ -105,6 +105,21 @@ void lu_with(WorkspaceSize<Real>* measure, Getrf<Real>* getrf, Handle handle, co
         "cuSOLVER");
 }
 
+template <class Real>
+void eigen_with(SyevdSize<Real>* measure, Syevd<Real>* syevd, Handle handle, const MatrixView& a,
+                const Buffer& values, MemoryPool& pool) {
+  auto* found = static_cast<Real*>(values.handle);
+  int length = 0;
+  check(measure(handle, kWithVectors, kLower, narrow(a.rows), a.data<Real>(), narrow(a.stride),
+                found, &length),
+        "cuSOLVER");
+  const SharedBuffer workspace = pool.allocate(length * Size{sizeof(Real)});
+  const SharedBuffer status = pool.allocate(sizeof(int));
+  check(syevd(handle, kWithVectors, kLower, narrow(a.rows), a.data<Real>(), narrow(a.stride), found,
+              static_cast<Real*>(workspace->handle), length, static_cast<int*>(status->handle)),
+        "cuSOLVER");
+}
+
 class Libraries final : public gpu::Vendor {
  public:
   Libraries(Toolkit toolkit, Handle stream) : toolkit_(std::move(toolkit)), stream_(stream) {}
@@ -151,6 +166,21 @@ class Libraries final : public gpu::Vendor {
       lu_with(api.cusolverDnDgetrf_bufferSize, api.cusolverDnDgetrf, handle.get(), a, pivots, pool);
     } else {
       lu_with(api.cusolverDnSgetrf_bufferSize, api.cusolverDnSgetrf, handle.get(), a, pivots, pool);
+    }
+    return true;
+  }
+
+  bool symmetric_eigen(DType type, const MatrixView& a, const Buffer& values,
+                       MemoryPool& pool) override {
+    const auto& [api, handle, is_bound] = cusolver();
+    // Its workspace is several times the matrix.
+    if (!handle || !is_countable({a.buffer, a.rows, a.columns, 2 * a.stride})) return false;
+    if (type == DType::kDouble) {
+      eigen_with(api.cusolverDnDsyevd_bufferSize, api.cusolverDnDsyevd, handle.get(), a, values,
+                 pool);
+    } else {
+      eigen_with(api.cusolverDnSsyevd_bufferSize, api.cusolverDnSsyevd, handle.get(), a, values,
+                 pool);
     }
     return true;
   }

@@ -24,6 +24,10 @@ template <class Real>
 using Potrf = Status(Handle, int, int, Real*, int, Real*, int, int*);
 template <class Real>
 using Getrf = Status(Handle, int, int, Real*, int, Real*, int*, int*);
+template <class Real>
+using SyevdSize = Status(Handle, int, int, int, const Real*, int, const Real*, int*);
+template <class Real>
+using Syevd = Status(Handle, int, int, int, Real*, int, Real*, Real*, int, int*);
 
 // clang-format off
 #define GPUBASE_CUBLAS_FUNCTIONS(X) \
@@ -50,7 +54,11 @@ using Getrf = Status(Handle, int, int, Real*, int, Real*, int*, int*);
   X(cusolverDnDgetrf_bufferSize, WorkspaceSize<double>) \
   X(cusolverDnSgetrf_bufferSize, WorkspaceSize<float>) \
   X(cusolverDnDgetrf, Getrf<double>) \
-  X(cusolverDnSgetrf, Getrf<float>)
+  X(cusolverDnSgetrf, Getrf<float>) \
+  X(cusolverDnDsyevd_bufferSize, SyevdSize<double>) \
+  X(cusolverDnSsyevd_bufferSize, SyevdSize<float>) \
+  X(cusolverDnDsyevd, Syevd<double>) \
+  X(cusolverDnSsyevd, Syevd<float>)
 
 #define GPUBASE_CUBLAS_CONSTANTS(X) \
   X(kAsStored, CUBLAS_OP_N, 0) \
@@ -60,7 +68,8 @@ using Getrf = Status(Handle, int, int, Real*, int, Real*, int*, int*);
   X(kOnTheLeft, CUBLAS_SIDE_LEFT, 0) \
   X(kOnTheRight, CUBLAS_SIDE_RIGHT, 1) \
   X(kStoredDiagonal, CUBLAS_DIAG_NON_UNIT, 0) \
-  X(kUnitDiagonal, CUBLAS_DIAG_UNIT, 1)
+  X(kUnitDiagonal, CUBLAS_DIAG_UNIT, 1) \
+  X(kWithVectors, CUSOLVER_EIG_MODE_VECTOR, 1)
 // clang-format on
 
 GPUBASE_CUBLAS_CONSTANTS(GPUBASE_DECLARE_CONSTANT)

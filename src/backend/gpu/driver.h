@@ -25,6 +25,8 @@ struct DriverLimits {
   Size loop_turns = Size{1} << 34;
   // Whether a kernel may take a struct by value.
   bool takes_structs = true;
+  // Whether a work-group may wait for one that has started before it. OpenCL does not promise that.
+  bool groups_may_wait = false;
 };
 
 class Kernel {

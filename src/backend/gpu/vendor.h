@@ -15,6 +15,8 @@ class Vendor {
   virtual bool cholesky(DType type, const MatrixView& a, const Buffer& status,
                         MemoryPool& pool) = 0;
   virtual bool lu(DType type, const MatrixView& a, const Buffer& pivots, MemoryPool& pool) = 0;
+  virtual bool symmetric_eigen(DType type, const MatrixView& a, const Buffer& values,
+                               MemoryPool& pool) = 0;
 };
 
 }  // namespace gpubase::gpu

@@ -7,7 +7,7 @@ namespace {
 
 class CpuArrays final : public ArrayBackend {
  public:
-  explicit CpuArrays(const Stream& stream) : stream_(stream) {}
+  CpuArrays(const Stream& stream, MemoryPool& pool) : stream_(stream), pool_(pool) {}
 
   void evaluate(const Expr& expression, Buffer& result, Size offset) override {
     void* start = static_cast<std::byte*>(result.handle) + offset * size_of(expression->type);
@@ -52,7 +52,7 @@ class CpuArrays final : public ArrayBackend {
   }
 
   void select(const Runs& runs, Size rank, Buffer& result) override {
-    stream_.run(Activity::kKernel, "select", runs.count * runs.length * size_of(runs.type),
+    stream_.run(Activity::kKernel, "select", bytes_of(runs),
                 [&] { cpu::select(runs, rank, result.handle); });
   }
 
@@ -69,11 +69,51 @@ class CpuArrays final : public ArrayBackend {
                        [&] { cpu::distances(metric, type, matrix, result.handle); });
   }
 
-  bool sum_by_group(const Runs& columns, const std::int32_t* groups, Size count,
-                    Buffer& result) override {
-    return stream_.run(Activity::kKernel, "sum_by_group",
-                       columns.count * (columns.length + count) * size_of(columns.type),
-                       [&] { cpu::sum_by_group(columns, groups, count, result.handle); });
+  bool scan_runs(const Expr& values, Fold fold, Size length, Buffer& result) override {
+    // One thread takes a whole run, which must not keep Ctrl-C waiting.
+    constexpr Size kLongestRun = Size{1} << 22;
+    return length <= kLongestRun &&
+           stream_.run(Activity::kKernel, "scan_runs", read_and_written(values),
+                       [&] { cpu::scan_runs(values, fold, length, result.handle); });
+  }
+
+  Sorted sort(const Runs& runs, Direction direction, bool with_order) override {
+    const Size length = runs.length * runs.count;
+    Sorted sorted{pool_.allocate(bytes_of(runs)),
+                  with_order ? pool_.allocate(length * size_of(DType::kInteger)) : nullptr};
+    stream_.run(Activity::kKernel, "sort", 2 * bytes_of(runs), [&] {
+      cpu::sort(runs, direction, pool_, sorted.values->handle,
+                with_order ? integers(*sorted.order) : nullptr);
+    });
+    return sorted;
+  }
+
+  Census sift(const Runs& values, double low, double high, Buffer& kept, Size room) override {
+    Census census;
+    stream_.run(Activity::kKernel, "sift", bytes_of(values),
+                [&] { census = cpu::sift(values, low, high, kept.handle, room); });
+    return census;
+  }
+
+  void search(const Expr& values, const Runs& sorted, bool counts_equal, Buffer& result) override {
+    stream_.run(Activity::kKernel, "search", bytes_read(values) + bytes_of(sorted),
+                [&] { cpu::search(values, sorted, counts_equal, integers(result)); });
+  }
+
+  void match(const Runs& values, const Runs& table, Buffer& result) override {
+    stream_.run(Activity::kKernel, "match", bytes_of(values) + bytes_of(table),
+                [&] { cpu::match(values, table, pool_, integers(result)); });
+  }
+
+  void count_by_group(const Groups& groups, Buffer& result) override {
+    stream_.run(Activity::kKernel, "count_by_group", groups.length * size_of(DType::kInteger),
+                [&] { cpu::count_by_group(groups, integers(result)); });
+  }
+
+  bool fold_by_group(const Runs& columns, Fold fold, const Groups& groups,
+                     Buffer& result) override {
+    return stream_.run(Activity::kKernel, "fold_by_group", bytes_of(columns),
+                       [&] { cpu::fold_by_group(columns, fold, groups, result.handle); });
   }
 
   std::unique_ptr<UserKernel> build_kernel(const KernelText& /*text*/) override {
@@ -93,13 +133,20 @@ class CpuArrays final : public ArrayBackend {
     return bytes_read(values) + values->length * size_of(values->type);
   }
 
+  static Size bytes_of(const Runs& runs) { return runs.count * runs.length * size_of(runs.type); }
+
+  static std::int32_t* integers(Buffer& buffer) {
+    return static_cast<std::int32_t*>(buffer.handle);
+  }
+
   const Stream& stream_;
+  MemoryPool& pool_;
 };
 
 }  // namespace
 
-std::unique_ptr<ArrayBackend> make_array_backend(const Stream& stream) {
-  return std::make_unique<CpuArrays>(stream);
+std::unique_ptr<ArrayBackend> make_array_backend(const Stream& stream, MemoryPool& pool) {
+  return std::make_unique<CpuArrays>(stream, pool);
 }
 
 }  // namespace gpubase::cpu

@@ -143,6 +143,24 @@ void scan_with(const Pass& pass, typename Folder::result_t* result) {
   });
 }
 
+template <class Folder, class Value>
+void scan_runs_with(const Pass& pass, Size length, typename Folder::result_t* result) {
+  run_ranges(pass.program().length(), round_up(kTile, length), [&](Size first, Size count) {
+    typename Folder::State state{};
+    Size left = 0;
+    Interpreter(pass).for_each_block(first, count, [&](const void* values, Size at, Size size) {
+      for (Size i = 0; i < size; ++i, --left) {
+        if (left == 0) {
+          Folder::start(&state);
+          left = length;
+        }
+        Folder::add(&state, static_cast<const Value*>(values)[i], 0);
+        result[at + i] = Folder::finish(&state);
+      }
+    });
+  });
+}
+
 // Calls use(pass, folder, zero) with the fold's struct and a value of the expression's type.
 template <class Use>
 void run_fold(const Expr& values, Fold fold, const Use& use) {
@@ -170,6 +188,14 @@ void scan(const Expr& values, Fold fold, void* result) {
   run_fold(values, fold, [&](const Pass& pass, auto folder, auto zero) {
     using Folder = decltype(folder);
     scan_with<Folder, decltype(zero)>(pass, static_cast<typename Folder::result_t*>(result));
+  });
+}
+
+void scan_runs(const Expr& values, Fold fold, Size length, void* result) {
+  run_fold(values, fold, [&](const Pass& pass, auto folder, auto zero) {
+    using Folder = decltype(folder);
+    scan_runs_with<Folder, decltype(zero)>(pass, length,
+                                           static_cast<typename Folder::result_t*>(result));
   });
 }
 

@@ -1,8 +1,12 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <mutex>
+#include <utility>
 #include <vector>
 
 #include "backend/cpu/array/evaluate.h"
+#include "backend/cpu/array/keys.h"
 #include "exec/pieces.h"
 
 namespace gpubase::cpu {
@@ -47,7 +51,45 @@ void sort_greatest_in(const Runs& runs, Size count, Real* result) {
   });
 }
 
+template <class Value>
+Census sift_in(const Runs& runs, Value low, Value high, Value* kept, Size room) {
+  constexpr Size kStretch = 8 * kKiB;
+  const auto* values = static_cast<const Value*>(runs.buffer->handle);
+  Census census;
+  std::mutex mutex;
+  run_ranges(runs.length, kStretch, [&](Size first, Size count) {
+    std::array<Value, kStretch> near;
+    Size below = 0;
+    Size size = 0;
+    for (Size i = first; i < first + count; ++i) {
+      const Value x = values[i];
+      near[size] = x;
+      below += static_cast<Size>(x < low) & static_cast<Size>(!is_missing(x));
+      size += static_cast<Size>(x >= low) & static_cast<Size>(x <= high);
+    }
+    const auto above_low = std::remove(near.begin(), near.begin() + size, low);
+    const auto end = std::remove(near.begin(), above_low, high);
+    const std::lock_guard<std::mutex> lock(mutex);
+    census.below += below;
+    census.at_low += near.begin() + size - above_low;
+    census.at_high += above_low - end;
+    const Size place = std::exchange(census.between, census.between + (end - near.begin()));
+    if (census.between <= room) std::copy(near.begin(), end, kept + place);
+  });
+  return census;
+}
+
 }  // namespace
+
+Census sift(const Runs& values, double low, double high, void* kept, Size room) {
+  Census census;
+  with_key_type(values.type, [&](auto zero) {
+    using Value = decltype(zero);
+    census = sift_in(values, static_cast<Value>(low), static_cast<Value>(high),
+                     static_cast<Value*>(kept), room);
+  });
+  return census;
+}
 
 void select(const Runs& runs, Size rank, void* result) {
   if (runs.type == DType::kFloat) return select_in(runs, rank, static_cast<float*>(result));

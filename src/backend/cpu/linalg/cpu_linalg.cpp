@@ -1,5 +1,6 @@
 #include "backend/cpu/backends.h"
 #include "backend/cpu/linalg/factorise.h"
+#include "backend/cpu/linalg/fourier.h"
 #include "backend/cpu/linalg/multiply.h"
 #include "backend/cpu/linalg/sparse.h"
 
@@ -35,6 +36,13 @@ class CpuLinalg final : public LinalgBackend {
   void swap_rows(DType type, const MatrixView& a, const Pivots& pivots, Size count) override {
     stream_.run(Activity::kKernel, "swap_rows", 4 * a.middle_rows(0, count).bytes(type),
                 [&] { cpu::swap_rows(type, a, pivots, count); });
+  }
+
+  [[nodiscard]] Size largest_fourier_prime() const override { return kLargestFourierPrime; }
+
+  void fourier_pass(const FourierPass& pass, const Planes& from, const Planes& to) override {
+    stream_.run(Activity::kKernel, "fourier", pass.bytes(),
+                [&] { cpu::fourier_pass(pass, from, to); });
   }
 
   void multiply_sparse(const Compressed& a, const MatrixView& b, const MatrixView& c) override {

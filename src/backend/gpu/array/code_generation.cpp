@@ -108,6 +108,10 @@ std::string generate_element(const Program& program) {
 
   std::ostringstream text;
   if (program.is_random()) text << read_kernel_file("array/random.cl");
+  if (program.library_work() > 0) {
+    for (const char* part : {"logarithms", "tails", "inverses", "continuous", "discrete"})
+      text << read_kernel_file(std::string("array/distributions/") + part + ".cl");
+  }
   text << generate_value_type(program.type()) << functions.str() << declare_parameters(program)
        << "typedef struct { i64 index;" << members.str() << " } Inputs;\n"
        << "HELPER void fetch(Inputs* inputs, i64 index PARAMETERS) {\n  inputs->index = index;\n"

@@ -2,10 +2,12 @@
 #include <limits>
 #include <utility>
 
+#include "array/array.h"
 #include "backend/gpu/array/gpu_arrays.h"
 #include "backend/gpu/array/tiles.h"
 #include "backend/gpu/kernel_types.h"
 #include "runtime/error.h"
+#include "runtime/host.h"
 
 namespace gpubase::gpu {
 namespace {
@@ -26,6 +28,10 @@ constexpr Size kLeastLanesAcross = 64;
 constexpr Size kLeastDraws = 64;
 // No fold has a larger State.
 constexpr Size kStateBytes = 24;
+// A shorter scan reads its values the second time from the cache.
+constexpr Size kLeastChained = Size{1} << 21;
+// A work-item takes so many elements in the time that a scan needs to start.
+constexpr Size kStepsOfScan = 256;
 
 KernelSpec fold_kernel(const char* path, Size group, Size batch, Fold fold, DType type,
                        Size width = 1) {
@@ -177,19 +183,29 @@ void GpuArrays::fold(const Expr& values, Fold fold, const Axis& axis, Buffer& re
 void GpuArrays::scan(const Expr& values, Fold fold, Buffer& result) {
   const Program program(values);
   const Size length = program.length();
-  Size batch = batch_length(program, kLoads) | 1;
+  const std::string forced = environment("GB_CHAIN");
+  const bool is_chained =
+      forced.empty() ? gpu_.limits().groups_may_wait && length >= kLeastChained : forced != "0";
+  Size batch = batch_length(program, is_chained ? 2 * kLoads : kLoads) | 1;
+  if (is_chained && !forced.empty()) batch = std::stoll(forced);
   const GpuDevice::Launcher launch = gpu_.prepare([&](Size group) {
-    const auto bytes = [&] { return group * (batch * size_of(program.type()) + 2 * kStateBytes); };
+    const auto bytes = [&] {
+      return group * (batch * size_of(program.type()) + 2 * kStateBytes + 1);
+    };
     while (batch > 1 && bytes() > gpu_.limits().local_memory) batch -= 2;
-    return element_kernel(gpu_, program,
-                          fold_kernel("array/scan", group, batch, fold, program.type()));
+    KernelSpec spec = fold_kernel("array/scan", group, batch, fold, program.type());
+    spec.macros += define({{"IS_CHAINED", is_chained ? 1 : 0}});
+    return element_kernel(gpu_, program, std::move(spec));
   });
+  const Size chunk = launch.group_size * batch;
   const Size share = ceil_div(length, gpu_.limits().compute_units * kTasksPerUnit);
   const Size longest = longest_slice(gpu_, program, launch.group_size, launch.group_size);
-  const Size run = in_steps(std::min(share, longest), launch.group_size * batch);
+  const Size run = is_chained ? chunk : in_steps(std::min(share, longest), chunk);
   const Size runs = ceil_div(length, run);
   const SharedBuffer states = gpu_.pool().allocate(runs * kStateBytes);
-  if (runs > 1) {
+  const SharedBuffer tickets =
+      is_chained ? copy(gpu_, scalar(0, DType::kInteger, runs + 1)).buffer : states;
+  if (runs > 1 && !is_chained) {
     const GpuDevice::Launcher fold_runs =
         prepare_fold(gpu_, program, fold, batch_length(program, kLoads), 1);
     Layout layout({1, length, 1}, fold_runs.group_size, 1);
@@ -198,11 +214,32 @@ void GpuArrays::scan(const Expr& values, Fold fold, Buffer& result) {
   }
   run_in_pieces(&gpu_, runs, pace_of_groups(gpu_, program, run), [&](Size first, Size count) {
     Arguments leading;
-    leading.add(result, *states, length, run, static_cast<int>(first));
+    leading.add(result, *states, *tickets, length, run, static_cast<int>(first));
     if (first == 0) leading.moves(program.bytes_read() + program.result_bytes());
     launch(count, with_program(gpu_, leading, program));
   });
   finish_program(gpu_, program);
+}
+
+bool GpuArrays::scan_runs(const Expr& values, Fold fold, Size length, Buffer& result) {
+  const Program program(values);
+  const Size runs = program.length() / length;
+  const Size longest = longest_slice(gpu_, program, gpu_.limits().group_size, 1);
+  if (length > std::min(runs * kStepsOfScan, longest)) return false;
+  const GpuDevice::Launcher launch = gpu_.prepare([&](Size group) {
+    return element_kernel(
+        gpu_, program,
+        fold_kernel("array/scan_runs", group, batch_length(program, kLoads), fold, program.type()));
+  });
+  const Pace pace = pace_of_groups(gpu_, program, launch.group_size * length);
+  run_in_pieces(&gpu_, ceil_div(runs, launch.group_size), pace, [&](Size first, Size count) {
+    Arguments leading;
+    leading.add(result, length, runs, first);
+    if (first == 0) leading.moves(program.bytes_read() + program.result_bytes());
+    launch(count, with_program(gpu_, leading, program));
+  });
+  finish_program(gpu_, program);
+  return true;
 }
 
 }  // namespace gpubase::gpu

@@ -19,6 +19,13 @@ class GpuArrays final : public ArrayBackend {
   void put(const Expr& positions, const Expr& values, Buffer& result) override;
   void select(const Runs& runs, Size rank, Buffer& result) override;
   void sort_greatest(const Runs& runs, Size count, Buffer& result) override;
+  bool scan_runs(const Expr& values, Fold fold, Size length, Buffer& result) override;
+  Sorted sort(const Runs& runs, Direction direction, bool with_order) override;
+  Census sift(const Runs& values, double low, double high, Buffer& kept, Size room) override;
+  void search(const Expr& values, const Runs& sorted, bool counts_equal, Buffer& result) override;
+  void match(const Runs& values, const Runs& table, Buffer& result) override;
+  void count_by_group(const Groups& groups, Buffer& result) override;
+  bool fold_by_group(const Runs& columns, Fold fold, const Groups& groups, Buffer& result) override;
   std::unique_ptr<UserKernel> build_kernel(const KernelText& text) override;
 
  private:

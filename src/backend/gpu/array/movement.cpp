@@ -10,12 +10,6 @@ namespace {
 // Loads that a work-item has in flight. With 256 work-items, a tile is then 32 by 64.
 constexpr Size kLoads = 8;
 
-int bits_to_hold(Size count) {
-  int bits = 0;
-  while ((Size{1} << bits) < count) ++bits;
-  return bits;
-}
-
 }  // namespace
 
 void GpuArrays::transpose(const Expr& values, Size rows, Buffer& result) {

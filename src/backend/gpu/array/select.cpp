@@ -1,15 +1,15 @@
 #include <algorithm>
+#include <array>
 
+#include "array/array.h"
 #include "backend/gpu/array/gpu_arrays.h"
-#include "backend/gpu/array/tiles.h"
-#include "backend/gpu/kernel_types.h"
+#include "backend/gpu/array/keys.h"
+#include "backend/gpu/array/parameters.h"
 
 namespace gpubase::gpu {
 namespace {
 
-// As in keys.cl.
-constexpr int kDigitBits = 8;
-constexpr Size kCountBytes = (Size{1} << kDigitBits) * Size{sizeof(std::uint32_t)};
+constexpr Size kCountBytes = kDigits * Size{sizeof(std::uint32_t)};
 constexpr Size kFoundBytes = 2 * Size{sizeof(std::uint64_t)};
 // A tile is long enough that its counts are a small share of what it reads.
 constexpr Size kLeastTile = 16 * kKiB;
@@ -17,16 +17,8 @@ constexpr Size kMostTiles = 4096;
 // Reading an element and counting it, in multiply-adds.
 constexpr double kWorkOfElement = 30;
 constexpr double kWorkOfComparison = 4;
-
-GpuDevice::Launcher key_kernel(GpuDevice& gpu, const char* path, DType type) {
-  return gpu.prepare([&](Size group) {
-    return KernelSpec{
-        path,
-        group,
-        define("real", kernel_type(type)) + define({{"WIDE", type == DType::kDouble ? 1 : 0}}),
-        {"array/keys.cl"}};
-  });
-}
+// As in sift.cl.
+constexpr Size kSiftedItems = 16;
 
 }  // namespace
 
@@ -77,6 +69,23 @@ void GpuArrays::sort_greatest(const Runs& runs, Size count, Buffer& result) {
                           *gathered, result)
                      .moves(some * (runs.length + count) * bytes));
   });
+}
+
+Census GpuArrays::sift(const Runs& values, double low, double high, Buffer& kept, Size room) {
+  const GpuDevice::Launcher launch = key_kernel(gpu_, "array/sift", values.type);
+  std::array<std::int32_t, 4> counts{};
+  const Array census = copy(gpu_, scalar(0, DType::kInteger, counts.size()));
+  const Size tile = launch.group_size * kSiftedItems;
+  launch_groups(gpu_, launch, ceil_div(values.length, tile), tile,
+                values.length * size_of(values.type), [&](Size first) {
+                  Arguments arguments;
+                  arguments.add(*values.buffer, values.length, first);
+                  for (const double limit : {low, high})
+                    add_arguments(arguments, *scalar(limit, values.type));
+                  return arguments.add(*census.buffer, kept, static_cast<int>(room));
+                });
+  gpu_.download(counts.data(), census.type, *census.buffer, census.type, 0, census.length);
+  return {counts[0], counts[1], counts[2], counts[3]};
 }
 
 }  // namespace gpubase::gpu

@@ -30,7 +30,7 @@ DType widest_type(const Program& program) {
 }
 
 double work_of_element(const Program& program) {
-  return static_cast<double>(program.cost().weight + kWorkOfLoad);
+  return static_cast<double>(program.cost().weight + program.library_work() + kWorkOfLoad);
 }
 
 Size tiles_within_memory(GpuDevice& gpu, const Program& program, const Tiling& tiling) {

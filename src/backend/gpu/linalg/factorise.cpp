@@ -9,8 +9,10 @@ namespace {
 
 // A block of this order fits the local memory of any device.
 constexpr Size kBlockOrder = 32;
-// One group updates a whole panel for each of its columns, so a panel is narrow.
-constexpr Size kPanelWidth = 8;
+// As in swap_rows.cl.
+constexpr Size kSwappedColumns = 4;
+// The multiply-adds of an eigendecomposition, for the cube of its order.
+constexpr double kEigenShare = 2;
 // With a work-item for each column, small groups spread over more compute units.
 constexpr Size kColumnsPerGroup = 64;
 // Below this order, our own kernels are done long before a vendor's solver has loaded.
@@ -56,18 +58,33 @@ bool GpuLinalg::cholesky(DType type, const MatrixView& a, const Buffer& status) 
 }
 
 bool GpuLinalg::lu(DType type, const MatrixView& a, const Pivots& pivots) {
-  if (a.columns > kPanelWidth) {
+  if (a.columns > kBlockOrder) {
     Vendor* vendor = pivots.first == 0 ? solver_for(gpu_, type, a, 1.0 / 3) : nullptr;
     return vendor != nullptr && gpu_.stream().run(Activity::kLibrary, "lu", 2 * a.bytes(type), [&] {
       return vendor->lu(type, a, *pivots.buffer, gpu_.pool());
     });
   }
-  prepare_block(gpu_, "linalg/lu", type, kPanelWidth, gpu_.limits().group_size)(
-      1, Arguments()
-             .add(*a.buffer, a.offset, a.stride, static_cast<int>(a.rows),
-                  static_cast<int>(a.columns), *pivots.buffer, static_cast<int>(pivots.first))
-             .moves(2 * a.bytes(type)));
+  const GpuDevice::Launcher launch =
+      prepare_block(gpu_, "linalg/lu", type, kBlockOrder, gpu_.limits().group_size);
+  const Size groups = ceil_div(a.rows, launch.group_size);
+  const SharedBuffer offered =
+      gpu_.pool().allocate(2 * (groups + 1) * (kBlockOrder + 1) * size_of(type));
+  const SharedBuffer places = gpu_.pool().allocate(2 * (groups + 1) * Size{sizeof(int)});
+  for (int column = -1; column < a.columns; ++column) {
+    launch(groups, Arguments()
+                       .add(*a.buffer, a.offset, a.stride, static_cast<int>(a.rows),
+                            static_cast<int>(a.columns), column, *pivots.buffer,
+                            static_cast<int>(pivots.first), *offered, *places)
+                       .moves(a.bytes(type)));
+  }
   return true;
+}
+
+bool GpuLinalg::symmetric_eigen(DType type, const MatrixView& a, const Buffer& values) {
+  Vendor* vendor = solver_for(gpu_, type, a, kEigenShare);
+  return vendor != nullptr &&
+         gpu_.stream().run(Activity::kLibrary, "symmetric_eigen", 2 * a.bytes(type),
+                           [&] { return vendor->symmetric_eigen(type, a, values, gpu_.pool()); });
 }
 
 bool GpuLinalg::solve_triangular(DType type, const Triangle& triangle, const MatrixView& b) {
@@ -103,8 +120,8 @@ bool GpuLinalg::solve_triangular(DType type, const Triangle& triangle, const Mat
 
 void GpuLinalg::swap_rows(DType type, const MatrixView& a, const Pivots& pivots, Size count) {
   const GpuDevice::Launcher launch =
-      prepare_block(gpu_, "linalg/swap_rows", type, 0, kColumnsPerGroup);
-  launch(ceil_div(a.columns, launch.group_size),
+      prepare_block(gpu_, "linalg/swap_rows", type, 0, 2 * kBlockOrder);
+  launch(ceil_div(a.columns, kSwappedColumns),
          Arguments()
              .add(*a.buffer, a.offset, a.stride, a.columns, *pivots.buffer,
                   static_cast<int>(pivots.first), static_cast<int>(count))

@@ -16,6 +16,9 @@ class GpuLinalg final : public LinalgBackend {
   bool lu(DType type, const MatrixView& a, const Pivots& pivots) override;
   bool solve_triangular(DType type, const Triangle& triangle, const MatrixView& b) override;
   void swap_rows(DType type, const MatrixView& a, const Pivots& pivots, Size count) override;
+  bool symmetric_eigen(DType type, const MatrixView& a, const Buffer& values) override;
+  [[nodiscard]] Size largest_fourier_prime() const override;
+  void fourier_pass(const FourierPass& pass, const Planes& from, const Planes& to) override;
   void multiply_sparse(const Compressed& a, const MatrixView& b, const MatrixView& c) override;
   void weighted_gram(const WeightedGram& gram, const Buffer& result) override;
   void conjugate_steps(const Compressed& a, const ConjugateVectors& vectors, Size count,

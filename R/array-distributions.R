@@ -1,0 +1,71 @@
+# Densities, distribution functions and quantile functions, which are rows of the table in
+# src/array/ops/distribution_library.cpp. The mathematics is in inst/kernels/array/distributions/.
+
+# For each of R's names: the library's name for it, and its two parameters in terms of R's.
+distributions <- list(
+  norm = alist("norm", mean, sd),
+  logis = alist("logis", location, scale),
+  unif = alist("unif", min, max),
+  exp = alist("weibull", 1, 1 / rate),
+  lnorm = alist("lnorm", meanlog, sdlog),
+  weibull = alist("weibull", shape, scale),
+  gamma = alist("gamma", shape, scale),
+  chisq = alist("gamma", df / 2, 2),
+  beta = alist("beta", shape1, shape2),
+  t = alist("t", df, 0),
+  f = alist("f", df1, df2),
+  binom = alist("binom", size, prob),
+  pois = alist("pois", lambda, 0),
+  nbinom = alist(if (missing(mu)) "nbinom" else "nbinom_mu", size, if (missing(mu)) prob else mu)
+)
+
+# Other calls stay with base R.
+distribution_conditions <- alist(
+  gamma = missing(rate) || missing(scale), nbinom = missing(prob) || missing(mu),
+  chisq = missing(ncp), beta = missing(ncp), t = missing(ncp), f = missing(ncp)
+)
+
+# Rows for the table of device versions.
+distribution_versions <- function() {
+  rows <- list()
+  for (family in names(distributions)) {
+    row <- distributions[[family]]
+    for (kind in c("d", "p", "q")) {
+      arguments <- call("list", c(d = quote(x), p = quote(q), q = quote(p))[[kind]], row[[2]], row[[3]])
+      flags <- if (kind == "d") alist(TRUE, log) else alist(lower.tail, log.p)
+      work <- as.call(c(quote(array_distribution), kind, row[[1]], arguments, flags))
+      condition <- distribution_conditions[[family]]
+      rows[[paste0(kind, family)]] <- if (is.null(condition)) work else call("if", condition, work)
+    }
+  }
+  # These are masks.
+  rows[!names(rows) %in% c("dnorm", "pnorm", "plogis")]
+}
+
+array_distribution <- function(kind, family, arguments, lower.tail, log) {
+  is_usual <- do.call(has_array, arguments) && all(vapply(arguments, is_numbers, NA)) &&
+    is_flag(lower.tail) && is_flag(log)
+  if (!is_usual) {
+    return(NULL)
+  }
+  operands <- lapply(arguments, function(x) if (is_gpu_array(x)) bare(x) else x)
+  result <- if (family == "lnorm") {
+    lognormal(kind, operands[[1]], operands[[2]], operands[[3]], lower.tail, log)
+  } else {
+    cpp_apply(paste0(kind, family), c(operands, (!lower.tail) + 2 * log), NULL)
+  }
+  with_longest_attributes(result, arguments)
+}
+
+lognormal <- function(kind, x, meanlog, sdlog, lower.tail, is_log) {
+  if (kind == "q") {
+    return(exp(array_distribution(kind, "norm", list(x, meanlog, sdlog), lower.tail, is_log)))
+  }
+  log_x <- log(pmax(x, 0))
+  if (kind == "p") {
+    return(pnorm(log_x, meanlog, sdlog, lower.tail, is_log))
+  }
+  normal <- dnorm(log_x, meanlog, sdlog, log = TRUE)
+  log_density <- apply_op("ifelse", normal == -Inf, normal, normal - log_x)
+  if (is_log) log_density else exp(log_density)
+}

@@ -1,0 +1,100 @@
+# The functions of base R and stats that cannot dispatch, and that gpu_accelerate() replaces.
+#
+# A row is code in terms of the function's own arguments. It runs in front of the function's own
+# body, and gives the device's result, or NULL to let that body run. A row of names is for a function
+# whose own body is enough, once it sees our versions of those.
+device_versions <- c(
+  alist(
+    order = array_order(list(...), na.last, decreasing),
+    rank = array_rank(x, na.last, ties.method),
+    match = if (has_array(x, table)) array_match(x, table, nomatch, incomparables),
+    findInterval = if (has_array(x, vec)) {
+      array_find_interval(x, vec, rightmost.closed, all.inside, left.open)
+    },
+    factor = if (has_array(x)) {
+      array_factor(x, if (!missing(levels)) levels, if (!missing(labels)) labels, exclude, ordered)
+    },
+    as.factor = if (has_array(x)) array_factor(x),
+    tabulate = array_tabulate(bin, if (!missing(nbins)) nbins),
+    table = if (missing(exclude) && !is.null(first_resident(list(...)))) {
+      array_table(list(...), useNA, if (missing(dnn)) argument_labels(substitute(list(...)), deparse.level, emptyenv()) else dnn)
+    },
+    tapply = if (isTRUE(simplify)) {
+      array_tapply(X, INDEX, function_named(FUN, parent.frame()), list(...), default)
+    },
+    ave = if (has_array(x)) array_ave(x, list(...), FUN),
+    apply = if (has_array(X) && isTRUE(simplify)) {
+      array_apply(X, MARGIN, function_named(FUN, parent.frame()), list(...))
+    },
+    matrix = if (is_gpu_array(data)) {
+      array_matrix(data, if (!missing(nrow)) nrow, if (!missing(ncol)) ncol, byrow, dimnames)
+    },
+    array = if (is_gpu_array(data)) array_array(data, dim, dimnames),
+    simplify2array = if (isFALSE(higher) && is.list(x)) array_simplified(x),
+    complete.cases = array_complete_cases(list(...)),
+    mahalanobis = if (has_array(x, center, cov)) array_mahalanobis(x, center, cov, inverted, ...),
+    cov.wt = if (has_array(x, if (!missing(wt)) wt)) {
+      array_cov_wt(x, if (!missing(wt)) wt, cor, center, method)
+    },
+    qr.coef = array_qr_coef(qr, y),
+    qr.qy = array_qr_multiply(qr, y, FALSE),
+    qr.qty = array_qr_multiply(qr, y, TRUE),
+    qr.resid = array_qr_project(qr, y, qr$rank, TRUE),
+    qr.fitted = array_qr_project(qr, y, k, FALSE),
+    qr.Q = if (missing(Dvec)) array_qr_q(qr, complete),
+    qr.R = array_qr_r(qr, complete),
+    qr.X = if (isFALSE(complete) && missing(ncol)) array_qr_x(qr),
+    qr.solve = array_qr_solve(a, if (!missing(b)) b, tol),
+    lm.fit = if (has_array(x, y) && identical(method, "qr") && ...length() == 0) {
+      array_lm_fit(x, y, offset, tol, singular.ok)
+    },
+    svd = if (has_array(x)) array_svd(x, if (!missing(nu)) nu, if (!missing(nv)) nv),
+    eigen = if (has_array(x)) array_eigen(x, if (!missing(symmetric)) symmetric, only.values),
+    fft = array_fft(z, inverse),
+    mvfft = array_mvfft(z, inverse),
+    convolve = array_convolve(x, y, conj, type),
+    complex = if (missing(length.out) && missing(modulus) && missing(argument)) {
+      array_complex(real, imaginary, FALSE)
+    } else if (missing(length.out)) {
+      array_complex(modulus, argument, TRUE)
+    },
+    atan2 = if (are_operands(list(y, x))) with_longest_attributes(apply_op("atan2", y, x), list(y, x))
+  ),
+  list(
+    `%in%` = "match", p.adjust = c("order", "pmin"), sapply = "simplify2array", replicate = "sapply",
+    marginSums = "apply", proportions = c("marginSums", "sweep"), prop.table = c("marginSums", "sweep")
+  ),
+  distribution_versions()
+)
+
+# Each is made when it is first needed.
+made_versions <- new.env()
+
+# Whether `f` is R's own function of this name, or our mask of it in either of its forms.
+is_standard <- function(f, name) {
+  is.function(f) && (identical(f, own_function(name)) || name %in% mask_names &&
+    (identical(f, get(name, environment(masked))) || isTRUE(environment(f)$.is_mask)))
+}
+
+device_version <- function(name) {
+  if (name %in% mask_names) {
+    return(get(name, environment(masked)))
+  }
+  if (is.null(made_versions[[name]])) made_versions[[name]] <- make_version(name)
+  made_versions[[name]]
+}
+
+make_version <- function(name) {
+  own <- own_function(name)
+  row <- device_versions[[name]]
+  if (is.character(row)) {
+    seen <- sapply(row, device_version, simplify = FALSE)
+    return(as.function(c(formals(own), body(own)), list2env(seen, parent = environment(own))))
+  }
+  ours <- setdiff(intersect(all.names(row), ls(environment(masked))), mask_names)
+  code <- bquote({
+    .on_device <- .(row)
+    if (is.null(.on_device)) .(body(own)) else .on_device
+  })
+  as.function(c(formals(own), code), list2env(mget(ours, environment(masked)), parent = environment(own)))
+}
