@@ -51,21 +51,17 @@ solve_on_device <- function(a, b, tol) {
     )
   }
   lu <- lu_factors(a)
-  # The checks wait for the device, so both solves are queued before them.
-  probe <- if (tol > 0) solved_probe(lu$factors)
-  result <- solve_factors(lu$factors, right[lu$rows + 1L, ])
-  check_solvable(a, lu$factors, probe, tol)
+  # An irregular vector is solved for too, and its solution tells how near to singular `a` is.
+  probe <- apply_op("sin", (as_type(counter(a, order), element_type(a)) + 1)^2)
+  both <- solve_factors(lu$factors, cpp_concatenate(list(right[lu$rows + 1L, ], probe)))
+  result <- stretched(both, length(right))
+  solved <- cpp_take(both, counter(a, order) + length(right))
+  check_solvable(a, lu$factors, list(b = probe, x = solved), tol)
   if (is.null(b) || is_matrix(b)) {
     with_dims(result, dim(right), list(colnames(a), colnames(right)))
   } else {
     with_names(result, colnames(a))
   }
-}
-
-# An irregular vector, and its solution.
-solved_probe <- function(factors) {
-  b <- apply_op("sin", (as_type(counter(factors, nrow(factors)), element_type(factors)) + 1)^2)
-  list(b = b, x = solve_factors(factors, b))
 }
 
 check_solvable <- function(a, factors, probe, tol) {

@@ -1,4 +1,4 @@
-# What operations.R, kernels.R and sparse.R share. All are called with: FOLDER [DEVICE ...]
+# What the benchmarks of arrays share. All are called with: FOLDER [DEVICE ...]
 library(gpubase)
 folder <- commandArgs(TRUE)[[1]]
 devices <- commandArgs(TRUE)[-1]
@@ -9,6 +9,7 @@ set.seed(1)
 measure <- function(work, sides, device, run, error, bytes = NA) {
   timed <- gpubase:::time_calls(function() {
     result <- run()
+    if (is.list(result)) rapply(result, gpu_eval, "gpu_array", how = "list")
     if (isS4(result)) gpu_eval(result) else result
   })
   data.frame(

@@ -27,6 +27,7 @@ time_multilevel <- function(job, device, ...) {
     job = job$name, device, precision = fit$precision, rows = nrow(job$data), seconds,
     sampling = round(fit$seconds, 2), ess = round(ess), ess_per_second = signif(ess / seconds, 3),
     rhat = round(max(fit$convergence[, "rhat"]), 4),
+    has_mixed = is.null(gpubase:::mixing_problem(fit$convergence, 4, "nuts")),
     divergent = sum(fit$sampler[, , "divergent__"]), passes = fit$passes,
     pass_us = round(1e6 * fit$seconds / fit$passes)
   ))

@@ -17,4 +17,4 @@ large <- suppressWarnings(
 )
 file <- file.path(commandArgs(TRUE)[[1]], "multilevel.csv")
 write.csv(rbind(table, large), file, row.names = FALSE)
-stopifnot(table$rhat < 1.01)
+stopifnot(table$has_mixed)

@@ -29,39 +29,54 @@ HELPER void scan_group(LOCAL State (*states)[GROUP], State* state, int me) {
 }
 
 #if IS_CHAINED
-HELPER void publish(volatile __global State* partials, volatile __global int* is_ready, int run,
-                    const State* state) {
-  COPY_STATE(partials[run], *state);
-  mem_fence(CLK_GLOBAL_MEM_FENCE);
-  is_ready[run] = 1;
+// Each 32 bits of a state travel in 64 with a mark, so that no fence has to order data and flag.
+#define WORDS ((int)(sizeof(State) / sizeof(unsigned)))
+typedef union {
+  State state;
+  unsigned words[WORDS];
+} Packed;
+
+HELPER void publish(volatile __global u64* partials, int run, const State* state) {
+  Packed packed;
+  COPY_STATE(packed.state, *state);
+  UNROLLED for (int k = 0; k < WORDS; ++k) partials[(i64)run * WORDS + k] =
+      (u64)1 << 32 | packed.words[k];
+}
+
+HELPER void await(volatile __global u64* partials, int run, State* state) {
+  Packed packed;
+  for (u64 marks = 0; marks >> 32 == 0;) {
+    marks = ~(u64)0;
+    UNROLLED for (int k = 0; k < WORDS; ++k) {
+      const u64 word = partials[(i64)run * WORDS + k];
+      packed.words[k] = (unsigned)word;
+      marks &= word;
+    }
+  }
+  COPY_STATE(*state, packed.state);
 }
 
 // Finds the state of all the runs before this one, whose own is in `total`.
-HELPER void look_back(volatile __global State* partials, volatile __global int* is_ready, int run,
-                      LOCAL State (*states)[GROUP], State* total, State* carry, int me) {
+HELPER void look_back(volatile __global u64* partials, int run, LOCAL State (*states)[GROUP],
+                      State* total, State* carry, int me) {
   const bool closes = run % GROUP == GROUP - 1;
-  if (me == GROUP - 1 && !closes) publish(partials, is_ready, run, total);
-  barrier(CLK_LOCAL_MEM_FENCE);
+  if (me == GROUP - 1 && !closes) publish(partials, run, total);
   const int wanted = run - run % GROUP - 1 + me;
-  if (wanted >= 0 && wanted < run) {
-    while (is_ready[wanted] == 0) {
-    }
-    mem_fence(CLK_GLOBAL_MEM_FENCE);
-    COPY_STATE(*carry, partials[wanted]);
-  }
+  if (wanted >= 0 && wanted < run) await(partials, wanted, carry);
+  barrier(CLK_LOCAL_MEM_FENCE);
   scan_group(states, carry, me);
   COPY_STATE(*carry, states[0][GROUP - 1]);
   if (me == GROUP - 1 && closes) {
     merge(total, carry);
-    publish(partials, is_ready, run, total);
+    publish(partials, run, total);
   }
 }
 #endif
 
-// `tickets` counts the groups that have started, and then has a flag for each run.
-__kernel void GROUP_SIZE(GROUP)
-    scan(__global value_t* result, __global State* partials, __global int* tickets, i64 length,
-         i64 run, int first_run PARAMETERS) {
+// With IS_CHAINED, `partials` starts as zeros, and its first 64 bits count the groups that have
+// started.
+__kernel void GROUP_SIZE(GROUP) scan(__global value_t* result, __global State* partials, i64 length,
+                                     i64 run, int first_run PARAMETERS) {
   __local value_t chunk[GROUP * BATCH];
   __local State states[2][GROUP];
   const int me = get_local_id(0);
@@ -69,7 +84,7 @@ __kernel void GROUP_SIZE(GROUP)
   start(&carry);
 #if IS_CHAINED
   __local int ticket;
-  if (me == 0) ticket = atomic_add(tickets, 1);
+  if (me == 0) ticket = atomic_add((__global int*)partials, 1);
   barrier(CLK_LOCAL_MEM_FENCE);
   const int runs_before = ticket;
 #else
@@ -99,7 +114,7 @@ __kernel void GROUP_SIZE(GROUP)
     if (me > 0) COPY_STATE(before, states[0][me - 1]);
     COPY_STATE(total, states[0][GROUP - 1]);
 #if IS_CHAINED
-    look_back(partials, tickets + 1, runs_before, states, &total, &carry, me);
+    look_back((__global u64*)partials + 1, runs_before, states, &total, &carry, me);
 #endif
     COPY_STATE(state, carry);
     merge(&state, &before);

@@ -22,7 +22,7 @@ __kernel void GROUP_SIZE(GROUP)
   if (j >= 0 && is_active) {
     int best = groups;
     real size = -1;
-    _Pragma("unroll 8") for (int other = 0; other < groups; ++other) {
+    _Pragma("unroll 16") for (int other = 0; other < groups; ++other) {
       const real offered = offers[(before + other) * OFFER + WIDTH];
       best = offered > size ? other : best;
       size = offered > size ? offered : size;

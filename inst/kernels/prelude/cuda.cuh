@@ -13,7 +13,6 @@
 
 #define barrier(fence) __syncthreads()
 #define LANE_BARRIER __syncwarp
-#define mem_fence(fence) __threadfence()
 #define popcount __popc
 #define get_local_id(dimension) threadIdx.x
 #define get_group_id(dimension) blockIdx.x

@@ -66,9 +66,15 @@ Status solve_with(Trsm<Real>* trsm, Trsv<Real>* trsv, Handle handle, const Trian
   const MatrixView& t = triangle.matrix;
   const int half = triangle.is_lower != t.transposed ? kLower : kUpper;
   const int diagonal = triangle.is_unit ? kUnitDiagonal : kStoredDiagonal;
-  if (b.columns == 1) {
-    return trsv(handle, half, orientation(t.transposed), diagonal, narrow(t.rows), t.data<Real>(),
-                narrow(t.stride), b.data<Real>(), narrow(b.row_step()));
+  // For so few columns, the routine for vectors is the quicker.
+  if (b.columns <= 2) {
+    Status status = kSuccess;
+    for (Size column = 0; column < b.columns && status == kSuccess; ++column) {
+      status =
+          trsv(handle, half, orientation(t.transposed), diagonal, narrow(t.rows), t.data<Real>(),
+               narrow(t.stride), b.middle_columns(column, 1).data<Real>(), narrow(b.row_step()));
+    }
+    return status;
   }
   const Real one = 1;
   const MatrixView stored = b.transposed ? b.transpose() : b;

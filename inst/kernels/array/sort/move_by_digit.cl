@@ -38,12 +38,9 @@ __kernel void GROUP_SIZE(GROUP)
     value_t values[ITEMS];
     UNROLLED for (int k = 0; k < ITEMS; ++k) values[k] =
         from[first + min(mine + k * LANES, count - 1)];
-#if AHEAD
     if (first + TILE + me * ITEMS < end) PREFETCH(from + first + TILE + me * ITEMS, ITEMS);
-#if WITH_ORDER
-    if (!is_first && me * ITEMS < count) PREFETCH(from_places + first + me * ITEMS, ITEMS);
-#endif
-#endif
+    if (WITH_ORDER && !is_first && me * ITEMS < count)
+      PREFETCH(from_places + first + me * ITEMS, ITEMS);
     UNROLLED for (int k = 0; k < 2 * TEAMS * DIGITS / GROUP; ++k) shared.words[k * GROUP + me] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
 
@@ -52,22 +49,6 @@ __kernel void GROUP_SIZE(GROUP)
     int ranks[ITEMS];
     UNROLLED for (int k = 0; k < ITEMS; ++k) {
       const int digit = mine + k * LANES < count ? DIGIT_OF(values[k]) : DIGITS - 1;
-#if BALLOT
-      unsigned peers = ~0U;
-      UNROLLED for (int bit = 0; bit < DIGIT_BITS; ++bit) {
-        unsigned votes;
-        asm volatile(
-            "{ .reg .pred p; .reg .b32 t; and.b32 t, %1, %2; setp.ne.u32 p, t, 0; "
-            "vote.ballot.sync.b32 %0, p, 0xffffffff; @!p not.b32 %0, %0; }"
-            : "=r"(votes)
-            : "r"(digit), "r"(1 << bit));
-        peers &= votes;
-      }
-      const unsigned before = COUNT(team, digit);
-      LANE_BARRIER();
-      const int lower = popcount(peers & ((1U << lane) - 1));
-      if (lower == 0) COUNT(team, digit) = before + popcount(peers);
-#else
       atomic_or(&MASK(team, digit), 1U << lane);
       LANE_BARRIER();
       const unsigned peers = MASK(team, digit), before = COUNT(team, digit);
@@ -77,7 +58,6 @@ __kernel void GROUP_SIZE(GROUP)
         COUNT(team, digit) = before + popcount(peers);
         MASK(team, digit) = 0;
       }
-#endif
       LANE_BARRIER();
       ranks[k] = (before + lower) << DIGIT_BITS | digit;
     }

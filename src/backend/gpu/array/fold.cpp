@@ -202,9 +202,9 @@ void GpuArrays::scan(const Expr& values, Fold fold, Buffer& result) {
   const Size longest = longest_slice(gpu_, program, launch.group_size, launch.group_size);
   const Size run = is_chained ? chunk : in_steps(std::min(share, longest), chunk);
   const Size runs = ceil_div(length, run);
-  const SharedBuffer states = gpu_.pool().allocate(runs * kStateBytes);
-  const SharedBuffer tickets =
-      is_chained ? copy(gpu_, scalar(0, DType::kInteger, runs + 1)).buffer : states;
+  const SharedBuffer states =
+      is_chained ? copy(gpu_, scalar(0, DType::kIndex, runs * kStateBytes / 4 + 1)).buffer
+                 : gpu_.pool().allocate(runs * kStateBytes);
   if (runs > 1 && !is_chained) {
     const GpuDevice::Launcher fold_runs =
         prepare_fold(gpu_, program, fold, batch_length(program, kLoads), 1);
@@ -214,7 +214,7 @@ void GpuArrays::scan(const Expr& values, Fold fold, Buffer& result) {
   }
   run_in_pieces(&gpu_, runs, pace_of_groups(gpu_, program, run), [&](Size first, Size count) {
     Arguments leading;
-    leading.add(result, *states, *tickets, length, run, static_cast<int>(first));
+    leading.add(result, *states, length, run, static_cast<int>(first));
     if (first == 0) leading.moves(program.bytes_read() + program.result_bytes());
     launch(count, with_program(gpu_, leading, program));
   });

@@ -9,17 +9,11 @@
 #include "array/array.h"
 #include "backend/gpu/array/gpu_arrays.h"
 #include "backend/gpu/array/keys.h"
-#include "runtime/host.h"
 
 namespace gpubase::gpu {
 namespace {
 
 using Key = std::uint64_t;
-
-Size tunable(const char* name, Size otherwise) {
-  const std::string text = environment(name);
-  return text.empty() ? otherwise : std::stoll(text);
-}
 
 constexpr Size kLongestShortRun = 1024;
 // Values that a work-item holds in move_by_digit.cl, and in sort_neighbours.cl.
@@ -78,19 +72,15 @@ class Sorter {
   }
 
   Sorted sort(Direction direction) {
-    Size items = tunable("GB_ITEMS", kMostItems);
+    Size items = kMostItems;
     const GpuDevice::Launcher move = gpu_.prepare([&](Size group) {
       while (items > 1 && group * items * size_of(type_) + kDigitBytes > gpu_.limits().local_memory)
         items /= 2;
       return key_spec("array/sort/move_by_digit", group, type_,
-                      define({{"ITEMS", items},
-                              {"WITH_ORDER", with_order_ ? 1 : 0},
-                              {"AHEAD", tunable("GB_AHEAD", 0)},
-                              {"BALLOT", tunable("GB_BALLOT", 0)}}));
+                      define({{"ITEMS", items}, {"WITH_ORDER", with_order_ ? 1 : 0}}));
     });
     const Size tile = move.group_size * items;
-    const Size tiles = ceil_div(
-        length_, tile * gpu_.limits().compute_units * tunable("GB_CHUNKS", kChunksPerUnit));
+    const Size tiles = ceil_div(length_, tile * gpu_.limits().compute_units * kChunksPerUnit);
     chunk_ = tile * std::min(tiles, kMostTilesOfChunk);
     const Order order = survey(direction);
     const int leading = static_cast<int>(round_up(bits_to_hold(length_) + kIdleBits, kDigitBits));
