@@ -153,6 +153,10 @@ cpp_match <- function(x, table) {
     .Call(`_gpubase_cpp_match`, x, table)
 }
 
+cpp_unique <- function(x) {
+    .Call(`_gpubase_cpp_unique`, x)
+}
+
 cpp_start <- function(kernel_folder, cache_folder, libraries, version, most_threads) {
     invisible(.Call(`_gpubase_cpp_start`, kernel_folder, cache_folder, libraries, version, most_threads))
 }

@@ -15,6 +15,8 @@
 #'   `sd`, `median`, `quantile`, `which.min`, `which.max`, `cumsum`, `cumprod`, `cummin`, `cummax`,
 #'   `sort`, `order` and `rank`. `tapply()` and `ave()` know `sum`, `mean`, `length`, `min`, `max`,
 #'   `median`, `var` and `sd`. With any other function, base R works on a copy.
+#' * `c()`, `min()` and `max()` take a device array in any place, and `as.matrix()` leaves the result
+#'   of `dist()` on the device.
 #' * The distributions are element-wise operations, which fuse with the arithmetic around them. Those
 #'   with `ncp` are base R's.
 #' * `eigen()` covers symmetric matrices, and `svd()` at most `min(dim(x))` vectors on each side.

@@ -58,3 +58,14 @@ distances <- function(method, a, b, extents, p, is_plain) {
     }
   )
 }
+
+# As as.matrix() of a distance matrix.
+distance_matrix <- function(x) {
+  size <- attr(x, "Size")
+  row <- axis_index(x, c(size, size), 1)
+  column <- axis_index(x, c(size, size), 2)
+  low <- apply_op("pmin", row, column)
+  at <- low * size + apply_op("pmax", row, column) - ((low + 1) * (low + 2)) %/% 2
+  labels <- attr(x, "Labels") %||% seq_len(size)
+  with_dims(apply_op("ifelse", row == column, 0, cpp_take(x, at)), c(size, size), list(labels, labels))
+}

@@ -41,7 +41,7 @@ as_device_matrix <- function(x, like = x, name = "x") {
   check_numbers(x, name)
   values <- on_device(x, like)
   if ("dist" %in% attr(x, "gpubase:class")) {
-    return(gpu_array(as.matrix(x), element_type(x), cpp_array_device(like)))
+    return(distance_matrix(x))
   }
   if (is_matrix(x)) {
     return(with_attributes(values, all_attributes(x)))

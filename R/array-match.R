@@ -52,7 +52,7 @@ unique.gpu_array <- function(x, incomparables = FALSE, fromLast = FALSE, ...) {
   if (!has_plain_duplicates(x, incomparables, fromLast, ...)) {
     return(by_base_r(unique, x, incomparables, fromLast = fromLast, ...))
   }
-  cpp_take(x, true_positions(!are_duplicated(x, fromLast)))
+  (if (!fromLast) cpp_unique(x)) %||% cpp_take(x, true_positions(!are_duplicated(x, fromLast)))
 }
 
 # nolint end

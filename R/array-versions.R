@@ -2,7 +2,8 @@
 #
 # A row is code in terms of the function's own arguments. It runs in front of the function's own
 # body, and gives the device's result, or NULL to let that body run. A row of names is for a function
-# whose own body is enough, once it sees our versions of those.
+# whose own body is enough, once it sees our versions of those. An empty row is for a primitive that
+# dispatches on its first argument only.
 device_versions <- c(
   alist(
     order = array_order(list(...), na.last, decreasing),
@@ -30,6 +31,9 @@ device_versions <- c(
       array_matrix(data, if (!missing(nrow)) nrow, if (!missing(ncol)) ncol, byrow, dimnames)
     },
     array = if (is_gpu_array(data)) array_array(data, dim, dimnames),
+    as.matrix = if (is_gpu_array(x) && identical(attr(x, "gpubase:class"), "dist")) {
+      distance_matrix(x)
+    },
     simplify2array = if (isFALSE(higher) && is.list(x)) array_simplified(x),
     complete.cases = array_complete_cases(list(...)),
     mahalanobis = if (has_array(x, center, cov)) array_mahalanobis(x, center, cov, inverted, ...),
@@ -61,6 +65,7 @@ device_versions <- c(
     atan2 = if (are_operands(list(y, x))) with_longest_attributes(apply_op("atan2", y, x), list(y, x))
   ),
   list(
+    c = NULL, max = NULL, min = NULL,
     `%in%` = "match", p.adjust = c("order", "pmin"), sapply = "simplify2array", replicate = "sapply",
     marginSums = "apply", proportions = c("marginSums", "sweep"), prop.table = c("marginSums", "sweep")
   ),
@@ -87,6 +92,9 @@ device_version <- function(name) {
 make_version <- function(name) {
   own <- own_function(name)
   row <- device_versions[[name]]
+  if (is.null(row)) {
+    return(with_any_dispatch(own))
+  }
   if (is.character(row)) {
     seen <- sapply(row, device_version, simplify = FALSE)
     return(as.function(c(formals(own), body(own)), list2env(seen, parent = environment(own))))
@@ -97,4 +105,20 @@ make_version <- function(name) {
     if (is.null(.on_device)) .(body(own)) else .on_device
   })
   as.function(c(formals(own), code), list2env(mget(ours, environment(masked)), parent = environment(own)))
+}
+
+with_any_dispatch <- function(primitive) {
+  function(...) {
+    if (...length() > 0 && is.object(..1)) {
+      # The caller may have methods of its own.
+      return(do.call(primitive, list(...), quote = TRUE, envir = parent.frame()))
+    }
+    if (!has_array(...) || !is_numbers(..1)) {
+      return(primitive(...))
+    }
+    arguments <- list(...)
+    like <- first_array(arguments)
+    first <- with_attributes(bound_vector(..1, length(..1), like), shape_of(..1))
+    do.call(primitive, replace(arguments, 1, list(first)))
+  }
 }

@@ -31,6 +31,8 @@ over the versions.
 \code{sd}, \code{median}, \code{quantile}, \code{which.min}, \code{which.max}, \code{cumsum}, \code{cumprod}, \code{cummin}, \code{cummax},
 \code{sort}, \code{order} and \code{rank}. \code{tapply()} and \code{ave()} know \code{sum}, \code{mean}, \code{length}, \code{min}, \code{max},
 \code{median}, \code{var} and \code{sd}. With any other function, base R works on a copy.
+\item \code{c()}, \code{min()} and \code{max()} take a device array in any place, and \code{as.matrix()} leaves the result
+of \code{dist()} on the device.
 \item The distributions are element-wise operations, which fuse with the arithmetic around them. Those
 with \code{ncp} are base R's.
 \item \code{eigen()} covers symmetric matrices, and \code{svd()} at most \code{min(dim(x))} vectors on each side.
@@ -59,4 +61,4 @@ parts$d
 \seealso{
 \link{gpu_array-methods}, for what needs no help.
 }
-\section{The functions}{\code{\%in\%}, \code{apply}, \code{array}, \code{as.factor}, \code{atan2}, \code{ave}, \code{complete.cases}, \code{complex}, \code{convolve}, \code{cov.wt}, \code{eigen}, \code{factor}, \code{fft}, \code{findInterval}, \code{lm.fit}, \code{mahalanobis}, \code{marginSums}, \code{match}, \code{matrix}, \code{mvfft}, \code{order}, \code{p.adjust}, \code{prop.table}, \code{proportions}, \code{qr.Q}, \code{qr.R}, \code{qr.X}, \code{qr.coef}, \code{qr.fitted}, \code{qr.qty}, \code{qr.qy}, \code{qr.resid}, \code{qr.solve}, \code{rank}, \code{replicate}, \code{sapply}, \code{simplify2array}, \code{svd}, \code{table}, \code{tabulate}, \code{tapply}, and the \code{d}, \code{p} and \code{q} functions of the distributions \code{norm}, \code{logis}, \code{unif}, \code{exp}, \code{lnorm}, \code{weibull}, \code{gamma}, \code{chisq}, \code{beta}, \code{t}, \code{f}, \code{binom}, \code{pois}, \code{nbinom}.}
+\section{The functions}{\code{\%in\%}, \code{apply}, \code{array}, \code{as.factor}, \code{as.matrix}, \code{atan2}, \code{ave}, \code{c}, \code{complete.cases}, \code{complex}, \code{convolve}, \code{cov.wt}, \code{eigen}, \code{factor}, \code{fft}, \code{findInterval}, \code{lm.fit}, \code{mahalanobis}, \code{marginSums}, \code{match}, \code{matrix}, \code{max}, \code{min}, \code{mvfft}, \code{order}, \code{p.adjust}, \code{prop.table}, \code{proportions}, \code{qr.Q}, \code{qr.R}, \code{qr.X}, \code{qr.coef}, \code{qr.fitted}, \code{qr.qty}, \code{qr.qy}, \code{qr.resid}, \code{qr.solve}, \code{rank}, \code{replicate}, \code{sapply}, \code{simplify2array}, \code{svd}, \code{table}, \code{tabulate}, \code{tapply}, and the \code{d}, \code{p} and \code{q} functions of the distributions \code{norm}, \code{logis}, \code{unif}, \code{exp}, \code{lnorm}, \code{weibull}, \code{gamma}, \code{chisq}, \code{beta}, \code{t}, \code{f}, \code{binom}, \code{pois}, \code{nbinom}.}

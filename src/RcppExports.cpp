@@ -456,6 +456,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_unique
+SEXP cpp_unique(SEXP x);
+RcppExport SEXP _gpubase_cpp_unique(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_unique(x));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_start
 void cpp_start(const std::string& kernel_folder, const std::string& cache_folder, const std::vector<std::string>& libraries, const std::string& version, int most_threads);
 RcppExport SEXP _gpubase_cpp_start(SEXP kernel_folderSEXP, SEXP cache_folderSEXP, SEXP librariesSEXP, SEXP versionSEXP, SEXP most_threadsSEXP) {
@@ -1442,6 +1452,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_order_statistics", (DL_FUNC) &_gpubase_cpp_order_statistics, 3},
     {"_gpubase_cpp_search", (DL_FUNC) &_gpubase_cpp_search, 3},
     {"_gpubase_cpp_match", (DL_FUNC) &_gpubase_cpp_match, 2},
+    {"_gpubase_cpp_unique", (DL_FUNC) &_gpubase_cpp_unique, 1},
     {"_gpubase_cpp_start", (DL_FUNC) &_gpubase_cpp_start, 5},
     {"_gpubase_cpp_stop", (DL_FUNC) &_gpubase_cpp_stop, 0},
     {"_gpubase_cpp_default_threads", (DL_FUNC) &_gpubase_cpp_default_threads, 0},

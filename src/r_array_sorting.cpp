@@ -56,3 +56,13 @@ SEXP cpp_match(SEXP x, SEXP table) {
     return r::make_object(device, match(keys_of(x), keys_of(table)));
   });
 }
+
+// NULL if the device has nothing better than matching.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_unique(SEXP x) {
+  return r::guarded([&] {
+    const Array keys = keys_of(x);
+    const Expr distinct = unique(keys);
+    return distinct ? r::make_object(*keys.device, distinct) : R_NilValue;
+  });
+}

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "array/fold.h"
@@ -102,6 +103,11 @@ class ArrayBackend {
                       Buffer& result) = 0;
   // As R's match().
   virtual void match(const Runs& values, const Runs& table, Buffer& result) = 0;
+  // As R's unique(), into room for all the values. Gives their number, or none where match() is as
+  // good.
+  virtual std::optional<Size> unique(const Runs& /*values*/, Buffer& /*result*/) {
+    return std::nullopt;
+  }
   virtual void count_by_group(const Groups& groups, Buffer& result) = 0;
   // Each column's sum, least or greatest by group, with the same bits on every call. A sum of
   // integers that does not fit is NA. A device may decline all but sums, by returning false.

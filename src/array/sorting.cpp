@@ -175,4 +175,12 @@ Expr match(const Array& values, const Array& table) {
   return result.expression();
 }
 
+Expr unique(const Array& values) {
+  Device& device = *values.device;
+  if (values.length == 0) return values.expression();
+  const Array room = allocate_array(device, values.type, values.length);
+  const std::optional<Size> count = device.arrays().unique(as_run(values), *room.buffer);
+  return count ? copy(device, slice(room.expression(), 0, *count)).expression() : nullptr;
+}
+
 }  // namespace gpubase

@@ -22,5 +22,7 @@ std::vector<double> order_statistics(const Array& keys, Size present,
 // As in ArrayBackend. The two arrays have one type.
 Expr search_sorted(const Expr& values, const Array& sorted, bool counts_equal);
 Expr match(const Array& values, const Array& table);
+// Null if the device has nothing better than match().
+Expr unique(const Array& values);
 
 }  // namespace gpubase

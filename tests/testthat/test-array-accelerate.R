@@ -1,5 +1,5 @@
 test_that("every version has the arguments of R's own function, and leaves R's values to it", {
-  for (name in names(device_versions)) {
+  for (name in names(Filter(Negate(is.null), device_versions))) {
     expect_identical(formals(device_version(name)), formals(own_function(name)))
   }
   ordinary <- function(x = c(b = 2, a = 1, c = 2)) {

@@ -41,6 +41,8 @@ test_on_devices("matrices are made and weighed as in R", {
     sapply(c(a = 1, b = 2), function(k) x[, k])
     complete.cases(replace(x, 4, NA), w)
     p.adjust(w, "BH")
+    as.matrix(dist(x))
+    c(a = 1L, x[1, ], max(0, w), min(NA, w, na.rm = TRUE))
     mahalanobis(x, colMeans(x), cov(x))
     mahalanobis(x[1, ], FALSE, diag(3), TRUE)
     unlist(cov.wt(x))

@@ -58,7 +58,7 @@ test_on_devices("a large copy is announced once for each function", {
     messages <- character()
     withCallingHandlers(
       list(
-        median(x()), median(x()), mine(), base::colSums(x()), mean(x(), trim = 0.1),
+        mad(x()), rank(x()), rank(x()), mine(), base::colSums(x()), cor(x(), method = "kendall"),
         apply(x(), 1, sum), as.matrix(x()), lapply(list(x()), as.vector), svd(x()[1:100, ]),
         sum(x())
       ),
@@ -71,7 +71,7 @@ test_on_devices("a large copy is announced once for each function", {
   })
   expect_identical(
     sub(".* memory for `(\\w+)\\(\\)`.*", "\\1", said),
-    c("median", "mine", "colSums", "mean", "apply")
+    c("rank", "mine", "colSums", "cor", "apply")
   )
   expect_match(said[[1]], "32 kB .*keep the work on the device")
   withr::local_options(gpubase.copy_limit = "none")

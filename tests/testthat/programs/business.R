@@ -16,8 +16,8 @@ list(
   page_rank = function(links = matrix(rbinom(144, 1, 0.3), 12)) {
     diag(links) <- 1
     moves <- t(links / rowSums(links))
-    score <- rep(1 / 12, 12)
-    for (turn in 1:30) score <- 0.15 / 12 + 0.85 * moves %*% score
+    score <- rep(1 / nrow(links), nrow(links))
+    for (turn in 1:30) score <- 0.15 / nrow(links) + 0.85 * moves %*% score
     LETTERS[order(score, decreasing = TRUE)]
   },
   neural_network = function(x = scale(as.matrix(iris[1:4])), label = as.integer(iris$Species),

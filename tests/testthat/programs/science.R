@@ -15,7 +15,7 @@ list(
     path
   },
   heat_equation = function(u = outer(1:12, 1:12, function(i, j) as.numeric(i + j > 14))) {
-    inner <- 2:11
+    inner <- 2:(nrow(u) - 1)
     for (step in 1:15) {
       around <- u[inner - 1, inner] + u[inner + 1, inner] + u[inner, inner - 1] +
         u[inner, inner + 1]
@@ -59,8 +59,8 @@ list(
     )
   },
   game_of_life = function(alive = matrix(runif(100) < 0.4, 10)) {
-    up <- c(10, 1:9)
-    down <- c(2:10, 1)
+    up <- c(nrow(alive), 2:nrow(alive) - 1)
+    down <- c(2:nrow(alive), 1)
     for (step in 1:4) {
       columns <- alive + alive[up, ] + alive[down, ]
       count <- columns + columns[, up] + columns[, down] - alive

@@ -105,6 +105,13 @@ class CpuArrays final : public ArrayBackend {
                 [&] { cpu::match(values, table, pool_, integers(result)); });
   }
 
+  std::optional<Size> unique(const Runs& values, Buffer& result) override {
+    Size count = 0;
+    stream_.run(Activity::kKernel, "unique", bytes_of(values),
+                [&] { count = cpu::unique(values, result.handle); });
+    return count;
+  }
+
   void count_by_group(const Groups& groups, Buffer& result) override {
     stream_.run(Activity::kKernel, "count_by_group", groups.length * size_of(DType::kInteger),
                 [&] { cpu::count_by_group(groups, integers(result)); });

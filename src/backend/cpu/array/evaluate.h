@@ -27,6 +27,7 @@ void sort(const Runs& runs, Direction direction, MemoryPool& pool, void* values,
 
 void search(const Expr& values, const Runs& sorted, bool counts_equal, std::int32_t* result);
 void match(const Runs& values, const Runs& table, MemoryPool& pool, std::int32_t* result);
+Size unique(const Runs& values, void* result);
 
 void count_by_group(const Groups& groups, std::int32_t* result);
 void fold_by_group(const Runs& columns, Fold fold, const Groups& groups, void* result);

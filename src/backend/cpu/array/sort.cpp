@@ -41,6 +41,13 @@ Value value_of(const Placed<Value>& item) {
   return item.value;
 }
 
+template <class Item>
+void copy_on_threads(const Item* from, Size count, Item* to) {
+  if (from == to) return;
+  run_ranges(count, kTaskItems,
+             [&](Size first, Size size) { std::copy_n(from + first, size, to + first); });
+}
+
 struct Range {
   Key least = ~Key{0};
   Key greatest = 0;
@@ -99,12 +106,7 @@ class Sorter {
       range.add(part.least);
       range.add(part.greatest);
     }
-    if (range.least == range.greatest) {
-      if (from == result) return;
-      return run_ranges(count, each, [&](Size first, Size size) {
-        std::copy_n(from + first, size, result + first);
-      });
-    }
+    if (range.least == range.greatest) return copy_on_threads(from, count, result);
     const int shift = range.shift_for(count / kBucketItems);
     const auto digits = static_cast<Size>((range.greatest - range.least) >> shift) + 1;
     std::vector<Counts> places(ranges.size());
@@ -118,6 +120,7 @@ class Sorter {
     run_ranges(count, each, [&](Size first, Size size) {
       move(from + first, size, range.least, shift, places[first / each], spare);
     });
+    if (shift == 0) return copy_on_threads(spare, count, result);
 
     const Counts& ends = places.back();
     const auto sort_bucket = [&](Size digit, bool is_shared) {
@@ -200,8 +203,7 @@ void sort_with(const Runs& runs, Direction direction, MemoryPool& pool, Value* v
   const auto* from = static_cast<const Value*>(runs.buffer->handle);
   const Size length = runs.length * runs.count;
   if (order == nullptr) {
-    run_ranges(length, kTaskItems,
-               [&](Size first, Size count) { std::copy_n(from + first, count, values + first); });
+    copy_on_threads(from, length, values);
     return sort_items(runs, direction, pool, values);
   }
   const SharedBuffer memory = pool.allocate(length * Size{sizeof(Placed<Value>)});
