@@ -21,6 +21,10 @@ cpp_is_array <- function(x) {
     .Call(`_gpubase_cpp_is_array`, x)
 }
 
+cpp_has_object <- function(values) {
+    .Call(`_gpubase_cpp_has_object`, values)
+}
+
 cpp_type <- function(x) {
     .Call(`_gpubase_cpp_type`, x)
 }

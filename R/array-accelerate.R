@@ -27,7 +27,8 @@
 #'
 #' @param f A function, or a block of code in braces.
 #' @return For a function, the same function with those versions in sight. For a block, its value.
-#'   The block runs where it stands, so its assignments last.
+#'   The block runs where it stands, so its assignments last. While it runs, `ls()` there also lists
+#'   the versions that it calls.
 #' @seealso [gpu_array-methods], for what needs no help.
 #' @export
 #' @examples
@@ -48,10 +49,11 @@ gpu_accelerate <- function(f) {
   if (missing(f)) stop_input("`f` is missing.")
   frame <- parent.frame()
   code <- substitute(f)
-  lent <- if (is.call(code) && !identical(code[[1]], quote(`function`))) lend_versions(all.names(code), frame)
+  starts_with <- function(name) is.call(code) && identical(code[[1]], as.name(name))
+  lent <- if (!starts_with("function")) lend_versions(called_names(code), frame)
   on.exit(take_back_versions(lent, frame))
   result <- withVisible(f)
-  if (is.function(result$value)) {
+  if (is.function(result$value) && !starts_with("{")) {
     accelerated(result$value)
   } else if (!is.call(code)) {
     stop_must_be("f", "a function or a block of code", f)
@@ -64,36 +66,61 @@ gpu_accelerate <- function(f) {
 
 accelerated <- function(f) {
   own <- Find(function(name) is_standard(f, name), names(device_versions))
-  if (!is.null(own) || is.primitive(f)) {
-    return(if (is.null(own)) f else device_version(own))
+  if (!is.null(own)) {
+    return(device_version(own))
+  }
+  if (is.primitive(f) || isS4(f)) {
+    return(f)
   }
   # A function that was compiled before may have some of base R's built in.
   result <- as.function(c(formals(f), list(body(f))), with_versions(environment(f)))
   `attributes<-`(result, attributes(f))
 }
 
-# Each use of a name looks at what it means in `outer` then. So a data frame called `df` is still
-# found, even if it is made later.
+# A function's frame is not read, since that could evaluate an argument.
+means_standard <- function(name, from) {
+  while (!identical(from, emptyenv()) && !exists(name, from, inherits = FALSE)) from <- parent.env(from)
+  nzchar(environmentName(from)) && is_standard(get0(name, from), name)
+}
+
 with_versions <- function(outer) {
   versions <- new.env(parent = outer)
-  lapply(c(names(device_versions), mask_names), function(name) {
-    makeActiveBinding(name, env = versions, function(value) {
-      if (!missing(value)) {
-        return(eval(call("<<-", as.name(name), call("quote", value)), new.env(parent = outer)))
-      }
-      found <- get0(name, outer)
-      if (is_standard(found, name)) device_version(name) else found
-    })
-  })
+  for (name in c(names(device_versions), mask_names)) {
+    if (means_standard(name, outer)) makeActiveBinding(name, version_binding(name, outer), versions)
+  }
   versions
 }
 
-# A block runs in its own frame, which has the versions that it names for so long.
-lend_versions <- function(names, frame) {
-  is_free <- function(name) {
-    !environmentIsLocked(frame) && !exists(name, frame, inherits = FALSE) && is_standard(get0(name, frame), name)
+# Each use of a name looks at what it means in `outer` then. So a data frame called `df` is still
+# found, even if it is made later.
+version_binding <- function(name, outer) {
+  standard <- get(name, outer)
+  delayedAssign("version", device_version(name))
+  function(value) {
+    if (!missing(value)) {
+      return(eval(call("<<-", as.name(name), call("quote", value)), new.env(parent = outer)))
+    }
+    found <- get0(name, outer)
+    if (identical(found, standard)) version else found
   }
-  lent <- Filter(is_free, intersect(names, names(device_versions)))
+}
+
+# The functions that the code calls, or hands to one that does.
+called_names <- function(code) {
+  if (!is.call(code)) {
+    return(character())
+  }
+  parts <- as.list(code)
+  callers <- c("do.call", "lapply", "Map", "mapply", "sapply", "vapply")
+  hands_on <- is.name(parts[[1]]) && as.character(parts[[1]]) %in% callers
+  named <- Filter(is.name, if (hands_on) parts else parts[1])
+  c(vapply(named, as.character, ""), unlist(lapply(parts, called_names)))
+}
+
+# A block runs in its own frame, which has the versions for so long.
+lend_versions <- function(names, frame) {
+  is_free <- function(name) !exists(name, frame, inherits = FALSE) && means_standard(name, frame)
+  lent <- if (!environmentIsLocked(frame)) Filter(is_free, intersect(names, names(device_versions)))
   for (name in lent) assign(name, device_version(name), frame)
   lent
 }

@@ -67,7 +67,8 @@ set_shape <- function(x, setter, value, about) {
   if (!is_gpu_array(x)) {
     return(by_base_r(setter, x, value))
   }
-  changed <- as_input_error(setter(stand_in(x), to_host(value)), about)
+  value <- if (is.list(value)) lapply(value, to_host) else to_host(value)
+  changed <- as_input_error(setter(stand_in(x), value), about)
   with_attributes(x, c(attributes(changed), other_attributes(x)))
 }
 

@@ -65,7 +65,7 @@ argument_of <- function(z) {
 }
 
 polar_parts <- function(modulus, argument) {
-  list(modulus * cos(argument), modulus * sin(argument))
+  list(modulus * cos(argument), ifelse(argument == 0 & modulus == Inf, 0, modulus * sin(argument)))
 }
 
 # By repeated squaring, for a whole power from 1 on.
@@ -176,7 +176,7 @@ as.complex.gpu_array <- function(x, ...) {
 
 # As complex(), from the real and imaginary parts or from the modulus and argument.
 array_complex <- function(first, second, is_polar) {
-  if (!are_operands(list(first, second))) {
+  if (!are_operands(list(first, second)) || length(first_array(list(first, second))) == 0) {
     return(NULL)
   }
   parts <- lapply(list(first, second), function(x) if (length(x) == 0) 0 else x)

@@ -162,6 +162,6 @@ array_cov_wt <- function(x, weights, correlates, center, method) {
   if (method == "unbiased") spread <- spread / (1 - if (is.null(weights)) shares else sum(shares^2))
   result <- list(cov = spread, center = center, n.obs = nrow(x))
   if (!is.null(weights)) result$wt <- shares
-  if (correlates) result$cor <- spread / sqrt(outer(diag(spread), diag(spread)))
+  if (correlates) result$cor <- spread / outer(sqrt(diag(spread)), sqrt(diag(spread)))
   result
 }

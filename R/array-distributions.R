@@ -48,12 +48,16 @@ array_distribution <- function(kind, family, arguments, lower.tail, log) {
   if (!is_usual) {
     return(NULL)
   }
-  operands <- lapply(arguments, function(x) if (is_gpu_array(x)) bare(x) else x)
+  # The work is in doubles where there are any, so floats need not round R's parameters.
+  operands <- lapply(arguments, function(x) if (is_gpu_array(x)) as_type(x, "double") else x)
   result <- if (family == "lnorm") {
     lognormal(kind, operands[[1]], operands[[2]], operands[[3]], lower.tail, log)
   } else {
     cpp_apply(paste0(kind, family), c(operands, (!lower.tail) + 2 * log), NULL)
   }
+  is_float <- vapply(arguments, element_type, "") == "float"
+  holds_doubles <- vapply(arguments, function(x) is.double(x) && (is_gpu_array(x) || length(x) != 1), NA)
+  if (any(is_float) && !any(holds_doubles & !is_float)) result <- as_type(result, "float")
   with_longest_attributes(result, arguments)
 }
 

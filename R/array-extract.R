@@ -22,7 +22,11 @@
 }
 
 index_by_base_r <- function(.f, x, indices, ...) {
-  indices[vapply(indices, identical, NA, everything)] <- list(TRUE)
+  # TRUE would be too long for an empty axis.
+  extents <- if (length(indices) > 1) dim(x) else length(x)
+  for (axis in base::which(vapply(indices, identical, NA, everything))) {
+    indices[[axis]] <- if (isTRUE(extents[axis] == 0)) logical() else TRUE
+  }
   do.call(by_base_r, c(list(.f, x), indices, list(...)), quote = TRUE)
 }
 

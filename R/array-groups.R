@@ -14,12 +14,9 @@ factor_by <- function(x, make) {
   factor_on_device(take_at(codes, cpp_match(x, distinct)), model)
 }
 
-# `levels` and `labels` are NULL where they were not given.
-array_factor <- function(x, levels = NULL, labels = NULL, exclude = NA, ordered = FALSE) {
-  given <- Filter(Negate(is.null), list(levels = levels, labels = labels))
-  make <- function(values) {
-    do.call(by_base_r, c(list(factor, values, exclude = exclude, ordered = ordered), given))
-  }
+# `given` has further arguments of factor().
+array_factor <- function(x, given = list()) {
+  make <- function(values) do.call(by_base_r, c(list(factor, values), given))
   if (is_sortable(x)) `attr<-`(factor_by(x, make), "names", names(x))
 }
 
@@ -136,9 +133,10 @@ only_na_rm <- function(arguments) {
 # A list of each group's `values` and `sizes`, or NULL if `f` is not among the common summaries.
 group_summary <- function(x, keys, f, arguments) {
   name <- known_function(f, c("sum", "mean", "length", "min", "max", "median", "var", "sd"))
-  na.rm <- only_na_rm(arguments)
+  # The arguments of another function may not be meant to be evaluated.
+  na.rm <- if (!is.null(name)) only_na_rm(arguments)
   like <- first_resident(c(list(x), keys))
-  is_usual <- !is.null(name) && !is.null(na.rm) && !is.null(like) && is_numbers(x) &&
+  is_usual <- !is.null(na.rm) && !is.null(like) && is_numbers(x) &&
     is_grouping(keys, length(x)) && (name != "length" || length(arguments) == 0)
   if (!is_usual) {
     return(NULL)
@@ -202,8 +200,12 @@ group_order_statistic <- function(x, grouping, probability) {
   apply_op("ifelse", is.na(last) | sizes == 0L, NA, values)
 }
 
+as_keys <- function(index) {
+  if (is.list(index)) as.list(index) else list(index)
+}
+
 array_tapply <- function(x, index, f, arguments, default) {
-  keys <- if (is.list(index)) as.list(index) else list(index)
+  keys <- as_keys(index)
   found <- if (is_single(default)) group_summary(x, keys, f, arguments)
   if (is.null(found)) {
     return(NULL)

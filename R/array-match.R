@@ -2,7 +2,8 @@
 
 # Both on the device, in the type in which R would compare them.
 in_common_type <- function(x, y, like) {
-  type <- if (is_whole(x) && is_whole(y)) "integer" else real_type(x, y)
+  are_floats <- element_type(x) == "float" && element_type(y) == "float"
+  type <- if (is_whole(x) && is_whole(y)) "integer" else if (are_floats) "float" else "double"
   list(on_device(x, like, type), on_device(y, like, type))
 }
 
@@ -56,6 +57,15 @@ unique.gpu_array <- function(x, incomparables = FALSE, fromLast = FALSE, ...) {
 }
 
 # nolint end
+
+# The runs are R values, since their class prints and inverts only those.
+array_rle <- function(x) {
+  if (is_sortable(x) && is.null(dim(x)) && is.null(names(x)) && length(x) > 0) {
+    ends <- true_positions(!apply_op("is_true", x == cpp_take(x, counter(x, length(x)) + 1)))
+    lengths <- diff(c(0L, as.integer(fetch_values(ends)) + 1L))
+    structure(list(lengths = lengths, values = fetch_values(cpp_take(x, ends))), class = "rle")
+  }
+}
 
 # How many of the sorted `limits` are below each value, or with `counts_equal` not above it.
 count_limits <- function(x, limits, counts_equal) {
@@ -137,7 +147,8 @@ hist.gpu_array <- function(x, breaks = "Sturges", freq = NULL, probability = !fr
   if (length(x) == 0) stop_input("`x` has no finite values.")
   breaks <- histogram_breaks(x, to_host(if (missing(breaks)) nclass %||% breaks else breaks))
   result <- by_base_r(
-    graphics::hist, range(x), breaks, include.lowest = include.lowest, right = right, plot = FALSE
+    graphics::hist, range(x), breaks,
+    include.lowest = include.lowest, right = right, fuzz = fuzz, plot = FALSE
   )
   widths <- diff(as.double(result$breaks))
   # A value on a break counts to the closed side, even if rounding has put it just beyond.

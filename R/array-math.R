@@ -1,6 +1,10 @@
 #' @export
 Math.gpu_array <- function(x, ...) {
   name <- .Generic
+  # R dispatches on `x`, but some versions then swap the two if `base` was named first.
+  if (name == "log" && !inherits(x, "gpu_array")) {
+    return(log(..1, x))
+  }
   if (!is_numbers(x) || ...length() > 0 && !is_numbers(..1)) {
     return(by_base_r(baseenv()[[name]], x, ...))
   }
@@ -32,10 +36,6 @@ with_longest_attributes <- function(result, arguments) {
 logarithm <- function(x, base) {
   if (missing(base)) {
     return(map_elements("log", x))
-  }
-  # R dispatches on `x`, but some versions then swap the two if `base` was named first.
-  if (!is_gpu_array(x)) {
-    return(logarithm(base, x))
   }
   if (is_gpu_array(base) && identical(names(sys.call(-1))[2], "base")) {
     stop_input("Give `x` before `base`.")

@@ -12,15 +12,19 @@ device_versions <- c(
     findInterval = if (has_array(x, vec)) {
       array_find_interval(x, vec, rightmost.closed, all.inside, left.open)
     },
+    rle = array_rle(x),
     factor = if (has_array(x)) {
-      array_factor(x, if (!missing(levels)) levels, if (!missing(labels)) labels, exclude, ordered)
+      array_factor(x, c(
+        if (!missing(levels)) list(levels = levels), if (!missing(labels)) list(labels = labels),
+        list(exclude = exclude, ordered = ordered)
+      ))
     },
     as.factor = if (has_array(x)) array_factor(x),
     tabulate = array_tabulate(bin, if (!missing(nbins)) nbins),
     table = if (missing(exclude) && !is.null(first_resident(list(...)))) {
       array_table(list(...), useNA, if (missing(dnn)) argument_labels(substitute(list(...)), deparse.level, emptyenv()) else dnn)
     },
-    tapply = if (isTRUE(simplify)) {
+    tapply = if (isTRUE(simplify) && !is.null(first_resident(c(list(X), as_keys(INDEX))))) {
       array_tapply(X, INDEX, function_named(FUN, parent.frame()), list(...), default)
     },
     ave = if (has_array(x)) array_ave(x, list(...), FUN),
@@ -56,7 +60,7 @@ device_versions <- c(
     eigen = if (has_array(x)) array_eigen(x, if (!missing(symmetric)) symmetric, only.values),
     fft = array_fft(z, inverse),
     mvfft = array_mvfft(z, inverse),
-    convolve = array_convolve(x, y, conj, type),
+    convolve = if (is_transformable(x) || is_transformable(y)) array_convolve(x, y, conj, type),
     complex = if (missing(length.out) && missing(modulus) && missing(argument)) {
       array_complex(real, imaginary, FALSE)
     } else if (missing(length.out)) {
@@ -93,7 +97,7 @@ make_version <- function(name) {
   own <- own_function(name)
   row <- device_versions[[name]]
   if (is.null(row)) {
-    return(with_any_dispatch(own))
+    return(with_any_dispatch(name))
   }
   if (is.character(row)) {
     seen <- sapply(row, device_version, simplify = FALSE)
@@ -107,18 +111,22 @@ make_version <- function(name) {
   as.function(c(formals(own), code), list2env(mget(ours, environment(masked)), parent = environment(own)))
 }
 
-with_any_dispatch <- function(primitive) {
-  function(...) {
-    if (...length() > 0 && is.object(..1)) {
-      # The caller may have methods of its own.
-      return(do.call(primitive, list(...), quote = TRUE, envir = parent.frame()))
+# Scalar loops call these, so the ordinary way is short.
+with_any_dispatch <- function(name) {
+  eval(bquote(function(...) {
+    if (!.Call(`_gpubase_cpp_has_object`, list(...))) {
+      return(.(as.name(name))(...))
     }
-    if (!has_array(...) || !is_numbers(..1)) {
-      return(primitive(...))
-    }
-    arguments <- list(...)
-    like <- first_array(arguments)
-    first <- with_attributes(bound_vector(..1, length(..1), like), shape_of(..1))
-    do.call(primitive, replace(arguments, 1, list(first)))
+    # The caller may have methods of its own.
+    do.call(.(as.name(name)), with_array_first(list(...)), quote = TRUE, envir = parent.frame())
+  }), environment(masked))
+}
+
+with_array_first <- function(arguments) {
+  like <- first_array(arguments)
+  first <- arguments[[1]]
+  if (!is.null(like) && !is.object(first) && is_numbers(first)) {
+    arguments[[1]] <- with_attributes(bound_vector(first, length(first), like), shape_of(first))
   }
+  arguments
 }

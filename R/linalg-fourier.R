@@ -64,7 +64,7 @@ array_convolve <- function(x, y, conj, type) {
   like <- Find(is_transformable, list(x, y))
   is_number <- function(z) (is.complex(z) || is_numbers(z)) && length(z) > 0
   fits <- if (type == "circular") length(x) == length(y) else length(x) >= length(y) || type == "open"
-  if (is.null(like) || !is_number(x) || !is_number(y) || !is_flag(conj) || !fits) {
+  if (!is_number(x) || !is_number(y) || !is_flag(conj) || !fits) {
     return(NULL)
   }
   is_real <- !is.complex(x) && !is.complex(y)

@@ -11,7 +11,8 @@ gpu_accelerate(f)
 }
 \value{
 For a function, the same function with those versions in sight. For a block, its value.
-The block runs where it stands, so its assignments last.
+The block runs where it stands, so its assignments last. While it runs, \code{ls()} there also lists
+the versions that it calls.
 }
 \description{
 R cannot dispatch functions such as \code{order()}, \code{apply()}, \code{svd()} and \code{pt()} on a \code{\link[=gpu_array]{gpu_array()}},
@@ -61,4 +62,4 @@ parts$d
 \seealso{
 \link{gpu_array-methods}, for what needs no help.
 }
-\section{The functions}{\code{\%in\%}, \code{apply}, \code{array}, \code{as.factor}, \code{as.matrix}, \code{atan2}, \code{ave}, \code{c}, \code{complete.cases}, \code{complex}, \code{convolve}, \code{cov.wt}, \code{eigen}, \code{factor}, \code{fft}, \code{findInterval}, \code{lm.fit}, \code{mahalanobis}, \code{marginSums}, \code{match}, \code{matrix}, \code{max}, \code{min}, \code{mvfft}, \code{order}, \code{p.adjust}, \code{prop.table}, \code{proportions}, \code{qr.Q}, \code{qr.R}, \code{qr.X}, \code{qr.coef}, \code{qr.fitted}, \code{qr.qty}, \code{qr.qy}, \code{qr.resid}, \code{qr.solve}, \code{rank}, \code{replicate}, \code{sapply}, \code{simplify2array}, \code{svd}, \code{table}, \code{tabulate}, \code{tapply}, and the \code{d}, \code{p} and \code{q} functions of the distributions \code{norm}, \code{logis}, \code{unif}, \code{exp}, \code{lnorm}, \code{weibull}, \code{gamma}, \code{chisq}, \code{beta}, \code{t}, \code{f}, \code{binom}, \code{pois}, \code{nbinom}.}
+\section{The functions}{\code{\%in\%}, \code{apply}, \code{array}, \code{as.factor}, \code{as.matrix}, \code{atan2}, \code{ave}, \code{c}, \code{complete.cases}, \code{complex}, \code{convolve}, \code{cov.wt}, \code{eigen}, \code{factor}, \code{fft}, \code{findInterval}, \code{lm.fit}, \code{mahalanobis}, \code{marginSums}, \code{match}, \code{matrix}, \code{max}, \code{min}, \code{mvfft}, \code{order}, \code{p.adjust}, \code{prop.table}, \code{proportions}, \code{qr.Q}, \code{qr.R}, \code{qr.X}, \code{qr.coef}, \code{qr.fitted}, \code{qr.qty}, \code{qr.qy}, \code{qr.resid}, \code{qr.solve}, \code{rank}, \code{replicate}, \code{rle}, \code{sapply}, \code{simplify2array}, \code{svd}, \code{table}, \code{tabulate}, \code{tapply}, and the \code{d}, \code{p} and \code{q} functions of the distributions \code{norm}, \code{logis}, \code{unif}, \code{exp}, \code{lnorm}, \code{weibull}, \code{gamma}, \code{chisq}, \code{beta}, \code{t}, \code{f}, \code{binom}, \code{pois}, \code{nbinom}.}

@@ -6,7 +6,7 @@
 \alias{gpubase-package}
 \title{gpubase: Arrays, Linear Algebra and Generalized Linear Models on Any GPU}
 \description{
-Computes array arithmetic, summaries, linear algebra, generalized linear models with robust errors and marginal effects, and their posteriors on a GPU through 'CUDA' or 'OpenCL', or on all cores of the CPU, and gives the answers that base R gives. Drivers are opened at run time, so nothing related to the GPU is needed to install the package.
+Computes array arithmetic, sorting, summaries, distributions, linear algebra, Fourier transforms, generalized linear models with robust errors and marginal effects, and their posteriors, multilevel ones too, on a GPU through 'CUDA' or 'OpenCL', or on all cores of the CPU, and gives the answers that base R gives. Drivers are opened at run time, so nothing related to the GPU is needed to install the package.
 }
 \section{Options}{
 

@@ -65,6 +65,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_has_object
+bool cpp_has_object(SEXP values);
+RcppExport SEXP _gpubase_cpp_has_object(SEXP valuesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_has_object(values));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_type
 std::string cpp_type(SEXP x);
 RcppExport SEXP _gpubase_cpp_type(SEXP xSEXP) {
@@ -1419,6 +1429,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_unmarked", (DL_FUNC) &_gpubase_cpp_unmarked, 1},
     {"_gpubase_cpp_array_behind", (DL_FUNC) &_gpubase_cpp_array_behind, 1},
     {"_gpubase_cpp_is_array", (DL_FUNC) &_gpubase_cpp_is_array, 1},
+    {"_gpubase_cpp_has_object", (DL_FUNC) &_gpubase_cpp_has_object, 1},
     {"_gpubase_cpp_type", (DL_FUNC) &_gpubase_cpp_type, 1},
     {"_gpubase_cpp_length", (DL_FUNC) &_gpubase_cpp_length, 1},
     {"_gpubase_cpp_shape", (DL_FUNC) &_gpubase_cpp_shape, 1},

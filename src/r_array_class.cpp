@@ -43,6 +43,12 @@ SEXP cpp_array_behind(SEXP x) {
 bool cpp_is_array(SEXP x) { return r::is_array(x); }
 
 // [[Rcpp::export(rng = false)]]
+bool cpp_has_object(SEXP values) {
+  const std::vector<SEXP> all = r::elements_of(values);
+  return std::any_of(all.begin(), all.end(), [](SEXP x) { return Rf_isObject(x); });
+}
+
+// [[Rcpp::export(rng = false)]]
 std::string cpp_type(SEXP x) {
   return r::guarded([&] { return std::string(type_name(r::type_of(x))); });
 }

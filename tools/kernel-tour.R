@@ -63,6 +63,21 @@ for (order in c(5, 75)) {
   gpu_eval(solve(x), chol2inv(chol(crossprod(x) + 1)), backsolve(x, x[, 1]))
 }
 
+gpu_accelerate({
+  for (count in c(7, if (is_small) 4201 else 70001)) {
+    x <- gpu_rnorm(count)
+    gpu_eval(
+      order(x), sort(1e9 + x, TRUE), findInterval(x, -1:1), rowsum(x, as.integer(3 * x)),
+      rowsum(x, as.integer(500 * x)), apply(matrix(x[1:6], 2), 2, cumsum), fft(x[1:7]),
+      qgamma(pt(x[1:7], 3), 2)
+    )
+    # Matching reads slots that other work-items write, by design.
+    if (!is_small) gpu_eval(unique(round(x)), fft(x))
+  }
+  gpu_eval(fft(gpu_rnorm(c(35, 32))), cumsum(gpu_rnorm(if (is_small) 9 else 3e6)))
+  stopifnot(abs(median(gpu_rnorm(17001))) < 0.1)
+})
+
 for (type in c("double", "float")) {
   for (rows in c(6, 7, 1030)) {
     gpu_eval(gpu_rnorm(c(rows, 301), type = type), rowSums(gpu_runif(c(rows, 301), type = type)))

@@ -7,6 +7,7 @@ test_that("every version has the arguments of R's own function, and leaves R's v
     list(
       order(x), table(x, dnn = NULL), table(x), factor(x), tapply(x, x, "local_sum"), matrix(nrow = 2),
       apply(cbind(x), 2, "local_sum"), sapply(x, identity), pt(x, 3, 1), dnbinom(1, 2, mu = x),
+      tapply(x, x, function(v, k) deparse(substitute(k)), k = absent), c(1, quote(expr = )), # nolint
       svd(x)$d, x %in% 1, replicate(2, x), complex(2), qr.solve(diag(2))
     )
   }
@@ -38,4 +39,12 @@ test_on_devices("the versions reach inner functions and blocks, and the user's d
   expect_setequal(setdiff(ls(), before), c("before", "places", "matrix"))
   expect_s4_class(places, "gpu_array")
   expect_identical(as.matrix(matrix), cbind(c(3, 1, 2)))
+})
+
+test_that("a block evaluates nothing that its code does not, and gives its value as it is", {
+  outer <- function(df, order) local(gpu_accelerate(if (FALSE) order(df) else ls()))
+  expect_identical(outer(stop("evaluated")), character())
+  expect_identical(knots(gpu_accelerate({
+    ecdf(c(3, 1))
+  })), c(1, 3))
 })

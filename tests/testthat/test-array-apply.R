@@ -35,7 +35,7 @@ test_on_devices("matrices are made and weighed as in R", {
   x <- named_matrix(rnorm(30), 10)
   expect_accelerated(x = x, w = runif(10), tolerance = 1e-11, {
     matrix(x)
-    matrix(w, ncol = 2, byrow = TRUE, dimnames = list(NULL, c("a", "b")))
+    matrix(w, ncol = 2, byrow = TRUE, dimnames = list(NULL, w[1:2]))
     matrix(w, 10, 3)
     array(w, c(2, 3, 4))
     sapply(c(a = 1, b = 2), function(k) x[, k])
@@ -46,7 +46,7 @@ test_on_devices("matrices are made and weighed as in R", {
     mahalanobis(x, colMeans(x), cov(x))
     mahalanobis(x[1, ], FALSE, diag(3), TRUE)
     unlist(cov.wt(x))
-    cov.wt(x, w, TRUE, FALSE, "ML")$cor
+    cov.wt(x * 1e100, w, TRUE, FALSE, "ML")$cor
     unlist(cov.wt(x, w, center = 1:3))
   })
 })

@@ -73,7 +73,8 @@ test_on_devices("a large copy is announced once for each function", {
     sub(".* memory for `(\\w+)\\(\\)`.*", "\\1", said),
     c("rank", "mine", "colSums", "cor", "apply")
   )
-  expect_match(said[[1]], "32 kB .*keep the work on the device")
+  expect_match(said[[2]], "32 kB .*keep the work on the device")
+  expect_match(said[[5]], "Under `gpu_accelerate\\(\\)`, the usual cases of `apply")
   withr::local_options(gpubase.copy_limit = "none")
   expect_input_error(as.vector(gpu_array(1)), "gpubase.copy_limit")
 })

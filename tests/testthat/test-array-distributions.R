@@ -90,3 +90,22 @@ test_in_floats("distributions fuse, keep attributes, warn, and work in floats", 
   expect_identical(sum(profile$kind == "kernel"), 1L)
   expect_warning(gpu_eval(gpu_accelerate(work)(-x * 1)), "NaNs produced in `qgamma")
 })
+
+test_on_devices("a device without doubles has the distributions to four digits", devices = Filter(Negate(cpp_has_doubles), test_devices(FALSE)), {
+  for (k in match(c("gamma", "t", "pois"), names(family_grids))) {
+    parameters <- lapply(family_grids[[k]], function(values) values[values > 0 & values < 1000])
+    grid <- expand.grid(c(list(p = c(1e-6, 0.03, 0.41, 0.77)), parameters))
+    grid <- lapply(grid, function(values) as.vector(gpu_array(values, "float", "cpu")))
+    version <- function(kind, first, wrap) {
+      f <- device_version(paste0(kind, names(family_grids)[[k]]))
+      suppressWarnings(as.vector(do.call(f, c(list(wrap(first)), grid[-1]))))
+    }
+    as_floats <- function(x) gpu_array(x, "float")
+    x <- as.vector(gpu_array(version("q", grid$p, identity), "float", "cpu"))
+    for (kind in c("d", "p", "q")) {
+      first <- if (kind == "q") grid$p else x
+      gaps <- abs(version(kind, first, as_floats) / version(kind, first, identity) - 1)
+      expect_lt(max(gaps[x > 1e-30], na.rm = TRUE), 2e-4, label = paste0(kind, names(family_grids)[[k]]))
+    }
+  }
+})

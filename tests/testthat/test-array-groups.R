@@ -38,6 +38,7 @@ test_on_devices("tables and factors have R's levels", {
     table(factor(b, c(8, 1, 3), c("x", "y", "z")), b)
     factor(a)
     as.factor(b)
+    factor(b, NULL)
     tabulate(b)
     tabulate(a, 3)
     proportions(matrix(b, 6), 1)

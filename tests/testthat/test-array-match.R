@@ -11,6 +11,7 @@ test_on_devices("match(), unique() and duplicated() tell NA from NaN, and not 0 
       unique(x, fromLast = TRUE)
       unique(e)
       duplicated(x)
+      rle(sort(x, na.last = TRUE))
       c(anyDuplicated(x), anyDuplicated(x, fromLast = TRUE), anyDuplicated(x[1:3]))
       unique(cbind(x > 0, TRUE))
     })

@@ -14,16 +14,17 @@ __kernel void GROUP_SIZE(GROUP)
   if (at >= length) return;
   const u64 id = identity(values[at]), last = ((u64)1 << bits) - 1;
   u64 slot = (id ^ id >> 32) * ((u64)0x9E3779B9 << 32 | 0x7F4A7C15) >> (64 - bits);
-  int there;
+  // Mesa's rusticl loses a value that is read in the last turn, so only the slot leaves the loop.
   for (;; slot = (slot + 1) & last) {
     // What is read here may be out of date, but then it is empty or has the same value.
-    there = slots[slot];
+    int there = slots[slot];
     if (ENTERS && there == EMPTY) there = atomic_cmpxchg(slots + slot, EMPTY, (int)at);
     if (there == EMPTY || identity(table[there]) == id) break;
   }
+  const int found = slots[slot];
   if (!ENTERS) {
-    result[at] = there == EMPTY ? NA_INTEGER : there + 1;
-  } else if (there != EMPTY && at < there) {
+    result[at] = found == EMPTY ? NA_INTEGER : found + 1;
+  } else if (at < found) {
     atomic_min(slots + slot, (int)at);
   }
 }

@@ -85,7 +85,7 @@ HELPER wide qweibull(wide p, wide shape, wide scale, int flags) {
   if (shape <= 0 || scale <= 0) return FLOAT_NAN;
   if (IS_LOG(flags) && !IS_UPPER(flags) && p < -LARGEST_LOG) return scale * exp(p / shape);
   const wide hazard = 0 - log_tail_of(p, flags, true);
-  if (hazard == 0 || isinf(hazard)) return hazard;
+  if (hazard == 0 || !isfinite(hazard)) return hazard;
   return scale * (shape == 1 ? hazard : pow(hazard, 1 / shape));
 }
 
