@@ -15,10 +15,10 @@
 #'   `sd`, `median`, `quantile`, `which.min`, `which.max`, `cumsum`, `cumprod`, `cummin`, `cummax`,
 #'   `sort`, `order` and `rank`. `tapply()` and `ave()` know `sum`, `mean`, `length`, `min`, `max`,
 #'   `median`, `var` and `sd`. With any other function, base R works on a copy.
-#' * `c()`, `min()` and `max()` take a device array in any place, and `as.matrix()` leaves the result
-#'   of `dist()` on the device.
-#' * The distributions are element-wise operations, which fuse with the arithmetic around them. Those
-#'   with `ncp` are base R's.
+#' * `c()`, `min()` and `max()` take a device array in any place, and `as.matrix()` leaves the
+#'   result of `dist()` on the device.
+#' * The distributions are element-wise operations, which fuse with the arithmetic around them.
+#'   Those with `ncp` are base R's.
 #' * `eigen()` covers symmetric matrices, and `svd()` at most `min(dim(x))` vectors on each side.
 #'   The signs of the vectors may differ from base R's.
 #' * Results that are small by nature are R values: tables, the results of `tapply()`, singular
@@ -79,7 +79,9 @@ accelerated <- function(f) {
 
 # A function's frame is not read, since that could evaluate an argument.
 means_standard <- function(name, from) {
-  while (!identical(from, emptyenv()) && !exists(name, from, inherits = FALSE)) from <- parent.env(from)
+  while (!identical(from, emptyenv()) && !exists(name, from, inherits = FALSE)) {
+    from <- parent.env(from)
+  }
   nzchar(environmentName(from)) && is_standard(get0(name, from), name)
 }
 

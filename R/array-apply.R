@@ -1,15 +1,16 @@
-# apply() with a function that the device knows, and the functions that make or weigh matrices. All
-# return NULL for a case that they leave to base R.
+# apply() with a function that the device knows. NULL leaves a case to base R.
 
-# Each takes the `slices` of an array, as slices_of() describes, and `na.rm`, and gives one value for
-# each.
+# Each takes the `slices` of an array, as slices_of() describes, and `na.rm`, and gives one value
+# for each.
 slice_summaries <- list(
   sum = function(slices, na.rm) {
     sums <- fold_slices(slices, "sum", as_real, if (na.rm) FALSE)
     fits <- is_whole(slices$x) && max(abs(sums), 0, na.rm = TRUE) < 2^31
     if (fits) as_type(sums, "integer") else sums
   },
-  mean = function(slices, na.rm) fold_slices(slices, if (na.rm) "mean_of_present" else "mean", as_real),
+  mean = function(slices, na.rm) {
+    fold_slices(slices, if (na.rm) "mean_of_present" else "mean", as_real)
+  },
   prod = function(slices, na.rm) fold_slices(slices, "product", as_real, if (na.rm) TRUE),
   min = function(slices, na.rm) slice_extremes(slices, "least", na.rm),
   max = function(slices, na.rm) slice_extremes(slices, "greatest", na.rm),
@@ -21,7 +22,11 @@ slice_summaries <- list(
     counts <- slice_counts(slices)
     is_known <- counts > 0L & (na.rm | counts == slices$length)
     medians <- apply_op("ifelse", is_known, slice_quantiles(slices, counts, 0.5, 7), NA)
-    if (is_whole(slices$x) && !any(is_known & counts %% 2L == 0L)) as_type(medians, typeof(slices$x)) else medians
+    if (is_whole(slices$x) && !any(is_known & counts %% 2L == 0L)) {
+      as_type(medians, typeof(slices$x))
+    } else {
+      medians
+    }
   }
 )
 
@@ -44,7 +49,10 @@ slice_runs <- function(slices) {
 
 fold_slices <- function(slices, name, prepare = identity, for_missing = NULL) {
   x <- slices$x
-  fold(prepare(if (is.null(for_missing)) x else apply_op("ifelse", is.na(x), for_missing, x)), name, slices$axes)
+  fold(
+    prepare(if (is.null(for_missing)) x else apply_op("ifelse", is.na(x), for_missing, x)), name,
+    slices$axes
+  )
 }
 
 slice_counts <- function(slices) {
@@ -55,17 +63,22 @@ slice_extremes <- function(slices, name, na.rm) {
   if (na.rm && any(slice_counts(slices) == 0L)) {
     return(NULL)
   }
-  is_whole <- is_whole(slices$x)
-  widest <- if (is_whole) .Machine$integer.max else Inf
-  prepare <- if (is_whole) as.integer else identity
-  fold_slices(slices, name, prepare, if (na.rm && name == "least") widest else if (na.rm) -widest)
+  widest <- if (is_whole(slices$x)) .Machine$integer.max else Inf
+  neutral <- if (name == "least") widest else -widest
+  fold_slices(slices, name, if (is_whole(slices$x)) as.integer else identity, if (na.rm) neutral)
 }
 
 # `decisive` is the value of which one is enough.
 slice_logic <- function(slices, decisive, na.rm) {
   if (is_whole(slices$x)) {
-    has_one <- fold_slices(slices, "greatest", function(x) apply_op("is_true", as.logical(x) == decisive))
-    otherwise <- if (na.rm) !decisive else apply_op("ifelse", slice_counts(slices) == slices$length, !decisive, NA)
+    has_one <- fold_slices(slices, "greatest", function(x) {
+      apply_op("is_true", as.logical(x) == decisive)
+    })
+    otherwise <- if (na.rm) {
+      !decisive
+    } else {
+      apply_op("ifelse", slice_counts(slices) == slices$length, !decisive, NA)
+    }
     apply_op("ifelse", has_one, decisive, otherwise)
   }
 }
@@ -89,8 +102,8 @@ slice_quantiles <- function(slices, counts, probs, type) {
   sorted_quantiles(sorted, slice * slices$length, cpp_take(counts, slice), probs, type)
 }
 
-# Each takes the slices and the further arguments. It gives a list of the slices' `values`, one after
-# another, and their `names`.
+# Each takes the slices and the further arguments. It gives a list of the slices' `values`, one
+# after another, and their `names`.
 slice_functions <- list(
   range = function(slices, na.rm = FALSE) {
     ends <- lapply(c("least", "greatest"), slice_extremes, slices = slices, na.rm = na.rm)
@@ -104,10 +117,15 @@ slice_functions <- list(
   cummax = function(slices) slice_scans(slices, "greatest"),
   sort = function(slices, decreasing = FALSE) {
     if (!anyNA(slices$x)) {
-      sorted <- sorted_runs(slice_runs(slices), slices$length, decreasing, FALSE, !is.null(slices$names))
+      sorted <- sorted_runs(
+        slice_runs(slices), slices$length, decreasing, FALSE, !is.null(slices$names)
+      )
       first <- sorted$order[seq_len(slices$length)]
       # Base R keeps the names only if every slice has the same ones.
-      list(values = sorted$values, names = if (all(sorted$order == first)) slices$names[as.vector(first)])
+      list(
+        values = sorted$values,
+        names = if (all(sorted$order == first)) slices$names[as.vector(first)]
+      )
     }
   },
   order = function(slices, decreasing = FALSE) {
@@ -122,7 +140,10 @@ slice_functions <- list(
   quantile = function(slices, probs = 0:4 / 4, na.rm = FALSE, names = TRUE, type = 7) {
     is_usual <- is_quantile_request(probs, type) && (type == 7 || !is_whole(slices$x))
     if (is_usual && (na.rm || !anyNA(slices$x))) {
-      list(values = slice_quantiles(slices, slice_counts(slices), probs, type), names = names(quantile(0, probs, names = names)))
+      list(
+        values = slice_quantiles(slices, slice_counts(slices), probs, type),
+        names = names(quantile(0, probs, names = names))
+      )
     }
   }
 )
@@ -161,7 +182,8 @@ array_apply <- function(x, margin, f, arguments) {
   if (is.character(margin)) margin <- match(margin, names(dimnames(x)))
   rank <- length(dim(x))
   is_usual <- !is.null(name) && is_sortable(x) && length(x) > 0 && is.numeric(margin) &&
-    length(margin) %in% seq_len(max(rank - 1, 0)) && all(margin %in% seq_len(rank), !duplicated(margin))
+    length(margin) %in% seq_len(max(rank - 1, 0)) &&
+    all(margin %in% seq_len(rank), !duplicated(margin))
   found <- if (is_usual) applied_to_slices(name, x, margin, lapply(arguments, to_host))
   if (!is.null(found$values)) shaped_by_margins(found, x, margin)
 }
@@ -172,7 +194,9 @@ applied_to_slices <- function(name, x, margin, arguments) {
   if (name %in% names(slice_summaries)) {
     na.rm <- only_na_rm(arguments)
     # The variance of a matrix is another thing.
-    if (!is.null(na.rm) && (is_vector || name != "var")) list(values = slice_summaries[[name]](slices, na.rm))
+    if (!is.null(na.rm) && (is_vector || name != "var")) {
+      list(values = slice_summaries[[name]](slices, na.rm))
+    }
   } else if (takes_arguments(slice_functions[[name]], arguments, c(quantile = "probs")[name])) {
     do.call(slice_functions[[name]], c(list(slices), arguments))
   }
@@ -183,51 +207,20 @@ shaped_by_margins <- function(found, x, margin) {
   labels <- dimnames(x)[margin]
   each <- length(found$values) / prod(extents)
   if (each == 1) {
-    return(if (length(margin) == 1) with_names(found$values, labels[[1]]) else with_attributes(found$values, list(dim = extents, dimnames = labels)))
+    return(
+      if (length(margin) == 1) {
+        with_names(found$values, labels[[1]])
+      } else {
+        with_attributes(found$values, list(dim = extents, dimnames = labels))
+      }
+    )
   }
   own <- dimnames(x)[-margin][1]
   first <- list(found$names)
   if (length(own) == 1 && length(found$names) == length(own[[1]])) names(first) <- names(own)
   labels <- c(first, labels %||% vector("list", length(margin)))
   has_labels <- any(lengths(labels) > 0) || !is.null(names(labels))
-  with_attributes(found$values, list(dim = as.integer(c(each, extents)), dimnames = if (has_labels) labels))
-}
-
-# `rows` and `columns` are NULL where they were not given.
-array_matrix <- function(data, rows, columns, by_row, labels) {
-  count <- length(data)
-  given <- lapply(Filter(Negate(is.null), list(rows, columns)), to_host)
-  if (count == 0 || !is_flag(by_row) || !all(vapply(given, function(n) is_one_number(n) && n >= 1, NA))) {
-    return(NULL)
-  }
-  rows <- trunc(as.vector(rows %||% ceiling(count / trunc(as.vector(columns %||% 1)))))
-  columns <- trunc(as.vector(columns %||% ceiling(count / rows)))
-  # Base R warns about any other length.
-  if (count == rows * columns || (rows * columns) %% count == 0 && min(count %% c(rows, columns), c(rows, columns) %% count) == 0) {
-    filled <- array_array(data, if (by_row) c(columns, rows) else c(rows, columns), NULL)
-    `dimnames<-`(if (by_row) t(filled) else filled, labels)
-  }
-}
-
-array_array <- function(data, extents, labels) {
-  extents <- to_host(extents)
-  if (length(data) > 0 && is.numeric(extents) && length(extents) > 0 && isTRUE(all(extents >= 0))) {
-    `dimnames<-`(with_dims(recycled(bare(data), prod(trunc(extents))), extents), labels)
-  }
-}
-
-# What sapply() makes of vectors of one length, when some are device arrays.
-array_simplified <- function(parts) {
-  is_usual <- are_operands(parts) && all(lengths(parts) == length(parts[[1]]), length(parts[[1]]) > 1)
-  if (is_usual) {
-    with_dims(cpp_concatenate(unname(parts)), c(length(parts[[1]]), length(parts)), list(names(parts[[1]]), names(parts)))
-  }
-}
-
-array_complete_cases <- function(parts) {
-  if (are_operands(parts) && all(vapply(parts, NROW, 0) == NROW(parts[[1]]), lengths(parts) > 0)) {
-    like <- first_array(parts)
-    lacking <- lapply(parts, function(x) fold(is.na(on_device(x, like)), "greatest", c(NROW(x), length(x) / NROW(x), 1)))
-    !Reduce(`|`, lacking)
-  }
+  with_attributes(
+    found$values, list(dim = as.integer(c(each, extents)), dimnames = if (has_labels) labels)
+  )
 }

@@ -1,5 +1,5 @@
-# A complex array is two real ones, its parts, behind src/r_array_complex.cpp. Its arithmetic is that
-# of the parts, and so fuses as theirs does.
+# A complex array is two real ones, its parts, behind src/r_array_complex.cpp. Its arithmetic is
+# that of the parts, and so fuses as theirs does.
 
 is_complex_array <- function(x) {
   is.complex(x) && "gpu_array" %in% oldClass(x)
@@ -24,7 +24,9 @@ new_complex_array <- function(x, type, device) {
 # NULL unless the values are only on the device.
 fetch_complex <- function(x) {
   parts <- cpp_complex_parts(x)
-  if (!is.null(parts)) complex(real = fetch_values(parts[[1]]), imaginary = fetch_values(parts[[2]]))
+  if (!is.null(parts)) {
+    complex(real = fetch_values(parts[[1]]), imaginary = fetch_values(parts[[2]]))
+  }
 }
 
 # The parts of any numbers, each with their attributes. One R number stays in R, and a real vector's
@@ -81,7 +83,10 @@ root_parts <- function(z) {
   larger <- sqrt(modulus_of(z) / 2 + abs(z[[1]]) / 2)
   smaller <- ifelse(larger == 0, 0, abs(z[[2]]) / (2 * larger))
   is_right <- z[[1]] >= 0
-  list(ifelse(is_right, larger, smaller), ifelse(is_right, smaller, larger) * ifelse(argument_of(z) < 0, -1, 1))
+  list(
+    ifelse(is_right, larger, smaller),
+    ifelse(is_right, smaller, larger) * ifelse(argument_of(z) < 0, -1, 1)
+  )
 }
 
 # Each takes the parts of its arguments, and gives a list of parts, a real result or NULL.
@@ -93,7 +98,11 @@ complex_functions <- list(
   `^` = function(a, b) {
     power <- b[[1]]
     is_small <- !is_gpu_array(power) && identical(b[[2]], 0) && isTRUE(abs(power) %in% 1:1024)
-    if (is_small && power > 0) power_parts(a, power) else if (is_small) divide_parts(list(1, 0), power_parts(a, -power))
+    if (is_small && power > 0) {
+      power_parts(a, power)
+    } else if (is_small) {
+      divide_parts(list(1, 0), power_parts(a, -power))
+    }
   },
   `==` = function(a, b) a[[1]] == b[[1]] & a[[2]] == b[[2]],
   `!=` = function(a, b) a[[1]] != b[[1]] | a[[2]] != b[[2]],
@@ -104,15 +113,22 @@ complex_functions <- list(
   is.na = function(z) is.na(z[[1]]) | is.na(z[[2]]),
   is.finite = function(z) is.finite(z[[1]]) & is.finite(z[[2]]),
   `%*%` = function(a, b) {
-    product <- function(k, l) if (length(a[[k]]) == length(a[[1]]) && length(b[[l]]) == length(b[[1]])) a[[k]] %*% b[[l]] else 0
+    product <- function(k, l) {
+      if (length(a[[k]]) == length(a[[1]]) && length(b[[l]]) == length(b[[1]])) {
+        a[[k]] %*% b[[l]]
+      } else {
+        0
+      }
+    }
     list(product(1, 1) - product(2, 2), product(1, 2) + product(2, 1))
   }
 )
 
-# These do the same to both parts. Each is listed with how many of its arguments are complex numbers.
+# These do the same to both parts. Each is listed with how many of its arguments are complex
+# numbers.
 partwise_functions <- c(
-  `[` = 1, `dim<-` = 1, `dimnames<-` = 1, `names<-` = 1, t = 1, aperm = 1, rev = 1, rep = 1, diff = 1,
-  cumsum = 1, round = 1, mean = 1, sum = Inf, c = Inf, cbind = Inf, rbind = Inf, `[<-` = 1
+  `[` = 1, `dim<-` = 1, `dimnames<-` = 1, `names<-` = 1, t = 1, aperm = 1, rev = 1, rep = 1,
+  diff = 1, cumsum = 1, round = 1, mean = 1, sum = Inf, c = Inf, cbind = Inf, rbind = Inf, `[<-` = 1
 )
 
 # The device's result of a call on complex numbers, or NULL.
@@ -124,9 +140,10 @@ by_complex_parts <- function(.f, ...) {
   if (is.null(like) || !any(vapply(arguments, is.complex, NA))) {
     return(NULL)
   }
-  is_data <- seq_along(arguments) <= c(partwise_functions, Inf)[[match(name, names(partwise_functions), length(partwise_functions) + 1)]]
+  leading <- if (name %in% names(partwise_functions)) partwise_functions[[name]] else Inf
   labels <- names(arguments) %||% character(length(arguments))
-  is_data <- labels == "value" | is_data & !labels %in% c("na.rm", "recursive", "use.names")
+  is_option <- labels %in% c("na.rm", "recursive", "use.names")
+  is_data <- labels == "value" | seq_along(arguments) <= leading & !is_option
   is_number <- function(x) is.complex(x) || is_numbers(x)
   if (!all(vapply(arguments[is_data], is_number, NA)) || isTRUE(arguments[["na.rm"]])) {
     return(NULL)
@@ -137,13 +154,21 @@ by_complex_parts <- function(.f, ...) {
   } else {
     do.call(complex_functions[[name]], unname(parts))
   }
-  if (!is.list(result)) result else if (has_array(result[[1]], result[[2]])) from_parts(result) else complex(real = result[[1]], imaginary = result[[2]])
+  if (!is.list(result)) {
+    result
+  } else if (has_array(result[[1]], result[[2]])) {
+    from_parts(result)
+  } else {
+    complex(real = result[[1]], imaginary = result[[2]])
+  }
 }
 
 partwise <- function(.f, arguments, is_data, parts, like) {
   lapply(1:2, function(k) {
     arguments[is_data] <- lapply(parts, function(own) {
-      with_attributes(recycled(on_device(own[[k]], like), length(own[[1]])), all_attributes(own[[1]]))
+      with_attributes(
+        recycled(on_device(own[[k]], like), length(own[[1]])), all_attributes(own[[1]])
+      )
     })
     do.call(.f, arguments, quote = TRUE)
   })
@@ -156,9 +181,13 @@ Complex.gpu_array <- function(z) {
   }
   parts <- complex_parts(z, z)
   if (!is.complex(z)) parts[[1]] <- with_attributes(as_real(z), all_attributes(z))
-  switch(.Generic,
+  switch(
+    .Generic,
     Re = parts[[1]],
-    Im = with_attributes(recycled(on_device(parts[[2]], parts[[1]], element_type(parts[[1]])), length(z)), all_attributes(z)),
+    Im = with_attributes(
+      recycled(on_device(parts[[2]], parts[[1]], element_type(parts[[1]])), length(z)),
+      all_attributes(z)
+    ),
     Mod = modulus_of(parts),
     Arg = argument_of(parts),
     Conj = if (is.complex(z)) from_parts(list(parts[[1]], -parts[[2]])) else parts[[1]]

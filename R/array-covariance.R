@@ -140,19 +140,27 @@ array_mahalanobis <- function(x, center, cov, inverted, ...) {
     return(NULL)
   }
   like <- first_array(list(x, center, cov))
-  x <- if (is_matrix(x)) as_device_matrix(x, like) else with_dims(on_device(x, like), c(1, length(x)))
+  x <- if (is_matrix(x)) {
+    as_device_matrix(x, like)
+  } else {
+    with_dims(on_device(x, like), c(1, length(x)))
+  }
   if (!isFALSE(center)) x <- sweep(x, 2, center)
   precision <- if (inverted) cov else solve(cov, ...)
   with_names(rowSums(gpu_gemm(x, precision, type = real_type(x)) * x), rownames(x))
 }
 
+can_weigh <- function(x, weights, center) {
+  has_center <- is_flag(center) || all(is.numeric(center), length(center) == NCOL(x))
+  has_weights <- is.null(weights) || is.numeric(weights) &&
+    isTRUE(all(length(weights) == NROW(x), min(weights) >= 0, sum(weights) > 0))
+  all(is_matrix(x), is_numbers(x), has_center, has_weights) && all(is.finite(x))
+}
+
 # `weights` is NULL for equal ones.
 array_cov_wt <- function(x, weights, correlates, center, method) {
   method <- check_choice(method, "method", c("unbiased", "ML"))
-  is_usual <- is_matrix(x) && is_numbers(x) && is_flag(correlates) && all(is.finite(x)) &&
-    (is_flag(center) || is.numeric(center) && length(center) == ncol(x)) &&
-    (is.null(weights) || is.numeric(weights) && length(weights) == nrow(x) && isTRUE(all(weights >= 0) && sum(weights) > 0))
-  if (!is_usual) {
+  if (!is_flag(correlates) || !can_weigh(x, weights, center)) {
     return(NULL)
   }
   x <- as_device_matrix(x, first_array(list(x, weights)))

@@ -67,5 +67,7 @@ distance_matrix <- function(x) {
   low <- apply_op("pmin", row, column)
   at <- low * size + apply_op("pmax", row, column) - ((low + 1) * (low + 2)) %/% 2
   labels <- attr(x, "Labels") %||% seq_len(size)
-  with_dims(apply_op("ifelse", row == column, 0, cpp_take(x, at)), c(size, size), list(labels, labels))
+  with_dims(
+    apply_op("ifelse", row == column, 0, cpp_take(x, at)), c(size, size), list(labels, labels)
+  )
 }

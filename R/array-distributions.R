@@ -31,8 +31,10 @@ distribution_versions <- function() {
   for (family in names(distributions)) {
     row <- distributions[[family]]
     for (kind in c("d", "p", "q")) {
-      arguments <- call("list", c(d = quote(x), p = quote(q), q = quote(p))[[kind]], row[[2]], row[[3]])
-      flags <- if (kind == "d") alist(TRUE, log) else alist(lower.tail, log.p)
+      arguments <- call(
+        "list", c(d = quote(x), p = quote(q), q = quote(p))[[kind]], row[[2]], row[[3]]
+      )
+      flags <- if (kind == "d") alist(TRUE, log) else lapply(c("lower.tail", "log.p"), as.name)
       work <- as.call(c(quote(array_distribution), kind, row[[1]], arguments, flags))
       condition <- distribution_conditions[[family]]
       rows[[paste0(kind, family)]] <- if (is.null(condition)) work else call("if", condition, work)
@@ -56,7 +58,9 @@ array_distribution <- function(kind, family, arguments, lower.tail, log) {
     cpp_apply(paste0(kind, family), c(operands, (!lower.tail) + 2 * log), NULL)
   }
   is_float <- vapply(arguments, element_type, "") == "float"
-  holds_doubles <- vapply(arguments, function(x) is.double(x) && (is_gpu_array(x) || length(x) != 1), NA)
+  holds_doubles <- vapply(
+    arguments, function(x) is.double(x) && (is_gpu_array(x) || length(x) != 1), NA
+  )
   if (any(is_float) && !any(holds_doubles & !is_float)) result <- as_type(result, "float")
   with_longest_attributes(result, arguments)
 }

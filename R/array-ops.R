@@ -23,8 +23,8 @@
 #'   `abs()`, `exp()`, `log()`, `sqrt()`, `round()`, `cumsum()`, `sum()`, `mean()`, `as.complex()`
 #'   and most of the functions of shape.
 #'
-#' [gpu_accelerate()] adds those on which R cannot dispatch, such as `order()`, `apply()`, `table()`,
-#' `svd()`, `fft()` and the distributions.
+#' [gpu_accelerate()] adds those on which R cannot dispatch, such as `order()`, `apply()`,
+#' `table()`, `svd()`, `fft()` and the distributions.
 #'
 #' Any other function reads the array as it would a plain vector, from a copy in R's memory. So does
 #' base R for a case that the device does not cover, such as Kendall's correlation or text among the

@@ -35,7 +35,11 @@ codes_of <- function(x, like) {
 # The first array among the values, or behind a factor among them.
 first_resident <- function(values) {
   for (x in values) {
-    found <- if (is.factor(x)) cpp_array_behind(x) else if (is_gpu_array(x)) x
+    found <- if (is.factor(x)) {
+      cpp_array_behind(x)
+    } else if (is_gpu_array(x)) {
+      x
+    }
     if (!is.null(found)) {
       return(found)
     }
@@ -47,11 +51,14 @@ array_order <- function(keys, na.last, decreasing) {
   like <- first_resident(keys)
   is_key <- vapply(keys, function(x) is.factor(x) || is_numbers(x), NA)
   is_usual <- !is.null(like) && all(is_key, lengths(keys) == length(like), length(like) < 2^31) &&
-    is_flag_or_na(na.last) && is.logical(decreasing) && !anyNA(decreasing[c(1, seq_along(decreasing))])
+    is_flag_or_na(na.last) && is.logical(decreasing) &&
+    !anyNA(decreasing[c(1, seq_along(decreasing))])
   if (!is_usual) {
     return(NULL)
   }
-  keys <- lapply(keys, function(x) if (is.factor(x)) codes_of(x, like) else bare(on_device(x, like)))
+  keys <- lapply(keys, function(x) {
+    if (is.factor(x)) codes_of(x, like) else bare(on_device(x, like))
+  })
   places <- order_by_keys(keys, rep_len(decreasing, length(keys)), isFALSE(na.last))
   if (is.na(na.last)) places[take_at(!Reduce(`|`, lapply(keys, is.na)), places)] else places
 }
@@ -79,7 +86,11 @@ array_rank <- function(x, na.last, ties.method) {
   if (length(x) == 0) {
     return(NULL)
   }
-  ranks <- if (ties == "random") random_ranks(x, na.last) else run_ranks(x, length(x), ties, na.last)
+  ranks <- if (ties == "random") {
+    random_ranks(x, na.last)
+  } else {
+    run_ranks(x, length(x), ties, na.last)
+  }
   with_names(ranks, names(x))
 }
 

@@ -35,8 +35,8 @@ summary_values <- function(name, x, na.rm, only_finite) {
 
 #' @export
 mean.gpu_array <- function(x, trim = 0, na.rm = FALSE, ...) {
-  if (!is_numbers(x) || !is_flag(na.rm) || !is_one_number(trim) ||
-    trim > 0 && !is_sortable(x)) {
+  is_usual <- all(is_numbers(x), is_flag(na.rm), is_one_number(trim))
+  if (!is_usual || trim > 0 && !is_sortable(x)) {
     return(by_base_r(mean, x, trim, na.rm, ...))
   }
   if (trim > 0) {

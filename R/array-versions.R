@@ -1,10 +1,10 @@
 # The functions of base R and stats that cannot dispatch, and that gpu_accelerate() replaces.
 #
 # A row is code in terms of the function's own arguments. It runs in front of the function's own
-# body, and gives the device's result, or NULL to let that body run. A row of names is for a function
-# whose own body is enough, once it sees our versions of those. An empty row is for a primitive that
-# dispatches on its first argument only.
-device_versions <- c(
+# body, and gives the device's result, or NULL to let that body run. A row of names is for a
+# function whose own body is enough, once it sees our versions of those. An empty row is for a
+# primitive that dispatches on its first argument only.
+device_versions <- c( # nolint: cyclocomp_linter. It is a table.
   alist(
     order = array_order(list(...), na.last, decreasing),
     rank = array_rank(x, na.last, ties.method),
@@ -22,7 +22,10 @@ device_versions <- c(
     as.factor = if (has_array(x)) array_factor(x),
     tabulate = array_tabulate(bin, if (!missing(nbins)) nbins),
     table = if (missing(exclude) && !is.null(first_resident(list(...)))) {
-      array_table(list(...), useNA, if (missing(dnn)) argument_labels(substitute(list(...)), deparse.level, emptyenv()) else dnn)
+      array_table(
+        list(...), useNA,
+        if (missing(dnn)) argument_labels(substitute(list(...)), deparse.level, emptyenv()) else dnn
+      )
     },
     tapply = if (isTRUE(simplify) && !is.null(first_resident(c(list(X), as_keys(INDEX))))) {
       array_tapply(X, INDEX, function_named(FUN, parent.frame()), list(...), default)
@@ -66,12 +69,14 @@ device_versions <- c(
     } else if (missing(length.out)) {
       array_complex(modulus, argument, TRUE)
     },
-    atan2 = if (are_operands(list(y, x))) with_longest_attributes(apply_op("atan2", y, x), list(y, x))
+    atan2 = if (are_operands(list(y, x))) {
+      with_longest_attributes(apply_op("atan2", y, x), list(y, x))
+    }
   ),
   list(
-    c = NULL, max = NULL, min = NULL,
-    `%in%` = "match", p.adjust = c("order", "pmin"), sapply = "simplify2array", replicate = "sapply",
-    marginSums = "apply", proportions = c("marginSums", "sweep"), prop.table = c("marginSums", "sweep")
+    c = NULL, max = NULL, min = NULL, `%in%` = "match", p.adjust = c("order", "pmin"),
+    sapply = "simplify2array", replicate = "sapply", marginSums = "apply",
+    proportions = c("marginSums", "sweep"), prop.table = c("marginSums", "sweep")
   ),
   distribution_versions()
 )
@@ -108,7 +113,9 @@ make_version <- function(name) {
     .on_device <- .(row)
     if (is.null(.on_device)) .(body(own)) else .on_device
   })
-  as.function(c(formals(own), code), list2env(mget(ours, environment(masked)), parent = environment(own)))
+  as.function(
+    c(formals(own), code), list2env(mget(ours, environment(masked)), parent = environment(own))
+  )
 }
 
 # Scalar loops call these, so the ordinary way is short.
@@ -129,4 +136,15 @@ with_array_first <- function(arguments) {
     arguments[[1]] <- with_attributes(bound_vector(first, length(first), like), shape_of(first))
   }
   arguments
+}
+
+# The name under which `f` is one of `names` in base R or among our own versions, or NULL.
+known_function <- function(f, names) {
+  is_named <- function(name) is_standard(f, name) || identical(f, made_versions[[name]])
+  if (is.function(f)) Find(is_named, names)
+}
+
+# As match.fun(), but NULL if there is none.
+function_named <- function(f, frame) {
+  if (is_one_string(f)) get0(f, frame, "function") else f
 }

@@ -23,7 +23,9 @@ draw_prior <- function(prior, groups, sampling) {
     log_prior <- log_prior + positive$log_prior
   }
   if (!is.null(groups)) {
-    own <- draw_groups(prior$sd, groups, sampling$keep_levels, uniforms[-(0:size + 1), , drop = FALSE])
+    own <- draw_groups(
+      prior$sd, groups, sampling$keep_levels, uniforms[-(0:size + 1), , drop = FALSE]
+    )
     draws <- rbind(draws, own$values)
     log_prior <- log_prior + own$log_prior
   }

@@ -1,5 +1,6 @@
 # Eigenvalues of symmetric matrices. Without a vendor's library, the spectrum is split in two by the
-# matrix sign function, until the parts are small enough for the host (Nakatsukasa and Higham, 2013).
+# matrix sign function, until the parts are small enough for the host (Nakatsukasa and Higham,
+# 2013).
 
 most_host_order <- 400
 
@@ -19,7 +20,11 @@ array_eigen <- function(x, symmetric, only.values) {
   }
   is_lower <- axis_index(x, dim(x), 1) >= axis_index(x, dim(x), 2)
   found <- symmetric_eigen(with_dims(apply_op("ifelse", is_lower, x, t(x)), dim(x)), !only.values)
-  if (only.values) list(values = found$values, vectors = NULL) else structure(found, class = "eigen")
+  if (only.values) {
+    list(values = found$values, vectors = NULL)
+  } else {
+    structure(found, class = "eigen")
+  }
 }
 
 is_nearly_symmetric <- function(x) {
@@ -37,7 +42,10 @@ symmetric_eigen <- function(x, wants_vectors = TRUE, negligible = NULL) {
   }
   if (is_for_lapack(x)) {
     found <- eigen(to_host(x), TRUE, !wants_vectors)
-    return(list(values = found$values, vectors = if (wants_vectors) plain_matrix(found$vectors, x, element_type(x))))
+    return(list(
+      values = found$values,
+      vectors = if (wants_vectors) plain_matrix(found$vectors, x, element_type(x))
+    ))
   }
   negligible <- negligible %||% (8 * epsilon_of(x) * norm(x, "F"))
   centre <- mean(diagonal_of(x))
@@ -49,12 +57,17 @@ symmetric_eigen <- function(x, wants_vectors = TRUE, negligible = NULL) {
   # Some eigenvalue is above this shift, and none is likely to be at it.
   bases <- invariant_bases(matrix_sign(x - 0.371 * size / order * identity_like(x, order)))
   parts <- lapply(bases, function(basis) {
-    found <- symmetric_eigen(symmetrised(times(basis, times(x, basis), trans_a = TRUE)), wants_vectors, negligible)
+    found <- symmetric_eigen(
+      symmetrised(times(basis, times(x, basis), trans_a = TRUE)), wants_vectors, negligible
+    )
     list(values = found$values + centre, vectors = if (wants_vectors) times(basis, found$vectors))
   })
   values <- c(parts[[1]]$values, parts[[2]]$values)
   places <- order(values, decreasing = TRUE)
-  list(values = values[places], vectors = if (wants_vectors) cbind(parts[[1]]$vectors, parts[[2]]$vectors)[, places])
+  list(
+    values = values[places],
+    vectors = if (wants_vectors) cbind(parts[[1]]$vectors, parts[[2]]$vectors)[, places]
+  )
 }
 
 symmetrised <- function(x) {
@@ -62,7 +75,8 @@ symmetrised <- function(x) {
 }
 
 # The Newton-Schulz iteration, scaled as by Chen and Chow (2014). `least` is a guess at the smallest
-# size of an eigenvalue. A larger scale than 1.69 would send the greatest so near 0 that they lose digits.
+# size of an eigenvalue. A larger scale than 1.69 would send the greatest so near 0 that they lose
+# digits.
 matrix_sign <- function(x) {
   order <- nrow(x)
   identity <- identity_like(x, order)
@@ -71,7 +85,13 @@ matrix_sign <- function(x) {
   for (turn in 1:300) {
     square <- gram(x, FALSE)
     distance <- sqrt(sum((square - identity)^2))
-    least <- if (distance < 0.5) sqrt(1 - distance) else if (least > 0.999) 0.02 else least
+    least <- if (distance < 0.5) {
+      sqrt(1 - distance)
+    } else if (least > 0.999) {
+      0.02
+    } else {
+      least
+    }
     scale <- min(sqrt(3 / (1 + least + least^2)), 1.69)
     x <- gpu_eval(symmetrised(times(x, 1.5 * scale * identity - scale^3 / 2 * square)))
     if (distance < max(sqrt(epsilon_of(x)) / 4, 8 * order * epsilon_of(x))) {

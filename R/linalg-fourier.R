@@ -1,5 +1,5 @@
-# Fourier transforms, on the parts of R/array-complex.R. These serve gpu_accelerate(), and return NULL
-# for a case that they leave to base R.
+# Fourier transforms, on the parts of R/array-complex.R. These serve gpu_accelerate(), and return
+# NULL for a case that they leave to base R.
 
 is_transformable <- function(z) {
   (is_complex_array(z) || is_gpu_array(z) && is_numbers(z)) && length(z) > 0
@@ -17,7 +17,9 @@ fourier_transform <- function(z, extents, axes, inverse) {
   }
   if (is_exchanged) parts <- rev(parts)
   imaginary <- parts[[2]] %||% 0
-  complex_array(parts[[1]], if (inverse && !is_exchanged) -imaginary else imaginary, all_attributes(z))
+  complex_array(
+    parts[[1]], if (inverse && !is_exchanged) -imaginary else imaginary, all_attributes(z)
+  )
 }
 
 forward_transform <- function(parts, along) {
@@ -41,7 +43,9 @@ bluestein_transform <- function(parts, along) {
   }
   lags <- counter(like, padded[[2]])
   lags <- apply_op("pmin", lags, padded[[2]] - lags)
-  taps <- lapply(list(chirp[[1]], -chirp[[2]]), function(part) apply_op("ifelse", lags < count, cpp_take(part, lags), 0))
+  taps <- lapply(list(chirp[[1]], -chirp[[2]]), function(part) {
+    apply_op("ifelse", lags < count, cpp_take(part, lags), 0)
+  })
   response <- forward_transform(taps, c(1, padded[[2]], 1))
 
   signal <- times_parts(list(like, parts[[2]] %||% 0), spread(chirp, along))
@@ -52,19 +56,27 @@ bluestein_transform <- function(parts, along) {
 
 array_fft <- function(z, inverse) {
   extents <- dim(z) %||% length(z)
-  if (is_transformable(z) && is_flag(inverse)) fourier_transform(z, extents, seq_along(extents), inverse)
+  if (is_transformable(z) && is_flag(inverse)) {
+    fourier_transform(z, extents, seq_along(extents), inverse)
+  }
 }
 
 array_mvfft <- function(z, inverse) {
-  if (is_transformable(z) && is_flag(inverse) && length(dim(z)) == 2) fourier_transform(z, dim(z), 1, inverse)
+  if (is_transformable(z) && is_flag(inverse) && length(dim(z)) == 2) {
+    fourier_transform(z, dim(z), 1, inverse)
+  }
 }
 
 array_convolve <- function(x, y, conj, type) {
   type <- check_choice(type, "type", c("circular", "open", "filter"))
   like <- Find(is_transformable, list(x, y))
   is_number <- function(z) (is.complex(z) || is_numbers(z)) && length(z) > 0
-  fits <- if (type == "circular") length(x) == length(y) else length(x) >= length(y) || type == "open"
-  if (!is_number(x) || !is_number(y) || !is_flag(conj) || !fits) {
+  fits <- if (type == "circular") {
+    length(x) == length(y)
+  } else {
+    length(x) >= length(y) || type == "open"
+  }
+  if (!all(is_number(x), is_number(y), is_flag(conj), fits)) {
     return(NULL)
   }
   is_real <- !is.complex(x) && !is.complex(y)
@@ -81,11 +93,13 @@ array_convolve <- function(x, y, conj, type) {
   response <- array_fft(y, FALSE)
   result <- array_fft(array_fft(x, FALSE) * if (conj) Conj(response) else response, TRUE)
   result <- (if (is_real) Re(result) else result) / length(x)
-  switch(type, circular = result, open = result[seq_len(count + overlap)], result[(overlap + 1):count])
+  switch(
+    type, circular = result, open = result[seq_len(count + overlap)], result[(overlap + 1):count]
+  )
 }
 
 on_device_like <- function(z, like) {
-  type <- if (cpp_lacks_doubles(cpp_complex_parts(like) %||% list(like))) "float"
+  type <- if (cpp_lacks_doubles(list(like))) "float"
   if (is_transformable(z)) z else gpu_array(z, type, cpp_array_device(like))
 }
 

@@ -19,7 +19,7 @@ scale_columns <- function(x, factors) {
   x * cpp_take(on_device(factors, x, element_type(x)), axis_index(x, dim(x), 2))
 }
 
-# x %*% solve(upper)
+# The product of x and the inverse of an upper triangle.
 divide_by_upper <- function(x, upper) {
   with_dims(cpp_solve_triangular(upper, x, nrow(upper), FALSE, TRUE, FALSE, TRUE), dim(x))
 }
@@ -47,7 +47,11 @@ cholesky_qr <- function(x) {
     if (step$inflation <= 16) {
       return(list(basis = step$x, to_q = step$inverse, r = r))
     }
-    x <- if (step$inflation <= 1000) times(step$x, step$inverse) else divide_by_upper(step$x, step$root)
+    x <- if (step$inflation <= 1000) {
+      times(step$x, step$inverse)
+    } else {
+      divide_by_upper(step$x, step$root)
+    }
   }
   stop_gpubase("device", "The columns could not be made orthogonal. Use `device = \"cpu\"`.")
 }
@@ -65,7 +69,10 @@ cholesky_step <- function(x, turn) {
   }
   inverse <- with_dims(solve_triangular(root, identity_like(x, order), FALSE), dim(root))
   inflation <- max(colSums(abs(gram(inverse * on_device(sizes, x, element_type(x)), TRUE))))
-  list(x = x, root = root, r = root, inverse = inverse, inflation = if (is.na(inflation)) Inf else inflation)
+  list(
+    x = x, root = root, r = root, inverse = inverse,
+    inflation = if (is.na(inflation)) Inf else inflation
+  )
 }
 
 # For columns that depend on each other, or nearly. Noise of the size of their rounding errors sets
@@ -89,7 +96,8 @@ shifted_step <- function(x, turn) {
 # On the host, and without overflow.
 column_norms <- function(x) {
   units <- safe_unit(abs(x), c(1, dim(x)))
-  sizes <- fetch_values(units) * sqrt(fetch_values(colSums(sweep_columns(x, units, `/`, "scale")^2)))
+  sizes <- fetch_values(units) *
+    sqrt(fetch_values(colSums(sweep_columns(x, units, `/`, "scale")^2)))
   if (!all(is.finite(sizes))) stop_input("infinite or missing values in 'x'")
   sizes
 }

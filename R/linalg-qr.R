@@ -36,7 +36,8 @@ tall_qr <- function(x, tol) {
   if (is_square) lu$signs[[order]] <- -lu$signs[[order]]
   is_upper <- axis_index(x, c(order, order), 1) <= axis_index(x, c(order, order), 2)
   corner <- apply_op(
-    "ifelse", is_upper, factors$r * on_device(lu$signs, x, element_type(x)), scale_columns(lu$factors, aux)
+    "ifelse", is_upper, factors$r * on_device(lu$signs, x, element_type(x)),
+    scale_columns(lu$factors, aux)
   )
   if (is_square) {
     packed <- with_dims(corner, dim(x))
@@ -55,12 +56,15 @@ wide_qr <- function(x, tol) {
   if (result$rank == order) {
     rest <- reflected(result, x[, -seq_len(order), drop = FALSE], TRUE)
     aux <- c(result$qraux, abs(fetch_values(rest[order, ])))
-    list(qr = cbind(result$qr, rest, deparse.level = 0), rank = order, qraux = aux, pivot = seq_len(ncol(x)))
+    list(
+      qr = cbind(result$qr, rest, deparse.level = 0), rank = order, qraux = aux,
+      pivot = seq_len(ncol(x))
+    )
   }
 }
 
-# The columns of `r` have the lengths and angles of the matrix's own, so base R's decisions on it are
-# those on the matrix.
+# The columns of `r` have the lengths and angles of the matrix's own, so base R's decisions on it
+# are those on the matrix.
 pivoted <- function(factors, tol) {
   order <- ncol(factors$r)
   if (all(abs(fetch_values(diagonal_of(factors$r))) > tol * column_norms(factors$r))) {
@@ -70,7 +74,8 @@ pivoted <- function(factors, tol) {
   rotation <- qr.Q(replace(core, "rank", order))
   list(
     basis = factors$basis, to_q = times(factors$to_q, rotation),
-    r = plain_matrix(qr.R(core), factors$r, element_type(factors$r)), rank = core$rank, pivot = core$pivot
+    r = plain_matrix(qr.R(core), factors$r, element_type(factors$r)), rank = core$rank,
+    pivot = core$pivot
   )
 }
 
@@ -83,7 +88,10 @@ signed_lu <- function(x) {
   }
   top <- seq_len(order %/% 2)
   first <- signed_lu(x[top, top])
-  right <- with_dims(solve_triangular(first$factors, x[top, -top], TRUE, FALSE, TRUE), c(length(top), order - length(top)))
+  right <- with_dims(
+    solve_triangular(first$factors, x[top, -top], TRUE, FALSE, TRUE),
+    c(length(top), order - length(top))
+  )
   below <- divide_by_upper(x[-top, top], first$factors)
   second <- signed_lu(x[-top, -top] - times(below, right))
   x[top, top] <- first$factors
@@ -91,138 +99,4 @@ signed_lu <- function(x) {
   x[-top, top] <- below
   x[-top, -top] <- second$factors
   list(factors = x, signs = c(first$signs, second$signs))
-}
-
-is_device_qr <- function(qr) {
-  inherits(qr, "qr") && is_gpu_array(qr$qr) && is.null(attr(qr, "useLAPACK")) && qr$rank > 0 &&
-    nrow(qr$qr) > 1
-}
-
-# The product of the reflections is I - `v` solve(`t`) t(`v`), where `t` is an upper triangle.
-reflections_of <- function(qr, count = qr$rank) {
-  count <- min(count, nrow(qr$qr) - 1)
-  top <- seq_len(count)
-  v <- plain_matrix(qr$qr)[, top, drop = FALSE]
-  aux <- diagonal_matrix(on_device(qr$qraux[top], v, element_type(v)), count, count)
-  corner <- leading_block(v, count)
-  v[top, ] <- corner - upper_triangle(corner) + aux
-  products <- gram(v, FALSE)
-  list(v = v, t = products - products * identity_like(v, count) + aux)
-}
-
-# Q %*% y, or t(Q) %*% y, for a plain_matrix().
-reflected <- function(qr, y, transposed, reflections = reflections_of(qr)) {
-  along <- times(reflections$v, y, trans_a = TRUE)
-  y - times(reflections$v, with_dims(solve_triangular(reflections$t, along, FALSE, transposed), dim(along)))
-}
-
-# Calls use() with y as a plain_matrix(), or gives NULL if y does not fit.
-with_right_side <- function(qr, y, use) {
-  if (is_device_qr(qr) && is_numbers(y) && length(y) > 0 && length(dim(y)) <= 2 && NROW(y) == nrow(qr$qr)) {
-    use(plain_matrix(y, qr$qr, element_type(qr$qr)))
-  }
-}
-
-array_qr_multiply <- function(qr, y, transposed) {
-  with_right_side(qr, y, function(values) with_attributes(reflected(qr, values, transposed), all_attributes(y)))
-}
-
-# The part of y within the span of the first `count` columns, or the rest.
-array_qr_project <- function(qr, y, count, is_residual) {
-  if (is_device_qr(qr) && is_one_number(count) && count >= 1 && count <= qr$rank) {
-    with_right_side(qr, y, function(values) {
-      reflections <- reflections_of(qr, count)
-      effects <- reflected(qr, values, TRUE, reflections)
-      with_attributes(from_effects(effects, count, is_residual, reflections), all_attributes(y))
-    })
-  }
-}
-
-from_effects <- function(effects, count, is_residual, reflections) {
-  is_kept <- (axis_index(effects, dim(effects), 1) >= count) == is_residual
-  reflected(NULL, with_dims(apply_op("ifelse", is_kept, effects, 0), dim(effects)), FALSE, reflections)
-}
-
-# On the host, with NA for the columns beyond the rank.
-coefficients_from <- function(qr, effects) {
-  top <- seq_len(qr$rank)
-  found <- backsolve(plain_matrix(qr$qr)[top, top, drop = FALSE], effects[top, , drop = FALSE])
-  coefficients <- matrix(NA_real_, ncol(qr$qr), ncol(effects))
-  coefficients[qr$pivot[top], ] <- to_host(found)
-  coefficients
-}
-
-array_qr_coef <- function(qr, y) {
-  with_right_side(qr, y, function(values) {
-    found <- coefficients_from(qr, reflected(qr, values, TRUE))
-    names <- colnames(qr$qr)[order(qr$pivot)]
-    found <- on_device(found, values, element_type(values))
-    if (is_matrix(y)) with_dims(found, c(ncol(qr$qr), ncol(y)), list(names, colnames(y))) else with_names(found, names)
-  })
-}
-
-array_qr_q <- function(qr, complete) {
-  if (!is_device_qr(qr) || !is_flag(complete)) {
-    return(NULL)
-  }
-  reflections <- reflections_of(qr)
-  top <- seq_len(if (complete) nrow(qr$qr) else min(dim(qr$qr)))
-  along <- -t(reflections$v[top, , drop = FALSE])
-  q <- times(reflections$v, with_dims(solve_triangular(reflections$t, along, FALSE), dim(along)))
-  q[top, ] <- q[top, , drop = FALSE] + identity_like(q, length(top))
-  q
-}
-
-array_qr_r <- function(qr, complete) {
-  if (is_device_qr(qr) && is_flag(complete)) {
-    rows <- if (complete) qr$qr else qr$qr[seq_len(min(dim(qr$qr))), , drop = FALSE]
-    with_attributes(upper_triangle(rows), all_attributes(rows))
-  }
-}
-
-array_qr_x <- function(qr) {
-  if (is_device_qr(qr) && nrow(qr$qr) >= ncol(qr$qr)) {
-    x <- array_qr_multiply(qr, array_qr_r(qr, TRUE), FALSE)
-    x[, order(qr$pivot), drop = FALSE]
-  }
-}
-
-array_qr_solve <- function(a, b, tol) {
-  if (is_decomposable(a)) a <- qr(a, tol)
-  if (!is_device_qr(a) || a$rank < ncol(a$qr) || is.null(b) && a$rank != nrow(a$qr)) {
-    return(NULL)
-  }
-  array_qr_coef(a, b %||% `colnames<-`(identity_like(a$qr, a$rank), rownames(a$qr)))
-}
-
-array_lm_fit <- function(x, y, offset, tol, singular.ok) {
-  like <- first_array(list(x, y))
-  is_usual <- are_operands(list(x, y, offset)) && is_matrix(x) && nrow(x) > ncol(x) && ncol(x) > 0 &&
-    NROW(y) == nrow(x) && all(is.finite(y))
-  decomposition <- if (is_usual) qr(as_device_matrix(x, like), tol)
-  if (!is_device_qr(decomposition) || !singular.ok && decomposition$rank < ncol(x)) {
-    return(NULL)
-  }
-  y <- with_attributes(on_device(y, like, element_type(decomposition$qr)), all_attributes(y))
-  if (is_matrix(y) && ncol(y) == 1) y <- drop(y)
-  least_squares_fit(decomposition, if (is.null(offset)) y else y - offset, y, attr(x, "assign"), tol)
-}
-
-# `response` is y less the offset.
-least_squares_fit <- function(qr, response, y, assign, tol) {
-  rows <- nrow(qr$qr)
-  names <- colnames(qr$qr) %||% paste0("x", qr$pivot)
-  reflections <- reflections_of(qr)
-  effects <- reflected(qr, plain_matrix(response), TRUE, reflections)
-  residuals <- with_attributes(from_effects(effects, qr$rank, TRUE, reflections), all_attributes(response))
-  coefficients <- `dimnames<-`(coefficients_from(qr, effects), list(names[order(qr$pivot)], colnames(y)))
-  labels <- c(names[seq_len(qr$rank)], character(rows - qr$rank))
-  list(
-    coefficients = if (is_matrix(y)) coefficients else setNames(c(coefficients), rownames(coefficients)),
-    residuals = residuals,
-    effects = if (is_matrix(y)) with_dims(effects, dim(y), list(labels, colnames(y))) else with_names(effects, labels),
-    rank = qr$rank, fitted.values = y - residuals, assign = assign,
-    qr = structure(c(qr[c("qr", "qraux", "pivot")], tol = tol, qr["rank"]), class = "qr"),
-    df.residual = rows - qr$rank
-  )
 }

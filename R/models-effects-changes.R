@@ -81,8 +81,13 @@ formula_change <- function(name, affected, context) {
   makes_factor <- function(expr) {
     is.call(expr) && deparse1(expr[[1]]) %in% c("factor", "as.factor", "ordered")
   }
-  is_discrete <- is.factor(x) || is.character(x) || is.logical(x) || is_zero_or_one(unclass(x)) ||
-    any(vapply(c(context$expressions[affected], group_expressions(name, context)), makes_factor, NA))
+  is_discrete <- is.factor(x) ||
+    is.character(x) ||
+    is.logical(x) ||
+    is_zero_or_one(unclass(x)) ||
+    any(vapply(
+      c(context$expressions[affected], group_expressions(name, context)), makes_factor, NA
+    ))
   if (!is_discrete) {
     return(list(contrasts = "dY/dX", derivative = derivative_pieces(name, affected, context)))
   }

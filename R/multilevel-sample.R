@@ -111,7 +111,6 @@ sample_multilevel <- function(target, data, settings) {
 # Calls use(target) with a target in mixed precision. Its rows take the place of `data`, and have
 # the anchor's effects in their offset.
 with_level_anchor <- function(start, data, settings, use) {
-  target <- start$target
   state <- start$state
   model <- data$model
   shares <- Map(model$groups, state$effects, f = function(group, effects) {
@@ -120,7 +119,7 @@ with_level_anchor <- function(start, data, settings, use) {
   model$offset <- Reduce(`+`, shares, model$offset %||% 0)
   release_model(data)
   with_data(model, data$device, demands = fit_demands(settings, TRUE), function(shifted) {
-    target$handle <- shifted$handle
+    target <- replace(start$target, "handle", list(shifted$handle))
     power <- if (is.null(target$auxiliary)) 0 else target$auxiliary$power
     anchor <- cpp_level_anchor(
       shifted$handle, target$groups$design, data$device, anchor_point(state$own, target),

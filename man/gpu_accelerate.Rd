@@ -32,10 +32,10 @@ over the versions.
 \code{sd}, \code{median}, \code{quantile}, \code{which.min}, \code{which.max}, \code{cumsum}, \code{cumprod}, \code{cummin}, \code{cummax},
 \code{sort}, \code{order} and \code{rank}. \code{tapply()} and \code{ave()} know \code{sum}, \code{mean}, \code{length}, \code{min}, \code{max},
 \code{median}, \code{var} and \code{sd}. With any other function, base R works on a copy.
-\item \code{c()}, \code{min()} and \code{max()} take a device array in any place, and \code{as.matrix()} leaves the result
-of \code{dist()} on the device.
-\item The distributions are element-wise operations, which fuse with the arithmetic around them. Those
-with \code{ncp} are base R's.
+\item \code{c()}, \code{min()} and \code{max()} take a device array in any place, and \code{as.matrix()} leaves the
+result of \code{dist()} on the device.
+\item The distributions are element-wise operations, which fuse with the arithmetic around them.
+Those with \code{ncp} are base R's.
 \item \code{eigen()} covers symmetric matrices, and \code{svd()} at most \code{min(dim(x))} vectors on each side.
 The signs of the vectors may differ from base R's.
 \item Results that are small by nature are R values: tables, the results of \code{tapply()}, singular

@@ -30,8 +30,8 @@ summaries and histograms are R values.
 and most of the functions of shape.
 }
 
-\code{\link[=gpu_accelerate]{gpu_accelerate()}} adds those on which R cannot dispatch, such as \code{order()}, \code{apply()}, \code{table()},
-\code{svd()}, \code{fft()} and the distributions.
+\code{\link[=gpu_accelerate]{gpu_accelerate()}} adds those on which R cannot dispatch, such as \code{order()}, \code{apply()},
+\code{table()}, \code{svd()}, \code{fft()} and the distributions.
 
 Any other function reads the array as it would a plain vector, from a copy in R's memory. So does
 base R for a case that the device does not cover, such as Kendall's correlation or text among the

@@ -72,7 +72,8 @@ bool cpp_lacks_doubles(SEXP values) {
   return r::guarded([&] {
     const std::vector<SEXP> all = r::elements_of(values);
     return std::any_of(all.begin(), all.end(), [](SEXP x) {
-      if (r::is_array(x)) return !r::home_of(x).info().has_doubles;
+      const bool is_complex = TYPEOF(x) == CPLXSXP && Rf_inherits(x, "gpu_array");
+      if (r::is_array(x) || is_complex) return !r::home_of(x).info().has_doubles;
       return TYPEOF(x) == S4SXP && Rf_inherits(x, "gpu_sparse") &&
              !r::sparse_in(x).device->info().has_doubles;
     });

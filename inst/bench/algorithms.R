@@ -12,7 +12,10 @@ vectors <- gpu_accelerate(function(device, count = 1e8) {
   by_group <- function(groups) {
     g <- gpu_eval(as.integer(groups * gpu_runif(count, device = device)) + 1L)
     expected <- c(sum(x * (g == 1L)), sum(x * (g == groups)))
-    row_of("rowsum", function() rowsum(x, g), function(sums) gap(sums[c(1, groups)], expected), c(count, groups))
+    row_of(
+      "rowsum", function() rowsum(x, g), function(sums) gap(sums[c(1, groups)], expected),
+      c(count, groups)
+    )
   }
   signal <- gpu_eval(x[seq_len(2^24)])
   angles <- 2 * 12345 * (seq_len(2^24) - 1) / 2^24
@@ -26,7 +29,9 @@ vectors <- gpu_accelerate(function(device, count = 1e8) {
     by_group(100L), by_group(1000000L),
     row_of("fft", function() fft(signal), function(z) gap(z[12346], wave), 2^24),
     row_of("pt", function() pt(x, 10), function(p) gap(p[1:1000], pt(first, 10))),
-    row_of("qgamma", function() qgamma(chances, 3), function(q) gap(q[1:1000], qgamma(pnorm(first), 3)))
+    row_of("qgamma", function() qgamma(chances, 3), function(q) {
+      gap(q[1:1000], qgamma(pnorm(first), 3))
+    })
   )
 })
 
@@ -40,7 +45,9 @@ matrices <- gpu_accelerate(function(device) {
   }
   by_qr <- function(work, x) {
     factors <- function(decomposition = qr(x)) list(qr.Q(decomposition), qr.R(decomposition))
-    bench$measure(work, dim(x), device, factors, function(found) error_of(x, found[[1]], found[[2]]))
+    bench$measure(work, dim(x), device, factors, function(found) {
+      error_of(x, found[[1]], found[[2]])
+    })
   }
   by_svd <- function(x) {
     error <- function(found) error_of(x, found$u, found$d * t(found$v))

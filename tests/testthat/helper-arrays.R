@@ -68,7 +68,8 @@ expect_as_in_r <- function(code, ..., resident = NULL, tolerance = 1e-13, floor 
     there[[name]] <- gpu_array(inputs[[name]], if (is.double(inputs[[name]])) type)
   }
   base_only <- list2env(
-    list(head = utils::head, tail = utils::tail, hist = graphics::hist), parent = asNamespace("stats")
+    list(head = utils::head, tail = utils::tail, hist = graphics::hist),
+    parent = asNamespace("stats")
   )
   for (call in calls) {
     expected <- outcome_of(call, inputs, base_only, "error")

@@ -5,10 +5,23 @@ test_that("every version has the arguments of R's own function, and leaves R's v
   ordinary <- function(x = c(b = 2, a = 1, c = 2)) {
     local_sum <- function(values) -1
     list(
-      order(x), table(x, dnn = NULL), table(x), factor(x), tapply(x, x, "local_sum"), matrix(nrow = 2),
-      apply(cbind(x), 2, "local_sum"), sapply(x, identity), pt(x, 3, 1), dnbinom(1, 2, mu = x),
-      tapply(x, x, function(v, k) deparse(substitute(k)), k = absent), c(1, quote(expr = )), # nolint
-      svd(x)$d, x %in% 1, replicate(2, x), complex(2), qr.solve(diag(2))
+      order(x),
+      table(x, dnn = NULL),
+      table(x),
+      factor(x),
+      tapply(x, x, "local_sum"),
+      matrix(nrow = 2),
+      apply(cbind(x), 2, "local_sum"),
+      sapply(x, identity),
+      pt(x, 3, 1),
+      dnbinom(1, 2, mu = x),
+      tapply(x, x, function(v, k) deparse(substitute(k)), k = absent),
+      c(1, quote(expr = )), # nolint
+      svd(x)$d,
+      x %in% 1,
+      replicate(2, x),
+      complex(2),
+      qr.solve(diag(2))
     )
   }
   expect_identical(gpu_accelerate(ordinary)(), ordinary())

@@ -2,24 +2,42 @@ known_to_apply <- c(names(slice_summaries), names(slice_functions))
 
 test_on_devices("apply() gives R's values, types and names for each function that it knows", {
   x <- named_matrix(round(rnorm(24), 1), 4)
-  over <- function(margin, names, ...) lapply(names, function(f) as.call(list(quote(apply), quote(x), margin, as.name(f), ...)))
+  over <- function(margin, names, ...) {
+    lapply(names, function(f) as.call(list(quote(apply), quote(x), margin, as.name(f), ...)))
+  }
   numeric <- setdiff(known_to_apply, c("any", "all"))
   expect_accelerated(x = x, tolerance = 1e-12, floor = 1e-3, calls = over(1, numeric))
-  expect_accelerated(x = unname(replace(x, 2:3, NA)), tolerance = 1e-12, floor = 1e-3, calls = c(
-    over(2, numeric), over(2, c("sum", "mean", "max", "range", "var", "median", "quantile"), na.rm = TRUE)
-  ))
-  expect_accelerated(x = matrix(c(NA, sample(5L, 14, TRUE)), 3), calls = over(2, c("sum", "min", "median", "cumsum", "cummax", "which.min")))
-  expect_accelerated(x = matrix(c(NA, TRUE, NA, FALSE, TRUE, TRUE), 2), calls = c(over(2, c("any", "all")), over(2, "all", na.rm = TRUE)))
-  expect_accelerated(x = x, cube = array(rnorm(24), 2:4, list(a = 1:2, b = NULL, c = letters[1:4])), {
-    apply(cube, c(3, 1), sum)
-    apply(cube, "a", "range")
-    apply(cube, 2:3, cumsum)
-    apply(x, 2, quantile, c(0.1, 0.7), type = 6)
-    apply(x, 2, sort, decreasing = TRUE)
-    apply(x, 2, rank, ties.method = "min")
-    apply(x, 1, function(row) row[2:1])
-    apply(x, 1, mean, trim = 0.2)
-  })
+  expect_accelerated(
+    x = unname(replace(x, 2:3, NA)),
+    tolerance = 1e-12,
+    floor = 1e-3,
+    calls = c(
+      over(2, numeric),
+      over(2, c("sum", "mean", "max", "range", "var", "median", "quantile"), na.rm = TRUE)
+    )
+  )
+  expect_accelerated(
+    x = matrix(c(NA, sample(5L, 14, TRUE)), 3),
+    calls = over(2, c("sum", "min", "median", "cumsum", "cummax", "which.min"))
+  )
+  expect_accelerated(
+    x = matrix(c(NA, TRUE, NA, FALSE, TRUE, TRUE), 2),
+    calls = c(over(2, c("any", "all")), over(2, "all", na.rm = TRUE))
+  )
+  expect_accelerated(
+    x = x,
+    cube = array(rnorm(24), 2:4, list(a = 1:2, b = NULL, c = letters[1:4])),
+    {
+      apply(cube, c(3, 1), sum)
+      apply(cube, "a", "range")
+      apply(cube, 2:3, cumsum)
+      apply(x, 2, quantile, c(0.1, 0.7), type = 6)
+      apply(x, 2, sort, decreasing = TRUE)
+      apply(x, 2, rank, ties.method = "min")
+      apply(x, 1, function(row) row[2:1])
+      apply(x, 1, mean, trim = 0.2)
+    }
+  )
 })
 
 test_in_floats("long slices are scanned and sorted each by itself", {
@@ -52,6 +70,8 @@ test_on_devices("matrices are made and weighed as in R", {
 })
 
 test_on_devices("apply() with a known function copies nothing large", {
-  calls <- lapply(setdiff(known_to_apply, c("any", "all")), function(f) call("apply", quote(x), 2, f))
+  calls <- lapply(setdiff(known_to_apply, c("any", "all")), function(f) {
+    call("apply", quote(x), 2, f)
+  })
   expect_stays_on_device(calls, list(x = gpu_rnorm(c(4, 2e4))))
 })

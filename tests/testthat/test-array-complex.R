@@ -1,5 +1,7 @@
 test_on_devices("complex arrays have R's arithmetic and shapes", {
-  z <- named_matrix(complex(real = c(1, -2, 0.5, -1, 0, 3), imaginary = c(2, 1, -3, 0, 0, -1e-3)), 2)
+  z <- named_matrix(
+    complex(real = c(1, -2, 0.5, -1, 0, 3), imaginary = c(2, 1, -3, 0, 0, -1e-3)), 2
+  )
   expect_accelerated(z = z, w = c(2 - 1i, 1e-200i), x = c(a = 2, b = -0.5), tolerance = 1e-12, {
     z + w - x
     -z * w * 2i
@@ -35,7 +37,9 @@ test_on_devices("complex arrays have R's arithmetic and shapes", {
 test_on_devices("a complex array stays on the device, and is a complex vector to all of R", {
   values <- complex(real = rnorm(1e4), imaginary = rnorm(1e4))
   z <- gpu_array(values)
-  expect_stays_on_device(alist(Mod(z * Conj(z) / 2), `attr<-`(z, "a", 1)[-1], capture.output(z)), list(z = z))
+  expect_stays_on_device(
+    alist(Mod(z * Conj(z) / 2), `attr<-`(z, "a", 1)[-1], capture.output(z)), list(z = z)
+  )
   expect_output(print(z), "10,000 double complex on")
   expect_identical(as.vector(unserialize(serialize(z, NULL)) * 2), 2 * values)
   expect_identical(c(0, z), c(0, values))

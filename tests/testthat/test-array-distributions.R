@@ -25,7 +25,10 @@ expect_distribution <- function(name, first, parameters, flags, tolerance, floor
   calls <- lapply(flags, function(flag) {
     bquote(suppressWarnings(as.vector(.(as.call(c(as.name(name), arguments, flag))))))
   })
-  do.call(expect_accelerated, c(list(NULL, calls = calls, tolerance = tolerance, floor = floor), grid), quote = TRUE)
+  do.call(
+    expect_accelerated, c(list(NULL, calls = calls, tolerance = tolerance, floor = floor), grid),
+    quote = TRUE
+  )
 }
 
 test_on_devices("densities, probabilities and quantiles are R's, in both tails and as logarithms", {
@@ -39,7 +42,9 @@ test_on_devices("densities, probabilities and quantiles are R's, in both tails a
     expect_distribution(named("d"), points, grid, list(list(log = TRUE)), 1e-11, 1e-2)
     expect_distribution(named("p"), c(points, Inf), grid, flags[1:2], 1e-11)
     # Further out, R's own logarithms fail.
-    expect_distribution(named("p"), points[-c(4, 12)], lapply(grid, function(x) x[x < 400]), flags[3:4], 1e-11)
+    expect_distribution(
+      named("p"), points[-c(4, 12)], lapply(grid, function(x) x[x < 400]), flags[3:4], 1e-11
+    )
     expect_distribution(named("q"), c(-1, 2), lapply(grid, `[`, 2), flags[1], 0)
     expect_distribution(named("q"), chances, grid, flags[1:2], 1e-9, 1e-3)
     expect_distribution(named("q"), c(-Inf, -40, -1.1, -1e-9), grid, flags[3:4], 1e-9, 1e-3)
@@ -54,18 +59,28 @@ test_on_devices("far tails, and tiny and vast shapes, have their exact values", 
       as.vector(array_distribution(kind, rows$family[[1]], arguments, is_lower, is_log))
     }
     # An error in a logarithm is a relative one in the value, for as long as a double holds that.
-    miss <- function(found, wanted) max(abs(found - wanted) / pmax(pmin(abs(wanted), 1), abs(wanted) / 700, 1e-300))
+    miss <- function(found, wanted) {
+      max(abs(found - wanted) / pmax(pmin(abs(wanted), 1), abs(wanted) / 700, 1e-300))
+    }
     expect_lt(miss(on_rows("d", rows$x, TRUE, TRUE), rows$density), 1e-11)
     for (tail in c("lower", "upper")) {
       expect_lt(miss(on_rows("p", rows$x, tail == "lower", TRUE), rows[[tail]]), 1e-11)
       # Elsewhere the last digit of the probability moves the quantile by more.
-      is_firm <- abs(rows[[tail]]) > 1e-290 & rows$density + log(rows$x) - rows[[tail]] > log(abs(rows[[tail]])) - 8
+      is_firm <- abs(rows[[tail]]) > 1e-290 &
+        rows$density + log(rows$x) - rows[[tail]] > log(abs(rows[[tail]])) - 8
       found <- on_rows("q", rows[[tail]], tail == "lower", TRUE)
       expect_lt(max(abs(found / rows$x - 1)[is_firm]), 1e-11)
     }
   }
   z <- -c(0.1, 3, 9, 38, 45, 1e3, 1e150)
-  expect_equal(as.vector(array_distribution("q", "norm", list(gpu_array(pnorm(z, log.p = TRUE)), 0, 1), TRUE, TRUE)) / z, rep(1, 7), tolerance = 1e-13)
+  expect_equal(
+    as.vector(array_distribution(
+      "q", "norm", list(gpu_array(pnorm(z, log.p = TRUE)), 0, 1), TRUE, TRUE
+    )) /
+      z,
+    rep(1, 7),
+    tolerance = 1e-13
+  )
   expect_accelerated(x = -c(1e-5, 1e20, 1e200), tolerance = 1e-12, {
     pt(x, 1.5, log.p = TRUE)
     dt(x, 3, log = TRUE)
@@ -91,21 +106,27 @@ test_in_floats("distributions fuse, keep attributes, warn, and work in floats", 
   expect_warning(gpu_eval(gpu_accelerate(work)(-x * 1)), "NaNs produced in `qgamma")
 })
 
-test_on_devices("a device without doubles has the distributions to four digits", devices = Filter(Negate(cpp_has_doubles), test_devices(FALSE)), {
-  for (k in match(c("gamma", "t", "pois"), names(family_grids))) {
-    parameters <- lapply(family_grids[[k]], function(values) values[values > 0 & values < 1000])
-    grid <- expand.grid(c(list(p = c(1e-6, 0.03, 0.41, 0.77)), parameters))
-    grid <- lapply(grid, function(values) as.vector(gpu_array(values, "float", "cpu")))
-    version <- function(kind, first, wrap) {
-      f <- device_version(paste0(kind, names(family_grids)[[k]]))
-      suppressWarnings(as.vector(do.call(f, c(list(wrap(first)), grid[-1]))))
-    }
-    as_floats <- function(x) gpu_array(x, "float")
-    x <- as.vector(gpu_array(version("q", grid$p, identity), "float", "cpu"))
-    for (kind in c("d", "p", "q")) {
-      first <- if (kind == "q") grid$p else x
-      gaps <- abs(version(kind, first, as_floats) / version(kind, first, identity) - 1)
-      expect_lt(max(gaps[x > 1e-30], na.rm = TRUE), 2e-4, label = paste0(kind, names(family_grids)[[k]]))
+test_on_devices(
+  "a device without doubles has the distributions to four digits",
+  devices = Filter(Negate(cpp_has_doubles), test_devices(FALSE)),
+  {
+    for (k in match(c("gamma", "t", "pois"), names(family_grids))) {
+      parameters <- lapply(family_grids[[k]], function(values) values[values > 0 & values < 1000])
+      grid <- expand.grid(c(list(p = c(1e-6, 0.03, 0.41, 0.77)), parameters))
+      grid <- lapply(grid, function(values) as.vector(gpu_array(values, "float", "cpu")))
+      version <- function(kind, first, wrap) {
+        f <- device_version(paste0(kind, names(family_grids)[[k]]))
+        suppressWarnings(as.vector(do.call(f, c(list(wrap(first)), grid[-1]))))
+      }
+      as_floats <- function(x) gpu_array(x, "float")
+      x <- as.vector(gpu_array(version("q", grid$p, identity), "float", "cpu"))
+      for (kind in c("d", "p", "q")) {
+        first <- if (kind == "q") grid$p else x
+        gaps <- abs(version(kind, first, as_floats) / version(kind, first, identity) - 1)
+        expect_lt(
+          max(gaps[x > 1e-30], na.rm = TRUE), 2e-4, label = paste0(kind, names(family_grids)[[k]])
+        )
+      }
     }
   }
-})
+)

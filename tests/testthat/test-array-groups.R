@@ -1,7 +1,11 @@
 test_on_devices("rowsum() takes every kind of group, and gives R's labels", {
   expect_as_in_r(
-    x = named_matrix(c(rnorm(21), NA, Inf, -Inf), 12), g = c(7L, 2L, 9L), k = c(.Machine$integer.max, 1:10, NA),
-    f = factor(rep(c("c", "a"), 6), letters[1:3]), resident = c("x", "g", "k"), {
+    x = named_matrix(c(rnorm(21), NA, Inf, -Inf), 12),
+    g = c(7L, 2L, 9L),
+    k = c(.Machine$integer.max, 1:10, NA),
+    f = factor(rep(c("c", "a"), 6), letters[1:3]),
+    resident = c("x", "g", "k"),
+    {
       rowsum(x, rep(g, 4))
       rowsum(x, rep(g, 4), FALSE, na.rm = TRUE)
       rowsum(x[, 1], rep(g / 2, 4))
@@ -30,38 +34,62 @@ test_in_floats("sums by group are exact to rounding, whatever the groups' sizes 
 })
 
 test_on_devices("tables and factors have R's levels", {
-  expect_accelerated(a = sample(c(0.5, 2, 10, NA, NaN), 60, TRUE), b = sample(c(3L, -1L, 8L), 60, TRUE), s = rep(c("y", "x"), 30), resident = c("a", "b"), {
-    table(a)
-    table(a, second = b > 0, s, useNA = "ifany")
-    table(b, useNA = "always", dnn = "name")
-    table(a, exclude = 2)
-    table(factor(b, c(8, 1, 3), c("x", "y", "z")), b)
-    factor(a)
-    as.factor(b)
-    factor(b, NULL)
-    tabulate(b)
-    tabulate(a, 3)
-    proportions(matrix(b, 6), 1)
-  })
+  expect_accelerated(
+    a = sample(c(0.5, 2, 10, NA, NaN), 60, TRUE),
+    b = sample(c(3L, -1L, 8L), 60, TRUE),
+    s = rep(c("y", "x"), 30),
+    resident = c("a", "b"),
+    {
+      table(a)
+      table(a, second = b > 0, s, useNA = "ifany")
+      table(b, useNA = "always", dnn = "name")
+      table(a, exclude = 2)
+      table(factor(b, c(8, 1, 3), c("x", "y", "z")), b)
+      factor(a)
+      as.factor(b)
+      factor(b, NULL)
+      tabulate(b)
+      tabulate(a, 3)
+      proportions(matrix(b, 6), 1)
+    }
+  )
 })
 
 test_on_devices("tapply() and ave() give R's summaries by group", {
-  summaries <- lapply(c("sum", "mean", "length", "min", "max", "median", "var", "sd", "range"), as.name)
-  by_each <- function(call) lapply(summaries, function(f) do.call(substitute, list(call, list(f = f))))
+  summaries <- lapply(
+    c("sum", "mean", "length", "min", "max", "median", "var", "sd", "range"), as.name
+  )
+  by_each <- function(call) {
+    lapply(summaries, function(f) do.call(substitute, list(call, list(f = f))))
+  }
   g <- c(sample(c(1:4, NA), 39, TRUE), 7L)
   for (x in list(c(NA, rnorm(39)), c(sample(9L, 39, TRUE), .Machine$integer.max))) {
-    expect_accelerated(x = x, g = g, h = gl(2, 1, 40), resident = c("x", "g"), tolerance = 1e-12, calls = c(
-      by_each(quote(unlist(tapply(x, g, f)))), by_each(quote(ave(x, g, FUN = f)))[1:7], alist(
-        tapply(x, list(a = g, b = h), "mean", na.rm = TRUE), tapply(x, list(g, h), sum, default = 0L),
-        tapply(x, h, sum), tapply(x, g, max, na.rm = TRUE), tapply(x, g), ave(x, g, h), ave(x)
+    expect_accelerated(
+      x = x,
+      g = g,
+      h = gl(2, 1, 40),
+      resident = c("x", "g"),
+      tolerance = 1e-12,
+      calls = c(
+        by_each(quote(unlist(tapply(x, g, f)))),
+        by_each(quote(ave(x, g, FUN = f)))[1:7],
+        alist(
+          tapply(x, list(a = g, b = h), "mean", na.rm = TRUE),
+          tapply(x, list(g, h), sum, default = 0L), tapply(x, h, sum),
+          tapply(x, g, max, na.rm = TRUE), tapply(x, g), ave(x, g, h), ave(x)
+        )
       )
-    ))
+    )
   }
 })
 
 test_on_devices("work by group copies nothing large", {
   x <- gpu_rnorm(1e5)
-  expect_stays_on_device(inputs = list(x = x, g = as.integer(3 * x)), alist(
-    rowsum(x, g), rowsum(x, g / 2), table(g, x > 0), tapply(x, factor(g), median), ave(x, g), tabulate(g)
-  ))
+  expect_stays_on_device(
+    inputs = list(x = x, g = as.integer(3 * x)),
+    alist(
+      rowsum(x, g), rowsum(x, g / 2), table(g, x > 0), tapply(x, factor(g), median), ave(x, g),
+      tabulate(g)
+    )
+  )
 })

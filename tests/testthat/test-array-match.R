@@ -29,7 +29,9 @@ test_in_floats("a long hash table gives the first place of each value", {
 test_on_devices("findInterval(), cut() and hist() close their intervals as R does", {
   x <- c(round(rnorm(200), 1), -1, 0, 2, NA, Inf)
   flags <- expand.grid(rep(list(c(FALSE, TRUE)), 3))
-  calls <- apply(flags, 1, function(flag) as.call(c(alist(findInterval, x, c(-1, 0, 0, 2)), unname(flag))))
+  calls <- apply(flags, 1, function(flag) {
+    as.call(c(alist(findInterval, x, c(-1, 0, 0, 2)), unname(flag)))
+  })
   expect_accelerated(x = x, calls = calls)
   expect_accelerated(x = x, y = x[1:200], k = 1:9, {
     findInterval(c(0.5, 9), sort(y))

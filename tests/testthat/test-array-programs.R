@@ -19,13 +19,15 @@ for (name in names(programs)) {
 many <- 4e4
 square <- function(values) matrix(values, sqrt(length(values)))
 
-# Larger data for the programs. Those that are missing here go through their data an element or a row
-# at a time, or hand them to lm(), hclust(), a data frame or the index of a plain matrix.
+# Larger data for the programs. Those that are missing here go through their data an element or a
+# row at a time, or hand them to lm(), hclust(), a data frame or the index of a plain matrix.
 enlarged <- alist(
   option_price = list(matrix(rnorm(5 * many), 5)),
   portfolio = list(exp(apply(matrix(rnorm(4 * many, 0, 0.01), many), 2, cumsum))),
   page_rank = list(square(rbinom(many, 1, 0.3))),
-  search_engine = list(matrix(rpois(many, 1), 200, dimnames = list(make.unique(rep(letters, 8))[1:200], NULL))),
+  search_engine = list(matrix(
+    rpois(many, 1), 200, dimnames = list(make.unique(rep(letters, 8))[1:200], NULL)
+  )),
   shortest_routes = list(square(sample(2000, many, TRUE))),
   loan = list(c(-1000, rep(120, many))),
   heat_equation = list(square(runif(many))),
@@ -47,16 +49,22 @@ enlarged <- alist(
 )
 
 for (name in names(enlarged)) {
-  test_on_devices(paste("accelerated,", name, "copies nothing large before its result"), devices = "cpu", {
-    inputs <- eval(enlarged[[name]])
-    program <- programs[[name]]
-    # optim() tries parameters that give NaN.
-    run <- function(f, wrap) {
-      withr::with_seed(1, suppressWarnings(all_to_host(do.call(f, lapply(inputs, wrap)))))
+  test_on_devices(
+    paste("accelerated,", name, "copies nothing large before its result"),
+    devices = "cpu",
+    {
+      inputs <- eval(enlarged[[name]])
+      program <- programs[[name]]
+      # optim() tries parameters that give NaN.
+      run <- function(f, wrap) {
+        withr::with_seed(1, suppressWarnings(all_to_host(do.call(f, lapply(inputs, wrap)))))
+      }
+      expect_equal(
+        run(gpu_accelerate(program), gpu_array), run(program, identity), tolerance = 1e-6
+      )
+      body(program)[[length(body(program))]] <- FALSE
+      profile <- gpu_profile(run(gpu_accelerate(program), gpu_array))
+      expect_lt(max(0, profile$bytes[profile$kind == "download"]), 4 * many)
     }
-    expect_equal(run(gpu_accelerate(program), gpu_array), run(program, identity), tolerance = 1e-6)
-    body(program)[[length(body(program))]] <- FALSE
-    profile <- gpu_profile(run(gpu_accelerate(program), gpu_array))
-    expect_lt(max(0, profile$bytes[profile$kind == "download"]), 4 * many)
-  })
+  )
 }

@@ -1,6 +1,8 @@
 test_on_devices("sort(), order() and rank() treat ties, missing values and names as R does", {
   x <- setNames(c(special_doubles, -0, 2, NaN, NA, 0.5), letters[1:21])
-  for (values in list(x, c(special_integers, -.Machine$integer.max, 2L, NA), c(TRUE, NA, FALSE, TRUE))) {
+  for (values in list(
+    x, c(special_integers, -.Machine$integer.max, 2L, NA), c(TRUE, NA, FALSE, TRUE)
+  )) {
     expect_accelerated(x = values, {
       sort(x)
       sort(x, TRUE, na.last = FALSE)
@@ -19,25 +21,34 @@ test_on_devices("sort(), order() and rank() treat ties, missing values and names
       })()
     })
   }
-  expect_accelerated(a = sample(c(1:3, NA), 50, TRUE), b = round(rnorm(50)), f = gl(2, 1, 50), e = numeric(), resident = c("a", "b", "e"), {
-    order(a, b)
-    order(f, -b, a, decreasing = c(TRUE, FALSE, TRUE))
-    order(a, b, na.last = NA)
-    sort(b, partial = 7)[7]
-    sort(e)
-    order(e)
-    rank(e)
-    sort(b, NA)
-  })
+  expect_accelerated(
+    a = sample(c(1:3, NA), 50, TRUE),
+    b = round(rnorm(50)),
+    f = gl(2, 1, 50),
+    e = numeric(),
+    resident = c("a", "b", "e"),
+    {
+      order(a, b)
+      order(f, -b, a, decreasing = c(TRUE, FALSE, TRUE))
+      order(a, b, na.last = NA)
+      sort(b, partial = 7)[7]
+      sort(e)
+      order(e)
+      rank(e)
+      sort(b, NA)
+    }
+  )
 })
 
 test_in_floats("long vectors of every kind sort stably, in both directions", {
   count <- 150001
   kinds <- list(
     normal = rnorm(count), ties = round(rnorm(count), 1), whole = sample(1e6, count, TRUE) - 5e5,
-    clustered = c(1e9 + runif(count), -1, NA), sorted = seq_len(count) / 7, constant = rep(2.5, 3000),
-    missing = rep(NA_real_, 3000), wide = rcauchy(5000)^15, extremes = sample(c(-2, 2, NA), 3000, TRUE),
-    integers = c(sample(2^31 - 1, count) * c(-1L, 1L, NA)[seq_len(count) %% 3 + 1]), few = sample(3L, count, TRUE)
+    clustered = c(1e9 + runif(count), -1, NA), sorted = seq_len(count) / 7,
+    constant = rep(2.5, 3000), missing = rep(NA_real_, 3000), wide = rcauchy(5000)^15,
+    extremes = sample(c(-2, 2, NA), 3000, TRUE),
+    integers = c(sample(2^31 - 1, count) * c(-1L, 1L, NA)[seq_len(count) %% 3 + 1]),
+    few = sample(3L, count, TRUE)
   )
   order_there <- device_version("order")
   for (type in c("float", if (cpp_has_doubles(device)) "double")) {
@@ -56,7 +67,10 @@ test_in_floats("long vectors of every kind sort stably, in both directions", {
 test_on_devices("quantiles of all nine types, and what is made of them, are R's", {
   probs <- c(0, 0.1, 0.25, 1 / 3, 0.5, 0.99, 1)
   for (x in list(c(rnorm(11), Inf, NA), c(5L, 1L, 2L, 2L, 9L, NA, 4L), 3, c(TRUE, FALSE, TRUE))) {
-    expect_as_in_r(x = x, calls = lapply(1:9, function(type) call("quantile", quote(x), probs, TRUE, type = type)))
+    expect_as_in_r(
+      x = x,
+      calls = lapply(1:9, function(type) call("quantile", quote(x), probs, TRUE, type = type))
+    )
     expect_as_in_r(x = x, {
       quantile(x)
       quantile(x, 2, na.rm = TRUE)

@@ -17,21 +17,27 @@ local_small_cores <- function(frame = parent.frame()) {
 
 test_on_devices("qr() gives R's own object, and its functions give R's results", {
   for (rows in c(9, 4, 3)) {
-    expect_accelerated(x = named_matrix(rnorm(4 * rows), rows), y = setNames(rnorm(rows), 1:rows), tolerance = 1e-10, floor = 1, {
-      unlist(qr(x))
-      qr(x)$qr
-      qr.Q(qr(x))
-      qr.Q(qr(x), TRUE)
-      qr.R(qr(x))
-      qr.X(qr(x))
-      qr.coef(qr(x), y)
-      qr.qy(qr(x), y)
-      qr.qty(qr(x), cbind(y, 1))
-      qr.resid(qr(x), y)
-      qr.fitted(qr(x), y, 2)
-      qr.solve(x, y)
-      base::qr.coef(qr(x), cbind(y))
-    })
+    expect_accelerated(
+      x = named_matrix(rnorm(4 * rows), rows),
+      y = setNames(rnorm(rows), 1:rows),
+      tolerance = 1e-10,
+      floor = 1,
+      {
+        unlist(qr(x))
+        qr(x)$qr
+        qr.Q(qr(x))
+        qr.Q(qr(x), TRUE)
+        qr.R(qr(x))
+        qr.X(qr(x))
+        qr.coef(qr(x), y)
+        qr.qy(qr(x), y)
+        qr.qty(qr(x), cbind(y, 1))
+        qr.resid(qr(x), y)
+        qr.fitted(qr(x), y, 2)
+        qr.solve(x, y)
+        base::qr.coef(qr(x), cbind(y))
+      }
+    )
   }
   expect_input_error(qr(gpu_array(cbind(1:3, NA))), "infinite or missing")
 })
@@ -39,14 +45,19 @@ test_on_devices("qr() gives R's own object, and its functions give R's results",
 test_on_devices("qr() and lm.fit() find R's rank and pivots", {
   dummies <- diag(3)[rep(1:3, 20), ]
   v <- rnorm(60)
-  x <- cbind(one = 1, a = dummies[, 1], zero = 0, b = dummies[, 2], c = dummies[, 3], v, near = v + 1e-9 * rnorm(60), far = 1e200 * (v + 1e-5 * rnorm(60)))
+  x <- cbind(
+    one = 1, a = dummies[, 1], zero = 0, b = dummies[, 2], c = dummies[, 3], v,
+    near = v + 1e-9 * rnorm(60), far = 1e200 * (v + 1e-5 * rnorm(60))
+  )
   expect_accelerated(x = x, y = v + rnorm(60), tolerance = 1e-8, floor = 1, {
     unlist(qr(x)[c("rank", "pivot")])
     qr(x, 1e-3)$rank
     qr(0 * x)$rank
     qr.X(qr(x))[, -8]
     qr.coef(qr(x), y)
-    unlist(lm.fit(x, y, y / 2)[c("coefficients", "residuals", "fitted.values", "rank", "df.residual")])
+    unlist(lm.fit(x, y, y / 2)[c(
+      "coefficients", "residuals", "fitted.values", "rank", "df.residual"
+    )])
     lm.fit(x[, 5:6], cbind(y, 2 * y))
     lm.fit(x[, 5:6], y)
   })
@@ -113,7 +124,11 @@ test_on_devices("svd(), eigen() and prcomp() give R's objects, up to signs", {
     abs(predict(prcomp(t(x), rank. = 2), t(x)))
     prcomp(0 * x, scale. = TRUE)
   })
-  expect_stays_on_device(inputs = list(x = gpu_rnorm(c(2e4, 4))), alist(
-    qr.Q(qr(x)), lm.fit(x, x[, 1]^2), svd(x), prcomp(x, rank. = 2), mahalanobis(x, FALSE, cov.wt(x)$cov)
-  ))
+  expect_stays_on_device(
+    inputs = list(x = gpu_rnorm(c(2e4, 4))),
+    alist(
+      qr.Q(qr(x)), lm.fit(x, x[, 1]^2), svd(x), prcomp(x, rank. = 2),
+      mahalanobis(x, FALSE, cov.wt(x)$cov)
+    )
+  )
 })

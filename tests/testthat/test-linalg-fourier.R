@@ -5,20 +5,28 @@ test_in_floats("the Fourier transform is R's at any length", {
     values <- complex(real = rnorm(count), imaginary = rnorm(count))
     z <- gpu_array(values, type)
     expect_equal(as.vector(array_fft(z, FALSE)), fft(values), tolerance = tolerance)
+    expect_equal(as.vector(z * values), values^2, tolerance = tolerance)
     expect_equal(as.vector(array_fft(Re(z), TRUE)), fft(Re(values), TRUE), tolerance = tolerance)
   }
 })
 
 test_on_devices("transforms of matrices and convolutions are R's", {
-  expect_accelerated(m = matrix(rnorm(35 * 17), 35), x = rnorm(35), y = c(1L, 5L), tolerance = 1e-12, floor = 1, {
-    fft(m)
-    fft(fft(m), inverse = TRUE)
-    mvfft(m * 1i, TRUE)
-    mvfft(t(m))
-    convolve(x, rev(x))
-    convolve(x[-1], y, FALSE, "open")
-    convolve(x[1:15], c(1, 2), type = "filter")
-    convolve(x[1:15] * 1i, y, type = "open")
-  })
+  expect_accelerated(
+    m = matrix(rnorm(35 * 17), 35),
+    x = rnorm(35),
+    y = c(1L, 5L),
+    tolerance = 1e-12,
+    floor = 1,
+    {
+      fft(m)
+      fft(fft(m), inverse = TRUE)
+      mvfft(m * 1i, TRUE)
+      mvfft(t(m))
+      convolve(x, rev(x))
+      convolve(x[-1], y, FALSE, "open")
+      convolve(x[1:15], c(1, 2), type = "filter")
+      convolve(x[1:15] * 1i, y, type = "open")
+    }
+  )
   expect_stays_on_device(alist(fft(x), convolve(x, x)), list(x = gpu_rnorm(30000)))
 })

@@ -1,0 +1,49 @@
+# Making matrices and arrays under gpu_accelerate(). All return NULL for a case that they leave to
+# base R.
+
+# `rows` and `columns` are NULL where they were not given.
+array_matrix <- function(data, rows, columns, by_row, labels) {
+  count <- length(data)
+  given <- lapply(Filter(Negate(is.null), list(rows, columns)), to_host)
+  is_extent <- function(extent) is_one_number(extent) && extent >= 1
+  if (count == 0 || !is_flag(by_row) || !all(vapply(given, is_extent, NA))) {
+    return(NULL)
+  }
+  rows <- trunc(as.vector(rows %||% ceiling(count / trunc(as.vector(columns %||% 1)))))
+  columns <- trunc(as.vector(columns %||% ceiling(count / rows)))
+  # Base R warns about any other length.
+  fits <- function(extent) count %% extent == 0 || extent %% count == 0
+  if ((rows * columns) %% count == 0 && fits(rows) && fits(columns)) {
+    filled <- array_array(data, if (by_row) c(columns, rows) else c(rows, columns), NULL)
+    `dimnames<-`(if (by_row) t(filled) else filled, labels)
+  }
+}
+
+array_array <- function(data, extents, labels) {
+  extents <- to_host(extents)
+  if (length(data) > 0 && is.numeric(extents) && length(extents) > 0 && isTRUE(all(extents >= 0))) {
+    `dimnames<-`(with_dims(recycled(bare(data), prod(trunc(extents))), extents), labels)
+  }
+}
+
+# What sapply() makes of vectors of one length, when some are device arrays.
+array_simplified <- function(parts) {
+  is_usual <- are_operands(parts) &&
+    all(lengths(parts) == length(parts[[1]]), length(parts[[1]]) > 1)
+  if (is_usual) {
+    with_dims(
+      cpp_concatenate(unname(parts)), c(length(parts[[1]]), length(parts)),
+      list(names(parts[[1]]), names(parts))
+    )
+  }
+}
+
+array_complete_cases <- function(parts) {
+  if (are_operands(parts) && all(vapply(parts, NROW, 0) == NROW(parts[[1]]), lengths(parts) > 0)) {
+    like <- first_array(parts)
+    lacking <- lapply(parts, function(x) {
+      fold(is.na(on_device(x, like)), "greatest", c(NROW(x), length(x) / NROW(x), 1))
+    })
+    !Reduce(`|`, lacking)
+  }
+}
