@@ -7,7 +7,6 @@
 #include "backend/gpu/array/tiles.h"
 #include "backend/gpu/kernel_types.h"
 #include "runtime/error.h"
-#include "runtime/host.h"
 
 namespace gpubase::gpu {
 namespace {
@@ -183,11 +182,8 @@ void GpuArrays::fold(const Expr& values, Fold fold, const Axis& axis, Buffer& re
 void GpuArrays::scan(const Expr& values, Fold fold, Buffer& result) {
   const Program program(values);
   const Size length = program.length();
-  const std::string forced = environment("GB_CHAIN");
-  const bool is_chained =
-      forced.empty() ? gpu_.limits().groups_may_wait && length >= kLeastChained : forced != "0";
+  const bool is_chained = gpu_.limits().groups_may_wait && length >= kLeastChained;
   Size batch = batch_length(program, is_chained ? 2 * kLoads : kLoads) | 1;
-  if (is_chained && !forced.empty()) batch = std::stoll(forced);
   const GpuDevice::Launcher launch = gpu_.prepare([&](Size group) {
     const auto bytes = [&] {
       return group * (batch * size_of(program.type()) + 2 * kStateBytes + 1);
