@@ -5,6 +5,7 @@ array_dist <- function(x, call, method = "euclidean", diag = FALSE, upper = FALS
     stop_must_be("p", "a positive number", p)
   }
   x <- as_device_matrix(x)
+  check_dims(c(nrow(x), nrow(x)))
   values <- as_real(x)
   is_plain <- ncol(x) > 0 && all(is.finite(x))
   metric <- match(method, methods[1:3])

@@ -43,6 +43,7 @@ std::optional<ComplexArray> fourier_transform(ComplexArray values, const Axis& a
   for (auto factor = factors.begin(); factor != factors.end();) {
     pass.first = *factor++;
     pass.second = factor != factors.end() && pass.first <= kLargestFactor ? *factor++ : 1;
+    if (!values[1].buffer && axis.inner == 1 && factor != factors.end()) pass.period = pass.radix();
     const ComplexArray next{allocate_array(device, pass.type, count),
                             allocate_array(device, pass.type, count)};
     backlog.add(kWorkOfNumber * static_cast<double>(count));

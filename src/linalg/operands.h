@@ -81,10 +81,17 @@ struct FourierPass {
   // The radix in two factors, of which the second is not the larger.
   Size first;
   Size second;
+  // If the input of several passes is real, the first one's radix, and otherwise 1. The frequencies
+  // that leave more than half of it as a remainder mirror the others, so that a back end may skip
+  // them until the last pass writes both.
+  Size period{1};
 
   [[nodiscard]] Size radix() const { return first * second; }
   [[nodiscard]] Size tasks_of_block() const { return stride * length / radix(); }
-  [[nodiscard]] Size bytes() const { return 4 * stride * length * outer * size_of(type); }
+  [[nodiscard]] Size bytes() const {
+    const Size planes = period == 1 ? 4 : length > radix() ? 2 : 3;
+    return planes * stride * length * outer * size_of(type);
+  }
 };
 
 }  // namespace gpubase

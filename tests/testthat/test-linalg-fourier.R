@@ -10,6 +10,16 @@ test_in_floats("the Fourier transform is R's at any length", {
   }
 })
 
+test_in_floats("the mirrored frequencies of real columns are right", {
+  type <- type_on_device(device)
+  # The first pass has an even or an odd radix, and one or two passes follow it.
+  for (count in c(512, 1001, 3^7, 2^17)) {
+    values <- matrix(rnorm(3 * count), count)
+    found <- as.vector(array_mvfft(gpu_array(values, type), FALSE))
+    expect_lt(max(Mod(found - mvfft(values))) / sqrt(count), if (type == "float") 1e-4 else 1e-11)
+  }
+})
+
 test_on_devices("transforms of matrices and convolutions are R's", {
   expect_accelerated(
     m = matrix(rnorm(35 * 17), 35),

@@ -148,7 +148,7 @@ test_on_devices("sizes that overflow or pass a limit are refused at once", {
     gpu_runif(2^53), gpu_rnorm(c(most, most)), gpu_runif(c(most, most, most)),
     gpu_runif(c(2^31, 1)),
     rep(long, 2^30), rep(long, each = 2^40), outer(column, column), crossprod(long),
-    column %*% t(column), cbind(long, 1), rbind(column, 1), dist(column), diag(gpu_runif(most)),
+    column %*% t(column), cbind(long, 1), rbind(column, 1), diag(gpu_runif(most)),
     `length<-`(long, 2^60), `dim<-`(long, c(2^40, 1)), gpu_eval(long), t(long),
     gpu_gemm(1:2^31, t(1:2)),
     gpu_logit_fit(1:3, c(0, 1, 0), method = "nuts", chains = 4096, draws = 1e9)
@@ -156,6 +156,7 @@ test_on_devices("sizes that overflow or pass a limit are refused at once", {
   before <- memory_in_use(device)
   withr::local_options(gpubase.memory_limit = before + 1e8)
   expect_input_error(tcrossprod(column), "2,147,483,647 x 2,147,483,647: too large")
+  expect_input_error(dist(column), "too large")
   for (call in calls) {
     error <- tryCatch(suppressWarnings(eval(call)), error = identity)
     expect_true(

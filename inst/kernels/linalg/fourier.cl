@@ -34,13 +34,16 @@
     UNROLLED for (int j = 0; j < SECOND; ++j) values[j] = exchange[SLOT(own, j, later)]; \
   }
 
+// After the first pass, all of a task's frequencies leave its own remainder.
+#define IS_NEEDED(task) ((task) < tasks && (stride == 1 || 2 * ((task) % period) <= period))
+
 __kernel void GROUP_SIZE(GROUP)
     fourier(__global const real* restrict from_re, __global const real* restrict from_im,
             int is_complex, __global real* restrict to_re, __global real* restrict to_im,
-            i64 stride, i64 length, i64 tasks_of_block, i64 tasks, i64 first_group) {
+            i64 stride, i64 length, i64 period, i64 tasks_of_block, i64 tasks, i64 first_group) {
   const int me = get_local_id(0), slot = me % TASKS, part = me / TASKS;
   const i64 first_task = (first_group + get_group_id(0)) * TASKS;
-  const bool is_reader = part < SECOND && first_task + slot < tasks;
+  const bool is_reader = part < SECOND && IS_NEEDED(first_task + slot);
   real re[FIRST], im[FIRST];
   if (is_reader) {
     const i64 task = first_task + slot;
@@ -58,7 +61,7 @@ __kernel void GROUP_SIZE(GROUP)
   __local real exchange[SLOT(FIRST, 0, 0)];
   // Neighbouring work-items write neighbours: a task's own results at first, later several tasks'.
   const int own = stride == 1 ? me % FIRST : part, later = stride == 1 ? me / FIRST : slot;
-  const bool is_writer = own < FIRST && later < TASKS && first_task + later < tasks;
+  const bool is_writer = own < FIRST && later < TASKS && IS_NEEDED(first_task + later);
   EXCHANGE(re)
   barrier(CLK_LOCAL_MEM_FENCE);
   EXCHANGE(im)
@@ -79,9 +82,18 @@ __kernel void GROUP_SIZE(GROUP)
       TURN(RESULTS, p * own, p * APART, length)
     }
     const i64 at = task + (row * (RADIX - 1) + own) * stride;
+    const int last = period > 1 && stride == 1 ? RADIX / 2 : RADIX;
     UNROLLED for (int k = 0; k < RESULTS; ++k) {
+      if (own + k * APART > last) continue;
       to_re[at + k * APART * stride] = re[k];
       to_im[at + k * APART * stride] = im[k];
+    }
+    if (length == RADIX && 2 * task % period != 0) {
+      const i64 mirror = (2 * row + 1) * RADIX * stride - at;
+      UNROLLED for (int k = 0; k < RESULTS; ++k) {
+        to_re[mirror - k * APART * stride] = re[k];
+        to_im[mirror - k * APART * stride] = -im[k];
+      }
     }
   }
 }

@@ -122,7 +122,7 @@ void GpuLinalg::fourier_pass(const FourierPass& pass, const Planes& from, const 
     launch(count, Arguments()
                       .add(*from.real, is_complex ? *from.imaginary : *from.real,
                            is_complex ? 1 : 0, *to.real, *to.imaginary, pass.stride, pass.length,
-                           pass.tasks_of_block(), tasks, first)
+                           pass.period, pass.tasks_of_block(), tasks, first)
                       .moves(first == 0 ? pass.bytes() : 0));
   });
 }
