@@ -26,8 +26,13 @@ as_real <- function(x) {
   as_type(x, real_type(x))
 }
 
+# Nearly every operation calls this, and a loop is several times as quick as Find().
 first_array <- function(values) {
-  Find(is_gpu_array, values)
+  for (value in values) {
+    if (is_gpu_array(value)) {
+      return(value)
+    }
+  }
 }
 
 has_array <- function(...) {

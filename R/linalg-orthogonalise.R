@@ -38,14 +38,16 @@ try_cholesky <- function(x) {
 
 # For a matrix with no more columns than rows: x = Q `r`, where Q = `basis` %*% `to_q` has
 # orthonormal columns. The last product is left to the caller, who has another to merge with it.
+# `sizes` are the lengths of the columns of x.
 cholesky_qr <- function(x) {
   r <- NULL
   for (turn in 1:40) {
     step <- cholesky_step(x, turn)
+    if (turn == 1) sizes <- step$sizes
     r <- if (is.null(r)) step$r else upper_triangle(times(step$r, r))
     # The square of the condition number multiplies the loss of orthogonality.
     if (step$inflation <= 16) {
-      return(list(basis = step$x, to_q = step$inverse, r = r))
+      return(list(basis = step$x, to_q = step$inverse, r = r, sizes = sizes))
     }
     x <- if (step$inflation <= 1000) {
       times(step$x, step$inverse)
@@ -70,7 +72,7 @@ cholesky_step <- function(x, turn) {
   inverse <- with_dims(solve_triangular(root, identity_like(x, order), FALSE), dim(root))
   inflation <- max(colSums(abs(gram(inverse * on_device(sizes, x, element_type(x)), TRUE))))
   list(
-    x = x, root = root, r = root, inverse = inverse,
+    x = x, root = root, r = root, inverse = inverse, sizes = sizes,
     inflation = if (is.na(inflation)) Inf else inflation
   )
 }
@@ -90,7 +92,7 @@ shifted_step <- function(x, turn) {
     root <- try_cholesky(square + shift * identity_like(x, extents[[2]]))
     if (!is.null(root)) break
   }
-  list(x = x, root = root, r = scale_columns(root, sizes), inflation = Inf)
+  list(x = x, root = root, r = scale_columns(root, sizes), sizes = sizes, inflation = Inf)
 }
 
 # On the host, and without overflow.

@@ -67,7 +67,7 @@ wide_qr <- function(x, tol) {
 # are those on the matrix.
 pivoted <- function(factors, tol) {
   order <- ncol(factors$r)
-  if (all(abs(fetch_values(diagonal_of(factors$r))) > tol * column_norms(factors$r))) {
+  if (all(abs(fetch_values(diagonal_of(factors$r))) > tol * factors$sizes)) {
     return(c(factors, list(rank = order, pivot = seq_len(order))))
   }
   core <- qr(to_host(factors$r), tol)
