@@ -86,14 +86,14 @@ SEXP cpp_solve_triangular(SEXP triangle, SEXP b, int order, bool is_lower, bool 
     const Array matrix = r::array_of(triangle);
     const Expr right = r::expression_of(b);
     require_matrix(*matrix.expression(), matrix.type, order, order);
-    const Size columns = right->length / order;
-    require_matrix(*right, matrix.type, order, columns);
+    const Size sides = right->length / order;
+    require_matrix(*right, matrix.type, order, sides);
     const Array result = copy(device, right);
     const MatrixView stored = MatrixView::dense(*matrix.buffer, order, order);
     solve_triangular(device, matrix.type,
                      {transposed ? stored.transpose() : stored, is_lower != transposed, is_unit},
-                     by_rows ? MatrixView::dense(*result.buffer, columns, order).transpose()
-                             : MatrixView::dense(*result.buffer, order, columns));
+                     by_rows ? MatrixView::dense(*result.buffer, sides, order).transpose()
+                             : MatrixView::dense(*result.buffer, order, sides));
     return r::make_object(result);
   });
 }

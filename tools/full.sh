@@ -2,8 +2,8 @@
 # The steps that `tools/check --full` adds: other toolchains, sanitizers and small devices.
 
 # shellcheck disable=SC2034 # tools/check uses it.
-further_steps=(cran restricted windows arm clang address threads torture examples small mixed oclgrind
-  intel other_cards old_cuda new_r)
+further_steps=(cran restricted windows arm clang address threads torture examples small mixed floats
+  oclgrind intel other_cards old_cuda new_r)
 
 # usage: install_into LIBRARY [MAKEVARS_LINE ...]    builds the tarball's package in another way
 install_into() {
@@ -93,7 +93,14 @@ step_mixed() {
   GPUBASE_TEST_PRECISION=mixed on_rusticl run_tests opencl:0 'models-(eff|fam|logit-(fit|new)|mle|prior|sep)'
 }
 
-# These two need the kernels that steps `test` and `mesa` have noted.
+# With no list of devices, a test that needs doubles passes over rusticl.
+step_floats() {
+  mkdir -p "$work/float-kernels"
+  GPUBASE_TEST_KERNELS=$work/float-kernels on_rusticl \
+    run_tests "" 'array-(apply|distributions|groups|match|sort)|linalg-(decompositions|fourier)'
+}
+
+# These two need the kernels that steps `test`, `mesa` and `floats` have noted.
 step_other_cards() {
   install_packages clang intel-opencl-icd
   Rscript tools/other-cards.R "$work/kernels" "$work/float-kernels"

@@ -34,6 +34,11 @@ test_in_floats <- function(description, code) {
   eval(test, parent.frame())
 }
 
+# For the tests that take longest where a driver compiles and computes on the CPU.
+skip_if_brief <- function(device) {
+  testthat::skip_if(device == Sys.getenv("GPUBASE_TEST_BRIEF"), "left to tools/check --full")
+}
+
 skip_without_doubles <- function(device) {
   testthat::skip_if_not(cpp_has_doubles(device), "no doubles on the device")
 }

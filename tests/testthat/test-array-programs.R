@@ -11,6 +11,7 @@ run_program <- function(program, wrap) {
 for (name in names(programs)) {
   test_on_devices(paste("the program", name, "gives plain R's result"), {
     if (device != "cpu") skip_on_cran()
+    skip_if_brief(device)
     expect_no_warning(result <- run_program(programs[[name]], gpu_array))
     expect_equal(result, run_program(programs[[name]], identity))
   })

@@ -20,6 +20,7 @@ interrupt_each <- function(calls) {
 }
 
 test_on_devices("every kind of long work stops on an interrupt, and the device goes on", {
+  skip_if_brief(device)
   skip_on_cran()
   skip_on_os("windows")
   seen <- in_new_r(interrupt_each, endless_work, env = c(GPUBASE_DEVICE = device))

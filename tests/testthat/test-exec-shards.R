@@ -224,6 +224,7 @@ test_that("workers on one host take its GPUs in turn", {
 })
 
 test_on_devices("shards give the fit and the analysis of any family", {
+  skip_if_brief(device)
   data <- claims(450)
   pieces <- shards_of(split(data, rep(1:3, each = 150)))
   for (case in main_cases()) {
@@ -240,6 +241,7 @@ test_on_devices("shards give the fit and the analysis of any family", {
 })
 
 test_on_devices("shards give the posterior of any family, and its fall-back refuses", {
+  skip_if_brief(device)
   skip_if_not_installed("loo")
   data <- claims(900)
   pieces <- shards_of(split(data, rep(1:3, each = 300)))

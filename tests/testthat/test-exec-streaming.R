@@ -115,6 +115,7 @@ test_on_devices("sampling refuses data that cannot stay", {
 })
 
 test_on_devices("independent proposals pass through a small limit, and their fall-back refuses", {
+  skip_if_brief(device)
   data <- claims(4e4)
   for (case in sampled_cases()[c(1, 6)]) {
     draw <- function(terms = "age + dose + group") {
@@ -190,6 +191,7 @@ test_kernels("long products and passes take several launches on a slow device", 
 })
 
 test_on_devices("the rows of any family pass through a small limit", {
+  skip_if_brief(device)
   data <- claims(6e4)
   for (case in main_cases()) {
     fit <- within_limit(2e6, gpu_glm(case_formula(case), case$family, data, weights = w))$value

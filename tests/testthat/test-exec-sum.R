@@ -62,6 +62,7 @@ test_on_devices("the bits depend on neither the run, the threads nor where the d
 })
 
 test_on_devices("floats neither stall nor overflow", {
+  skip_if_brief(device)
   expect_identical(gpu_sum(gpu_array(rep(2^127, 4), "float")), 2^129)
   expect_identical(gpu_sum(gpu_array(rep(TRUE, 2^25 + 1), "float")), 2^25 + 1)
   # Enough to stall each of a few running sums, and never stored.

@@ -32,6 +32,7 @@ test_on_devices("designs of every width give glm()'s fit", {
 })
 
 test_on_devices("a thousand predictors, and rows in several blocks, reach the maximum", {
+  skip_if_brief(device)
   skip_on_cran()
   x <- matrix(rnorm(4000 * 1000), 4000)
   y <- rbinom(4000, 1, plogis(x[, 1]))

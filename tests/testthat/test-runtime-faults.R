@@ -93,6 +93,7 @@ test_kernels("each failure of a driver is a classed error, and leaves no trace",
 })
 
 test_kernels("the same holds while data are streamed", {
+  skip_if_brief(device)
   skip_on_cran()
   expect_survival(
     device, dense_works, c("gemm", "sum", "pvar", "mle"), c("allocation", "copy", "launch"), 5e5,
@@ -101,6 +102,7 @@ test_kernels("the same holds while data are streamed", {
 })
 
 test_kernels("and for sparse matrices", {
+  skip_if_brief(device)
   skip_on_cran()
   skip_if_not_installed("Matrix")
   expect_survival(device, sparse_works, c("solve", "mle"), c("allocation", "copy", "launch"))

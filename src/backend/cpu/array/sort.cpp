@@ -169,7 +169,8 @@ class Sorter {
       if (own < greatest) {
         do {
           to[place] = to[place - 1];
-        } while (--place > 0 && own < key(to[place - 1]));
+          --place;
+        } while (place > 0 && own < key(to[place - 1]));
       }
       to[place] = item;
       greatest = std::max(greatest, own);
