@@ -189,12 +189,13 @@ static inline BlockSums add_terms(const RowBlock& block, const double* point, do
   }
   double whole = 1;
   for (Size lane = 0; lane < kWidth; ++lane) whole *= product[lane];
-  return {add_lanes(sum) - __builtin_log(whole), add_lanes(theta_score)};
+  // MinGW's own logarithm is slow.
+  return {add_lanes(sum) - log_of(splat(whole))[0], add_lanes(theta_score)};
 }
 
 template <int kChains>
 static inline void score_of(const RowBlock& block, const double* points, double* results) {
-  double rows[kChains][kRowBlock];
+  alignas(sizeof(Vector)) double rows[kChains][kRowBlock];
   predict_rows<kChains>(block, points, rows);
   const auto add =
       table::is_logistic(block.family) ? add_terms<true, false> : add_terms<false, true>;
@@ -215,7 +216,7 @@ static inline void score(const RowBlock& block, Size count, const double* points
 template <int kChains>
 static inline void gradient_of(const RowBlock& block, const double* points, double* results) {
   const Size width = block.parameters();
-  double rows[kChains][kRowBlock];
+  alignas(sizeof(Vector)) double rows[kChains][kRowBlock];
   predict_rows<kChains>(block, points, rows);
   const auto add =
       table::is_logistic(block.family) ? add_terms<true, true> : add_terms<false, true>;

@@ -93,7 +93,7 @@ static inline void add_remainders(const RowBlockOf<float>& block, const BlockSer
 template <int kChains>
 static inline void score_of(const RowBlockOf<float>& block, const BlockSeries& series,
                             const float* points, double* results) {
-  float rows[kChains][kRowBlock];
+  alignas(sizeof(Vector)) float rows[kChains][kRowBlock];
   predict_rows<kChains>(block, points, rows);
   for (Size chain = 0; chain < kChains; ++chain)
     add_remainders<false>(block, series, rows[chain], results + 2 * chain);
@@ -117,7 +117,7 @@ static inline void gradient_of(const RowBlockOf<float>& block, const float* poin
   const Size each = block.parameters() + 2;
   BlockSeries series;
   find_block_series(series, block);
-  float rows[kChains][kRowBlock];
+  alignas(sizeof(Vector)) float rows[kChains][kRowBlock];
   predict_rows<kChains>(block, points, rows);
   for (Size chain = 0; chain < kChains; ++chain) {
     add_chain_offsets(block, chain, rows[chain]);
