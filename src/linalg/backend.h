@@ -38,6 +38,11 @@ class LinalgBackend {
 
   // a * b into `c`. Either may be transposed, and `c` is not empty.
   virtual void multiply_sparse(const Compressed& a, const MatrixView& b, const MatrixView& c) = 0;
+  // t(a) * b into `c`, for a tall `a` that is given both ways round, and a `b` of a few columns.
+  virtual void multiply_tall_sparse(const Compressed& /*a*/, const Compressed& transpose,
+                                    const MatrixView& b, const MatrixView& c) {
+    multiply_sparse(transpose, b, c);
+  }
   virtual void weighted_gram(const WeightedGram& gram, const Buffer& result) = 0;
   // Takes up to `count` steps.
   virtual void conjugate_steps(const Compressed& a, const ConjugateVectors& vectors, Size count,

@@ -36,8 +36,8 @@ void LevelProducts::spread(const double* effects, int count) {
 
 void LevelProducts::collect(double* by_effects, int count) {
   Device& device = *design_.device;
-  device.linalg().multiply_sparse(design_.by_columns, rows_.residuals.middle_columns(0, count),
-                                  levels(count));
+  device.linalg().multiply_tall_sparse(design_.by_rows, design_.by_columns,
+                                       rows_.residuals.middle_columns(0, count), levels(count));
   device.download(by_effects, DType::kDouble, *levels_.buffer, design_.type(), 0,
                   design_.columns() * count);
 }

@@ -50,6 +50,13 @@ class CpuLinalg final : public LinalgBackend {
                 [&] { cpu::multiply_sparse(a, b, c); });
   }
 
+  void multiply_tall_sparse(const Compressed& a, const Compressed& transpose, const MatrixView& b,
+                            const MatrixView& c) override {
+    if (!transpose.is_scattered) return multiply_sparse(transpose, b, c);
+    stream_.run(Activity::kKernel, "multiply_sparse", a.bytes() + b.bytes(a.type) + c.bytes(a.type),
+                [&] { cpu::multiply_tall_sparse(a, b, c); });
+  }
+
   void weighted_gram(const WeightedGram& gram, const Buffer& result) override {
     stream_.run(Activity::kKernel, "sparse_gram", 2 * gram.by_rows.bytes(),
                 [&] { cpu::weighted_gram(gram, result); });

@@ -107,6 +107,37 @@ void multiply_all(const Compressed& a, const MatrixView& b, const MatrixView& c)
   run_tasks(task_count(a), multiply_task, pace_of(kTilesPerTask * kTileEntries * b.columns));
 }
 
+// Reads the long factor in order, and jumps about in the short sums, which stay in the cache.
+template <int width, class Real>
+void scatter_rows(const Compressed& matrix, const MatrixView& b, const MatrixView& c) {
+  const SparseMap<Real> a = as_eigen<Real>(matrix);
+  using Strided = Eigen::Map<Eigen::Array<Real, width, 1>, 0, Eigen::InnerStride<>>;
+  const auto row_of = [](const MatrixView& view, Size row) {
+    return Strided(view.data<Real>() + row * view.row_step(),
+                   Eigen::InnerStride<>(view.column_step()));
+  };
+  using Sums = Eigen::Array<double, width, Eigen::Dynamic>;
+  Sums sums = Sums::Zero(width, matrix.columns);
+  for (Size row = 0; row < matrix.rows; ++row) {
+    const Eigen::Array<double, width, 1> factors = row_of(b, row).template cast<double>();
+    for (typename SparseMap<Real>::InnerIterator entry(a, row); entry; ++entry)
+      sums.col(entry.index()) += static_cast<double>(entry.value()) * factors;
+  }
+  for (Size row = 0; row < c.rows; ++row) row_of(c, row) = sums.col(row).template cast<Real>();
+}
+
+// The threads share out the columns, so their number changes no bit.
+template <class Real>
+void scatter_all(const Compressed& a, const MatrixView& b, const MatrixView& c) {
+  const Size width = b.columns > host().threads ? 2 : 1;
+  parallel_for(ceil_div(b.columns, width), [&](Size task) {
+    const Size first = task * width;
+    const Size count = std::min(width, b.columns - first);
+    const auto scatter = count == 2 ? scatter_rows<2, Real> : scatter_rows<1, Real>;
+    scatter(a, b.middle_columns(first, count), c.middle_columns(first, count));
+  });
+}
+
 template <class Real>
 void conjugate_step(const Compressed& a, const ConjugateVectors& vectors, ConjugateState& state) {
   const auto part = [&](const Buffer& vector, RowRun rows) {
@@ -149,6 +180,10 @@ void conjugate_step(const Compressed& a, const ConjugateVectors& vectors, Conjug
 void multiply_sparse(const Compressed& a, const MatrixView& b, const MatrixView& c) {
   if (a.type == DType::kFloat) return multiply_all<float>(a, b, c);
   multiply_all<double>(a, b, c);
+}
+
+void multiply_tall_sparse(const Compressed& a, const MatrixView& b, const MatrixView& c) {
+  (a.type == DType::kFloat ? scatter_all<float> : scatter_all<double>)(a, b, c);
 }
 
 void weighted_gram(const WeightedGram& gram, const Buffer& result) {

@@ -6,6 +6,7 @@
 namespace gpubase::cpu {
 
 void multiply_sparse(const Compressed& a, const MatrixView& b, const MatrixView& c);
+void multiply_tall_sparse(const Compressed& a, const MatrixView& b, const MatrixView& c);
 void weighted_gram(const WeightedGram& gram, const Buffer& result);
 void conjugate_steps(const Compressed& a, const ConjugateVectors& vectors, Size count,
                      ConjugateState& state);
