@@ -119,12 +119,12 @@ step_old_cuda() {
   VIRTUAL_ENV=$work/python Rscript -e 'stopifnot(gpubase:::cpp_compile_for_cuda("", 61) > 0)'
 }
 
-# Oclgrind lacks an intrinsic that comes of inlining a function with `restrict` parameters.
+# Oclgrind lacks some of the intrinsics that the optimiser brings in.
 step_oclgrind() {
   install_packages oclgrind
   GPUBASE_OPENCL_LIBRARY=$(dpkg -L oclgrind | grep 'liboclgrind-rt\.so$') \
     GPUBASE_DEVICE=opencl:0 GPUBASE_POOL=off oclgrind --data-races --max-errors 10 \
-    --build-options -Drestrict= --log "$work/oclgrind.log" Rscript tools/kernel-tour.R small
+    --build-options -cl-opt-disable --log "$work/oclgrind.log" Rscript tools/kernel-tour.R small
   [[ -f $work/oclgrind.log ]] && ! grep . "$work/oclgrind.log"
 }
 

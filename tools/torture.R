@@ -40,7 +40,16 @@ work <- function() {
   answer <- function(query) list(internal$cpp_model_answer(rows, query))
   counts <- data.frame(x, g = c("a", "b"), n = c(0, 9, 1, 30, 2, 0, 14, 1, 0, 5))
   fit <- gpu_glm(n ~ a + g, gpu_negbin(), counts)
-  results <- list(
+  grouped <- suppressWarnings(gpu_glm(
+    n ~ a + (1 | g), poisson, counts, method = "nuts", precision = "mixed", warmup = 2, draws = 4
+  ))
+  algorithms <- gpu_accelerate(list(
+    sort(g), median(g), unique(gpu_array(x, device = "cpu")), match(g, x), findInterval(g, 0:1), apply(g, 2, cumsum),
+    table(cut(g, 3)), Re(fft(g[, 1])), qr(g)$qr, eigen(crossprod(g))$values
+  ))
+  results <- c(algorithms, list(
+    as.matrix(grouped), internal$cpp_has_object(list(x, g)), internal$cpp_has_tuned_blas(),
+    summary(fit)$deviance.resid,
     gpu_sum(x), gpu_pvar(x, y), gpu_gemm(x, x, trans_a = TRUE), gpu_eval(g + g), -exp(g), t(g),
     g[2:3, ], replace(g, 2, 0), cumsum(g), colSums(g), range(g), which(g > 0), cbind(g, 1),
     var(g[, 1]),
@@ -54,14 +63,14 @@ work <- function() {
     predict(posterior, interval = TRUE), internal$column_greatest(g, 2),
     internal$cpp_summarise_parts(list(x), list(statistic = 0L, power = 0L), NULL),
     internal$cpp_sparse_replace_missing(s, FALSE) %*% 1:4,
-    internal$cpp_model_data(answer, TRUE, internal$logistic$codes, NULL, FALSE)$weight,
+    internal$cpp_model_data(answer, TRUE, internal$logistic$codes, NULL, FALSE, "double")$weight,
     fitted(fit), unserialize(serialize(fit$weights, NULL)), model.matrix(fit), gpu_effects(fit),
     vcov(fit, cluster = ~g), internal$cpp_unsaved_value(internal$cpp_unsaved(globalenv(), x)),
     internal$cpp_model_release_rows(rows),
     unserialize(serialize(kernel, NULL))(1:2, 3), internal$cpp_default_threads(),
     internal$cpp_duplicate(list(x)), dist(gpu_array(x, device = "cpu")), drop(g[1, , drop = FALSE]),
     g[-2, g[1, ] > 0], `[<-`(g, -2, 1, value = 0), gpu_array(scale(g), "float")
-  )
+  ))
   lapply(results, internal$to_host)
 }
 
@@ -86,7 +95,7 @@ stopifnot(identical(work(), expected))
 # These load and unload the package, or exist for its tests.
 spared <- paste0("cpp_", c(
   "start", "stop", "compile_for_cuda", "forget_kernels", "kernel_sources", "plan_fault",
-  "unreleased_blocks"
+  "pretend_rates", "unreleased_blocks"
 ))
 missed <- setdiff(wrappers, c(seen, spared))
 if (length(missed) > 0) stop("Not called: ", toString(missed))
