@@ -67,8 +67,8 @@ gpu_accelerate({
   for (count in c(7, if (is_small) 4201 else 70001)) {
     x <- gpu_rnorm(count)
     gpu_eval(
-      order(x), sort(1e9 + x, TRUE), findInterval(x, -1:1), rowsum(x, as.integer(3 * x)),
-      rowsum(x, as.integer(500 * x)), apply(matrix(x[1:6], 2), 2, cumsum), fft(x[1:7]),
+      x[order(x)], sort(1e9 + x, TRUE), findInterval(x, -1:1), rowsum(x, sample(9, count, TRUE)),
+      rowsum(x, sample(3000, count, TRUE)), apply(matrix(x[1:6], 2), 2, cumsum), fft(x[1:7]),
       qgamma(pt(x[1:7], 3), 2)
     )
     # Matching reads slots that other work-items write, by design.

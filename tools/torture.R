@@ -44,7 +44,7 @@ work <- function() {
     n ~ a + (1 | g), poisson, counts, method = "nuts", precision = "mixed", warmup = 2, draws = 4
   ))
   algorithms <- gpu_accelerate(list(
-    sort(g), median(g), unique(gpu_array(x, device = "cpu")), match(g, x), findInterval(g, 0:1), apply(g, 2, cumsum),
+    sort(g), median(g), unique(g[, 1]), match(g, x), findInterval(g, 0:1), apply(g, 2, cumsum),
     table(cut(g, 3)), Re(fft(g[, 1])), qr(g)$qr, eigen(crossprod(g))$values
   ))
   results <- c(algorithms, list(
