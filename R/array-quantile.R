@@ -15,9 +15,15 @@ quantile_places <- function(count, probs, type) {
     return(list(low = low, share = (place - low) * (abs(place - low) >= rounding)))
   }
   place <- count * probs - (type == 3) / 2
-  low <- floor(place)
+  low <- floor(place * (1 + rounding * has_fuzzy_quantiles()))
   is_past <- place > low
-  list(low = low, share = switch(type, is_past, (1 + is_past) / 2, is_past | low %% 2 == 1) + 0)
+  share <- switch(type, is_past, (1 + is_past) / 2, place != low | low %% 2 == 1)
+  list(low = low, share = share + 0)
+}
+
+# From R 4.5 on, the first three types allow for rounding too, and every quantile is a double.
+has_fuzzy_quantiles <- function() {
+  getRversion() >= "4.5.0"
 }
 
 # Equal neighbours need no arithmetic, which infinite ones would not survive.
@@ -43,7 +49,8 @@ present_quantiles <- function(x, present, probs, type) {
   values <- matrix(order_statistics(x, present, ranks), ncol = 2)
   list(
     values = between_neighbours(values[, 1], values[, 2], places$share),
-    are_picked = all(places$share %in% 0:1 | values[, 1] == values[, 2])
+    keeps_type = type != 7 && !has_fuzzy_quantiles() &&
+      all(places$share %in% 0:1 | values[, 1] == values[, 2])
   )
 }
 
@@ -52,7 +59,7 @@ quantile.gpu_array <- function(x, probs = seq(0, 1, 0.25), na.rm = FALSE, names 
                                ...) {
   probs <- to_host(probs)
   is_usual <- is_sortable(x) && is_flag(na.rm) && is_quantile_request(probs, type)
-  present <- if (is_usual) count_present(x) else 0
+  present <- if (is_usual && !"fuzz" %in% ...names()) count_present(x) else 0
   if (present == 0) {
     return(by_base_r(quantile, x, probs, na.rm, names, type, ...))
   }
@@ -60,7 +67,7 @@ quantile.gpu_array <- function(x, probs = seq(0, 1, 0.25), na.rm = FALSE, names 
   result <- by_base_r(quantile, c(0, if (present < length(x)) NA), probs, na.rm, names, type, ...)
   found <- present_quantiles(x, present, probs, type)
   result[] <- found$values
-  if (is_whole(x) && type != 7 && found$are_picked) storage.mode(result) <- element_type(x)
+  if (is_whole(x) && found$keeps_type) storage.mode(result) <- element_type(x)
   result
 }
 

@@ -31,8 +31,18 @@ anova.gpu_glm <- function(object, ..., dispersion = NULL, test = NULL) {
   if (is.null(object[["theta"]])) NextMethod() else likelihood_ratio_table(fits)
 }
 
+# The name of a test, or NULL for none. From R 4.4 on, anova() has one by default.
+sequential_test <- function(test, is_estimated) {
+  if (is.null(test)) {
+    if (getRversion() >= "4.4.0") c("Chisq", "F")[[1 + is_estimated]]
+  } else if (!isFALSE(test)) {
+    check_choice(test, "test", c("Rao", "LRT", "Chisq", "F", "Cp"))
+  }
+}
+
 sequential_table <- function(fit, dispersion, test) {
-  if (!is.null(test)) test <- check_choice(test, "test", c("Rao", "LRT", "Chisq", "F", "Cp"))
+  is_estimated <- is.null(dispersion) && fit$dispersion != 1
+  test <- sequential_test(test, is_estimated)
   labels <- attr(fit$terms, "term.labels")
   table <- with_fit_data(fit, function(data) {
     assign <- attr(data$model$x, "assign")
@@ -53,7 +63,6 @@ sequential_table <- function(fit, dispersion, test) {
     table
   })
   if (!is.null(test)) {
-    is_estimated <- is.null(dispersion) && fit$dispersion != 1
     if (test == "F" && !is_estimated) {
       warn_gpubase("input", "using F test with a fixed dispersion is inappropriate")
     }

@@ -160,7 +160,9 @@ print.summary.gpu_glm <- function(x, digits = max(3, getOption("digits") - 3), .
 
 #' @export
 logLik.gpu_glm <- function(object, ...) {
-  count <- object$rank + further_parameters(origin_of(object)$estimate$likelihood)
+  further <- further_parameters(origin_of(object)$estimate$likelihood)
+  # From R 4.3 on, a family says that its dispersion is free, and a quasi family's then counts too.
+  count <- object$rank + max(further, anyNA(object$family[["dispersion"]]))
   structure(count - object$aic / 2, nobs = object$rows, df = count, class = "logLik")
 }
 

@@ -19,6 +19,7 @@ step_cran() {
   mkdir -p "$work/cran"
   echo "CXX17 = ccache g++" >"$work/cran.mk"
   (cd "$work/cran" && _R_CHECK_CRAN_INCOMING_REMOTE_=false _R_CHECK_SYSTEM_CLOCK_=false \
+    _R_CHECK_FORCE_SUGGESTS_=false \
     GPUBASE_TEST_DEVICES=cpu R_PROFILE_USER=$root/tools/offline.R R_MAKEVARS_USER=$work/cran.mk \
     R CMD check --as-cran --no-manual ../gpubase_*.tar.gz)
   ! grep -E '^Status:.*(ERROR|WARNING)' "$work/cran/gpubase.Rcheck/00check.log"

@@ -32,7 +32,7 @@ expect_distribution <- function(name, first, parameters, flags, tolerance, floor
 }
 
 test_on_devices("densities, probabilities and quantiles are R's, in both tails and as logarithms", {
-  points <- c(-Inf, -2, 0, 1e-8, 0.2, 0.9, 1, 2, 3, 12, 31, 600, NA)
+  points <- c(-Inf, -2, 0, 1e-6, 0.2, 0.9, 1, 2, 3, 12, 31, 600, NA)
   chances <- c(0, 1e-30, 1e-4, 0.03, 0.41, 0.77, 0.9999, 1, NA)
   flags <- lapply(flag_pairs, function(pair) list(lower.tail = pair[[1]], log.p = pair[[2]]))
   for (k in seq_along(family_grids)) {

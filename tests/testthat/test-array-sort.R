@@ -64,6 +64,12 @@ test_in_floats("long vectors of every kind sort stably, in both directions", {
   }
 })
 
+test_on_devices("a quantile next to a step is rounded as this version of R rounds it", {
+  calls <- lapply(1:3, function(type) call("quantile", quote(x), 0:100 / 100, type = type))
+  for (count in c(25, 50, 100)) expect_as_in_r(x = rnorm(count), calls = calls)
+  expect_as_in_r(quantile(x, 0:100 / 100, type = 1, fuzz = 0), x = rnorm(100))
+})
+
 test_on_devices("quantiles of all nine types, and what is made of them, are R's", {
   probs <- c(0, 0.1, 0.25, 1 / 3, 0.5, 0.99, 1)
   for (x in list(c(rnorm(11), Inf, NA), c(5L, 1L, 2L, 2L, 9L, NA, 4L), 3, c(TRUE, FALSE, TRUE))) {

@@ -20,9 +20,9 @@ compiled_pointers <- function() {
   built <- file.path(tempdir(), "pointers.so")
   if (!file.exists(built)) {
     source <- test_path("fixtures", "pointers.c")
-    system2(
-      "cc", c("-shared -fPIC -pthread", shQuote(c("-I", R.home("include"), "-o", built, source)))
-    )
+    compiler <- system2(file.path(R.home("bin"), "R"), "CMD config CC", stdout = TRUE)
+    arguments <- shQuote(c("-I", R.home("include"), "-o", built, source))
+    system(paste(c(compiler, "-shared -fPIC -pthread", arguments), collapse = " "))
   }
   dyn.load(built)
 }
