@@ -120,12 +120,13 @@ step_old_cuda() {
   VIRTUAL_ENV=$work/python Rscript -e 'stopifnot(gpubase:::cpp_compile_for_cuda("", 61) > 0)'
 }
 
-# Oclgrind lacks some of the intrinsics that the optimiser brings in.
+# Oclgrind lacks some intrinsics that come of optimising, or of inlining `restrict` parameters.
 step_oclgrind() {
   install_packages oclgrind
   GPUBASE_OPENCL_LIBRARY=$(dpkg -L oclgrind | grep 'liboclgrind-rt\.so$') \
     GPUBASE_DEVICE=opencl:0 GPUBASE_POOL=off oclgrind --data-races --max-errors 10 \
-    --build-options -cl-opt-disable --log "$work/oclgrind.log" Rscript tools/kernel-tour.R small
+    --build-options "-cl-opt-disable -Drestrict=" --log "$work/oclgrind.log" \
+    Rscript tools/kernel-tour.R small
   [[ -f $work/oclgrind.log ]] && ! grep . "$work/oclgrind.log"
 }
 
