@@ -152,7 +152,7 @@ test_in_floats("a whole analysis needs no doubles on the device", {
   fit <- gpu_glm(count ~ age + group, poisson, data, precision = "mixed")
   reference <- glm_like(fit)
   expect_identical(fit$device, device)
-  expect_equal(vcov(fit, type = "HC3"), sandwich::vcovHC(reference), tolerance = 1e-6)
+  expect_equal(vcov(fit, type = "HC3"), sandwich::vcovHC(reference), tolerance = 1e-7)
   expect_equal(vcov(fit, cluster = ~firm), sandwich::vcovCL(reference, ~firm), tolerance = 1e-6)
   predictions <- lapply(list(fit, reference), predict, data, se.fit = TRUE)
   expect_equal(predictions[[1]], predictions[[2]], tolerance = 1e-7)
