@@ -20,9 +20,19 @@ for (name in names(programs)) {
 many <- 4e4
 square <- function(values) matrix(values, sqrt(length(values)))
 
-# Larger data for the programs. Those that are missing here go through their data an element or a
-# row at a time, or hand them to lm(), hclust(), a data frame or the index of a plain matrix.
+# These go an element at a time, and so get fewer than `many`.
+by_element <- c("queue", "kalman_filter", "alignment")
+
+# Larger data for the programs. Of those that are missing, `epidemic` has three numbers for data, and
+# the others hand theirs to aggregate(), chisq.test() or lm().
 enlarged <- alist(
+  neural_network = list(
+    matrix(rnorm(many), 1000), sample(3, 1000, TRUE), matrix(rnorm(many / 200), ncol = 5)
+  ),
+  recommender = list(matrix(sample(c(NA, 1:5), many, TRUE), 10), matrix(runif(many / 5), ncol = 2)),
+  queue = list(rexp(500), rexp(500, 1.3)),
+  kalman_filter = list(cumsum(rnorm(300))),
+  alignment = list(sample(4, 30, TRUE), sample(4, 20, TRUE), matrix(0, 31, 21)),
   option_price = list(matrix(rnorm(5 * many), 5)),
   portfolio = list(exp(apply(matrix(rnorm(4 * many, 0, 0.01), many), 2, cumsum))),
   page_rank = list(square(rbinom(many, 1, 0.3))),
@@ -65,7 +75,8 @@ for (name in names(enlarged)) {
       )
       body(program)[[length(body(program))]] <- FALSE
       profile <- gpu_profile(run(gpu_accelerate(program), gpu_array))
-      expect_lt(max(0, profile$bytes[profile$kind == "download"]), 4 * many)
+      elements <- if (name %in% by_element) max(lengths(inputs)) else many
+      expect_lt(max(0, profile$bytes[profile$kind == "download"]), 4 * elements)
     }
   )
 }

@@ -69,8 +69,8 @@ list(
     apply(ifelse(alive, "#", "."), 1, paste, collapse = "")
   },
   alignment = function(a = utf8ToInt("GATTACA"), b = utf8ToInt("GCATGC"), score = matrix(0, 8, 7)) {
-    score[, 1] <- -(0:7)
-    score[1, ] <- -(0:6)
+    score[, 1] <- -(0:length(a))
+    score[1, ] <- -(0:length(b))
     for (i in seq_along(a)) {
       for (j in seq_along(b)) {
         gain <- if (a[i] == b[j]) 1 else -1
