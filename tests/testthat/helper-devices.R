@@ -36,7 +36,11 @@ test_in_floats <- function(description, code) {
 
 # For the tests that take longest where a driver compiles and computes on the CPU.
 skip_if_brief <- function(device) {
-  testthat::skip_if(device == Sys.getenv("GPUBASE_TEST_BRIEF"), "left to tools/check --full")
+  devices <- gpu_devices()
+  is_emulated <- device != "cpu" && devices$kind[devices$id == device] == "cpu"
+  testthat::skip_if(
+    is_emulated && nzchar(Sys.getenv("GPUBASE_TEST_BRIEF")), "left to tools/check --full"
+  )
 }
 
 skip_without_doubles <- function(device) {
