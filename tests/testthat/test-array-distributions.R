@@ -32,12 +32,14 @@ expect_distribution <- function(name, first, parameters, flags, tolerance, floor
 }
 
 test_on_devices("densities, probabilities and quantiles are R's, in both tails and as logarithms", {
-  points <- c(-Inf, -2, 0, 1e-6, 0.2, 0.9, 1, 2, 3, 12, 31, 600, NA)
   chances <- c(0, 1e-30, 1e-4, 0.03, 0.41, 0.77, 0.9999, 1, NA)
   flags <- lapply(flag_pairs, function(pair) list(lower.tail = pair[[1]], log.p = pair[[2]]))
   for (k in seq_along(family_grids)) {
     named <- function(kind) paste0(kind, names(family_grids)[[k]])
     grid <- family_grids[[k]]
+    # Versions of R differ on whether a count of 1e-8 is whole.
+    small <- if (names(family_grids)[[k]] %in% c("binom", "pois", "nbinom")) 1e-6 else 1e-8
+    points <- c(-Inf, -2, 0, small, 0.2, 0.9, 1, 2, 3, 12, 31, 600, NA)
     expect_distribution(named("d"), points, grid, list(list()), 1e-11)
     expect_distribution(named("d"), points, grid, list(list(log = TRUE)), 1e-11, 1e-2)
     expect_distribution(named("p"), c(points, Inf), grid, flags[1:2], 1e-11)
