@@ -7,6 +7,9 @@
 namespace gpubase::cpu {
 namespace {
 
+// One thread scatters all the entries of a column's product, and cannot be interrupted meanwhile.
+constexpr Size kMostScattered = 1 << 27;
+
 class CpuLinalg final : public LinalgBackend {
  public:
   explicit CpuLinalg(const Stream& stream) : stream_(stream) {}
@@ -52,7 +55,8 @@ class CpuLinalg final : public LinalgBackend {
 
   void multiply_tall_sparse(const Compressed& a, const Compressed& transpose, const MatrixView& b,
                             const MatrixView& c) override {
-    if (!transpose.is_scattered) return multiply_sparse(transpose, b, c);
+    if (!transpose.is_scattered || a.entries > kMostScattered)
+      return multiply_sparse(transpose, b, c);
     stream_.run(Activity::kKernel, "multiply_sparse", a.bytes() + b.bytes(a.type) + c.bytes(a.type),
                 [&] { cpu::multiply_tall_sparse(a, b, c); });
   }

@@ -130,12 +130,11 @@ void scatter_rows(const Compressed& matrix, const MatrixView& b, const MatrixVie
 template <class Real>
 void scatter_all(const Compressed& a, const MatrixView& b, const MatrixView& c) {
   const Size width = b.columns > host().threads ? 2 : 1;
-  parallel_for(ceil_div(b.columns, width), [&](Size task) {
-    const Size first = task * width;
-    const Size count = std::min(width, b.columns - first);
+  const auto scatter_some = [&](Size first, Size count) {
     const auto scatter = count == 2 ? scatter_rows<2, Real> : scatter_rows<1, Real>;
     scatter(a, b.middle_columns(first, count), c.middle_columns(first, count));
-  });
+  };
+  run_ranges(b.columns, width, scatter_some, pace_of(a.entries * width));
 }
 
 template <class Real>
