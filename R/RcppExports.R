@@ -265,6 +265,14 @@ cpp_signed_lu <- function(x) {
     .Call(`_gpubase_cpp_signed_lu`, x)
 }
 
+cpp_householder_qr <- function(x, rows, tolerance) {
+    .Call(`_gpubase_cpp_householder_qr`, x, rows, tolerance)
+}
+
+cpp_apply_reflections <- function(packed, aux, y, rows, transposed) {
+    .Call(`_gpubase_cpp_apply_reflections`, packed, aux, y, rows, transposed)
+}
+
 cpp_symmetric_eigen <- function(x, order) {
     .Call(`_gpubase_cpp_symmetric_eigen`, x, order)
 }

@@ -18,14 +18,23 @@ reflections_of <- function(qr, count = qr$rank) {
   list(v = v, t = products - products * identity_like(v, count) + aux)
 }
 
-# Q %*% y, or t(Q) %*% y, for a plain_matrix().
-reflected <- function(qr, y, transposed, reflections = reflections_of(qr)) {
-  along <- times(reflections$v, y, trans_a = TRUE)
-  y -
-    times(
-      reflections$v,
-      with_dims(solve_triangular(reflections$t, along, FALSE, transposed), dim(along))
-    )
+# A function that gives Q %*% y, or t(Q) %*% y, for a plain_matrix() of so many `columns`.
+reflector <- function(qr, columns, count = qr$rank) {
+  if (suits_plain_reflections(qr$qr, columns)) {
+    aux <- qr$qraux[seq_len(min(count, nrow(qr$qr) - 1))]
+    return(function(y, transposed) {
+      with_dims(cpp_apply_reflections(qr$qr, aux, y, nrow(y), transposed), dim(y))
+    })
+  }
+  block <- reflections_of(qr, count)
+  function(y, transposed) {
+    along <- times(block$v, y, trans_a = TRUE)
+    y - times(block$v, with_dims(solve_triangular(block$t, along, FALSE, transposed), dim(along)))
+  }
+}
+
+reflected <- function(qr, y, transposed) {
+  reflector(qr, ncol(y))(y, transposed)
 }
 
 # Calls use() with y as a plain_matrix(), or gives NULL if y does not fit.
@@ -48,18 +57,16 @@ array_qr_multiply <- function(qr, y, transposed) {
 array_qr_project <- function(qr, y, count, is_residual) {
   if (is_device_qr(qr) && is_one_number(count) && count >= 1 && count <= qr$rank) {
     with_right_side(qr, y, function(values) {
-      reflections <- reflections_of(qr, count)
-      effects <- reflected(qr, values, TRUE, reflections)
-      with_attributes(from_effects(effects, count, is_residual, reflections), all_attributes(y))
+      reflect <- reflector(qr, ncol(values), count)
+      part <- from_effects(reflect(values, TRUE), count, is_residual, reflect)
+      with_attributes(part, all_attributes(y))
     })
   }
 }
 
-from_effects <- function(effects, count, is_residual, reflections) {
+from_effects <- function(effects, count, is_residual, reflect) {
   is_kept <- (axis_index(effects, dim(effects), 1) >= count) == is_residual
-  reflected(
-    NULL, with_dims(apply_op("ifelse", is_kept, effects, 0), dim(effects)), FALSE, reflections
-  )
+  reflect(with_dims(apply_op("ifelse", is_kept, effects, 0), dim(effects)), FALSE)
 }
 
 # On the host, with NA for the columns beyond the rank.
@@ -137,10 +144,10 @@ array_lm_fit <- function(x, y, offset, tol, singular.ok) {
 least_squares_fit <- function(qr, response, y, assign, tol) {
   rows <- nrow(qr$qr)
   names <- colnames(qr$qr) %||% paste0("x", qr$pivot)
-  reflections <- reflections_of(qr)
-  effects <- reflected(qr, plain_matrix(response), TRUE, reflections)
+  reflect <- reflector(qr, NCOL(response))
+  effects <- reflect(plain_matrix(response), TRUE)
   residuals <- with_attributes(
-    from_effects(effects, qr$rank, TRUE, reflections), all_attributes(response)
+    from_effects(effects, qr$rank, TRUE, reflect), all_attributes(response)
   )
   coefficients <- `dimnames<-`(
     coefficients_from(qr, effects), list(names[order(qr$pivot)], colnames(y))

@@ -25,7 +25,22 @@ qr.gpu_array <- function(x, tol = 1e-07, LAPACK = FALSE, ...) { # nolint: object
   structure(result, class = "qr")
 }
 
+# Up to so many multiply-adds, the CPU is done with plain reflections before the steps in R are.
+suits_plain_reflections <- function(x, columns) {
+  cpp_array_device(x) == "cpu" && element_type(x) == "double" && length(x) * (columns / 1e7) <= 1
+}
+
 tall_qr <- function(x, tol) {
+  plain <- if (suits_plain_reflections(x, ncol(x))) cpp_householder_qr(x, nrow(x), tol)
+  if (is.null(plain)) {
+    return(reconstructed_qr(x, tol))
+  }
+  list(
+    qr = with_dims(plain$qr, dim(x)), rank = ncol(x), qraux = plain$qraux, pivot = seq_len(ncol(x))
+  )
+}
+
+reconstructed_qr <- function(x, tol) {
   factors <- pivoted(cholesky_qr(x), max(tol, 8 * epsilon_of(x) * (element_type(x) == "float")))
   order <- ncol(x)
   top <- seq_len(order)

@@ -762,6 +762,32 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_householder_qr
+SEXP cpp_householder_qr(SEXP x, int rows, double tolerance);
+RcppExport SEXP _gpubase_cpp_householder_qr(SEXP xSEXP, SEXP rowsSEXP, SEXP toleranceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< double >::type tolerance(toleranceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_householder_qr(x, rows, tolerance));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_apply_reflections
+SEXP cpp_apply_reflections(SEXP packed, const std::vector<double>& aux, SEXP y, int rows, bool transposed);
+RcppExport SEXP _gpubase_cpp_apply_reflections(SEXP packedSEXP, SEXP auxSEXP, SEXP ySEXP, SEXP rowsSEXP, SEXP transposedSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type packed(packedSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type aux(auxSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
+    Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< bool >::type transposed(transposedSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_apply_reflections(packed, aux, y, rows, transposed));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_symmetric_eigen
 SEXP cpp_symmetric_eigen(SEXP x, int order);
 RcppExport SEXP _gpubase_cpp_symmetric_eigen(SEXP xSEXP, SEXP orderSEXP) {
@@ -1490,6 +1516,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_cholesky", (DL_FUNC) &_gpubase_cpp_cholesky, 2},
     {"_gpubase_cpp_lu", (DL_FUNC) &_gpubase_cpp_lu, 2},
     {"_gpubase_cpp_signed_lu", (DL_FUNC) &_gpubase_cpp_signed_lu, 1},
+    {"_gpubase_cpp_householder_qr", (DL_FUNC) &_gpubase_cpp_householder_qr, 3},
+    {"_gpubase_cpp_apply_reflections", (DL_FUNC) &_gpubase_cpp_apply_reflections, 5},
     {"_gpubase_cpp_symmetric_eigen", (DL_FUNC) &_gpubase_cpp_symmetric_eigen, 2},
     {"_gpubase_cpp_has_tuned_blas", (DL_FUNC) &_gpubase_cpp_has_tuned_blas, 0},
     {"_gpubase_cpp_solve_triangular", (DL_FUNC) &_gpubase_cpp_solve_triangular, 7},

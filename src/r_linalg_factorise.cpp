@@ -1,5 +1,6 @@
 // The arguments are device arrays of one real type. R has checked their shapes.
 
+#include "backend/cpu/linalg/householder.h"
 #include "backend/cpu/linalg/multiply.h"
 #include "linalg/factorise.h"
 #include "r_array.h"
@@ -19,6 +20,14 @@ Array copy_square(SEXP x, Size order) {
   const r::Held& held = r::held_in(x);
   require_matrix(*held.values, held.values->type, order, order);
   return copy(*held.device, held.values);
+}
+
+MatrixView on_cpu(const Array& matrix, Size rows, Size least_columns) {
+  const Size columns = rows > 0 ? matrix.length / rows : 0;
+  require_matrix(*matrix.expression(), DType::kDouble, rows, columns);
+  if (matrix.device->info().backend != "cpu" || columns < least_columns)
+    throw Error(ErrorKind::kInput, "The QR decomposition is damaged.");
+  return MatrixView::dense(*matrix.buffer, rows, columns);
 }
 
 }  // namespace
@@ -55,6 +64,30 @@ Rcpp::List cpp_signed_lu(const Rcpp::NumericMatrix& x) {
   Rcpp::NumericMatrix factors = Rcpp::clone(x);
   const std::vector<double> signs = factorise_signed_lu(factors.begin(), factors.nrow());
   return Rcpp::List::create(Rcpp::_["factors"] = factors, Rcpp::_["signs"] = signs);
+}
+
+// This and the next take doubles on `cpu`. NULL if householder_qr() gives up.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_householder_qr(SEXP x, int rows, double tolerance) {
+  return r::guarded([&]() -> SEXP {
+    const Array matrix = copy(*r::held_in(x).device, r::expression_of(x));
+    const auto aux = cpu::householder_qr(on_cpu(matrix, rows, 1), tolerance);
+    if (!aux) return R_NilValue;
+    const Rcpp::Shield<SEXP> packed(r::make_object(matrix));
+    return Rcpp::List::create(Rcpp::_["qr"] = static_cast<SEXP>(packed), Rcpp::_["qraux"] = *aux);
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_apply_reflections(SEXP packed, const std::vector<double>& aux, SEXP y, int rows,
+                           bool transposed) {
+  return r::guarded([&] {
+    const Array vectors = r::array_of(packed);
+    const Array result = copy(*r::held_in(y).device, r::expression_of(y));
+    cpu::apply_reflections(on_cpu(vectors, rows, static_cast<Size>(aux.size())), aux,
+                           on_cpu(result, rows, 1), transposed);
+    return r::make_object(result);
+  });
 }
 
 // NULL if the device has no library for it. The values ascend.

@@ -42,6 +42,16 @@ test_on_devices("qr() gives R's own object, and its functions give R's results",
   expect_input_error(qr(gpu_array(cbind(1:3, NA))), "infinite or missing")
 })
 
+test_on_devices("a fit of many responses is R's, and a damaged decomposition is refused", {
+  x <- matrix(rnorm(1e5), ncol = 50)
+  expect_accelerated(x = x, y = matrix(rnorm(3e5), nrow(x)), tolerance = 1e-9, floor = 1, {
+    lm.fit(x, y)[c("coefficients", "residuals", "effects")]
+  })
+  damaged <- qr(gpu_array(x[, 1:2]))
+  damaged[c("rank", "qraux")] <- list(5, rep(1, 5))
+  expect_error(gpu_accelerate(qr.qy(damaged, x[, 1])), class = "gpubase_error")
+})
+
 test_on_devices("qr() and lm.fit() find R's rank and pivots", {
   dummies <- diag(3)[rep(1:3, 20), ]
   v <- rnorm(60)
