@@ -13,8 +13,9 @@ constexpr Size kBlockOrder = 32;
 constexpr Size kSwappedColumns = 4;
 // The multiply-adds of an eigendecomposition, for the cube of its order.
 constexpr double kEigenShare = 2;
-// With a work-item for each column, small groups spread over more compute units.
+// With a work-item for each column or row, small groups spread over more compute units.
 constexpr Size kColumnsPerGroup = 64;
+constexpr Size kRowsPerGroup = 128;
 // Below this order, our own kernels are done long before a vendor's solver has loaded.
 constexpr Size kLeastVendorOrder = 256;
 // A vendor's call is many kernels, and is faster than a launch's cautious estimate.
@@ -65,7 +66,7 @@ bool GpuLinalg::lu(DType type, const MatrixView& a, const Pivots& pivots) {
     });
   }
   const GpuDevice::Launcher launch =
-      prepare_block(gpu_, "linalg/lu", type, kBlockOrder, gpu_.limits().group_size);
+      prepare_block(gpu_, "linalg/lu", type, kBlockOrder, kRowsPerGroup);
   const Size groups = ceil_div(a.rows, launch.group_size);
   const SharedBuffer offered =
       gpu_.pool().allocate(2 * (groups + 1) * (kBlockOrder + 1) * size_of(type));
