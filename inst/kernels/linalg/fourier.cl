@@ -39,8 +39,8 @@
 
 __kernel void GROUP_SIZE(GROUP)
     fourier(__global const real* restrict from_re, __global const real* restrict from_im,
-            int is_complex, __global real* restrict to_re, __global real* restrict to_im,
-            i64 stride, i64 length, i64 period, i64 tasks_of_block, i64 tasks, i64 first_group) {
+            __global real* restrict to_re, __global real* restrict to_im, i64 stride, i64 length,
+            i64 period, i64 tasks_of_block, i64 tasks, i64 first_group) {
   const int me = get_local_id(0), slot = me % TASKS, part = me / TASKS;
   const i64 first_task = (first_group + get_group_id(0)) * TASKS;
   const bool is_reader = part < SECOND && IS_NEEDED(first_task + slot);
@@ -51,7 +51,7 @@ __kernel void GROUP_SIZE(GROUP)
     const i64 at = task + (block * (RADIX - 1) + part) * tasks_of_block;
     UNROLLED for (int j = 0; j < FIRST; ++j) {
       re[j] = from_re[at + j * SECOND * tasks_of_block];
-      im[j] = is_complex ? from_im[at + j * SECOND * tasks_of_block] : 0;
+      im[j] = IS_COMPLEX ? from_im[at + j * SECOND * tasks_of_block] : 0;
     }
     transform_first(re, im);
     if (SECOND > 1) TURN(FIRST, 0, part, RADIX)

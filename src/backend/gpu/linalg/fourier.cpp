@@ -98,32 +98,34 @@ class Codelet {
 Size GpuLinalg::largest_fourier_prime() const { return kLargestPrime; }
 
 void GpuLinalg::fourier_pass(const FourierPass& pass, const Planes& from, const Planes& to) {
+  const bool is_complex = from.imaginary != nullptr;
   const GpuDevice::Launcher launch = gpu_.prepare([&](Size group) {
     while ((group * pass.second + pass.first) * size_of(pass.type) > gpu_.limits().local_memory)
       group /= 2;
-    return KernelSpec{"linalg/fourier",
-                      group,
-                      define("real", kernel_type(pass.type)) +
-                          define({{"FIRST", pass.first}, {"SECOND", pass.second}}),
-                      {},
-                      "",
-                      [&] {
-                        return Codelet::function("transform_first", pass.first) +
-                               Codelet::function("transform_second", pass.second);
-                      }};
+    return KernelSpec{
+        "linalg/fourier",
+        group,
+        define("real", kernel_type(pass.type)) + define({{"FIRST", pass.first},
+                                                         {"SECOND", pass.second},
+                                                         {"IS_COMPLEX", is_complex ? 1 : 0}}),
+        {},
+        "",
+        [&] {
+          return Codelet::function("transform_first", pass.first) +
+                 Codelet::function("transform_second", pass.second);
+        }};
   });
   const Size each = launch.group_size / (pass.second == 1 ? 1 : pass.first);
   const Size tasks = pass.tasks_of_block() * pass.outer;
   Pace pace = pace_for(gpu_, pass.type, kWorkOfNumber * static_cast<double>(each * pass.radix()),
                        gpu_.limits().compute_units);
   pace.most = kMostGroups;
-  const bool is_complex = from.imaginary != nullptr;
   run_in_pieces(&gpu_, ceil_div(tasks, each), pace, [&](Size first, Size count) {
-    launch(count, Arguments()
-                      .add(*from.real, is_complex ? *from.imaginary : *from.real,
-                           is_complex ? 1 : 0, *to.real, *to.imaginary, pass.stride, pass.length,
-                           pass.period, pass.tasks_of_block(), tasks, first)
-                      .moves(first == 0 ? pass.bytes() : 0));
+    launch(count,
+           Arguments()
+               .add(*from.real, is_complex ? *from.imaginary : *from.real, *to.real, *to.imaginary,
+                    pass.stride, pass.length, pass.period, pass.tasks_of_block(), tasks, first)
+               .moves(first == 0 ? pass.bytes() : 0));
   });
 }
 
