@@ -33,7 +33,9 @@ __kernel void GROUP_SIZE(GROUP)
     index[i] = k < tile.entries ? READ_ONCE(indices + k) : -1;
     value[i] = k < tile.entries ? READ_ONCE(values + k) : 0;
   }
-  if (me <= tile.rows) prefetch(starts + tile.first_row + me, 1);
+  // These reads overlap with the others here, and would be waited for after the barriers.
+  const int first_from = me <= tile.rows ? row_start(&tile, starts, me) : 0;
+  const int first_to = me <= tile.rows ? row_end(&tile, starts, me) : 0;
   UNROLLED for (int i = 0; i < EACH; ++i) value[i] *= index[i] >= 0 ? x[index[i] * x_step] : 0;
   UNROLLED for (int i = 0; i < EACH; ++i) products[PLACE(me + i * GROUP)] = value[i];
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -46,8 +48,8 @@ __kernel void GROUP_SIZE(GROUP)
 
   real dot = 0;
   for (int row = me; row < tile.rows + tile.has_long_row; row += GROUP) {
-    int from = row_start(&tile, starts, row);
-    const int to = row_end(&tile, starts, row);
+    int from = row == me ? first_from : row_start(&tile, starts, row);
+    const int to = row == me ? first_to : row_end(&tile, starts, row);
     real sum = 0;
     if (tile.has_long_row && to - from >= 2 * RUN) {
       const int first_run = (from + RUN - 1) / RUN;

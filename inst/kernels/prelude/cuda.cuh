@@ -23,8 +23,7 @@
 #define atomic_min atomicMin
 #define atomic_max atomicMax
 #define atomic_cmpxchg atomicCAS
-#define prefetch(address, count) asm volatile("prefetch.global.L2 [%0];" ::"l"(address))
-#define PREFETCH prefetch
+#define PREFETCH(address, count) asm volatile("prefetch.global.L2 [%0];" ::"l"(address))
 #define READ_ONCE __ldcs
 
 #define as_double __longlong_as_double
