@@ -149,11 +149,15 @@ test_in_floats("rows that do not fit on the device are scored in floats, a part 
 test_in_floats("a whole analysis needs no doubles on the device", {
   skip_if_not_installed("sandwich")
   data <- claims(500)
-  fit <- gpu_glm(count ~ age + group, poisson, data, precision = "mixed")
+  # The covariance is from before the last step, which `epsilon` bounds.
+  fit <- gpu_glm(
+    count ~ age + group, poisson, data, precision = "mixed", control = list(epsilon = 1e-12)
+  )
+  expect_identical(fit$precision, "mixed")
   reference <- glm_like(fit)
   expect_identical(fit$device, device)
   expect_equal(vcov(fit, type = "HC3"), sandwich::vcovHC(reference), tolerance = 1e-7)
-  expect_equal(vcov(fit, cluster = ~firm), sandwich::vcovCL(reference, ~firm), tolerance = 1e-6)
+  expect_equal(vcov(fit, cluster = ~firm), sandwich::vcovCL(reference, ~firm), tolerance = 1e-7)
   predictions <- lapply(list(fit, reference), predict, data, se.fit = TRUE)
   expect_equal(predictions[[1]], predictions[[2]], tolerance = 1e-7)
   expect_equal(drop1(fit)$Deviance, drop1(reference)$Deviance)
