@@ -18,6 +18,9 @@ constexpr Size kLeastGarbage = 256 * kMiB;
 // each would take longer than a GPU's work on it, so several may pile up in a share of the device.
 constexpr Size kLargeBlocksLeft = 8;
 constexpr Size kLargeGarbageShare = 8;
+// A driver takes about as long over this many new blocks of that size as R does over a collection.
+constexpr Size kMostFreshBlocks = 16;
+constexpr Size kLeastCostlyBlock = 2 * kMiB;
 // Blocks of other sizes that stay cached when the pool has to grow.
 constexpr Size kKeptWhenGrowing = 64 * kMiB;
 // Bounds the search for a block.
@@ -129,7 +132,10 @@ bool MemoryPool::collect_if_due(Size size) {
   alive_ = std::min(alive_, use_.in_use);
   // R reads an array with its collector off, so some room must always be left for that.
   const Size halfway = alive_ + (capacity() - alive_) / 2;
-  if (use_.in_use + size <= std::min(collect_above_, halfway) || !host().can_collect) return false;
+  const bool is_due =
+      use_.in_use + size > std::min(collect_above_, halfway) || fresh_blocks_ >= kMostFreshBlocks;
+  if (!is_due || !host().can_collect) return false;
+  fresh_blocks_ = 0;
   if (use_.in_use > 0) host().collect(false);
   alive_ = std::min(alive_, use_.in_use);
   if (size >= kLeastGarbage) large_block_ = size;
@@ -152,6 +158,7 @@ void* MemoryPool::grow(Size size) {
   const Size room = capacity() - use_.in_use - size;
   if (room < 0) return nullptr;
   trim(std::min(kKeptWhenGrowing, room));
+  if (size >= kLeastCostlyBlock) ++fresh_blocks_;
   return allocator_.allocate(size);
 }
 

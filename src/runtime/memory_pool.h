@@ -84,6 +84,8 @@ class MemoryPool {
   Size alive_ = 0;
   // The size of the latest large block since then.
   Size large_block_ = 0;
+  // Those from the allocator since the last collection.
+  Size fresh_blocks_ = 0;
   std::vector<Buffer> cache_;  // oldest first
   // Last, since it goes to the cache when it is destroyed.
   SharedBuffer kept_;

@@ -10,6 +10,15 @@ test_on_devices("a loop without gc() keeps device memory steady", {
   expect_identical(memory_in_use(device), before)
 })
 
+test_on_devices("a loop reuses its blocks, however much other memory is alive", devices = "cpu", {
+  kept <- gpu_array(numeric(6e7))
+  cpp_memory(device, TRUE)
+  for (i in 1:100) y <- gpu_array(numeric(5e5))
+  # Fresh blocks would come to 400 MB.
+  peak <- cpp_memory(device, FALSE)[["peak"]]
+  expect_lt(peak - memory_in_use(device), 250e6)
+})
+
 test_on_devices("at the limit R collects first, and then the arrays survive an error", {
   kept <- gpu_array(1:1e6)
   withr::local_options(gpubase.memory_limit = memory_in_use(device) + 20e6)
