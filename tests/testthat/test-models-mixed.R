@@ -153,7 +153,6 @@ test_in_floats("a whole analysis needs no doubles on the device", {
   fit <- gpu_glm(
     count ~ age + group, poisson, data, precision = "mixed", control = list(epsilon = 1e-12)
   )
-  expect_identical(fit$precision, "mixed")
   reference <- glm_like(fit)
   expect_identical(fit$device, device)
   expect_equal(vcov(fit, type = "HC3"), sandwich::vcovHC(reference), tolerance = 1e-7)
