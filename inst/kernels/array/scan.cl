@@ -96,7 +96,7 @@ __kernel void GROUP_SIZE(GROUP) scan(__global value_t* result, __global State* p
   const i64 first = runs_before * run;
   const int count = (int)min(run, length - first);
 
-  for (int done = 0; done < count; done += GROUP * BATCH) {
+  for (int done = 0; done < (IS_CHAINED ? 1 : count); done += GROUP * BATCH) {
     Inputs inputs[BATCH];
     UNROLLED for (int k = 0; k < BATCH; ++k) {
       fetch(&inputs[k], first + min(done + k * GROUP + me, count - 1) ARGUMENTS);

@@ -29,6 +29,9 @@ constexpr Size kLeastDraws = 64;
 constexpr Size kStateBytes = 24;
 // A shorter scan reads its values the second time from the cache.
 constexpr Size kLeastChained = Size{1} << 21;
+// A group holds its chunk while it waits for those before it, and a smaller one looks less far
+// back.
+constexpr Size kChainedGroup = 128;
 // A work-item takes so many elements in the time that a scan needs to start.
 constexpr Size kStepsOfScan = 256;
 
@@ -183,8 +186,9 @@ void GpuArrays::scan(const Expr& values, Fold fold, Buffer& result) {
   const Program program(values);
   const Size length = program.length();
   const bool is_chained = gpu_.limits().groups_may_wait && length >= kLeastChained;
-  Size batch = batch_length(program, is_chained ? 2 * kLoads : kLoads) | 1;
+  Size batch = batch_length(program, is_chained ? 4 * kLoads : kLoads) | 1;
   const GpuDevice::Launcher launch = gpu_.prepare([&](Size group) {
+    if (is_chained) group = std::min(group, kChainedGroup);
     const auto bytes = [&] {
       return group * (batch * size_of(program.type()) + 2 * kStateBytes + 1);
     };
