@@ -261,6 +261,10 @@ cpp_lu <- function(x, order) {
     .Call(`_gpubase_cpp_lu`, x, order)
 }
 
+cpp_solve_factors <- function(factors, parts, order, transposed) {
+    .Call(`_gpubase_cpp_solve_factors`, factors, parts, order, transposed)
+}
+
 cpp_signed_lu <- function(x) {
     .Call(`_gpubase_cpp_signed_lu`, x)
 }

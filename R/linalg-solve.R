@@ -5,14 +5,6 @@ lu_factors <- function(x) {
   lu
 }
 
-# Solves L U x = b, or its transpose.
-solve_factors <- function(factors, b, transposed = FALSE) {
-  for (is_lower in c(!transposed, transposed)) {
-    b <- solve_triangular(factors, b, is_lower, transposed, is_lower)
-  }
-  b
-}
-
 device_solve <- function(a, ...) {
   if (is_gpu_sparse(a)) solve.gpu_sparse(a, ...) else array_solve(a, ...)
 }
@@ -53,7 +45,7 @@ solve_on_device <- function(a, b, tol) {
   lu <- lu_factors(a)
   # An irregular vector is solved for too, and its solution tells how near to singular `a` is.
   probe <- apply_op("sin", (as_type(counter(a, order), element_type(a)) + 1)^2)
-  both <- solve_factors(lu$factors, cpp_concatenate(list(right[lu$rows + 1L, ], probe)))
+  both <- cpp_solve_factors(lu$factors, list(right[lu$rows + 1L, ], probe), order, FALSE)
   result <- stretched(both, length(right))
   solved <- cpp_take(both, counter(a, order) + length(right))
   check_solvable(a, lu$factors, list(b = probe, x = solved), tol)
@@ -85,7 +77,8 @@ check_solvable <- function(a, factors, probe, tol) {
 inverse_norm <- function(factors, probe, too_large) {
   order <- nrow(factors)
   solved <- function(b, transposed = FALSE) {
-    fetch_values(solve_factors(factors, on_device(b, factors, element_type(factors)), transposed))
+    b <- on_device(b, factors, element_type(factors))
+    fetch_values(cpp_solve_factors(factors, list(b), order, transposed))
   }
   bound <- sum(abs(probe$x)) / sum(abs(probe$b))
   if (isTRUE(bound * order * 1e6 < too_large)) {

@@ -752,6 +752,19 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_solve_factors
+SEXP cpp_solve_factors(SEXP factors, SEXP parts, int order, bool transposed);
+RcppExport SEXP _gpubase_cpp_solve_factors(SEXP factorsSEXP, SEXP partsSEXP, SEXP orderSEXP, SEXP transposedSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type factors(factorsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type parts(partsSEXP);
+    Rcpp::traits::input_parameter< int >::type order(orderSEXP);
+    Rcpp::traits::input_parameter< bool >::type transposed(transposedSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_solve_factors(factors, parts, order, transposed));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_signed_lu
 Rcpp::List cpp_signed_lu(const Rcpp::NumericMatrix& x);
 RcppExport SEXP _gpubase_cpp_signed_lu(SEXP xSEXP) {
@@ -1515,6 +1528,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_diagnose", (DL_FUNC) &_gpubase_cpp_diagnose, 1},
     {"_gpubase_cpp_cholesky", (DL_FUNC) &_gpubase_cpp_cholesky, 2},
     {"_gpubase_cpp_lu", (DL_FUNC) &_gpubase_cpp_lu, 2},
+    {"_gpubase_cpp_solve_factors", (DL_FUNC) &_gpubase_cpp_solve_factors, 4},
     {"_gpubase_cpp_signed_lu", (DL_FUNC) &_gpubase_cpp_signed_lu, 1},
     {"_gpubase_cpp_householder_qr", (DL_FUNC) &_gpubase_cpp_householder_qr, 3},
     {"_gpubase_cpp_apply_reflections", (DL_FUNC) &_gpubase_cpp_apply_reflections, 5},

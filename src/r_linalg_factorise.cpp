@@ -1,5 +1,6 @@
 // The arguments are device arrays of one real type. R has checked their shapes.
 
+#include "array/primitives.h"
 #include "backend/cpu/linalg/householder.h"
 #include "backend/cpu/linalg/multiply.h"
 #include "linalg/factorise.h"
@@ -55,6 +56,27 @@ Rcpp::List cpp_lu(SEXP x, int order) {
     const Rcpp::Shield<SEXP> factors(r::make_object(matrix));
     return Rcpp::List::create(Rcpp::_["factors"] = static_cast<SEXP>(factors),
                               Rcpp::_["rows"] = swaps.rows, Rcpp::_["sign"] = swaps.sign);
+  });
+}
+
+// Solves L U x = b, or its transpose, where `b` is in parts side by side. In one call, no
+// intermediate waits for R's collector.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_solve_factors(SEXP factors, SEXP parts, int order, bool transposed) {
+  return r::guarded([&] {
+    const Array matrix = r::array_of(factors);
+    Device& device = *matrix.device;
+    const Expr right = concatenate(device, r::operands_of(device, r::elements_of(parts)));
+    require_matrix(*matrix.expression(), matrix.type, order, order);
+    require_matrix(*right, matrix.type, order, right->length / order);
+    const Array result = copy(device, right);
+    const MatrixView stored = MatrixView::dense(*matrix.buffer, order, order);
+    for (const bool is_lower : {true, false}) {
+      solve_triangular(device, matrix.type,
+                       {transposed ? stored.transpose() : stored, is_lower, is_lower != transposed},
+                       MatrixView::dense(*result.buffer, order, right->length / order));
+    }
+    return r::make_object(result);
   });
 }
 
