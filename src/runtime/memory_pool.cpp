@@ -19,6 +19,7 @@ constexpr Size kLeastGarbage = 256 * kMiB;
 constexpr Size kLargeBlocksLeft = 8;
 constexpr Size kLargeGarbageShare = 8;
 // A driver takes about as long over this many new blocks of that size as R does over a collection.
+// Large blocks follow the rule above.
 constexpr Size kMostFreshBlocks = 16;
 constexpr Size kLeastCostlyBlock = 2 * kMiB;
 // Blocks of other sizes that stay cached when the pool has to grow.
@@ -158,7 +159,7 @@ void* MemoryPool::grow(Size size) {
   const Size room = capacity() - use_.in_use - size;
   if (room < 0) return nullptr;
   trim(std::min(kKeptWhenGrowing, room));
-  if (size >= kLeastCostlyBlock) ++fresh_blocks_;
+  if (size >= kLeastCostlyBlock && size < kLeastGarbage) ++fresh_blocks_;
   return allocator_.allocate(size);
 }
 
