@@ -9,7 +9,7 @@ either_side <- list(c("gpu_array", "ANY"), c("ANY", "gpu_array"), c("gpu_array",
 #'
 #' Copies a vector, matrix or array to a device. The result is an ordinary vector to all of R, so
 #' any function takes it. Those in [gpu_array-methods] compute on the device, and so do many more
-#' under [gpu_accelerate()]. [gpu_sum()], [gpu_pvar()], [gpu_gemm()] and [gpu_logit_fit()] take it
+#' under [gpu_accelerate()]. [gpu_sum()], [gpu_pvar()], [gpu_gemm()] and [gpu_glm_fit()] take it
 #' from there without another transfer. Other functions read a copy of its values. `as.vector()`,
 #' `as.matrix()` and `as.array()` give plain R values.
 #'

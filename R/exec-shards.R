@@ -1,7 +1,7 @@
 #' Data that stay on a cluster's workers
 #'
 #' Calls `load(part)` for each part on the workers of a cluster, and leaves the results there.
-#' [gpu_sum()], [gpu_pvar()] and [gpu_logit_fit()] take the shards in place of the joined data. Each
+#' [gpu_sum()], [gpu_pvar()] and [gpu_glm()] take the shards in place of the joined data. Each
 #' worker computes on its own device, and only partial results travel.
 #'
 #' The parts are dealt to the workers in turn. Workers on one host take its GPUs in turn and share
@@ -51,7 +51,7 @@
 #' })
 #' shards
 #' gpu_sum(shards$cured)
-#' coef(gpu_logit_fit(cured ~ dose + site, shards))
+#' coef(gpu_glm(cured ~ dose + site, binomial, shards))
 #' parallel::stopCluster(cluster)
 gpu_shards <- function(cluster, parts, load) {
   check_shard_arguments(cluster, parts, load)

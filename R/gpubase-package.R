@@ -1,3 +1,7 @@
+#' @section Where to start:
+#' [gpu_sitrep()] says which devices were found, and `vignette("gpubase")` is a tour. [gpu_array()]
+#' and [gpu_accelerate()] run your own numerical code on a device, and [gpu_glm()] fits models.
+#'
 #' @section Options:
 #' * `gpubase.threads`: the threads that compute on `"cpu"` and that stage transfers. The default is
 #'   one for each core. It changes no result, except through a threaded BLAS, which has its own

@@ -26,7 +26,7 @@ setClass(
 #'   0 as 0. For columns, use `t(t(x) * s)`.
 #' * `t()`, which copies nothing, `dim()` and `dimnames()`.
 #' * `rowSums()`, `colSums()`, `rowMeans()`, `colMeans()`, `sum()` and [gpu_sum()].
-#' * [solve()][solve.gpu_sparse], and [gpu_logit_fit()] with it as `x`.
+#' * [solve()][solve.gpu_sparse], and [gpu_glm_fit()] or [gpu_logit_fit()] with it as `x`.
 #'
 #' @param x Any sparse matrix of the Matrix package, or a `gpu_sparse` to convert or move. Logical
 #'   and pattern matrices become 0 and 1.

@@ -1,8 +1,8 @@
-#' Generalised linear models
+#' Generalized linear models
 #'
 #' `gpu_glm()` takes the arguments of [glm()] in their order, so a call carries over by changing the
 #' function's name. `gpu_glm_fit()` takes a matrix in place of a formula. Both find the maximum of
-#' the likelihood, or sample the posterior.
+#' the likelihood, or sample the posterior. A posterior may have [group terms][gpu_multilevel].
 #'
 #' @section Families:
 #' The families of stats with all their links, [power()] links, `MASS::negative.binomial()` and

@@ -5,11 +5,12 @@
 #' `(1 | a:b)`, and any number of crossed terms. A term has at most 32 columns. The data must fit on
 #' one device.
 #'
-#' Each deviation's prior is a Student t with 3 degrees of freedom, cut off at 0. Its scale is 2.5
-#' over the root mean square of its column, and for a linear model also times the deviation of the
-#' response. `prior_sd` gives others, which may be named as the deviations are. Correlations get
-#' LKJ(2). The default `adapt_delta` is 0.95 if a term has fewer than 100 levels, whose deviation is
-#' then less certain.
+#' The standard deviation of each varying intercept or slope has a Student t prior with 3 degrees of
+#' freedom, cut off at 0. Its scale is 2.5 over the root mean square of its column. In a linear
+#' model, that is multiplied by the standard deviation of the response. `prior_sd` takes other
+#' priors from [gpu_prior()], which may be named as the standard deviations are in the draws.
+#' Correlations get an LKJ(2) prior. The default `adapt_delta` is 0.95 if a term has fewer than 100
+#' levels, since its standard deviation is then less certain.
 #'
 #' After the coefficients and any auxiliary parameter, the draws have `sd_<group>__<term>` and
 #' `cor_<group>__<term>__<term>`, and then `r_<group>[<level>,<term>]`. `summary()` leaves the

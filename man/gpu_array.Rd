@@ -36,7 +36,7 @@ invisibly.
 \description{
 Copies a vector, matrix or array to a device. The result is an ordinary vector to all of R, so
 any function takes it. Those in \link{gpu_array-methods} compute on the device, and so do many more
-under \code{\link[=gpu_accelerate]{gpu_accelerate()}}. \code{\link[=gpu_sum]{gpu_sum()}}, \code{\link[=gpu_pvar]{gpu_pvar()}}, \code{\link[=gpu_gemm]{gpu_gemm()}} and \code{\link[=gpu_logit_fit]{gpu_logit_fit()}} take it
+under \code{\link[=gpu_accelerate]{gpu_accelerate()}}. \code{\link[=gpu_sum]{gpu_sum()}}, \code{\link[=gpu_pvar]{gpu_pvar()}}, \code{\link[=gpu_gemm]{gpu_gemm()}} and \code{\link[=gpu_glm_fit]{gpu_glm_fit()}} take it
 from there without another transfer. Other functions read a copy of its values. \code{as.vector()},
 \code{as.matrix()} and \code{as.array()} give plain R values.
 }

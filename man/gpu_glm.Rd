@@ -3,7 +3,7 @@
 \name{gpu_glm}
 \alias{gpu_glm}
 \alias{gpu_glm_fit}
-\title{Generalised linear models}
+\title{Generalized linear models}
 \usage{
 gpu_glm(
   formula,
@@ -84,7 +84,7 @@ for as long as it has the room.
 \description{
 \code{gpu_glm()} takes the arguments of \code{\link[=glm]{glm()}} in their order, so a call carries over by changing the
 function's name. \code{gpu_glm_fit()} takes a matrix in place of a formula. Both find the maximum of
-the likelihood, or sample the posterior.
+the likelihood, or sample the posterior. A posterior may have \link[=gpu_multilevel]{group terms}.
 }
 \section{Families}{
 

@@ -10,11 +10,12 @@ and sample them by NUTS: \code{(1 | g)}, \code{(1 + x | g)}, \code{(0 + x | g)},
 one device.
 }
 \details{
-Each deviation's prior is a Student t with 3 degrees of freedom, cut off at 0. Its scale is 2.5
-over the root mean square of its column, and for a linear model also times the deviation of the
-response. \code{prior_sd} gives others, which may be named as the deviations are. Correlations get
-LKJ(2). The default \code{adapt_delta} is 0.95 if a term has fewer than 100 levels, whose deviation is
-then less certain.
+The standard deviation of each varying intercept or slope has a Student t prior with 3 degrees of
+freedom, cut off at 0. Its scale is 2.5 over the root mean square of its column. In a linear
+model, that is multiplied by the standard deviation of the response. \code{prior_sd} takes other
+priors from \code{\link[=gpu_prior]{gpu_prior()}}, which may be named as the standard deviations are in the draws.
+Correlations get an LKJ(2) prior. The default \code{adapt_delta} is 0.95 if a term has fewer than 100
+levels, since its standard deviation is then less certain.
 
 After the coefficients and any auxiliary parameter, the draws have \verb{sd_<group>__<term>} and
 \verb{cor_<group>__<term>__<term>}, and then \verb{r_<group>[<level>,<term>]}. \code{summary()} leaves the

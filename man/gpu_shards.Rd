@@ -28,7 +28,7 @@ An object of class \code{gpu_shards}.
 }
 \description{
 Calls \code{load(part)} for each part on the workers of a cluster, and leaves the results there.
-\code{\link[=gpu_sum]{gpu_sum()}}, \code{\link[=gpu_pvar]{gpu_pvar()}} and \code{\link[=gpu_logit_fit]{gpu_logit_fit()}} take the shards in place of the joined data. Each
+\code{\link[=gpu_sum]{gpu_sum()}}, \code{\link[=gpu_pvar]{gpu_pvar()}} and \code{\link[=gpu_glm]{gpu_glm()}} take the shards in place of the joined data. Each
 worker computes on its own device, and only partial results travel.
 }
 \details{
@@ -69,7 +69,7 @@ shards <- gpu_shards(cluster, 1:4, function(part) {
 })
 shards
 gpu_sum(shards$cured)
-coef(gpu_logit_fit(cured ~ dose + site, shards))
+coef(gpu_glm(cured ~ dose + site, binomial, shards))
 parallel::stopCluster(cluster)
 }
 \seealso{

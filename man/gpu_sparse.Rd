@@ -40,7 +40,7 @@ the stored entries. Two sparse factors are an error.
 0 as 0. For columns, use \code{t(t(x) * s)}.
 \item \code{t()}, which copies nothing, \code{dim()} and \code{dimnames()}.
 \item \code{rowSums()}, \code{colSums()}, \code{rowMeans()}, \code{colMeans()}, \code{sum()} and \code{\link[=gpu_sum]{gpu_sum()}}.
-\item \link[=solve.gpu_sparse]{solve()}, and \code{\link[=gpu_logit_fit]{gpu_logit_fit()}} with it as \code{x}.
+\item \link[=solve.gpu_sparse]{solve()}, and \code{\link[=gpu_glm_fit]{gpu_glm_fit()}} or \code{\link[=gpu_logit_fit]{gpu_logit_fit()}} with it as \code{x}.
 }
 }
 

@@ -8,6 +8,12 @@
 \description{
 Computes array arithmetic, sorting, summaries, distributions, linear algebra, Fourier transforms, generalized linear models with robust errors and marginal effects, and their posteriors, multilevel ones too, on a GPU through 'CUDA' or 'OpenCL', or on all cores of the CPU, and gives the answers that base R gives. Drivers are opened at run time, so nothing related to the GPU is needed to install the package.
 }
+\section{Where to start}{
+
+\code{\link[=gpu_sitrep]{gpu_sitrep()}} says which devices were found, and \code{vignette("gpubase")} is a tour. \code{\link[=gpu_array]{gpu_array()}}
+and \code{\link[=gpu_accelerate]{gpu_accelerate()}} run your own numerical code on a device, and \code{\link[=gpu_glm]{gpu_glm()}} fits models.
+}
+
 \section{Options}{
 
 \itemize{
