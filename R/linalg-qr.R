@@ -25,19 +25,20 @@ qr.gpu_array <- function(x, tol = 1e-07, LAPACK = FALSE, ...) { # nolint: object
   structure(result, class = "qr")
 }
 
-# Up to so many multiply-adds, the CPU is done with plain reflections before the steps in R are.
-suits_plain_reflections <- function(x, columns) {
-  cpp_array_device(x) == "cpu" && element_type(x) == "double" && length(x) * (columns / 1e7) <= 1
+# Whether the CPU is done with plain reflections of so many `columns` before the steps in R are.
+# Those steps have a fixed cost, and one for each square of this `order` that they factorise.
+suits_plain_reflections <- function(x, columns, order = 0) {
+  cpp_array_device(x) == "cpu" && element_type(x) == "double" &&
+    as.double(length(x)) * columns <= 1e7 + 2 * min(order, 600)^3
 }
 
 tall_qr <- function(x, tol) {
-  plain <- if (suits_plain_reflections(x, ncol(x))) cpp_householder_qr(x, nrow(x), tol)
+  order <- ncol(x)
+  plain <- if (suits_plain_reflections(x, order, order)) cpp_householder_qr(x, nrow(x), tol)
   if (is.null(plain)) {
     return(reconstructed_qr(x, tol))
   }
-  list(
-    qr = with_dims(plain$qr, dim(x)), rank = ncol(x), qraux = plain$qraux, pivot = seq_len(ncol(x))
-  )
+  list(qr = with_dims(plain$qr, dim(x)), rank = order, qraux = plain$qraux, pivot = seq_len(order))
 }
 
 reconstructed_qr <- function(x, tol) {
