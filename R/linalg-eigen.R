@@ -4,9 +4,11 @@
 
 most_host_order <- 400
 
-# Whether R's LAPACK is the quickest for the core of this matrix.
-is_for_lapack <- function(x) {
-  min(dim(x)) <= most_host_order || cpp_array_device(x) == "cpu" && cpp_has_tuned_blas()
+# Whether R's LAPACK is the quickest for the core of this matrix. On the CPU our products beat it
+# only at singular vectors, and only if its BLAS is the reference one.
+is_for_lapack <- function(x, wants_singular_vectors = FALSE) {
+  min(dim(x)) <= most_host_order ||
+    cpp_array_device(x) == "cpu" && (!wants_singular_vectors || cpp_has_tuned_blas())
 }
 
 array_eigen <- function(x, symmetric, only.values) {

@@ -23,7 +23,7 @@ thin_svd <- function(x, nu, nv) {
   }
   largest <- max(abs(x))
   if (!is.finite(largest)) stop_input("infinite or missing values in 'x'")
-  if (is_for_lapack(x)) {
+  if (is_for_lapack(x, nu + nv > 0)) {
     found <- svd(to_host(x), nu, nv)
     upload <- function(vectors) if (!is.null(vectors)) plain_matrix(vectors, x, element_type(x))
     return(list(d = found$d, u = upload(found$u), v = upload(found$v)))
@@ -53,7 +53,7 @@ svd_by_eigen <- function(x, largest = NULL) {
     return(result)
   }
   corner <- factors$r[rest, rest, drop = FALSE]
-  core <- if (is_for_lapack(corner)) {
+  core <- if (is_for_lapack(corner, TRUE)) {
     thin_svd(corner, length(rest), length(rest))
   } else {
     svd_by_eigen(corner, largest)

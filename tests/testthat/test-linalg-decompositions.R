@@ -11,7 +11,7 @@ expect_orthonormal <- function(q, tolerance) {
 # Until the test ends, the device splits all but tiny matrices itself.
 local_small_cores <- function(frame = parent.frame()) {
   old <- is_for_lapack
-  utils::assignInNamespace("is_for_lapack", function(x) min(dim(x)) <= 8, "gpubase")
+  utils::assignInNamespace("is_for_lapack", function(x, ...) min(dim(x)) <= 8, "gpubase")
   withr::defer(utils::assignInNamespace("is_for_lapack", old, "gpubase"), frame)
 }
 
