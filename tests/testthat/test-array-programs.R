@@ -23,8 +23,8 @@ square <- function(values) matrix(values, sqrt(length(values)))
 # These go an element at a time, and so get fewer than `many`.
 by_element <- c("queue", "kalman_filter", "alignment")
 
-# Larger data for the programs. Of those that are missing, `epidemic` has three numbers for data, and
-# the others hand theirs to aggregate(), chisq.test() or lm().
+# Larger data for the programs. Of those that are missing, `epidemic` has three numbers for data,
+# and the others hand theirs to aggregate(), chisq.test() or lm().
 enlarged <- alist(
   neural_network = list(
     matrix(rnorm(many), 1000), sample(3, 1000, TRUE), matrix(rnorm(many / 200), ncol = 5)
