@@ -45,7 +45,8 @@ work <- function() {
   ))
   algorithms <- gpu_accelerate(list(
     sort(g), median(g), unique(g[, 1]), match(g, x), findInterval(g, 0:1), apply(g, 2, cumsum),
-    table(cut(g, 3)), Re(fft(g[, 1])), qr(g)$qr, eigen(crossprod(g))$values
+    table(cut(g, 3)), Re(fft(g[, 1])), qr(g)$qr, eigen(crossprod(g))$values,
+    qr.qty(qr(gpu_array(x, device = "cpu")), y)
   ))
   results <- c(algorithms, list(
     as.matrix(grouped), internal$cpp_has_object(list(x, g)), internal$cpp_has_tuned_blas(),
