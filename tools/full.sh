@@ -56,6 +56,9 @@ step_clang() {
   R_LIBS=$work/clang run_tests cpu
 }
 
+# Intel's driver, which step `other_cards` installs, opens a library in a way that sanitizers refuse.
+pocl_alone=/etc/OpenCL/vendors/pocl.icd
+
 # R's own leaks are many, so those of the core are left to the tests of its memory.
 step_address() {
   install_into address "CXX17 += -fsanitize=address,undefined -fno-sanitize-recover=all" \
@@ -63,11 +66,13 @@ step_address() {
   local runtimes
   runtimes="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)"
   local -x R_LIBS=$work/address GPUBASE_POOL=off ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
+  local -x OCL_ICD_VENDORS=$pocl_alone
   LD_PRELOAD=$runtimes run_tests cpu 'array|linalg|pvar|sum|saved|sparse|-fit|several'
   LD_PRELOAD=$runtimes GPUBASE_DEVICE=opencl:0 Rscript tools/kernel-tour.R
 }
 
 step_threads() {
+  local -x OCL_ICD_VENDORS=$pocl_alone
   ./configure >/dev/null
   make -s -f tools/selftest/Makefile BUILD="$work/threads" CXX="ccache g++" \
     FLAGS="-O1 -g1 -fsanitize=thread"
