@@ -26,12 +26,13 @@ HELPER int best_of_group(real size, int owner, LOCAL real* sizes, LOCAL int* own
   owners[me] = owner;
   barrier(CLK_LOCAL_MEM_FENCE);
   if (me < RUNS) {
-    UNROLLED for (int k = RUNS; k < GROUP; k += RUNS) KEEP_BETTER(sizes[me + k], owners[me + k])
-        sizes[GROUP + me] = size;
+    UNROLLED for (int k = RUNS; k < GROUP; k += RUNS) KEEP_BETTER(sizes[me + k], owners[me + k]);
+    sizes[GROUP + me] = size;
     owners[GROUP + me] = owner;
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-  UNROLLED for (int k = GROUP; k < GROUP + RUNS; ++k) KEEP_BETTER(sizes[k], owners[k]) return owner;
+  UNROLLED for (int k = GROUP; k < GROUP + RUNS; ++k) KEEP_BETTER(sizes[k], owners[k]);
+  return owner;
 }
 
 __kernel void GROUP_SIZE(GROUP)
@@ -54,7 +55,7 @@ __kernel void GROUP_SIZE(GROUP)
   real size = -1;
   int owner = -1;
   for (int other = me; other < (j >= 0 ? groups : 0); other += GROUP) {
-    KEEP_BETTER(offers[(before + other) * OFFER + WIDTH], other)
+    KEEP_BETTER(offers[(before + other) * OFFER + WIDTH], other);
   }
   const int best = best_of_group(size, owner, sizes, owners);
   const int place = best >= 0 ? offered_places[before + best] : j;
