@@ -69,7 +69,8 @@ SEXP cpp_solve_factors(SEXP factors, SEXP parts, int order, bool transposed) {
     const Expr right = concatenate(device, r::operands_of(device, r::elements_of(parts)));
     require_matrix(*matrix.expression(), matrix.type, order, order);
     require_matrix(*right, matrix.type, order, right->length / order);
-    const Array result = copy(device, right);
+    // Nothing shares a concatenation's memory, so it is solved in place.
+    const Array result = store(device, right);
     const MatrixView stored = MatrixView::dense(*matrix.buffer, order, order);
     for (const bool is_lower : {true, false}) {
       solve_triangular(device, matrix.type,
