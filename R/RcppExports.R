@@ -9,6 +9,10 @@ cpp_with_attributes <- function(x, attributes) {
     .Call(`_gpubase_cpp_with_attributes`, x, attributes)
 }
 
+cpp_with_temporary_arrays <- function(work) {
+    .Call(`_gpubase_cpp_with_temporary_arrays`, work)
+}
+
 cpp_unmarked <- function(x) {
     .Call(`_gpubase_cpp_unmarked`, x)
 }

@@ -35,6 +35,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_with_temporary_arrays
+SEXP cpp_with_temporary_arrays(const Rcpp::Function& work);
+RcppExport SEXP _gpubase_cpp_with_temporary_arrays(SEXP workSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type work(workSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_with_temporary_arrays(work));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_unmarked
 SEXP cpp_unmarked(SEXP x);
 RcppExport SEXP _gpubase_cpp_unmarked(SEXP xSEXP) {
@@ -1465,6 +1475,7 @@ END_RCPP
 static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_array", (DL_FUNC) &_gpubase_cpp_array, 4},
     {"_gpubase_cpp_with_attributes", (DL_FUNC) &_gpubase_cpp_with_attributes, 2},
+    {"_gpubase_cpp_with_temporary_arrays", (DL_FUNC) &_gpubase_cpp_with_temporary_arrays, 1},
     {"_gpubase_cpp_unmarked", (DL_FUNC) &_gpubase_cpp_unmarked, 1},
     {"_gpubase_cpp_array_behind", (DL_FUNC) &_gpubase_cpp_array_behind, 1},
     {"_gpubase_cpp_is_array", (DL_FUNC) &_gpubase_cpp_is_array, 1},

@@ -8,6 +8,7 @@
 #include <functional>
 #include <mutex>
 #include <thread>
+#include <unordered_set>
 #include <utility>
 
 #include "array/saved_array.h"
@@ -29,19 +30,26 @@ std::thread::id main_thread;
 // Other packages read vectors from threads of their own.
 std::recursive_mutex readers;
 thread_local SEXP* probed = nullptr;
+// The owners of the vectors that with_temporary_vectors() will free.
+std::unordered_set<SEXP> temporaries;
+bool makes_temporaries = false;
 
 Contents* address_in(SEXP vector) {
   return static_cast<Contents*>(R_ExternalPtrAddr(R_altrep_data1(vector)));
+}
+
+void free_contents(SEXP owner) {
+  temporaries.erase(owner);
+  delete static_cast<Contents*>(R_ExternalPtrAddr(owner));
+  R_ClearExternalPtr(owner);
 }
 
 // `copy` is the R vector that holds the values, or NULL.
 template <class... Arguments>
 SEXP wrap(SEXP copy, Arguments&&... arguments) {
   const Rcpp::Shield<SEXP> owner(R_MakeExternalPtr(nullptr, R_NilValue, R_NilValue));
-  R_RegisterCFinalizer(owner, [](SEXP pointer) {
-    delete static_cast<Contents*>(R_ExternalPtrAddr(pointer));
-    R_ClearExternalPtr(pointer);
-  });
+  R_RegisterCFinalizer(owner, free_contents);
+  if (makes_temporaries) temporaries.insert(owner);
   auto* contents = new Contents(std::forward<Arguments>(arguments)...);
   R_SetExternalPtrAddr(owner, contents);
   return R_new_altrep(classes[static_cast<int>(host_type(contents->type()))], owner, copy);
@@ -225,6 +233,14 @@ bool serve_reader(const std::function<void(bool)>& work) {
 }
 
 SEXP make_vector(std::shared_ptr<Values> values) { return wrap(R_NilValue, std::move(values)); }
+
+void with_temporary_vectors(const std::function<void()>& work) {
+  if (makes_temporaries) return work();
+  temporaries.clear();
+  const Override<bool> making(makes_temporaries, true);
+  work();
+  while (!temporaries.empty()) free_contents(*temporaries.begin());
+}
 
 // R's API cannot look into a wrapper, but a wrapper passes on this question and its answer.
 SEXP vector_behind(SEXP x) {

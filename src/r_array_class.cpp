@@ -23,6 +23,14 @@ SEXP cpp_with_attributes(SEXP x, SEXP attributes) {
   return r::guarded([&] { return r::make_object(r::values_in(x), attributes); });
 }
 
+// The result of work(), which must keep none of the arrays that it makes, nor return one.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_with_temporary_arrays(const Rcpp::Function& work) {
+  Rcpp::RObject result;
+  r::with_temporary_vectors([&] { result = work(); });
+  return result;
+}
+
 // A vector without our class, whose values stay on the device until something reads them.
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_unmarked(SEXP x) {

@@ -68,6 +68,7 @@ work <- function() {
     fitted(fit), unserialize(serialize(fit$weights, NULL)), model.matrix(fit), gpu_effects(fit),
     vcov(fit, cluster = ~g), internal$cpp_unsaved_value(internal$cpp_unsaved(globalenv(), x)),
     internal$cpp_model_release_rows(rows),
+    internal$cpp_with_temporary_arrays(function() sum(g + 1)),
     unserialize(serialize(kernel, NULL))(1:2, 3), internal$cpp_default_threads(),
     internal$cpp_duplicate(list(x)), dist(gpu_array(x, device = "cpu")), drop(g[1, , drop = FALSE]),
     g[-2, g[1, ] > 0], `[<-`(g, -2, 1, value = 0), gpu_array(scale(g), "float")

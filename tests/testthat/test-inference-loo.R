@@ -65,6 +65,14 @@ test_that("blocks of any size, and a sparse design, give the same loo()", {
   expect_output(print(left_out), "4000 by 600")
 })
 
+test_that("loo() and waic() leave no arrays for R's collector", {
+  before <- memory_in_use("cpu")
+  for (criterion in list(loo::loo, loo::waic)) {
+    criterion(fit)
+    expect_lte(cpp_memory("cpu", FALSE)[["in_use"]], before)
+  }
+})
+
 test_that("further arguments go to the loo package", {
   short <- without_mixing_warning(update(fit, draws = 100))
   saved <- suppressWarnings(loo::loo(short, save_psis = TRUE))

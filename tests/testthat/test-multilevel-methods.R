@@ -77,6 +77,8 @@ test_that("a fit prints without its levels, is saved whole, and takes the workfl
   pointwise <- rstantools::log_lik(fit)
   waic <- function(x) suppressWarnings(loo::waic(x))$estimates
   expect_equal(waic(fit), waic(pointwise))
+  for_few_rows <- list(gpubase.memory_limit = memory_in_use(fit$device) + 1e6)
+  expect_equal(withr::with_options(for_few_rows, waic(fit)), waic(pointwise))
   folds <- suppressWarnings(loo::kfold(fit, 3))$estimates[["elpd_kfold", 1]]
   expect_within(folds, waic(fit)[["elpd_waic", 1]], 10)
 })

@@ -87,3 +87,17 @@ test_on_devices("a fit under a tight limit does not collect for each of its piec
   collections <- Inf
   expect_equal(coef(fit), coef(glm(y ~ ., binomial, data)))
 })
+
+test_that("temporary arrays go at once, but not those from before or after an error", {
+  older <- gpu_array(1:4 + 0, device = "cpu")
+  make <- function() made <<- gpu_eval(with_dims(older, c(2, 2)) * 2)
+  made <- NULL
+  expect_identical(cpp_with_temporary_arrays(function() sum(make())), 20)
+  expect_error(sum(made), "already been freed", class = "gpubase_input_error")
+  expect_identical(sum(older), 10)
+
+  expect_error(cpp_with_temporary_arrays(function() gpu_gemm(make(), 1:3)), class = "gpubase_error")
+  later <- older + 1
+  cpp_with_temporary_arrays(function() NULL)
+  expect_identical(c(sum(made), sum(later)), c(20, 14))
+})
