@@ -47,7 +47,10 @@ as.vector.gpu_array <- function(x, mode = "any") {
     caller[["i.m"]] <- TRUE
     return(to_host(x))
   }
-  as.vector(to_host(x), mode)
+  values <- to_host(x)
+  # as.vector() would copy the values to drop their attributes.
+  if (identical(mode, "any") && !is.object(values)) attributes(values) <- NULL
+  as.vector(values, mode)
 }
 
 #' @export

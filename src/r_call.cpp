@@ -120,15 +120,25 @@ void begin_call() {
 }
 
 SEXP allocate_vector(SEXPTYPE type, Size length) {
-  auto allocate = [type, length] { return Rf_allocVector(type, length); };
-  if (length < kLongVector) return protect_unwinding(allocate);
+  // R would count a vector that came back through its unwinding as shared for ever, and copy it at
+  // its first change. A list lets go of its element.
+  const Rcpp::Shield<SEXP> holder(protect_unwinding([] { return Rf_allocVector(VECSXP, 1); }));
+  auto allocate = [&] {
+    SET_VECTOR_ELT(holder, 0, Rf_allocVector(type, length));
+    return R_NilValue;
+  };
   // The system may promise more than it has, and kill R when it is used.
   const Size width = type == REALSXP ? 8 : type == RAWSXP ? 1 : 4;
-  const bool may_fit = physical_memory() == 0 || length <= physical_memory() / width;
-  SEXP vector = !may_fit ? R_NilValue : protect_unwinding([&allocate] {
-    return R_tryCatchError([](void* data) { return (*static_cast<decltype(allocate)*>(data))(); },
-                           &allocate, [](SEXP, void*) { return R_NilValue; }, nullptr);
-  });
+  if (length < kLongVector) {
+    protect_unwinding(allocate);
+  } else if (physical_memory() == 0 || length <= physical_memory() / width) {
+    protect_unwinding([&allocate] {
+      return R_tryCatchError([](void* data) { return (*static_cast<decltype(allocate)*>(data))(); },
+                             &allocate, [](SEXP, void*) { return R_NilValue; }, nullptr);
+    });
+  }
+  SEXP vector = VECTOR_ELT(holder, 0);
+  SET_VECTOR_ELT(holder, 0, R_NilValue);
   if (vector != R_NilValue) return vector;
   throw Error(ErrorKind::kMemory, "R has no room for a result of " + std::to_string(length) +
                                       " elements. Use smaller data.");

@@ -120,3 +120,18 @@ test_on_devices("an array comes back without more memory once its successor has 
   expect_identical(sum(replace(x, 1:2, 0)), sum(3:1e6 + 0))
   expect_identical(sum(x), sum(1:1e6 + 0))
 })
+
+test_on_devices("values that come back are allocated once, also if they are then changed", {
+  skip_if_not(capabilities("profmem"))
+  x <- matrix(runif(4e5), ncol = 4)
+  g <- gpu_array(x)
+  log <- withr::local_tempfile()
+  for (call in alist(as.vector(g), as.matrix(g), gpu_gemm(x, diag(4)))) {
+    Rprofmem(log, threshold = 8 * length(x))
+    values <- eval(call)
+    values[[1]] <- 0
+    Rprofmem(NULL)
+    expect_length(grep("^[0-9]+ :", readLines(log)), 1)
+    expect_equal(as.vector(values), c(0, x[-1]))
+  }
+})
