@@ -2,18 +2,13 @@
 
 # A row for each row with weight, of what the function named `summary` gives for draws by rows.
 pointwise_rows <- function(model, estimate, summary, ...) {
-  do.call(rbind, each_block(model, estimate, function(block) {
-    # The levels' draws serve the later blocks too.
-    force(block$groups)
-    # R would need a full collection for nearly every block, which takes longer than a GPU's work.
-    cpp_with_temporary_arrays(function() {
-      # A tail that cannot be fitted makes NaNs, which the results allow for.
-      table <- suppressWarnings(
-        get(summary, topenv())(t(log_likelihoods(block, estimate)), ...),
-        classes = "gpubase_input_warning"
-      )
-      if (is.null(block$weights)) table else table[from_device(block$weights) > 0, , drop = FALSE]
-    })
+  do.call(rbind, each_block_freed(model, estimate, function(block) {
+    # A tail that cannot be fitted makes NaNs, which the results allow for.
+    table <- suppressWarnings(
+      get(summary, topenv())(t(log_likelihoods(block, estimate)), ...),
+      classes = "gpubase_input_warning"
+    )
+    if (is.null(block$weights)) table else table[from_device(block$weights) > 0, , drop = FALSE]
   }))
 }
 

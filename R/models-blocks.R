@@ -78,6 +78,16 @@ each_block <- function(model, estimate, f, width = NCOL(estimate$coefficients)) 
   })
 }
 
+# The same for an `f` that neither keeps nor returns a device array. Each block's arrays are freed at
+# once, since R's collections would take longer than a GPU's work on them.
+each_block_freed <- function(model, estimate, f, ...) {
+  each_block(model, estimate, ..., f = function(block) {
+    # The levels' draws serve the later blocks too.
+    force(block$groups)
+    cpp_with_temporary_arrays(function() f(block))
+  })
+}
+
 # A run of rows, from the transpose. Matrix's own `[` takes as long as the whole matrix is large.
 sparse_rows <- function(by_rows, rows) {
   starts <- by_rows@p[c(rows, max(rows) + 1)]

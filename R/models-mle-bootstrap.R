@@ -72,7 +72,7 @@ replicates_together <- function(model, estimate, draws, replicates, dispersion) 
   gains <- rep(Inf, replicates)
   open <- seq_len(replicates)
   for (turn in 1:12) {
-    gradients <- Reduce(`+`, each_block(model, estimate, width = length(open), function(block) {
+    of_blocks <- each_block_freed(model, estimate, width = length(open), function(block) {
       do.call(cbind, lapply(runs_of(length(open), block$panel), function(some) {
         eta <- predictors(block, coefficients[, open[some], drop = FALSE])
         counts <- block_counts(block, draws, open[some])
@@ -81,8 +81,8 @@ replicates_together <- function(model, estimate, draws, replicates, dispersion) 
         drawn <- with_dims(ifelse(counts > 0, scores * counts, 0), dim(eta))
         from_device(gpu_gemm(block$x, drawn, trans_a = TRUE))
       }))
-    }))
-    steps <- crossprod(root, gradients)
+    })
+    steps <- crossprod(root, Reduce(`+`, of_blocks))
     coefficients[, open] <- coefficients[, open] + root %*% steps
     gain <- colSums(steps^2)
     is_lost <- is.na(gain) | gain >= gains[open]
