@@ -46,14 +46,16 @@ ten_a_row <- function(order, values) {
   )
 }
 
-# The median of a few calls after one to warm up, and the last result.
+# The median of a few calls after one to warm up, and the last result. Only very slow work gets fewer
+# than three, since any one call may have to wait for R's collector.
 time_briefly <- function(call, seconds) {
   times <- numeric()
-  while (length(times) < 2 || sum(times[-1]) < seconds && length(times) < 200) {
+  while (length(times) < 2 || sum(times[-1]) < if (length(times) < 4) 2 else seconds) {
     start <- gpubase:::cpp_seconds()
     result <- call()
     if (isS4(result)) gpu_eval(result)
     times <- c(times, gpubase:::cpp_seconds() - start)
+    if (length(times) == 200) break
   }
   list(ms = 1000 * median(times[-1]), result = result)
 }
