@@ -1,4 +1,4 @@
-# Random numbers and users' kernels, beside CuPy's times if the folder has them.
+# Random numbers and users' kernels, beside the peers' times if the folder has them.
 # usage: Rscript kernels.R FOLDER [DEVICE ...]
 bench <- source(system.file("bench", "measure.R", package = "gpubase"))$value
 devices <- bench$devices
