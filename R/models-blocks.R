@@ -78,8 +78,8 @@ each_block <- function(model, estimate, f, width = NCOL(estimate$coefficients)) 
   })
 }
 
-# The same for an `f` that neither keeps nor returns a device array. Each block's arrays are freed at
-# once, since R's collections would take longer than a GPU's work on them.
+# The same for an `f` that neither keeps nor returns a device array. Each block's arrays are freed
+# at once, since R's collections would take longer than a GPU's work on them.
 each_block_freed <- function(model, estimate, f, ...) {
   each_block(model, estimate, ..., f = function(block) {
     # The levels' draws serve the later blocks too.

@@ -49,7 +49,6 @@ template <class... Arguments>
 SEXP wrap(SEXP copy, Arguments&&... arguments) {
   const Rcpp::Shield<SEXP> owner(R_MakeExternalPtr(nullptr, R_NilValue, R_NilValue));
   R_RegisterCFinalizer(owner, free_contents);
-  if (makes_temporaries) temporaries.insert(owner);
   auto* contents = new Contents(std::forward<Arguments>(arguments)...);
   R_SetExternalPtrAddr(owner, contents);
   return R_new_altrep(classes[static_cast<int>(host_type(contents->type()))], owner, copy);
@@ -152,7 +151,12 @@ SEXP plain_copy(Contents& contents) {
 
 SEXP duplicate(SEXP vector, Rboolean /*deep*/) {
   const Contents* known = address_in(vector);
-  if (known != nullptr && known->sure_values()) return make_vector(known->sure_values());
+  if (known != nullptr && known->sure_values()) {
+    // R may put the duplicate in the place of its original, so it must last as long.
+    const bool is_temporary = temporaries.count(R_altrep_data1(vector)) > 0;
+    return is_temporary ? make_vector(known->sure_values())
+                        : wrap(R_NilValue, known->sure_values());
+  }
   return signalling([&] {
     Contents& contents = contents_of(vector);
     const Rcpp::Shield<SEXP> copy(plain_copy(contents));
@@ -232,7 +236,11 @@ bool serve_reader(const std::function<void(bool)>& work) {
   }
 }
 
-SEXP make_vector(std::shared_ptr<Values> values) { return wrap(R_NilValue, std::move(values)); }
+SEXP make_vector(std::shared_ptr<Values> values) {
+  SEXP vector = wrap(R_NilValue, std::move(values));
+  if (makes_temporaries) temporaries.insert(R_altrep_data1(vector));
+  return vector;
+}
 
 void with_temporary_vectors(const std::function<void()>& work) {
   if (makes_temporaries) return work();

@@ -9,7 +9,7 @@ namespace gpubase::r {
 
 SEXP make_vector(std::shared_ptr<Values> values);
 
-// Calls work(), and frees the vectors that were made meanwhile without waiting for R's collector.
+// Calls work(), and frees what make_vector() made meanwhile without waiting for R's collector.
 // After an error they are left to the collector, since a handler may have kept some.
 void with_temporary_vectors(const std::function<void()>& work);
 

@@ -46,8 +46,8 @@ ten_a_row <- function(order, values) {
   )
 }
 
-# The median of a few calls after one to warm up, and the last result. Only very slow work gets fewer
-# than three, since any one call may have to wait for R's collector.
+# The median of a few calls after one to warm up, and the last result. Only very slow work gets
+# fewer than three, since any one call may have to wait for R's collector.
 time_briefly <- function(call, seconds) {
   times <- numeric()
   while (length(times) < 2 || sum(times[-1]) < if (length(times) < 4) 2 else seconds) {

@@ -96,6 +96,12 @@ test_that("temporary arrays go at once, but not those from before or after an er
   expect_error(sum(made), "already been freed", class = "gpubase_input_error")
   expect_identical(sum(older), 10)
 
+  # R wraps a long vector to give it attributes, and puts a duplicate inside to lend a pointer.
+  inner <- cpp_unmarked(gpu_array(1:100 + 0, device = "cpu"))
+  wrapped <- structure(inner, unit = "m")
+  cpp_with_temporary_arrays(function() base::crossprod(wrapped))
+  expect_identical(sum(wrapped), 5050)
+
   expect_error(cpp_with_temporary_arrays(function() gpu_gemm(make(), 1:3)), class = "gpubase_error")
   later <- older + 1
   cpp_with_temporary_arrays(function() NULL)
