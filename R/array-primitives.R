@@ -163,3 +163,10 @@ spread_down <- function(values, rows, like) {
   extents <- c(rows, length(values))
   with_dims(cpp_take(on_device(values, like, "double"), axis_index(like, extents, 2)), extents)
 }
+
+# The values that a method was asked for are no hidden copy.
+from_device <- function(x) {
+  values <- cpp_array_values(x, 0, cpp_length(x), FALSE)
+  dim(values) <- dim(x)
+  values
+}

@@ -75,10 +75,6 @@ exchange <- function(store, task, arguments, each = NULL) {
   })
 }
 
-or_null <- function(expr) {
-  tryCatch(suppressWarnings(expr), error = function(error) NULL)
-}
-
 # R gives a closed connection's number to the next one, which may be a file.
 is_connected <- function(node) {
   connection <- node[["con"]]

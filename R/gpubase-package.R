@@ -66,8 +66,4 @@
   cpp_stop()
 }
 
-`%||%` <- function(x, otherwise) {
-  if (is.null(x)) otherwise else x
-}
-
 utils::globalVariables(".Generic")

@@ -49,10 +49,6 @@ gpu_gemm <- function(a, b, c = NULL, alpha = 1, beta = 1, trans_a = FALSE, trans
   cpp_gemm(a, b, c, alpha, beta, trans_a, trans_b, shape$extents, type, device, shape$attributes)
 }
 
-is_matrix <- function(x) {
-  length(dim(x)) == 2
-}
-
 check_multiplier <- function(x, name) {
   if (!is_numbers(x) || length(x) != 1 || !is.atomic(x)) stop_must_be(name, "one number", x)
 }
@@ -70,13 +66,6 @@ check_addend <- function(addend, extents) {
       format_dims(dim(addend) %||% length(addend)), "."
     )
   }
-}
-
-format_dims <- function(extents) {
-  if (length(extents) == 1) {
-    return(paste("a vector of", whole_number(extents)))
-  }
-  paste(whole_number(extents), collapse = " x ")
 }
 
 # `extents` has two numbers for a matrix and one for a vector, which %*% turns whichever way fits.

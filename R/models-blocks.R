@@ -50,12 +50,6 @@ block_elements <- function(device) {
   max(1024, min(most, (memory[["limit"]] - memory[["in_use"]]) / 8 / 16))
 }
 
-# Consecutive runs of 1:count.
-runs_of <- function(count, size) {
-  size <- max(1, floor(size))
-  lapply(seq_len(ceiling(count / size)) - 1, function(k) (k * size + 1):min(count, (k + 1) * size))
-}
-
 # A list of f(block) for each block, which is an environment with `x`, `eta`, `y`, `weights`,
 # `trials`, `offset` and the `rows` that they are of. Each is made when it is first used. `width` is
 # the most columns that `f` makes. A block of a sparse design also has it as `host_x`, and is all of
@@ -170,17 +164,6 @@ scaled_gram <- function(block, multipliers) {
     return(from_device(crossprod(block$x * multipliers)))
   }
   unname(as.matrix(Matrix::crossprod(block$host_x * from_device(multipliers))))
-}
-
-# The values that a method was asked for are no hidden copy.
-from_device <- function(x) {
-  values <- cpp_array_values(x, 0, cpp_length(x), FALSE)
-  dim(values) <- dim(x)
-  values
-}
-
-joined <- function(parts) {
-  if (length(parts) == 1) parts[[1]] else c(numeric(), unlist(parts, use.names = FALSE))
 }
 
 # One of a glm's elements for each row, or the leverages, as an R vector.

@@ -84,8 +84,3 @@ select_coefficients <- function(fit, parm, names = base::names(fit$coefficients)
   if (anyNA(chosen)) stop_input("`parm` must choose among ", name_list(names), ".")
   chosen
 }
-
-# Shards can have more rows than an integer holds.
-as_count <- function(x) {
-  if (x < 2^31) as.integer(x) else x
-}

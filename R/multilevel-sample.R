@@ -49,11 +49,6 @@ resolve_sd_priors <- function(groups, given, unit) {
   c(prior, list(name = names, unit = units, has_correlations = any(group_widths(groups) > 1)))
 }
 
-# Consecutive runs of these lengths, after `first` places.
-consecutive <- function(lengths, first = 0) {
-  Map(function(end, length) first + end - length + seq_len(length), cumsum(lengths), lengths)
-}
-
 upload_level_design <- function(groups, rows, device) {
   entries <- lapply(groups, function(group) {
     width <- length(group$columns)

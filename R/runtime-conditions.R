@@ -74,3 +74,10 @@ warn_about_values <- function(problem, operation) {
   text <- paste0(problem, " in `", operation, if (grepl("^[a-z]", operation)) "()", "`.")
   warning(gpubase_condition("input", "warning", text, frame))
 }
+
+format_dims <- function(extents) {
+  if (length(extents) == 1) {
+    return(paste("a vector of", whole_number(extents)))
+  }
+  paste(whole_number(extents), collapse = " x ")
+}
