@@ -425,12 +425,16 @@ cpp_force <- function(x) {
     .Call(`_gpubase_cpp_force`, x)
 }
 
-cpp_unsaved <- function(owner, value) {
-    .Call(`_gpubase_cpp_unsaved`, owner, value)
+cpp_is_unread <- function(x) {
+    .Call(`_gpubase_cpp_is_unread`, x)
 }
 
-cpp_unsaved_value <- function(reference) {
-    .Call(`_gpubase_cpp_unsaved_value`, reference)
+cpp_unsaved <- function(value) {
+    .Call(`_gpubase_cpp_unsaved`, value)
+}
+
+cpp_unsaved_value <- function(holder) {
+    .Call(`_gpubase_cpp_unsaved_value`, holder)
 }
 
 cpp_devices <- function() {

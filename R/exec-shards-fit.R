@@ -91,8 +91,7 @@ shard_matrix_model <- function(x, y, intercept, weights, offset, likelihood) {
     ask_in_order(x, "make_matrix_models", references, intercept, classes, likelihood)
   )
   c(model, list(
-    add_intercept = intercept, has_intercept = intercept,
-    kept = list(inputs = model[c("x", "offset")])
+    add_intercept = intercept, has_intercept = intercept, inputs = model[c("x", "offset")]
   ))
 }
 

@@ -14,7 +14,7 @@ pointwise_rows <- function(model, estimate, summary, ...) {
 
 pointwise_table <- function(fit, summary, ...) {
   estimate <- draws_estimate(fit)
-  if (algorithm_of(fit) == "prior") stop_input("This needs a posterior, and not only the prior.")
+  if (fit$algorithm == "prior") stop_input("This needs a posterior, and not only the prior.")
   if (ncol(estimate$coefficients) < 2) stop_input("This needs at least two draws.")
   with_model(origin_of(fit), function(model) {
     do.call(rbind, unname(each_part(model, "pointwise_rows", estimate, summary, ...)))

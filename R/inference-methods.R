@@ -132,7 +132,7 @@ summary.gpu_posterior <- function(object, level = 0.95, ...) {
 }
 
 describe_sampling <- function(fit) {
-  algorithm <- algorithm_of(fit)
+  algorithm <- fit$algorithm
   sampling <- fit$sampling
   if (algorithm == "prior") {
     return(paste(whole_number(draw_count(sampling)), "draws from the prior alone"))

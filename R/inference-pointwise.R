@@ -183,7 +183,7 @@ check_new_weights <- function(newdata, weights) {
 
 # The weights of the `count` rows of `newdata`, unless they are `given`.
 new_weights <- function(fit, newdata, given, count) {
-  expr <- if (!is.null(fit$terms) || !is.null(fit$inputs$weights)) fit$call$weights
+  expr <- if (!is.null(fit$terms) || !is.null(origin_of(fit)$inputs$weights)) fit$call$weights
   if (is.null(given) && !is.null(expr)) {
     is_found <- !is.null(fit$terms) &&
       (follows_newdata(expr, fit, newdata) || has_same_rows(fit, newdata))

@@ -1,6 +1,6 @@
 # Messages, named by the kind of their warning. The limits are those that Stan recommends.
 sampling_problems <- function(fit) {
-  algorithm <- algorithm_of(fit)
+  algorithm <- fit$algorithm
   if (algorithm == "prior") {
     return(NULL)
   }
@@ -18,11 +18,6 @@ sampling_problems <- function(fit) {
     },
     convergence = mixing_problem(fit$convergence, fit$sampling$chains, algorithm)
   )
-}
-
-# Format 1 had only NUTS.
-algorithm_of <- function(fit) {
-  fit[["algorithm"]] %||% "nuts"
 }
 
 # A prior moves an estimate by about the slope of its log density times the posterior's variance.

@@ -10,6 +10,7 @@ fingerprints <- function(frame, inputs) {
   found <- list()
   for (k in seq_along(columns)) {
     x <- columns[[k]]
+    if (is_from_matrix(x, "dsparseMatrix")) x <- x@x
     if (isS4(x) || !typeof(x) %in% c("double", "integer", "logical")) next
     is_sampled <- is.null(frame) && names(columns)[[k]] == "x" && NCOL(x) > 1
     step <- if (is_sampled) 2 * (length(x) %/% (2 * most_sampled)) + 1 else 1
@@ -20,26 +21,30 @@ fingerprints <- function(frame, inputs) {
 
 # What check_unchanged() needs of a model and of its data on the device.
 describe_rows <- function(model, data) {
-  x <- model$kept$inputs$x
+  x <- model$inputs$x
   is_stored <- seq_along(data$means) > data$added_intercept
   list(
-    fingerprints = fingerprints(model$frame, model$kept$inputs),
+    fingerprints = fingerprints(model$frame, model$inputs),
     columns = if (!isS4(x) && is.matrix(x)) lapply(data[c("means", "sizes")], `[`, is_stored)
   )
 }
 
-check_unchanged <- function(origin) {
-  known <- origin$checks
+changed_columns <- function(known, frame, inputs) {
   if (is.null(known)) {
-    return(invisible())
+    return(character())
   }
-  now <- fingerprints(origin$frame, origin$inputs)[names(known$fingerprints)]
+  now <- fingerprints(frame, inputs)[names(known$fingerprints)]
   differs <- function(old, new) !isTRUE(abs(new[1] - old[[1]]) <= 1e-13 * old[[2]])
   changed <- names(Filter(isTRUE, Map(differs, known$fingerprints, now)))
   if (!is.null(known$columns)) {
-    gaps <- abs(base::colMeans(origin$inputs$x) - known$columns$means)
+    gaps <- abs(base::colMeans(inputs$x) - known$columns$means)
     if (!isTRUE(all(gaps <= 1e-11 * known$columns$sizes))) changed <- union(changed, "x")
   }
+  changed
+}
+
+check_unchanged <- function(origin) {
+  changed <- changed_columns(origin$checks, origin$frame, origin$inputs)
   if (length(changed) > 0) {
     stop_input(
       "The fit's data have been changed in place, as by data.table's `set()` or `setorder()`: see ",

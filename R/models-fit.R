@@ -192,7 +192,9 @@ fit_matrix <- function(x, y, likelihood, intercept, weights, offset, call, ..., 
     )
     return(fit_shards(recipe, likelihood, settings, call))
   }
-  model <- matrix_model(x, y, intercept, weights, offset, likelihood)
+  # Compiled code that writes to the user's array leaves another vector of the same values alone.
+  own <- function(x) if (is_gpu_array(x)) with_attributes(x, all_attributes(x)) else x
+  model <- matrix_model(own(x), own(y), intercept, own(weights), own(offset), likelihood)
   fit_model(with_first_guess(model, etastart, mustart), settings, call)
 }
 
@@ -206,8 +208,6 @@ with_first_guess <- function(model, predictors, means) {
 }
 
 # Saved fits hold these elements; see docs/saved-objects.md.
-fit_format <- 2L
-
 fit_model <- function(model, settings, call) {
   is_maximum <- settings$method == "mle"
   if (!is_maximum) check_samplable(model$likelihood)

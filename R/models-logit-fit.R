@@ -132,6 +132,7 @@ logit_methods <- function() {
   maxima <- c(
     "$", "[[", "add1", "anova", "confint", "cooks.distance", "drop1", "extractAIC", "hatvalues",
     "influence", "logLik", "plot", "predict", "print", "residuals", "rstandard", "summary", "vcov",
+    "str",
     "car::outlierTest", "emmeans::emm_basis", "generics::augment", "generics::glance",
     "generics::tidy", "sandwich::estfun", "sandwich::vcovHAC", "sandwich::vcovHC"
   )

@@ -1,11 +1,5 @@
 # Methods that both kinds of fit share.
 
-check_format <- function(fit) {
-  if (isTRUE(.subset2(fit, "format_version") > fit_format)) {
-    stop_input("This fit was saved by a newer gpubase. Update the package.")
-  }
-}
-
 require_dense <- function(fit, what) {
   if (isTRUE(.subset2(fit, "sparse"))) {
     stop_input(what, " would make the sparse model matrix dense. Fit a dense one for it.")

@@ -53,7 +53,7 @@ with_glm_elements <- function(fit, model) {
 
 # The core calls this for a lazy vector's values. Saved fits hold its arguments.
 compute_element <- function(recipe) {
-  origin <- recipe$origin
+  origin <- opened(recipe$origin)
   estimate <- origin$estimate
   values <- switch(recipe$name,
     qr = ,
@@ -87,42 +87,45 @@ deviance_residuals <- function(model, estimate, omitted) {
 # The fit has already decided which columns are aliased.
 pivoted_qr <- function(x, is_estimated) {
   pivot <- order(!is_estimated)
-  decomposition <- qr(x[, pivot, drop = FALSE], tol = 0)
+  decomposition <- qr(if (is.unsorted(pivot)) x[, pivot, drop = FALSE] else x, tol = 0)
   decomposition[c("rank", "pivot", "tol")] <- list(sum(is_estimated), pivot, 1e-11)
   decomposition
 }
 
 # One decomposition serves four elements. Each is handed over, so that it is not held twice.
 take_from_decomposition <- function(origin, name) {
-  if (is.null(origin$decomposition[[name]])) {
-    require_dense(origin, "This needs a QR decomposition, which")
-    model <- local_model(origin)
-    estimate <- origin$estimate
-    of <- function(name) row_element(model, estimate, name)
-    used <- of("prior.weights") > 0
-    root <- sqrt(of("weights")[used])
-    x <- host_matrix(with_intercept(model$x, estimate$added_intercept, estimate$names))
-    decomposition <- pivoted_qr(unname(x)[used, , drop = FALSE] * root, estimate$is_estimated)
-    working <- of("linear.predictors") - of("offset") + of("residuals")
-    upper <- diag(ncol(x))
-    if (ncol(x) > 0) upper[seq_len(min(sum(used), ncol(x))), ] <- qr.R(decomposition)
-    origin$decomposition <- c(
-      decomposition[c("qr", "qraux")],
-      list(R = upper, effects = qr.qty(decomposition, working[used] * root))
-    )
-  }
-  values <- origin$decomposition[[name]]
-  origin$decomposition[[name]] <- NULL
-  values
+  require_dense(origin, "This needs a QR decomposition, which")
+  check_has_rows(origin)
+  cache <- origin$cache
+  if (is.null(cache[[name]])) list2env(decomposition_of(origin), cache)
+  on.exit(cache[[name]] <- NULL)
+  cache[[name]]
+}
+
+decomposition_of <- function(origin) {
+  model <- local_model(origin)
+  estimate <- origin$estimate
+  of <- function(name) row_element(model, estimate, name)
+  used <- of("prior.weights") > 0
+  root <- sqrt(of("weights")[used])
+  x <- host_matrix(with_intercept(model$x, estimate$added_intercept, estimate$names))
+  dimnames(x) <- NULL
+  x <- (if (all(used)) x else x[used, , drop = FALSE]) * root
+  decomposition <- pivoted_qr(x, estimate$is_estimated)
+  working <- of("linear.predictors") - of("offset") + of("residuals")
+  upper <- diag(ncol(x))
+  if (ncol(x) > 0) upper[seq_len(min(dim(x))), ] <- qr.R(decomposition)
+  c(
+    decomposition[c("qr", "qraux")],
+    list(R = upper, effects = qr.qty(decomposition, working[used] * root))
+  )
 }
 
 # R reads a lazy vector with the collector off, so it is computed before R gets it.
 fit_element <- function(fit, name, exact) {
-  check_format(fit)
-  value <- .subset2(fit, name, exact = exact)
-  if (is.null(value) && is.null(.subset2(fit, "origin"))) {
-    value <- .subset2(upgraded_fit(fit), name, exact = exact)
-  }
+  value <- .subset2(upgraded_fit(fit), name, exact = exact)
+  # After a fit is read from a file, a lazy vector may need the rows of another element.
+  if (cpp_is_unread(value) || inherits(value, "qr")) restored_fit(fit)
   if (identical(name, "qr")) require_dense(fit, "This needs a QR decomposition, which")
   value <- cpp_force(value)
   # So many names are not worth making with each fit.
@@ -145,5 +148,26 @@ fit_element <- function(fit, name, exact) {
 
 # For other packages' methods that look at the first class alone.
 as_plain_glm <- function(fit) {
-  structure(unclass(upgraded_fit(fit)), class = c("glm", "lm"))
+  structure(unclass(restored_fit(fit)), class = c("glm", "lm"))
+}
+
+# Editors call this on every object, so it computes nothing.
+#' @importFrom utils str
+#' @export
+str.gpu_glm <- function(object, ..., give.attr = TRUE, indent.str = " ") {
+  described <- function(x) {
+    if (inherits(x, "qr")) x[] <- lapply(x, described)
+    if (cpp_is_unread(x)) structure(list(dim(x) %||% length(x)), class = "gpubase_unread") else x
+  }
+  str(lapply(unclass(object), described), ..., give.attr = give.attr, indent.str = indent.str)
+  if (give.attr) {
+    cat(indent.str, "- attr(*, \"class\")=", sep = "")
+    str(class(object), vec.len = 8)
+  }
+}
+
+#' @export
+str.gpubase_unread <- function(object, ...) {
+  extents <- paste0("1:", format(object[[1]], scientific = FALSE, trim = TRUE))
+  cat(" num [", toString(extents), "] (computed when it is read)\n", sep = "")
 }

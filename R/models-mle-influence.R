@@ -35,7 +35,7 @@ influence.gpu_glm <- function(model, ...) {
     return(NextMethod())
   }
   hat <- used_leverages(model)
-  complete <- upgraded_fit(model)
+  complete <- restored_fit(model)
   complete["na.action"] <- list(NULL)
   used <- function(type) residuals(complete, type)[complete$prior.weights > 0]
   deviance <- used("deviance")

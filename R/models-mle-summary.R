@@ -80,7 +80,7 @@ cat_deviances <- function(x, digits) {
 #' @rdname gpu_glm-methods
 #' @export
 summary.gpu_glm <- function(object, dispersion = NULL, correlation = FALSE, ..., vcov = NULL) {
-  fit <- unclass(upgraded_fit(object))
+  fit <- unclass(restored_fit(object))
   origin <- fit$origin
   is_estimated <- is.null(dispersion) && is.na(fixed_dispersion(origin$estimate$likelihood))
   dispersion <- dispersion %||% fit$dispersion

@@ -90,6 +90,6 @@ matrix_model <- function(x, y, intercept, weights, offset, likelihood = logistic
   inputs <- list2env(list(x = x, y = y, weights = weights, offset = offset), parent = emptyenv())
   c(response_rows(y, weights, offset, NROW(x), likelihood), list(
     x = x, rows = NROW(x), add_intercept = intercept, has_intercept = intercept,
-    kept = list(inputs = inputs, sparse = sparse)
+    inputs = inputs, kept = list(data = inputs, sparse = sparse)
   ))
 }

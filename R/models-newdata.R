@@ -122,8 +122,8 @@ stop_not_in_newdata <- function(name, expr) {
 matrix_design <- function(fit, newdata, offset) {
   names <- names(fit$coefficients)
   if (fit$added_intercept) names <- names[-1]
-  x <- match_columns(newdata, names, has_names = !is.null(dimnames(fit$inputs$x)[2][[1]]))
-  if (is.null(offset) && !is.null(fit$inputs$offset)) {
+  x <- match_columns(newdata, names, origin_of(fit)$has_names)
+  if (is.null(offset) && origin_of(fit)$has_offset) {
     stop_input("The fit has an offset, so `newdata` needs an `offset` too.")
   }
   if (!is.null(offset)) check_row_count(offset, "offset", nrow(x))

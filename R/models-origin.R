@@ -1,51 +1,64 @@
-# A fit's origin is an environment with all that is needed to make its model again. The lazy
-# elements of the fit refer to it too. docs/saved-objects.md lists its contents.
+# A fit's origin is an environment with what is needed to make its model again. The lazy elements of
+# the fit refer to it too. It holds the rows in a way that R never saves; R/models-saved.R says how
+# they come back, and docs/saved-objects.md lists the contents.
 
 new_origin <- function(fit, model, checks = NULL, claim = cpp_new_claim()) {
-  origin <- list(
-    frame = model$frame, inputs = model$kept$inputs, contrasts = fit[["contrasts"]],
-    sparse = isTRUE(fit[["sparse"]]), has_intercept = fit$intercept > 0, checks = checks,
-    is_remote = !is.null(fit[["shards"]]), claim = claim, groups = model$groups,
+  origin <- c(describe_inputs(model$inputs), list(
+    contrasts = fit[["contrasts"]], sparse = isTRUE(fit[["sparse"]]),
+    has_intercept = fit$intercept > 0, checks = checks, is_remote = !is.null(fit[["shards"]]),
+    claim = claim, groups = model$groups,
     estimate = list(
       likelihood = model$likelihood, names = names(fit$coefficients), device = fit$device,
       added_intercept = fit$added_intercept
     )
+  ))
+  hold_rows(list2env(origin, parent = emptyenv()), model$frame, model$inputs, model$recipe)
+}
+
+# What a prediction needs to know of a fit from a matrix.
+describe_inputs <- function(inputs) {
+  list(has_names = !is.null(dimnames(inputs$x)[2][[1]]), has_offset = !is.null(inputs$offset))
+}
+
+# The rows are a model `frame`, the `inputs` of a fit from a matrix, or the `recipe` for shards.
+hold_rows <- function(origin, frame = NULL, inputs = NULL, recipe = NULL) {
+  origin$rows <- cpp_unsaved(
+    list(frame = frame, inputs = inputs, recipe = recipe, cache = new.env(parent = emptyenv()))
   )
-  origin <- list2env(origin, parent = emptyenv())
-  # A saved connection to a worker would be a connection to something else.
-  if (!is.null(model$recipe)) origin$recipe <- cpp_unsaved(origin, model$recipe)
   origin
 }
 
-# A fit of format 1 is a logistic one without an origin, and without elements for each row.
-upgraded_fit <- function(fit) {
-  check_format(fit)
-  if (!is.null(.subset2(fit, "origin"))) {
-    return(fit)
-  }
-  old <- unclass(fit)
-  frame <- if (!is.null(old[["model"]])) with_text_as_factors(old$model)
-  old$origin <- new_origin(old, list(frame = frame, kept = old, likelihood = logistic))
-  old$family <- logistic$family
-  if (inherits(fit, "glm")) {
-    rows <- if (!old$origin$is_remote) local_model(old$origin)
-    old <- c(old, list(dispersion = 1))
-    old <- with_glm_elements(old, list(offset = rows$offset, x = rows$x))
-  }
-  structure(old, class = oldClass(fit))
+# A list of the origin's contents and its rows, if it has them.
+opened <- function(origin) {
+  upgrade_origin(origin)
+  c(as.list.environment(origin), cpp_unsaved_value(origin$rows))
 }
 
 origin_of <- function(fit) {
-  .subset2(upgraded_fit(fit), "origin")
+  opened(.subset2(restored_fit(fit), "origin"))
 }
 
-local_model <- function(origin) {
+has_rows <- function(origin) {
+  !is.null(origin$frame) || !is.null(origin$inputs)
+}
+
+check_has_rows <- function(origin) {
   if (origin$is_remote) {
     stop_input(
       "This needs the fit's rows, which stayed on the cluster's workers. `summary()`, `vcov()` ",
       "and `predict()` with `newdata` do not."
     )
   }
+  if (!has_rows(origin)) {
+    stop_input(
+      "This needs the fit's rows. It was saved without its `model`, and without `data` that still ",
+      "give those rows. `summary()`, `vcov()` and `predict()` with `newdata` do not need them."
+    )
+  }
+}
+
+local_model <- function(origin) {
+  check_has_rows(origin)
   check_unchanged(origin)
   likelihood <- origin$estimate$likelihood
   inputs <- origin$inputs
@@ -69,11 +82,10 @@ with_claim <- function(model, claim) {
 
 # Calls use(model), with the rows here or on the workers that still have them.
 with_model <- function(origin, use) {
-  recipe <- cpp_unsaved_value(origin$recipe)
-  if (is.null(recipe)) {
+  if (is.null(origin$recipe)) {
     return(use(local_model(origin)))
   }
-  with_shard_model(recipe, origin$estimate$likelihood, use)
+  with_shard_model(origin$recipe, origin$estimate$likelihood, use)
 }
 
 # A list of what the function named `task` gives for each part of the rows.
@@ -102,33 +114,4 @@ fit_rows <- function(fit) {
     weights = setNames(as.double(as.vector(model$weights) %||% rep(1, model$rows)), names),
     trials = as.vector(model$trials), offset = as.vector(model$offset)
   )
-}
-
-# The variables of a one-sided formula, from the fit's data and at its rows.
-columns_at_rows <- function(fit, formula) {
-  require_formula(fit, "Finding variables by name")
-  frame <- origin_of(fit)$frame
-  data <- fit[["data"]] %||% eval(fit$call$data, environment(fit$terms))
-  if (is.environment(data)) data <- NULL
-  # The model's own variables show whether a data.table has been changed since.
-  witnesses <- if (inherits(data, "data.table")) intersect(names(frame), names(data))
-  columns <- as_input_error(model.frame(formula, data, na.action = na.pass), "The fit's data")
-  at <- if (!is.null(fit$call$subset)) {
-    match(attr(frame, "row.names"), attr(columns, "row.names"))
-  } else if (length(fit$na.action) > 0) {
-    -fit$na.action
-  }
-  at_rows <- function(x) {
-    if (is.null(at)) x else if (is.null(dim(x))) x[at] else x[at, , drop = FALSE]
-  }
-  is_same <- function(name) identical(as.vector(at_rows(data[[name]])), as.vector(frame[[name]]))
-  columns <- lapply(lapply(columns, to_host), at_rows)
-  if (anyNA(at) || any(vapply(columns, NROW, 0) != nrow(frame)) ||
-    !all(vapply(witnesses, is_same, NA))) {
-    stop_input(
-      name_list(names(columns)),
-      " cannot be matched to the fit's rows. Have the data changed since?"
-    )
-  }
-  columns
 }

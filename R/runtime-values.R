@@ -19,7 +19,6 @@ as_count <- function(x) {
 }
 
 # Consecutive runs of these lengths, after `first` places.
-# Runs of these lengths, one after the other, that start after `first`.
 consecutive <- function(lengths, first = 0) {
   Map(function(end, length) first + end - length + seq_len(length), cumsum(lengths), lengths)
 }

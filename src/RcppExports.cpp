@@ -1244,24 +1244,33 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_unsaved
-SEXP cpp_unsaved(SEXP owner, SEXP value);
-RcppExport SEXP _gpubase_cpp_unsaved(SEXP ownerSEXP, SEXP valueSEXP) {
+// cpp_is_unread
+bool cpp_is_unread(SEXP x);
+RcppExport SEXP _gpubase_cpp_is_unread(SEXP xSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type owner(ownerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_is_unread(x));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_unsaved
+SEXP cpp_unsaved(SEXP value);
+RcppExport SEXP _gpubase_cpp_unsaved(SEXP valueSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type value(valueSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_unsaved(owner, value));
+    rcpp_result_gen = Rcpp::wrap(cpp_unsaved(value));
     return rcpp_result_gen;
 END_RCPP
 }
 // cpp_unsaved_value
-SEXP cpp_unsaved_value(SEXP reference);
-RcppExport SEXP _gpubase_cpp_unsaved_value(SEXP referenceSEXP) {
+SEXP cpp_unsaved_value(SEXP holder);
+RcppExport SEXP _gpubase_cpp_unsaved_value(SEXP holderSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type reference(referenceSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_unsaved_value(reference));
+    Rcpp::traits::input_parameter< SEXP >::type holder(holderSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_unsaved_value(holder));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -1579,7 +1588,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_duplicate", (DL_FUNC) &_gpubase_cpp_duplicate, 1},
     {"_gpubase_cpp_lazy_vector", (DL_FUNC) &_gpubase_cpp_lazy_vector, 2},
     {"_gpubase_cpp_force", (DL_FUNC) &_gpubase_cpp_force, 1},
-    {"_gpubase_cpp_unsaved", (DL_FUNC) &_gpubase_cpp_unsaved, 2},
+    {"_gpubase_cpp_is_unread", (DL_FUNC) &_gpubase_cpp_is_unread, 1},
+    {"_gpubase_cpp_unsaved", (DL_FUNC) &_gpubase_cpp_unsaved, 1},
     {"_gpubase_cpp_unsaved_value", (DL_FUNC) &_gpubase_cpp_unsaved_value, 1},
     {"_gpubase_cpp_devices", (DL_FUNC) &_gpubase_cpp_devices, 0},
     {"_gpubase_cpp_findings", (DL_FUNC) &_gpubase_cpp_findings, 0},

@@ -24,10 +24,7 @@ test_that("the data are evaluated once, and their columns are not copied", {
   expect_identical(evaluations, 1)
   expect_identical(tracemem(fit$model$x1), tracemem(data$x1))
   untracemem(data$x1)
-  # The elements with a value for each row are not computed yet.
-  large <- simulate_logit(1e4, 2)
-  fit <- gpu_logit_fit(as.formula("y ~ .", globalenv()), large)
-  expect_lt(length(serialize(fit$origin, NULL)), 1.2 * length(serialize(large, NULL)))
+  expect_true(cpp_is_unread(.subset2(fit, "residuals")))
 })
 
 test_on_devices("a matrix gives the fit of the formula, from R or from the device", {
