@@ -1,23 +1,27 @@
-# Programs that were written for a release must keep working. fixtures/interface-0.1.0.txt has the
-# arguments of that release's exports and methods, and is never written again. What device arrays
-# can do is held by the tests of their behaviour.
+# Programs that follow a release's documents must keep working. fixtures/interface-0.2.0.txt has the
+# usage sections of that release's help pages, and is never written again. What the other methods
+# and device arrays can do is held by the tests of their behaviour.
 
 released_function <- function(name) {
   parts <- strsplit(name, " for ", fixed = TRUE)[[1]]
   if (length(parts) == 1) {
     return(getExportedValue("gpubase", name))
   }
-  generic <- strsplit(parts[[1]], "::", fixed = TRUE)[[1]]
-  home <- if (length(generic) == 2) generic[[1]] else "gpubase"
-  skip_if_not_installed(home)
-  utils::getS3method(generic[[length(generic)]], parts[[2]], envir = asNamespace(home))
+  utils::getS3method(parts[[1]], parts[[2]], envir = asNamespace("gpubase"))
+}
+
+# A default that lists choices may gain more of them.
+is_same_default <- function(released, current) {
+  is_choice <- is.call(released) && identical(released[[1]], quote(c)) && is.call(current)
+  identical(released, if (is_choice) current[seq_along(released)] else current)
 }
 
 # An argument before `...` keeps its position, and every argument keeps its name and default.
 lost_arguments <- function(released, current) {
   by_position <- seq_len(match("...", names(released), length(released)))
   has_moved <- !mapply(identical, names(released), names(current)[seq_along(released)])
-  has_changed <- !mapply(identical, released, current[names(released)])
+  has_changed <- !names(released) %in% names(current) |
+    !mapply(is_same_default, released, current[names(released)])
   names(released)[has_changed | has_moved & seq_along(released) %in% by_position &
     names(released) != "..."]
 }
@@ -28,9 +32,13 @@ test_that("a lost, moved or changed argument is noticed, and a new one is not", 
   expect_identical(lost(function(x, a = 1, ...) NULL), "b")
   expect_identical(lost(function(x, a = 1, b = 2) NULL), "...")
   expect_identical(lost(function(a = 1, x, ..., b = 3) NULL), c("x", "a", "b"))
+  choices <- function(type) lost_arguments(alist(type = c("a", "b")), list(type = substitute(type)))
+  expect_identical(choices(type = c("a", "b", "c")), character())
+  expect_identical(choices(type = c("b", "a")), "type")
+  expect_identical(choices(type = "a"), "type")
 })
 
-for (line in readLines(test_path("fixtures", "interface-0.1.0.txt"))) {
+for (line in readLines(test_path("fixtures", "interface-0.2.0.txt"))) {
   name <- sub(": \\(.*", "", line)
   test_that(paste("the released", name, "keeps its arguments"), {
     released <- formals(eval(str2lang(paste("function", sub("^.*?: ", "", line), "NULL"))))
@@ -39,11 +47,62 @@ for (line in readLines(test_path("fixtures", "interface-0.1.0.txt"))) {
   })
 }
 
-test_that("results keep their classes and elements", {
-  expect_result <- function(x, classes, elements = character()) {
-    expect_true(all(inherits(x, classes, which = TRUE) > 0), label = toString(classes))
-    expect_identical(setdiff(elements, names(x)), character())
+expect_result <- function(x, classes, elements = character()) {
+  expect_true(all(inherits(x, classes, which = TRUE) > 0), label = toString(classes))
+  expect_identical(setdiff(elements, names(x)), character())
+}
+
+test_that("maxima keep their classes, elements and settings", {
+  fit <- gpu_glm(
+    breaks ~ wool, poisson, warpbreaks,
+    method = "glm.fit", epsilon = 1e-9, maxit = 40, trace = FALSE, precision = "double",
+    device = "cpu"
+  )
+  reference <- glm(breaks ~ wool, poisson, warpbreaks)
+  expect_result(fit, c("gpu_glm", "glm", "lm"), c(setdiff(names(reference), "offset"), "precision"))
+  expect_result(
+    gpu_glm(breaks ~ wool, gpu_negbin(), warpbreaks, device = "cpu"), "gpu_glm",
+    c("theta", "SE.theta", "twologlik")
+  )
+  expect_result(
+    gpu_glm_fit(
+      mtcars$wt, mtcars$mpg,
+      method = "mle", device = "cpu", precision = "auto", start = c(0, 0), control = list(),
+      singular.ok = FALSE
+    ),
+    c("gpu_glm", "glm", "lm"), "coefficients"
+  )
+  expect_result(
+    gpu_effects(fit), "data.frame",
+    c("term", "contrast", "estimate", "std.error", "conf.low", "conf.high")
+  )
+  for (type in c("model", "HC0", "HC1", "HC2", "HC3", "bootstrap")) {
+    expect_identical(dim(vcov(fit, type = type, replicates = 5)), c(2L, 2L))
   }
+})
+
+test_that("posteriors keep their classes, elements and settings", {
+  fit <- suppressWarnings(gpu_glm(
+    weight ~ Time + (1 | Diet), gaussian, ChickWeight,
+    method = "nuts", device = "cpu", prior = gpu_prior(0, 50), prior_intercept = gpu_prior(0, 500),
+    prior_only = FALSE, keep_levels = TRUE, chains = 2, warmup = 50, draws = 20, thin = 1,
+    metric = "dense", seed = 1
+  ))
+  expect_result(fit, c("gpu_multilevel", "gpu_posterior"), c("algorithm", "precision", "sampler"))
+  expect_identical(
+    colnames(as.matrix(fit))[1:5],
+    c("(Intercept)", "Time", "sigma", "sd_Diet__Intercept", "r_Diet[1,Intercept]")
+  )
+  expect_setequal(dimnames(fit$sampler)[[3]], c(
+    "lp__", "accept_stat__", "stepsize__", "treedepth__", "n_leapfrog__", "divergent__", "energy__"
+  ))
+  expect_result(summary(fit), character(), "coefficients")
+  predicted <- predict(fit, ChickWeight[1:2, ], interval = "credible", se.fit = TRUE)
+  expect_named(predicted, c("fit", "se.fit"))
+  expect_identical(colnames(predicted$fit), c("fit", "lwr", "upr"))
+})
+
+test_that("other results keep their classes and elements", {
   shared <- c("coefficients", "call", "terms", "formula", "model", "xlevels", "device")
   mle <- gpu_logit_fit(
     am ~ wt, mtcars,
@@ -116,6 +175,8 @@ test_that("the options keep their meanings", {
   withr::local_options(gpubase.memory_limit = 1e9, gpubase.progress = TRUE)
   expect_identical(gpu_memory("cpu")[["limit"]], 1e9)
   expect_true(wants_progress(Inf))
+  withr::local_options(gpubase.copy_limit = 8)
+  expect_message(nchar(gpu_eval(gpu_runif(9, device = "cpu"))), class = "gpubase_copy_message")
   withr::local_options(gpubase.progress = FALSE, gpubase.threads = 0)
   expect_false(wants_progress(Inf))
   expect_input_error(gpu_sum(1, device = "cpu"), "gpubase.threads")
