@@ -33,8 +33,8 @@ score <- function(name, run, maximum) {
   ess <- min(apply(run$draws, 3, posterior::ess_bulk))
   table <- summary(maximum)$coefficients
   data.frame(
-    run = name, rows = nobs(maximum), seconds = signif(run$seconds, 3), ess = round(ess),
-    ess_per_second = signif(ess / run$seconds, 4),
+    run = name, rows = nobs(maximum), chains = ncol(run$draws), seconds = signif(run$seconds, 3),
+    ess = round(ess), ess_per_second = signif(ess / run$seconds, 4),
     tail_ess = round(min(apply(run$draws, 3, posterior::ess_tail))),
     sampling_seconds = signif(c(run$sampling, NA)[[1]], 3), passes = c(run$passes, NA)[[1]],
     shift = round(max(abs(colMeans(run$draws, dims = 2) - table[, 1]) / table[, 2]), 2)

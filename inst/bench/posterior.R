@@ -11,9 +11,9 @@ peer <- read.csv(
     "python3", shQuote(c(file.path(here, "peers", "nuts.py"), tempdir())), stdout = TRUE
   )
 )
-runs <- Map(peer$run, peer$seconds, f = function(name, seconds) {
-  draws <- readBin(file.path(tempdir(), name), "double", 4000 * 21)
-  list(seconds = seconds, draws = array(draws, c(1000, 4, 21)))
+runs <- Map(peer$run, peer$chains, peer$seconds, f = function(name, chains, seconds) {
+  draws <- readBin(file.path(tempdir(), paste(name, chains)), "double", 1000 * chains * 21)
+  list(seconds = seconds, draws = array(draws, c(1000, chains, 21)))
 })
 
 for (method in c("bayes", "nuts")) {
@@ -21,6 +21,8 @@ for (method in c("bayes", "nuts")) {
     count <- if (device == "cpu") 1 else 5
     runs[[paste(method, device)]] <- later_call(count, function() sample_job(data, device, method))
   }
+  many <- later_call(3, function() sample_job(data, "cuda:0", method, chains = 64))
+  runs <- c(runs, setNames(list(many), paste(method, "cuda:0")))
   runs[[paste(method, "cuda:0 first call")]] <- callr::r(sample_job, list(data, "cuda:0", method))
 }
 maximum <- gpubase::gpu_logit_fit(y ~ ., data, device = "cpu")

@@ -2,7 +2,7 @@
 
 usage: nuts.py FOLDER
 
-Prints each run's name and seconds as CSV. Its draws go into the folder, for posterior.R to score.
+Prints each run's name, chains and seconds as CSV. Its draws go into the folder, for posterior.R to score.
 """
 
 import pathlib
@@ -26,18 +26,18 @@ def main(folder: pathlib.Path) -> None:
     y = np.fromfile(folder / "y", np.int32)
     x = np.fromfile(folder / "x").reshape(-1, len(y)).T
     data = jax.numpy.asarray(np.ascontiguousarray(x)), jax.numpy.asarray(y)
-    print("run,seconds")
-    for metric in ("diagonal", "dense"):
-        mcmc = MCMC(NUTS(model, dense_mass=metric == "dense"), num_warmup=1000, num_samples=1000, num_chains=4,
-                    chain_method="vectorized", progress_bar=False, jit_model_args=True)
+    print("run,chains,seconds")
+    for metric, chains in (("diagonal", 4), ("dense", 4), ("dense", 64)):
+        mcmc = MCMC(NUTS(model, dense_mass=metric == "dense"), num_warmup=1000, num_samples=1000,
+                    num_chains=chains, chain_method="vectorized", progress_bar=False, jit_model_args=True)
         for call in ("first", "second"):
             start = time.perf_counter()
             mcmc.run(jax.random.PRNGKey(1), *data)
             draws = np.asarray(mcmc.get_samples(group_by_chain=True)["beta"])
             run = f"numpyro {metric} {call} call"
-            print(f"{run},{time.perf_counter() - start:.3f}")
+            print(f"{run},{chains},{time.perf_counter() - start:.3f}")
             # In R's order: draws by chains by coefficients.
-            draws.transpose(2, 0, 1).tofile(folder / run)
+            draws.transpose(2, 0, 1).tofile(folder / f"{run} {chains}")
 
 
 if __name__ == "__main__":
