@@ -126,6 +126,8 @@ fit_element <- function(fit, name, exact) {
   value <- .subset2(upgraded_fit(fit), name, exact = exact)
   # After a fit is read from a file, a lazy vector may need the rows of another element.
   if (cpp_is_unread(value) || inherits(value, "qr")) restored_fit(fit)
+  # The model frame shares its columns with the user's data.
+  if (identical(name, "model") && !is.null(value)) check_unchanged(origin_of(fit))
   if (identical(name, "qr")) require_dense(fit, "This needs a QR decomposition, which")
   value <- cpp_force(value)
   # So many names are not worth making with each fit.

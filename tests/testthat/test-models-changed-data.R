@@ -22,6 +22,7 @@ test_that("other data that are changed in place give an error that names them", 
   data.table::set(frame, 7L, "x2", 0)
   expect_input_error(fitted(fit), "changed in place")
   expect_input_error(confint(fit), "`x2`")
+  expect_input_error(model.frame(fit), "`x2`")
   expect_equal(sum(fitted(saved)), sum(frame$y))
 
   x <- matrix(rnorm(40000), ncol = 2)
