@@ -1,8 +1,5 @@
 #include "linalg/host_dense.h"
 
-#include <Eigen/Cholesky>
-#include <Eigen/SparseCore>
-
 #include "exec/pieces.h"
 
 namespace gpubase {

@@ -1,12 +1,11 @@
 #pragma once
 
-// The small dense algebra of the fits. Only src/stats includes this, to keep the build short.
+// The small dense algebra of the fits.
 
 #include <optional>
 #include <vector>
 
-#include <Eigen/Core>
-
+#include "linalg/eigen.h"
 #include "runtime/types.h"
 
 namespace gpubase {

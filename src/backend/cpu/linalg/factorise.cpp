@@ -2,9 +2,8 @@
 
 #include <utility>
 
-#include <Eigen/Core>
-
 #include "exec/pieces.h"
+#include "linalg/eigen.h"
 
 namespace gpubase::cpu {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include <Eigen/Core>
+#include "linalg/eigen.h"
 
 namespace gpubase::cpu {
 namespace {

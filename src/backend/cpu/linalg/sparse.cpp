@@ -4,9 +4,8 @@
 #include <cmath>
 #include <vector>
 
-#include <Eigen/SparseCore>
-
 #include "exec/pieces.h"
+#include "linalg/eigen.h"
 #include "runtime/host.h"
 #include "runtime/threads.h"
 
