@@ -19,10 +19,9 @@ compiled_pointers <- function() {
   )
   built <- file.path(tempdir(), "pointers.so")
   if (!file.exists(built)) {
-    source <- test_path("fixtures", "pointers.c")
-    compiler <- system2(file.path(R.home("bin"), "R"), "CMD config CC", stdout = TRUE)
-    arguments <- shQuote(c("-I", R.home("include"), "-o", built, source))
-    system(paste(c(compiler, "-shared -fPIC -pthread", arguments), collapse = " "))
+    file.copy(test_path("fixtures", "pointers.c"), tempdir())
+    threads <- c(callr::rcmd_safe_env(), PKG_CFLAGS = "-pthread", PKG_LIBS = "-pthread")
+    callr::rcmd("SHLIB", "pointers.c", wd = tempdir(), env = threads, fail_on_status = TRUE)
   }
   dyn.load(built)
 }

@@ -45,6 +45,7 @@ test_kernels("a user's kernel that is cut into pieces still sees its whole grid"
 
 test_that("a long sum keeps few partial sums", {
   skip_on_cran()
+  skip_on_os("windows")
   skip_if_not(file.exists("/proc/self/status"), "the process's peak memory is not known")
   growth <- in_new_r(function() {
     peak <- function() {
