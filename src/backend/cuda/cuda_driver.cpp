@@ -184,8 +184,10 @@ class CudaDriver final : public gpu::Driver {
     return "sm_" + std::to_string(architecture_) + ' ' + toolkit_.description();
   }
 
-  std::string compile(const std::string& source) override {
-    return toolkit_.compile(source, architecture_);
+  gpu::Compiled compile(const std::string& source, const std::string& name) override {
+    std::string binary = toolkit_.compile(source, architecture_);
+    if (name.empty()) return {};
+    return {load(binary, name), std::move(binary)};
   }
 
   std::unique_ptr<gpu::Kernel> load(const std::string& binary, const std::string& name) override {

@@ -42,6 +42,12 @@ class Kernel {
   virtual void launch(const Grid& grid, const GridPiece& piece, const Arguments& arguments) = 0;
 };
 
+struct Compiled {
+  std::unique_ptr<Kernel> kernel;
+  // For a later session to load. Empty if the driver gives none.
+  std::string binary;
+};
+
 // Kernels and most copies go to the first. The second uploads beside them.
 enum class Queue : std::uint8_t { kMain, kCopy };
 
@@ -105,7 +111,8 @@ class Driver : public Allocator {
   [[nodiscard]] virtual const char* prelude() const = 0;
   // Everything but the source that a compiled binary depends on.
   [[nodiscard]] virtual std::string compiler_identity() const = 0;
-  virtual std::string compile(const std::string& source) = 0;
+  // With an empty name, the source is only checked.
+  virtual Compiled compile(const std::string& source, const std::string& name) = 0;
   virtual std::unique_ptr<Kernel> load(const std::string& binary, const std::string& name) = 0;
 
   // Null if the API has none.

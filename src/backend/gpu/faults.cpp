@@ -83,9 +83,12 @@ class FaultyDriver final : public Driver, private SharedMemory {
     real_->copy_to_host(to, from, offset, bytes);
   }
 
-  std::string compile(const std::string& source) override {
+  Compiled compile(const std::string& source, const std::string& name) override {
     may_fail(Fault::kCompile, ErrorKind::kCompile);
-    return real_->compile(source);
+    Compiled compiled = real_->compile(source, name);
+    if (compiled.kernel)
+      compiled.kernel = std::make_unique<FaultyKernel>(std::move(compiled.kernel));
+    return compiled;
   }
 
   std::unique_ptr<Kernel> load(const std::string& binary, const std::string& name) override {

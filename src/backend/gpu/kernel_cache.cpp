@@ -64,14 +64,14 @@ std::unique_ptr<Kernel> KernelCache::build(const KernelText& text) {
     try {
       return driver_.load(*cached, text.entry);
     } catch (const Error&) {
-      // A driver may refuse its own older binaries; compiling again settles it.
+      // A driver may refuse its own binaries; compiling again settles it.
     }
   }
   std::unique_ptr<Kernel> kernel;
   host_.run(Activity::kCompile, text.name, 0, [&] {
-    const std::string binary = driver_.compile(text.source);
-    kernel = driver_.load(binary, text.entry);
-    write_cached(Cached::kKernel, key, binary);
+    Compiled compiled = driver_.compile(text.source, text.entry);
+    kernel = std::move(compiled.kernel);
+    if (!compiled.binary.empty()) write_cached(Cached::kKernel, key, compiled.binary);
   });
   return kernel;
 }

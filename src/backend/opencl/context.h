@@ -32,6 +32,7 @@ struct Context {
   Api api;
   std::string id;
   Handle device;
+  bool has_doubles;
   Owned context{nullptr, api.clReleaseContext};
   Owned queue{nullptr, api.clReleaseCommandQueue};
   Owned copy_queue{nullptr, api.clReleaseCommandQueue};
@@ -81,12 +82,13 @@ struct Context {
     return made;
   }
 
-  // Without -w, some drivers write their warnings to the console. Without the other, a float's
-  // `x / x` need not be 1.
+  // Without -w, some drivers write their warnings to the console. Without exact division, a float's
+  // `x / x` need not be 1. A literal such as 0.5 is a double, which a device may lack.
   [[nodiscard]] std::string options() const {
     const bool divides_exactly =
         (api.device_value<std::uint64_t>(device, kFloatSupport) & kExactDivision) != 0;
     return std::string("-w") + (divides_exactly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "") +
+           (has_doubles ? "" : " -cl-single-precision-constant -DGPUBASE_LACKS_DOUBLES") +
            (is_rusticl ? " -DIS_RUSTICL" : "");
   }
 

@@ -22,14 +22,17 @@ constexpr const char* kEnableRusticl =
 #if defined(_WIN32)
 constexpr const char* kLoaderName = "OpenCL.dll";
 constexpr const char* kInstall = "Install the graphics driver from AMD, Intel or NVIDIA.";
+constexpr bool kHasVendorFiles = false;
 #elif defined(__APPLE__)
 constexpr const char* kLoaderName = "/System/Library/Frameworks/OpenCL.framework/OpenCL";
 constexpr const char* kInstall = "OpenCL is part of macOS; this version may have dropped it.";
+constexpr bool kHasVendorFiles = false;
 #else
 constexpr const char* kLoaderName = "libOpenCL.so.1";
 constexpr const char* kInstall =
     "Install ocl-icd-libopencl1 and your card's driver: intel-opencl-icd, AMD's "
     "rocm-opencl-runtime, or NVIDIA's own.";
+constexpr bool kHasVendorFiles = true;
 #endif
 
 // Calls clGetPlatformIDs or clGetDeviceIDs, first for the count.
@@ -103,7 +106,7 @@ void add_platform(const Api& api, Handle platform, Discovery& found) {
     }
     found.devices.push_back({info, [api, platform, device, info] {
                                return std::make_unique<gpu::GpuDevice>(
-                                   info, open_driver(api, platform, device, info.id));
+                                   info, open_driver(api, platform, device, info));
                              }});
   }
 }
@@ -141,7 +144,7 @@ Discovery discover() {
   std::vector<Handle> platforms;
   list_handles(platforms, api.clGetPlatformIDs);
   Discovery found;
-  found.look_further = find_unloadable_drivers;
+  if (kHasVendorFiles) found.look_further = find_unloadable_drivers;
   found.findings.push_back(platforms.empty()
                                ? Finding{kLoader, "found, but it has no driver", kInstall}
                                : Finding{kLoader, library.path().u8string(), ""});

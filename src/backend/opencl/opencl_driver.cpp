@@ -181,8 +181,8 @@ gpu::DriverLimits query_limits(const Api& api, Handle device) {
 
 class OpenclDriver final : public gpu::Driver {
  public:
-  OpenclDriver(const Api& api, Handle platform, Handle device, std::string id)
-      : context_{api, std::move(id), device}, limits_(query_limits(api, device)) {
+  OpenclDriver(const Api& api, Handle platform, Handle device, const DeviceInfo& info)
+      : context_{api, info.id, device, info.has_doubles}, limits_(query_limits(api, device)) {
     const std::intptr_t properties[] = {kContextPlatform, bit_cast<std::intptr_t>(platform), 0};
     context_.context = context_.create("start", api.clReleaseContext, api.clCreateContext,
                                        properties, 1, &device, nullptr, nullptr);
@@ -264,20 +264,14 @@ class OpenclDriver final : public gpu::Driver {
     return identity + context_.options();
   }
 
-  std::string compile(const std::string& source) override {
+  gpu::Compiled compile(const std::string& source, const std::string& name) override {
     const char* text = source.c_str();
     const Owned program =
         context_.create("take a kernel's source", api().clReleaseProgram,
                         api().clCreateProgramWithSource, context_.context.get(), 1, &text, nullptr);
     context_.build(program);
-    Bytes size = 0;
-    context_.check(api().clGetProgramInfo(program.get(), kBinarySizes, sizeof size, &size, nullptr),
-                   "hand over a compiled kernel");
-    std::string binary(size, '\0');
-    char* data = binary.data();
-    context_.check(api().clGetProgramInfo(program.get(), kBinaries, sizeof data, &data, nullptr),
-                   "hand over a compiled kernel");
-    return binary;
+    if (name.empty()) return {};
+    return {std::make_unique<OpenclKernel>(context_, program, name), binary_of(program)};
   }
 
   std::unique_ptr<gpu::Kernel> load(const std::string& binary, const std::string& name) override {
@@ -294,6 +288,17 @@ class OpenclDriver final : public gpu::Driver {
   [[nodiscard]] const Api& api() const { return context_.api; }
   [[nodiscard]] Handle queue() const { return context_.queue.get(); }
 
+  // OpenCL does not promise one.
+  [[nodiscard]] std::string binary_of(const Owned& program) const {
+    Bytes size = 0;
+    api().clGetProgramInfo(program.get(), kBinarySizes, sizeof size, &size, nullptr);
+    std::string binary(size, '\0');
+    char* data = binary.data();
+    const bool is_given = size > 0 && api().clGetProgramInfo(program.get(), kBinaries, sizeof data,
+                                                             &data, nullptr) == kSuccess;
+    return is_given ? binary : "";
+  }
+
   Context context_;
   Clock clock_{context_};
   gpu::DriverLimits limits_;
@@ -303,8 +308,8 @@ class OpenclDriver final : public gpu::Driver {
 }  // namespace
 
 std::unique_ptr<gpu::Driver> open_driver(const Api& api, Handle platform, Handle device,
-                                         const std::string& id) {
-  return std::make_unique<OpenclDriver>(api, platform, device, id);
+                                         const DeviceInfo& info) {
+  return std::make_unique<OpenclDriver>(api, platform, device, info);
 }
 
 }  // namespace gpubase::opencl

@@ -8,6 +8,6 @@
 namespace gpubase::opencl {
 
 std::unique_ptr<gpu::Driver> open_driver(const Api& api, Handle platform, Handle device,
-                                         const std::string& id);
+                                         const DeviceInfo& info);
 
 }  // namespace gpubase::opencl

@@ -49,6 +49,25 @@ int lift_for(DType type, Size rows) {
   return kSumBits - digits - bits_to_hold(rows);
 }
 
+// The sums of `count` columns, from `first` on, go to the result from `offset` on.
+void sum_columns(GpuDevice& gpu, const Runs& columns, Size first, Size count, const Groups& groups,
+                 Buffer& result, Size offset) {
+  const DType type = columns.type;
+  const int lift = lift_for(type, groups.length);
+  const Size row_bytes = size_of(type) + size_of(DType::kInteger);
+  const Size sums = count * groups.count;
+  const Array states = copy(gpu, scalar(0, DType::kInteger, sums * kStateWords));
+  launch_on_rows(gpu, "array/groups/scale_groups", type, groups, count, row_bytes, *columns.buffer,
+                 first, *states.buffer);
+  launch_on_rows(gpu, "array/groups/add_to_groups", type, groups, count, row_bytes, *columns.buffer,
+                 first, *states.buffer, lift);
+  const GpuDevice::Launcher finish = gpu.prepare(
+      [&](Size group) { return group_spec("array/groups/finish_groups", group, type, false); });
+  finish(ceil_div(sums, finish.group_size), Arguments()
+                                                .add(*states.buffer, sums, lift, result, offset)
+                                                .moves(states.length * size_of(states.type)));
+}
+
 }  // namespace
 
 void GpuArrays::count_by_group(const Groups& groups, Buffer& result) {
@@ -59,27 +78,21 @@ void GpuArrays::count_by_group(const Groups& groups, Buffer& result) {
 bool GpuArrays::fold_by_group(const Runs& columns, Fold fold, const Groups& groups,
                               Buffer& result) {
   if (fold != Fold::kSum) return false;
-  const DType type = columns.type;
-  const int lift = lift_for(type, groups.length);
-  const Size row_bytes = size_of(type) + size_of(DType::kInteger);
-  const Size column_bytes = groups.count * kStateWords * size_of(DType::kInteger);
-  const Size at_once = std::clamp<Size>(gpu_.pool().scratch() / column_bytes, 1, columns.count);
+  const Size state_bytes = kStateWords * size_of(DType::kInteger);
+  const Size most_sums = gpu_.pool().largest_block() / state_bytes;
+  const Size room = std::min(gpu_.pool().scratch() / state_bytes, most_sums);
+  const Size at_once = std::clamp<Size>(room / groups.count, 1, columns.count);
   Backlog backlog(gpu_, DType::kFloat);
   for (Size first = 0; first < columns.count; first += at_once) {
     const Size some = std::min(at_once, columns.count - first);
-    const Size sums = some * groups.count;
-    backlog.add(2 * kWorkOfKey * static_cast<double>(some * groups.length));
-    const Array states = copy(gpu_, scalar(0, DType::kInteger, sums * kStateWords));
-    launch_on_rows(gpu_, "array/groups/scale_groups", type, groups, some, row_bytes,
-                   *columns.buffer, first, *states.buffer);
-    launch_on_rows(gpu_, "array/groups/add_to_groups", type, groups, some, row_bytes,
-                   *columns.buffer, first, *states.buffer, lift);
-    const GpuDevice::Launcher finish = gpu_.prepare(
-        [&](Size group) { return group_spec("array/groups/finish_groups", group, type, false); });
-    finish(ceil_div(sums, finish.group_size),
-           Arguments()
-               .add(*states.buffer, sums, lift, result, first * groups.count)
-               .moves(some * column_bytes));
+    // The states of even one column may exceed the largest block.
+    for (Size done = 0; done < groups.count; done += most_sums) {
+      Groups part = groups;
+      part.first += static_cast<std::int32_t>(done);
+      part.count = std::min(most_sums, groups.count - done);
+      backlog.add(2 * kWorkOfKey * static_cast<double>(some * groups.length));
+      sum_columns(gpu_, columns, first, some, part, result, first * groups.count + done);
+    }
   }
   return true;
 }

@@ -29,20 +29,28 @@ void GpuArrays::search(const Expr& values, const Runs& sorted, bool counts_equal
   finish_program(gpu_, program);
 }
 
+// A table whose slots exceed the largest block goes in parts, from the last, so that the first
+// place of a value is the one that stays.
 void GpuArrays::match(const Runs& values, const Runs& table, Buffer& result) {
-  const int bits = bits_to_hold(2 * table.length);
-  const Array slots = copy(
-      gpu_, scalar(std::numeric_limits<std::int32_t>::max(), DType::kInteger, Size{1} << bits));
-  for (const bool enters : {true, false}) {
-    const Runs& keys = enters ? table : values;
-    const GpuDevice::Launcher launch =
-        key_kernel(gpu_, "array/match", keys.type, define({{"ENTERS", enters ? 1 : 0}}));
-    launch_groups(gpu_, launch, ceil_div(keys.length, launch.group_size),
-                  launch.group_size * kScatteredRead, keys.length * size_of(keys.type),
-                  [&](Size first) {
-                    return Arguments().add(*keys.buffer, keys.length, first, *table.buffer,
-                                           *slots.buffer, bits, result);
-                  });
+  const Size part = floor_power_of_two(gpu_.pool().largest_block() / size_of(DType::kInteger)) / 2;
+  for (Size end = table.length; end > 0; end -= part) {
+    const Size start = std::max<Size>(end - part, 0);
+    const int bits = bits_to_hold(2 * (end - start));
+    const Array slots = copy(
+        gpu_, scalar(std::numeric_limits<std::int32_t>::max(), DType::kInteger, Size{1} << bits));
+    const auto visit = [&](const Runs& keys, Size from, Size to, bool enters) {
+      const GpuDevice::Launcher launch =
+          key_kernel(gpu_, "array/match", keys.type, define({{"ENTERS", enters ? 1 : 0}}));
+      launch_groups(gpu_, launch, ceil_div(to - from, launch.group_size),
+                    launch.group_size * kScatteredRead, (to - from) * size_of(keys.type),
+                    [&](Size first) {
+                      return Arguments().add(*keys.buffer, from + first * launch.group_size, to,
+                                             *table.buffer, *slots.buffer, bits,
+                                             end == table.length ? 1 : 0, result);
+                    });
+    };
+    visit(table, start, end, true);
+    visit(values, 0, values.length, false);
   }
 }
 

@@ -123,7 +123,7 @@ std::unique_ptr<UserKernel> GpuArrays::build_kernel(const KernelText& text) {
   Driver& driver = gpu_.driver();
   if (!text.entry.empty())
     return std::make_unique<GpuUserKernel>(gpu_, gpu_.kernels().get(text), text);
-  driver.compile(text.source);
+  driver.compile(text.source, "");
   return nullptr;
 }
 
