@@ -2,8 +2,8 @@
 # The steps that `tools/check --full` adds: other toolchains, sanitizers and small devices.
 
 # shellcheck disable=SC2034 # tools/check uses it.
-further_steps=(cran restricted windows arm clang address threads torture examples small mixed floats
-  oclgrind intel other_cards old_cuda new_r)
+further_steps=(cran generated restricted windows arm clang address threads torture examples small
+  mixed floats oclgrind intel other_cards old_cuda r45 r45_tests r46)
 
 # usage: install_into LIBRARY [MAKEVARS_LINE ...]    builds the tarball's package in another way
 install_into() {
@@ -13,16 +13,39 @@ install_into() {
     "$work"/gpubase_*.tar.gz >"$work/$1.log" 2>&1 || { cat "$work/$1.log" && false; }
 }
 
-# With R's own compiler flags. Checks that need the network are off.
-step_cran() {
+# With the first R on the path, and its own compiler flags. Checks that need the network are off.
+# usage: check_as_cran FOLDER [OPTION ...]    which leaves the package in FOLDER/gpubase.Rcheck
+check_as_cran() {
   install_packages devscripts
-  mkdir -p "$work/cran"
-  echo "CXX17 = ccache g++" >"$work/cran.mk"
-  (cd "$work/cran" && _R_CHECK_CRAN_INCOMING_REMOTE_=false _R_CHECK_SYSTEM_CLOCK_=false \
+  mkdir -p "$work/$1"
+  echo "CXX17 = ccache $(R CMD config --no-user-files CXX17)" >"$work/$1.mk"
+  (cd "$work/$1" && _R_CHECK_CRAN_INCOMING_REMOTE_=false _R_CHECK_SYSTEM_CLOCK_=false \
     _R_CHECK_FORCE_SUGGESTS_=false \
-    GPUBASE_TEST_DEVICES=cpu R_PROFILE_USER=$root/tools/offline.R R_MAKEVARS_USER=$work/cran.mk \
-    R CMD check --as-cran --no-manual ../gpubase_*.tar.gz)
-  ! grep -E '^Status:.*(ERROR|WARNING)' "$work/cran/gpubase.Rcheck/00check.log"
+    GPUBASE_TEST_DEVICES=cpu R_PROFILE_USER=$root/tools/offline.R R_MAKEVARS_USER=$work/$1.mk \
+    R CMD check --as-cran --no-manual "${@:2}" ../gpubase_*.tar.gz)
+  ! grep -E '^Status:.*(ERROR|WARNING)' "$work/$1/gpubase.Rcheck/00check.log"
+}
+
+step_cran() {
+  check_as_cran cran
+}
+
+# Runs every generated suite with each seed, and fails at the end if any did. PoCL compiles for a
+# second a kernel, and so gets few cases.
+# usage: run_generated "SEED ..." RSCRIPT ...
+run_generated() {
+  local suite seed status=0 run=("${@:2}" tests/testthat/generated/run.R)
+  for suite in arrays models effects multilevel; do
+    for seed in $1; do
+      "${run[@]}" "$suite" device=cpu "seed=$seed" </dev/null | cat || status=1
+      "${run[@]}" "$suite" device=opencl:0 "seed=$seed" cases=20 </dev/null | cat || status=1
+    done
+  done
+  return "$status"
+}
+
+step_generated() {
+  run_generated "${GPUBASE_SEEDS:-$(seq 2 11)}" Rscript
 }
 
 # shellcheck disable=SC2016 # The dollar is R's.
@@ -38,8 +61,19 @@ step_restricted() {
 }
 
 step_windows() {
-  install_packages g++-mingw-w64-x86-64-posix wine wine64
-  tools/selftest/windows "$work/windows"
+  install_packages wine wine64 {gcc,g++,gfortran}-mingw-w64-x86-64-posix libz-mingw-w64-dev \
+    dpkg-dev unzip
+  local top=$kept/win device
+  tools/windows/build-r "$top"
+  "$top/bin/install-package" "$root" >"$work/windows.log" 2>&1 ||
+    { cat "$work/windows.log" && false; }
+  if grep 'warning:' "$work/windows.log"; then false; fi
+  tools/windows/check-vectors "$top"
+  tools/windows/find-libraries "$top"
+  for device in cpu opencl:0; do
+    "$top/bin/run-r" Rscript tools/user-scripts.R "$device" </dev/null 2>&1 | cat
+  done
+  run_generated 1 "$top/bin/run-r" Rscript
 }
 
 step_arm() {
@@ -136,21 +170,47 @@ step_oclgrind() {
 }
 
 step_intel() {
-  local prefix=${GPUBASE_INTEL_OPENCL:-$work/intel}
+  local prefix=$kept/intel
   [[ -d $prefix ]] || micromamba create -qy -p "$prefix" -c conda-forge intel-opencl-rt
   # It needs a newer C++ library than the one that R would load first.
   LD_PRELOAD=$prefix/lib/libstdc++.so.6 OCL_ICD_VENDORS=$prefix/etc/OpenCL/vendors \
     run_tests opencl:0
 }
 
-step_new_r() {
-  local prefix=${GPUBASE_NEW_R:-$work/new-r}
-  [[ -d $prefix ]] || micromamba create -qy -p "$prefix" -c conda-forge \
-    r-{base,bayesplot,broom,callr,cli,data.table,emmeans,generics,loo,mass,matrix,posterior} \
+make_r45() {
+  [[ -d $kept/r45 ]] || micromamba create -qy -p "$kept/r45" -c conda-forge r-base=4.5 \
+    r-{bayesplot,broom,callr,cli,data.table,emmeans,generics,loo,mass,matrix,posterior} \
     r-{car,ggplot2,lmtest,marginaleffects,performance,rcpp,rcppeigen,rstantools,sandwich} \
-    r-{lme4,testthat,tibble,withr}
-  local -x PATH=$prefix/bin:$PATH R_LIBS=$work/new-library
-  R --version | head -n 1
-  install_into new-library "CXX17 = ccache $(R CMD config --no-user-files CXX17)"
-  run_tests cpu,opencl:0
+    r-{knitr,lme4,mgcv,rmarkdown,survival,testthat,tibble,withr,zoo}
+}
+
+# conda-forge has no packages for R 4.6, so it borrows those for 4.5 that it can load.
+make_r46() {
+  [[ ! -d $kept/r46 ]] || return 0
+  make_r45
+  micromamba create -qy -p "$kept/r46" -c conda-forge r-base=4.6
+  R_LIBS='' "$kept/r46/bin/Rscript" tools/borrow-packages.R "$kept/r45/lib/R/library"
+}
+
+# usage: check_on_r NAME [OPTION ...]
+check_on_r() {
+  local -x PATH=$kept/$1/bin:$PATH R_LIBS=
+  check_as_cran "$@"
+  R_LIBS=$work/$1/gpubase.Rcheck run_generated 1 Rscript
+}
+
+step_r45() {
+  make_r45
+  check_on_r r45 --no-tests
+}
+
+# This needs the package that step `r45` has installed.
+step_r45_tests() {
+  PATH=$kept/r45/bin:$PATH R_LIBS=$work/r45/gpubase.Rcheck run_tests cpu,opencl:0
+}
+
+# testthat and rmarkdown are among the packages that it cannot load.
+step_r46() {
+  make_r46
+  check_on_r r46 --no-tests --ignore-vignettes
 }

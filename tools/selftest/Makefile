@@ -3,7 +3,6 @@
 #        in the project's root, after ./configure
 SOURCES := $(wildcard src/*/*.cpp src/*/*/*.cpp src/*/*/*/*.cpp) tools/selftest/selftest.cpp
 OBJECTS := $(SOURCES:%.cpp=$(BUILD)/%.o)
-WRAPPERS := $(patsubst %.cpp,$(BUILD)/%.o,$(wildcard src/*.cpp))
 INCLUDES := $(shell Rscript -e 'folders <- file.path(find.package(c("Rcpp", "RcppEigen")), "include")' \
 	-e 'cat(paste0("-isystem", c(R.home("include"), folders)))')
 
@@ -14,14 +13,7 @@ $(BUILD)/loops.exe: $(filter $(BUILD)/src/backend/cpu/simd/%,$(OBJECTS)) \
 		$(BUILD)/src/runtime/host.o $(BUILD)/tools/selftest/loops.o
 	$(CXX) $(FLAGS) -pthread $^ -o $@
 
-# These need R to link.
-wrappers: $(WRAPPERS)
-
-$(BUILD)/src/RcppExports.o: override FLAGS += -Wno-cast-function-type
-
 $(BUILD)/%.o: %.cpp $(wildcard src/*.h src/*/*.h src/*/*/*.h src/*/*/*/*.h)
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 -Wall -Wextra -Werror $(FLAGS) -pthread -Isrc $(INCLUDES) -DR_NO_REMAP= \
 		-DUSE_FC_LEN_T -DEIGEN_DONT_PARALLELIZE -c $< -o $@
-
-.PHONY: wrappers

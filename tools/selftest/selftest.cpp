@@ -1,7 +1,5 @@
 // The core without R, against exact values.
-// usage: selftest KERNELS CACHE DEVICE ...    runs the checks on each device, and then on all at
-// once
-//        selftest                             lists the devices and libraries that it finds
+// usage: selftest KERNELS CACHE DEVICE ...    checks each device, and then all at once
 
 #include <cmath>
 #include <cstdlib>
@@ -10,7 +8,6 @@
 #include <vector>
 
 #include "array/saved_array.h"
-#include "backend/cuda/cuda_devices.h"
 #include "exec/moments.h"
 #include "inference/nuts.h"
 #include "linalg/conjugate.h"
@@ -178,23 +175,10 @@ void check_all(const Team& team) {
   expect("memory in use", static_cast<double>(team.front()->pool().use().in_use), 0);
 }
 
-void report() {
-  for (const DeviceInfo& info : list_devices()) std::cout << "device " << info.id << '\n';
-  for (const Finding& finding : list_findings()) {
-    std::cout << finding.component << ": " << finding.detail << '\n';
-  }
-  // The stand-ins can run no kernel, so the device is not opened.
-  if (list_devices().front().id == "cuda:0" && cuda::compile_offline("", 90))
-    std::cout << "compiled\n";
-}
-
 }  // namespace
 
 int main(int count, char** arguments) try {
-  if (count < 4) {
-    report();
-    return 0;
-  }
+  if (count < 4) return 2;
   host().kernel_folder = arguments[1];
   host().cache_folder = arguments[2];
   host().threads = 4;
