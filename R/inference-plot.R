@@ -1,8 +1,7 @@
 #' @rdname gpu_posterior
 #' @export
-plot.gpu_posterior <- function(x, type = c("trace", "intervals"), parm = NULL, level = 0.95, ...) {
-  # The released default does not list "levels".
-  if (identical(type, c("trace", "intervals"))) type <- "trace"
+plot.gpu_posterior <- function(x, type = c("trace", "intervals", "levels"), parm = NULL,
+                               level = 0.95, ...) {
   type <- check_choice(type, "type", c("trace", "intervals", "levels"))
   chosen <- select_parameters(x, parm %||% if (type == "trace") shared_parameters(x))
   if (length(chosen) == 0) stop_input("`parm` chooses no coefficient.")

@@ -39,6 +39,8 @@ new_formula_design <- function(fit, newdata, offset, action, groups) {
   attr(terms, "predvars") <- as.call(c(quote(list), variables))
   request <- quote(model.frame(terms, newdata, na.action = action))
   request$offset <- total
+  groups <- lapply(groups, group_in, newdata, environment(terms))
+  request$groups <- group_gaps(groups)
   frame <- eval(request)
   if (length(foreign) > 0) {
     warn_gpubase(
@@ -53,11 +55,8 @@ new_formula_design <- function(fit, newdata, offset, action, groups) {
   .checkMFClasses(attr(terms, "dataClasses"), frame)
   x <- formula_design(terms, frame, fit$contrasts, fit$sparse)
   omitted <- attr(frame, "na.action")
-  if (length(groups) > 0 && length(omitted) > 0) newdata <- as.data.frame(newdata)[-omitted, ]
-  list(
-    x = x, offset = as.vector(frame[["(offset)"]]),
-    groups = lapply(groups, group_in, newdata, environment(terms))
-  )
+  if (length(omitted) > 0) groups <- lapply(groups, group_at_rows, -omitted)
+  list(x = x, offset = as.vector(frame[["(offset)"]]), groups = groups)
 }
 
 with_known_levels <- function(x, levels, name) {

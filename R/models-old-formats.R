@@ -16,6 +16,7 @@ upgraded_fit <- function(fit) {
   upgrade_origin(old$origin)
   names(old)[names(old) == "inputs"] <- "data"
   old$format_version <- fit_format
+  if (!is.null(old$origin$groups)) old$origin$groups <- lapply(old$origin$groups, with_values, old)
   structure(old, class = oldClass(fit))
 }
 
@@ -40,4 +41,34 @@ upgrade_origin <- function(origin) {
     moved <- intersect(c("frame", "inputs", "recipe", "decomposition"), names(origin))
     rm(list = moved, envir = origin)
   }
+}
+
+# A group of format 2 has only the printed form of its levels. Their values come from the fit's
+# data if those still give the same levels, and otherwise they are that text.
+with_values <- function(group, old) {
+  if (!is.null(group[["kept"]])) {
+    return(group)
+  }
+  printed <- function(x) {
+    x <- if (is.factor(x)) as.character(x) else as.vector(unclass(x))
+    if (is.numeric(x)) sprintf("%.15g", as.double(x)) else x
+  }
+  values_of <- function(columns, codes) {
+    labels <- do.call(paste, c(lapply(columns, printed), sep = ":"))
+    read <- read_levels(columns, group$factors)
+    first <- match(seq_along(group$levels), codes)
+    is_same <- identical(labels, group$levels[codes]) && !anyDuplicated(read$codes[first])
+    if (is_same) lapply(read$values, with_codes_at, read$codes[first])
+  }
+  from_data <- function() {
+    columns <- lapply(group$factors, eval, old$data, environment(old$terms))
+    lapply(columns, row_chooser(old, old$data))
+  }
+  from_text <- function() {
+    parts <- if (length(group$factors) > 1) strsplit(group$levels, ":") else group$levels
+    lapply(seq_along(group$factors), function(k) vapply(parts, `[[`, "", k, USE.NAMES = FALSE))
+  }
+  group$values <- or_null(values_of(from_data(), group$codes)) %||%
+    or_null(values_of(from_text(), seq_along(group$levels)))
+  replace(group, c("kept", "levels"), list(seq_along(group$columns), make.unique(group$levels)))
 }

@@ -1,6 +1,6 @@
 # Group terms in lme4's notation. A group is a list of its `name`, the `factors` whose interaction
-# makes its `levels`, and what makes the `columns` that vary by level. For some rows it also has
-# their level's `codes`, and those columns as `z`.
+# makes its `levels`, and what makes the `columns` that vary by level, with correlations among them.
+# For some rows it also has their level's `codes`, and those columns as `z`.
 
 most_group_columns <- 32
 
@@ -8,12 +8,13 @@ operator_of <- function(part) {
   if (is.call(part)) deparse1(part[[1]]) else ""
 }
 
-# The bars that are terms themselves, and not inside a function's call.
+# The bars that are terms themselves, and not inside a function's call. lme4's `diag(x | g)` would
+# otherwise be a call of base R's function.
 group_terms <- function(part) {
   if (operator_of(part) %in% c("|", "||")) {
     return(list(part))
   }
-  if (operator_of(part) %in% c("+", "-", "*", "/", ":", "^", "%in%", "(")) {
+  if (operator_of(part) %in% c("+", "-", "*", "/", ":", "^", "%in%", "(", "diag")) {
     do.call(c, lapply(as.list(part)[-1], group_terms))
   }
 }
@@ -37,35 +38,43 @@ without_bars <- function(part) {
 # The sets of factors that `a`, `a:b` or `a/b` stands for, with lme4's order in each.
 nested_factors <- function(part) {
   operator <- operator_of(part)
-  if (operator %in% c("+", "-", "*", "|", "||") || is.atomic(part)) {
+  refuse <- function() {
     stop_input("`", deparse1(part), "` is no grouping factor. Write `a`, `a:b` or `a/b`.")
   }
+  if (operator %in% c("+", "-", "*", "^", "%in%", "|", "||") || is.atomic(part)) refuse()
   if (!operator %in% c("(", ":", "/")) {
     return(list(list(part)))
   }
   sides <- lapply(as.list(part)[-1], nested_factors)
   switch(operator,
     "(" = sides[[1]],
-    ":" = list(c(sides[[1]][[1]], sides[[2]][[1]])),
+    ":" = if (all(lengths(sides) == 1)) list(c(sides[[1]][[1]], sides[[2]][[1]])) else refuse(),
     "/" = c(lapply(sides[[2]], c, sides[[1]][[1]]), sides[[1]])
   )
 }
 
-# A list of `slopes`, which is a formula, and `factors` for each group that the bars stand for.
+# What `re.form` knows a group, or a part of expand_bars(), by.
+term_key <- function(group) {
+  labels <- c(if (attr(group$terms, "intercept") > 0) "1" else "0", labels(group$terms))
+  only <- group[["only"]]
+  if (!is.null(only)) labels <- if (only == 0) "1" else c("0", labels[[only + 1]])
+  paste(group$name, toString(labels))
+}
+
+# The `name`, `factors` and the slopes' `terms` of each part that the bars stand for. A double bar
+# has a part for each of those terms, whose number it has as `only`.
 expand_bars <- function(bars, env) {
   do.call(c, lapply(bars, function(bar) {
-    slopes <- list(bar[[2]])
-    if (operator_of(bar) == "||") {
-      terms <- terms(eval(call("~", bar[[2]])))
-      own <- lapply(attr(terms, "term.labels"), function(label) call("+", 0, str2lang(label)))
-      slopes <- c(if (attr(terms, "intercept") > 0) list(1), own)
+    subject <- paste0("`", deparse1(bar), "`")
+    terms <- as_input_error(terms(eval(call("~", bar[[2]]), env)), subject)
+    numbers <- c(if (attr(terms, "intercept") > 0) 0, seq_along(labels(terms)))
+    if (length(numbers) == 0 || !is.null(attr(terms, "offset"))) {
+      stop_input(subject, " must have an intercept or a slope, and no offset.")
     }
-    do.call(c, lapply(slopes, function(right) {
+    do.call(c, lapply(if (operator_of(bar) == "||") numbers else list(NULL), function(only) {
       lapply(nested_factors(bar[[3]]), function(factors) {
-        list(
-          name = paste(vapply(factors, deparse1, ""), collapse = ":"), factors = factors,
-          slopes = eval(call("~", right), env)
-        )
+        name <- paste(vapply(factors, deparse1, ""), collapse = ":")
+        list(name = name, factors = factors, terms = terms, only = only)
       })
     }))
   }))
@@ -82,7 +91,7 @@ split_formula <- function(formula, data) {
     fixed <- formula(terms(fixed, data = as.data.frame(data)[0, others, drop = FALSE]))
   }
   whole <- fixed
-  for (part in c(factors, lapply(groups, function(group) call("(", group$slopes[[2]])))) {
+  for (part in c(factors, lapply(groups, function(group) call("(", group$terms[[2]])))) {
     whole[[3]] <- call("+", whole[[3]], part)
   }
   list(fixed = fixed, groups = groups, whole = whole)
@@ -103,41 +112,27 @@ narrowed_frame <- function(frame, formula, keeps_extras) {
   structure(frame[kept], terms = terms, na.action = attr(frame, "na.action"))
 }
 
-read_group <- function(group, frame) {
-  at <- match(vapply(group$factors, deparse1, ""), variable_names(attr(frame, "terms")))
-  factors <- lapply(frame[at], function(x) {
-    if (NCOL(x) != 1) stop_input("The grouping factor `", group$name, "` must be one column.")
-    values <- as.vector(unclass(x))
-    if (is.factor(x)) x else with_levels_of(values, sort(unique(values)))
-  })
-  if (any(vapply(factors, anyNA, NA))) stop_input("`", group$name, "` has missing values.")
-  # Ranking after each factor keeps the numbers small.
-  codes <- Reduce(init = 0, x = factors, f = function(earlier, x) {
-    key <- as.double(earlier) * nlevels(x) + as.integer(x)
-    match(key, sort(unique(key)))
-  })
-  first <- match(seq_len(max(codes)), codes)
-  own <- with_text_as_factors(narrowed_frame(frame, group$slopes, FALSE), FALSE)
-  subject <- paste0("The term for `", group$name, "`")
-  z <- as_input_error(model.matrix(attr(own, "terms"), own), subject)
-  if (!ncol(z) %in% seq_len(most_group_columns) || !all(is.finite(z))) {
+# The groups of one of expand_bars(). After a double bar, each column is a group of its own.
+read_groups <- function(part, frame) {
+  at <- match(vapply(part$factors, deparse1, ""), variable_names(attr(frame, "terms")))
+  levels <- read_levels(frame[at], part$factors)
+  own <- with_text_as_factors(narrowed_frame(frame, part$terms, FALSE), FALSE)
+  terms <- attr(own, "terms")
+  subject <- paste0("The term for `", part$name, "`")
+  design <- as_input_error(dense_design(terms, own, NULL), subject)
+  kept <- which(is.null(part$only) | attr(design, "assign") %in% part$only)
+  widest <- if (is.null(part$only)) ncol(design) else max(table(attr(design, "assign")))
+  z <- if (widest <= most_group_columns) unname(host_matrix(design)[, kept, drop = FALSE])
+  if (is.null(z) || !all(is.finite(z))) {
     stop_input(subject, " must have 1 to ", most_group_columns, " finite columns.")
   }
-  list(
-    name = group$name, factors = group$factors, terms = attr(own, "terms"),
-    levels = level_labels(lapply(factors, `[`, first)), columns = colnames(z),
-    xlevels = .getXlevels(attr(own, "terms"), own), contrasts = attr(z, "contrasts"),
-    codes = codes, z = matrix(z, nrow(z))
-  )
-}
-
-# A number has one label, whether it is an integer or a double.
-level_labels <- function(factors) {
-  labels <- lapply(unname(factors), function(x) {
-    values <- if (is.factor(x)) levels(x)[x] else as.vector(unclass(x))
-    if (is.numeric(values)) sprintf("%.15g", as.double(values)) else values
+  lapply(if (is.null(part$only)) list(seq_along(kept)) else seq_along(kept), function(columns) {
+    c(part[c("name", "factors", "only")], levels, list(
+      terms = terms, xlevels = .getXlevels(terms, own), contrasts = attr(design, "contrasts"),
+      kept = kept[columns], columns = colnames(design)[kept[columns]],
+      z = z[, columns, drop = FALSE]
+    ))
   })
-  do.call(paste, c(labels, sep = ":"))
 }
 
 # As formula_model(), with the `groups`.
@@ -146,7 +141,7 @@ multilevel_model <- function(formula, data, action, call, contrasts, likelihood)
   frame <- model_frame(parts$whole, data, action, call)
   model <- formula_model(narrowed_frame(frame, parts$fixed, TRUE), contrasts, FALSE, likelihood)
   model$kept$formula <- formula
-  model$groups <- lapply(parts$groups, read_group, frame)
+  model$groups <- do.call(c, lapply(parts$groups, read_groups, frame))
   model
 }
 
@@ -168,28 +163,9 @@ chosen_groups <- function(groups, re_form) {
   if (!inherits(re_form, "formula") && !identical(re_form, NA)) {
     stop_must_be("re.form", "NULL, NA or a formula of the fit's group terms", re_form)
   }
-  key <- function(name, slopes) {
-    terms <- terms(slopes)
-    paste(name, attr(terms, "intercept"), toString(attr(terms, "term.labels")))
-  }
   bars <- if (!identical(re_form, NA)) group_terms(re_form[[length(re_form)]])
-  at <- match(
-    vapply(expand_bars(bars, baseenv()), function(group) key(group$name, group$slopes), ""),
-    vapply(groups, function(group) key(group$name, group$terms), "")
-  )
-  if (anyNA(at)) stop_input("`re.form` has a group term that the fit does not have.")
-  groups[unique(at)]
-}
-
-# The group at the rows of `newdata`. Codes beyond its levels are for `new_levels`.
-group_in <- function(group, newdata, env) {
-  if (!all(unlist(lapply(group$factors, all.vars)) %in% names(newdata))) {
-    stop_input("`newdata` lacks `", group$name, "`. To leave group terms out, give `re.form = NA`.")
-  }
-  factors <- lapply(group$factors, eval, newdata, env)
-  labels <- replace(level_labels(factors), Reduce(`|`, lapply(factors, is.na)), NA)
-  group$new_levels <- setdiff(labels, c(group$levels, NA))
-  group$codes <- match(labels, c(group$levels, group$new_levels))
-  group$z <- group_columns(group, newdata)
-  group
+  wanted <- vapply(expand_bars(bars, baseenv()), term_key, "")
+  terms <- vapply(groups, term_key, "")
+  if (!all(wanted %in% terms)) stop_input("`re.form` has a group term that the fit does not have.")
+  groups[terms %in% wanted]
 }

@@ -47,8 +47,10 @@ shared_parameters <- function(fit) {
 }
 
 effect_places <- function(group) {
-  group$effect_places %||%
-    stop_input("This needs the levels, which `keep_levels = FALSE` left out.")
+  group$effect_places %||% stop_input(
+    "This needs the levels of `", group$name, "`, which `keep_levels = FALSE` left out. Fit ",
+    "again, or predict with `re.form = NA`."
+  )
 }
 
 by_factor <- function(groups) {

@@ -14,7 +14,13 @@
 
 \method{summary}{gpu_posterior}(object, level = 0.95, ...)
 
-\method{plot}{gpu_posterior}(x, type = c("trace", "intervals"), parm = NULL, level = 0.95, ...)
+\method{plot}{gpu_posterior}(
+  x,
+  type = c("trace", "intervals", "levels"),
+  parm = NULL,
+  level = 0.95,
+  ...
+)
 
 \method{predict}{gpu_posterior}(
   object,

@@ -41,10 +41,9 @@ test_on_devices("predictions have the group terms that are asked for", {
   expect_equal(
     gpu_effects(fit, "age")$estimate, mean(as.matrix(fit)[, "age"] * exp(by_hand(fit, used)))
   )
-  with_dose <- suppressWarnings(update(fit, . ~ . + dose, warmup = 0, draws = 1))
 })
 
-test_that("a new level is drawn from the population, once for all its rows", {
+test_on_devices("a new level is drawn from the population, once for all its rows", {
   skip_if_not_installed("rstantools")
   fit <- quick_fit(draws = 1000)
   new <- data.frame(age = 0, sex = "f", dose = c(0, 1, 0, 0), firm = c("x", "x", "x", "y"))
@@ -57,6 +56,17 @@ test_that("a new level is drawn from the population, once for all its rows", {
   slopes <- (effects[, 2] - effects[, 1]) / shared[, 2]
   rest <- (slopes - shared[, 3] * intercepts[, 1]) / sqrt(1 - shared[, 3]^2)
   expect_within(cov(cbind(intercepts, rest)), diag(3), 0.1)
+
+  # The same draws in blocks of a few rows, of which some have known levels.
+  many <- transform(new[rep(1:4, 10), ], firm = c("x", "f1", paste0("new", 1:37), "x"), dose = 1)
+  drawn <- function() {
+    withr::with_seed(1, rstantools::posterior_linpred(fit, FALSE, many, re.form = ~ (dose | firm)))
+  }
+  whole <- drawn()
+  expect_equal(whole[, 1], whole[, 40])
+  expect_equal(unname(whole[, 2]), drop(by_hand(fit, many[2, ], years = FALSE)))
+  withr::local_options(gpubase.memory_limit = memory_in_use(fit$device) + 4e6)
+  expect_equal(drawn(), whole)
 })
 
 test_that("a fit prints without its levels, is saved whole, and takes the workflow", {
