@@ -1,5 +1,6 @@
 # Each family, with a response that suits all its links and a mean that stays inside their ranges.
 family_cases <- function() {
+  testthat::skip_if_not_installed("MASS")
   with_links <- function(make, response, links) {
     lapply(links, function(link) list(family = make(link), response = response))
   }
@@ -33,6 +34,7 @@ tweedie <- function() {
 
 # One case of each kind, for tests that are too slow for all.
 main_cases <- function() {
+  testthat::skip_if_not_installed("MASS")
   list(
     list(family = gaussian(), response = "size"),
     list(family = binomial("probit"), response = "event"),

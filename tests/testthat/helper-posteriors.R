@@ -1,6 +1,7 @@
 # Each family with a likelihood, on the columns of claims(). `density` is R's own, and takes the
 # auxiliary parameter as `a`.
 sampled_cases <- function() {
+  testthat::skip_if_not_installed("MASS")
   case <- function(family, response, auxiliary, density) {
     list(family = family, response = response, auxiliary = auxiliary, density = density)
   }
@@ -61,6 +62,7 @@ quadrature <- function(x, y, log_prior, first, second, weights = 1, offset = 0) 
 
 # Each moment of the draws is within four and a half Monte Carlo errors of the exact one.
 expect_posterior <- function(fit, exact) {
+  testthat::skip_if_not_installed("posterior")
   draws <- as.array(fit)
   for (j in seq_along(exact$mean)) {
     centred <- draws[, , j] - exact$mean[[j]]

@@ -78,6 +78,7 @@ test_that("a dispersion that could explain a conflict away does not hide the hea
 })
 
 test_that("a thousand coefficients are sampled rightly, whether they are nearly normal or not", {
+  skip_if_not_installed("Matrix")
   skip_on_cran()
   expect_level_tails <- function(events, trials, algorithm, ...) {
     fit <- without_mixing_warning(level_fit(rep(events, 1000), trials, wide, 1, ...))

@@ -41,6 +41,7 @@ test_on_devices("the log posterior and its gradient are right for any width and 
 })
 
 test_on_devices("every family has R's density, with its own parameter, dense and sparse", {
+  skip_if_not_installed("Matrix")
   data <- claims(301)
   data$w[[7]] <- 0
   x <- model.matrix(~ age + group, data)

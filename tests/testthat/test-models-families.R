@@ -51,6 +51,7 @@ test_on_devices("tests between models and profiles use the dispersion as glm() d
 })
 
 test_on_devices("a matrix gives the fit of the formula, dense or sparse, in R or on the device", {
+  skip_if_not_installed("Matrix")
   skip_without_doubles(device)
   x <- model.matrix(~ age + dose + group, data)[, -1]
   sparse <- Matrix::Matrix(x, sparse = TRUE)
@@ -66,6 +67,7 @@ test_on_devices("a matrix gives the fit of the formula, dense or sparse, in R or
 })
 
 test_on_devices("the negative binomial's theta is that of glm.nb()", {
+  skip_if_not_installed("MASS")
   for (link in c("log", "sqrt")) {
     fit <- gpu_glm(spread ~ age + group, gpu_negbin(link), data, weights = w)
     reference <- do.call(MASS::glm.nb, list(

@@ -147,6 +147,7 @@ test_in_floats("rows that do not fit on the device are scored in floats, a part 
 })
 
 test_in_floats("a whole analysis needs no doubles on the device", {
+  skip_if_not_installed("Matrix")
   skip_if_not_installed("sandwich")
   data <- claims(500)
   # The covariance is from before the last step, which `epsilon` bounds.

@@ -69,6 +69,7 @@ test_that("a fit has every element of a glm", {
 })
 
 test_that("ggplot2 smooths with gpu_glm()", {
+  skip_if_not_installed("ggplot2")
   smoothed <- function(method) {
     plot <- ggplot2::ggplot(data, ggplot2::aes(age, count)) +
       ggplot2::geom_smooth(method = method, formula = y ~ x, method.args = list(family = poisson))

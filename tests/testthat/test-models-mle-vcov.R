@@ -2,6 +2,7 @@ set.seed(1)
 data <- claims()
 
 test_on_devices("robust and clustered covariances are those of sandwich", {
+  skip_if_not_installed("sandwich")
   for (case in main_cases()[c(1:4, 7)]) {
     for (sparse in c(FALSE, TRUE)) {
       fit <- gpu_glm(case_formula(case), case$family, data, weights = w, sparse = sparse)
@@ -23,6 +24,7 @@ test_on_devices("robust and clustered covariances are those of sandwich", {
 })
 
 test_on_devices("missing rows, subsets and aliased columns keep their places", {
+  skip_if_not_installed("sandwich")
   gappy <- transform(data, age = replace(age, c(2, 40), NA))
   fit <- gpu_glm(count ~ age + I(2 * age) + group, poisson, gappy, subset = dose > 0.2)
   reference <- glm(
