@@ -1,7 +1,7 @@
 pooled <- function(...) {
   samples <- Filter(function(x) length(x) > 1, lapply(list(...), as.double))
   freedom <- lengths(samples) - 1
-  sum(freedom * vapply(samples, var, 0)) / sum(freedom)
+  sum(freedom * vapply(samples, precise_var, 0)) / sum(freedom)
 }
 
 pvar_cases <- list(
@@ -32,9 +32,9 @@ test_on_devices("large offsets and outliers cost no accuracy", {
   sorted <- seq(1e7 + 0.1, 1e7 + 0.3, length.out = 1001)
   expect_relative(gpu_pvar(sorted, sorted + 0.1), pooled(sorted, sorted + 0.1), 1e-12)
   noise <- round(rnorm(1e6) * 1024) / 1024
-  expect_relative(gpu_pvar(1e12 + noise, noise - 1e11), var(noise), 1e-13)
+  expect_relative(gpu_pvar(1e12 + noise, noise - 1e11), precise_var(noise), 1e-13)
   outlier <- c(1e9, noise)
-  expect_relative(gpu_pvar(outlier, 1), var(outlier), 1e-13)
+  expect_relative(gpu_pvar(outlier, 1), precise_var(outlier), 1e-13)
 })
 
 test_on_devices("random samples pool as in base R, with the same bits each time", {

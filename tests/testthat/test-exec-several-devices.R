@@ -4,7 +4,7 @@ test_kernels("devices share sums and variances", {
   y <- sample(100L, 1e6, TRUE)
   gpu_sum(x, device = both)
   profile <- gpu_profile(sum <- gpu_sum(x, device = both))
-  expect_relative(sum, sum(x), 1e-15)
+  expect_relative(sum, precise_sum(x), 1e-15)
   kernels <- profile[profile$kind == "kernel", ]
   expect_setequal(kernels$device, both)
   expect_identical(sum(kernels$bytes), 8 * length(x))

@@ -24,7 +24,7 @@ joined <- do.call(rbind, unname(parts))
 shards <- shards_of(parts)
 
 test_on_devices("sums and variances of shards are those of the joined data", {
-  expect_relative(gpu_sum(shards$age, device = device), sum(joined$age), 1e-15)
+  expect_relative(gpu_sum(shards$age, device = device), precise_sum(joined$age), 1e-15)
   expect_identical(gpu_sum(shards[["gappy"]], device = device), NA_real_)
   expect_equal(gpu_sum(shards$gappy, TRUE, device), sum(joined$gappy, na.rm = TRUE))
   samples <- list(joined$age, joined$smokes, 1:5)
@@ -224,6 +224,7 @@ test_that("workers on one host take its GPUs in turn", {
 })
 
 test_on_devices("shards give the fit and the analysis of any family", {
+  skip_if_not_installed("sandwich")
   skip_if_brief(device)
   data <- claims(450)
   pieces <- shards_of(split(data, rep(1:3, each = 150)))

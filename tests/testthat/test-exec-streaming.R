@@ -13,8 +13,8 @@ test_on_devices("sums and variances pass through a small limit", {
   x <- rnorm(3e6, 1e6)
   y <- sample(100L, 2e6, TRUE)
   sums <- within_limit(2e6, c(gpu_sum(x), gpu_sum(y), gpu_pvar(x, y)))
-  pooled <- (var(x) * (3e6 - 1) + var(y) * (2e6 - 1)) / (5e6 - 2)
-  expect_relative(sums$value, c(sum(x), sum(y), pooled), 1e-13)
+  pooled <- (precise_var(x) * (3e6 - 1) + precise_var(y) * (2e6 - 1)) / (5e6 - 2)
+  expect_relative(sums$value, c(precise_sum(x), sum(y), pooled), 1e-13)
   if (device != "cpu") expect_identical(sums$streams, "copy")
 })
 

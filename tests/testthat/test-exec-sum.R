@@ -32,14 +32,14 @@ test_on_devices("na.rm leaves out NA and NaN, and nothing else", {
 test_on_devices("random vectors of awkward lengths sum as in base R", {
   for (count in c(1, 31, 255, 257, 2047, 2049, 8193, 32769, sample(3e6, 4))) {
     x <- rexp(count) * 10^runif(1, -100, 100)
-    expect_relative(gpu_sum(x), sum(x), 1e-14)
+    expect_relative(gpu_sum(x), precise_sum(x), 1e-14)
     whole <- sample(.Machine$integer.max, count, TRUE)
     expect_identical(gpu_sum(whole), sum(as.double(whole)))
     floats <- as_float(rexp(count))
     expect_relative(gpu_sum(gpu_array(floats, "float")), sum(floats), 1e-11)
     x <- c(x, NA)[sample(count + 1)]
     expect_same(gpu_sum(x), NA_real_)
-    expect_relative(gpu_sum(x, na.rm = TRUE), sum(x, na.rm = TRUE), 1e-14)
+    expect_relative(gpu_sum(x, na.rm = TRUE), precise_sum(x[!is.na(x)]), 1e-14)
   }
 })
 

@@ -147,7 +147,8 @@ test_that("every instruction set gives the right answers", {
       )
     }, data, env = c(GPUBASE_SIMD = set))
     expect_false(grepl("AVX-512", seen$name))
-    expect_relative(seen$moments, c(sum(data$x1), (var(data$x1) + var(data$x2)) / 2), 1e-14)
+    pooled <- (precise_var(data$x1) + precise_var(data$x2)) / 2
+    expect_relative(seen$moments, c(precise_sum(data$x1), pooled), 1e-14)
     expect_like_glm(seen$mle)
     expect_within(coef(seen$nuts), coef(seen$mle), 0.25 * sqrt(diag(vcov(seen$mle))))
   }
