@@ -2,5 +2,5 @@
 # is opened.
 ids <- vapply(gpubase:::cpp_devices(), `[[`, "", "id")
 writeLines(paste("device", ids))
-for (finding in gpubase:::cpp_findings()) cat(finding$component, ": ", finding$detail, "\n", sep = "")
+for (found in gpubase:::cpp_findings()) writeLines(paste0(found$component, ": ", found$detail))
 if (ids[[1]] == "cuda:0" && !is.na(gpubase:::cpp_compile_for_cuda("", 90))) writeLines("compiled")
