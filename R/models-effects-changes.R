@@ -1,200 +1,155 @@
-# What changing a variable does to the model matrix, in the pieces of R/models-effects.R. A change
-# has its `contrasts`, and either the `derivative`, or the number of `levels` with a function
-# `at_level()` and the `columns` that it replaces.
+# Which changes to make. A change has its `contrasts`, and either `slope(rows)`, or a number of
+# `settings` with `at(setting, rows)` and the `columns` of the model matrix that those replace. Each
+# setting is compared with the first. Both functions give the pieces of R/models-effects-pieces.R.
 
-variable_changes <- function(fit, model, variables) {
-  makers <- if (is.null(fit$terms)) column_changes(fit, model) else formula_changes(fit, model)
-  variables <- variables %||% names(makers)
-  if (length(makers) == 0) stop_input("The model has no variables.")
-  if (!is.character(variables) || length(variables) == 0 || !all(variables %in% names(makers))) {
-    stop_input("`variables` must name some of ", name_list(names(makers)), ".")
+chosen_variables <- function(variables, usual, possible = usual) {
+  if (length(possible) == 0 || is.null(variables) && length(usual) == 0) {
+    stop_input("The model has no variables.")
   }
-  lapply(makers[unique(variables)], function(make) make())
+  if (!all(variables %in% possible)) {
+    stop_input("`variables` must name some of ", name_list(possible), ".")
+  }
+  chosen <- unique(variables %||% usual)
+  setNames(chosen, chosen)
 }
 
 is_zero_or_one <- function(x) {
-  is_binary <- function(x) all(x == 0 | x == 1)
-  is_binary(utils::head(x, 100)) && is_binary(x) && any(x == 0) && any(x == 1)
+  is_binary <- function(x) all(x == 0 | x == 1, na.rm = TRUE)
+  is_binary(utils::head(x, 100)) && is_binary(x) && isTRUE(any(x == 0) && any(x == 1))
 }
 
-level_change <- function(levels, columns, at_level) {
-  list(
-    contrasts = paste(levels[-1], "-", levels[[1]]), levels = length(levels), columns = columns,
-    at_level = at_level
-  )
+is_discrete <- function(x) {
+  is.factor(x) || is.character(x) || is.logical(x) || is_zero_or_one(unclass(x))
 }
 
-column_changes <- function(fit, model) {
-  names <- names(fit$coefficients)
-  x <- if (is_gpu_sparse(model$x)) as_host_sparse(model$x) else model$x
-  lapply(setNames(seq_along(names), names)[seq_along(names) != fit$intercept], function(j) {
-    function() {
-      if (is_zero_or_one(if (is_matrix(x)) x[, j - fit$added_intercept] else x)) {
-        level_change(0:1, j, function(level) list(list(columns = j, row = level - 1)))
-      } else {
-        list(contrasts = "dY/dX", derivative = list(list(columns = j, row = 1)))
-      }
-    }
-  })
+level_contrasts <- function(labels, is_ratio) {
+  paste(labels[-1], if (is_ratio) "/" else "-", labels[[1]])
 }
 
-formula_changes <- function(fit, model) {
-  layout <- design_layout(fit$terms, model$frame, fit$contrasts, isTRUE(fit$sparse))
-  expressions <- as.list(attr(fit$terms, "predvars"))[-1]
-  used <- sort(unique(unlist(lapply(layout$terms, `[[`, "variables"))))
-  slopes <- unlist(lapply(model$groups, function(group) all.vars(group$terms)))
-  needed <- unlist(lapply(expressions[c(used, attr(fit$terms, "offset"))], all.vars))
-  inputs <- input_columns(fit, model$frame, expressions, c(needed, slopes))
-  context <- c(layout, list(
-    expressions = expressions, inputs = inputs, envir = environment(fit$terms), rows = model$rows,
-    offsets = attr(fit$terms, "offset"), is_sparse = isTRUE(fit$sparse), groups = model$groups
-  ))
-  names <- intersect(c(unlist(lapply(expressions[used], all.vars)), slopes), names(inputs))
-  sapply(names, simplify = FALSE, function(name) {
-    function() {
-      uses <- vapply(expressions, function(expr) name %in% all.vars(expr), NA)
-      formula_change(name, intersect(which(uses), c(used, context$offsets)), context)
-    }
-  })
-}
-
-# The data that the variables are computed from. A single value, such as a degree, is no variable.
-input_columns <- function(fit, frame, expressions, needed) {
-  is_name <- vapply(expressions, is.name, NA)
-  inputs <- setNames(as.list(frame)[which(is_name)], vapply(expressions[is_name], as.character, ""))
-  envir <- environment(fit$terms)
-  data <- fit[["data"]] %||% eval(fit$call$data, envir) %||% envir
-  is_column <- function(name) {
-    value <- or_null(eval(as.name(name), data, envir))
-    is.atomic(value) && is.null(dim(value)) && length(value) >= nrow(frame)
-  }
-  others <- Filter(is_column, setdiff(needed, names(inputs)))
-  if (length(others) > 0) {
-    inputs[others] <- columns_at_rows(fit, reformulate(paste0("`", others, "`"), env = envir))
-  }
-  Filter(function(x) is.null(dim(x)), inputs)
-}
-
-# `affected` are the positions of the variables that use `name`.
-formula_change <- function(name, affected, context) {
-  x <- context$inputs[[name]]
-  makes_factor <- function(expr) {
-    is.call(expr) && deparse1(expr[[1]]) %in% c("factor", "as.factor", "ordered")
-  }
-  is_discrete <- is.factor(x) ||
-    is.character(x) ||
-    is.logical(x) ||
-    is_zero_or_one(unclass(x)) ||
-    any(vapply(
-      c(context$expressions[affected], group_expressions(name, context)), makes_factor, NA
-    ))
-  if (!is_discrete) {
-    return(list(contrasts = "dY/dX", derivative = derivative_pieces(name, affected, context)))
-  }
-  levels <- if (is.factor(x)) {
-    factor(levels(x), levels(x), ordered = is.ordered(x))
-  } else {
-    sort(unique(x))
-  }
-  terms <- Filter(function(term) any(term$variables %in% affected), context$terms)
-  columns <- which(context$assign %in% vapply(terms, `[[`, 0L, "number"))
-  level_change(as.character(levels), columns, function(level) {
-    values <- lapply(affected, variable_with, name, levels[level], context)
-    names(values) <- affected
-    offsets <- lapply(intersect(affected, context$offsets), function(k) {
-      offset_piece(values[[as.character(k)]] - context$variables[[k]], context)
-    })
-    groups <- group_pieces(name, context, function(z_at) z_at(levels[level]) - z_at(x))
-    c(lapply(terms, term_piece, values, context), offsets, groups)
-  })
-}
-
-# Variable `k` where `name` has the values `x`. It has one row if that stands for all.
-variable_with <- function(k, name, x, context) {
-  expr <- context$expressions[[k]]
-  is_alone <- identical(intersect(all.vars(expr), names(context$inputs)), name)
-  inputs <- replace(context$inputs, name, list(if (is_alone) x else rep_len(x, context$rows)))
-  as_input_error(eval(expr, inputs, context$envir), paste0("`", deparse1(expr), "`"))
-}
-
-# The variables of group terms that use `name`.
-group_expressions <- function(name, context) {
-  variables <- lapply(context$groups, function(group) as.list(attr(group$terms, "variables"))[-1])
-  Filter(function(expr) name %in% all.vars(expr), do.call(c, variables))
-}
-
-# A piece for each group whose columns use `name`. `change` gets those as a function of its values.
-group_pieces <- function(name, context, change) {
-  uses <- vapply(context$groups, function(group) name %in% all.vars(group$terms), NA)
-  lapply(which(uses), function(k) {
-    list(group = k, z = change(function(x) {
-      inputs <- replace(context$inputs, name, list(rep(x, length.out = context$rows)))
-      group_columns(context$groups[[k]], inputs)
-    }))
-  })
-}
-
-# Its step keeps the sign of `x`.
-central_difference <- function(f, x) {
-  size <- abs(as.double(x))
-  span <- max(diff(range(as.double(x))), 1e-3 * max(size), .Machine$double.xmin)
-  step <- 1e-5 * ifelse(size > 0, pmin(size, span), span)
-  at <- function(sign) unclass(suppressWarnings(f(x + sign * step)))
-  (at(1) - at(-1)) / (2 * step)
-}
-
-# By the product rule.
-derivative_pieces <- function(name, affected, context) {
-  x <- context$inputs[[name]]
-  affected <- Filter(function(k) !is.factor(context$variables[[k]]), affected)
-  groups <- group_pieces(name, context, function(z_at) central_difference(z_at, x))
-  Reduce(c, init = groups, lapply(affected, function(k) {
-    derivative <- 1
-    if (!is.name(context$expressions[[k]])) {
-      derivative <- central_difference(function(x) variable_with(k, name, x, context), x)
-    }
-    terms <- Filter(function(term) k %in% term$variables, context$terms)
-    c(
-      lapply(terms, term_piece, setNames(list(derivative), k), context),
-      if (k %in% context$offsets) list(offset_piece(derivative, context))
-    )
-  }))
-}
-
-offset_piece <- function(values, context) {
-  list(
-    x = new_design(list(list(number_part(as.double(values)))), context$rows, list(NULL, "offset"))
-  )
-}
-
-# The term with other `values` for some of its variables, which are named by their positions.
-term_piece <- function(term, values, context) {
-  parts <- unname(Map(term$variables, term$names, term$codes, f = function(k, name, code) {
-    old <- context$variables[[k]]
-    new <- values[[as.character(k)]] %||% old
-    is_constant <- NROW(new) == 1
-    if (is.factor(old) && !identical(new, old)) {
-      new <- structure(
-        match(as.character(new), levels(old)), levels = levels(old),
-        contrasts = attr(old, "contrasts"), class = "factor"
+# For a fit from the matrix `observed`.
+column_changes <- function(fit, observed, variables, is_ratio) {
+  names <- make.unique(names(fit$coefficients))
+  if (is_gpu_sparse(observed)) observed <- as_host_sparse(observed)
+  lapply(chosen_variables(variables, names[seq_along(names) != fit$intercept]), function(name) {
+    j <- match(name, names)
+    piece <- function(value) list(columns = j, row = value)
+    x <- if (is_matrix(observed)) observed[, j - fit$added_intercept] else observed
+    if (is_zero_or_one(x)) {
+      list(
+        contrasts = level_contrasts(0:1, is_ratio), settings = 2, columns = j,
+        at = function(setting, rows) list(piece(setting - 1))
       )
-    }
-    if (!is_constant) {
-      return(design_part(new, name, code))
-    }
-    row <- if (is.factor(old)) {
-      factor_coding(old, code, context$is_sparse)[as.integer(new), ]
+    } else if (is_ratio) {
+      list(contrasts = "+1", settings = 2, at = function(setting, rows) list(piece(setting - 1)))
     } else {
-      new
+      list(contrasts = "dY/dX", slope = function(rows) list(piece(1)))
     }
-    number_part(rbind(as.double(row)), is_constant = TRUE)
-  }))
-  columns <- which(context$assign == term$number)
-  if (all(vapply(parts, `[[`, NA, "is_constant"))) {
-    return(list(columns = columns, row = as.vector(Reduce(outer, lapply(parts, `[[`, "values")))))
+  })
+}
+
+formula_changes <- function(formula, variables, is_ratio) {
+  inputs_of <- function(roles) {
+    own <- Filter(function(variable) variable$role %in% roles, formula$variables)
+    found <- lapply(own, function(variable) variable$recipe[c("uses", "barred")])
+    setdiff(unlist(found), formula$reader$hidden)
   }
-  list(
-    columns = columns,
-    x = new_design(list(parts), context$rows, list(NULL, character(length(columns))))
+  usual <- inputs_of(c("term", "group"))
+  lapply(chosen_variables(variables, usual, union(usual, inputs_of("offset"))), function(name) {
+    column <- column_name(formula$reader$came_from[[name]])
+    for (k in variables_with(formula, function(variable) name %in% variable$recipe$barred)) {
+      refuse_effect(name, formula, k, "depends on other rows")
+    }
+    for (k in variables_with(formula, function(variable) any(variable$recipe$reads == column))) {
+      refuse_effect(name, formula, k, "may read it from a data frame")
+    }
+    input_change(name, formula, is_ratio)
+  })
+}
+
+refuse_effect <- function(name, formula, places, reason) {
+  texts <- vapply(formula$variables[places], `[[`, "", "text")
+  stop_input(
+    "`", name, "` has no average effect, because `", paste(texts, collapse = ":"), "` ", reason,
+    ". Make that term a column of the data, or leave `", name, "` out of `variables`."
   )
+}
+
+input_change <- function(name, formula, is_ratio) {
+  x <- formula$observed[[name]]
+  affected <- variables_with(formula, function(variable) name %in% variable$recipe$uses)
+  to_levels <- function(levels, labels) {
+    if (length(levels) < 2) refuse_effect(name, formula, affected[[1]], "has one value of it")
+    contrasts <- level_contrasts(labels, is_ratio)
+    settings_change(name, affected, formula, contrasts, function(setting, x) levels[setting])
+  }
+  if (is_discrete(x)) {
+    levels <- sort(unique(x))
+    return(to_levels(levels, value_labels(levels)))
+  }
+  rough <- rough_term(name, affected, formula)
+  if (!is.null(rough)) {
+    steps <- steps_of(name, affected, formula)
+    if (is.null(steps)) refuse_effect(name, formula, rough$places, rough$reason)
+    return(to_levels(steps$levels, steps$labels))
+  }
+  if (anyNA(x) || anyNA(formula$inputs[[name]])) {
+    refuse_effect(name, formula, affected[[1]], "stands in for its missing values")
+  }
+  if (is_ratio) {
+    return(settings_change(name, affected, formula, "+1", function(setting, x) {
+      numbers_like(plain_numbers(x) + (setting - 1), x)
+    }))
+  }
+  delayedAssign("step", first_step(x))
+  slope <- function(rows) slope_pieces(name, affected, formula, step, rows)
+  list(contrasts = "dY/dX", slope = slope)
+}
+
+value_labels <- function(values) {
+  if (inherits(values, "haven_labelled")) values <- as.vector(unclass(values))
+  labels <- as.character(values)
+  if (anyDuplicated(labels)) sprintf("%.17g", plain_numbers(values)) else labels
+}
+
+# The `places` of the first product of variables that has no slope in `name`, and the `reason`.
+rough_term <- function(name, affected, formula) {
+  in_terms <- lapply(formula$terms, function(term) intersect(term$variables, affected))
+  for (places in unique(c(in_terms, as.list(setdiff(affected, unlist(in_terms)))))) {
+    recipes <- lapply(formula$variables[places], `[[`, "recipe")
+    if (any(vapply(recipes, `[[`, NA, "is_table"))) {
+      return(list(places = places, reason = "depends on other rows"))
+    }
+    is_smooth <- all(vapply(recipes, function(own) own$is_exact || !is.null(own$columns), NA)) ||
+      isFALSE(or_null(has_jump(recipes, name, formula$observed, formula$reader$scope)))
+    if (!is_smooth) {
+      return(list(places = places, reason = "changes in jumps"))
+    }
+  }
+}
+
+# The runs of an input's values that the model cannot tell apart, as one of their `levels` and
+# their `labels`. NULL unless the model has a coefficient for each step between them.
+steps_of <- function(name, affected, formula) {
+  variables <- formula$variables[affected]
+  values <- sort(unique(formula$observed[[name]]))
+  parts <- do.call(c, lapply(variables, function(variable) parts_of_one(variable$recipe, name)))
+  is_step <- Reduce(`|`, lapply(parts, function(part) {
+    own <- follow_recipe(part, setNames(list(values), name), formula$reader$scope)
+    codes <- matrix(match(unclass(own), unclass(own)), length(values))
+    rowSums(codes[-1, , drop = FALSE] != codes[-length(values), , drop = FALSE]) > 0
+  }))
+  widths <- vapply(variables, function(variable) {
+    own <- as_variable(variable$values)
+    if (is.factor(own)) nlevels(own) - 1 else NCOL(own)
+  }, 0)
+  if (!any(is_step) || sum(is_step) > sum(widths)) {
+    return(NULL)
+  }
+  first <- values[c(TRUE, is_step)]
+  last <- values[c(is_step, TRUE)]
+  shown <- function(x) vapply(seq_along(x), function(k) format(x[k]), "")
+  labels <- value_labels(first)
+  is_run <- first != last
+  labels[is_run] <- sprintf("[%s, %s]", shown(first[is_run]), shown(last[is_run]))
+  list(levels = first, labels = labels)
 }

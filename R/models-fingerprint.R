@@ -20,11 +20,12 @@ fingerprints <- function(frame, inputs) {
 }
 
 # What check_unchanged() needs of a model and of its data on the device.
-describe_rows <- function(model, data) {
+describe_rows <- function(model, data, call) {
   x <- model$inputs$x
   is_stored <- seq_along(data$means) > data$added_intercept
   list(
     fingerprints = fingerprints(model$frame, model$inputs),
+    sources = source_fingerprints(model, call$offset),
     columns = if (!isS4(x) && is.matrix(x)) lapply(data[c("means", "sizes")], `[`, is_stored)
   )
 }

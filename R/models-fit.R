@@ -228,7 +228,7 @@ fit_model <- function(model, settings, call) {
     model$groups <- with_draw_places(model$groups, first, fit$sampling$keep_levels)
   }
   fit$origin <- new_origin(
-    fit, model, if (is.null(model$ask)) describe_rows(model, data), model$claim
+    fit, model, if (is.null(model$ask)) describe_rows(model, data, call), model$claim
   )
   if (!is_maximum) {
     return(structure(fit, class = c(if (!is.null(model$groups)) "gpu_multilevel", "gpu_posterior")))
