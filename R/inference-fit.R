@@ -12,7 +12,8 @@ fit_posterior <- function(data, settings) {
     colMeans(fit$draws[, , seq_along(data$names), drop = FALSE], dims = 2), data$names
   )
   if (estimates_theta(data$model$likelihood)) {
-    fit$likelihood <- with_theta(data$model$likelihood, mean(fit$draws[, , length(data$names) + 1]))
+    fit$theta <- mean(fit$draws[, , length(data$names) + 1])
+    fit$likelihood <- with_theta(data$model$likelihood, fit$theta)
   }
   c(fit, list(method = settings$method, is_binary = data$is_binary))
 }

@@ -6,7 +6,7 @@
 #'
 #' * `as.matrix()` gives the draws by parameters, chain after chain, and `as.array()` the draws by
 #'   chains by parameters. The coefficients come first, and then `sigma`, `shape`, `lambda` or
-#'   `theta`.
+#'   `theta`. Both take the names of some as `pars`.
 #' * `coef()`, `vcov()` and `confint()` describe the coefficients, and `summary()` all parameters.
 #'   The summary has rank-normalised R-hat and the bulk and tail effective sample sizes, as in the
 #'   posterior package.
@@ -50,13 +50,14 @@ is_posterior <- function(x) {
 }
 
 #' @export
-as.array.gpu_posterior <- function(x, ...) {
-  x$draws
+as.array.gpu_posterior <- function(x, ..., pars = NULL) {
+  if ("regex_pars" %in% ...names()) stop_input("Give the parameters' whole names as `pars`.")
+  if (is.null(pars)) x$draws else x$draws[, , select_parameters(x, pars), drop = FALSE]
 }
 
 #' @export
 as.matrix.gpu_posterior <- function(x, ...) {
-  draws_matrix(x$draws)
+  draws_matrix(as.array.gpu_posterior(x, ...))
 }
 
 draws_matrix <- function(draws) {
@@ -71,7 +72,7 @@ some_draws <- function(fit, parameters) {
 
 #' @export
 as.data.frame.gpu_posterior <- function(x, ...) {
-  as.data.frame(as.matrix(x), ...)
+  as.data.frame(as.matrix(x, ...), ...)
 }
 
 #' @exportS3Method posterior::as_draws
@@ -80,7 +81,11 @@ as_draws.gpu_posterior <- function(x, ...) {
 }
 
 #' @export
-vcov.gpu_posterior <- function(object, ...) {
+vcov.gpu_posterior <- function(object, complete = TRUE, ...) {
+  asked <- intersect(...names(), c("type", "cluster", "replicates", "correlation"))
+  if (length(asked) > 0) {
+    stop_input(name_list(asked), " would be ignored: this is the covariance of the draws.")
+  }
   cov(some_draws(object, seq_along(object$coefficients)))
 }
 
@@ -98,6 +103,7 @@ select_parameters <- function(fit, parm) {
 #' @rdname gpu_posterior
 #' @export
 confint.gpu_posterior <- function(object, parm = NULL, level = 0.95, ...) {
+  check_no_dots(...)
   draws <- some_draws(object, select_parameters(object, parm))
   intervals <- column_intervals(draws, level)
   dimnames(intervals) <- list(colnames(draws), interval_names(level))
@@ -114,6 +120,7 @@ column_intervals <- function(draws, level) {
 #' @rdname gpu_posterior
 #' @export
 summary.gpu_posterior <- function(object, level = 0.95, ...) {
+  if ("vcov" %in% ...names()) stop_input("`vcov` would be ignored: this summarises the draws.")
   draws <- some_draws(object, shared_parameters(object))
   table <- cbind(
     mean = colMeans(draws), sd = apply(draws, 2, sd), confint(object, seq_len(ncol(draws)), level),

@@ -1,6 +1,6 @@
 #' The Bayesian workflow with other packages
 #'
-#' A [posterior sample][gpu_posterior] takes the functions that an rstanarm fit does. Load the
+#' A [posterior sample][gpu_posterior] takes these functions, as an rstanarm fit does. Load the
 #' package that has the function, and call it on the fit.
 #'
 #' @section Predictions, from rstantools:
@@ -25,11 +25,21 @@
 #' after `ppc_`. Its `group` and `x` may name a variable of the data. `nuts_params()`,
 #' `log_posterior()`, `rhat()` and `neff_ratio()` give the diagnostics, the last by the bulk
 #' effective sample size. The `mcmc_` plots take the fit, and so do `posterior::as_draws_array()`
-#' and its siblings.
+#' and its siblings, `summarise_draws()`, `ess_bulk()` and `ess_tail()`.
 #'
 #' @section Tables, from broom and emmeans:
 #' `tidy()` has the means and deviations of the coefficients, and takes `conf.int`, `conf.level` and
-#' `exponentiate`. `emmeans()` works on the draws.
+#' `exponentiate`. Its `effects` are any of `"fixed"`, `"auxiliary"`, `"ran_pars"` and `"ran_vals"`,
+#' as in broom.mixed. `glance()` describes the sample. `augment()` adds the mean response and its
+#' residual to each row, or the linear predictor with `type.predict = "link"`. `emmeans()` works on
+#' the draws. marginaleffects refuses a posterior; [gpu_effects()] takes one.
+#'
+#' @section Summaries, from performance, parameters and bayestestR:
+#' `r2()` is the median of `bayes_R2()`, and `model_performance()` adds the results of `loo()` and
+#' `waic()`. `model_parameters()`, `describe_posterior()`, `point_estimate()`, `ci()`, `eti()`,
+#' `hdi()`, `p_direction()`, `rope()` and `equivalence_test()` summarise the draws of the
+#' coefficients. `effects = "all"` adds those of the group terms, and `component = "all"` that of
+#' the auxiliary parameter. bayestestR's other functions take `as.data.frame(fit)`.
 #'
 #' @name gpu_posterior-workflow
 #' @examplesIf requireNamespace("loo", quietly = TRUE)
@@ -68,6 +78,7 @@ prior_summary.gpu_posterior <- function(object, ...) {
 
 #' @exportS3Method bayesplot::rhat
 rhat.gpu_posterior <- function(object, pars = NULL, ...) {
+  check_no_dots(...)
   diagnostic_of(object, "rhat", pars)
 }
 
@@ -77,8 +88,28 @@ posterior_rhat <- function(x, ...) {
   diagnostic_of(x, "rhat", NULL)
 }
 
+#' @exportS3Method posterior::ess_bulk
+ess_bulk.gpu_posterior <- function(x, ...) {
+  diagnostic_of(x, "ess_bulk", NULL)
+}
+
+#' @exportS3Method posterior::ess_tail
+ess_tail.gpu_posterior <- function(x, ...) {
+  diagnostic_of(x, "ess_tail", NULL)
+}
+
+# Their defaults would take the parameters for the chains of one parameter.
+#' @rawNamespace S3method(posterior::ess_basic, gpu_posterior, refuse_whole_fit)
+#' @rawNamespace S3method(posterior::ess_mean, gpu_posterior, refuse_whole_fit)
+#' @rawNamespace S3method(posterior::ess_quantile, gpu_posterior, refuse_whole_fit)
+#' @rawNamespace S3method(posterior::rhat_basic, gpu_posterior, refuse_whole_fit)
+refuse_whole_fit <- function(x, ...) {
+  stop_input("This is for one parameter. Give it to `posterior::summarise_draws()` with the fit.")
+}
+
 #' @exportS3Method bayesplot::neff_ratio
 neff_ratio.gpu_posterior <- function(object, pars = NULL, ...) {
+  check_no_dots(...)
   diagnostic_of(object, "ess_bulk", pars) / draw_count(object$sampling)
 }
 
@@ -129,6 +160,10 @@ pp_check.gpu_posterior <- function(object, plotfun = "dens_overlay", ndraws = NU
   for (variable in intersect(c("group", "x"), names(arguments))) {
     arguments[[variable]] <- at_used_rows(object, arguments[[variable]], used)
   }
+  if (!is.null(arguments[["group"]])) {
+    groups <- read_levels(arguments["group"], list(quote(group)))
+    arguments$group <- factor(groups$codes, labels = groups$levels)
+  }
   if (startsWith(name, "ppc_loo_")) {
     ratios <- -log_lik.gpu_posterior(object, ndraws = ndraws)[, used, drop = FALSE]
     smoothed <- loo::psis(ratios, r_eff = rep(1, sum(used)))
@@ -163,21 +198,6 @@ at_used_rows <- function(fit, x, used) {
   if (length(x) == length(used)) x[used] else x
 }
 
-#' @exportS3Method generics::tidy
-tidy.gpu_posterior <- function(x, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE, ...) {
-  check_flag(conf.int, "conf.int")
-  check_flag(exponentiate, "exponentiate")
-  table <- unname(
-    summary(x, level = conf.level)$coefficients[seq_along(x$coefficients), , drop = FALSE]
-  )
-  scale <- if (exponentiate) exp else identity
-  tidied <- tibble::tibble(
-    term = names(x$coefficients), estimate = scale(table[, 1]), std.error = table[, 2]
-  )
-  if (conf.int) tidied[c("conf.low", "conf.high")] <- list(scale(table[, 3]), scale(table[, 4]))
-  tidied
-}
-
 #' @exportS3Method emmeans::recover_data
 recover_data.gpu_posterior <- function(object, ...) {
   require_formula(object, "emmeans")
@@ -193,6 +213,15 @@ emm_basis.gpu_posterior <- function(object, trms, xlev, grid, ...) {
     X = model.matrix(trms, frame, contrasts.arg = object$contrasts), bhat = object$coefficients,
     nbasis = matrix(NA), V = vcov(object), dffun = function(k, dfargs) Inf, dfargs = list(),
     misc = emmeans::.std.link.labels(object$family, list()),
-    post.beta = as.matrix(object)[, seq_along(object$coefficients), drop = FALSE]
+    post.beta = some_draws(object, seq_along(object$coefficients)),
+    model.matrix = or_null(information_root(object))
   )
+}
+
+# What emmeans projects with for a `submodel`, as it does with the R of a glm's QR decomposition.
+information_root <- function(fit) {
+  model <- replace(local_model(origin_of(fit)), "groups", NULL)
+  parts <- eigen(information_of(model, estimate_of(fit)), symmetric = TRUE)
+  root <- sqrt(pmax(parts$values, 0)) * t(parts$vectors)
+  structure(root, dimnames = list(NULL, names(fit$coefficients)), assign = attr(model$x, "assign"))
 }

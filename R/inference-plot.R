@@ -35,12 +35,10 @@ plot_traces <- function(draws) {
 
 plot_intervals <- function(means, inner, outer, level) {
   places <- rev(seq_along(means))
-  margins <- graphics::par("mai")
-  widest <- max(graphics::strwidth(names(means), "inches")) + 0.4
-  margins[2:3] <- c(min(widest, graphics::par("fin")[[1]] / 2), 0.2)
   old <- list(mar = graphics::par("mar"))
-  graphics::par(mai = margins)
   on.exit(graphics::par(old))
+  graphics::par(mar = replace(old$mar, 3, 1))
+  make_room_for_labels(names(means))
   plot(
     means, places,
     xlim = range(outer, inner, 0), ylim = c(0.5, length(means) + 0.5), yaxt = "n", ylab = "",
@@ -50,4 +48,10 @@ plot_intervals <- function(means, inner, outer, level) {
   graphics::abline(v = 0, col = "grey")
   graphics::segments(outer[, 1], places, outer[, 2])
   graphics::segments(inner[, 1], places, inner[, 2], lwd = 3)
+}
+
+# In the left margin, up to half of the figure.
+make_room_for_labels <- function(labels) {
+  widest <- max(graphics::strwidth(labels, "inches")) + 0.4
+  graphics::par(mai = replace(graphics::par("mai"), 2, min(widest, graphics::par("fin")[[1]] / 2)))
 }

@@ -138,9 +138,9 @@ log_likelihoods <- function(block, estimate) {
 # The variance of the means, over that plus the mean variance that the model gives a response
 # (Gelman, Goodrich, Gabry and Vehtari 2019).
 #' @exportS3Method rstantools::bayes_R2
-bayes_R2.gpu_posterior <- function(object, ..., ndraws = NULL) {
+bayes_R2.gpu_posterior <- function(object, ..., ndraws = NULL, re.form = NULL) {
   check_no_dots(...)
-  design <- predictive_design(object, NULL, NULL, NULL)
+  design <- predictive_design(object, NULL, NULL, NULL, re.form)
   rows <- fit_rows(object)
   sizes <- design$sizes %||% rep(1, length(rows$y))
   design$weights <- ifelse(sizes > 0, rows$weights / sizes, 0)

@@ -12,9 +12,9 @@ draws_estimate <- function(fit, ndraws = NULL, draws = as.matrix(fit)) {
   estimate
 }
 
-# As each_block(), for a design of prediction_design(), which has its intercept.
+# As each_block_freed(), for a design of prediction_design(), which has its intercept.
 each_predicted_block <- function(design, estimate, f) {
-  each_block(design, replace(estimate, "added_intercept", FALSE), f)
+  each_block_freed(design, replace(estimate, "added_intercept", FALSE), f)
 }
 
 # Rows by draws, of which each column has its own one of `values`.
@@ -92,11 +92,13 @@ fitted.gpu_posterior <- function(object, ...) {
 #' @export
 residuals.gpu_posterior <- function(object, type = "response", ...) {
   check_choice(type, "type", "response")
-  naresid(object$na.action, fit_rows(object)$y) - fitted(object)
+  if (!is.null(list(...)[["newdata"]])) stop_input("Residuals are only for the fit's own rows.")
+  naresid(object$na.action, fit_rows(object)$y) - fitted(object, ...)
 }
 
 #' @export
-weights.gpu_posterior <- function(object, ...) {
+weights.gpu_posterior <- function(object, type = "prior", ...) {
+  check_choice(type, "type", "prior")
   naresid(object$na.action, fit_rows(object)$weights)
 }
 

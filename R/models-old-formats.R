@@ -16,6 +16,9 @@ upgraded_fit <- function(fit) {
   upgrade_origin(old$origin)
   names(old)[names(old) == "inputs"] <- "data"
   old$format_version <- fit_format
+  if (identical(old[["prior"]]$auxiliary$name, "theta")) {
+    old$theta <- mean(old$draws[, , length(old$coefficients) + 1])
+  }
   if (!is.null(old$origin$groups)) old$origin$groups <- lapply(old$origin$groups, with_values, old)
   structure(old, class = oldClass(fit))
 }

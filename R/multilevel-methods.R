@@ -3,7 +3,13 @@
 #' [gpu_glm()] and [gpu_logit_fit()] take lme4's group terms with `method = "bayes"` or `"nuts"`,
 #' and sample them by NUTS: `(1 | g)`, `(1 + x | g)`, `(0 + x | g)`, `(x || g)`, `(1 | a/b)`,
 #' `(1 | a:b)`, and any number of crossed terms. A term has at most 32 columns. The data must fit on
-#' one device.
+#' one device. `||` gives the columns that `|` gives and no correlations among them, also for a
+#' factor, as in brms and glmmTMB.
+#'
+#' A grouping variable may hold text, numbers, dates or times, and its levels are matched by value.
+#' So `newdata` may have the number 100000 where the fit had the level `"1e+05"`. A type that cannot
+#' be compared with the fit's is an error, and so is a value that could be several levels. Below
+#' 1e9, numbers that agree to 15 digits are one level, as in [factor()].
 #'
 #' The standard deviation of each varying intercept or slope has a Student t prior with 3 degrees of
 #' freedom, cut off at 0. Its scale is 2.5 over the root mean square of its column. In a linear
@@ -19,11 +25,16 @@
 #' fewer draws go as far.
 #'
 #' * `fixef()`, `ranef()`, `coef()`, `VarCorr()` and `ngrps()` give posterior means in the shapes of
-#'   lme4. Their generics are in nlme and lme4.
+#'   lme4. Their generics are in nlme and lme4. `ranef()` also has each level's posterior
+#'   covariance, from which `as.data.frame()` takes `condsd`.
+#' * `tidy()` takes `effects = "ran_pars"` and `"ran_vals"`, as in broom.mixed.
+#' * `performance::icc()` and `r2_nakagawa()` take a linear model, or a binomial one with the logit,
+#'   probit or cloglog link, whose residual variance is that of a single trial.
 #' * `predict()` and the [functions of rstantools][gpu_posterior-workflow] take `re.form`: `NULL`
 #'   for all group terms, `NA` for none, or a formula of some. A level that the fit has not seen is
 #'   drawn from the population, with R's generator.
-#' * `plot(fit, "levels")` shows each level's mean and interval, in order.
+#' * `plot(fit, "levels")` shows each level's mean and interval, in order. The axis names as many
+#'   levels as it has room for.
 #'
 #' @name gpu_multilevel
 #' @examples
@@ -58,8 +69,61 @@ by_factor <- function(groups) {
   split(groups, factor(names, unique(names)))
 }
 
-# The linter does not know these generics.
-# nolint start: object_name_linter.
+# For each of the group's columns, draws by levels.
+column_draws <- function(group, fit) {
+  places <- matrix(effect_places(group), length(group$columns))
+  draws <- lapply(seq_along(group$columns), function(k) unname(some_draws(fit, places[k, ])))
+  setNames(draws, group$columns)
+}
+
+# Columns by columns by levels.
+level_covariances <- function(draws) {
+  centred <- lapply(draws, scale, scale = FALSE)
+  covariances <- array(0, c(length(draws), length(draws), ncol(draws[[1]])))
+  for (i in seq_along(draws)) {
+    for (j in seq_along(draws)) covariances[i, j, ] <- colSums(centred[[i]] * centred[[j]])
+  }
+  covariances / (nrow(draws[[1]]) - 1)
+}
+
+# The rows of parameter_rows().
+covariance_rows <- function(group) {
+  pairs <- column_pairs(length(group$columns))
+  terms <- c(
+    paste0("sd_", group$columns),
+    sprintf("cor_%s.%s", group$columns[pairs[, 2]], group$columns[pairs[, 1]])
+  )
+  data.frame(
+    place = group$covariance_places, term = paste(terms, group$name, sep = "."), group = group$name
+  )
+}
+
+level_rows <- function(group) {
+  data.frame(
+    place = effect_places(group), level = rep(group$levels, each = length(group$columns)),
+    group = group$name, term = group$columns
+  )
+}
+
+# The variables of the group terms come from the fit's data, and must still give its own rows.
+#' @export
+model.frame.gpu_multilevel <- function(formula, ...) {
+  check_no_dots(...)
+  origin <- origin_of(formula)
+  columns <- columns_at_rows(formula, split_formula(formula(formula), formula$data)$whole)
+  for (group in origin$groups) {
+    codes <- level_codes(group, columns[vapply(group$factors, deparse1, "")])
+    slopes <- structure(
+      columns[variable_names(group$terms)], class = "data.frame", row.names = seq_along(codes)
+    )
+    if (!isTRUE(all.equal(list(codes, slope_columns(group, slopes)), list(group$codes, group$z)))) {
+      stop_input("The variables of the term for `", group$name, "` have changed since the fit.")
+    }
+  }
+  frame <- formula[["model"]] %||% origin$frame
+  for (name in setdiff(names(columns), names(frame))) frame[[name]] <- columns[[name]]
+  frame
+}
 
 #' @exportS3Method nlme::fixef
 fixef.gpu_multilevel <- function(object, ...) {
@@ -72,20 +136,20 @@ ngrps.gpu_multilevel <- function(object, ...) {
 }
 
 #' @exportS3Method nlme::ranef
-ranef.gpu_multilevel <- function(object, ...) {
-  means <- colMeans(object$draws, dims = 2)
+ranef.gpu_multilevel <- function(object, condVar = TRUE, ...) {
+  check_no_dots(...)
+  check_flag(condVar, "condVar")
   tables <- lapply(by_factor(groups_of(object)), function(same) {
-    as.data.frame(do.call(cbind, lapply(same, function(group) {
-      labels <- list(group$levels, group$columns)
-      matrix(means[effect_places(group)], length(group$levels), byrow = TRUE, dimnames = labels)
-    })))
+    draws <- do.call(c, unname(lapply(same, column_draws, object)))
+    table <- structure(list2DF(lapply(draws, colMeans)), row.names = same[[1]]$levels)
+    structure(table, postVar = if (condVar) level_covariances(draws))
   })
   structure(tables, class = "ranef.mer")
 }
 
 #' @export
 coef.gpu_multilevel <- function(object, ...) {
-  effects <- ranef.gpu_multilevel(object)
+  effects <- ranef.gpu_multilevel(object, FALSE)
   only_varying <- setdiff(unlist(lapply(effects, names)), names(object$coefficients))
   fixed <- c(setNames(numeric(length(only_varying)), only_varying), object$coefficients)
   tables <- lapply(effects, function(own) {
@@ -113,7 +177,6 @@ VarCorr.gpu_multilevel <- function(x, sigma = 1, ...) {
     class = "VarCorr.merMod"
   )
 }
-# nolint end
 
 describe_groups <- function(fit) {
   if (length(groups_of(fit)) > 0) {
@@ -125,23 +188,30 @@ describe_groups <- function(fit) {
 plot_levels <- function(fit, level) {
   groups <- groups_of(fit)
   if (length(groups) == 0) stop_input("This fit has no group terms, and so no levels.")
-  count <- sum(group_widths(groups))
-  old <- graphics::par(mfrow = grDevices::n2mfrow(min(count, 9)), mar = c(3, 4, 2, 1))
+  old <- graphics::par("mfrow", "cex", "mar")
   on.exit(graphics::par(old))
+  graphics::par(mfrow = rev(grDevices::n2mfrow(min(sum(group_widths(groups)), 9))))
   for (group in groups) {
-    places <- matrix(effect_places(group), length(group$columns))
-    for (k in seq_along(group$columns)) {
-      draws <- matrix(fit$draws[, , places[k, ]], ncol = ncol(places))
-      order <- order(colMeans(draws))
-      ends <- column_intervals(draws, level)[order, , drop = FALSE]
-      is_labelled <- length(order) <= 30
-      plot(
-        colMeans(draws)[order], seq_along(order), xlim = range(ends, 0), xlab = "", ylab = "",
-        yaxt = if (is_labelled) "n" else "s", main = paste(group$columns[[k]], "by", group$name),
-        pch = 20, panel.first = graphics::segments(ends[, 1], seq_along(order), ends[, 2], col = 8)
-      )
-      if (is_labelled) graphics::axis(2, seq_along(order), group$levels[order], las = 1)
-      graphics::abline(v = 0, lty = 2)
+    draws <- column_draws(group, fit)
+    for (k in seq_along(draws)) {
+      plot_ranked(draws[[k]], group$levels, level, paste(group$columns[[k]], "by", group$name))
     }
   }
+}
+
+# The axis names as many levels as it has room for, from the greatest down.
+plot_ranked <- function(draws, labels, level, title) {
+  order <- order(colMeans(draws))
+  ends <- column_intervals(draws, level)[order, , drop = FALSE]
+  graphics::par(mar = c(4, 4, 2, 1))
+  room <- max(1, graphics::par("pin")[[2]] %/% (1.1 * graphics::par("csi")))
+  named <- seq(length(order), 1, -ceiling(length(order) / room))
+  make_room_for_labels(labels[order[named]])
+  plot(
+    colMeans(draws)[order], seq_along(order), xlim = range(ends, 0), yaxt = "n", pch = 20,
+    main = title, xlab = paste0("Mean and ", 100 * level, "% interval"), ylab = "",
+    panel.first = graphics::segments(ends[, 1], seq_along(order), ends[, 2], col = 8)
+  )
+  graphics::axis(2, named, labels[order[named]], las = 1, gap.axis = -1)
+  graphics::abline(v = 0, lty = 2)
 }

@@ -27,10 +27,13 @@ group_in <- function(group, newdata, env) {
 
 # A group's `z` at the rows of `data`.
 group_columns <- function(group, data) {
-  if (length(attr(group$terms, "term.labels")) == 0) {
+  if (length(variable_names(group$terms)) == 0) {
     return(matrix(1, if (is.data.frame(data)) nrow(data) else length(group$codes)))
   }
-  frame <- model.frame(group$terms, data, na.action = na.pass)
+  slope_columns(group, model.frame(group$terms, data, na.action = na.pass))
+}
+
+slope_columns <- function(group, frame) {
   for (name in names(group$xlevels)) {
     frame[[name]] <- with_known_levels(frame[[name]], group$xlevels[[name]], name)
   }

@@ -7,9 +7,15 @@
 \code{\link[=gpu_glm]{gpu_glm()}} and \code{\link[=gpu_logit_fit]{gpu_logit_fit()}} take lme4's group terms with \code{method = "bayes"} or \code{"nuts"},
 and sample them by NUTS: \code{(1 | g)}, \code{(1 + x | g)}, \code{(0 + x | g)}, \code{(x || g)}, \code{(1 | a/b)},
 \code{(1 | a:b)}, and any number of crossed terms. A term has at most 32 columns. The data must fit on
-one device.
+one device. \code{||} gives the columns that \code{|} gives and no correlations among them, also for a
+factor, as in brms and glmmTMB.
 }
 \details{
+A grouping variable may hold text, numbers, dates or times, and its levels are matched by value.
+So \code{newdata} may have the number 100000 where the fit had the level \code{"1e+05"}. A type that cannot
+be compared with the fit's is an error, and so is a value that could be several levels. Below
+1e9, numbers that agree to 15 digits are one level, as in \code{\link[=factor]{factor()}}.
+
 The standard deviation of each varying intercept or slope has a Student t prior with 3 degrees of
 freedom, cut off at 0. Its scale is 2.5 over the root mean square of its column. In a linear
 model, that is multiplied by the standard deviation of the response. \code{prior_sd} takes other
@@ -24,11 +30,16 @@ refused before sampling. \code{keep_levels = FALSE} keeps none of the levels' dr
 fewer draws go as far.
 \itemize{
 \item \code{fixef()}, \code{ranef()}, \code{coef()}, \code{VarCorr()} and \code{ngrps()} give posterior means in the shapes of
-lme4. Their generics are in nlme and lme4.
+lme4. Their generics are in nlme and lme4. \code{ranef()} also has each level's posterior
+covariance, from which \code{as.data.frame()} takes \code{condsd}.
+\item \code{tidy()} takes \code{effects = "ran_pars"} and \code{"ran_vals"}, as in broom.mixed.
+\item \code{performance::icc()} and \code{r2_nakagawa()} take a linear model, or a binomial one with the logit,
+probit or cloglog link, whose residual variance is that of a single trial.
 \item \code{predict()} and the \link[=gpu_posterior-workflow]{functions of rstantools} take \code{re.form}: \code{NULL}
 for all group terms, \code{NA} for none, or a formula of some. A level that the fit has not seen is
 drawn from the population, with R's generator.
-\item \code{plot(fit, "levels")} shows each level's mean and interval, in order.
+\item \code{plot(fit, "levels")} shows each level's mean and interval, in order. The axis names as many
+levels as it has room for.
 }
 }
 \examples{

@@ -4,7 +4,7 @@
 \alias{gpu_posterior-workflow}
 \title{The Bayesian workflow with other packages}
 \description{
-A \link[=gpu_posterior]{posterior sample} takes the functions that an rstanarm fit does. Load the
+A \link[=gpu_posterior]{posterior sample} takes these functions, as an rstanarm fit does. Load the
 package that has the function, and call it on the fit.
 }
 \section{Predictions, from rstantools}{
@@ -34,13 +34,25 @@ Rows of weight 0 are left out of all of these.
 after \code{ppc_}. Its \code{group} and \code{x} may name a variable of the data. \code{nuts_params()},
 \code{log_posterior()}, \code{rhat()} and \code{neff_ratio()} give the diagnostics, the last by the bulk
 effective sample size. The \code{mcmc_} plots take the fit, and so do \code{posterior::as_draws_array()}
-and its siblings.
+and its siblings, \code{summarise_draws()}, \code{ess_bulk()} and \code{ess_tail()}.
 }
 
 \section{Tables, from broom and emmeans}{
 
 \code{tidy()} has the means and deviations of the coefficients, and takes \code{conf.int}, \code{conf.level} and
-\code{exponentiate}. \code{emmeans()} works on the draws.
+\code{exponentiate}. Its \code{effects} are any of \code{"fixed"}, \code{"auxiliary"}, \code{"ran_pars"} and \code{"ran_vals"},
+as in broom.mixed. \code{glance()} describes the sample. \code{augment()} adds the mean response and its
+residual to each row, or the linear predictor with \code{type.predict = "link"}. \code{emmeans()} works on
+the draws. marginaleffects refuses a posterior; \code{\link[=gpu_effects]{gpu_effects()}} takes one.
+}
+
+\section{Summaries, from performance, parameters and bayestestR}{
+
+\code{r2()} is the median of \code{bayes_R2()}, and \code{model_performance()} adds the results of \code{loo()} and
+\code{waic()}. \code{model_parameters()}, \code{describe_posterior()}, \code{point_estimate()}, \code{ci()}, \code{eti()},
+\code{hdi()}, \code{p_direction()}, \code{rope()} and \code{equivalence_test()} summarise the draws of the
+coefficients. \code{effects = "all"} adds those of the group terms, and \code{component = "all"} that of
+the auxiliary parameter. bayestestR's other functions take \code{as.data.frame(fit)}.
 }
 
 \examples{

@@ -78,7 +78,7 @@ lists the functions of other packages that take the fit.
 \itemize{
 \item \code{as.matrix()} gives the draws by parameters, chain after chain, and \code{as.array()} the draws by
 chains by parameters. The coefficients come first, and then \code{sigma}, \code{shape}, \code{lambda} or
-\code{theta}.
+\code{theta}. Both take the names of some as \code{pars}.
 \item \code{coef()}, \code{vcov()} and \code{confint()} describe the coefficients, and \code{summary()} all parameters.
 The summary has rank-normalised R-hat and the bulk and tail effective sample sizes, as in the
 posterior package.
