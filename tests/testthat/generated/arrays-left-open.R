@@ -1,0 +1,56 @@
+# The differences from base R that docs/arrays.md lists. Each function takes an outcome, base R's
+# outcome and the case, and gives the outcome without the part that may differ.
+
+unsigned <- function(...) {
+  function(outcome, expected, case) {
+    for (part in intersect(c(...), names(Filter(length, outcome$value)))) {
+      outcome$value[[part]] <- abs(outcome$value[[part]])
+    }
+    outcome
+  }
+}
+
+left_open <- list(
+  svd = unsigned("u", "v"), eigen = unsigned("vectors"), prcomp = unsigned("rotation", "x"),
+  show = function(outcome, expected, case) outcome["warning"],
+  ifelse = function(outcome, expected, case) {
+    if (all(is.na(case$values$test))) storage.mode(outcome$value) <- "logical"
+    outcome
+  }
+)
+
+# Where R's functions do not give a distribution's limit, or differ between its versions.
+lacks_reference <- function(name, given, expected) {
+  is_extreme <- function(x) x %in% c(0, Inf, -Inf)
+  is_degenerate <- Reduce(`|`, lapply(given[-1], is_extreme), FALSE)
+  x <- given[[1]]
+  is.nan(expected) & (is_degenerate | is.infinite(x)) | switch(
+    name,
+    pbeta = is_degenerate & (x <= 0 | x >= 1),
+    qbeta = given$shape1 == 0 & given$shape2 == 0,
+    qbinom = given$size != round(given$size),
+    dnbinom = given$size == Inf & expected < -1e300,
+    qnbinom = is_degenerate | given$size < 0 | (if (is.null(given$prob)) FALSE else given$prob == 1),
+    FALSE
+  )
+}
+
+left_open[c(outer(c("d", "p", "q"), names(gpubase:::distributions), paste0))] <- list(
+  function(outcome, expected, case) {
+    numbers <- case$values[!names(case$values) %in% c("log", "log.p", "lower.tail")]
+    given <- lapply(numbers, function(x) rep_len(as.double(x), length(expected$value)))
+    is_open <- lacks_reference(case$name, given, as.vector(unclass(expected$value))) %in% TRUE
+    is_fraction <- case$name %in% c("dbinom", "dnbinom", "dpois") & given[[1]] %% 1 != 0
+    if (any(is_open, is_fraction, na.rm = TRUE)) outcome$warning <- NULL
+    outcome$value <- `attributes<-`(replace(c(unclass(outcome$value)), is_open, 0), attributes(outcome$value))
+    outcome
+  }
+)
+
+# Where base R refuses a call that has a meaning. Not every version of it multiplies a vector by one
+# of length one, and it takes raw and complex values in some orderings and not in others.
+may_do_more <- function(case) {
+  is_scaling <- case$name %in% c("%*%", "crossprod") && 1 %in% lengths(case$values)[-1]
+  is_scaling || case$has_raw ||
+    case$name %in% c("order", "pmax", "pmin") && any(rapply(case$values, is.complex))
+}
