@@ -6,10 +6,11 @@ Summary.gpu_array <- function(..., na.rm = FALSE) {
   if (name == "sum" && ...length() == 1 && is.double(..1) && is_flag(na.rm)) {
     return(cpp_sum(..1, na.rm, NULL))
   }
-  if (!is_flag(na.rm) || !is_numbers(..1)) {
+  arguments <- list(...)
+  if (!is_flag(na.rm) || !all(vapply(Filter(is.object, arguments), is_numbers, NA))) {
     return(by_base_r(baseenv()[[name]], ..., na.rm = na.rm))
   }
-  arguments <- list(...)
+  if (!is.null(arguments[["finite"]])) arguments[["finite"]] <- to_host(arguments[["finite"]])
   only_finite <- name == "range" && isTRUE(arguments[["finite"]])
   reduced <- lapply(arguments, function(x) {
     if (is_gpu_array(x)) summary_values(name, x, na.rm, only_finite) else to_host(x)
@@ -18,14 +19,16 @@ Summary.gpu_array <- function(..., na.rm = FALSE) {
 }
 
 summary_values <- function(name, x, na.rm, only_finite) {
-  check_numbers(x, "...")
+  # A NaN that arises on the way is no missing value, so it goes on as values that make it again.
   if (name == "sum") {
     total <- cpp_sum(x, na.rm, NULL)
+    if (na.rm && is.nan(total)) total <- c(Inf, -Inf)
     return(if (is_whole(x) && !isTRUE(abs(total) >= 2^31)) as.integer(total) else total)
   }
   if (name == "prod") {
     factors <- if (na.rm) apply_op("ifelse", is.na(x), TRUE, x) else x
-    return(fetch_values(fold(as_type(factors, "double"), "product")))
+    product <- fetch_values(fold(as_type(factors, "double"), "product"))
+    return(if (na.rm && is.nan(product)) c(Inf, 0) else product)
   }
   if (only_finite) x <- apply_op("ifelse", is.finite(x), x, NA)
   # The least and the greatest number would not show a zero between them.
@@ -45,15 +48,11 @@ mean.gpu_array <- function(x, trim = 0, na.rm = FALSE, ...) {
   if (element_type(x) == "logical" && !na.rm) {
     return(cpp_sum(x, FALSE, NULL) / cpp_length(x))
   }
-  mean_of <- function(x) fetch_values(fold(x, if (na.rm) "mean_of_present" else "mean"))
-  x <- as_type(x, "double")
-  result <- mean_of(x)
-  # R's long doubles do not overflow on the way.
-  if (is.infinite(result) || is.nan(result)) mean_of(x * 2^-64) * 2^64 else result
+  fetch_values(fold(as_type(x, "double"), if (na.rm) "mean_of_present" else "mean"))
 }
 
 array_sd <- function(x, na.rm = FALSE) {
-  sqrt(array_var(bare(x), na.rm = na.rm))
+  if (is_numbers(x)) sqrt(array_var(bare(x), na.rm = na.rm)) else by_base_r(stats::sd, x, na.rm)
 }
 
 array_which <- function(x, arr.ind, uses_names) {

@@ -38,7 +38,14 @@ group_summary <- function(x, keys, f, arguments) {
 
 summarise_groups <- function(name, x, grouping) {
   total <- function(terms) cpp_fold_by_group(terms, "sum", grouping$codes, 1, grouping$count)
-  means <- function() total(as_real(x)) / grouping$sizes
+  means <- function() {
+    means <- total(as_real(x)) / grouping$sizes
+    if (!any(is.infinite(means))) {
+      return(means)
+    }
+    # A sum can overflow where its mean does not.
+    apply_op("ifelse", is.infinite(means), total(x * 2^-32) / grouping$sizes * 2^32, means)
+  }
   variances <- function() {
     squares <- total((x - take_at(means(), grouping$codes))^2)
     apply_op("ifelse", grouping$sizes > 1L, squares / (grouping$sizes - 1L), NA)

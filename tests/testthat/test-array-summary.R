@@ -50,6 +50,26 @@ test_on_devices("margins follow R in tall, wide and square shapes", {
   }, x = HairEyeColor[, , ] + array(0, dim(HairEyeColor)))
 })
 
+test_on_devices("a sum may overflow on the way to its result", {
+  vast <- 2^1023
+  for (pairs in c(1, 40000)) {
+    row <- c(rep(c(vast, -vast), each = 2 * pairs), vast)
+    x <- gpu_array(rbind(row, vast, c(row[-1], -Inf), c(row[-1], NA), deparse.level = 0))
+    expect_same(as.vector(rowSums(x)), c(vast, Inf, -Inf, NA))
+    expect_same(as.vector(colMeans(t(x))), c(vast / length(row), vast, -Inf, NA), 1e-13)
+    expect_identical(as.vector(cumsum(x[1, ]))[c(2, length(row))], c(Inf, vast))
+  }
+  means <- gpu_accelerate(tapply)(gpu_array(c(vast, vast, 1)), c(1, 1, 2), mean)
+  expect_identical(as.vector(means), c(vast, 1))
+})
+
+test_on_devices("a NaN that a sum or product makes is not removed as missing", {
+  expect_as_in_r(x = c(Inf, NA, -Inf, 0), {
+    is.nan(sum(x, 1, na.rm = TRUE))
+    is.nan(prod(x, na.rm = TRUE))
+  })
+})
+
 test_on_devices("max.col() follows R", {
   x <- rbind(matrix(sample(5, 600, TRUE) + 0, ncol = 6), c(1, NA, 3, 4, 5, 6))
   expect_as_in_r({

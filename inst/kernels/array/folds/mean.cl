@@ -17,20 +17,20 @@ HELPER void start(State* s) {
 
 HELPER void add(State* s, value_t x, UNUSED i64 position) {
   const bool is_skipped = VARIANT && is_missing(x);
-  add_term(&s->sum, &s->error, is_skipped ? 0 : x);
+  const value_t term = is_skipped ? 0 : x;
+  add_term(&s->sum, &s->error, term, term);
   s->count += is_skipped ? 0 : 1;
 }
 
 HELPER void merge(State* s, const State* other) {
-  s->error += other->error;
-  add_term(&s->sum, &s->error, other->sum);
+  merge_sums(&s->sum, &s->error, other->sum, other->error);
   s->count += other->count;
 }
 
 // The division's own error is put back, so that the mean of a constant is that constant.
 HELPER result_t finish(const State* s) {
-  if (!(fabs(s->sum) < FLOAT_INFINITY)) return s->sum;
   const value_t count = (value_t)s->count;
+  if (!is_in_range(s->sum)) return vast_quotient(s->sum, s->error, count);
   const value_t mean = s->sum / count;
   return mean + (fma(-mean, count, s->sum) + s->error) / count;
 }

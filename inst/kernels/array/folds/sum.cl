@@ -8,13 +8,12 @@ typedef value_t result_t;
 
 HELPER void start(State* s) { s->sum = s->error = 0; }
 
-HELPER void add(State* s, value_t x, UNUSED i64 position) { add_term(&s->sum, &s->error, x); }
+HELPER void add(State* s, value_t x, UNUSED i64 position) { add_term(&s->sum, &s->error, x, x); }
 
 HELPER void merge(State* s, const State* other) {
-  s->error += other->error;
-  add_term(&s->sum, &s->error, other->sum);
+  merge_sums(&s->sum, &s->error, other->sum, other->error);
 }
 
 HELPER result_t finish(const State* s) {
-  return fabs(s->sum) < FLOAT_INFINITY ? s->sum + s->error : s->sum;
+  return is_in_range(s->sum) ? s->sum + s->error : vast_quotient(s->sum, s->error, 1);
 }

@@ -83,6 +83,7 @@ void with_fold(Fold fold, const Use& use) {
 }  // namespace gpubase::cpu::folds
 
 #undef COPY_STATE
+#undef HEADROOM
 #undef HELPER
 #undef UNUSED
 #undef FLOAT_INFINITY
