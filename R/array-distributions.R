@@ -6,7 +6,7 @@ distributions <- list(
   norm = alist("norm", mean, sd),
   logis = alist("logis", location, scale),
   unif = alist("unif", min, max),
-  exp = alist("weibull", 1, 1 / rate),
+  exp = alist("exp", 1 / rate, 0),
   lnorm = alist("lnorm", meanlog, sdlog),
   weibull = alist("weibull", shape, scale),
   gamma = alist("gamma", shape, scale),
@@ -46,7 +46,7 @@ distribution_versions <- function() {
 
 array_distribution <- function(kind, family, arguments, lower.tail, log) {
   is_usual <- do.call(has_array, arguments) && all(vapply(arguments, is_numbers, NA)) &&
-    is_flag(lower.tail) && is_flag(log)
+    all(lengths(arguments) > 0) && is_flag(lower.tail) && is_flag(log)
   if (!is_usual) {
     return(NULL)
   }
@@ -55,7 +55,8 @@ array_distribution <- function(kind, family, arguments, lower.tail, log) {
   result <- if (family == "lnorm") {
     lognormal(kind, operands[[1]], operands[[2]], operands[[3]], lower.tail, log)
   } else {
-    cpp_apply(paste0(kind, family), c(operands, (!lower.tail) + 2 * log), NULL)
+    flags <- (!lower.tail) + 2 * log + 4 * has_strict_counts()
+    cpp_apply(paste0(kind, family), c(operands, flags), NULL)
   }
   is_float <- vapply(arguments, element_type, "") == "float"
   holds_doubles <- vapply(
@@ -65,15 +66,29 @@ array_distribution <- function(kind, family, arguments, lower.tail, log) {
   with_longest_attributes(result, arguments)
 }
 
+# From R 4.4 on, a count must be within 1e-9 of a whole number, and before that within 1e-7.
+has_strict_counts <- function() {
+  getRversion() >= "4.4.0"
+}
+
 lognormal <- function(kind, x, meanlog, sdlog, lower.tail, is_log) {
   if (kind == "q") {
     return(exp(array_distribution(kind, "norm", list(x, meanlog, sdlog), lower.tail, is_log)))
   }
+  like <- first_array(list(x, meanlog, sdlog))
+  length <- max(length(x), length(meanlog), length(sdlog))
+  x <- recycled(x, length, like)
+  meanlog <- recycled_operand(meanlog, length, like)
+  sdlog <- recycled_operand(sdlog, length, like)
   log_x <- log(pmax(x, 0))
+  # The normal's functions make NaN of two -Inf, so any other mean stands in.
+  is_undefined <- log_x == -Inf & meanlog == -Inf
+  meanlog <- apply_op("ifelse", is_undefined, 0, meanlog)
   if (kind == "p") {
     return(pnorm(log_x, meanlog, sdlog, lower.tail, is_log))
   }
+  log_x <- apply_op("ifelse", is_undefined & x == 0 & sdlog == 0, 0, log_x)
   normal <- dnorm(log_x, meanlog, sdlog, log = TRUE)
-  log_density <- apply_op("ifelse", normal == -Inf, normal, normal - log_x)
+  log_density <- apply_op("ifelse", is.infinite(normal), normal, normal - log_x)
   if (is_log) log_density else exp(log_density)
 }

@@ -53,6 +53,16 @@ test_on_devices("densities, probabilities and quantiles are R's, in both tails a
   }
 })
 
+test_on_devices("infinite parameters give R's limits, and counts are whole by R's own rule", {
+  expect_accelerated(x = c(-1, 0, 0.5, 3), near = 3 + c(1e-11, 3e-8), {
+    c(pexp(x, Inf), pexp(x, Inf, FALSE, TRUE), qexp(x[2:3], Inf))
+    c(plnorm(x, -Inf), dlnorm(x, -Inf), dlnorm(x, -Inf, 0))
+    c(dgamma(x / 0, 2, scale = Inf), qweibull(x[1] / 0, 2, Inf, log.p = TRUE))
+    c(dbinom(x[-3], Inf, 0), dnbinom(x[-3], Inf, 1), dnbinom(x[-3], 2, mu = Inf))
+    suppressWarnings(as.vector(c(dpois(near, 2), dnbinom(near, 2, 0.5), pbinom(1, near, 0.5))))
+  })
+})
+
 test_on_devices("far tails, and tiny and vast shapes, have their exact values", {
   exact <- read.csv(test_path("exact-tails.csv"))
   for (rows in split(exact, exact$family)) {

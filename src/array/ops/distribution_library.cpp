@@ -39,6 +39,9 @@ void add_distribution_library(Table& table) {
   GPUBASE_ROW(dweibull, kClosedForm);
   GPUBASE_ROW(pweibull, kClosedForm);
   GPUBASE_ROW(qweibull, kClosedForm);
+  GPUBASE_ROW(dexp, kClosedForm);
+  GPUBASE_ROW(pexp, kClosedForm);
+  GPUBASE_ROW(qexp, kClosedForm);
   GPUBASE_ROW(dgamma, kDensity);
   GPUBASE_ROW(pgamma, kTail);
   GPUBASE_ROW(qgamma, kInverse);

@@ -62,11 +62,11 @@ HELPER wide qunif(wide p, wide low, wide high, int flags) {
   return high == low ? low : low + share * (high - low);
 }
 
-// With a shape of 1, these three are the exponential's.
 HELPER wide dweibull(wide x, wide shape, wide scale, int flags) {
   if (shape <= 0 || scale <= 0) return FLOAT_NAN;
   if (x < 0 || isinf(x)) return point_mass(false, flags);
   if (shape == 1) return IS_LOG(flags) ? -x / scale - log(scale) : exp(-x / scale) / scale;
+  if (isinf(shape)) return point_mass(x == scale, flags);
   const wide hazard = pow(x / scale, shape);
   if (x == 0 || isinf(hazard)) return point_mass(x == 0 && shape < 1, flags);
   return from_log(log(shape / scale) + (shape - 1) * log(x / scale) - hazard, flags);
@@ -83,16 +83,33 @@ HELPER wide pweibull(wide q, wide shape, wide scale, int flags) {
 
 HELPER wide qweibull(wide p, wide shape, wide scale, int flags) {
   if (shape <= 0 || scale <= 0) return FLOAT_NAN;
-  if (IS_LOG(flags) && !IS_UPPER(flags) && p < -LARGEST_LOG) return scale * exp(p / shape);
+  if (IS_LOG(flags) && !IS_UPPER(flags) && p < -LARGEST_LOG)
+    return isinf(p) ? 0 : scale * exp(p / shape);
   const wide hazard = 0 - log_tail_of(p, flags, true);
   if (hazard == 0 || !isfinite(hazard)) return hazard;
   return scale * (shape == 1 ? hazard : pow(hazard, 1 / shape));
 }
 
+// The exponential is the Weibull with a shape of 1, but its scale may be 0.
+HELPER wide dexp(wide x, wide scale, wide unused, int flags) {
+  (void)unused;
+  return dweibull(x, 1, scale, flags);
+}
+
+HELPER wide pexp(wide q, wide scale, wide unused, int flags) {
+  (void)unused;
+  return scale == 0 ? at_end(q > 0, flags) : pweibull(q, 1, scale, flags);
+}
+
+HELPER wide qexp(wide p, wide scale, wide unused, int flags) {
+  (void)unused;
+  return scale == 0 ? 0 * qweibull(p, 1, 1, flags) : qweibull(p, 1, scale, flags);
+}
+
 HELPER wide dgamma(wide x, wide shape, wide scale, int flags) {
   if (shape < 0 || scale <= 0) return FLOAT_NAN;
   if (x == 0 && shape == 1) return from_log(-log(scale), flags);
-  if (x <= 0 || shape == 0 || isinf(x / scale) || isinf(shape))
+  if (x <= 0 || shape == 0 || !isfinite(x / scale) || isinf(shape))
     return point_mass(x == 0 && shape < 1, flags);
   return from_log(log_poisson(shape, x / scale) + log(shape) - log(x), flags);
 }

@@ -5,21 +5,26 @@
 #define BINOMIAL 1
 #define NEGATIVE_BINOMIAL 2
 
-// R takes a number for a whole one within this.
+// A quantile this near below a whole number counts as that number.
 #define WHOLE_FUZZ W(1e-7)
 
-HELPER bool is_whole(wide x) { return !(fabs(x - rint(x)) > WHOLE_FUZZ * fmax(W(1), fabs(x))); }
+HELPER bool is_whole(wide x, int flags) {
+  return !(fabs(x - rint(x)) > (IS_STRICT(flags) ? W(1e-9) : WHOLE_FUZZ) * fmax(W(1), fabs(x)));
+}
 
-HELPER bool is_valid_count(int kind, wide size, wide x) {
+HELPER bool is_valid_count(int kind, wide size, wide x, int flags) {
   if (kind == POISSON) return size >= 0;
-  return size >= 0 && x <= 1 &&
-         (kind == BINOMIAL ? x >= 0 && isfinite(size) && is_whole(size) : x > 0);
+  return size >= 0 && x >= 0 && x <= 1 && (kind == BINOMIAL ? is_whole(size, flags) : x > 0);
 }
 
 HELPER wide count_density(int kind, wide k, wide size, wide x, wide y, int flags) {
-  if (!is_valid_count(kind, size, x)) return FLOAT_NAN;
-  if (k < 0 || isinf(k) || !is_whole(k) || isinf(size)) return point_mass(false, flags);
+  if (!is_valid_count(kind, size, x, flags)) return FLOAT_NAN;
+  if (k < 0 || isinf(k) || !is_whole(k, flags)) return point_mass(false, flags);
   k = rint(k);
+  if (isinf(size)) {
+    const bool stays_at_zero = kind != POISSON && (kind == BINOMIAL ? x : y) == 0;
+    return from_log(k == 0 && stays_at_zero ? 0 : -INFINITE, flags);
+  }
   if (kind == POISSON) return from_log(log_poisson(k, size), flags);
   if (kind == BINOMIAL)
     return from_log(k > rint(size) ? -INFINITE : log_binomial(k, rint(size) - k, x, y), flags);
@@ -38,7 +43,7 @@ ROUTINE wide log_count_tail(int kind, wide k, wide size, wide x, wide y, bool is
 }
 
 HELPER wide count_probability(int kind, wide q, wide size, wide x, wide y, int flags) {
-  if (!is_valid_count(kind, size, x) || (kind != POISSON && isinf(size))) return FLOAT_NAN;
+  if (!is_valid_count(kind, size, x, flags) || (kind != POISSON && isinf(size))) return FLOAT_NAN;
   if (q < 0) return at_end(false, flags);
   return from_log(log_count_tail(kind, floor(q + WHOLE_FUZZ), size, x, y, IS_UPPER(flags)), flags);
 }
@@ -47,11 +52,15 @@ HELPER wide count_probability(int kind, wide q, wide size, wide x, wide y, int f
 // Cornish and Fisher's expansion, doubles its steps until it has passed the answer, and then
 // halves.
 ROUTINE wide count_quantile(int kind, wide p, wide size, wide x, wide y, int flags) {
-  if (!is_valid_count(kind, size, x) || isinf(size)) return FLOAT_NAN;
-  const wide mean = kind == POISSON ? size : kind == BINOMIAL ? size * x : size * y / x;
+  if (!is_valid_count(kind, size, x, flags) || (isinf(size) && kind != NEGATIVE_BINOMIAL))
+    return FLOAT_NAN;
+  const wide mean = kind == POISSON    ? size
+                    : kind == BINOMIAL ? size * x
+                    : y == 0           ? 0
+                                       : size * y / x;
   const wide most = kind == BINOMIAL ? rint(size) : mean == 0 ? 0 : INFINITE;
   FIND_TAILS(0, most)
-  if (mean == 0) return 0;
+  if (mean == 0 || isinf(size)) return mean;
   const bool is_upper = log_upper < log_lower;
   const wide eased = p * (1 + (IS_UPPER(flags) != IS_LOG(flags) ? 2 : -2) * EPSILON);
   const wide own = log_tail_of(IS_LOG(flags) ? eased : fmin(eased, 1 - EPSILON), flags, is_upper);
@@ -91,8 +100,13 @@ HELPER wide chance_for(wide size, wide mean) {
   return mean < 0 ? -1 : size == 0 ? 1 : 1 / (1 + mean / size);
 }
 
+// An infinite mean leaves no mass at any count, whatever the size.
+HELPER bool is_poisson(wide size, wide mean) {
+  return size == INFINITE || (size > 0 && mean == INFINITE);
+}
+
 DEFINE_COUNT(pois, POISSON, a, b, b)
 DEFINE_COUNT(binom, BINOMIAL, a, b, 1 - b)
 DEFINE_COUNT(nbinom, NEGATIVE_BINOMIAL, a, b, 1 - b)
-DEFINE_COUNT(nbinom_mu, a == INFINITE ? POISSON : NEGATIVE_BINOMIAL, a == INFINITE ? b : a,
+DEFINE_COUNT(nbinom_mu, is_poisson(a, b) ? POISSON : NEGATIVE_BINOMIAL, is_poisson(a, b) ? b : a,
              chance_for(a, b), b / (a + b))

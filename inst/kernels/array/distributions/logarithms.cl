@@ -20,6 +20,7 @@ typedef float wide;
 // The flags of a density, a distribution function or a quantile function.
 #define IS_UPPER(flags) (((flags)&1) != 0)
 #define IS_LOG(flags) (((flags)&2) != 0)
+#define IS_STRICT(flags) (((flags)&4) != 0)
 
 HELPER wide within(wide x, wide least, wide most) { return fmin(fmax(x, least), most); }
 
