@@ -47,15 +47,26 @@ from_parts <- function(parts) {
   complex_array(parts[[1]], parts[[2]], all_attributes(parts[[1]]))
 }
 
-times_parts <- function(a, b) {
-  list(a[[1]] * b[[1]] - a[[2]] * b[[2]], a[[1]] * b[[2]] + a[[2]] * b[[1]])
+# `name` is an operation that gives the real part of a product or a quotient.
+combine_parts <- function(name, a, b) {
+  # This is never computed. It only applies R's rules for the operands' shapes.
+  all <- all_attributes(a[[1]] - b[[1]])
+  lapply(list(a, list(a[[2]], -a[[1]])), function(turned) {
+    with_attributes(cpp_apply(name, c(turned, b), NULL), all)
+  })
 }
 
-# Scaling keeps the divisor's square from overflowing or vanishing.
+times_parts <- function(a, b) {
+  combine_parts("complex_product", a, b)
+}
+
 divide_parts <- function(a, b) {
-  size <- pmax(abs(b[[1]]), abs(b[[2]]))
-  unit <- list(ifelse(size == 0, 1, b[[1]] / size), ifelse(size == 0, 0, -b[[2]] / size))
-  lapply(times_parts(a, unit), function(part) part / (unit[[1]]^2 + unit[[2]]^2) / size)
+  combine_parts("complex_quotient", a, b)
+}
+
+# Unlike `|`, a sum is missing if either term is.
+unequal_parts <- function(a, b) {
+  (a[[1]] != b[[1]]) + (a[[2]] != b[[2]]) > 0L
 }
 
 modulus_of <- function(z) {
@@ -67,7 +78,13 @@ argument_of <- function(z) {
 }
 
 polar_parts <- function(modulus, argument) {
-  list(modulus * cos(argument), ifelse(argument == 0 & modulus == Inf, 0, modulus * sin(argument)))
+  list(modulus * cos(argument), modulus * sin(argument))
+}
+
+# A real power stays real, and that of -Inf is 0 in any direction.
+exponential_parts <- function(z) {
+  parts <- polar_parts(exp(z[[1]]), replace(z[[2]], z[[1]] == -Inf, 0))
+  list(parts[[1]], replace(parts[[2]], z[[2]] == 0, 0))
 }
 
 # By repeated squaring, for a whole power from 1 on.
@@ -80,12 +97,14 @@ power_parts <- function(z, power) {
 }
 
 root_parts <- function(z) {
-  larger <- sqrt(modulus_of(z) / 2 + abs(z[[1]]) / 2)
-  smaller <- ifelse(larger == 0, 0, abs(z[[2]]) / (2 * larger))
-  is_right <- z[[1]] >= 0
+  larger <- replace(sqrt(modulus_of(z) / 2 + abs(z[[1]]) / 2), is.infinite(z[[2]]), Inf)
+  smaller <- replace(abs(z[[2]]) / (2 * larger), larger == 0, 0)
+  smaller <- replace(smaller, is.infinite(z[[2]]), Inf)
+  is_right <- z[[1]] >= 0 | is.na(z[[1]])
+  # The reciprocal has the sign of a zero.
+  is_below <- z[[2]] < 0 | 1 / z[[2]] < 0
   list(
-    ifelse(is_right, larger, smaller),
-    ifelse(is_right, smaller, larger) * ifelse(argument_of(z) < 0, -1, 1)
+    ifelse(is_right, larger, smaller), ifelse(is_right, smaller, larger) * ifelse(is_below, -1, 1)
   )
 }
 
@@ -101,13 +120,14 @@ complex_functions <- list(
     if (is_small && power > 0) {
       power_parts(a, power)
     } else if (is_small) {
-      divide_parts(list(1, 0), power_parts(a, -power))
+      parts <- divide_parts(list(1, 0), power_parts(a, -power))
+      list(parts[[1]], replace(parts[[2]], a[[1]] == 0 & a[[2]] == 0, 0))
     }
   },
-  `==` = function(a, b) a[[1]] == b[[1]] & a[[2]] == b[[2]],
-  `!=` = function(a, b) a[[1]] != b[[1]] | a[[2]] != b[[2]],
+  `==` = function(a, b) !unequal_parts(a, b),
+  `!=` = unequal_parts,
   abs = modulus_of,
-  exp = function(z) polar_parts(exp(z[[1]]), z[[2]]),
+  exp = exponential_parts,
   log = function(z, base) if (missing(base)) list(log(modulus_of(z)), argument_of(z)),
   sqrt = root_parts,
   is.na = function(z) is.na(z[[1]]) | is.na(z[[2]]),
@@ -145,7 +165,7 @@ by_complex_parts <- function(.f, ...) {
   is_option <- labels %in% c("na.rm", "recursive", "use.names")
   is_data <- labels == "value" | seq_along(arguments) <= leading & !is_option
   is_number <- function(x) is.complex(x) || is_numbers(x)
-  if (!all(vapply(arguments[is_data], is_number, NA)) || isTRUE(arguments[["na.rm"]])) {
+  if (!all(vapply(arguments[is_data], is_number, NA)) || !has_partwise_options(name, arguments)) {
     return(NULL)
   }
   parts <- lapply(arguments[is_data], complex_parts, like)
@@ -159,8 +179,13 @@ by_complex_parts <- function(.f, ...) {
   } else if (has_array(result[[1]], result[[2]])) {
     from_parts(result)
   } else {
-    complex(real = result[[1]], imaginary = result[[2]])
+    `attributes<-`(complex(real = result[[1]], imaginary = result[[2]]), attributes(result[[1]]))
   }
+}
+
+# Dropping or trimming values would take other ones from each part.
+has_partwise_options <- function(name, arguments) {
+  !isTRUE(arguments[["na.rm"]]) && (name != "mean" || identical(arguments[-1], list(0, FALSE)))
 }
 
 partwise <- function(.f, arguments, is_data, parts, like) {
@@ -205,10 +230,16 @@ as.complex.gpu_array <- function(x, ...) {
 
 # As complex(), from the real and imaginary parts or from the modulus and argument.
 array_complex <- function(first, second, is_polar) {
-  if (!are_operands(list(first, second)) || length(first_array(list(first, second))) == 0) {
+  parts <- list(first, second)
+  if (!are_operands(parts) || is.raw(first) || is.raw(second) || length(first_array(parts)) == 0) {
     return(NULL)
   }
-  parts <- lapply(list(first, second), function(x) if (length(x) == 0) 0 else x)
-  if (is_polar) parts <- polar_parts(parts[[1]], parts[[2]])
-  complex_array(parts[[1]], parts[[2]])
+  if (!is_polar) {
+    parts <- lapply(parts, function(x) if (length(x) == 0) 0 else x)
+    return(complex_array(parts[[1]], parts[[2]]))
+  }
+  if (all(lengths(parts) > 0)) {
+    parts <- lapply(parts, function(x) bare(recycled(x, max(lengths(parts)), first_array(parts))))
+    from_parts(polar_parts(parts[[1]], parts[[2]]))
+  }
 }

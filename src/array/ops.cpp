@@ -17,6 +17,7 @@ class Index {
     ops::add_arithmetic(table_);
     ops::add_logic(table_);
     ops::add_maths(table_);
+    ops::add_complex(table_);
     ops::add_distributions(table_);
     ops::add_distribution_library(table_);
     ops::add_random(table_);

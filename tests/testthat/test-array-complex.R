@@ -27,11 +27,32 @@ test_on_devices("complex arrays have R's arithmetic and shapes", {
     complex(modulus = 2, argument = x)
     atan2(x, -1)
     log(base = 2, z + 4)
-    exp(0 * z + 710)
+    mean(z, trim = 0.2)
+    aperm(z, 1:2, resize = FALSE)
     `[<-`(z[0], value = 0)
     sin(z)
     paste(z)
   })
+})
+
+# By Annex G of the C standard, which base R does not follow on every platform.
+test_on_devices("complex numbers that are infinite give the limits", {
+  z <- function(real, imaginary) complex(real = real, imaginary = imaginary)
+  limits <- list(
+    list(quote(1 / a), z(c(Inf, 2, -Inf), c(0, Inf, NaN)), z(c(0, 0, 0), 0)),
+    list(quote(a / 2i), z(Inf, Inf), z(Inf, -Inf)),
+    list(quote(a / 0), z(1, -2), z(Inf, -Inf)),
+    list(quote(a * (2 + 0i)), z(Inf, -Inf), z(Inf, -Inf)),
+    list(quote(a^-2), z(c(0, Inf), 0), z(c(Inf, 0), 0)),
+    list(quote(exp(a)), z(c(710, -Inf), c(0, Inf)), z(c(Inf, 0), 0)),
+    list(quote(sqrt(a)), z(c(1, -Inf, NaN), c(-Inf, 1, Inf)), z(c(Inf, 0, Inf), c(-Inf, Inf, Inf))),
+    list(quote(Mod(a)), z(NaN, -Inf), Inf),
+    list(quote(a == 1), z(c(NA, 2, 1), c(3, NA, 0)), c(NA, NA, TRUE))
+  )
+  for (limit in limits) {
+    found <- as.vector(eval(limit[[1]], list(a = gpu_array(limit[[2]]))))
+    expect_identical(c(Re(found), Im(found)), c(Re(limit[[3]]), Im(limit[[3]])))
+  }
 })
 
 test_on_devices("a complex array stays on the device, and is a complex vector to all of R", {

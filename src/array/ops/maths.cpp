@@ -100,7 +100,7 @@ void add_trigonometry(Table& table) {
   table.real<1>("asin", GPUBASE_VALUE(asin(a)), kPartial);
   table.real<1>("atan", GPUBASE_VALUE(atan(a)), kTotal);
   table.real<2>("atan2", GPUBASE_VALUE(atan2(a, b)), kTotal);
-  table.real<2>("hypot", GPUBASE_VALUE(hypot(a, b)), kTotal);
+  table.real<2, Missing::kInBody>("hypot", GPUBASE_VALUE(hypot(a, b)), kTotal);
   table.real<1>("cosh", GPUBASE_VALUE(cosh(a)), kTotal);
   table.real<1>("sinh", GPUBASE_VALUE(sinh(a)), kTotal);
   table.real<1>("tanh", GPUBASE_VALUE(tanh(a)), kTotal);

@@ -72,7 +72,7 @@ class Table {
  private:
   template <int arity, class First, class In, class Out>
   struct Loops {
-    // Operands beyond the arity repeat the last one. A fourth has flags, and is never missing.
+    // Operands beyond the arity repeat the last one. A missing fourth does not spread.
     explicit Loops(const void* const* operands)
         : a(static_cast<const First*>(operands[0])),
           b(static_cast<const In*>(operands[arity > 1 ? 1 : 0])),
@@ -131,6 +131,7 @@ void add_casts(Table& table);
 void add_arithmetic(Table& table);
 void add_logic(Table& table);
 void add_maths(Table& table);
+void add_complex(Table& table);
 void add_distributions(Table& table);
 void add_distribution_library(Table& table);
 void add_random(Table& table);
