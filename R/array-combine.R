@@ -5,7 +5,7 @@ c.gpu_array <- function(..., recursive = FALSE, use.names = TRUE) {
     return(by_base_r(c, ..., recursive = recursive, use.names = use.names))
   }
   labels <- lapply(parts, names)
-  names <- if (use.names && (!is.null(names(parts)) || any(lengths(labels) > 0))) {
+  names <- if (use.names && (!is.null(names(parts)) || !all(vapply(labels, is.null, NA)))) {
     names(unlist(Map(function(part, names) setNames(logical(length(part)), names), parts, labels)))
   }
   with_names(cpp_concatenate(parts), names)
@@ -13,7 +13,7 @@ c.gpu_array <- function(..., recursive = FALSE, use.names = TRUE) {
 
 #' @export
 rep.gpu_array <- function(x, times = 1, length.out = NA, each = 1, ...) {
-  if (!is_gpu_array(x) || !is_numbers(times) ||
+  if (!is_gpu_array(x) || length(x) == 0 || !is_numbers(times) ||
     !all(vapply(list(length.out, each), is_single, NA))) {
     return(by_base_r(rep, x, times = times, length.out = length.out, each = each))
   }
@@ -29,6 +29,23 @@ rep.gpu_array <- function(x, times = 1, length.out = NA, each = 1, ...) {
     repeated_positions(on_device(times, x, "integer")) %/% each
   }
   cpp_extract(with_names(x, names(x)), list(select_at(positions)), TRUE, TRUE)
+}
+
+# Without these two, R would call rep(), which keeps the names.
+
+#' @method rep_len gpu_array
+#' @export
+rep_len.gpu_array <- function(x, length.out) { # nolint: object_name_linter.
+  if (!is_one_number(length.out) || length(x) == 0) {
+    return(by_base_r(rep_len, x, length.out))
+  }
+  rep(c(x, use.names = FALSE), length.out = length.out)
+}
+
+#' @method rep.int gpu_array
+#' @export
+rep.int.gpu_array <- function(x, times) { # nolint: object_name_linter.
+  if (length(x) == 0) by_base_r(rep.int, x, times) else rep(c(x, use.names = FALSE), times)
 }
 
 is_single <- function(x) {
@@ -88,7 +105,7 @@ aperm.gpu_array <- function(a, perm = NULL, ...) {
   with_dims(cpp_take(a, linear_positions(along, extents)), extents[perm], dimnames(a)[perm])
 }
 
-array_diag <- function(x, nrow, ncol, names = TRUE) {
+array_diag <- function(x, nrow, ncol, names, is_alone) {
   if (is_gpu_sparse(x)) stop_unsupported_sparse("`diag()`")
   has_sides <- !missing(nrow) || !missing(ncol)
   if (is_matrix(x)) {
@@ -96,8 +113,8 @@ array_diag <- function(x, nrow, ncol, names = TRUE) {
     return(diagonal_of(x, names))
   }
   if (length(dim(x)) > 2) stop_input("'x' is an array, but not one-dimensional.")
-  if (length(x) == 1 && !has_sides) {
-    return(array_diag(on_device(1, x, real_type(x)), trunc(x[[1]])))
+  if (length(x) == 1 && is_alone) {
+    return(diagonal_matrix(on_device(1, x, real_type(x)), trunc(x[[1]]), trunc(x[[1]])))
   }
   if (missing(nrow)) nrow <- length(x)
   if (missing(ncol)) ncol <- nrow

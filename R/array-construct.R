@@ -39,7 +39,8 @@ array_simplified <- function(parts) {
 }
 
 array_complete_cases <- function(parts) {
-  if (are_operands(parts) && all(vapply(parts, NROW, 0) == NROW(parts[[1]]), lengths(parts) > 0)) {
+  fits <- function(x) NROW(x) == NROW(parts[[1]]) && length(x) > 0 && length(dim(x)) <= 2
+  if (are_operands(parts) && all(vapply(parts, fits, NA))) {
     like <- first_array(parts)
     lacking <- lapply(parts, function(x) {
       fold(is.na(on_device(x, like)), "greatest", c(NROW(x), length(x) / NROW(x), 1))

@@ -1,9 +1,14 @@
+# Base R has its own rules for samples that are empty.
+are_samples <- function(x, y) {
+  is_sample <- function(values) (is_numbers(values) || is.data.frame(values)) && length(values) > 0
+  is_sample(x) && (is.null(y) || is_sample(y))
+}
+
 array_var <- function(x, y = NULL, na.rm = FALSE, use) {
-  if (!is_flag(na.rm)) {
+  if (!is_flag(na.rm) || !are_samples(x, y)) {
     return(by_base_r(stats::var, x, y, na.rm, use = use))
   }
   if (is.null(y) && !is_matrix(x) && missing(use)) {
-    check_numbers(x, "x")
     return(cpp_pvar(list(x), na.rm, NULL))
   }
   if (missing(use)) use <- if (na.rm) "na.or.complete" else "everything"
@@ -16,7 +21,7 @@ array_cov <- function(correlates, x, y, use, method) {
   # Each pair of columns would need ranks of its own.
   has_own_rows <- method == "spearman" && is_one_string(use) && startsWith(use, "p") &&
     (anyNA(x) || anyNA(y) || !correlates)
-  if (method == "kendall" || has_own_rows) {
+  if (any(method == "kendall", has_own_rows, !are_samples(x, y))) {
     return(by_base_r(if (correlates) stats::cor else stats::cov, x, y, use, method))
   }
   covariance(correlates, x, y, use, method == "spearman")
@@ -136,7 +141,7 @@ pairwise_covariance <- function(correlates, x, y) {
 }
 
 array_mahalanobis <- function(x, center, cov, inverted, ...) {
-  if (!are_operands(list(x, center, cov)) || !is_flag(inverted)) {
+  if (!are_operands(list(x, center, cov)) || !is_flag(inverted) || !length(dim(x)) %in% c(0, 2)) {
     return(NULL)
   }
   like <- first_array(list(x, center, cov))

@@ -1,19 +1,26 @@
 array_dist <- function(x, call, method = "euclidean", diag = FALSE, upper = FALSE, p = 2) {
   methods <- c("euclidean", "maximum", "manhattan", "canberra", "binary", "minkowski")
   method <- check_choice(method, "method", methods)
-  if (method == "minkowski" && !(is_one_number(p) && is.finite(p) && p > 0)) {
+  if (method == "minkowski" && !(is_one_number(p) && all(is.finite(p), p > 0))) {
     stop_must_be("p", "a positive number", p)
   }
   x <- as_device_matrix(x)
   check_dims(c(nrow(x), nrow(x)))
   values <- as_real(x)
   is_plain <- ncol(x) > 0 && all(is.finite(x))
+  if (method == "binary") warn_about_infinite_pairs(x)
   metric <- match(method, methods[1:3])
-  result <- if (is_plain && nrow(x) > 1 && !is.na(metric)) cpp_distances(values, nrow(x), metric)
+  result <- if (all(is_plain, nrow(x) > 1, !is.na(metric))) cpp_distances(values, nrow(x), metric)
   with_attributes(result %||% folded_distances(values, dim(x), method, p, is_plain), list(
     Size = nrow(x), Labels = rownames(x), Diag = diag, Upper = upper, method = method,
     p = if (method == "minkowski") p, call = call, class = "dist"
   ))
+}
+
+warn_about_infinite_pairs <- function(x) {
+  if (any(colSums(is.infinite(x)) > 0 & colSums(!is.na(x)) > 1)) {
+    warn_gpubase("input", "treating non-finite values as NA")
+  }
 }
 
 folded_distances <- function(x, sides, method, p, is_plain) {

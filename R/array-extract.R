@@ -44,7 +44,7 @@ array_drop <- function(x) {
 
 #' @export
 rev.gpu_array <- function(x) {
-  if (!is_gpu_array(x)) {
+  if (!is_gpu_array(x) || length(x) == 0) {
     return(by_base_r(rev, x))
   }
   values <- cpp_take(x, cpp_length(x) - 1 - counter(x, cpp_length(x)))

@@ -55,7 +55,7 @@ even_breaks <- function(range, count) {
 cut.gpu_array <- function(x, breaks, labels = NULL, include.lowest = FALSE, right = TRUE, ...) {
   breaks <- to_host(breaks)
   range <- if (is_sortable(x) && is.numeric(x)) Filter(Negate(is.na), cpp_extremes(x))
-  if (length(range) == 0 || !is_flag(include.lowest) || !is_flag(right)) {
+  if (length(range) == 0 || anyNA(breaks) || !is_flag(include.lowest) || !is_flag(right)) {
     return(by_base_r(cut, x, breaks, labels, include.lowest, right, ...))
   }
   # Base R checks the arguments and words the levels, which depend on the range alone.

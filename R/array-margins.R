@@ -76,7 +76,7 @@ random_greatest <- function(m, greatest, extents) {
 }
 
 array_sweep <- function(x, margin, stats, f, check.margin, ...) {
-  if (!is_numbers(x) || !is_numbers(stats)) {
+  if (!is_numbers(x) || !is_numbers(stats) || length(stats) == 0) {
     return(by_base_r(base::sweep, x, margin, stats, f, check.margin, ...))
   }
   like <- first_array(list(x, stats))
@@ -140,7 +140,7 @@ sweep_columns <- function(x, values, f, name) {
 }
 
 array_outer <- function(x, y, f, ...) {
-  if (!is_numbers(x) || !is_numbers(y)) {
+  if (!is_numbers(x) || !is_numbers(y) || length(x) == 0 || length(y) == 0) {
     return(by_base_r(base::outer, x, y, f, ...))
   }
   like <- first_array(list(x, y))

@@ -31,7 +31,8 @@ set_masked <- function(from) {
   for (name in mask_names) {
     behind <- function_behind(name, from)
     if (name == "dist") behind <- with_own_call(behind)
-    registerS3method("masked", name, behind, environment(masked))
+    # R CMD check would hold methods of the namespace itself to the generic's arguments.
+    registerS3method("masked", name, behind, new.env(parent = environment(masked)))
   }
 }
 
@@ -68,7 +69,7 @@ with_device_branch <- function(own, name) {
   dots <- c(sapply(unnamed, as.name), if ("..." %in% names(formals(own))) quote(...))
   choice[[3]] <- with_dots_as(choice[[3]], dots)
   ours <- setdiff(intersect(all.names(choice[2:3]), ls(environment(masked))), mask_names)
-  home <- list2env(c(mget(ours, environment(masked)), .is_mask = TRUE), parent = environment(own))
+  home <- list2env(c(mget(ours, environment(masked)), .mask_of = name), parent = environment(own))
   choice[[4]] <- body(own)
   compiler::cmpfun(as.function(c(formals(own), choice), home), list(optimize = 3))
 }

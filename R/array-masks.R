@@ -277,7 +277,7 @@ outer <- function(X, Y, FUN = "*", ...) {
 #' @export
 diag <- function(x = 1, nrow, ncol, names = TRUE, ...) {
   if (isS4(x) && is_on_device(x)) {
-    array_diag(x, nrow, ncol, names, ...)
+    array_diag(x, nrow, ncol, names, nargs() == 1, ...)
   } else {
     UseMethod("masked", ways$diag)
   }

@@ -24,9 +24,12 @@ array_match <- function(x, table, nomatch = NA, incomparables = NULL) {
   if (is.na(nomatch)) found else apply_op("ifelse", is.na(found), as.integer(nomatch), found)
 }
 
-has_plain_duplicates <- function(x, incomparables, from_last, ...) {
-  is_sortable(x) && is.null(dim(x)) && isFALSE(incomparables) && is_flag(from_last) &&
-    ...length() == 0
+# Whether to search from the last element, or NULL for a call that is left to base R. Its methods
+# for matrices have other arguments in these places.
+search_direction <- function(x, incomparables,
+                             fromLast = FALSE, ...) { # nolint: object_name_linter.
+  is_usual <- is_sortable(x) && is.null(dim(x)) && isFALSE(incomparables) && is_flag(fromLast)
+  if (is_usual && ...length() == 0) fromLast
 }
 
 are_duplicated <- function(x, from_last) {
@@ -37,28 +40,28 @@ are_duplicated <- function(x, from_last) {
   }
 }
 
-# nolint start: object_name_linter.
-
 #' @export
-duplicated.gpu_array <- function(x, incomparables = FALSE, fromLast = FALSE, ...) {
-  if (!has_plain_duplicates(x, incomparables, fromLast, ...)) {
-    return(by_base_r(duplicated, x, incomparables, fromLast = fromLast, ...))
+duplicated.gpu_array <- function(x, incomparables = FALSE, ...) {
+  from_last <- search_direction(x, incomparables, ...)
+  if (is.null(from_last)) {
+    return(by_base_r(duplicated, x, incomparables, ...))
   }
-  are_duplicated(x, fromLast)
+  are_duplicated(x, from_last)
 }
 
 #' @export
-anyDuplicated.gpu_array <- function(x, incomparables = FALSE, fromLast = FALSE, ...) {
-  if (!has_plain_duplicates(x, incomparables, fromLast, ...)) {
-    return(by_base_r(anyDuplicated, x, incomparables, fromLast = fromLast, ...))
+anyDuplicated.gpu_array <- function(x, incomparables = FALSE, ...) {
+  from_last <- search_direction(x, incomparables, ...)
+  if (is.null(from_last)) {
+    return(by_base_r(anyDuplicated, x, incomparables, ...))
   }
-  repeats <- are_duplicated(if (fromLast) rev(bare(x)) else x, FALSE)
+  repeats <- are_duplicated(if (from_last) rev(bare(x)) else x, FALSE)
   first <- first_greatest(repeats)
   is_found <- first > 0 && fetch_values(repeats, first - 1, 1)
   as.integer(
     if (!is_found) {
       0
-    } else if (fromLast) {
+    } else if (from_last) {
       length(x) + 1 - first
     } else {
       first
@@ -67,14 +70,13 @@ anyDuplicated.gpu_array <- function(x, incomparables = FALSE, fromLast = FALSE, 
 }
 
 #' @export
-unique.gpu_array <- function(x, incomparables = FALSE, fromLast = FALSE, ...) {
-  if (!has_plain_duplicates(x, incomparables, fromLast, ...)) {
-    return(by_base_r(unique, x, incomparables, fromLast = fromLast, ...))
+unique.gpu_array <- function(x, incomparables = FALSE, ...) {
+  from_last <- search_direction(x, incomparables, ...)
+  if (is.null(from_last)) {
+    return(by_base_r(unique, x, incomparables, ...))
   }
-  (if (!fromLast) cpp_unique(x)) %||% cpp_take(x, true_positions(!are_duplicated(x, fromLast)))
+  (if (!from_last) cpp_unique(x)) %||% cpp_take(x, true_positions(!are_duplicated(x, from_last)))
 }
-
-# nolint end
 
 # The runs are R values, since their class prints and inverts only those.
 array_rle <- function(x) {

@@ -5,7 +5,7 @@ Math.gpu_array <- function(x, ...) {
   if (name == "log" && !inherits(x, "gpu_array")) {
     return(log(..1, x))
   }
-  if (!is_numbers(x) || ...length() > 0 && !is_numbers(..1)) {
+  if (!is_numbers(x) || ...length() > 0 && (!is_numbers(..1) || length(..1) == 0)) {
     return(by_base_r(baseenv()[[name]], x, ...))
   }
   switch(name,
@@ -96,7 +96,9 @@ diff.gpu_array <- function(x, lag = 1L, differences = 1L, ...) {
   lag <- lag[[1]]
   count <- if (is_matrix(x)) nrow(x) else cpp_length(x)
   if (as.double(lag) * differences >= count) {
-    return(x[0])
+    # The type and shape of what is left depend on the version of R, but not on the values.
+    none <- if (is_matrix(x)) x[0, , drop = FALSE] else x[0]
+    return(gpu_array(diff(to_host(none)), if (is.double(x)) element_type(x), cpp_array_device(x)))
   }
   for (left in count - lag * seq_len(differences)) {
     later <- (lag + 1):(lag + left)

@@ -73,7 +73,7 @@ quantile.gpu_array <- function(x, probs = seq(0, 1, 0.25), na.rm = FALSE, names 
 
 #' @export
 median.gpu_array <- function(x, na.rm = FALSE, ...) {
-  if (!is_sortable(x) || !is_flag(na.rm)) {
+  if (!is_sortable(x) || length(x) == 0 || !is_flag(na.rm)) {
     return(by_base_r(median, x, na.rm, ...))
   }
   present <- count_present(x)

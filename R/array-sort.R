@@ -13,14 +13,15 @@ is_flag_or_na <- function(x) {
 #' @export
 sort.gpu_array <- function(x, decreasing = FALSE, na.last = NA, ...) {
   # All that is asked of a partial sort holds for a whole one.
-  is_usual <- all((...names() %||% character(...length())) %in% c("partial", "method"))
-  if (!is_sortable(x) || !is_flag(decreasing) || !is_flag_or_na(na.last) || !is_usual) {
+  known <- if (length(dim(x)) != 1) c("partial", "method")
+  is_usual <- all((...names() %||% character(...length())) %in% known)
+  if (!all(is_sortable(x), is_flag(decreasing), is_flag_or_na(na.last), is_usual)) {
     return(by_base_r(sort, x, decreasing, na.last = na.last, ...))
   }
-  has_names <- !is.null(names(x)) && !"partial" %in% ...names()
-  sorted <- sorted_runs(x, length(x), decreasing, isFALSE(na.last), has_names)
+  has_shape <- (!is.null(names(x)) || length(dim(x)) == 1) && !"partial" %in% ...names()
+  sorted <- sorted_runs(x, length(x), decreasing, isFALSE(na.last), has_shape)
   values <- sorted$values
-  if (has_names) {
+  if (has_shape) {
     values <- with_attributes(values, shape_of(stand_in(x)[fetch_values(sorted$order)]))
   }
   drops <- is.na(na.last) && length(x) > 0 && is.na(fetch_values(values, length(x) - 1, 1))
@@ -47,12 +48,11 @@ first_resident <- function(values) {
   NULL
 }
 
-array_order <- function(keys, na.last, decreasing) {
+array_order <- function(keys, na.last, decreasing, method) {
   like <- first_resident(keys)
   is_key <- vapply(keys, function(x) is.factor(x) || is_numbers(x), NA)
   is_usual <- !is.null(like) && all(is_key, lengths(keys) == length(like), length(like) < 2^31) &&
-    is_flag_or_na(na.last) && is.logical(decreasing) &&
-    !anyNA(decreasing[c(1, seq_along(decreasing))])
+    is_flag_or_na(na.last) && are_directions(decreasing, method)
   if (!is_usual) {
     return(NULL)
   }
@@ -61,6 +61,13 @@ array_order <- function(keys, na.last, decreasing) {
   })
   places <- order_by_keys(keys, rep_len(decreasing, length(keys)), isFALSE(na.last))
   if (is.na(na.last)) places[take_at(!Reduce(`|`, lapply(keys, is.na)), places)] else places
+}
+
+# Base R's shell sort takes one direction for all the keys.
+are_directions <- function(decreasing, method) {
+  is_shell <- check_choice(method, "method", c("auto", "shell", "radix")) == "shell"
+  is_flag(decreasing) ||
+    is.logical(decreasing) && length(decreasing) > 1 && !anyNA(decreasing) && !is_shell
 }
 
 # Stable sorts from the last key to the first.

@@ -6,13 +6,15 @@
 # primitive that dispatches on its first argument only.
 device_versions <- c( # nolint: cyclocomp_linter. It is a table.
   alist(
-    order = array_order(list(...), na.last, decreasing),
-    rank = array_rank(x, na.last, ties.method),
+    order = array_order(list(...), na.last, decreasing, method),
+    rank = if (inherits(x, "gpu_array")) {
+      array_rank(x, na.last, ties.method) %||% by_base_r(rank, x, na.last, ties.method)
+    },
     match = if (has_array(x, table)) array_match(x, table, nomatch, incomparables),
     findInterval = if (has_array(x, vec)) {
       array_find_interval(x, vec, rightmost.closed, all.inside, left.open)
     },
-    rle = array_rle(x),
+    rle = if (inherits(x, "gpu_array")) array_rle(x) %||% by_base_r(rle, x),
     factor = if (has_array(x)) {
       array_factor(x, c(
         if (!missing(levels)) list(levels = levels), if (!missing(labels)) list(labels = labels),
@@ -43,7 +45,10 @@ device_versions <- c( # nolint: cyclocomp_linter. It is a table.
     },
     simplify2array = if (isFALSE(higher) && is.list(x)) array_simplified(x),
     complete.cases = array_complete_cases(list(...)),
-    mahalanobis = if (has_array(x, center, cov)) array_mahalanobis(x, center, cov, inverted, ...),
+    mahalanobis = if (has_array(x, center, cov)) {
+      array_mahalanobis(x, center, cov, inverted, ...) %||%
+        by_base_r(mahalanobis, x, center, cov, inverted, ...)
+    },
     cov.wt = if (has_array(x, if (!missing(wt)) wt)) {
       array_cov_wt(x, if (!missing(wt)) wt, cor, center, method)
     },
@@ -63,10 +68,12 @@ device_versions <- c( # nolint: cyclocomp_linter. It is a table.
     eigen = if (has_array(x)) array_eigen(x, if (!missing(symmetric)) symmetric, only.values),
     fft = array_fft(z, inverse),
     mvfft = array_mvfft(z, inverse),
-    convolve = if (is_transformable(x) || is_transformable(y)) array_convolve(x, y, conj, type),
+    convolve = if (inherits(x, "gpu_array") || inherits(y, "gpu_array")) {
+      array_convolve(x, y, conj, type) %||% by_base_r(convolve, x, y, conj, type)
+    },
     complex = if (missing(length.out) && missing(modulus) && missing(argument)) {
       array_complex(real, imaginary, FALSE)
-    } else if (missing(length.out)) {
+    } else if (missing(length.out) && missing(real) && missing(imaginary)) {
       array_complex(modulus, argument, TRUE)
     },
     atan2 = if (are_operands(list(y, x))) {
@@ -87,7 +94,7 @@ made_versions <- new.env()
 # Whether `f` is R's own function of this name, or our mask of it in either of its forms.
 is_standard <- function(f, name) {
   is.function(f) && (identical(f, own_function(name)) || name %in% mask_names &&
-    (identical(f, get(name, environment(masked))) || isTRUE(environment(f)$.is_mask)))
+    (identical(f, get(name, environment(masked))) || identical(environment(f)$.mask_of, name)))
 }
 
 device_version <- function(name) {

@@ -71,10 +71,11 @@ array_convolve <- function(x, y, conj, type) {
   type <- check_choice(type, "type", c("circular", "open", "filter"))
   like <- Find(is_transformable, list(x, y))
   is_number <- function(z) (is.complex(z) || is_numbers(z)) && length(z) > 0
+  # Base R pads with c(), which gives names of its own, and drops two values for a filter of one.
   fits <- if (type == "circular") {
     length(x) == length(y)
   } else {
-    length(x) >= length(y) || type == "open"
+    is.null(c(names(x), names(y))) && (type == "open" || length(y) > 1 && length(x) >= length(y))
   }
   if (!all(is_number(x), is_number(y), is_flag(conj), fits)) {
     return(NULL)

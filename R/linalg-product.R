@@ -1,5 +1,10 @@
+# It is a row and a column at once, and base R has its own rules for where its name goes.
+is_labelled_number <- function(x) {
+  length(x) == 1 && length(dimnames(x)) == 1
+}
+
 is_multiplicand <- function(x) {
-  is_numbers(x) || is_sparse(x) || is_from_matrix(x, "denseMatrix")
+  is_numbers(x) && !is_labelled_number(x) || is_sparse(x) || is_from_matrix(x, "denseMatrix")
 }
 
 # Base R cannot take a gpu_sparse, so that goes on to our own checks.
@@ -61,6 +66,9 @@ array_norm <- function(x, type = "O") {
     stop_must_be("type", "one of \"O\", \"I\", \"F\", \"M\" and \"2\"", type)
   }
   if (kind != "2" && !is_matrix(x)) stop_input("'A' must be a numeric matrix")
+  if (kind == "2" && (length(x) == 0 || !all(is.finite(x)))) {
+    return(by_base_r(base::norm, x, type))
+  }
   x <- real_matrix(x, "x")
   switch(kind,
     O = ,

@@ -122,7 +122,7 @@ array_qr_solve <- function(a, b, tol) {
   if (!is_device_qr(a) || a$rank < ncol(a$qr) || is.null(b) && a$rank != nrow(a$qr)) {
     return(NULL)
   }
-  array_qr_coef(a, b %||% `colnames<-`(identity_like(a$qr, a$rank), rownames(a$qr)))
+  array_qr_coef(a, b %||% identity_like(a$qr, a$rank))
 }
 
 array_lm_fit <- function(x, y, offset, tol, singular.ok) {
@@ -153,6 +153,13 @@ least_squares_fit <- function(qr, response, y, assign, tol) {
     coefficients_from(qr, effects), list(names[order(qr$pivot)], colnames(y))
   )
   labels <- c(names[seq_len(qr$rank)], character(rows - qr$rank))
+  effects_shape <- if (is_matrix(y)) {
+    list(dim = dim(y), dimnames = list(labels, colnames(y)))
+  } else if (is.null(dim(y))) {
+    list(names = labels)
+  } else {
+    list(dim = dim(y), dimnames = list(labels))
+  }
   list(
     coefficients = if (is_matrix(y)) {
       coefficients
@@ -160,11 +167,7 @@ least_squares_fit <- function(qr, response, y, assign, tol) {
       setNames(c(coefficients), rownames(coefficients))
     },
     residuals = residuals,
-    effects = if (is_matrix(y)) {
-      with_dims(effects, dim(y), list(labels, colnames(y)))
-    } else {
-      with_names(effects, labels)
-    },
+    effects = with_attributes(effects, c(effects_shape, other_attributes(response))),
     rank = qr$rank,
     fitted.values = y - residuals,
     assign = assign,

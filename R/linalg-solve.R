@@ -15,7 +15,7 @@ masked_solve <- function() {
 
 array_solve <- function(a, b, tol, ...) {
   given <- if (!missing(b)) b
-  if (!is_numbers(a) || !missing(b) && !is_numbers(b) && !is_gpu_sparse(b)) {
+  if (!is_numbers(a) || !missing(b) && !(is_numbers(b) && length(b) > 0) && !is_gpu_sparse(b)) {
     solver <- if (typeof(a) == "S4" || typeof(given) == "S4") masked_solve() else base::solve
     return(by_base_r(solver, a, b = b, tol = tol, ...))
   }

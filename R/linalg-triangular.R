@@ -57,6 +57,8 @@ array_backsolve <- function(r, x, k, upper.tri, transpose) {
   like <- first_array(list(r, x))
   triangle <- real_matrix(r, "r", like, real_type(r, x))
   b <- real_matrix(x, "x", like, element_type(triangle))
+  # Base R's default reads `r` only once that is a matrix.
+  k <- k %||% ncol(triangle)
   check_count(k, "k", 1, min(dim(triangle), nrow(b)))
   triangle <- leading_block(triangle, k)
   zero <- first_zero_on_diagonal(triangle)

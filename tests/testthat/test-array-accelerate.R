@@ -54,6 +54,17 @@ test_on_devices("the versions reach inner functions and blocks, and the user's d
   expect_identical(as.matrix(matrix), cbind(c(3, 1, 2)))
 })
 
+test_on_devices("an attached mask is taken for itself, and for no other function", {
+  use_masks <- function(device) {
+    x <- gpu_array(matrix(c(1, 5, 9, 2, 4, 12), 3), device = device)
+    found <- gpu_accelerate({
+      list(apply(x, 2, sd), apply(x, 2, which.min), tapply(x, col(x), sd))
+    })
+    lapply(found, as.vector)
+  }
+  expect_equal(in_new_r(use_masks, device), list(sqrt(c(16, 28)), c(1L, 1L), sqrt(c(16, 28))))
+})
+
 test_that("a block evaluates nothing that its code does not, and gives its value as it is", {
   outer <- function(df, order) local(gpu_accelerate(if (FALSE) order(df) else ls()))
   expect_identical(outer(stop("evaluated")), character())

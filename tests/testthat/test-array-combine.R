@@ -28,6 +28,8 @@ test_on_devices("c() and rep() follow R", {
     rep(v, -1)
     rep(v, 1:3)
     rep_len(x, 8)
+    rep_len(v, 3)
+    rep.int(v, 2:1)
     rep(x[0], length.out = 2)
   }, x = matrix(1:6, 2), v = c(a = 1.5, b = NA))
 })

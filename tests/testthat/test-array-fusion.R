@@ -4,7 +4,8 @@ test_on_devices("an expression with its reduction makes no temporary", {
   a <- gpu_array(x)
   b <- gpu_array(y)
   before <- gpu_memory(empty = TRUE)[["peak"]]
-  expect_relative(sum(exp(-(a - b)^2 / 2) * b + 1), sum(exp(-(x - y)^2 / 2) * y + 1), 1e-14)
+  expected <- precise_sum(exp(-(x - y)^2 / 2) * y + 1)
+  expect_relative(sum(exp(-(a - b)^2 / 2) * b + 1), expected, 1e-14)
   expect_identical(max(ifelse(a > b, a, 0) + 1:2), max(ifelse(x > y, x, 0) + 1:2))
   expect_equal(as.vector(colMeans(`dim<-`(a * b, c(1e5, 20)))), colMeans(matrix(x * y, 1e5)))
   expect_lt(gpu_memory()[["peak"]] - before, 1e6)

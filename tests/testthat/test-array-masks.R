@@ -10,6 +10,10 @@ test_that("a mask has the arguments of the function that it hides", {
   }
 })
 
+test_that("the functions that are masked are not listed as methods of the namespace", {
+  expect_false("masked" %in% unlist(getNamespaceInfo("gpubase", "S3methods")[, 1]))
+})
+
 test_that("ordinary objects get what they got before", {
   halve <- function(a, b) a / 2
   calls <- alist(

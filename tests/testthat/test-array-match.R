@@ -14,6 +14,9 @@ test_on_devices("match(), unique() and duplicated() tell NA from NaN, and not 0 
       rle(sort(x, na.last = TRUE))
       c(anyDuplicated(x), anyDuplicated(x, fromLast = TRUE), anyDuplicated(x[1:3]))
       unique(cbind(x > 0, TRUE))
+      unique(cbind(x, x), FALSE, 2)
+      rle(e)
+      rle(setNames(y, letters[1:4]))
     })
   }
 })

@@ -11,9 +11,10 @@ test_kernels("devices share sums and variances", {
 
   pooled <- (var(x) * 2e6 + var(y) * (1e6 - 1)) / (3e6 - 1)
   for (turn in 1:4) expect_relative(gpu_pvar(x, y, device = rev(both)), pooled, 1e-12)
-  for (x in list(numeric(), 7, c(1, NA), c(NaN, 1:5), c(1e308, 1e308, -1e308), 1:1e7)) {
+  for (x in list(numeric(), 7, c(1, NA), c(NaN, 1:5), 1:1e7)) {
     expect_same(gpu_sum(x, device = both), sum(as.double(x)))
   }
+  expect_same(gpu_sum(c(1e308, 1e308, -1e308), device = both), 1e308)
 })
 
 test_kernels("devices share a product along any dimension", {

@@ -35,6 +35,7 @@ test_on_devices("transforms of matrices and convolutions are R's", {
       convolve(x, rev(x))
       convolve(x[-1], y, FALSE, "open")
       convolve(x[1:15], c(1, 2), type = "filter")
+      convolve(setNames(x[1:3], c("a", "b", "c")), y, type = "open")
       convolve(x[1:15] * 1i, y, type = "open")
     }
   )
