@@ -1,6 +1,7 @@
-# Lists the devices and libraries that gpubase finds. The stand-ins can run no kernel, so no device
-# is opened.
-ids <- vapply(gpubase:::cpp_devices(), `[[`, "", "id")
-writeLines(paste("device", ids))
-for (found in gpubase:::cpp_findings()) writeLines(paste0(found$component, ": ", found$detail))
-if (ids[[1]] == "cuda:0" && !is.na(gpubase:::cpp_compile_for_cuda("", 90))) writeLines("compiled")
+# Lists the devices and libraries that gpubase finds, and says whether NVRTC compiles.
+report <- gpubase::gpu_sitrep()
+writeLines(paste("device", report$devices$id))
+writeLines(paste0(report$findings$component, ": ", report$findings$detail))
+if ("cuda:0" %in% report$devices$id && !is.na(gpubase:::cpp_compile_for_cuda("", 90))) {
+  writeLines("compiled")
+}

@@ -32,6 +32,8 @@ int answer(std::string_view name, const std::array<void*, 3>& given) {
     set(given[0], MAJOR);
     set(given[1], MINOR);
   }
+  // The card can run nothing, so it refuses to start.
+  if (name == "cuDevicePrimaryCtxRetain") return 1;
   if (name != "nvrtcCompileProgram") return 0;
   // As the real one does, it opens this by its bare name.
   const std::string builtins =
