@@ -59,7 +59,7 @@ with_level_draws <- function(groups, estimate, device) {
     effects <- if (any(is_known, na.rm = TRUE)) {
       t(draws[, effect_places(group), drop = FALSE])
     } else {
-      matrix(NA_real_, length(group$columns), nrow(draws))
+      matrix(0, length(group$columns), nrow(draws))
     }
     group$effects <- gpu_array(unname(effects), "double", device)
     if (!all(is_known, na.rm = TRUE)) {

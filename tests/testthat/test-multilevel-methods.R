@@ -98,6 +98,8 @@ test_that("thinning keeps every so many draws, and the levels can be left out", 
   thinned <- quick_fit(draws = 4, thin = 3, keep_levels = FALSE)
   expect_identical(thinned$draws, all$draws[3 * 1:4, , 1:7])
   expect_length(predict(thinned, data[1:2, ], re.form = NA), 2)
+  unseen <- transform(data[1:2, ], firm = c("new", NA), year = 0)
+  expect_identical(unname(is.na(predict(thinned, unseen))), c(FALSE, TRUE))
   expect_input_error(fitted(thinned), "`keep_levels = FALSE`")
 })
 
