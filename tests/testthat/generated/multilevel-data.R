@@ -48,7 +48,7 @@ kinds_for_lme4 <- c(
 )
 
 packages_for <- function(kinds) {
-  needs <- c(labelled = "haven", integer64 = "bit64", tibble = "tibble", data.table = "data.table")
+  needs <- c(labelled = "haven", integer64 = "bit64")
   needs[names(needs) %in% kinds]
 }
 

@@ -199,9 +199,10 @@ check_later_changes <- function(fit, data) {
 
 try_case <- function(number) {
   case <- draw_case()
-  if (!all(vapply(packages_for(c(case$kinds, case$holder)), has_package, NA))) {
+  if (!all(vapply(packages_for(case$kinds), has_package, NA))) {
     return(NULL)
   }
+  if (case$holder != "data.frame" && !has_package(case$holder)) case$holder <- "data.frame"
   data <- held_as(with_ids(case$rows, case$kinds), case$holder)
   rows <- case$rows[complete.cases(case$rows[all.vars(case$formula)]), ]
   used <- held_as(with_ids(rows, case$kinds), case$holder)
