@@ -42,9 +42,9 @@ rep_len.gpu_array <- function(x, length.out) { # nolint: object_name_linter.
   rep(c(x, use.names = FALSE), length.out = length.out)
 }
 
-#' @method rep.int gpu_array
-#' @export
-rep.int.gpu_array <- function(x, times) { # nolint: object_name_linter.
+# Under its usual name, R CMD check would take this for a method of rep().
+#' @rawNamespace S3method(rep.int, gpu_array, repeat_without_names)
+repeat_without_names <- function(x, times) {
   if (length(x) == 0) by_base_r(rep.int, x, times) else rep(c(x, use.names = FALSE), times)
 }
 
