@@ -3,9 +3,9 @@
 # covariance, their names, whether the first is an added intercept, and the device. That of a
 # posterior has a column of coefficients for each draw, and the draws of the `auxiliary` parameter.
 
-estimate_at <- function(data, maximum, likelihood = data$model$likelihood) {
+estimate_at <- function(data, maximum) {
   list(
-    likelihood = likelihood, coefficients = maximum$coefficients, names = data$names,
+    likelihood = data$model$likelihood, coefficients = maximum$coefficients, names = data$names,
     added_intercept = data$added_intercept, device = data$device
   )
 }
@@ -16,6 +16,7 @@ estimate_of <- function(fit, origin = origin_of(fit)) {
   estimate <- origin$estimate
   estimate$coefficients <- unname(replace(coefficients, is.na(coefficients), 0))
   estimate$root <- .subset2(fit, "covariance_root")
+  estimate$last_step <- .subset2(fit, "last_step")
   estimate$is_estimated <- !is.na(coefficients)
   estimate
 }
@@ -109,7 +110,7 @@ new_block <- function(model, design, rows, estimate, device, elements, groups) {
   later <- function(name, value) delayedAssign(name, value, assign.env = block)
   later(
     "x",
-    if (is_design(design)) block$expand(design) else gpu_sparse(unname(design), "double", device)
+    if (is_design(design)) block$expand(design) else gpu_sparse(unnamed(design), "double", device)
   )
   later("groups", groups)
   later("y", block$part_of(model$y))
@@ -119,6 +120,11 @@ new_block <- function(model, design, rows, estimate, device, elements, groups) {
   shaped <- if (is.matrix(estimate$coefficients)) identity else bare
   later("eta", gpu_eval(shaped(predictors(block, estimate$coefficients))))
   block
+}
+
+# Matrix answers unname() with a message.
+unnamed <- function(x) {
+  `dimnames<-`(x, list(NULL, NULL))
 }
 
 # A column for each column of coefficients.
@@ -153,9 +159,11 @@ row_variances <- function(block, root, signs = 1) {
   total
 }
 
+# With the weights that the root was made from, so that they sum to the rank and a 1 is exact.
 leverages <- function(block, estimate) {
-  hat <- weighted_quantity(block, estimate, "curvature") * row_variances(block, full_root(estimate))
-  if (is.null(block$weights)) hat else ifelse(block$weights > 0, hat, 0)
+  eta <- bare(predictors(block, estimate$coefficients - (estimate$last_step %||% 0)))
+  curvatures <- row_quantity(estimate$likelihood, "curvature", eta, block$y)
+  weighted(block, curvatures * row_variances(block, full_root(estimate)))
 }
 
 # crossprod(x * multipliers), in R.

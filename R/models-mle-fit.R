@@ -6,10 +6,20 @@ find_maximum <- function(data, control, fixed = NA, start = NULL, prior = NULL, 
   if (is.null(likelihood$codes)) {
     return(maximise_by_irls(data, control, fixed, start, refuge))
   }
-  cpp_model_maximise(
-    data$handle, fixed, as.double(start), control$epsilon, control$maxit, prior, is_near,
-    as.double(refuge)
-  )
+  climb <- function(start, is_near) {
+    cpp_model_maximise(
+      data$handle, fixed, as.double(start), control$epsilon, control$maxit, prior, is_near,
+      as.double(refuge)
+    )
+  }
+  if (!has_bounded_predictor(likelihood) || !is.null(prior)) {
+    return(climb(start, is_near))
+  }
+  maximum <- tryCatch(climb(start, is_near), gpubase_input_error = function(error) {
+    refuge <<- if (is.null(start) || is_near) valid_coefficients(data, fixed, start %||% refuge)
+    if (is.null(refuge)) stop(error) else climb(refuge, FALSE)
+  })
+  if (maximum$is_at_boundary) maximise_on_boundary(data, control, maximum, refuge) else maximum
 }
 
 # The intercept that gives the mean response, if there is one.
@@ -42,6 +52,7 @@ fit_mle <- function(data, settings) {
   }
   theta <- if (estimates_theta(model$likelihood)) estimate_theta(data, settings$control, start)
   likelihood <- if (is.null(theta)) model$likelihood else with_theta(model$likelihood, theta$theta)
+  data$model$likelihood <- likelihood
   maximum <- find_maximum(data, settings$control, start = start)
   if (settings$control$trace) {
     deviances <- maximum$deviances
@@ -68,7 +79,7 @@ fit_mle <- function(data, settings) {
     coefficients = coefficients,
     # Its tcrossprod() is the covariance. Unlike that, it loses no digits in a prediction's error.
     covariance_root = root[estimated, , drop = FALSE],
-    rank = length(estimated),
+    last_step = maximum$last_step, rank = length(estimated),
     deviance = final_deviance(maximum),
     null.deviance = null_deviance(data, settings$control),
     df.residual = freedom,
@@ -90,16 +101,25 @@ null_deviance <- function(data, control) {
     fixed[data$intercept] <- NA
     control$maxit <- max(control$maxit, 25)
     start <- if (is.null(data$model$offset)) null_coefficients(data)
-    # Without an intercept, a predictor of 0 need not be valid.
     return(tryCatch(
       final_deviance(find_maximum(data, control, fixed, start, is_near = !is.null(start))),
-      gpubase_input_error = function(error) NaN
+      gpubase_input_error = function(error) {
+        parts <- each_part(data$model, "deviance_of_offset", data$model$likelihood$family)
+        if (data$intercept > 0) NaN else Reduce(`+`, parts)
+      }
     ))
   }
   counts <- c(data$successes, data$weight - data$successes)
   counts <- counts[counts > 0]
   chances <- if (data$intercept > 0) counts / data$weight else 0.5
   max(0, 2 * (data$saturated - sum(counts * log(chances))))
+}
+
+# The offset alone need not be a valid predictor. The family's own functions say what follows.
+deviance_of_offset <- function(model, family) {
+  of <- function(name) row_element(model, NULL, name)
+  means <- family$linkinv(of("offset"))
+  suppressWarnings(sum(family$dev.resids(of("y"), means, of("prior.weights"))))
 }
 
 warn_about_maximum <- function(maximum, data, control, model) {
@@ -111,8 +131,10 @@ warn_about_maximum <- function(maximum, data, control, model) {
     )
   } else if (maximum$is_at_boundary) {
     warn_gpubase(
-      "convergence", "The fit stopped at the boundary of the link's valid range, so its standard ",
-      "errors may mislead. Another link may suit the data better."
+      "convergence", "The fit ",
+      if (maximum$converged) "has its maximum" else "did not converge, and is",
+      " at the boundary of the link's valid range, so its standard errors may mislead. Another ",
+      "link may suit the data better."
     )
   } else if (!maximum$converged) {
     warn_gpubase(

@@ -7,6 +7,9 @@ working_model <- function(model, estimate) {
     model$place(list(estimate = estimate))
     return(replace(model, "likelihood", list(least_squares)))
   }
+  if (!is.null(estimate$barrier)) {
+    return(barrier_model(model, estimate))
+  }
   family <- model$likelihood$family
   if (is.null(estimate)) {
     eta <- model$first_predictors %||% as_input_error(family$linkfun(model$first_means), "`family`")
@@ -23,10 +26,12 @@ working_model <- function(model, estimate) {
     weights <- of("weights")
   }
   if (!all(is.finite(weights))) stop_no_valid_start()
-  working <- replace(eta - as.vector(model$offset %||% 0) + residuals, weights == 0, 0)
-  replace(
-    model, c("y", "weights", "offset", "likelihood"), list(working, weights, NULL, least_squares)
-  )
+  least_squares_model(model, eta - as.vector(model$offset %||% 0) + residuals, weights)
+}
+
+least_squares_model <- function(model, y, weights) {
+  y[weights == 0] <- 0
+  replace(model, c("y", "weights", "offset", "likelihood"), list(y, weights, NULL, least_squares))
 }
 
 stop_no_valid_start <- function() {
@@ -45,9 +50,12 @@ part_deviance <- function(model, estimate) {
 }
 
 # `estimate` is NULL for the first step.
-least_squares_step <- function(data, estimate, fixed = NA) {
-  with_data(working_model(data$model, estimate), data$asked_device, function(working) {
-    find_maximum(working, list(epsilon = 1e-8, maxit = 25), fixed, estimate$coefficients)
+least_squares_step <- function(data, estimate, fixed = NA, start = estimate$coefficients) {
+  model <- data$model
+  # Workers hold one set of rows, and the core will ask for the model's own again.
+  if (!is.null(model$place) && !is.null(model$likelihood$codes)) on.exit(model$place())
+  with_data(working_model(model, estimate), data$asked_device, function(working) {
+    find_maximum(working, list(epsilon = 1e-8, maxit = 25), fixed, start)
   })
 }
 
@@ -74,6 +82,7 @@ maximise_by_irls <- function(data, control, fixed, start, refuge) {
   repeat {
     step <- least_squares_step(data, at(here$coefficients), fixed)
     gains <- c(gains, step$first_gain)
+    before <- here$coefficients
     has_converged <- step$first_gain < control$epsilon * (abs(here$deviance) + 0.1)
     if (length(gains) >= control$maxit) break
     there <- advance(here$coefficients, step$coefficients, here$deviance * (1 + 1e-10))
@@ -83,7 +92,7 @@ maximise_by_irls <- function(data, control, fixed, start, refuge) {
     if (step$first_gain <= control$epsilon * 1e-6 * here$deviance / data$weighted_rows) break
   }
   utils::modifyList(step, list(
-    coefficients = here$coefficients, deviances = deviances, first_gain = gains[[1]],
-    iterations = length(deviances), converged = has_converged
+    coefficients = here$coefficients, last_step = here$coefficients - before, deviances = deviances,
+    first_gain = gains[[1]], iterations = length(deviances), converged = has_converged
   ))
 }

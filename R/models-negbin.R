@@ -4,8 +4,9 @@
 #' The fit estimates `theta` by maximum likelihood, as `MASS::glm.nb()` does. For a known `theta`,
 #' use `MASS::negative.binomial()`.
 #'
-#' The fit has the elements `theta`, `SE.theta` and `twologlik`. Its dispersion is 1. `anova()` of
-#' one fit, `drop1()`, `add1()`, `confint()` and the bootstrap hold `theta` at its estimate.
+#' The fit also has the class `negbin`, and the elements `theta`, `SE.theta` and `twologlik`. Its
+#' dispersion is 1. As for `glm.nb()`, `anova()` of one fit, `drop1()`, `add1()` and `confint()`
+#' hold `theta` at its estimate, and so does the bootstrap.
 #'
 #' @param link `"log"`, `"sqrt"` or `"identity"`.
 #' @return A [family] object.
@@ -41,7 +42,7 @@ negbin_family <- function(theta, link) {
       simulate = function(object, nsim) {
         rnbinom(nsim * length(fitted(object)), theta, mu = fitted(object))
       },
-      estimates_theta = TRUE
+      dispersion = 1, estimates_theta = TRUE
     )
   ))
 }
@@ -60,11 +61,11 @@ estimate_theta <- function(data, control, start) {
   fixed <- NA
   for (turn in 1:100) {
     cpp_model_set_theta(data$handle, theta)
+    data$model$likelihood <- with_theta(data$model$likelihood, theta)
     maximum <- find_maximum(data, control, fixed, start, is_near = turn > 1)
     start <- maximum$coefficients
     fixed <- replace(0 * start, maximum$estimated, NA)
-    estimate <- estimate_at(data, maximum, with_theta(data$model$likelihood, theta))
-    sums <- Reduce(`+`, each_part(data$model, "theta_sums", estimate))
+    sums <- Reduce(`+`, each_part(data$model, "theta_sums", estimate_at(data, maximum)))
     # Newton's step in the logarithm.
     bend <- theta * sums[["information"]] - sums[["score"]]
     step <- if (bend > 0) max(-2, min(2, sums[["score"]] / bend)) else sign(sums[["score"]])

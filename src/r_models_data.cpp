@@ -220,7 +220,7 @@ Rcpp::List cpp_model_maximise(SEXP handle, const std::vector<double>& fixed,
     if (prior != R_NilValue) settings.prior = r::prior_of(prior);
     const Maximum maximum = maximise(r::model_data(handle), settings);
     return Rcpp::List::create(
-        Named("coefficients") = maximum.coefficients,
+        Named("coefficients") = maximum.coefficients, Named("last_step") = maximum.last_step,
         Named("estimated") = from_one(maximum.estimated), Named("root") = maximum.root,
         Named("deviances") = maximum.deviances, Named("iterations") = maximum.iterations,
         Named("pearson") = maximum.pearson, Named("first_gain") = maximum.first_gain,

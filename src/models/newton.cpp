@@ -42,6 +42,7 @@ class Newton {
       : data_(data), settings_(settings), basis_(data, settings.fixed) {}
 
   Maximum run() {
+    result_.last_step.resize(settings_.fixed.size());
     begin();
     while (iterate()) {
     }
@@ -152,11 +153,13 @@ class Newton {
       if (diverges_along(step) || diverges_along(point_)) return false;
     }
     if (is_negligible(move, gain, deviance)) {
+      result_.converged = true;
+      // Even this step could leave the valid range.
+      if (result_.is_at_boundary) return false;
       point_ += step;
+      result_.last_step = from_eigen(basis_.change(step));
       result_.deviances.push_back(deviance - gain);
       result_.pearson = std::max(0.0, here_.pearson - gain);
-      result_.converged = true;
-      result_.is_at_boundary = false;
       if (!is_last) ++result_.iterations;
       return false;
     }

@@ -29,6 +29,8 @@ struct Maximum {
   std::vector<Size> estimated;
   // A row for each coefficient and a column for each estimated one. root * root' is the covariance.
   std::vector<double> root;
+  // The root is of the information at the coefficients less this step, which was negligible.
+  std::vector<double> last_step;
   // With a prior, these include twice its penalty. One for each point reached, the maximum last.
   std::vector<double> deviances;
   double pearson = 0;

@@ -241,6 +241,15 @@ test_on_devices("shards give the fit and the analysis of any family", {
   expect_equal(theta(pieces), theta(data))
 })
 
+test_that("shards give a maximum on the boundary, and what is fitted after it", {
+  risks <- data.frame(dose = rep(1:5, each = 10), y = c(outer(1:10, c(1, 2, 7, 10, 10), "<=")))
+  results <- function(data) {
+    expect_warning(fit <- gpu_glm(y ~ dose, binomial("log"), data), "boundary")
+    fit[c("coefficients", "deviance", "null.deviance")]
+  }
+  expect_equal(results(shards_of(split(risks, 1:2))), results(risks), tolerance = 1e-6)
+})
+
 test_on_devices("shards give the posterior of any family, and its fall-back refuses", {
   skip_if_brief(device)
   skip_if_not_installed("loo")
