@@ -2,16 +2,21 @@
 
 fit_columns <- function(data, control, is_free) {
   maximum <- find_maximum(data, control, ifelse(is_free, NA, 0))
+  if (!maximum$converged && length(maximum$diverging) == 0) {
+    warn_gpubase("convergence", "A model of the table did not converge. Fit with a larger `maxit`.")
+  }
   list(
-    coefficients = maximum$coefficients, rank = length(maximum$estimated),
-    deviance = final_deviance(maximum)
+    coefficients = maximum$coefficients, estimated = maximum$estimated,
+    rank = length(maximum$estimated), deviance = final_deviance(maximum)
   )
 }
 
-# Rao's statistic for freeing the columns `is_free`, at a smaller model's maximum.
-score_statistic <- function(data, smaller, is_free) {
-  control <- list(epsilon = 1e-8, maxit = 1)
-  find_maximum(data, control, ifelse(is_free, NA, 0), smaller$coefficients)$first_gain
+# Rao's statistic for freeing the columns `estimated`, at a smaller model's maximum. That may use
+# columns which are aliased in the larger model, so those keep their values.
+score_statistic <- function(data, smaller, estimated) {
+  start <- smaller$coefficients
+  no_steps <- list(epsilon = 1e-8, maxit = 0)
+  find_maximum(data, no_steps, replace(start, estimated, NA), start)$first_gain
 }
 
 as_anova <- function(table, heading) {
@@ -31,18 +36,20 @@ anova.gpu_glm <- function(object, ..., dispersion = NULL, test = NULL) {
   if (is.null(object[["theta"]])) NextMethod() else likelihood_ratio_table(fits)
 }
 
-# The name of a test, or NULL for none. From R 4.4 on, anova() has one by default.
-sequential_test <- function(test, is_estimated) {
+# The name of a test, or NULL for none. From R 4.4 on, anova() has one by default if it is told
+# whether the dispersion is known.
+sequential_test <- function(test, fit, dispersion) {
   if (is.null(test)) {
-    if (getRversion() >= "4.4.0") c("Chisq", "F")[[1 + is_estimated]]
+    known <- dispersion %||% fit$family[["dispersion"]]
+    if (getRversion() >= "4.4.0" && !is.null(known)) if (is.na(known)) "F" else "Chisq"
   } else if (!isFALSE(test)) {
     check_choice(test, "test", c("Rao", "LRT", "Chisq", "F", "Cp"))
   }
 }
 
 sequential_table <- function(fit, dispersion, test) {
-  is_estimated <- is.null(dispersion) && fit$dispersion != 1
-  test <- sequential_test(test, is_estimated)
+  is_estimated <- is.null(dispersion) && !isTRUE(fit$dispersion == 1)
+  test <- sequential_test(test, fit, dispersion)
   labels <- attr(fit$terms, "term.labels")
   table <- with_fit_data(fit, function(data) {
     assign <- attr(data$model$x, "assign")
@@ -58,7 +65,9 @@ sequential_table <- function(fit, dispersion, test) {
       Df = c(NA, -diff(freedom)), Deviance = c(NA, pmax(0, -diff(deviance))), `Resid. Df` = freedom,
       `Resid. Dev` = deviance, row.names = c("NULL", labels), check.names = FALSE
     )
-    score <- function(k) score_statistic(data, smaller[[k]], assign <= k)
+    score <- function(k) {
+      score_statistic(data, smaller[[k]], assign <= k & !is.na(fit$coefficients))
+    }
     if (has_scores) table$Rao <- c(NA, vapply(seq_along(labels), score, 0))
     table
   })
@@ -112,7 +121,8 @@ drop1.gpu_glm <- function(object, scope, ...) {
     assign <- attr(data$model$x, "assign")
     lapply(match(scope, labels), function(term) {
       fit <- fit_columns(data, object$control, assign != term)
-      c(fit, score = if (options$test == "Rao") score_statistic(data, fit, TRUE))
+      is_estimated <- !is.na(object$coefficients)
+      c(fit, score = if (options$test == "Rao") score_statistic(data, fit, is_estimated))
     })
   })
   single_term_table(
@@ -130,7 +140,8 @@ add1.gpu_glm <- function(object, scope, ...) {
   origin <- origin_of(object)
   local_model(origin)
   formula <- update.formula(object, reformulate(c(".", scope)))
-  data <- object[["data"]] %||% eval(object$call$data, environment(formula))
+  data <- data_of(object)
+  check_reread(object, data)
   action <- eval(object$call$na.action, environment(formula)) %||% getOption("na.action", na.fail)
   frame <- model_frame(formula, data, action, object$call)
   if (nrow(frame) < object$rows) {
@@ -146,11 +157,8 @@ add1.gpu_glm <- function(object, scope, ...) {
   fits <- with_data(model, refit_device(origin), function(data) {
     old <- fit_columns(data, object$control, is_old)
     c(list(old), lapply(terms_of(scope), function(term) {
-      is_free <- is_old | assign == term
-      c(
-        fit_columns(data, object$control, is_free),
-        score = if (options$test == "Rao") score_statistic(data, old, is_free)
-      )
+      new <- fit_columns(data, object$control, is_old | assign == term)
+      c(new, score = if (options$test == "Rao") score_statistic(data, old, new$estimated))
     }))
   })
   single_term_table(object, fits, scope, options, "additions", nrow(frame))

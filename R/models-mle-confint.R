@@ -1,6 +1,8 @@
 #' @rdname gpu_glm-methods
 #' @export
 confint.gpu_glm <- function(object, parm = NULL, level = 0.95, ..., vcov = NULL) {
+  # R's own method also inverts the score test.
+  check_choice(list(...)[["test"]] %||% "LRT", "test", "LRT")
   chosen <- select_coefficients(object, parm)
   cutoff <- qnorm(interval_ends(level)[[2]])
   is_estimated <- !is.na(object$coefficients)

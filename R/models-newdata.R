@@ -35,7 +35,7 @@ new_formula_design <- function(fit, newdata, offset, action, groups) {
   rows <- count_rows_of(variables[follows], fit, newdata)
   if (!is.null(offset)) check_row_count(offset, "offset", rows)
   total <- Reduce(function(a, b) call("+", a, b), offsets)
-  variables[is_offset] <- list(bquote(0 * (.(total))))
+  variables[is_offset] <- list(bquote(base::numeric(base::NROW(.(total)))))
   attr(terms, "predvars") <- as.call(c(quote(list), variables))
   request <- quote(model.frame(terms, newdata, na.action = action))
   request$offset <- total
@@ -89,7 +89,7 @@ follows_newdata <- function(expr, fit, newdata) {
   count <- max(vapply(columns, NROW, 0))
   longer <- lapply(columns, function(x) {
     rows <- c(seq_len(count), min(count, 1))
-    if (NROW(x) != count) x else if (is.null(dim(x))) x[rows] else x[rows, , drop = FALSE]
+    if (NROW(x) != count) x else if (is_matrix(x)) x[rows, , drop = FALSE] else x[rows]
   })
   value <- or_null(eval(expr, longer, environment(fit$terms)))
   # An error is left for model.frame() to report.

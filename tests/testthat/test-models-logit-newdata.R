@@ -49,3 +49,14 @@ test_that("group terms are refused by name, and a logical or is still possible",
   expect_input_error(gpu_logit_fit(case ~ age * (age || stratum), infert), "`(age || stratum)`")
   expect_like_glm(gpu_logit_fit(case ~ I(induced | spontaneous), infert))
 })
+
+test_on_devices("a row without exposure is predicted, and not dropped", {
+  fit <- gpu_glm(carb ~ wt + offset(log(hp)), poisson, mtcars)
+  new <- data.frame(wt = 3, hp = c(100, 0))
+  for (type in c("link", "response")) {
+    expect_equal(
+      predict(fit, new, type, na.action = na.omit),
+      predict(glm_like(fit), new, type, na.action = na.omit)
+    )
+  }
+})

@@ -34,3 +34,16 @@ test_on_devices("comparisons fit on the device", devices = driver_devices(), {
     expect_gt(cpp_memory(device, FALSE)[["peak"]], idle)
   }
 })
+
+test_on_devices("the score for a term that others stand in for is 0", {
+  fit <- gpu_glm(carb ~ wt + I(2 * wt) + hp, poisson, mtcars)
+  ours <- drop1(fit, test = "Rao")$`Rao score`
+  expect_equal(ours, drop1(glm_like(fit), test = "Rao")$`Rao score`, tolerance = 1e-4)
+  expect_lt(max(ours[2:3]), 1e-10)
+})
+
+test_that("a refit that does not converge says so, and an interval is not of another test", {
+  fit <- suppressWarnings(gpu_glm(carb ~ wt + hp, poisson, mtcars, maxit = 1))
+  expect_warning(drop1(fit, "wt"), class = "gpubase_convergence_warning")
+  expect_input_error(confint(fit, test = "Rao"), "`test`")
+})
