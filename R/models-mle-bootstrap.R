@@ -29,7 +29,11 @@ bootstrap_covariance <- function(fit, groups, replicates) {
       " replicates could not estimate every coefficient, and are left out of its covariances."
     )
   }
-  cov(coefficients, use = "pairwise.complete.obs")
+  covariance <- cov(coefficients, use = "pairwise.complete.obs")
+  if (incomplete > 0 && is_indefinite(suppressWarnings(cov2cor(covariance)))) {
+    return(positive_part(covariance, "Leaving those out"))
+  }
+  covariance
 }
 
 draw_counts <- function(codes, rows, replicates) {

@@ -48,7 +48,7 @@ predict_terms <- function(fit, newdata, se.fit, dispersion, terms, action) {
   if (is.null(newdata)) in_terms() else in_terms(newdata, na.action = action)
 }
 
-# The covariance as root %*% diag(signs) %*% t(root). Several clusters can make it indefinite.
+# The covariance as root %*% diag(signs) %*% t(root). One that is given may be indefinite.
 covariance_factors <- function(fit, estimate, vcov, scale) {
   if (is.null(vcov)) {
     return(list(root = full_root(estimate) * scale, signs = 1))

@@ -27,7 +27,11 @@ vcov.gpu_glm <- function(object, complete = TRUE, dispersion = NULL, ..., type =
   if (complete) covariance else covariance[is_estimated, is_estimated, drop = FALSE]
 }
 
-# R's own BLAS may take many seconds over a few thousand coefficients.
+# R's own BLAS may take minutes over a few thousand coefficients.
+host_product <- function(a, b, ...) {
+  gpu_gemm(a, b, ..., device = "cpu")
+}
+
 from_root <- function(root) {
   if (nrow(root) < 500) {
     tcrossprod(root)
@@ -56,38 +60,6 @@ given_covariance <- function(fit, vcov) {
   vcov
 }
 
-# For each way of clustering, the rows' clusters as numbers from 1.
-cluster_codes <- function(fit, cluster) {
-  if (origin_of(fit)$is_remote) stop_input("Clusters need the fit's rows in this R, not in shards.")
-  ways <- if (inherits(cluster, "formula")) {
-    columns_at_rows(fit, cluster)
-  } else if (is.matrix(cluster)) {
-    as.data.frame(cluster)
-  } else if (is.list(cluster)) {
-    cluster
-  } else {
-    list(cluster)
-  }
-  if (length(ways) == 0) stop_input("`cluster` names no variable.")
-  lapply(unname(as.list(ways)), function(x) {
-    x <- if (is.factor(x)) as.integer(x) else to_host(x)
-    if (length(x) == fit$rows + length(fit$na.action) && length(x) > fit$rows) {
-      x <- x[-fit$na.action]
-    }
-    if (!is.atomic(x) || length(x) != fit$rows || anyNA(x)) {
-      stop_input(
-        "`cluster` must have a value for each of the fit's ", whole_number(fit$rows),
-        " rows, and no NA."
-      )
-    }
-    as_codes(x)
-  })
-}
-
-as_codes <- function(x) {
-  match(x, unique(x))
-}
-
 # All is done in the coordinates where the information is the identity, which loses no digits.
 sandwich_covariance <- function(fit, type, groups) {
   origin <- origin_of(fit)
@@ -100,13 +72,18 @@ sandwich_covariance <- function(fit, type, groups) {
     }
   })
   adjustment <- if (type == "HC1") (fit$weighted_rows - !is.null(groups)) / fit$df.residual else 1
-  covariance <- adjustment * estimate$root %*% tcrossprod(meat, estimate$root)
-  (covariance + t(covariance)) / 2
+  root <- estimate$root
+  covariance <- adjustment * host_product(root, host_product(meat, root, trans_b = TRUE))
+  covariance <- (covariance + t(covariance)) / 2
+  if (length(groups) > 1 && is_indefinite(meat)) {
+    return(positive_part(covariance, "Clustering in several ways"))
+  }
+  covariance
 }
 
 whitened <- function(gram, estimate) {
   root <- full_root(estimate)
-  crossprod(root, gram %*% root)
+  host_product(root, host_product(gram, root), trans_a = TRUE)
 }
 
 row_meat <- function(model, estimate, type) {
@@ -121,50 +98,18 @@ row_meat <- function(model, estimate, type) {
   }))
 }
 
-# Several ways of clustering are combined by inclusion and exclusion (Cameron, Gelbach and Miller
-# 2011).
-clustered_meat <- function(model, estimate, groups) {
-  has_weight <- if (!is.null(model$weights)) as.vector(model$weights) > 0 else TRUE
-  meat <- 0
-  for (subset in seq_len(2^length(groups) - 1)) {
-    ways <- groups[bitwAnd(subset, 2^(seq_along(groups) - 1)) > 0]
-    codes <- Reduce(function(a, b) as_codes((a - 1) * as.double(max(b)) + b), ways)
-    count <- if (isTRUE(all(has_weight))) max(codes) else length(unique(codes[has_weight]))
-    if (count < 2) stop_input("`cluster` must have at least two clusters.")
-    meat <- meat +
-      (-1)^(length(ways) + 1) * count / (count - 1) * gram_of_clusters(model, estimate, codes)
-  }
-  meat
+# For a matrix whose columns have like scales.
+is_indefinite <- function(x) {
+  rounding <- diag(1e-9 * max(abs(x), .Machine$double.xmin), nrow(x))
+  nrow(x) > 0 && all(is.finite(x)) &&
+    is.null(or_null(chol(gpu_array(x + rounding, device = "cpu"))))
 }
 
-gram_of_clusters <- function(model, estimate, codes) {
-  count <- max(codes)
-  sums <- NULL
-  grams <- each_block(model, estimate, function(block) {
-    scores <- weighted_quantity(block, estimate, "score")
-    if (!is.null(block$host_x)) {
-      by_cluster <- Matrix::sparseMatrix(codes, seq_along(codes), x = from_device(scores))
-      return(unname(as.matrix(Matrix::crossprod(by_cluster %*% block$host_x))))
-    }
-    own <- if (length(block$rows) == length(codes)) codes else codes[block$rows]
-    if (count <= length(own)) {
-      found <- sums_by_group(block$x * scores, own, count)
-      sums <<- if (is.null(sums)) found else gpu_eval(sums + found)
-      return(NULL)
-    }
-    present <- unique(own)
-    if (is.null(sums)) {
-      sums <<- with_dims(
-        recycled(on_device(0, block$x), count * ncol(block$x)), c(count, ncol(block$x))
-      )
-    }
-    sums[present, ] <<- sums[present, , drop = FALSE] +
-      sums_by_group(block$x * scores, match(own, present), length(present))
-    NULL
-  })
-  if (is.null(sums)) {
-    whitened(grams[[1]], estimate)
-  } else {
-    from_device(crossprod(gpu_gemm(sums, full_root(estimate))))
-  }
+# The remedy of Cameron, Gelbach and Miller. Small variances keep their digits if they come last.
+positive_part <- function(covariance, cause) {
+  warn_gpubase("input", cause, " gave the covariance negative eigenvalues, which were set to 0.")
+  places <- order(abs(diag(covariance)), decreasing = TRUE)
+  parts <- eigen(covariance[places, places, drop = FALSE], symmetric = TRUE)
+  vectors <- parts$vectors[order(places), , drop = FALSE]
+  from_root(sweep(vectors, 2, sqrt(pmax(parts$values, 0)), "*"))
 }

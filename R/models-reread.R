@@ -11,7 +11,7 @@ data_of <- function(fit) {
 row_chooser <- function(fit, data) {
   subset <- as_input_error(eval(fit$call$subset, data, environment(fit$terms)), "`subset`")
   if (is.character(subset)) subset <- pmatch(subset, row.names(data), duplicates.ok = TRUE)
-  at <- function(x, rows) if (is.null(dim(x))) x[rows] else x[rows, , drop = FALSE]
+  at <- function(x, rows) if (is_matrix(x)) x[rows, , drop = FALSE] else x[rows]
   function(x) {
     x <- to_host(x)
     if (!is.null(subset)) x <- at(x, subset)
@@ -67,7 +67,7 @@ columns_at_rows <- function(fit, formula) {
   data <- data_of(fit)
   check_reread(fit, data, only_rows = TRUE)
   columns <- as_input_error(
-    model.frame(formula, if (!is.environment(data)) data, na.action = na.pass), "The fit's data"
+    model.frame(formula, if (!is.null(fit$call$data)) data, na.action = na.pass), "The fit's data"
   )
   columns <- lapply(columns, row_chooser(fit, data))
   if (any(vapply(columns, NROW, 0) != fit$rows)) {

@@ -12,7 +12,9 @@ test_on_devices("robust and clustered covariances are those of sandwich", {
       }
       for (cluster in list(~firm, ~ firm + year, data$sex, data[c("firm", "year", "group")])) {
         expect_equal(
-          vcov(fit, cluster = cluster), sandwich::vcovCL(reference, cluster), tolerance = 1e-5
+          suppressWarnings(vcov(fit, cluster = cluster)),
+          sandwich::vcovCL(reference, cluster, fix = TRUE),
+          tolerance = 1e-5
         )
       }
       expect_equal(
@@ -21,6 +23,37 @@ test_on_devices("robust and clustered covariances are those of sandwich", {
       )
     }
   }
+})
+
+test_on_devices("an interaction is one way of clustering, and no eigenvalue is negative", {
+  skip_if_not_installed("sandwich")
+  for (sparse in c(FALSE, TRUE)) {
+    fit <- gpu_glm(breaks ~ wool, poisson, warpbreaks, sparse = sparse)
+    reference <- glm_like(fit)
+    expect_silent(ours <- vcov(fit, cluster = ~ wool:tension))
+    cells <- interaction(warpbreaks$wool, warpbreaks$tension)
+    expect_equal(ours, sandwich::vcovCL(reference, cells), tolerance = 1e-6)
+    expect_warning(ours <- vcov(fit, cluster = ~ wool + tension), "negative eigenvalues")
+    expect_equal(ours, sandwich::vcovCL(reference, ~ wool + tension, fix = TRUE), tolerance = 1e-6)
+  }
+  expect_input_error(vcov(fit, cluster = breaks ~ wool), "without a response")
+})
+
+test_that("clusters are told apart by their values, and not by their printed form or bits", {
+  skip_if_not_installed("bit64")
+  fit <- gpu_glm(count ~ age, poisson, data)
+  expected <- vcov(fit, cluster = data$firm)
+  expect_equal(vcov(fit, cluster = bit64::as.integer64(-data$firm)), expected)
+  expect_equal(vcov(fit, cluster = ~ I(1234567890123400 + firm):I(year > 0)), expected)
+})
+
+test_that("replicates that lack a coefficient leave no negative eigenvalue", {
+  set.seed(1)
+  rare <- transform(data[1:60, ], level = factor(c(rep(1:12, 2), rep(0, 36))))
+  fit <- gpu_glm(size ~ level, gaussian, rare)
+  warnings <- capture_warnings(ours <- vcov(fit, type = "bootstrap", replicates = 15))
+  expect_match(warnings, "negative eigenvalues", all = FALSE)
+  expect_gt(min(eigen(ours)$values), -1e-12)
 })
 
 test_on_devices("missing rows, subsets and aliased columns keep their places", {
@@ -43,8 +76,8 @@ test_on_devices("the analysis in many blocks is that in one", {
   fit <- gpu_glm(count ~ age * group + dose, poisson, rows)
   analyse <- function() {
     list(
-      vcov(fit, type = "HC3"), vcov(fit, cluster = ~ firm + year), hatvalues(fit), gpu_effects(fit),
-      predict(fit, rows, se.fit = TRUE),
+      vcov(fit, type = "HC3"), suppressWarnings(vcov(fit, cluster = ~ firm + year)), hatvalues(fit),
+      gpu_effects(fit), predict(fit, rows, se.fit = TRUE),
       withr::with_seed(1, vcov(fit, type = "bootstrap", replicates = 3))
     )
   }
