@@ -7,6 +7,7 @@ design_layout <- function(terms, frame, contrasts, is_sparse = FALSE) {
   variables <- as.list(frame)[seq_len(length(attr(terms, "variables")) - 1)]
   is_used <- if (length(codes) > 0) rowSums(codes) > 0 else logical(length(variables))
   variables[is_used] <- lapply(variables[is_used], as_variable)
+  for (k in which(is_used)) check_predictor(variables[[k]], names(variables)[[k]])
   is_factor <- is_used & vapply(variables, is.factor, NA)
   variables[is_factor] <- with_contrasts(variables[is_factor], contrasts, is_sparse)
   has_intercept <- attr(terms, "intercept") > 0
@@ -40,8 +41,19 @@ without_response <- function(codes, response) {
   codes
 }
 
+# As model.matrix() does, a design reads the stored numbers, whatever their class. Those of an
+# integer64 are not its values.
+check_predictor <- function(x, name) {
+  if (!typeof(x) %in% c("double", "integer", "logical") || inherits(x, "integer64")) {
+    stop_input(
+      "`", name, "` is ", describe_value(x), ", which a model cannot use. Convert it with ",
+      "`as.double()` or `factor()`."
+    )
+  }
+}
+
 as_variable <- function(x) {
-  if (is.character(x)) {
+  if (is.character(x) && NCOL(x) == 1) {
     with_levels_of(x, sort(unique(as.vector(x))))
   } else if (is.logical(x) && !is.matrix(x)) {
     structure(as.vector(x) + 1L, levels = c("FALSE", "TRUE"), class = "factor")
@@ -108,12 +120,6 @@ number_part <- function(values, is_constant = FALSE) {
 
 design_part <- function(x, name, code) {
   if (!is.factor(x)) {
-    if (!typeof(x) %in% c("double", "integer", "logical") || inherits(x, "integer64")) {
-      stop_input(
-        "`", name, "` is ", describe_value(x), ", which a model cannot use. Convert it with ",
-        "`as.double()` or `factor()`."
-      )
-    }
     return(c(number_part(x), list(names = column_labels(x, name))))
   }
   coding <- as.matrix(factor_coding(x, code))

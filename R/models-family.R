@@ -32,11 +32,62 @@ as_likelihood <- function(family, caller) {
   }
   if (is.function(family)) family <- as_input_error(family(), "`family`")
   needed <- c("linkfun", "linkinv", "mu.eta", "variance", "dev.resids")
-  if (!is.list(family) || !is_one_string(family$family) ||
+  if (!is.list(family) || !is_one_string(family[["family"]]) ||
     !all(vapply(family[needed], is.function, NA))) {
     stop_must_be("family", "a family, such as `poisson` or `binomial(\"probit\")`", family)
   }
-  list(family = family, codes = or_null(recognised_codes(family)))
+  # The functions of a subclass, such as mgcv's extended families, take other arguments.
+  if (!all(oldClass(family) == "family")) {
+    stop_not_glm_family(family, "it has the class ", name_list(setdiff(class(family), "family")))
+  }
+  # What the variance needs besides the mean is for another fitter to estimate.
+  defaults <- as.list(formals(family$variance))[-1]
+  unknown <- setdiff(names(defaults)[as.character(defaults) %in% c("", "NULL")], "...")
+  if (length(unknown) > 0) stop_not_glm_family(family, "its variance needs ", name_list(unknown))
+  list(family = family, codes = or_null(if (keeps_response(family)) recognised_codes(family)))
+}
+
+stop_not_glm_family <- function(family, ...) {
+  stop_input(
+    "`family` must be one that `glm()` can fit, and `", family$family, "` is not: ", ..., ".",
+    if (grepl("^negative binomial|^nbinom2", tolower(family$family))) " Use `gpu_negbin()`."
+  )
+}
+
+# Whether the family's own start leaves the response and the weights as they are.
+keeps_response <- function(family) {
+  y <- c(1, 0.25, 0.5)
+  weights <- c(4, 8, 12)
+  given <- initialised(family, y, weights, NULL, 3)
+  identical(given$y, y) && identical(given$weights, weights)
+}
+
+# The names are those that glm.fit() promises to a family's own code.
+initialised <- function(family, y, weights, offset, rows) {
+  given <- list2env(parent = asNamespace("stats"), list(
+    y = y, weights = as.vector(weights) %||% rep(1, rows), offset = offset %||% numeric(rows),
+    nobs = rows, family = family, start = NULL, etastart = NULL, mustart = NULL, n = NULL
+  ))
+  eval(family$initialize, given)
+  given
+}
+
+# A fit minimises the deviance by steps that come from the variance, so the slope of the one must be
+# a constant times (mean - y) / variance. Families that are made for other fitters often lack that.
+check_deviance <- function(family, y, first_means) {
+  rows <- unique(round(seq(1, length(y), length.out = 50)))
+  y <- as.double(y[rows])
+  means <- (as.double(first_means[rows]) + mean(first_means)) / 2
+  deviance_at <- function(means) family$dev.resids(y, means, rep(1, length(y)))
+  ratios <- suppressWarnings(as_input_error(about = "`family`", {
+    slopes <- (deviance_at(means * (1 + 1e-6)) - deviance_at(means * (1 - 1e-6))) / (2e-6 * means)
+    slopes * family$variance(means) / (means - y)
+  }))
+  ratios <- ratios[which(abs(means - y) > 0.01 * (abs(means) + abs(y)) & means != 0)]
+  is_constant <- all(ratios > 0 & abs(ratios / ratios[1] - 1) < 0.01)
+  if (!isTRUE(is_constant)) {
+    stop_not_glm_family(family, "its deviance does not follow from its variance")
+  }
 }
 
 # A family can be edited, so it is known by what its functions return, and not by its name.
@@ -79,7 +130,7 @@ estimates_theta <- function(likelihood) {
 fixed_dispersion <- function(likelihood) {
   family <- likelihood$family
   is_one <- family$family %in% c("poisson", "binomial") || estimates_theta(likelihood)
-  if (is_one) 1 else family[["dispersion"]] %||% NA
+  family[["dispersion"]] %||% if (is_one) 1 else NA
 }
 
 # One of `quantity_names` for rows of weight 1, from predictors on a device. `y` is recycled, and

@@ -27,18 +27,17 @@ response_rows <- function(y, weights, offset, rows, likelihood) {
   c(response, list(offset = offset, likelihood = likelihood))
 }
 
-# The names are those that glm.fit() promises to a family's own code.
 initialised_rows <- function(y, weights, offset, rows, family) {
-  given <- list2env(parent = asNamespace("stats"), list(
-    y = y, weights = as.vector(weights) %||% rep(1, rows), offset = offset %||% numeric(rows),
-    nobs = rows, family = family, start = NULL, etastart = NULL, mustart = NULL, n = NULL
-  ))
-  as_input_error(eval(family$initialize, given), "`family` refuses the response")
+  given <- as_input_error(
+    initialised(family, y, weights, offset, rows), "`family` refuses the response"
+  )
   check_row_count(given$y, "y", rows)
   if (!isTRUE(all(given$weights >= 0))) stop_input("`weights` must be finite and not negative.")
+  first_means <- given$mustart %||% given$y
+  check_deviance(family, given$y, first_means)
   list(
     y = given$y, weights = given$weights, trials = if (any(given$n != 1)) given$n,
-    first_means = given$mustart %||% given$y
+    first_means = first_means
   )
 }
 

@@ -9,6 +9,30 @@ test_that("R's own families are in the table, and others are not", {
   expect_null(as_likelihood(edited)$codes)
 })
 
+test_that("a family that is made for another fitter is refused", {
+  refuses <- function(family, cause) expect_input_error(gpu_glm(spread ~ age, family, data), cause)
+  edited <- function(...) utils::modifyList(poisson(), list(...))
+  refuses(edited(dev.resids = function(y, mu, wt) 0 * y), "does not follow from its variance")
+  refuses(edited(variance = function(mu) mu^2), "does not follow from its variance")
+  refuses(edited(variance = function(mu, theta) mu + mu^2 / theta), "needs `theta`")
+  skip_if_not_installed("mgcv")
+  refuses(mgcv::nb(), "`extended.family`. Use `gpu_negbin()`")
+  refuses(mgcv::tw(), "`extended.family`")
+})
+
+test_that("a family's own start and dispersion are obeyed", {
+  capped <- poisson()
+  capped$initialize <- quote(mustart <- 0.1 + (y <- pmin(y, 0.4 * (n <- rep(1, nobs)))))
+  expect_equal(
+    coef(gpu_glm(count ~ age, capped, data)),
+    coef(glm(pmin(count, 0.4) ~ age, quasipoisson, data, control = tight))
+  )
+  doubled <- utils::modifyList(poisson(), list(dispersion = 2))
+  expect_equal(
+    vcov(gpu_glm(count ~ age, doubled, data)), 2 * vcov(gpu_glm(count ~ age, poisson, data))
+  )
+})
+
 test_on_devices("every family and link gives the fit of glm()", {
   for (case in c(family_cases(), list(list(family = tweedie(), response = "count")))) {
     expect_same_glm(gpu_glm(case_formula(case), case$family, data))
@@ -173,5 +197,7 @@ test_that("a column that no model can use is named, unless the formula drops it"
   wide <- data[c("count", "age")]
   wide$id <- structure(seq_len(nrow(wide)) * 1e-320, class = "integer64")
   expect_equal(coef(gpu_glm(count ~ . - id, poisson, wide)), coef(glm(count ~ age, poisson, wide)))
-  expect_input_error(gpu_glm(count ~ ., poisson, wide), "`id`")
+  for (sparse in c(FALSE, TRUE)) {
+    expect_input_error(gpu_glm(count ~ ., poisson, wide, sparse = sparse), "`id`")
+  }
 })
