@@ -40,6 +40,7 @@
     getNamespaceVersion(pkgname),
     if (is_limited) 2L else .Machine$integer.max
   )
+  register_old_classes()
   set_masked(baseenv())
   stay_in_front_of(c("pROC", "proxy", "SparseM"))
   add_method("solve", array_solve)

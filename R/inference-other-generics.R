@@ -83,7 +83,6 @@ rhat.gpu_posterior <- function(object, pars = NULL, ...) {
 }
 
 #' @rawNamespace S3method(posterior::rhat, gpu_posterior, posterior_rhat)
-#' @rawNamespace S3method(posterior::rhat, gpu_logit_nuts, posterior_rhat)
 posterior_rhat <- function(x, ...) {
   diagnostic_of(x, "rhat", NULL)
 }

@@ -8,14 +8,17 @@
 #' The families of stats with all their links, [power()] links, `MASS::negative.binomial()` and
 #' [gpu_negbin()] are fitted wholly on the device. A family is recognised by what its functions
 #' return. Any other one, or one that you have edited, is fitted with its own R functions on device
-#' arrays, which takes longer.
+#' arrays, which takes longer. A family that is made for another fitter, such as `mgcv::nb()` or
+#' those of glmmTMB, is an error.
 #'
 #' @section Maximum likelihood:
 #' `method = "mle"` takes IRLS steps until they are far smaller than the standard errors. That is
 #' stricter than `glm()`, so the last digits differ from those at its default `epsilon`. A step that
-#' leaves the valid range of the link is halved. Aliased columns are `NA`, as in `glm()`. If the
-#' data are separated, or a level has only zero counts, there is no maximum, and a warning names the
-#' cause. [gpu_glm-methods] lists what can be done with the fit.
+#' leaves the valid range of the link is halved. A maximum on the boundary of that range is found by
+#' a slower barrier method, whose steps do not count towards `maxit`, and gets a warning. Aliased
+#' columns are `NA`, as in `glm()`. If the data are separated, or a level has only zero counts,
+#' there is no maximum, and a warning names the cause. [gpu_glm-methods] lists what can be done with
+#' the fit.
 #'
 #' @section Sampling:
 #' `method = "bayes"` samples the posterior of any family that has a likelihood, so not of the quasi
@@ -238,5 +241,5 @@ fit_model <- function(model, settings, call) {
     fit$aic <- akaike(model, estimate_of(fit, fit$origin), fit)
   }
   if (estimates_theta(model$likelihood)) fit$twologlik <- 2 * (fit$rank + 1) - fit$aic
-  `class<-`(with_glm_elements(fit, model), c("gpu_glm", "glm", "lm"))
+  `class<-`(with_glm_elements(fit, model), c("gpu_glm", glm_classes(fit)))
 }

@@ -13,8 +13,8 @@
 #' @param ... `method`, `start`, `device`, `precision` and the method's own arguments, as in
 #'   [gpu_glm()].
 #' @inheritParams gpu_glm
-#' @return As for [gpu_glm()], but with the classes `gpu_logit_fit` and either `gpu_logit_mle` or,
-#'   for a posterior from any sampler, `gpu_logit_nuts`.
+#' @return As for [gpu_glm()], with the further classes `gpu_logit_fit` and either `gpu_logit_mle`
+#'   or, for a posterior from any sampler, `gpu_logit_nuts`.
 #' @export
 #' @examples
 #' fit <- gpu_logit_fit(case ~ spontaneous + induced, data = infert)
@@ -85,12 +85,8 @@ gpu_logit_fit.default <- function(x, y, intercept = TRUE, weights = NULL, offset
 }
 
 as_logit_fit <- function(fit) {
-  is_maximum <- inherits(fit, "glm")
-  class(fit) <- c(
-    intersect(class(fit), "gpu_multilevel"),
-    if (is_maximum) "gpu_logit_mle" else "gpu_logit_nuts", "gpu_logit_fit",
-    if (is_maximum) c("glm", "lm")
-  )
+  own <- c(if (inherits(fit, "glm")) "gpu_logit_mle" else "gpu_logit_nuts", "gpu_logit_fit")
+  class(fit) <- append(class(fit), own, after = inherits(fit, "gpu_multilevel"))
   fit
 }
 
@@ -122,43 +118,4 @@ check_data <- function(data) {
       "name: the model is always binomial."
     )
   }
-}
-
-# The released classes have the methods of gpu_glm()'s.
-#' @evalNamespace logit_methods()
-NULL
-
-logit_methods <- function() {
-  maxima <- c(
-    "$", "[[", "add1", "anova", "confint", "cooks.distance", "drop1", "extractAIC", "hatvalues",
-    "influence", "logLik", "plot", "predict", "print", "residuals", "rstandard", "summary", "vcov",
-    "str",
-    "car::outlierTest", "emmeans::emm_basis", "generics::augment", "generics::glance",
-    "generics::tidy", "sandwich::estfun", "sandwich::vcovHAC", "sandwich::vcovHC"
-  )
-  posteriors <- c(
-    "anova", "as.array", "as.data.frame", "as.matrix", "confint", "deviance", "extractAIC",
-    "fitted",
-    "logLik", "plot", "predict", "print", "residuals", "summary", "vcov", "weights",
-    "sigma", "simulate", "emmeans::emm_basis", "emmeans::recover_data",
-    "generics::tidy", "posterior::as_draws",
-    paste0("loo::", c("kfold", "loo", "loo_compare", "waic")),
-    paste0("bayesplot::", c("log_posterior", "neff_ratio", "nuts_params", "pp_check", "rhat")),
-    paste0("rstantools::", c(
-      "bayes_R2", "log_lik", "posterior_epred", "posterior_interval", "posterior_linpred",
-      "posterior_predict", "predictive_interval", "prior_summary"
-    ))
-  )
-  shared <- c("$", "family", "formula", "model.matrix", "nobs")
-  lines <- function(generics, class, like) {
-    shown <- ifelse(grepl("::", generics), generics, dQuote(generics, FALSE))
-    sprintf("S3method(%s,%s,\"%s.%s\")", shown, class, sub(".*::", "", generics), like)
-  }
-  c(
-    lines(maxima, "gpu_logit_mle", "gpu_glm"),
-    lines(posteriors, "gpu_logit_nuts", "gpu_posterior"),
-    lines(shared, "gpu_logit_fit", "gpu_glm"), lines(shared, "gpu_posterior", "gpu_glm"),
-    lines("print", "summary.gpu_logit_nuts", "summary.gpu_posterior"),
-    lines("print", "summary.gpu_logit_mle", "summary.gpu_glm")
-  )
 }

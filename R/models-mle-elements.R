@@ -139,6 +139,7 @@ fit_element <- function(fit, name, exact) {
 }
 
 #' @export
+#' @rawNamespace S3method("$", gpu_posterior, "$.gpu_glm")
 `$.gpu_glm` <- function(x, name) {
   fit_element(x, name, FALSE)
 }
@@ -150,7 +151,14 @@ fit_element <- function(fit, name, exact) {
 
 # For other packages' methods that look at the first class alone.
 as_plain_glm <- function(fit) {
-  structure(unclass(restored_fit(fit)), class = c("glm", "lm"))
+  # MASS has the methods that know a negative binomial's dispersion.
+  if (!is.null(fit[["theta"]])) loadNamespace("MASS")
+  structure(unclass(restored_fit(fit)), class = glm_classes(fit))
+}
+
+# With an estimated theta a fit has the elements of MASS::glm.nb(), whose class other packages know.
+glm_classes <- function(fit) {
+  c(if (!is.null(fit[["theta"]])) "negbin", "glm", "lm")
 }
 
 # Editors call this on every object, so it computes nothing.

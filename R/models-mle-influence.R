@@ -37,42 +37,22 @@ influence.gpu_glm <- function(model, ...) {
   hat <- used_leverages(model)
   complete <- restored_fit(model)
   complete["na.action"] <- list(NULL)
-  used <- function(type) residuals(complete, type)[complete$prior.weights > 0]
-  deviance <- used("deviance")
-  left_out <- ifelse(hat < 1, deviance^2 / (1 - hat), 0)
-  sigma <- suppressWarnings(sqrt((sum(deviance^2) - left_out) / (model$df.residual - 1)))
-  list(
+  is_used <- complete$prior.weights > 0
+  used <- function(type) naresid(model$na.action, residuals(complete, type)[is_used])
+  # These are deviance residuals up to R 4.5, and then Pearson's under a name of their own.
+  errors <- weighted.residuals(complete)
+  left_out <- ifelse(hat < 1, errors^2 / (1 - hat), 0)
+  sigma <- suppressWarnings(sqrt((sum(errors^2) - left_out) / (model$df.residual - 1)))
+  measures <- list(
     hat = padded(model, hat, 0),
-    sigma = padded(model, sigma, sqrt(model$deviance / model$df.residual)),
-    dev.res = naresid(model$na.action, deviance),
-    pear.res = naresid(model$na.action, used("pearson"))
+    sigma = padded(model, sigma, sqrt(sum(errors^2) / model$df.residual))
   )
-}
-
-# The released method has `type` where that of stats has the influence, so either may come second.
-#' @export
-rstandard.gpu_glm <- function(model, type = c("deviance", "pearson"), ...) {
-  given <- list(type, ...)
-  measures <- Find(is.list, given) %||% influence(model, do.coef = FALSE)
-  type <- check_choice(
-    if (is.list(type)) Find(is.character, given) %||% "deviance" else type, "type",
-    c("deviance", "pearson")
-  )
-  values <- measures[[if (type == "pearson") "pear.res" else "dev.res"]]
-  values <- values / sqrt(model$dispersion * (1 - measures$hat))
-  replace(values, is.infinite(values), NaN)
-}
-
-# These two were released with fewer arguments than those of stats, to which they go on.
-
-#' @export
-cooks.distance.gpu_glm <- function(model, ...) {
-  NextMethod()
-}
-
-#' @export
-residuals.gpu_glm <- function(object, ...) {
-  NextMethod()
+  errors <- naresid(model$na.action, errors)
+  c(measures, if (getRversion() < "4.6.0") {
+    list(dev.res = errors, pear.res = used("pearson"))
+  } else {
+    list(wt.res = errors, pear.res = used("pearson"), dev.res = used("deviance"))
+  })
 }
 
 #' @export

@@ -1,4 +1,5 @@
-# broom's own methods warn about every subclass of glm, and car looks at the first class alone.
+# Methods for other packages' generics. broom's own warn about every subclass of glm, and several
+# packages look at the first class alone.
 
 #' @exportS3Method generics::tidy
 tidy.gpu_glm <- function(x, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE, ...,
@@ -40,22 +41,65 @@ outlierTest.gpu_glm <- function(model, ...) {
   car::outlierTest(as_plain_glm(model), ...)
 }
 
-# emmeans reads only R, the rank and the pivots, which any root of the information has too.
-#' @exportS3Method emmeans::emm_basis
-emm_basis.gpu_glm <- function(object, trms, xlev, grid, ..., vcov. = vcov(object)) {
-  estimate <- estimate_of(object)
+# performance too looks at the first class, to refuse these for a binomial's counts.
+#' @rawNamespace S3method(performance::r2, gpu_glm, r2_as_glm)
+#' @rawNamespace S3method(performance::r2_coxsnell, gpu_glm, r2_as_glm)
+#' @rawNamespace S3method(performance::r2_mcfadden, gpu_glm, r2_as_glm)
+#' @rawNamespace S3method(performance::r2_nagelkerke, gpu_glm, r2_as_glm)
+r2_as_glm <- function(model, ...) {
+  getExportedValue("performance", .Generic)(as_plain_glm(model), ...)
+}
+
+# A fit of format 2 lacks the class "negbin".
+#' @exportS3Method performance::check_overdispersion
+check_overdispersion.gpu_glm <- function(x, ...) {
+  require_formula(x, "`check_overdispersion()`")
+  performance::check_overdispersion(as_plain_glm(x), ...)
+}
+
+# performance would take the NULL of a fit from a matrix for its response.
+#' @exportS3Method insight::find_response
+find_response.gpu_glm <- function(x, ...) {
+  require_formula(x, "This")
+  NextMethod()
+}
+
+# A plain glm that expands no model matrix. Its `qr` has the right R, rank and pivots, which any
+# root of the information has, and no rows.
+glm_of_information <- function(fit) {
+  estimate <- estimate_of(fit)
   size <- length(estimate$names)
-  root <- diag(size)
-  if (object$rank < size) {
-    information <- with_model(origin_of(object), function(model) {
+  root <- if (fit$rank == size) {
+    solve(estimate$root, tol = 0)
+  } else {
+    information <- with_model(origin_of(fit), function(model) {
       Reduce(`+`, each_part(model, "information_of", estimate))
     })
-    root <- rbind(crossprod(full_root(estimate), information), matrix(0, size - object$rank, size))
+    rbind(
+      host_product(full_root(estimate), information, trans_a = TRUE),
+      matrix(0, size - fit$rank, size)
+    )
   }
-  plain <- as_plain_glm(object)
+  plain <- as_plain_glm(fit)
   plain$qr <- pivoted_qr(`colnames<-`(root, estimate$names), estimate$is_estimated)
+  plain
+}
+
+#' @exportS3Method emmeans::emm_basis
+emm_basis.gpu_glm <- function(object, trms, xlev, grid, ..., vcov. = vcov(object)) {
   covariance <- given_covariance(object, vcov.)
-  emmeans::emm_basis(plain, trms, xlev, grid, ..., vcov. = covariance)
+  emmeans::emm_basis(glm_of_information(object), trms, xlev, grid, ..., vcov. = covariance)
+}
+
+# marginaleffects makes a prediction's interval on the scale of the link only if the first class is
+# one that it knows. It lets a model replace itself here.
+#' @exportS3Method marginaleffects::sanitize_model_specific
+sanitize_model_specific.gpu_glm <- function(model, ..., vcov = TRUE, by = FALSE,
+                                            calling_function = "") {
+  if (calling_function != "predictions" || !isFALSE(by)) {
+    return(model)
+  }
+  if (is.logical(vcov) || is.matrix(vcov)) glm_of_information(model) else as_plain_glm(model)
 }
 
 information_of <- function(model, estimate) {

@@ -2,7 +2,8 @@
 #'
 #' A fit from [gpu_glm()], [gpu_glm_fit()] or [gpu_logit_fit()] with `method = "mle"` is a `glm`,
 #' and the functions that take a `glm` take it. That includes those of broom, car, emmeans, ggplot2,
-#' lmtest, marginaleffects, performance and sandwich.
+#' lmtest, marginaleffects, performance and sandwich. They take a fit of [gpu_negbin()] for one of
+#' `MASS::glm.nb()`.
 #'
 #' These work on the fit's device, or on any other if the machine lacks that one: `fitted()`,
 #' `predict()`, `hatvalues()`, `vcov()`, `confint()`, `anova()`, `drop1()`, `add1()`, `step()`,
@@ -16,7 +17,8 @@
 #' @section Robust covariances:
 #' The types `"HC0"` to `"HC3"` are those of `sandwich::vcovHC()`. With `cluster` the result is that
 #' of `sandwich::vcovCL()`: the type is `"HC0"` or `"HC1"`, and `G` clusters give the factor
-#' `G / (G - 1)`. Rows of weight 0, and levels without rows, are not counted.
+#' `G / (G - 1)`. Rows of weight 0, and levels without rows, are not counted. Clustering in several
+#' ways can give negative eigenvalues. They are set to 0, as by `fix = TRUE`, with a warning.
 #'
 #' `"bootstrap"` draws rows, or whole clusters, with replacement, and gives the covariance of the
 #' replicates' coefficients. It follows [set.seed()]. When the units times the replicates are more
@@ -29,8 +31,10 @@
 #' @param se.fit,dispersion,terms,na.action,complete,correlation As for a `glm`.
 #' @param offset The offset of `newdata`, where the fit's own cannot be computed from that: in a fit
 #'   from a matrix, or after `offset = train$exposure`.
-#' @param cluster A one-sided formula of variables in the fit's data, such as `~ firm + year`, or a
-#'   vector or data frame with a value for each row.
+#' @param cluster A one-sided formula of variables in the fit's data, or a vector or data frame with
+#'   a value for each row. Each term is one way of clustering: `~ firm + year` has two, and
+#'   `~ firm:year` has one, with a cluster for each pair. The variables are read as they are now, if
+#'   the model's own variables show that the rows have not moved.
 #' @param replicates The number of bootstrap replicates.
 #' @param vcov A covariance matrix of the coefficients to use in place of the model's, or a function
 #'   that gives one for the fit.
@@ -113,7 +117,8 @@ summary.gpu_glm <- function(object, dispersion = NULL, correlation = FALSE, ...,
       correlation = if (correlation) cov2cor(scaled)
     )),
     class = c(
-      paste0("summary.", intersect(class(object), c("gpu_logit_mle", "gpu_glm"))), "summary.glm"
+      if (inherits(object, "gpu_logit_mle")) "summary.gpu_logit_mle", "summary.gpu_glm",
+      "summary.glm"
     )
   )
 }

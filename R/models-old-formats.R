@@ -75,3 +75,16 @@ with_values <- function(group, old) {
     or_null(values_of(from_text(), seq_along(group$levels)))
   replace(group, c("kept", "levels"), list(seq_along(group$columns), make.unique(group$levels)))
 }
+
+# Saved fits of gpu_logit_fit() from before format 3 have its own classes alone. So those get every
+# method of the classes that they lack.
+register_old_classes <- function() {
+  old <- c(
+    gpu_glm = "gpu_logit_mle", summary.gpu_glm = "summary.gpu_logit_mle",
+    gpu_posterior = "gpu_logit_nuts", summary.gpu_posterior = "summary.gpu_logit_nuts"
+  )
+  methods <- getNamespaceInfo(topenv(), "S3methods")
+  methods <- matrix(unlist(methods[methods[, 2] %in% names(old), ]), ncol = ncol(methods))
+  methods[, 2] <- old[methods[, 2]]
+  registerS3methods(methods, "gpubase", topenv())
+}

@@ -59,8 +59,10 @@ that gives one for the fit.}
 \item{offset}{The offset of \code{newdata}, where the fit's own cannot be computed from that: in a fit
 from a matrix, or after \code{offset = train$exposure}.}
 
-\item{cluster}{A one-sided formula of variables in the fit's data, such as \code{~ firm + year}, or a
-vector or data frame with a value for each row.}
+\item{cluster}{A one-sided formula of variables in the fit's data, or a vector or data frame with
+a value for each row. Each term is one way of clustering: \code{~ firm + year} has two, and
+\code{~ firm:year} has one, with a cluster for each pair. The variables are read as they are now, if
+the model's own variables show that the rows have not moved.}
 
 \item{replicates}{The number of bootstrap replicates.}
 }
@@ -70,7 +72,8 @@ What the same call returns for a \code{glm}.
 \description{
 A fit from \code{\link[=gpu_glm]{gpu_glm()}}, \code{\link[=gpu_glm_fit]{gpu_glm_fit()}} or \code{\link[=gpu_logit_fit]{gpu_logit_fit()}} with \code{method = "mle"} is a \code{glm},
 and the functions that take a \code{glm} take it. That includes those of broom, car, emmeans, ggplot2,
-lmtest, marginaleffects, performance and sandwich.
+lmtest, marginaleffects, performance and sandwich. They take a fit of \code{\link[=gpu_negbin]{gpu_negbin()}} for one of
+\code{MASS::glm.nb()}.
 }
 \details{
 These work on the fit's device, or on any other if the machine lacks that one: \code{fitted()},
@@ -86,7 +89,8 @@ works on terms needs a fit that was made from a formula.
 
 The types \code{"HC0"} to \code{"HC3"} are those of \code{sandwich::vcovHC()}. With \code{cluster} the result is that
 of \code{sandwich::vcovCL()}: the type is \code{"HC0"} or \code{"HC1"}, and \code{G} clusters give the factor
-\code{G / (G - 1)}. Rows of weight 0, and levels without rows, are not counted.
+\code{G / (G - 1)}. Rows of weight 0, and levels without rows, are not counted. Clustering in several
+ways can give negative eigenvalues. They are set to 0, as by \code{fix = TRUE}, with a warning.
 
 \code{"bootstrap"} draws rows, or whole clusters, with replacement, and gives the covariance of the
 replicates' coefficients. It follows \code{\link[=set.seed]{set.seed()}}. When the units times the replicates are more

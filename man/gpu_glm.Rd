@@ -91,16 +91,19 @@ the likelihood, or sample the posterior. A posterior may have \link[=gpu_multile
 The families of stats with all their links, \code{\link[=power]{power()}} links, \code{MASS::negative.binomial()} and
 \code{\link[=gpu_negbin]{gpu_negbin()}} are fitted wholly on the device. A family is recognised by what its functions
 return. Any other one, or one that you have edited, is fitted with its own R functions on device
-arrays, which takes longer.
+arrays, which takes longer. A family that is made for another fitter, such as \code{mgcv::nb()} or
+those of glmmTMB, is an error.
 }
 
 \section{Maximum likelihood}{
 
 \code{method = "mle"} takes IRLS steps until they are far smaller than the standard errors. That is
 stricter than \code{glm()}, so the last digits differ from those at its default \code{epsilon}. A step that
-leaves the valid range of the link is halved. Aliased columns are \code{NA}, as in \code{glm()}. If the
-data are separated, or a level has only zero counts, there is no maximum, and a warning names the
-cause. \link{gpu_glm-methods} lists what can be done with the fit.
+leaves the valid range of the link is halved. A maximum on the boundary of that range is found by
+a slower barrier method, whose steps do not count towards \code{maxit}, and gets a warning. Aliased
+columns are \code{NA}, as in \code{glm()}. If the data are separated, or a level has only zero counts,
+there is no maximum, and a warning names the cause. \link{gpu_glm-methods} lists what can be done with
+the fit.
 }
 
 \section{Sampling}{

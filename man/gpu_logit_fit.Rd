@@ -57,8 +57,8 @@ frames.}
 intercept and no other is added.}
 }
 \value{
-As for \code{\link[=gpu_glm]{gpu_glm()}}, but with the classes \code{gpu_logit_fit} and either \code{gpu_logit_mle} or,
-for a posterior from any sampler, \code{gpu_logit_nuts}.
+As for \code{\link[=gpu_glm]{gpu_glm()}}, with the further classes \code{gpu_logit_fit} and either \code{gpu_logit_mle}
+or, for a posterior from any sampler, \code{gpu_logit_nuts}.
 }
 \description{
 The binomial case of \code{\link[=gpu_glm]{gpu_glm()}} and \code{\link[=gpu_glm_fit]{gpu_glm_fit()}} with the logit link, under one name for both

@@ -18,8 +18,9 @@ The fit estimates \code{theta} by maximum likelihood, as \code{MASS::glm.nb()} d
 use \code{MASS::negative.binomial()}.
 }
 \details{
-The fit has the elements \code{theta}, \code{SE.theta} and \code{twologlik}. Its dispersion is 1. \code{anova()} of
-one fit, \code{drop1()}, \code{add1()}, \code{confint()} and the bootstrap hold \code{theta} at its estimate.
+The fit also has the class \code{negbin}, and the elements \code{theta}, \code{SE.theta} and \code{twologlik}. Its
+dispersion is 1. As for \code{glm.nb()}, \code{anova()} of one fit, \code{drop1()}, \code{add1()} and \code{confint()}
+hold \code{theta} at its estimate, and so does the bootstrap.
 }
 \examples{
 fit <- gpu_glm(breaks ~ wool + tension, gpu_negbin(), warpbreaks)

@@ -158,14 +158,6 @@ test_on_devices("effects are those of each draw", {
   expect_input_error(gpu_effects(fit, vcov = vcov(fit)), "would be ignored")
 })
 
-test_that("the released class of posteriors has every method that the new one has", {
-  methods <- getNamespaceInfo("gpubase", "S3methods")
-  generics_of <- function(classes) {
-    sort(paste(methods[, 1], methods[, 4])[methods[, 2] %in% classes])
-  }
-  expect_identical(generics_of(c("gpu_logit_nuts", "gpu_logit_fit")), generics_of("gpu_posterior"))
-})
-
 test_that("the response of new rows is made as the fit's own was", {
   posterior <- function(...) gpu_glm(..., data = data, method = "bayes", seed = 1)
   scaled <- posterior(scale(size) ~ age)

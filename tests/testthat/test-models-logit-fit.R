@@ -13,6 +13,17 @@ test_that("the formula is found wherever a glm() user or a pipe puts it", {
   expect_equal(coef(update(fits[[3]], . ~ 1)), c(`(Intercept)` = qlogis(mean(mtcars$am))))
 })
 
+test_that("a fit inherits the methods of gpu_glm(), and one with the old classes has them too", {
+  fit <- gpu_logit_fit(am ~ wt, mtcars)
+  expect_s3_class(fit, "gpu_glm")
+  old <- structure(fit, class = setdiff(class(fit), "gpu_glm"))
+  expect_identical(vcov(old, type = "HC3"), vcov(fit, type = "HC3"))
+  posterior <- gpu_logit_fit(am ~ wt, mtcars, method = "bayes", seed = 1)
+  expect_s3_class(posterior, "gpu_posterior")
+  old <- structure(posterior, class = setdiff(class(posterior), "gpu_posterior"))
+  expect_identical(list(nobs(old), as.matrix(old)), list(32L, as.matrix(posterior)))
+})
+
 test_that("the data are evaluated once, and their columns are not copied", {
   skip_if_not(capabilities("profmem"))
   data <- simulate_logit(100, 2)

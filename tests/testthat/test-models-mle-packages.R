@@ -24,11 +24,14 @@ package_calls <- list(
   ),
   emmeans = alist(
     summary(emmeans::emmeans(m, "region", type = "response")),
-    summary(pairs(emmeans::emmeans(m, "region")))
+    summary(pairs(emmeans::emmeans(m, "region"))),
+    summary(emmeans::emmeans(m, "region", submodel = ~region))
   ),
   marginaleffects = alist(
     marginaleffects::avg_slopes(m)$estimate,
     marginaleffects::avg_predictions(m, by = "region")$estimate,
+    signif(marginaleffects::predictions(m, data[1:3, ])$conf.low, 4),
+    signif(marginaleffects::predictions(m, data[1:3, ], vcov = "HC3")$conf.low, 4),
     signif(marginaleffects::avg_comparisons(m)$std.error, 3)
   ),
   performance = alist(
@@ -62,6 +65,31 @@ for (package in names(package_calls)) {
     }
   })
 }
+
+test_that("other packages take an estimated theta as they take that of glm.nb()", {
+  for (package in c("broom", "car", "MASS", "performance")) skip_if_not_installed(package)
+  withr::local_environment(list(data = data), warn.conflicts = FALSE)
+  fit <- gpu_glm(spread ~ age + region, gpu_negbin(), data)
+  reference <- MASS::glm.nb(spread ~ age + region, data, control = glm.control(1e-12, 100))
+  calls <- alist(
+    performance::check_overdispersion(m, residual_type = "normal")$dispersion_ratio,
+    performance::r2_nagelkerke(m), broom::augment(m)$.std.resid, car::outlierTest(m, Inf)$p,
+    car::Anova(m)$`LR Chisq`, rstandard(m)
+  )
+  for (call in calls) {
+    result <- function(m) suppressWarnings(eval(call))
+    expect_equal(result(fit), result(reference), tolerance = 1e-5, label = deparse1(call))
+  }
+})
+
+test_that("performance refuses what it cannot compute", {
+  skip_if_not_installed("performance")
+  counts <- gpu_glm(cbind(hits, misses) ~ age, binomial, data)
+  expect_null(suppressWarnings(performance::r2_mcfadden(counts, verbose = FALSE)))
+  from_matrix <- gpu_glm_fit(data$age, data$count, poisson)
+  expect_input_error(performance::check_overdispersion(from_matrix), "made from a matrix")
+  expect_input_error(performance::r2_efron(from_matrix), "made from a matrix")
+})
 
 test_that("a fit has every element of a glm", {
   fit <- gpu_glm(count ~ age + region, poisson, data)
