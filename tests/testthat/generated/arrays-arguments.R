@@ -115,7 +115,7 @@ local({
       defaults <- formals(getExportedValue("stats", name))
       first <- as.name(names(defaults)[[1]])
       is_count <- any(c("size", "lambda") %in% names(defaults))
-      values <- if (kind == "q") quote(probabilities) else if (is_count) quote(counts) else quote(reals)
+      values <- as.name(if (kind == "q") "probabilities" else if (is_count) "counts" else "reals")
       draw <- function(argument) {
         if (argument == first) {
           return(bquote(any_shape(.(values))))
@@ -173,8 +173,9 @@ recipe(
 )
 recipe(
   "cov.wt",
-  x = mostly(tall(), any_shape(reals)), wt = maybe(vector_of(positives, NROW(x))), cor = maybe(flag()),
-  center = maybe(one_of(flag(), vector_of(doubles, NCOL(x)))), method = maybe("ML")
+  x = mostly(tall(), any_shape(reals)), wt = maybe(vector_of(positives, NROW(x))),
+  cor = maybe(flag()), center = maybe(one_of(flag(), vector_of(doubles, NCOL(x)))),
+  method = maybe("ML")
 )
 recipe(
   "mahalanobis",
@@ -216,8 +217,8 @@ recipe(
 )
 recipe(
   "ave",
-  .x = mostly(vector_of(reals)), .g = maybe(groups(length(x)), 0.9), .h = maybe(groups(length(x)), 0.2),
-  FUN = maybe(summary_function(), 0.8)
+  .x = mostly(vector_of(reals)), .g = maybe(groups(length(x)), 0.9),
+  .h = maybe(groups(length(x)), 0.2), FUN = maybe(summary_function(), 0.8)
 )
 recipe(
   "sweep",
@@ -279,13 +280,15 @@ recipe(
 )
 recipe(
   "cut",
-  x = mostly(any_shape(one_of(doubles, sizes)), any_shape(logicals)), breaks = one_of(pick(2:4), unique(doubles(pick(2:6)))),
+  x = mostly(any_shape(one_of(doubles, sizes)), any_shape(logicals)),
+  breaks = one_of(pick(2:4), unique(doubles(pick(2:6)))),
   labels = maybe(one_of(FALSE, pick(letters[1:3], max(length(breaks) - 1, 1))), 0.3),
   include.lowest = maybe(flag()), right = maybe(flag()), ordered_result = maybe(flag(), 0.2)
 )
 recipe(
   "hist",
-  x = replace(any_shape(reals), 1, 0.5), breaks = maybe(one_of(pick(2:9), "Scott", "FD", c(-20, 0, 1, 20))),
+  x = replace(any_shape(reals), 1, 0.5),
+  breaks = maybe(one_of(pick(2:9), "Scott", "FD", c(-20, 0, 1, 20))),
   include.lowest = maybe(flag(), 0.2), right = maybe(flag()), plot = FALSE
 )
 recipe(
@@ -384,14 +387,14 @@ recipe(
 recipe("%*%", .x = any_shape(), .y = rows_for(one_of(NCOL(x), length(x)), anything))
 recipe("crossprod", x = any_shape(), y = maybe(rows_for(NROW(x), anything)))
 recipe("tcrossprod", x = any_shape(), y = maybe(mostly(matrix_of(anything, extent(), NCOL(x)))))
-recipe("norm", x = mostly(matrix_of(reals)), type = maybe(pick(c("O", "1", "I", "F", "m", "2")), 0.9))
+recipe("norm", x = mostly(matrix_of(reals)), type = maybe(pick(c("O", "1", "I", "F", "m", "2"))))
 recipe("solve", a = mostly(square(), any_shape(generic_numbers)), b = maybe(rows_for(NROW(a))))
 recipe("chol", x = mostly(positive_definite(), full_rank()), pivot = maybe(FALSE, 0.2))
 recipe("chol2inv", x = mostly(square(), any_shape(generic_numbers)), size = maybe(pick(1:3), 0.3))
 recipe(
   "backsolve",
-  r = mostly(square(), one_of(tall(), vector_of(generic_numbers))), x = rows_for(NROW(r)), k = maybe(pick(1:3), 0.3),
-  upper.tri = maybe(flag()), transpose = maybe(flag())
+  r = mostly(square(), one_of(tall(), vector_of(generic_numbers))), x = rows_for(NROW(r)),
+  k = maybe(pick(1:3), 0.3), upper.tri = maybe(flag()), transpose = maybe(flag())
 )
 recipes$forwardsolve <- c(
   list(l = recipes$backsolve$r, x = quote(rows_for(NROW(l)))), recipes$backsolve[-(1:2)]
@@ -402,7 +405,8 @@ recipe("qr", x = full_rank(), tol = maybe(1e-9, 0.2), LAPACK = maybe(flag(), 0.2
 recipe("svd", x = full_rank(), nu = maybe(pick(0:2)), nv = maybe(pick(0:2)))
 recipe(
   "eigen",
-  x = mostly(positive_definite(), full_rank()), symmetric = maybe(flag()), only.values = maybe(flag())
+  x = mostly(positive_definite(), full_rank()), symmetric = maybe(flag()),
+  only.values = maybe(flag())
 )
 recipe(
   "prcomp",
@@ -412,8 +416,8 @@ recipe(
 )
 recipe(
   "lm.fit",
-  x = mostly(tall(), full_rank()), y = rows_for(NROW(x)), offset = maybe(generic_numbers(NROW(x)), 0.3),
-  singular.ok = maybe(flag(), 0.2)
+  x = mostly(tall(), full_rank()), y = rows_for(NROW(x)),
+  offset = maybe(generic_numbers(NROW(x)), 0.3), singular.ok = maybe(flag(), 0.2)
 )
 
 # Where it is named `qr`, the matrix is passed as its decomposition. One in five repeats a column.
@@ -430,7 +434,8 @@ recipe(c("qr.Q", "qr.R", "qr.X"), qr = decomposable(), complete = maybe(flag()))
 recipe("qr.solve", a = decomposable(), b = maybe(rows_for(nrow(a))))
 
 signal <- function(count) {
-  one_of(finite_doubles(count), pick(-3:6, count), finite_doubles(count) + 1i * finite_doubles(count))
+  real <- finite_doubles(count)
+  one_of(real, pick(-3:6, count), real + 1i * finite_doubles(count))
 }
 recipe("fft", z = any_shape(signal), inverse = maybe(flag()))
 recipe("mvfft", z = two_or_three_axes(signal), inverse = maybe(flag()))

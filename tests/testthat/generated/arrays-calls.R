@@ -1,7 +1,7 @@
 # Turns a recipe into two programs: one with device arrays, and one in base R alone.
 
 home_of <- function(name) {
-  exports <- function(package) exists(name, as.environment(paste0("package:", package)), inherits = FALSE)
+  exports <- function(package) exists(name, paste0("package:", package), inherits = FALSE)
   Find(exports, c("base", "stats", "utils", "graphics", "methods"))
 }
 
@@ -12,8 +12,8 @@ without_gpubase <- list2env(sapply(gpubase:::mask_names, own_function), parent =
 spelling_of <- function(name) {
   from <- function(package) call("::", as.name(package), as.name(name))
   one_of(
-    as.name(name), from(home_of(name)), if (name %in% mask_names) from("gpubase") else as.name(name),
-    weights = c(6, 1, 2)
+    as.name(name), from(home_of(name)), from("gpubase"),
+    weights = c(6, 1, 2 * name %in% mask_names)
   )
 }
 
@@ -46,8 +46,8 @@ succeeds <- function(code) {
   tryCatch(is.list(list(suppressWarnings(eval(code, globalenv())))), error = function(error) FALSE)
 }
 
-# Code that makes the value, perhaps with a class, and perhaps on the device. The class is set
-# before the move or after it, and a value that gpu_array() refuses stays in R.
+# Code that makes the value, perhaps with a class, and perhaps on the device, where it may be
+# pending. The class is set before the move or after it. What gpu_array() refuses stays in R.
 input_code <- function(value, is_resident, may_dress) {
   if (is.list(value) && !is.object(value)) {
     return(as.call(c(quote(list), lapply(value, input_code, is_resident && flag(), FALSE))))
@@ -59,7 +59,8 @@ input_code <- function(value, is_resident, may_dress) {
   dressed <- function(code) do.call(substitute, list(dressing, list(x = code)))
   moved <- function(code) if (is_resident) call("gpu_array", code) else code
   if (is.null(dressing) || !succeeds(dressed(value))) {
-    return(moved(value))
+    is_pending <- is.numeric(value) && chance(0.2)
+    return(if (is_pending) call("*", moved(value), 1L) else moved(value))
   }
   keeps_class <- as.character(dressing[[1]])[[1]] %in% c("ts", "as.table", "factor")
   code <- if (keeps_class && flag()) dressed(moved(value)) else moved(dressed(value))
@@ -90,7 +91,7 @@ call_of <- function(f, arguments, name) {
   one_of(
     direct,
     call("do.call", if (flag()) f else name, as.call(c(quote(list), arguments))),
-    as.call(c(quote(`[[`), as.call(c(quote(Map), f, lapply(arguments, function(x) call("list", x)))), 1)),
+    call("[[", as.call(c(quote(Map), f, lapply(arguments, function(x) call("list", x)))), 1),
     if (names(arguments)[[1]] == "" && !any(names(arguments) %in% c("X", "FUN"))) {
       call("[[", as.call(c(quote(lapply), call("list", arguments[[1]]), f, arguments[-1])), 1)
     } else {

@@ -30,7 +30,7 @@ lacks_reference <- function(name, given, expected) {
     qbeta = given$shape1 == 0 & given$shape2 == 0,
     qbinom = given$size != round(given$size),
     dnbinom = given$size == Inf & expected < -1e300,
-    qnbinom = is_degenerate | given$size < 0 | (if (is.null(given$prob)) FALSE else given$prob == 1),
+    qnbinom = is_degenerate | given$size < 0 | seq_along(x) %in% base::which(given$prob == 1),
     FALSE
   )
 }
@@ -42,7 +42,8 @@ left_open[c(outer(c("d", "p", "q"), names(gpubase:::distributions), paste0))] <-
     is_open <- lacks_reference(case$name, given, as.vector(unclass(expected$value))) %in% TRUE
     is_fraction <- case$name %in% c("dbinom", "dnbinom", "dpois") & given[[1]] %% 1 != 0
     if (any(is_open, is_fraction, na.rm = TRUE)) outcome$warning <- NULL
-    outcome$value <- `attributes<-`(replace(c(unclass(outcome$value)), is_open, 0), attributes(outcome$value))
+    kept <- attributes(outcome$value)
+    outcome$value <- `attributes<-`(replace(c(unclass(outcome$value)), is_open, 0), kept)
     outcome
   }
 )

@@ -40,7 +40,8 @@ outcome_of <- function(program, enclosure, seed) {
 }
 
 as_text <- function(x) {
-  paste(trimws(deparse(x, 500, control = c("keepNA", "keepInteger", "niceNames", "showAttributes"))), collapse = " ")
+  options <- c("keepNA", "keepInteger", "niceNames", "showAttributes")
+  paste(trimws(deparse(x, 500, control = options)), collapse = " ")
 }
 
 describe <- function(outcome) {
@@ -50,22 +51,14 @@ describe <- function(outcome) {
 
 # R leaves open whether arithmetic on a missing value gives NA or NaN.
 are_close <- function(actual, expected) {
-  if (is.complex(expected)) {
-    # C leaves open the other part of a number that is infinite or missing.
-    is_finite <- is.finite(expected)
-    is_alike <- is.infinite(actual) & is.infinite(expected) | is.na(actual) & is.na(expected)
-    if (!all(is_alike[!is_finite])) {
-      return(FALSE)
-    }
-  } else if (is.double(expected)) {
-    is_finite <- is.finite(expected)
-    if (!identical(is.na(actual), is.na(expected)) || any((actual != expected)[!is_finite], na.rm = TRUE)) {
-      return(FALSE)
-    }
-  } else {
+  if (!is.double(expected) && !is.complex(expected)) {
     return(identical(actual, expected))
   }
-  isTRUE(all((abs(actual - expected) <= 1e-11 + 1e-9 * abs(expected))[is_finite]))
+  # C leaves open the other part of a complex number that is infinite or missing.
+  is_same_limit <- is.infinite(actual) & is.infinite(expected) &
+    (is.complex(expected) | actual == expected)
+  is_near <- is.finite(expected) & abs(actual - expected) <= 1e-11 + 1e-9 * abs(expected)
+  isTRUE(all(is_near | is_same_limit | is.na(actual) & is.na(expected)))
 }
 
 difference_in <- function(actual, expected) {

@@ -43,7 +43,9 @@ complexes <- function(count) {
   replace(z, Re(z) %in% NA | Im(z) %in% NA, NA)
 }
 
-reals <- function(count) one_of(doubles(count), integers(count), logicals(count), weights = c(6, 2, 1))
+reals <- function(count) {
+  one_of(doubles(count), integers(count), logicals(count), weights = c(6, 2, 1))
+}
 
 numbers <- function(count) one_of(reals(count), complexes(count), weights = c(10, 1))
 
@@ -104,8 +106,8 @@ beside <- function(x, values = anything) {
 generic_numbers <- function(count) round(rnorm(count, 0, 3), 3)
 
 square <- function(order = extent()) {
-  x <- matrix_of(one_of(generic_numbers, function(n) pick(-3:3, n), weights = c(4, 1)), order, order)
-  x + diag(20L, order)
+  values <- if (chance(0.8)) generic_numbers else function(count) pick(-3:3, count)
+  matrix_of(values, order, order) + diag(20L, order)
 }
 
 positive_definite <- function(order = extent()) {
@@ -138,8 +140,9 @@ groups <- function(count) {
 index_into <- function(count, labels = NULL) {
   some <- pick(seq_len(count + chance(0.1)), if (count > 0) pick(0:4) else 0)
   one_of(
-    with_some(some, c(NA, 0L), 0.2), some + one_of(0, 0.5), -some, logicals(count), logicals(pick(0:2)),
-    seq_len(count)[-1], if (is.null(labels)) some else labels[some], factor(some)
+    with_some(some, c(NA, 0L), 0.2), some + one_of(0, 0.5), -some, logicals(count),
+    logicals(pick(0:2)), seq_len(count)[-1], if (is.null(labels)) some else labels[some],
+    factor(some)
   )
 }
 

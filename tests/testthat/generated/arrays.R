@@ -31,7 +31,8 @@ method_names <- local({
 # Each function has one turn, and then one more for each of its arguments. The order is mixed, so
 # that a short run meets functions of every kind.
 turns <- local({
-  names <- sort(unique(c(method_names, mask_names, version_names, names(recipes))), method = "radix")
+  names <- unique(c(method_names, mask_names, version_names, names(recipes)))
+  names <- sort(names, method = "radix")
   set.seed(1)
   c(sample(names), sample(rep(names, lengths(recipes[names]))))
 })
