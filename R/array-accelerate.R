@@ -115,7 +115,7 @@ called_names <- function(code) {
   parts <- as.list(code)
   callers <- c("do.call", "lapply", "Map", "mapply", "sapply", "vapply")
   hands_on <- is.name(parts[[1]]) && as.character(parts[[1]]) %in% callers
-  named <- Filter(is.name, if (hands_on) parts else parts[1])
+  named <- Filter(function(x) is.name(x) || is_one_string(x), if (hands_on) parts else parts[1])
   c(vapply(named, as.character, ""), unlist(lapply(parts, called_names)))
 }
 

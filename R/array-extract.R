@@ -48,7 +48,7 @@ rev.gpu_array <- function(x) {
     return(by_base_r(rev, x))
   }
   values <- cpp_take(x, cpp_length(x) - 1 - counter(x, cpp_length(x)))
-  if (length(dim(x)) == 1) {
+  if (length(dim(x)) == 1 && length(x) > 1) {
     with_dims(values, dim(x), lapply(dimnames(x), rev))
   } else {
     with_names(values, rev(names(x)))

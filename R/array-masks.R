@@ -174,7 +174,7 @@ which <- function(x, arr.ind = FALSE, useNames = TRUE, ...) {
 #' @usage NULL
 #' @export
 which.min <- function(x, ...) {
-  if (!missing(x) && isS4(x) && is_gpu_array(x)) {
+  if (!missing(x) && isS4(x) && inherits(x, "gpu_array")) {
     which_greatest(x, -1, ...)
   } else {
     UseMethod("masked", ways$which.min)
@@ -185,7 +185,7 @@ which.min <- function(x, ...) {
 #' @usage NULL
 #' @export
 which.max <- function(x, ...) {
-  if (!missing(x) && isS4(x) && is_gpu_array(x)) {
+  if (!missing(x) && isS4(x) && inherits(x, "gpu_array")) {
     which_greatest(x, 1, ...)
   } else {
     UseMethod("masked", ways$which.max)

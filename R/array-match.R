@@ -24,6 +24,13 @@ array_match <- function(x, table, nomatch = NA, incomparables = NULL) {
   if (is.na(nomatch)) found else apply_op("ifelse", is.na(found), as.integer(nomatch), found)
 }
 
+# Newer versions of R would match an object by its text, in which TRUE is not 1.
+#' @method mtfrm gpu_array
+#' @export
+mtfrm.gpu_array <- function(x) {
+  as.vector(x)
+}
+
 # Whether to search from the last element, or NULL for a call that is left to base R. Its methods
 # for matrices have other arguments in these places.
 search_direction <- function(x, incomparables,
@@ -80,7 +87,7 @@ unique.gpu_array <- function(x, incomparables = FALSE, ...) {
 
 # The runs are R values, since their class prints and inverts only those.
 array_rle <- function(x) {
-  if (is_sortable(x) && is.null(dim(x)) && is.null(names(x)) && length(x) > 0) {
+  if (is_sortable(x) && length(all_attributes(x)) == 0 && length(x) > 0) {
     ends <- true_positions(!apply_op("is_true", x == cpp_take(x, counter(x, length(x)) + 1)))
     lengths <- diff(c(0L, as.integer(fetch_values(ends)) + 1L))
     structure(list(lengths = lengths, values = fetch_values(cpp_take(x, ends))), class = "rle")

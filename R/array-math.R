@@ -97,7 +97,7 @@ diff.gpu_array <- function(x, lag = 1L, differences = 1L, ...) {
   count <- if (is_matrix(x)) nrow(x) else cpp_length(x)
   if (as.double(lag) * differences >= count) {
     # The type and shape of what is left depend on the version of R, but not on the values.
-    none <- if (is_matrix(x)) x[0, , drop = FALSE] else x[0]
+    none <- if (is_matrix(x)) x[0, , drop = FALSE] else if (count > 0) x[0] else x
     return(gpu_array(diff(to_host(none)), if (is.double(x)) element_type(x), cpp_array_device(x)))
   }
   for (left in count - lag * seq_len(differences)) {

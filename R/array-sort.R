@@ -13,15 +13,15 @@ is_flag_or_na <- function(x) {
 #' @export
 sort.gpu_array <- function(x, decreasing = FALSE, na.last = NA, ...) {
   # All that is asked of a partial sort holds for a whole one.
-  known <- if (length(dim(x)) != 1) c("partial", "method")
-  is_usual <- all((...names() %||% character(...length())) %in% known)
+  is_usual <- all((...names() %||% character(...length())) %in% c("partial", "method")) &&
+    length(dim(x)) != 1
   if (!all(is_sortable(x), is_flag(decreasing), is_flag_or_na(na.last), is_usual)) {
     return(by_base_r(sort, x, decreasing, na.last = na.last, ...))
   }
-  has_shape <- (!is.null(names(x)) || length(dim(x)) == 1) && !"partial" %in% ...names()
-  sorted <- sorted_runs(x, length(x), decreasing, isFALSE(na.last), has_shape)
+  has_names <- !is.null(names(x)) && !"partial" %in% ...names()
+  sorted <- sorted_runs(x, length(x), decreasing, isFALSE(na.last), has_names)
   values <- sorted$values
-  if (has_shape) {
+  if (has_names) {
     values <- with_attributes(values, shape_of(stand_in(x)[fetch_values(sorted$order)]))
   }
   drops <- is.na(na.last) && length(x) > 0 && is.na(fetch_values(values, length(x) - 1, 1))

@@ -84,7 +84,9 @@ array_indices <- function(positions, x, uses_names) {
 }
 
 which_greatest <- function(x, sign) {
-  check_numbers(x, "x")
+  if (!is_numbers(x)) {
+    return(by_base_r(if (sign > 0) base::which.max else base::which.min, x))
+  }
   position <- first_greatest(if (sign > 0) x else -x)
   if (position == 0) {
     return(integer())

@@ -93,7 +93,7 @@ as_keys <- function(index) {
 array_tapply <- function(x, index, f, arguments, default) {
   keys <- as_keys(index)
   found <- if (is_single(default)) group_summary(x, keys, f, arguments)
-  if (is.null(found)) {
+  if (is.null(found) || !any(found$sizes > 0L)) {
     return(NULL)
   }
   values <- replace(fetch_values(found$values), fetch_values(found$sizes) == 0, default)

@@ -30,7 +30,9 @@ device_versions <- c( # nolint: cyclocomp_linter. It is a table.
       )
     },
     tapply = if (isTRUE(simplify) && !is.null(first_resident(c(list(X), as_keys(INDEX))))) {
-      array_tapply(X, INDEX, function_named(FUN, parent.frame()), list(...), default)
+      .found <- array_tapply(X, INDEX, function_named(FUN, parent.frame()), list(...), default)
+      if (is.null(.found)) X <- to_host(X) # nolint: object_name_linter.
+      .found
     },
     ave = if (has_array(x)) array_ave(x, list(...), FUN),
     apply = if (has_array(X) && isTRUE(simplify)) {

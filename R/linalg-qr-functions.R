@@ -113,7 +113,8 @@ array_qr_r <- function(qr, complete) {
 array_qr_x <- function(qr) {
   if (is_device_qr(qr) && nrow(qr$qr) >= ncol(qr$qr)) {
     x <- array_qr_multiply(qr, array_qr_r(qr, TRUE), FALSE)
-    x[, order(qr$pivot), drop = FALSE]
+    restored <- x[, order(qr$pivot), drop = FALSE]
+    with_attributes(restored, c(shape_of(restored), other_attributes(x)))
   }
 }
 

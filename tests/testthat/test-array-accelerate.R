@@ -45,7 +45,7 @@ test_on_devices("the versions reach inner functions and blocks, and the user's d
 
   before <- ls()
   expect_invisible(gpu_accelerate({
-    places <- order(x)
+    places <- do.call("order", list(x))
     matrix <- matrix(x)
   }))
   expect_error(gpu_accelerate(stop(order(x))), "231")

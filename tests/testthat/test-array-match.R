@@ -6,6 +6,8 @@ test_on_devices("match(), unique() and duplicated() tell NA from NaN, and not 0 
       match(c(NA, 3), x)
       match(x, e)
       x %in% 1:3
+      base::match(y > 0, c(0, 1))
+      base::match(y / 3, c(2 / 3 + 2e-16, 0))
       match(x, "2")
       unique(x)
       unique(x, fromLast = TRUE)

@@ -59,7 +59,7 @@ recipe(
     "is.finite", "is.infinite", "anyNA", "as.double", "as.integer", "as.logical", "as.raw",
     "as.complex", "as.array", "as.matrix", "as.data.frame", "as.factor", "as.list", "xtfrm", "t",
     "rev", "drop", "length", "dim", "dimnames", "names", "is.array", "is.matrix", "is.numeric",
-    "which.max", "which.min", "rle", "frequency", "time", "print", "show", "str"
+    "which.max", "which.min", "rle", "frequency", "time", "print", "show", "str", "mtfrm"
   ),
   .x = any_shape()
 )
@@ -81,7 +81,7 @@ recipe(
 recipe(
   "complex",
   real = maybe(any_shape(reals)), imaginary = maybe(vector_of(reals)),
-  modulus = maybe(vector_of(reals), 0.3), argument = maybe(vector_of(reals), 0.3),
+  modulus = maybe(vector_of(reals), 0.3), argument = maybe(vector_of(finite_doubles), 0.3),
   length.out = maybe(pick(0:4), 0.1)
 )
 recipe("diff", x = any_shape(), lag = maybe(pick(1:3)), differences = maybe(pick(1:3)))
@@ -210,7 +210,7 @@ recipe(
 )
 recipe(
   "tapply",
-  X = mostly(vector_of(reals)),
+  X = mostly(vector_of(reals), one_of(vector_of(), matrix_of())),
   INDEX = one_of(groups(length(X)), list(a = groups(length(X)), groups(length(X)))),
   FUN = maybe(summary_function(), 0.95), na.rm = maybe(flag(), 0.25),
   default = maybe(one_of(0, 0L, NA), 0.2), simplify = maybe(flag(), 0.1)
@@ -248,6 +248,9 @@ recipe(
 
 # Order and groups --------------------------------------------------------------------------------
 
+# R does not define the order of complex numbers that are missing.
+orderable <- function(count) one_of(reals(count), signal(count), weights = c(9, 1))
+
 recipe(
   "sort",
   x = any_shape(), decreasing = maybe(flag()), na.last = maybe(na_last()),
@@ -255,8 +258,9 @@ recipe(
 )
 recipe(
   "order",
-  .x = any_shape(), .y = maybe(one_of(beside(x), groups(length(x)))), na.last = maybe(na_last()),
-  decreasing = maybe(mostly(flag(), c(TRUE, FALSE))), method = maybe(pick(c("radix", "shell")), 0.2)
+  .x = any_shape(orderable), .y = maybe(one_of(beside(x, orderable), groups(length(x)))),
+  na.last = maybe(na_last()), decreasing = maybe(mostly(flag(), c(TRUE, FALSE))),
+  method = maybe(pick(c("radix", "shell")), 0.2)
 )
 recipe(
   "rank",
@@ -384,7 +388,11 @@ recipe(
 
 # Linear algebra ----------------------------------------------------------------------------------
 
-recipe("%*%", .x = any_shape(), .y = rows_for(one_of(NCOL(x), length(x)), anything))
+recipe(
+  "%*%",
+  .x = one_of(vector_of(), matrix_of(), array_of(anything, extent()), unname(array_of())),
+  .y = rows_for(one_of(NCOL(x), length(x)), anything)
+)
 recipe("crossprod", x = any_shape(), y = maybe(rows_for(NROW(x), anything)))
 recipe("tcrossprod", x = any_shape(), y = maybe(mostly(matrix_of(anything, extent(), NCOL(x)))))
 recipe("norm", x = mostly(matrix_of(reals)), type = maybe(pick(c("O", "1", "I", "F", "m", "2"))))

@@ -10,7 +10,14 @@ unsigned <- function(...) {
   }
 }
 
+# R's own code for objects recycles the names of a short first argument.
+without_recycled_names <- function(outcome, expected, case) {
+  if (length(case$values[[1]]) < length(expected$value)) names(outcome$value) <- NULL
+  outcome
+}
+
 left_open <- list(
+  pmax = without_recycled_names, pmin = without_recycled_names,
   svd = unsigned("u", "v"), eigen = unsigned("vectors"), prcomp = unsigned("rotation", "x"),
   show = function(outcome, expected, case) outcome["warning"],
   ifelse = function(outcome, expected, case) {
@@ -53,5 +60,5 @@ left_open[c(outer(c("d", "p", "q"), names(gpubase:::distributions), paste0))] <-
 may_do_more <- function(case) {
   is_scaling <- case$name %in% c("%*%", "crossprod") && 1 %in% lengths(case$values)[-1]
   is_scaling || case$has_raw ||
-    case$name %in% c("order", "pmax", "pmin") && any(rapply(case$values, is.complex))
+    case$name %in% c("order", "outer", "pmax", "pmin", "sweep") && any(rapply(case$values, is.complex))
 }
