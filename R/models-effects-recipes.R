@@ -159,10 +159,8 @@ joined_recipe <- function(expr, parts, value, reader) {
 }
 
 extreme_rows <- function(x) {
-  if (typeof(x) %in% c("logical", "integer", "double")) {
-    x <- unclass(x)
-    (c(which.min(x), which.max(x)) - 1) %% NROW(x) + 1
-  }
+  x <- unclass(x)
+  if (holds_numbers(x)) (c(which.min(x), which.max(x)) - 1) %% NROW(x) + 1
 }
 
 spread_rows <- function(count, most) {
@@ -198,15 +196,19 @@ is_row_by_row <- function(recipe, value, reader) {
   }))
 }
 
-# Numbers may differ by rounding, for their size or the `typical` one.
+holds_numbers <- function(x) {
+  typeof(x) %in% c("logical", "integer", "double") && !is.factor(x)
+}
+
+# Numbers may differ in type, as those of ifelse() do, and by rounding at their `typical` size.
 agree <- function(new, old, typical = take_rows(old, spread_rows(NROW(old), 41))) {
   if (is.factor(new) && is.factor(old)) new <- with_levels_of(new, levels(old))
-  if (is.list(old) || !is.double(old) || !is.double(new) || length(new) != length(old)) {
+  if (!holds_numbers(old) || !holds_numbers(new) || length(new) != length(old)) {
     return(has_same_values(new, old))
   }
-  new <- as.vector(unclass(new))
-  old <- as.vector(unclass(old))
-  size <- abs(as.vector(unclass(typical)))
+  new <- plain_numbers(new)
+  old <- plain_numbers(old)
+  size <- abs(plain_numbers(typical))
   identical(new, old) || identical(is.na(new), is.na(old)) &&
     all(new == old | abs(new - old) <= 1e-11 * max(size[is.finite(size)], 0), na.rm = TRUE)
 }

@@ -1,4 +1,4 @@
-cars <- transform(mtcars, day = as.Date("2020-01-01") + 3 * hp)
+cars <- transform(mtcars, day = as.Date("2020-01-01") + 3 * hp, whole = as.integer(carb))
 columns <- as.matrix(cars[c("wt", "hp", "am")])
 
 estimates <- function(formula) {
@@ -65,7 +65,7 @@ test_that("a row on a corner has the mean of its two slopes", {
   expected <- b[[2]] + b[[3]] * mean((cars$carb > 2) + (cars$carb == 2) / 2)
   formulas <- c(
     mpg ~ carb + pmax(carb - 2, 0), mpg ~ carb + ifelse(carb > 2, carb - 2, 0),
-    mpg ~ I(carb - 2):I(carb > 2)
+    mpg ~ I(carb - 2):I(carb > 2), mpg ~ whole + ifelse(whole > 2, whole, 2)
   )
   for (formula in formulas) expect_equal(estimates(formula), expected)
 })

@@ -33,7 +33,7 @@ compared_values <- function(x, contrast, step) {
     at <- match(label, as.character(x))
     if (startsWith(label, "[")) {
       ends <- strsplit(gsub("[][]", "", label), ", ")[[1]]
-      ends <- as.numeric(if (inherits(x, "Date")) as.Date(ends) else ends)
+      ends <- as.numeric(if (inherits(x, "Date")) as.Date(ends) else sub(" .*", "", ends))
       at <- which.min(abs(as.numeric(x) - mean(ends)))
     }
     x[rep(at, length(x))]

@@ -66,11 +66,11 @@ draw_number <- function(name, data) {
     }
     inner <- wrapped(inner, "as.numeric(.)")
   }
-  for (turn in seq_len(sample(0:2, 1))) inner <- draw_smooth(inner, data)
+  for (turn in seq_len(one_of(c(0, 1, 1, 2)))) inner <- draw_smooth(inner, data)
   has_many <- length(unique(values)) > 20
   whole <- wrapped(inner, if (inner$text == name) "." else "I(.)")
   shapes <- c("basis", "hinge", "step", "step", "jump", "rows")
-  switch(one_of(c("whole", "whole", "whole", if (has_many) shapes)),
+  switch(one_of(c(rep("whole", 5), if (has_many) shapes)),
     whole = whole,
     basis = if (anyNA(values)) whole else wrapped(inner, one_of(c(
       "poly(c(.), 2)", "splines::ns(., 2)", "splines::bs(., df = 4)", "(I(.) + I((.)^2))",
