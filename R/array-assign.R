@@ -15,8 +15,7 @@
   if (!is_gpu_array(x) || !is_operand(value)) {
     return(index_by_base_r(`[<-`, x, indices, value = value))
   }
-  x <- upgraded(x)
-  value <- upgraded(value %||% logical())
+  value <- value %||% logical()
   if (count > 1) {
     assign_block(x, select_on_axes(x, indices), value)
   } else {

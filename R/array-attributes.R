@@ -1,10 +1,7 @@
 shape_names <- c("dim", "dimnames", "names")
 
-# An array remembers these classes in the attribute `gpubase:class`, and comes back with them.
-kept_classes <- c("dist", "mts", "table", "ts", "xtabs")
-
 shape_of <- function(x) {
-  if (is.atomic(x)) cpp_shape(x) else only_shape(all_attributes(x))
+  if (is.atomic(x) || is_gpu_array(x)) cpp_shape(x) else only_shape(attributes(x))
 }
 
 only_shape <- function(all) {
@@ -16,18 +13,16 @@ only_shape <- function(all) {
 # Those that the plain vector would have.
 all_attributes <- function(x) {
   all <- attributes(x)
-  if (!is.object(x) || oldClass(x)[[1]] %in% kept_classes) {
+  classes <- all[["class"]]
+  if (!any(classes %in% array_classes)) {
     return(all)
   }
-  if (is_format_1(x)) {
-    return(format_1_attributes(all))
+  if (classes[[1]] == "gpu_array") {
+    return(upgraded_attributes(all))
   }
-  if (!"gpu_array" %in% oldClass(x)) {
-    return(only_shape(all))
-  }
-  classes <- c(oldClass(x)[oldClass(x) != "gpu_array"], all[["gpubase:class"]])
+  classes <- c(classes[!classes %in% hidden_classes], if (any(classes == "gpu_dist")) "dist")
   all[["class"]] <- if (length(classes) > 0) classes
-  all[names(all) != "gpubase:class"]
+  all
 }
 
 other_attributes <- function(x) {
@@ -35,9 +30,15 @@ other_attributes <- function(x) {
   all[!names(all) %in% shape_names]
 }
 
-# Replaces all the attributes. One that is NULL is left out.
+# Replaces all the attributes. One that is NULL is left out. With a class other than "dist", the
+# result is an object of that class and no array.
 with_attributes <- function(x, all) {
   cpp_with_attributes(x, all)
+}
+
+# The same array, on its device and with the class that fits it.
+relabelled <- function(x) {
+  with_attributes(x, all_attributes(x))
 }
 
 with_names <- function(x, names) {
@@ -94,7 +95,7 @@ set_shape <- function(x, setter, value, about) {
   }
   length <- trunc(value[[1]])
   if (length == cpp_length(x)) {
-    upgraded(x)
+    relabelled(x)
   } else {
     with_names(stretched(x, length), stretched_names(x, length))
   }

@@ -1,7 +1,9 @@
 array_types <- c("double", "float", "integer", "logical", "raw")
 
-# An array is an R vector with this class, which is formal because operators dispatch on it.
-setClass("gpu_array", methods::representation("VIRTUAL"))
+# An array is an R vector with one of the classes of R/array-subclasses.R, which are formal because
+# operators dispatch on them.
+setClass("gpu_old_array", methods::representation("VIRTUAL"))
+setClass("gpu_array", contains = c("gpu_old_array", "VIRTUAL"))
 
 either_side <- list(c("gpu_array", "ANY"), c("ANY", "gpu_array"), c("gpu_array", "gpu_array"))
 
@@ -17,16 +19,22 @@ either_side <- list(c("gpu_array", "ANY"), c("ANY", "gpu_array"), c("gpu_array",
 #' collects it. `saveRDS()` and sending it to a cluster worker carry its values. On a machine
 #' without its device it opens on the default one.
 #'
+#' @section Objects with a class:
+#' The device's methods know plain numbers and distance matrices. An object of another class, such
+#' as a time series, a table or a labelled column, keeps that class and is no `gpu_array`. Its own
+#' methods compute on a copy of its values. Give `unclass(x)` to compute on the device with the bare
+#' numbers. The results of `I()`, `poly()`, `bs()`, `ns()` and `loadings()` count as plain numbers.
+#'
 #' @param x A numeric, logical, complex or raw vector, matrix or array, or a `gpu_array` to convert
-#'   or move. Its attributes are kept, and a distance matrix, time series or table comes back as
-#'   one. Of an object with any other class, only `dim`, `dimnames` and `names` are kept.
+#'   or move. Its attributes are kept.
 #' @param type `"double"`, `"float"`, `"integer"`, `"logical"` or `"raw"`. The default is the type
 #'   of `x`. Floats have about seven digits, take half the memory, and come back as doubles. Raw
 #'   values convert to and from no other type. Complex numbers have parts of doubles or floats.
 #' @param device An id from [gpu_devices()]. The default is the device of the arguments that are
 #'   device arrays, or else [gpu_device()].
 #' @param ... For `gpu_eval()`, device arrays.
-#' @return `gpu_array()` returns a vector of the S4 class `gpu_array`.
+#' @return `gpu_array()` returns a vector that inherits from the S4 class `gpu_array`, and from the
+#'   implicit classes of `x`, such as `"matrix"` and `"numeric"`.
 #'
 #'   Element-wise arithmetic stays pending until its values are needed, and other calls may return
 #'   before the device has finished. `gpu_eval()` computes its arguments and waits. Use it for
@@ -44,15 +52,19 @@ gpu_array <- function(x, type = NULL, device = NULL) {
   if (!missing(x) && is.complex(x)) {
     return(new_complex_array(x, type, device))
   }
-  if (missing(x) || !(is.raw(x) || is_gpu_array(x))) check_numbers(x, "x")
+  if (missing(x) || !(is_gpu_array(x) || is.raw(x) || is_number_object(x))) check_numbers(x, "x")
   check_device(device)
   from <- element_type(x)
   type <- if (is.null(type)) from else check_choice(type, "type", array_types)
   if ((type == "raw") != (from == "raw")) {
     stop_input("`type` cannot be \"", type, "\" for ", from, " values. Convert them in R first.")
   }
-  if (type == "integer" && from == "double" && !is_gpu_array(x)) warn_beyond_integers(x)
-  cpp_array(x, type, device, all_attributes(x))
+  if (type == "integer" && from == "double" && !is_gpu_array(x)) {
+    warn_beyond_integers(unclass(x))
+  }
+  all <- all_attributes(x)
+  is_wrapping <- !is.null(all[["class"]]) && all(all[["class"]] %in% wrapping_classes)
+  cpp_array(x, type, device, if (is_wrapping) only_shape(all) else all)
 }
 
 #' @rdname gpu_array
@@ -61,7 +73,7 @@ gpu_eval <- function(...) {
   arrays <- list(...)
   if (!cpp_wait_for(arrays)) {
     real <- do.call(c, lapply(arrays, function(x) {
-      if (is_complex_array(x)) complex_parts(x, x) else list(x)
+      if (is_complex_array(x)) complex_parts(x, x) else list(cpp_array_behind(x) %||% x)
     }))
     others <- Filter(Negate(is_on_device), real)
     if (length(others) > 0) stop_must_be("...", "device arrays", others[[1]])
@@ -81,10 +93,12 @@ is_on_device <- function(x) {
 }
 
 element_type <- function(x) {
-  if (typeof(x) == "S4") {
-    if (is_on_device(x)) x@type else "double"
+  if (is_gpu_array(x)) {
+    cpp_type(x)
+  } else if (typeof(x) == "S4") {
+    if (is_gpu_sparse(x)) x@type else "double"
   } else {
-    if (is_gpu_array(x)) cpp_type(x) else typeof(x)
+    typeof(x)
   }
 }
 

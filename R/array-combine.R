@@ -82,12 +82,7 @@ t.gpu_array <- function(x) {
   check_dims(shape$extents)
   labels <- if (!is.null(dimnames(x)) || !is.null(names(x))) shape$labels
   all <- list(dim = shape$extents, dimnames = labels)
-  with_attributes(cpp_transpose(x, shape$extents[[2]]), c(all, without_times(other_attributes(x))))
-}
-
-# The rows of a transposed time series are no times.
-without_times <- function(all) {
-  if ("ts" %in% all[["class"]]) all[!names(all) %in% c("class", "tsp")] else all
+  with_attributes(cpp_transpose(x, shape$extents[[2]]), c(all, other_attributes(x)))
 }
 
 #' @export

@@ -2,7 +2,7 @@
 # that of the parts, and so fuses as theirs does.
 
 is_complex_array <- function(x) {
-  is.complex(x) && "gpu_array" %in% oldClass(x)
+  is.complex(x) && isTRUE(oldClass(x)[1] %in% array_classes)
 }
 
 complex_array <- function(real, imaginary, all = NULL) {
@@ -164,7 +164,7 @@ by_complex_parts <- function(.f, ...) {
   labels <- names(arguments) %||% character(length(arguments))
   is_option <- labels %in% c("na.rm", "recursive", "use.names")
   is_data <- labels == "value" | seq_along(arguments) <= leading & !is_option
-  is_number <- function(x) is.complex(x) || is_numbers(x)
+  is_number <- function(x) is_complex_array(x) || is.complex(x) && !is.object(x) || is_numbers(x)
   if (!all(vapply(arguments[is_data], is_number, NA)) || !has_partwise_options(name, arguments)) {
     return(NULL)
   }

@@ -1,6 +1,6 @@
 # R values pass through.
 to_host <- function(x) {
-  if (!is.object(x) || !"gpu_array" %in% oldClass(x)) {
+  if (!is.object(x) || !any(oldClass(x) %in% array_classes)) {
     return(x)
   }
   values <- if (is_gpu_array(x)) {
@@ -114,9 +114,11 @@ diffinv.gpu_array <- function(x, ...) {
   diffinv(to_host(x), ...)
 }
 
+conversion_to <- function(class) {
+  eval(bquote(function(from) methods::as(to_host(from), .(class))), topenv())
+}
+
 for (class in c("array", "matrix", "vector")) {
-  methods::setAs(
-    "gpu_array", class, eval(bquote(function(from) methods::as(to_host(from), .(class))))
-  )
+  methods::setAs("gpu_array", class, conversion_to(class))
 }
 rm(class)

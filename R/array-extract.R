@@ -2,7 +2,7 @@
 `[.gpu_array` <- function(x, i, j, ..., drop = TRUE) {
   count <- nargs() - 1 - !missing(drop)
   if (count <= 1 && missing(i)) {
-    return(upgraded(x))
+    return(x)
   }
   indices <- list(if (missing(i)) everything else i)
   if (count > 1) indices[2] <- list(if (missing(j)) everything else j)
@@ -15,7 +15,6 @@
   if (!is_gpu_array(x) || !is_flag(drop)) {
     return(index_by_base_r(`[`, x, indices, drop = drop))
   }
-  x <- upgraded(x)
   result <- cpp_extract(x, select_to_read(x, indices), as.vector(drop), TRUE)
   # rank() orders an object with a call to R for each comparison, and subsets it just before.
   if (identical(sys.function(sys.parent()), rank)) to_host(result) else result
@@ -32,14 +31,14 @@ index_by_base_r <- function(.f, x, indices, ...) {
 
 array_drop <- function(x) {
   if (!any(dim(x) == 1)) {
-    return(upgraded(x))
+    return(relabelled(x))
   }
   with_attributes(x, c(cpp_dropped_shape(dim(x), dimnames(x)), other_attributes(x)))
 }
 
 #' @export
 `[[.gpu_array` <- function(x, ..., exact = TRUE) {
-  as_input_error(.subset2(upgraded(x), ..., exact = exact), "The index")
+  as_input_error(.subset2(x, ..., exact = exact), "The index")
 }
 
 #' @export

@@ -40,11 +40,11 @@ check_margin_call <- function(x, dims, ...) {
 as_device_matrix <- function(x, like = x, name = "x") {
   check_numbers(x, name)
   values <- on_device(x, like)
-  if ("dist" %in% attr(x, "gpubase:class")) {
+  if (is_dist_array(x)) {
     return(distance_matrix(x))
   }
   if (is_matrix(x)) {
-    return(with_attributes(values, all_attributes(x)))
+    return(with_attributes(values, if (is_numbers(x)) all_attributes(x) else shape_of(x)))
   }
   with_dims(values, c(length(x), 1), list(names(x), NULL))
 }

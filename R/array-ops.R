@@ -70,7 +70,7 @@ operator_method <- function(name) {
     if (missing(e2)) {
       return(unary_operator(name, e1))
     }
-    result <- cpp_apply_if_alike(name, e1, e2, attributes(e1), attributes(e2))
+    result <- .Call(`_gpubase_cpp_apply_if_alike`, name, e1, e2, attributes(e1), attributes(e2))
     if (is.null(result)) binary_operator(name, e1, e2) else result
   }
 }
@@ -100,7 +100,7 @@ unary_operator <- function(name, x) {
   }
   if (name == "+") {
     check_numbers(x, "e1")
-    return(if (element_type(x) == "logical") x + 0L else upgraded(x))
+    return(if (element_type(x) == "logical") x + 0L else relabelled(x))
   }
   result <- map_elements(if (name == "-") "negate" else name, x)
   if (element_type(result) == element_type(x)) result else with_attributes(result, shape_of(x))
@@ -108,7 +108,7 @@ unary_operator <- function(name, x) {
 
 # Whether the device can take it. NULL is empty, as in base R.
 is_operand <- function(x) {
-  is.null(x) || is.raw(x) || is_gpu_array(x) || is_numbers(x)
+  if (is.object(x)) is_gpu_array(x) else is.null(x) || is.raw(x) || is_numbers(x)
 }
 
 are_operands <- function(values) {

@@ -36,8 +36,7 @@ add_matrix_operators <- function(home) {
     for (name in binary_operators) setMethod(name, signature, operator_method(name), where = home)
   }
   for (class in c("Matrix", "denseMatrix", "generalMatrix", "dMatrix", sparse_classes)) {
-    convert <- eval(bquote(function(from) methods::as(to_host(from), .(class))))
-    methods::setAs("gpu_array", class, convert, where = home)
+    methods::setAs("gpu_array", class, conversion_to(class), where = home)
   }
 }
 
@@ -76,11 +75,20 @@ add_posterior_methods <- function() {
 # To vctrs, and so to tibbles and dplyr, an array is the plain vector.
 add_vctrs_methods <- function() {
   add <- function(generic, class, method) add_method(generic, method, "vctrs", class)
-  prototype <- function(x) vctrs::vec_ptype(if (is_gpu_array(x)) to_host(utils::head(x, 0)) else x)
-  add("vec_proxy", "gpu_array", function(x, ...) to_host(x))
-  add("vec_restore", "gpu_array", function(x, to, ...) to_host(x))
-  plain <- c("double", "integer", "logical", "raw")
-  for (pair in c(paste0("gpu_array.", c("gpu_array", plain)), paste0(plain, ".gpu_array"))) {
+  prototype <- function(x) {
+    vctrs::vec_ptype(to_host(if (is_gpu_array(x)) utils::head(x, 0) else x))
+  }
+  # vctrs does not see the parents of a class, and looks for a pair by their first classes.
+  for (class in array_classes) {
+    add("vec_proxy", class, function(x, ...) to_host(x))
+    add("vec_restore", class, function(x, to, ...) to_host(x))
+  }
+  plain <- c("complex", "double", "integer", "logical", "raw")
+  pairs <- c(
+    outer(array_classes, c(array_classes, plain), paste, sep = "."),
+    outer(plain, array_classes, paste, sep = ".")
+  )
+  for (pair in pairs) {
     add("vec_ptype2", pair, function(x, y, ...) vctrs::vec_ptype2(prototype(x), prototype(y), ...))
     add("vec_cast", pair, function(x, to, ...) vctrs::vec_cast(to_host(x), prototype(to), ...))
   }

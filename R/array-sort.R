@@ -3,7 +3,7 @@
 
 # An array of numbers that integers can count, and that stands for no other class.
 is_sortable <- function(x) {
-  is_gpu_array(x) && is_numbers(x) && length(x) < 2^31 && is.null(attr(x, "gpubase:class"))
+  is_gpu_array(x) && is_numbers(x) && length(x) < 2^31 && !is_dist_array(x)
 }
 
 is_flag_or_na <- function(x) {

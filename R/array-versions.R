@@ -42,7 +42,7 @@ device_versions <- c( # nolint: cyclocomp_linter. It is a table.
       array_matrix(data, if (!missing(nrow)) nrow, if (!missing(ncol)) ncol, byrow, dimnames)
     },
     array = if (is_gpu_array(data)) array_array(data, dim, dimnames),
-    as.matrix = if (is_gpu_array(x) && identical(attr(x, "gpubase:class"), "dist")) {
+    as.matrix = if (is_dist_array(x)) {
       distance_matrix(x)
     },
     simplify2array = if (isFALSE(higher) && is.list(x)) array_simplified(x),

@@ -4,7 +4,7 @@ is_labelled_number <- function(x) {
 }
 
 is_multiplicand <- function(x) {
-  is_numbers(x) && !is_labelled_number(x) || is_sparse(x) || is_from_matrix(x, "denseMatrix")
+  holds_numbers(x) && !is_labelled_number(x) || is_sparse(x) || is_from_matrix(x, "denseMatrix")
 }
 
 # Base R cannot take a gpu_sparse, so that goes on to our own checks.

@@ -132,7 +132,7 @@ matrix_design <- function(fit, newdata, offset) {
 }
 
 match_columns <- function(newdata, names, has_names) {
-  x <- if (is_gpu_sparse(newdata)) as_host_sparse(newdata) else upgraded(newdata)
+  x <- if (is_gpu_sparse(newdata)) as_host_sparse(newdata) else newdata
   if (is_host_sparse(x)) check_valid(x, "newdata")
   given <- if (is_matrix(x)) colnames(x)
   if (has_names && !is.null(given) && !anyDuplicated(names) && all(names %in% given)) {

@@ -13,8 +13,7 @@ gpu_eval(...)
 }
 \arguments{
 \item{x}{A numeric, logical, complex or raw vector, matrix or array, or a \code{gpu_array} to convert
-or move. Its attributes are kept, and a distance matrix, time series or table comes back as
-one. Of an object with any other class, only \code{dim}, \code{dimnames} and \code{names} are kept.}
+or move. Its attributes are kept.}
 
 \item{type}{\code{"double"}, \code{"float"}, \code{"integer"}, \code{"logical"} or \code{"raw"}. The default is the type
 of \code{x}. Floats have about seven digits, take half the memory, and come back as doubles. Raw
@@ -26,7 +25,8 @@ device arrays, or else \code{\link[=gpu_device]{gpu_device()}}.}
 \item{...}{For \code{gpu_eval()}, device arrays.}
 }
 \value{
-\code{gpu_array()} returns a vector of the S4 class \code{gpu_array}.
+\code{gpu_array()} returns a vector that inherits from the S4 class \code{gpu_array}, and from the
+implicit classes of \code{x}, such as \code{"matrix"} and \code{"numeric"}.
 
 Element-wise arithmetic stays pending until its values are needed, and other calls may return
 before the device has finished. \code{gpu_eval()} computes its arguments and waits. Use it for
@@ -45,6 +45,14 @@ An array is a value: an assignment changes no other array, and its memory is fre
 collects it. \code{saveRDS()} and sending it to a cluster worker carry its values. On a machine
 without its device it opens on the default one.
 }
+\section{Objects with a class}{
+
+The device's methods know plain numbers and distance matrices. An object of another class, such
+as a time series, a table or a labelled column, keeps that class and is no \code{gpu_array}. Its own
+methods compute on a copy of its values. Give \code{unclass(x)} to compute on the device with the bare
+numbers. The results of \code{I()}, \code{poly()}, \code{bs()}, \code{ns()} and \code{loadings()} count as plain numbers.
+}
+
 \examples{
 x <- gpu_array(matrix(rnorm(600), 200, 3))
 sum(exp(-x^2 / 2))

@@ -1617,6 +1617,8 @@ static const R_CallMethodDef CallEntries[] = {
 
 void register_array_classes(DllInfo* library);
 void register_complex_class(DllInfo* library);
+void register_attribute_class(DllInfo* library);
+void register_format_1(DllInfo* library);
 void register_saved_form(DllInfo* library);
 void register_lazy_class(DllInfo* library);
 RcppExport void R_init_gpubase(DllInfo *dll) {
@@ -1624,6 +1626,8 @@ RcppExport void R_init_gpubase(DllInfo *dll) {
     R_useDynamicSymbols(dll, FALSE);
     register_array_classes(dll);
     register_complex_class(dll);
+    register_attribute_class(dll);
+    register_format_1(dll);
     register_saved_form(dll);
     register_lazy_class(dll);
 }

@@ -1,71 +1,30 @@
 #include "r_array.h"
 
 #include <algorithm>
-#include <map>
+#include <atomic>
+#include <cmath>
 #include <utility>
 
+#include "array/saved_array.h"
 #include "exec/host_memory.h"
+#include "exec/pieces.h"
 #include "r_array_altrep.h"
-#include "r_array_handle.h"
+#include "r_array_labels.h"
+#include "r_array_old_formats.h"
 #include "runtime/registry.h"
 
 namespace gpubase::r {
 namespace {
 
-// Each device has its own copy of the class, so that a plain vector that gets it knows its device.
-std::map<Device*, SEXP> class_vectors;
-
-SEXP class_for(Device& device) {
-  SEXP& kept = class_vectors[&device];
-  if (kept != nullptr) return kept;
-  const Rcpp::Shield<SEXP> name(Rf_mkString("gpu_array"));
-  const Rcpp::Shield<SEXP> package(Rf_mkString("gpubase"));
-  Rf_setAttrib(name, Rf_install("package"), package);
-  R_PreserveObject(name);
-  MARK_NOT_MUTABLE(name);
-  return kept = name;
-}
-
-bool names_our_class(SEXP classes) {
-  static SEXP name = PRINTNAME(Rf_install("gpu_array"));
-  for (R_xlen_t i = 0; TYPEOF(classes) == STRSXP && i < XLENGTH(classes); ++i) {
-    if (STRING_ELT(classes, i) == name) return true;
-  }
-  return false;
-}
-
-bool is_format_1(SEXP object) { return TYPEOF(object) == S4SXP; }
-
-SEXP slot_of(SEXP object, const char* name) { return Rf_getAttrib(object, Rf_install(name)); }
-
-// Another class is kept under a name that R does not dispatch on.
-void set_attribute(SEXP object, SEXP name, SEXP value) {
-  if (name != R_ClassSymbol) {
-    Rf_setAttrib(object, name, value);
-  } else if (!names_our_class(value)) {
-    Rf_setAttrib(object, Rf_install("gpubase:class"), value);
-  }
-}
-
-void set_attributes(SEXP object, SEXP all) {
-  protect_unwinding([&] {
-    SEXP names = Rf_getAttrib(all, R_NamesSymbol);
-    // The others may depend on the dimensions.
-    for (const bool is_dim : {true, false}) {
-      for (R_xlen_t i = 0; i < XLENGTH(all); ++i) {
-        SEXP name = Rf_install(Rf_translateChar(STRING_ELT(names, i)));
-        if ((name == R_DimSymbol) == is_dim && VECTOR_ELT(all, i) != R_NilValue) {
-          set_attribute(object, name, VECTOR_ELT(all, i));
-        }
-      }
-    }
-    return R_NilValue;
-  });
+// The vector of r_array_altrep.h that holds an array's values. Null for a plain vector.
+SEXP vector_of(SEXP object) {
+  if (TYPEOF(object) == S4SXP) return vector_of_format_1(object);
+  return is_number_vector(object) ? vector_behind(object) : nullptr;
 }
 
 Expr host_values(SEXP x) {
   const DType type = vector_type(x);
-  const void* data = DATAPTR_OR_NULL(x);
+  const void* data = ALTREP(x) == 0 ? DATAPTR_RO(x) : nullptr;
   // Expanding a compact sequence allocates, which may fail.
   if (data == nullptr) {
     protect_unwinding([&] {
@@ -74,6 +33,19 @@ Expr host_values(SEXP x) {
     });
   }
   return host_vector(data, type, XLENGTH(x));
+}
+
+// R also copies the class of floats to results of its own, which must not be rounded.
+bool holds_floats(SEXP vector) {
+  if (TYPEOF(vector) != REALSXP || label_of(vector).type != DType::kFloat) return false;
+  const auto* values = static_cast<const double*>(host_values(vector)->source.host);
+  const auto is_float = [](double x) { return static_cast<float>(x) == x || std::isnan(x); };
+  std::atomic<bool> are_floats{true};
+  run_ranges(XLENGTH(vector), kMiB, [&](Size first, Size count) {
+    if (are_floats && !std::all_of(values + first, values + first + count, is_float))
+      are_floats = false;
+  });
+  return are_floats;
 }
 
 bool names_automatic(SEXP device_id) {
@@ -92,39 +64,33 @@ bool is_number_vector(SEXP x) {
   return TYPEOF(x) == REALSXP || TYPEOF(x) == INTSXP || TYPEOF(x) == LGLSXP || TYPEOF(x) == RAWSXP;
 }
 
-// Rf_inherits() would call back into R.
 bool is_array(SEXP x) {
-  return Rf_isObject(x) && (is_number_vector(x) || is_format_1(x)) &&
-         names_our_class(Rf_getAttrib(x, R_ClassSymbol));
+  return has_array_class(x) && (TYPEOF(x) == S4SXP || (is_number_vector(x) && !hides_class(x)));
 }
 
 Device& home_of(SEXP object) {
-  if (is_format_1(object)) return *array_held_by(slot_of(object, "handle")).device;
-  if (SEXP vector = vector_behind(object)) return contents_of(vector).device();
-  for (const auto& [device, name] : class_vectors) {
-    if (name == Rf_getAttrib(object, R_ClassSymbol)) return *device;
-  }
-  return open_device(default_device());
+  if (SEXP vector = vector_of(object)) return contents_of(vector).device();
+  if (!Rf_isObject(object)) return open_device(default_device());
+  const Label label = label_of(object);
+  return device_for_saved(label.device_id, label.type);
 }
 
 bool is_only_on_device(SEXP object) {
-  if (is_format_1(object)) return true;
-  SEXP vector = vector_behind(object);
+  SEXP vector = vector_of(object);
   return vector != nullptr && contents_of(vector).copy() == nullptr;
 }
 
 DType type_of(SEXP object) {
-  if (is_format_1(object)) return array_held_by(slot_of(object, "handle")).type;
-  if (SEXP vector = vector_behind(object)) return contents_of(vector).type();
-  return type_on(home_of(object), vector_type(object));
+  if (SEXP vector = vector_of(object)) return contents_of(vector).type();
+  return holds_floats(object) ? DType::kFloat : type_on(home_of(object), vector_type(object));
 }
 
 Size length_of(SEXP object) {
-  return is_format_1(object) ? to_size(Rf_asReal(slot_of(object, "length"))) : Rf_xlength(object);
+  return Rf_xlength(TYPEOF(object) == S4SXP ? vector_of(object) : object);
 }
 
 SEXP shape_of(SEXP object) {
-  if (is_format_1(object)) return slot_of(object, "attributes");
+  if (TYPEOF(object) == S4SXP) return shape_of_format_1(object);
   // The names of an array with one dimension are its dimnames.
   const bool may_have_names = Rf_xlength(Rf_getAttrib(object, R_DimSymbol)) != 1;
   const char* names[4] = {};
@@ -143,11 +109,7 @@ SEXP shape_of(SEXP object) {
 }
 
 std::shared_ptr<Values> values_in(SEXP object) {
-  if (is_format_1(object)) {
-    const Array& array = array_held_by(slot_of(object, "handle"));
-    return std::make_shared<Values>(*array.device, array.expression());
-  }
-  if (SEXP vector = vector_behind(object)) return contents_of(vector).values(vector);
+  if (SEXP vector = vector_of(object)) return contents_of(vector).values(vector);
   Device& device = home_of(object);
   const Array stored = store(device, cast(host_values(object), type_of(object)));
   return std::make_shared<Values>(device, stored.expression());
@@ -165,18 +127,11 @@ Array array_of(SEXP object) {
 
 SEXP make_object(std::shared_ptr<Values> values, SEXP attributes) {
   Device& device = values->device();
+  const Label label{values->type(), device.info().id};
   const Rcpp::Shield<SEXP> protect(attributes);
   // Memory that was taken while R read an array could not start a collection.
   device.pool().collect_if_due(0);
-  return mark_as_array(make_vector(std::move(values)), device, attributes);
-}
-
-SEXP mark_as_array(SEXP vector, Device& device, SEXP attributes) {
-  const Rcpp::Shield<SEXP> object(vector);
-  if (Rf_xlength(attributes) > 0) set_attributes(object, attributes);
-  Rf_setAttrib(object, R_ClassSymbol, class_for(device));
-  // Before R 4.3, only S4 objects can have methods for %*%.
-  return Rf_asS4(object, TRUE, 0);
+  return labelled(make_vector(std::move(values)), label, attributes);
 }
 
 SEXP make_object(Device& device, Expr values, SEXP attributes) {
@@ -297,9 +252,7 @@ SEXP download(const Array& array, Size first, Size count) {
 }
 
 void read_values(SEXP object, Size first, Size count, void* to) {
-  if (is_format_1(object))
-    return values_in(object)->read(first, count, to, host_type(type_of(object)));
-  if (SEXP vector = vector_behind(object)) return contents_of(vector).read(first, count, to);
+  if (SEXP vector = vector_of(object)) return contents_of(vector).read(first, count, to);
   const Expr values = host_values(object);
   const auto* from = static_cast<const std::byte*>(values->source.host);
   convert(to, values->type, from + first * size_of(values->type), values->type, count);

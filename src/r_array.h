@@ -17,8 +17,8 @@ struct Held {
   Expr values;
 };
 
-// A gpu_array is one of three things: a vector of r_array_altrep.h, a plain vector to which R has
-// copied the class, or an S4 object that was saved in format 1. These functions take any of them.
+// A gpu_array is a vector of r_array_altrep.h, a plain vector that has the class from a file or
+// from R's own code, or an object of r_array_old_formats.h. These functions take any of them.
 bool is_array(SEXP x);
 Device& home_of(SEXP object);
 bool is_only_on_device(SEXP object);
@@ -36,8 +36,6 @@ Array array_of(SEXP object);
 SEXP make_object(std::shared_ptr<Values> values, SEXP attributes = R_NilValue);
 SEXP make_object(Device& device, Expr values, SEXP attributes = R_NilValue);
 SEXP make_object(const Array& array, SEXP attributes = R_NilValue);
-// Gives a new vector those attributes, and the class of the device's arrays.
-SEXP mark_as_array(SEXP vector, Device& device, SEXP attributes);
 
 bool is_number_vector(SEXP x);
 DType vector_type(SEXP vector);

@@ -11,16 +11,12 @@
 #include <unordered_set>
 #include <utility>
 
-#include "array/saved_array.h"
 #include "r_array.h"
+#include "r_array_old_formats.h"
 #include "runtime/host.h"
 
 namespace gpubase::r {
 namespace {
-
-// docs/saved-objects.md describes the saved state.
-constexpr int kSavedFormat = 2;
-enum SavedField : std::uint8_t { kFormat, kType, kDevice, kValues, kSavedFields };
 
 // By host_type().
 R_altrep_class_t classes[kUserTypeCount];
@@ -33,6 +29,9 @@ thread_local SEXP* probed = nullptr;
 // The owners of the vectors that with_temporary_vectors() will free.
 std::unordered_set<SEXP> temporaries;
 bool makes_temporaries = false;
+// The vector whose values R is writing, if nothing else has had a pointer to them.
+SEXP being_saved = nullptr;
+SEXP owner_being_saved = nullptr;
 
 Contents* address_in(SEXP vector) {
   return static_cast<Contents*>(R_ExternalPtrAddr(R_altrep_data1(vector)));
@@ -40,6 +39,7 @@ Contents* address_in(SEXP vector) {
 
 void free_contents(SEXP owner) {
   temporaries.erase(owner);
+  if (owner == owner_being_saved) being_saved = nullptr;
   delete static_cast<Contents*>(R_ExternalPtrAddr(owner));
   R_ClearExternalPtr(owner);
 }
@@ -100,7 +100,7 @@ R_xlen_t length(SEXP vector) {
 }
 
 const void* pointer_or_null(SEXP vector) {
-  if (probed != nullptr) return *probed = vector;
+  if (answers_probe(vector)) return vector;
   const Contents* contents = address_in(vector);
   return contents != nullptr && contents->is_exposed() ? contents->copy() : nullptr;
 }
@@ -160,38 +160,21 @@ SEXP duplicate(SEXP vector, Rboolean /*deep*/) {
   return signalling([&] {
     Contents& contents = contents_of(vector);
     const Rcpp::Shield<SEXP> copy(plain_copy(contents));
-    return wrap(copy, contents.type(), contents.length(), contents.device_id(), data_of(copy));
+    return make_vector(copy, {contents.type(), contents.device_id()});
   });
 }
 
+// With null, R writes a plain vector, which it can read without this package.
 SEXP saved_state(SEXP vector) {
-  return signalling([&] {
-    Contents& contents = contents_of(vector);
-    const Rcpp::Shield<SEXP> state(Rf_allocVector(VECSXP, kSavedFields));
-    SET_VECTOR_ELT(state, kFormat, Rf_ScalarInteger(kSavedFormat));
-    SET_VECTOR_ELT(state, kType, Rf_mkString(std::string(type_name(contents.type())).c_str()));
-    SET_VECTOR_ELT(state, kDevice, Rf_mkString(contents.device_id().c_str()));
-    SET_VECTOR_ELT(state, kValues, plain_copy(contents));
-    return static_cast<SEXP>(state);
-  });
+  finish_saving();
+  const bool is_lent = address_in(vector) != nullptr && !address_in(vector)->is_exposed();
+  being_saved = is_lent && reports_saving(vector) ? vector : nullptr;
+  owner_being_saved = R_altrep_data1(vector);
+  return nullptr;
 }
 
-SEXP open_saved(SEXP /*class*/, SEXP state) {
-  return signalling([&] {
-    const auto field = [state](SavedField at, int type) {
-      require_sound(TYPEOF(state) == VECSXP && XLENGTH(state) > at &&
-                        TYPEOF(VECTOR_ELT(state, at)) == type &&
-                        (at == kValues || XLENGTH(VECTOR_ELT(state, at)) == 1),
-                    "array");
-      return VECTOR_ELT(state, at);
-    };
-    require_known(INTEGER(field(kFormat, INTSXP))[0] <= kSavedFormat, "array");
-    const std::optional<DType> type = find_type(CHAR(STRING_ELT(field(kType, STRSXP), 0)));
-    require_sound(type.has_value(), "array");
-    SEXP values = field(kValues, static_cast<int>(sexp_type(*type)));
-    return wrap(values, *type, XLENGTH(values), CHAR(STRING_ELT(field(kDevice, STRSXP), 0)),
-                data_of(values));
-  });
+SEXP open_saved(SEXP /*class*/, SEXP state, SEXP attributes, int is_object, int /*levels*/) {
+  return signalling([&] { return open_format_2(state, attributes, is_object != 0); });
 }
 
 // The library stays in memory when the package is unloaded, but R disarms its classes. Using the
@@ -206,7 +189,7 @@ R_altrep_class_t armed_class(DType type,
   R_set_altrep_Length_method(kept, length);
   R_set_altrep_Duplicate_method(kept, duplicate);
   R_set_altrep_Serialized_state_method(kept, saved_state);
-  R_set_altrep_Unserialize_method(kept, open_saved);
+  R_set_altrep_UnserializeEX_method(kept, open_saved);
   R_set_altvec_Dataptr_method(kept, pointer);
   R_set_altvec_Dataptr_or_null_method(kept, pointer_or_null);
   return kept;
@@ -242,6 +225,10 @@ SEXP make_vector(std::shared_ptr<Values> values) {
   return vector;
 }
 
+SEXP make_vector(SEXP copy, const Label& label) {
+  return wrap(copy, label.type, XLENGTH(copy), label.device_id, data_of(copy));
+}
+
 void with_temporary_vectors(const std::function<void()>& work) {
   if (makes_temporaries) return work();
   temporaries.clear();
@@ -252,10 +239,34 @@ void with_temporary_vectors(const std::function<void()>& work) {
 
 // R's API cannot look into a wrapper, but a wrapper passes on this question and its answer.
 SEXP vector_behind(SEXP x) {
+  if (ALTREP(x) == 0) return nullptr;
+  for (const DType type : {DType::kDouble, DType::kInteger, DType::kLogical, DType::kRaw}) {
+    if (R_altrep_inherits(x, classes[static_cast<int>(type)])) return x;
+  }
+  // A wrapper may copy what it wraps when it is first asked. That must meet no probe, and may fail.
+  protect_unwinding([&] {
+    (void)DATAPTR_OR_NULL(x);
+    return R_NilValue;
+  });
   SEXP found = nullptr;
   const Override<SEXP*> probing(probed, &found);
   const void* answer = DATAPTR_OR_NULL(x);
   return found != nullptr && answer == found && XLENGTH(found) == XLENGTH(x) ? found : nullptr;
+}
+
+bool answers_probe(SEXP vector) {
+  if (probed != nullptr) *probed = vector;
+  return probed != nullptr;
+}
+
+void finish_saving() {
+  SEXP vector = std::exchange(being_saved, nullptr);
+  if (vector == nullptr) return;
+  signalling([&] {
+    const Rcpp::Shield<SEXP> protect(vector);
+    contents_of(vector).withdraw(vector);
+    return R_NilValue;
+  });
 }
 
 Contents& contents_of(SEXP vector) {

@@ -80,7 +80,7 @@ bool cpp_lacks_doubles(SEXP values) {
   return r::guarded([&] {
     const std::vector<SEXP> all = r::elements_of(values);
     return std::any_of(all.begin(), all.end(), [](SEXP x) {
-      const bool is_complex = TYPEOF(x) == CPLXSXP && Rf_inherits(x, "gpu_array");
+      const bool is_complex = TYPEOF(x) == CPLXSXP && r::has_array_class(x);
       if (r::is_array(x) || is_complex) return !r::home_of(x).info().has_doubles;
       return TYPEOF(x) == S4SXP && Rf_inherits(x, "gpu_sparse") &&
              !r::sparse_in(x).device->info().has_doubles;
@@ -92,8 +92,7 @@ bool cpp_lacks_doubles(SEXP values) {
 SEXP cpp_array_values(SEXP x, double first, double count, bool is_announced) {
   return r::guarded([&] {
     const DType type = r::host_type(r::type_of(x));
-    const Size length = TYPEOF(x) == S4SXP ? r::array_of(x).length : XLENGTH(x);
-    if (first < 0 || count < 0 || first + count > static_cast<double>(length)) {
+    if (first < 0 || count < 0 || first + count > static_cast<double>(r::length_of(x))) {
       throw Error(ErrorKind::kInput, "This gpu_array's length does not match its values.");
     }
     const Rcpp::Shield<SEXP> values(r::allocate_vector(r::sexp_type(type), r::to_size(count)));

@@ -24,8 +24,6 @@ struct Parts {
 
 R_altrep_class_t complex_class;
 bool has_class = false;
-// R wraps a shared vector to change its attributes, and a wrapper passes a question on to us.
-thread_local Parts** asked = nullptr;
 
 Parts* parts_of(SEXP vector) {
   return static_cast<Parts*>(R_ExternalPtrAddr(R_altrep_data1(vector)));
@@ -66,8 +64,8 @@ void make_copy(SEXP vector, bool may_call_r) {
 }
 
 const void* pointer_or_null(SEXP vector) {
-  Parts* parts = parts_of(vector);
-  if (asked != nullptr) return *asked = parts;
+  if (r::answers_probe(vector)) return vector;
+  const Parts* parts = parts_of(vector);
   return parts != nullptr ? parts->copy.load() : nullptr;
 }
 
@@ -94,8 +92,9 @@ SEXP cpp_complex(SEXP real, SEXP imaginary, SEXP attributes) {
     Device& device = r::choose_device(R_NilValue, {real, imaginary});
     if (r::length_of(real) != r::length_of(imaginary))
       throw Error(ErrorKind::kInput, "The parts of a complex array differ in length.");
-    return r::mark_as_array(make_complex({r::values_in(real), r::values_in(imaginary)}), device,
-                            attributes);
+    const r::Label label{r::type_of(real), device.info().id};
+    return r::labelled(make_complex({r::values_in(real), r::values_in(imaginary)}), label,
+                       attributes);
   });
 }
 
@@ -103,14 +102,9 @@ SEXP cpp_complex(SEXP real, SEXP imaginary, SEXP attributes) {
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_complex_parts(SEXP x) {
   return r::guarded([&]() -> SEXP {
-    if (TYPEOF(x) != CPLXSXP) return R_NilValue;
-    Parts* parts = nullptr;
-    asked = &parts;
-    const void* answer = DATAPTR_OR_NULL(x);
-    asked = nullptr;
-    if (parts == nullptr || answer != parts || parts->copy != nullptr ||
-        parts->values[0]->length() != XLENGTH(x))
-      return R_NilValue;
+    SEXP vector = TYPEOF(x) == CPLXSXP ? r::vector_behind(x) : nullptr;
+    const Parts* parts = vector != nullptr ? parts_of(vector) : nullptr;
+    if (parts == nullptr || parts->copy != nullptr) return R_NilValue;
     const Rcpp::Shield<SEXP> both(Rf_allocVector(VECSXP, 2));
     for (const int k : {0, 1}) SET_VECTOR_ELT(both, k, r::make_object(parts->values[k]));
     return both;

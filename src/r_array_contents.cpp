@@ -85,10 +85,7 @@ std::shared_ptr<Values> Contents::values(SEXP owner) {
   const Array stored = store(home, cast(host_vector(copy(), host_type(type_), length_), type_));
   values_ = std::make_shared<Values>(home, stored.expression());
   checksum_ = now;
-  if (!is_exposed_) {
-    copy_ = nullptr;
-    R_set_altrep_data2(owner, R_NilValue);
-  }
+  if (!is_exposed_) withdraw(owner);
   return values_;
 }
 
@@ -115,6 +112,14 @@ void Contents::expose(SEXP owner) {
   if (copy() == nullptr) make_copy(owner);
   if (!is_exposed_) checksum_ = checksum();
   is_exposed_ = true;
+}
+
+void Contents::withdraw(SEXP owner) {
+  if (is_exposed_ && checksum() != checksum_) return;
+  is_exposed_ = false;
+  if (!values_) return;
+  copy_ = nullptr;
+  R_set_altrep_data2(owner, R_NilValue);
 }
 
 void Contents::read(Size first, Size count, void* to) {

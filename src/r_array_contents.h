@@ -36,6 +36,8 @@ class Contents {
   // Uploads the copy first if that is newer.
   std::shared_ptr<Values> values(SEXP owner);
   void expose(SEXP owner);
+  // Undoes expose(), once the pointer is out of use, unless something wrote through it.
+  void withdraw(SEXP owner);
   void read(Size first, Size count, void* to);
   // These two serve R's reads of one element after another. The first needs no device.
   bool read_if_at_hand(Size first, Size count, void* to) const;

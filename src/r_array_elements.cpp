@@ -16,7 +16,7 @@ SEXP apply_to(std::string_view name, const std::vector<SEXP>& arguments, SEXP sh
 
 // With no attribute but its class and its shape.
 bool is_bare_array(SEXP x, SEXP attributes) {
-  if (!r::is_array(x)) return false;
+  if (!r::is_array(x) || !r::is_number_vector(x)) return false;
   SEXP names = Rf_getAttrib(attributes, R_NamesSymbol);
   for (R_xlen_t i = 0; i < XLENGTH(names); ++i) {
     const auto is_named = [&](SEXP symbol) { return STRING_ELT(names, i) == PRINTNAME(symbol); };
@@ -37,8 +37,11 @@ SEXP obvious_attributes(SEXP a, SEXP b, SEXP a_attributes, SEXP b_attributes) {
   if (is_a_bare && is_bare_number(b, b_attributes)) return a_attributes;
   if (!is_bare_array(b, b_attributes)) return R_NilValue;
   if (is_bare_number(a, a_attributes)) return b_attributes;
-  const bool are_alike =
-      is_a_bare && XLENGTH(a) == XLENGTH(b) && R_compute_identical(a_attributes, b_attributes, 0);
+  const auto is_shared = [&](SEXP name) {
+    return R_compute_identical(Rf_getAttrib(a, name), Rf_getAttrib(b, name), 0) == TRUE;
+  };
+  const bool are_alike = is_a_bare && XLENGTH(a) == XLENGTH(b) && is_shared(R_DimSymbol) &&
+                         is_shared(R_DimNamesSymbol) && is_shared(R_NamesSymbol);
   return are_alike ? a_attributes : R_NilValue;
 }
 

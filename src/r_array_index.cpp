@@ -6,6 +6,7 @@
 
 #include "array/fusion.h"
 #include "r_array.h"
+#include "r_array_altrep.h"
 
 using namespace gpubase;
 
@@ -274,8 +275,9 @@ SEXP cpp_assign(SEXP x, SEXP indices, SEXP value, bool are_resolved) {
     const Expr replacement = replacement_of(device, value);
     const DType type = type_on(device, common_type({old->expression(), replacement}));
     const Rcpp::Shield<SEXP> result(
-        r::make_object(old->assigned(type, subscripts->places(device), replacement)));
+        r::make_vector(old->assigned(type, subscripts->places(device), replacement)));
     SHALLOW_DUPLICATE_ATTRIB(result, x);
-    return Rf_asS4(result, TRUE, 0);
+    device.pool().collect_if_due(0);
+    return r::labelled(result, {type, device.info().id}, R_NilValue);
   });
 }

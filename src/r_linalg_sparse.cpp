@@ -7,7 +7,7 @@
 
 #include "linalg/conjugate.h"
 #include "r_array.h"
-#include "r_array_handle.h"
+#include "r_linalg_sparse_handle.h"
 #include "runtime/host.h"
 
 using namespace gpubase;

@@ -9,7 +9,6 @@ namespace gpubase {
 namespace {
 
 constexpr std::uint32_t kFormatVersion = 1;
-constexpr Magic kArrayMagic = {'g', 'p', 'u', 'b', 'a', 's', 'e', '\0'};
 
 }  // namespace
 
@@ -50,22 +49,6 @@ Header read_header(const Magic& magic, const std::string& kind, const unsigned c
                 kind);
   header.device.back() = '\0';
   return header;
-}
-
-Size saved_size(DType type, Size length) { return kHeaderBytes + length * size_of(type); }
-
-void save_array(const Array& array, unsigned char* bytes) {
-  write_header(kArrayMagic, *array.device, array.type, array.length, bytes);
-  array.device->download(bytes + kHeaderBytes, array.type, *array.buffer, array.type, 0,
-                         array.length);
-}
-
-Array load_array(const unsigned char* bytes, Size size) {
-  const Header header = read_header(kArrayMagic, "array", bytes, size);
-  const auto type = static_cast<DType>(header.type);
-  require_sound(saved_size(type, header.length) == size, "array");
-  return store(device_for_saved(header.device.data(), type),
-               host_vector(bytes + kHeaderBytes, type, header.length));
 }
 
 }  // namespace gpubase

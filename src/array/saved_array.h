@@ -5,15 +5,9 @@
 
 #include "array/array.h"
 
-// Arrays as bytes, in format 1, which docs/saved-objects.md describes. They
-// load on the device that they were saved from, or the default one if this machine has no such.
+// What saved arrays and sparse matrices share; see docs/saved-objects.md.
 namespace gpubase {
 
-Size saved_size(DType type, Size length);
-void save_array(const Array& array, unsigned char* bytes);
-Array load_array(const unsigned char* bytes, Size size);
-
-// The rest is shared with the other kinds of saved object.
 using Magic = std::array<char, 8>;
 
 struct Header {
@@ -34,6 +28,7 @@ Header read_header(const Magic& magic, const std::string& kind, const unsigned c
                    Size size);
 void require_sound(bool is_sound, const std::string& kind);
 void require_known(bool is_known_format, const std::string& kind);
+// That device, or the default one if this machine has no such, or the CPU for want of doubles.
 Device& device_for_saved(const std::string& saved, DType type);
 
 }  // namespace gpubase

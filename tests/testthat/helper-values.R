@@ -3,7 +3,8 @@ value_steps <- alist(
   a <- b, b <- c, c <- a, a <- b + c, b <- -a, c <- t(t(a)), a[i, j] <- k, b[, j] <- c[, 1],
   c[i, ] <- k, a[c(i, j), 2] <- 1:2, b[b > k] <- 0, c[[i]] <- a[[j]], a[, j] <- a[, 1] + b[i, ],
   attr(b, "note") <- k, colnames(c) <- NULL, a <- pt(b, 3) * 0 + b,
-  c <- round(besselI(0 * a, 0)) * c, b <- `class<-`(`[<-`(unclass(a), i, k), oldClass(a)),
+  c <- round(besselI(0 * a, 0)) * c,
+  b <- `attr<-`(`[<-`(unclass(a), i, k), "class", oldClass(a)),
   base::max.col(c, "first"), c(0, a), sum(b), storage.mode(a) <- "double",
   a <- unserialize(serialize(a, NULL)), gc(full = FALSE)
 )

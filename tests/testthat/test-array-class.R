@@ -83,10 +83,13 @@ test_on_devices("an array reaches a cluster's worker with its values", {
 
 test_that("damaged and newer saved arrays are refused", {
   text <- rawToChar(serialize(gpu_array(1:3, device = "cpu"), NULL, ascii = TRUE))
-  altered <- function(from, to) unserialize(charToRaw(sub(from, to, text, fixed = TRUE)))
-  expect_input_error(altered("19\n4\n13\n1\n2\n", "19\n4\n13\n1\n3\n"), "newer gpubase")
-  expect_input_error(altered("7\ninteger", "6\ndouble"), "damaged")
+  altered <- function(from, to) unserialize(charToRaw(sub(from, to, text, fixed = TRUE))) + 1
+  expect_input_error(altered("format\n13\n1\n3\n", "format\n13\n1\n4\n"), "newer gpubase")
   expect_input_error(altered("7\ninteger", "4\nhalf"), "damaged")
+
+  bytes <- memDecompress(readBin(test_path("fixtures", "format-2.rds"), "raw", 1e4), "gzip")
+  type <- grepRaw("double", bytes, offset = grepRaw("gpubase", bytes), fixed = TRUE)
+  expect_input_error(unserialize(replace(bytes, type, charToRaw("t"))), "damaged")
 
   bytes <- serialize(readRDS(test_path("fixtures", "format-1.rds"))$arrays$integer, NULL)
   header <- grepRaw(c(charToRaw("gpubase"), as.raw(c(0, 1, 0, 0, 0, 2))), bytes, fixed = TRUE)

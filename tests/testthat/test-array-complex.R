@@ -64,7 +64,7 @@ test_on_devices("a complex array stays on the device, and is a complex vector to
   expect_output(print(z), "10,000 double complex on")
   expect_identical(as.vector(unserialize(serialize(z, NULL)) * 2), 2 * values)
   expect_identical(c(0, z), c(0, values))
-  changed <- `class<-`(`[<-`(unclass(z), 2, 5i), oldClass(z))
+  changed <- `attr<-`(`[<-`(unclass(z), 2, 5i), "class", oldClass(z))
   expect_identical(as.vector(Im(changed))[1:2], c(Im(values[[1]]), 5))
   expect_identical(as.vector(z), values)
   expect_input_error(gpu_array(values, "integer"), "`type`")

@@ -7,7 +7,7 @@ test_on_devices("device methods and changes of attributes copy nothing", {
     cor(x), as.integer(x), head(x), tail(x, 3), `[<-`(x, , 2, value = v),
     `[<-`(x, x > 0.5, value = 0), `dim<-`(x, NULL), `colnames<-`(x, 1:200),
     `attr<-`(x, "unit", "m") + 1, unname(x), structure(x, a = 1) * 2,
-    `class<-`(unclass(x), class(x)) + 1, `attributes<-`(x, attributes(x)) + 1, length(x),
+    `attr<-`(unclass(x), "class", class(x)) + 1, `attributes<-`(x, attributes(x)) + 1, length(x),
     object.size(x), capture.output(print(x), str(x)), gpu_sum(x), gpu_array(x, "float")
   )
   for (call in calls) {

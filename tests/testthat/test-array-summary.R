@@ -47,7 +47,7 @@ test_on_devices("margins follow R in tall, wide and square shapes", {
     colSums(x, dims = 2)
     rowSums(x, dims = 3)
     rowSums(c(x))
-  }, x = HairEyeColor[, , ] + array(0, dim(HairEyeColor)))
+  }, x = unclass(HairEyeColor)[, , ] + array(0, dim(HairEyeColor)))
 })
 
 test_on_devices("a sum may overflow on the way to its result", {

@@ -117,7 +117,8 @@ test_on_devices("distance matrices, time series and tables keep their structure"
 test_that("the tests of class answer as they did, and see the class", {
   x <- gpu_array(matrix(1:4, 2), device = "cpu")
   expect_true(isS4(x) && methods::is(x, "gpu_array") && inherits(x, "gpu_array"))
-  expect_false(is.vector(x) || inherits(x, "matrix") || identical(x, matrix(1:4, 2)))
+  expect_true(inherits(x, "matrix") && "gpu_array" %in% class(x))
+  expect_false(is.vector(x) || identical(x, matrix(1:4, 2)))
   expect_identical(methods::as(x, "matrix"), matrix(1:4, 2))
 })
 

@@ -7,7 +7,6 @@
 #include <numeric>
 #include <vector>
 
-#include "array/saved_array.h"
 #include "exec/moments.h"
 #include "inference/nuts.h"
 #include "linalg/conjugate.h"
@@ -92,10 +91,7 @@ void check_arrays(Device& device) {
   const Array squares = allocate_array(device, kDouble, kLength);
   device.arrays().scan(odd, Fold::kSum, *squares.buffer);
   const Array roots = store(device, operation("sqrt", {squares.expression()}));
-  std::vector<unsigned char> bytes(saved_size(kDouble, kLength));
-  save_array(roots, bytes.data());
-  expect("scan and save", fetch(load_array(bytes.data(), static_cast<Size>(bytes.size()))).back(),
-         kLength);
+  expect("scan", fetch(roots).back(), kLength);
 }
 
 // The second difference of x(n + 1 - x) / 2 is -1.

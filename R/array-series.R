@@ -1,0 +1,23 @@
+# ts() replaces an array's class, but leaves the mark of an S4 object. R would then use its S4
+# operators for any structure, which do not align two series by their times.
+
+has_stray_mark <- function(x) {
+  isS4(x) && is.null(attr(class(x), "package"))
+}
+
+without_stray_mark <- function(x) {
+  if (has_stray_mark(x)) asS4(x, FALSE, FALSE) else x
+}
+
+for (signature in list(c("ts", "ts"), c("ts", "array"), c("array", "ts"))) {
+  setMethod("Ops", signature, function(e1, e2) {
+    if (!has_stray_mark(e1) && !has_stray_mark(e2)) {
+      return(methods::callNextMethod())
+    }
+    # The columns of the result are named after the operands.
+    labels <- make.unique(c(deparse(substitute(e1))[[1]], deparse(substitute(e2))[[1]]))
+    operands <- setNames(lapply(list(e1, e2), without_stray_mark), labels)
+    eval(as.call(lapply(c(.Generic, labels), as.name)), operands)
+  })
+}
+rm(signature)

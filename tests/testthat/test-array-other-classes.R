@@ -1,0 +1,93 @@
+# The device's methods know plain numbers and distances. Any other class keeps its own methods.
+
+# Each call with `x` on the device, and again with only `v` there.
+expect_own_methods <- function(x, calls, v = c(2, 4, 1, 3)) {
+  frame <- parent.frame()
+  for (call in calls) {
+    expected <- eval(call, list(x = x, v = v), frame)
+    for (inputs in list(list(x = gpu_array(x), v = v), list(x = x, v = gpu_array(v)))) {
+      testthat::expect_equal(to_host(eval(call, inputs, frame)), expected, label = deparse1(call))
+    }
+  }
+}
+
+with_any_class <- alist(
+  x, x * v, v - x, v > x, x[2:3], rev(x), mean(x), sum(x), is.na(x), c(x, v), c(v, x), pmin(v, x),
+  ifelse(v > 2, x, 0), replace(v, 1:4, x), max(v, x)
+)
+
+test_on_devices("time series and tables keep their own methods", {
+  series <- ts(c(3, 1, 2, 5), start = 2000, frequency = 2)
+  expect_own_methods(series, c(with_any_class, alist(
+    x - lag(x, -1), cbind(x, lag(x, -1)), cbind(v, x), diff(x), window(x * v, 2001), pnorm(v, x)
+  )))
+  expect_own_methods(ts(cbind(a = 1:4, b = c(2, 7, 1, 8))), alist(
+    x, x[, 2], diff(x), t(x), v %*% x, cor(v, x), sweep(x, 1, v), scale(x)
+  ))
+  expect_own_methods(table(c(1, 1, 2, 3, 3, 3, 4)), c(with_any_class, alist(sort(x), t(x))))
+  expect_identical(gpu_eval(gpu_array(Nile)), Nile)
+  expect_identical(gpu_array(ts(0.1), "float"), ts(as_float(0.1)))
+})
+
+test_on_devices("a series that ts() makes of an array is aligned by its times", {
+  calls <- alist(
+    diff(log(l), lag = 2), l - lag(l, -1), lag(l) > l, l / ts(1:3, 2, frequency = 2), c(cumsum(l)),
+    cbind(l, lag(l)), 2 * l - lag(round(l), 1), window(-l, 2), diff(ts(cbind(v, v^2))), l * v, v * l,
+    l > 3, 3 < l, !l, ts(cbind(v, 2)) > cbind(v, v), ts(cbind(v, 2)) * ts(v), signif(l, 1), log(l, 2),
+    log(unclass(cbind(v, 2)), 2)
+  )
+  v <- c(1, 3, 4, 8, 9, 15)
+  for (call in calls) {
+    made <- function(v) eval(call, list(l = ts(v, frequency = 2), v = v))
+    expect_equal(asS4(made(gpu_array(v)), FALSE, FALSE), made(v), label = deparse1(call))
+  }
+  formal <- methods::new("ts", c(1, 4), start = 2000)
+  expect_identical((sqrt(formal) + formal)@.Data, c(2, 6))
+})
+
+test_on_devices("zoo series and labelled columns keep their own methods", {
+  skip_if_not_installed("zoo")
+  expect_own_methods(zoo::zoo(c(3, 1, 2, 5), c(1L, 2L, 4L, 8L)), alist(
+    x * v, v * x, v > x, diff(x), x - lag(x, -1), x[2:3], cbind(v, x), v %*% x
+  ))
+  skip_if_not_installed("haven")
+  coded <- haven::labelled_spss(c(1, 2, 99, 4), c(refused = 99), na_values = 99)
+  expect_own_methods(coded, alist(x, is.na(x), x[!is.na(x)], mean(x, na.rm = TRUE), x * v, v * x))
+  expect_input_error(gpu_sum(coded, na.rm = TRUE), "has the class haven_labelled_spss")
+  expect_identical(gpu_sum(haven::labelled(c(1, 2), c(yes = 1))), 3)
+})
+
+test_on_devices("dates, and classes of the user's own, keep their own methods or are refused", {
+  expect_as_in_r(v = c(2, 4), {
+    as.Date("2020-01-01") + v
+    v * as.difftime(1:2, units = "days")
+    v > as.difftime(3, units = "days")
+  })
+  expect_input_error(gpu_array(as.Date("2020-01-01")), "class Date")
+
+  # Numbers that are held as their logarithms.
+  logged <- function(x) structure(log(x), class = "logged")
+  meant <- function(x) if (inherits(x, "logged")) exp(unclass(x)) else x
+  .S3method("Ops", "logged", function(e1, e2) get(.Generic)(meant(e1), meant(e2)))
+  .S3method("mean", "logged", function(x, ...) mean(meant(x)))
+  formal <- methods::setClass("percent", contains = "numeric", where = environment())
+  methods::setMethod("*", c("numeric", "percent"), where = environment(), function(e1, e2) {
+    e1 * e2@.Data / 100
+  })
+  withr::defer(methods::removeMethod("*", c("numeric", "percent"), environment()))
+  for (x in list(logged(c(3, 1, 2, 5)), formal(c(3, 1, 2, 5)))) {
+    expect_own_methods(x, c(with_any_class, quote(v * x)))
+    refused <- alist(gpu_sum(x), gpu_pvar(1:3, x), gpu_gemm(x, 1:4), gpu_gemm(1:4, 1, x))
+    for (call in refused) expect_input_error(eval(call), paste("has the class", class(x)))
+  }
+})
+
+test_on_devices("classes that only label their numbers are summed and multiplied", {
+  basis <- poly(1:5, 2)
+  for (x in list(ts(c(3, 1, 2, 5, 4)), table(c(1:5, 5)), I(1:5), basis[, 1], basis)) {
+    expect_equal(gpu_sum(x), sum(x))
+    expect_equal(to_host(gpu_array(1:5) %*% x), 1:5 %*% x)
+  }
+  expect_s4_class(gpu_array(basis), "gpu_array")
+  expect_equal(to_host(gpu_array(basis)), basis[, ])
+})
