@@ -4,7 +4,8 @@ announced <- new.env()
 # The core calls this before it copies more than `gpubase.copy_limit` to the host.
 announce_copy <- function(size) {
   cause <- cause_of_copy(sys.nframe() - 1)
-  if (cause %in% c("as.array", "as.matrix", "as.vector") || isTRUE(announced[[cause]])) {
+  asked_for <- c("as.array", "as.matrix", "as.vector", "save", "save.image", "saveRDS", "serialize")
+  if (cause %in% asked_for || isTRUE(announced[[cause]])) {
     return(invisible())
   }
   announced[[cause]] <- TRUE

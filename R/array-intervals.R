@@ -75,7 +75,8 @@ hist.gpu_array <- function(x, breaks = "Sturges", freq = NULL, probability = !fr
                            include.lowest = TRUE, right = TRUE, fuzz = 1e-7, plot = TRUE,
                            nclass = NULL, warn.unused = TRUE, col = "lightgray", ...) {
   name <- deparse1(substitute(x))
-  if (!is_gpu_array(x) || !is.numeric(x)) stop_input("'x' must be numeric")
+  if (!is.numeric(x)) stop_input("'x' must be numeric")
+  check_numbers(x, "x")
   x <- bare(x)
   if (!all(is.finite(x))) x <- x[is.finite(x)]
   if (length(x) == 0) stop_input("`x` has no finite values.")
