@@ -99,18 +99,21 @@ draw_family <- function(kinds = names(family_calls)) {
 }
 
 # Adds the response `y`. Its mean moves little, so that every link has a maximum inside its range.
-with_response <- function(data, kind) {
+# With a `strength` above 3 it goes to the ends of its own range.
+with_response <- function(data, kind, strength = 1) {
   rows <- nrow(data)
   signal <- tanh(0.4 * data$x + 0.3 * (data$f == "a") - 0.2 * (data$z - 2) + 0.2 * data$flag)
+  signal <- strength * signal
+  chance <- pmin(pmax(0.4 + 0.15 * signal, 0), 1)
   data$y <- switch(kind,
     real = 1 + 2 * signal + rnorm(rows),
-    positive = rgamma(rows, 12, 12 / (3 + signal)),
-    count = rnbinom(rows, 15, mu = 7 + 2 * signal),
-    binary = rbinom(rows, 1, 0.4 + 0.15 * signal)
+    positive = rgamma(rows, 12, 12 / pmax(3 + signal, 0.1)),
+    count = rnbinom(rows, 15, mu = pmax(7 + 2 * signal, 0.05)),
+    binary = rbinom(rows, 1, chance)
   )
   if (kind == "binary") {
     data$trials <- sample(2:9, rows, TRUE)
-    data$hits <- rbinom(rows, data$trials, 0.4 + 0.15 * signal)
+    data$hits <- rbinom(rows, data$trials, chance)
     data$answer <- factor(c("no", "yes")[data$y + 1])
   }
   data

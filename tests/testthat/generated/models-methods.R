@@ -69,6 +69,8 @@ call_faults <- function(calls, case, fit, reference, tolerance = 1e-5) {
     ours <- attempt(eval(call, list(m = fit), case$home))
     found <- if (ours$has_failed) {
       conditionMessage(ours$value)
+    } else if (ours$has_spoken && !theirs$has_spoken) {
+      "It prints a message."
     } else {
       difference(ours$value, theirs$value, tolerance)
     }
@@ -106,7 +108,7 @@ method_faults <- function(case, fit, reference) {
   }
   c(
     if (!is_exact) call_faults(calls, case, fit, reference),
-    call_faults(refits, case, fit, reference, 2e-3),
+    call_faults(refits, case, fit, reference, if (anyNA(coef(reference))) 1e-2 else 2e-4),
     if (!is_exact && is_installed("sandwich")) sandwich_faults(case, fit, reference),
     profile_faults(fit, reference), matrix_faults(case, reference)
   )

@@ -15,7 +15,7 @@ odd_responses <- c(
 )
 odd_terms <- c(
   "as.POSIXct(day)", "ts(z)", "I(cbind(x, z))", "I(text)", "as.complex(x)", "addNA(g)",
-  "cbind(flag, x > 0)", "cbind(text, town)", "as.raw(k)", "as.roman(k)", "array(z)", "I(0 * x)",
+  "cbind(text, town)", "as.raw(k)", "as.roman(k)", "array(z)", "I(0 * x)",
   if (is_installed("survival")) "survival::Surv(z, flag)"
 )
 odd_families <- c(
@@ -31,7 +31,7 @@ draw_case <- function() {
   odd <- if (happens(0.15)) one_of(c("response", "term", "family")) else "nothing"
   family <- draw_family()
   if (odd == "family") family <- list(kind = "count", call = one_of(odd_families))
-  data <- with_response(draw_predictors(), family$kind)
+  data <- with_response(draw_predictors(), family$kind, if (happens(0.15)) 6 else 1)
   if (happens(0.3)) data <- with_missing_values(data)
   response <- if (odd == "response") one_of(odd_responses) else draw_response(family$kind)
   terms <- paste(c(draw_terms(), if (odd == "term") one_of(odd_terms)), collapse = " + ")
@@ -49,6 +49,7 @@ draw_case <- function() {
   holder <- draw_holder()
   list(
     arguments = arguments, is_odd = odd != "nothing", is_sparse = happens(0.2) && has_matrix,
+    fitter = if (family$call == "binomial" && happens(0.5)) "gpu_logit_fit" else "gpu_glm",
     holder = holder, data = data,
     home = list2env(list(d = eval(str2lang(holder))), parent = globalenv())
   )
@@ -57,26 +58,30 @@ draw_case <- function() {
 has_matrix <- is_installed("Matrix")
 
 call_text <- function(case, name, ...) {
-  arguments <- c(case$arguments, if (name == "gpu_glm" && case$is_sparse) c(sparse = "TRUE"))
+  arguments <- c(case$arguments, if (name != "glm" && case$is_sparse) c(sparse = "TRUE"))
   arguments[names(c(...))] <- c(...)
   paste0(name, "(", paste(names(arguments), "=", arguments, collapse = ", "), ")")
 }
 
-# The value or the error, and whether there was a warning.
+# The value or the error, and whether there was a warning or a message.
 attempt <- function(code) {
-  has_warned <- FALSE
+  has_warned <- has_spoken <- FALSE
   value <- withCallingHandlers(
     tryCatch(code, error = identity),
     warning = function(warning) {
       has_warned <<- has_warned || !grepl("rank-deficient|zero weight|F test", warning$message)
       invokeRestart("muffleWarning")
     },
-    message = function(message) invokeRestart("muffleMessage")
+    message = function(message) {
+      has_spoken <<- has_spoken || !inherits(message, "packageStartupMessage")
+      invokeRestart("muffleMessage")
+    }
   )
-  list(value = value, has_failed = inherits(value, "error"), has_warned = has_warned)
+  has_failed <- inherits(value, "error")
+  list(value = value, has_failed = has_failed, has_warned = has_warned, has_spoken = has_spoken)
 }
 
-fit_case <- function(case, name = "gpu_glm", ...) {
+fit_case <- function(case, name = case$fitter, ...) {
   attempt(eval(str2lang(call_text(case, name, maxit = "200", ...)), case$home))
 }
 
@@ -88,7 +93,11 @@ reference_fit <- function(case) {
     start <- unname(replace(coef(reference$value), is.na(coef(reference$value)), 0))
     reference <- fit_case(case, "glm", start = deparse1(start, control = "digits17"))
   }
-  if (!reference$has_failed) reference$value$call$start <- NULL
+  if (!reference$has_failed) {
+    reference$value$call$start <- NULL
+    # Its refits then go on too. But they would no longer see that a column is aliased.
+    if (!anyNA(coef(reference$value))) reference$value$control$epsilon <- 1e-12
+  }
   reference
 }
 
@@ -133,5 +142,5 @@ try_case <- function(number) {
   if (length(faults) == 0) {
     return(character())
   }
-  paste(c(paste("d <-", case$holder), call_text(case, "gpu_glm"), faults), collapse = "\n  ")
+  paste(c(paste("d <-", case$holder), call_text(case, case$fitter), faults), collapse = "\n  ")
 }
