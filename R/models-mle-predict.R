@@ -65,7 +65,11 @@ predict_rows <- function(model, estimate, type, spread) {
   blocks <- each_block(model, estimate, function(block) {
     errors <- if (!is.null(spread)) sqrt(row_variances(block, spread$root, spread$signs))
     if (type == "response" && !is.null(errors)) {
-      errors <- errors * abs(row_quantity(likelihood, "slope", block$eta))
+      slopes <- row_quantity(likelihood, "slope", block$eta)
+      # An offset of log(0) takes a probability to the end of its range, where it is flat.
+      is_probability <- link_of(likelihood) %in% link_names[1:4]
+      if (is_probability) slopes <- ifelse(is.infinite(block$eta), 0, slopes)
+      errors <- errors * abs(slopes)
     }
     values <- if (type == "link") block$eta else fitted_means(likelihood, block$eta)
     list(fit = from_device(values), error = if (!is.null(errors)) from_device(errors))

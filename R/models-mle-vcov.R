@@ -105,11 +105,12 @@ is_indefinite <- function(x) {
     is.null(or_null(chol(gpu_array(x + rounding, device = "cpu"))))
 }
 
-# The remedy of Cameron, Gelbach and Miller. Small variances keep their digits if they come last.
+# The remedy of Cameron, Gelbach and Miller. A variance far below the greatest would be lost in the
+# rounding of the eigenvalues, so its coefficient is taken in other units.
 positive_part <- function(covariance, cause) {
   warn_gpubase("input", cause, " gave the covariance negative eigenvalues, which were set to 0.")
-  places <- order(abs(diag(covariance)), decreasing = TRUE)
-  parts <- eigen(covariance[places, places, drop = FALSE], symmetric = TRUE)
-  vectors <- parts$vectors[order(places), , drop = FALSE]
-  from_root(sweep(vectors, 2, sqrt(pmax(parts$values, 0)), "*"))
+  errors <- sqrt(abs(diag(covariance)))
+  units <- pmin(pmax(errors / (1e-5 * max(errors)), 1e-100), 1)
+  parts <- eigen(covariance / outer(units, units), symmetric = TRUE)
+  from_root(sweep(parts$vectors * units, 2, sqrt(pmax(parts$values, 0)), "*"))
 }

@@ -33,6 +33,13 @@ test_that("a family's own start and dispersion are obeyed", {
   )
 })
 
+test_that("a response of survival times is refused", {
+  skip_if_not_installed("survival")
+  for (family in list(gaussian(), binomial(), tweedie())) {
+    expect_input_error(gpu_glm(survival::Surv(size, event) ~ age, family, data), "urv")
+  }
+})
+
 test_on_devices("every family and link gives the fit of glm()", {
   for (case in c(family_cases(), list(list(family = tweedie(), response = "count")))) {
     expect_same_glm(gpu_glm(case_formula(case), case$family, data))

@@ -59,4 +59,6 @@ test_on_devices("a row without exposure is predicted, and not dropped", {
       predict(glm_like(fit), new, type, na.action = na.omit)
     )
   }
+  fit <- gpu_glm(am ~ wt + offset(log(hp)), binomial("probit"), mtcars)
+  expect_identical(predict(fit, new, "response", se.fit = TRUE)$se.fit[[2]], 0)
 })

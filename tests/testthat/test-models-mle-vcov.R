@@ -39,6 +39,15 @@ test_on_devices("an interaction is one way of clustering, and no eigenvalue is n
   expect_input_error(vcov(fit, cluster = breaks ~ wool), "without a response")
 })
 
+test_that("the repair of a covariance keeps the digits of a coefficient in tiny units", {
+  errors <- function(unit) {
+    fit <- gpu_glm(count ~ I(age / unit) + dose + group, poisson, data)
+    expect_warning(covariance <- vcov(fit, cluster = ~ sex + w), "negative eigenvalues")
+    unname(sqrt(diag(covariance))) / c(1, unit, 1, 1, 1)
+  }
+  expect_relative(errors(1e-12), errors(1e-4), 1e-3)
+})
+
 test_that("clusters are told apart by their values, and not by their printed form or bits", {
   skip_if_not_installed("bit64")
   fit <- gpu_glm(count ~ age, poisson, data)

@@ -141,7 +141,10 @@ cluster_ways <- list(
 sandwich_faults <- function(case, fit, reference) {
   plain <- fit_columns(reference)
   type <- one_of(c("HC0", "HC1", "HC2", "HC3"))
-  cluster <- one_of(names(cluster_ways))
+  # sandwich's repair of several ways loses the variances that are far below the greatest.
+  variances <- diag(vcov(plain))
+  is_sound <- lengths(cluster_ways) == 1 | min(variances) > 1e-8 * max(variances)
+  cluster <- one_of(names(cluster_ways)[is_sound])
   cluster_type <- one_of(c("HC0", "HC1"))
   numbers <- paste0("seq_len(", nrow(case$data), ")")
   frame <- fit_case(case, "glm", method = "\"model.frame\"", mustart = numbers)$value
@@ -156,7 +159,7 @@ sandwich_faults <- function(case, fit, reference) {
   )
   unlist(lapply(pairs, function(pair) {
     ours <- attempt(unname(eval(pair[[1]], list(m = fit), case$home)))
-    sizes <- sqrt(diag(vcov(plain))) %o% sqrt(diag(vcov(plain)))
+    sizes <- sqrt(variances %o% variances)
     found <- if (ours$has_failed) {
       conditionMessage(ours$value)
     } else {

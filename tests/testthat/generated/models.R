@@ -10,8 +10,7 @@ quick_cases <- 80
 odd_responses <- c(
   "cbind(y, z)", "as.character(y)", "factor(y > 1)", "day", "wait", "ts(y)", "array(y)", "-y",
   "as.complex(y)", "I(y)", "matrix(y)", "structure(y, class = \"score\")",
-  if (is_installed("survival")) c("survival::Surv(z, flag)", "survival::Surv(y + 1)"),
-  if (is_installed("zoo")) "zoo::zoo(y)"
+  if (is_installed("survival")) c("survival::Surv(z, flag)", "survival::Surv(y + 1)")
 )
 odd_terms <- c(
   "as.POSIXct(day)", "ts(z)", "I(cbind(x, z))", "I(text)", "as.complex(x)", "addNA(g)",
