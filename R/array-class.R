@@ -16,8 +16,9 @@ either_side <- list(c("gpu_array", "ANY"), c("ANY", "gpu_array"), c("gpu_array",
 #' `as.matrix()` and `as.array()` give plain R values.
 #'
 #' An array is a value: an assignment changes no other array, and its memory is freed when R
-#' collects it. `saveRDS()` and sending it to a cluster worker carry its values. On a machine
-#' without its device it opens on the default one.
+#' collects it. `saveRDS()` and sending it to a cluster worker carry its values, which an R
+#' without gpubase can use too. On a machine without its device it opens on the default one. An
+#' array that was read is uploaded for each use, until you pass it to `gpu_array()`.
 #'
 #' @section Objects with a class:
 #' The device's methods know plain numbers and distance matrices. An object of another class, such

@@ -161,3 +161,10 @@ array_outer <- function(x, y, f, ...) {
   }
   `dimnames<-`(`dim<-`(to_host(values), extents), if (any(lengths(labels) > 0)) labels)
 }
+
+# Base R's own code, but for its last step, which gives the sums the class of x.
+array_margin_sums <- function(x, margin) {
+  seen <- list(apply = device_version("apply"), `class<-` = function(x, value) x)
+  own <- as.function(c(formals(marginSums), body(marginSums)), list2env(seen, parent = baseenv()))
+  own(x, margin)
+}

@@ -40,11 +40,13 @@
 #' comes once, at that time, and names its operation. [gpu_eval()] computes an array now.
 #'
 #' @section What sees the class:
-#' `identical()`, `is.vector()`, `inherits(x, "matrix")`, `all.equal(plain, x)`, a slot of an S4
-#' class and data.table's `rbind()` tell an array from a plain vector. So does an S3 generic of your
-#' own that has a method for `"matrix"` or `"numeric"` outside a package. Give them `as.vector(x)`
-#' or `as.matrix(x)`. Do the same before you set another class, since `unclass(x)` is still marked
-#' as S4.
+#' `identical()`, `is.vector()`, `all.equal(plain, x)`, the slots and methods of S4 classes and
+#' data.table's `rbind()` tell an array from a plain vector. Give them `as.vector(x)` or
+#' `as.matrix(x)`. Do the same before you set another class, since `unclass(x)` is still marked as
+#' S4. An S3 generic finds its methods for `"matrix"` and `"numeric"`.
+#'
+#' Beside an operand that has a class, such as a time series or a date, R computes with a copy of
+#' the array, so that the methods of that class apply.
 #'
 #' @section Floats:
 #' Floats stay floats beside integers, logicals and single R numbers. Beside any other doubles they

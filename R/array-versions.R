@@ -38,6 +38,7 @@ device_versions <- c( # nolint: cyclocomp_linter. It is a table.
     apply = if (has_array(X) && isTRUE(simplify)) {
       array_apply(X, MARGIN, function_named(FUN, parent.frame()), list(...))
     },
+    marginSums = if (is_gpu_array(x)) array_margin_sums(x, margin),
     matrix = if (is_gpu_array(data)) {
       array_matrix(data, if (!missing(nrow)) nrow, if (!missing(ncol)) ncol, byrow, dimnames)
     },
@@ -84,7 +85,7 @@ device_versions <- c( # nolint: cyclocomp_linter. It is a table.
   ),
   list(
     c = NULL, max = NULL, min = NULL, `%in%` = "match", p.adjust = c("order", "pmin"),
-    sapply = "simplify2array", replicate = "sapply", marginSums = "apply",
+    sapply = "simplify2array", replicate = "sapply",
     proportions = c("marginSums", "sweep"), prop.table = c("marginSums", "sweep")
   ),
   distribution_versions()

@@ -50,11 +50,13 @@ comes once, at that time, and names its operation. \code{\link[=gpu_eval]{gpu_ev
 
 \section{What sees the class}{
 
-\code{identical()}, \code{is.vector()}, \code{inherits(x, "matrix")}, \code{all.equal(plain, x)}, a slot of an S4
-class and data.table's \code{rbind()} tell an array from a plain vector. So does an S3 generic of your
-own that has a method for \code{"matrix"} or \code{"numeric"} outside a package. Give them \code{as.vector(x)}
-or \code{as.matrix(x)}. Do the same before you set another class, since \code{unclass(x)} is still marked
-as S4.
+\code{identical()}, \code{is.vector()}, \code{all.equal(plain, x)}, the slots and methods of S4 classes and
+data.table's \code{rbind()} tell an array from a plain vector. Give them \code{as.vector(x)} or
+\code{as.matrix(x)}. Do the same before you set another class, since \code{unclass(x)} is still marked as
+S4. An S3 generic finds its methods for \code{"matrix"} and \code{"numeric"}.
+
+Beside an operand that has a class, such as a time series or a date, R computes with a copy of
+the array, so that the methods of that class apply.
 }
 
 \section{Floats}{

@@ -42,8 +42,9 @@ from there without another transfer. Other functions read a copy of its values. 
 }
 \details{
 An array is a value: an assignment changes no other array, and its memory is freed when R
-collects it. \code{saveRDS()} and sending it to a cluster worker carry its values. On a machine
-without its device it opens on the default one.
+collects it. \code{saveRDS()} and sending it to a cluster worker carry its values, which an R
+without gpubase can use too. On a machine without its device it opens on the default one. An
+array that was read is uploaded for each use, until you pass it to \code{gpu_array()}.
 }
 \section{Objects with a class}{
 

@@ -49,6 +49,7 @@ test_on_devices("R's generics go by the shape where R has changed it behind the 
     head(structure(v, dim = 2:3), 1)
     tail(base::drop(m), 2)
     unique(`attr<-`(v, "dim", 2:3))
+    dim(marginSums(structure(v, dim = 2:3), 1))
     subset(structure(v, dim = 2:3), c(TRUE, FALSE))
     unique(`attributes<-`(c(1, 1, 2, 2), attributes(cbind(v, v)[1:2, ])))
   })
