@@ -53,7 +53,7 @@ gpu_array <- function(x, type = NULL, device = NULL) {
   if (!missing(x) && is.complex(x)) {
     return(new_complex_array(x, type, device))
   }
-  if (missing(x) || !(is_gpu_array(x) || is.raw(x) || is_number_object(x))) check_numbers(x, "x")
+  if (missing(x) || !any(is_gpu_array(x), is.raw(x), is_number_object(x))) check_numbers(x, "x")
   check_device(device)
   from <- element_type(x)
   type <- if (is.null(type)) from else check_choice(type, "type", array_types)
@@ -63,9 +63,13 @@ gpu_array <- function(x, type = NULL, device = NULL) {
   if (type == "integer" && from == "double" && !is_gpu_array(x)) {
     warn_beyond_integers(unclass(x))
   }
+  cpp_array(x, type, device, kept_attributes(x))
+}
+
+kept_attributes <- function(x) {
   all <- all_attributes(x)
-  is_wrapping <- !is.null(all[["class"]]) && all(all[["class"]] %in% wrapping_classes)
-  cpp_array(x, type, device, if (is_wrapping) only_shape(all) else all)
+  classes <- all[["class"]]
+  if (length(classes) > 0 && all(classes %in% wrapping_classes)) only_shape(all) else all
 }
 
 #' @rdname gpu_array

@@ -1,5 +1,5 @@
-# Arrays that earlier releases saved; see docs/saved-objects.md. Their class is gpu_array itself, and
-# for that alone S3 tries gpu_old_array first. src/r_array_old_formats.cpp opens their values.
+# Arrays that earlier releases saved; see docs/saved-objects.md. Their class is gpu_array itself,
+# for which alone S3 tries gpu_old_array first. src/r_array_old_formats.cpp opens their values.
 
 # `all` are the attributes as they were saved. Format 1 has slots among them.
 upgraded_attributes <- function(all) {

@@ -32,9 +32,9 @@ test_on_devices("time series and tables keep their own methods", {
 test_on_devices("a series that ts() makes of an array is aligned by its times", {
   calls <- alist(
     diff(log(l), lag = 2), l - lag(l, -1), lag(l) > l, l / ts(1:3, 2, frequency = 2), c(cumsum(l)),
-    cbind(l, lag(l)), 2 * l - lag(round(l), 1), window(-l, 2), diff(ts(cbind(v, v^2))), l * v, v * l,
-    l > 3, 3 < l, !l, ts(cbind(v, 2)) > cbind(v, v), ts(cbind(v, 2)) * ts(v), signif(l, 1), log(l, 2),
-    log(unclass(cbind(v, 2)), 2)
+    cbind(l, lag(l)), 2 * l - lag(round(l), 1), window(-l, 2), diff(ts(cbind(v, v^2))),
+    l * v, v * l, l > 3, 3 < l, !l, ts(cbind(v, 2)) > cbind(v, v), ts(cbind(v, 2)) * ts(v),
+    signif(l, 1), log(l, 2), log(unclass(cbind(v, 2)), 2)
   )
   v <- c(1, 3, 4, 8, 9, 15)
   for (call in calls) {

@@ -20,8 +20,8 @@ test_on_devices("a user's generic reaches the methods that the plain vector woul
     expect_identical(rapply(list(there), length, "gpu_array"), length(x))
   }
   steps <- alist(
-    m[1, ], m > 1, m / 2, `dim<-`(m, NULL), `dim<-`(m, c(1, 2, 2)), replace(m, 1, 0.5), c(m) %*% 1:4,
-    drop(m[1, , drop = FALSE]), as.double(m), m * 1i
+    m[1, ], m > 1, m / 2, `dim<-`(m, NULL), `dim<-`(m, c(1, 2, 2)), replace(m, 1, 0.5),
+    c(m) %*% 1:4, drop(m[1, , drop = FALSE]), as.double(m), m * 1i
   )
   m <- matrix(1:4, 2)
   for (step in steps) {
