@@ -6,17 +6,27 @@ for (helper in Sys.glob("tests/testthat/helper-*.R")) sys.source(helper, globale
 files <- dir(
   c("R", "tests", "tools", "inst", "vignettes"), "[.]R(md)?$", full.names = TRUE, recursive = TRUE
 )
-by_file <- parallel::mclapply(
-  setdiff(files, "R/RcppExports.R"), lint, mc.cores = parallel::detectCores()
-)
+lint_each <- function(files) parallel::mclapply(files, lint, mc.cores = parallel::detectCores())
+assigned_in <- function(files) {
+  unlist(lapply(files, function(file) {
+    lapply(parse(file), function(call) if (is.call(call) && call[[1]] == "<-") deparse(call[[2]]))
+  }))
+}
+
+suites <- Sys.glob("tests/testthat/generated/*.R")
+by_file <- lint_each(setdiff(files, c("R/RcppExports.R", suites)))
+# The files of a generated suite use each other's names, and attach gpubase.
+known <- c(assigned_in(suites), getNamespaceExports("gpubase"))
+stand_ins <- sapply(known, function(name) function(...) NULL)
+attach(stand_ins, name = "suites", warn.conflicts = FALSE)
+by_file <- c(by_file, lint_each(suites))
+invisible(detach("suites"))
 stopifnot(vapply(by_file, inherits, NA, "lints"))
 lints <- unlist(by_file, recursive = FALSE)
 for (lint in lints) print(lint)
 
 # R lets a later file's function replace an earlier one of the same name without a word.
-assigned <- unlist(lapply(Sys.glob("R/*.R"), function(file) {
-  lapply(parse(file), function(call) if (is.call(call) && call[[1]] == "<-") deparse(call[[2]]))
-}))
+assigned <- assigned_in(Sys.glob("R/*.R"))
 twice <- assigned[duplicated(assigned)]
 if (length(twice) > 0) message("Defined twice: ", toString(twice))
 
