@@ -64,7 +64,7 @@ recipe(
   .x = any_shape()
 )
 recipe("cumsum", .x = any_shape(vast))
-recipe("log", x = any_shape(), base = maybe(one_of(2, 10, 3, beside(x, reals))))
+recipe("log", x = any_shape(), base = maybe(one_of(2, 10, 3, runif(max(length(x), 1), 0, 4))))
 recipe(
   c("round", "signif"),
   x = any_shape(), digits = maybe(one_of(pick(-1:3), beside(x, function(n) pick(c(0:2, NA), n))))
@@ -398,7 +398,7 @@ recipe("tcrossprod", x = any_shape(), y = maybe(mostly(matrix_of(anything, exten
 recipe("norm", x = mostly(matrix_of(reals)), type = maybe(pick(c("O", "1", "I", "F", "m", "2"))))
 recipe("solve", a = mostly(square(), any_shape(generic_numbers)), b = maybe(rows_for(NROW(a))))
 recipe("chol", x = mostly(positive_definite(), full_rank()), pivot = maybe(FALSE, 0.2))
-recipe("chol2inv", x = mostly(square(), any_shape(generic_numbers)), size = maybe(pick(1:3), 0.3))
+recipe("chol2inv", x = mostly(square(), tall()), size = maybe(pick(1:3), 0.3))
 recipe(
   "backsolve",
   r = mostly(square(), one_of(tall(), vector_of(generic_numbers))), x = rows_for(NROW(r)),
@@ -446,7 +446,8 @@ signal <- function(count) {
   one_of(real, pick(-3:6, count), real + 1i * finite_doubles(count))
 }
 recipe("fft", z = any_shape(signal), inverse = maybe(flag()))
-recipe("mvfft", z = two_or_three_axes(signal), inverse = maybe(flag()))
+# Base R crashes on an array of one dimension.
+recipe("mvfft", z = mostly(matrix_of(signal), vector_of(signal)), inverse = maybe(flag()))
 recipe(
   "convolve",
   x = mostly(vector_of(signal), any_shape(signal)), y = beside(x, signal), conj = maybe(flag()),

@@ -48,21 +48,25 @@ succeeds <- function(code) {
 
 # Code that makes the value, perhaps with a class, and perhaps on the device, where it may be
 # pending. The class is set before the move or after it. What gpu_array() refuses stays in R.
-input_code <- function(value, is_resident, may_dress) {
+input_code <- function(value, is_resident, may_dress, in_floats) {
   if (is.list(value) && !is.object(value)) {
-    return(as.call(c(quote(list), lapply(value, input_code, is_resident && flag(), FALSE))))
+    parts <- lapply(value, input_code, is_resident && flag(), FALSE, in_floats)
+    return(as.call(c(quote(list), parts)))
   }
   if (!is_data(value)) {
     return(value)
   }
-  dressing <- if (may_dress && chance(0.15)) dressing_for(value)
+  dressing <- if (may_dress && chance(0.2)) dressing_for(value)
   dressed <- function(code) do.call(substitute, list(dressing, list(x = code)))
-  moved <- function(code) if (is_resident) call("gpu_array", code) else code
+  type <- if (in_floats && is.double(value)) "float"
+  moved <- function(code) if (is_resident) as.call(c(quote(gpu_array), list(code), type)) else code
   if (is.null(dressing) || !succeeds(dressed(value))) {
     is_pending <- is.numeric(value) && chance(0.2)
     return(if (is_pending) call("*", moved(value), 1L) else moved(value))
   }
-  keeps_class <- as.character(dressing[[1]])[[1]] %in% c("ts", "as.table", "factor")
+  # A series that is made from an array has its S4 mark, and R then treats its shape otherwise.
+  keeps_class <- as.character(dressing[[1]])[[1]] %in% c("as.table", "factor") ||
+    identical(dressing[[1]], quote(ts)) && is.null(c(names(value), dim(value)))
   code <- if (keeps_class && flag()) dressed(moved(value)) else moved(dressed(value))
   if (succeeds(code)) code else dressed(value)
 }
@@ -118,18 +122,26 @@ way_of_calling <- function(name, arguments, variables) {
   )
 }
 
+is_large <- function(x) is.numeric(x) && any(is.finite(x) & abs(x) > 1e4)
+
+held_by_floats <- function(x) {
+  if (is.double(x) && !is.object(x)) round(x * 1024) / 1024 else x
+}
+
 draw_case <- function(name) {
   repeat {
     values <- draw_arguments(recipes[[name]])
     has_data <- vapply(values, function(x) any(rapply(list(x), is_data)), NA)
     if (any(has_data)) break
   }
+  in_floats <- chance(0.15) && !any(rapply(values, is_large))
+  if (in_floats) values <- rapply(values, held_by_floats, how = "replace")
   # Options are mostly R values, and the first of the data is mostly an array.
   is_option <- lengths(values) == 1 & cumsum(has_data) > 1
   is_resident <- has_data & runif(length(values)) < base::ifelse(is_option, 0.15, 0.7)
   # all.equal() sees the class of an array unless that is its first argument.
   if (!any(is_resident) || name == "all.equal") is_resident[has_data][[1]] <- TRUE
-  inputs <- Map(input_code, values, is_resident, !is_option)
+  inputs <- Map(input_code, values, is_resident, !is_option & name != "all.equal", in_floats)
   if ("qr" %in% names(inputs)) inputs$qr <- call("qr", inputs$qr)
   is_variable <- has_data & (is_resident | !is_option)
   variables <- paste0("a", seq_len(sum(is_variable)))
@@ -141,7 +153,7 @@ draw_case <- function(name) {
   )
   list(
     name = name, values = values, program = program, reference = lapply(program, in_base_r),
-    has_raw = any(rapply(values, is.raw)),
+    in_floats = in_floats, has_raw = any(rapply(values, is.raw)),
     has_class = any(rapply(lapply(inputs[has_data], function(code) {
       is.object(suppressWarnings(eval(in_base_r(code), without_gpubase)))
     }), identity)) && !"qr" %in% names(inputs)

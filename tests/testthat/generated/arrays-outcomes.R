@@ -11,6 +11,8 @@ as_plain <- function(x) {
   if (is.null(x)) {
     return(NULL)
   }
+  # An object that was made from an array keeps its S4 mark.
+  if (is.atomic(x) && isS4(x)) x <- asS4(x, FALSE, FALSE)
   kept <- lapply(attributes(x), as_plain)
   # R keeps dimnames that name nothing in some functions and drops them in others.
   if (length(unlist(kept$dimnames)) == 0) kept$dimnames <- NULL
@@ -50,18 +52,19 @@ describe <- function(outcome) {
 }
 
 # R leaves open whether arithmetic on a missing value gives NA or NaN.
-are_close <- function(actual, expected) {
+are_close <- function(actual, expected, in_floats) {
   if (!is.double(expected) && !is.complex(expected)) {
     return(identical(actual, expected))
   }
   # C leaves open the other part of a complex number that is infinite or missing.
   is_same_limit <- is.infinite(actual) & is.infinite(expected) &
     (is.complex(expected) | actual == expected)
-  is_near <- is.finite(expected) & abs(actual - expected) <= 1e-11 + 1e-9 * abs(expected)
+  bound <- if (in_floats) 1e-3 * (1 + abs(expected)) else 1e-11 + 1e-9 * abs(expected)
+  is_near <- is.finite(expected) & (abs(actual - expected) <= bound | in_floats & abs(expected) > 1e38)
   isTRUE(all(is_near | is_same_limit | is.na(actual) & is.na(expected)))
 }
 
-difference_in <- function(actual, expected) {
+difference_in <- function(actual, expected, in_floats) {
   if (typeof(actual) != typeof(expected)) {
     return("the type")
   }
@@ -71,7 +74,7 @@ difference_in <- function(actual, expected) {
   labels <- setdiff(union(names(attributes(actual)), names(attributes(expected))), "call")
   if (length(expected) == 0) labels <- intersect(labels, c("class", "dim"))
   for (label in labels) {
-    if (!is.null(difference_in(attr(actual, label, TRUE), attr(expected, label, TRUE)))) {
+    if (!is.null(difference_in(attr(actual, label, TRUE), attr(expected, label, TRUE), in_floats))) {
       return(paste("the attribute", label))
     }
   }
@@ -79,8 +82,8 @@ difference_in <- function(actual, expected) {
   if (length(actual) != length(expected)) {
     "the length"
   } else if (is.list(expected)) {
-    unlist(Map(difference_in, actual, expected))[1]
-  } else if (!are_close(actual, expected)) {
+    unlist(Map(difference_in, actual, expected, in_floats))[1]
+  } else if (!are_close(actual, expected, in_floats)) {
     "the values"
   }
 }
@@ -98,7 +101,7 @@ compare_outcomes <- function(actual, expected, case) {
     actual <- settle(actual, expected, case)
     expected <- settle(expected, expected, case)
   }
-  difference <- difference_in(actual$value, expected$value)
+  difference <- difference_in(actual$value, expected$value, case$in_floats)
   if (is.null(difference) && is.null(actual$warning) != is.null(expected$warning)) {
     "whether there is a warning"
   } else {

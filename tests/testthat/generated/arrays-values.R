@@ -178,7 +178,7 @@ dressing_for <- function(x) {
     quote(tenths(x)),
     if (is_series && has_zoo) bquote(zoo::zoo(x, .(pick(0:1)) + seq_len(.(NROW(x))))),
     quote(structure(x, note = "kept")),
-    weights = c(3, 2, 2, 1, 1, 1, 2, 1, 3)
+    weights = c(3, 2, 6, 1, 1, 1, 2, 1, 3)
   )
 }
 

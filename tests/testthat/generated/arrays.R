@@ -37,7 +37,7 @@ turns <- local({
   c(sample(names), sample(rep(names, lengths(recipes[names]))))
 })
 
-quick_cases <- 3 * length(turns)
+quick_cases <- 4 * length(turns)
 
 try_case <- function(number) {
   name <- turns[[(number - 1) %% length(turns) + 1]]
