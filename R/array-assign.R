@@ -12,7 +12,8 @@
   if (!is.null(result)) {
     return(result)
   }
-  if (!is_gpu_array(x) || !is_operand(value)) {
+  # Base R makes a vector of an array of one dimension that is assigned to by name.
+  if (!is_gpu_array(x) || !is_operand(value) || length(dim(x)) == 1 && is.character(indices[[1]])) {
     return(index_by_base_r(`[<-`, x, indices, value = value))
   }
   value <- value %||% logical()

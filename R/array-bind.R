@@ -17,7 +17,7 @@ rbind.gpu_array <- function(..., deparse.level = 1) {
 }
 
 bind_by_base_r <- function(bind, parts, labels) {
-  is_vector <- vapply(parts, function(x) is.null(dim(x)), NA)
+  is_vector <- vapply(parts, function(x) length(dim(x)) != 2, NA)
   names(parts) <- replace(names(parts) %||% character(length(parts)), is_vector, labels[is_vector])
   do.call(by_base_r, c(list(bind), parts), quote = TRUE)
 }

@@ -5,6 +5,10 @@ is_complex_array <- function(x) {
   is.complex(x) && isTRUE(oldClass(x)[1] %in% array_classes)
 }
 
+is_real_or_complex <- function(x) {
+  is_complex_array(x) || is.complex(x) && !is.object(x) || is_numbers(x)
+}
+
 complex_array <- function(real, imaginary, all = NULL) {
   like <- first_array(list(real, imaginary))
   type <- real_type(real, imaginary)
@@ -104,7 +108,8 @@ root_parts <- function(z) {
   # The reciprocal has the sign of a zero.
   is_below <- z[[2]] < 0 | 1 / z[[2]] < 0
   list(
-    ifelse(is_right, larger, smaller), ifelse(is_right, smaller, larger) * ifelse(is_below, -1, 1)
+    with_attributes(ifelse(is_right, larger, smaller), all_attributes(z[[1]])),
+    ifelse(is_right, smaller, larger) * ifelse(is_below, -1, 1)
   )
 }
 
@@ -157,15 +162,14 @@ by_complex_parts <- function(.f, ...) {
   name <- Find(function(name) identical(.f, baseenv()[[name]]), names)
   arguments <- if (!is.null(name)) list(...)
   like <- Find(function(x) is_complex_array(x) || is_gpu_array(x), arguments)
-  if (is.null(like) || !any(vapply(arguments, is.complex, NA))) {
+  if (length(like) == 0 || !any(vapply(arguments, is.complex, NA))) {
     return(NULL)
   }
   leading <- if (name %in% names(partwise_functions)) partwise_functions[[name]] else Inf
   labels <- names(arguments) %||% character(length(arguments))
   is_option <- labels %in% c("na.rm", "recursive", "use.names")
   is_data <- labels == "value" | seq_along(arguments) <= leading & !is_option
-  is_number <- function(x) is_complex_array(x) || is.complex(x) && !is.object(x) || is_numbers(x)
-  if (!all(vapply(arguments[is_data], is_number, NA)) || !has_partwise_options(name, arguments)) {
+  if (!all(vapply(arguments[is_data], is_real_or_complex, NA)) || !has_partwise_options(name, arguments)) {
     return(NULL)
   }
   parts <- lapply(arguments[is_data], complex_parts, like)
@@ -214,7 +218,8 @@ Complex.gpu_array <- function(z) {
       all_attributes(z)
     ),
     Mod = modulus_of(parts),
-    Arg = argument_of(parts),
+    # Adding 0 drops the sign of a real zero.
+    Arg = argument_of(if (is.complex(z)) parts else list(parts[[1]] + 0, 0)),
     Conj = if (is.complex(z)) from_parts(list(parts[[1]], -parts[[2]])) else parts[[1]]
   )
 }

@@ -66,7 +66,10 @@ as.array.gpu_array <- function(x, ...) {
 #' @export
 as.data.frame.gpu_array <- function(x, row.names = NULL, optional = FALSE, ...,
                                     nm = deparse1(substitute(x))) {
-  as.data.frame(to_host(x), row.names = row.names, optional = optional, ..., nm = nm)
+  values <- to_host(x)
+  # The method for arrays would name the column after our own code.
+  if (length(dim(x)) == 1 && !is.object(values)) values <- c(values)
+  as.data.frame(values, row.names = row.names, optional = optional, ..., nm = nm)
 }
 
 converted <- function(x, type) {
@@ -106,7 +109,7 @@ all.equal.gpu_array <- function(target, current, ...) {
 
 #' @export
 xtfrm.gpu_array <- function(x) {
-  xtfrm(as.vector(x))
+  xtfrm(to_host(x))
 }
 
 #' @rawNamespace S3method(stats::diffinv, gpu_array)

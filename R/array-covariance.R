@@ -36,7 +36,7 @@ covariance <- function(correlates, x, y, use, of_ranks = FALSE) {
   type <- real_type(x, y)
   given <- Filter(Negate(is.null), list(x = x, y = y))
   samples <- Map(given, names(given), f = function(sample, name) {
-    sample <- as_device_matrix(sample, like, name)
+    sample <- as_device_columns(sample, like, name)
     with_dims(as_type(sample, type), dim(sample))
   })
   if (nrow(samples[[1]]) != nrow(samples[[length(samples)]])) stop_input("incompatible dimensions")
@@ -108,7 +108,9 @@ correlation <- function(products, x_squares, y_squares, has_constant) {
   if (!has_constant) {
     return(result)
   }
-  warn_gpubase("input", "the standard deviation is zero")
+  if (any(x_squares * y_squares == 0, na.rm = TRUE)) {
+    warn_gpubase("input", "the standard deviation is zero")
+  }
   replace(result, x_squares == 0 | y_squares == 0, NA)
 }
 
@@ -141,7 +143,8 @@ pairwise_covariance <- function(correlates, x, y) {
 }
 
 array_mahalanobis <- function(x, center, cov, inverted, ...) {
-  if (!are_operands(list(x, center, cov)) || !is_flag(inverted) || !length(dim(x)) %in% c(0, 2)) {
+  is_point <- all(names(all_attributes(x)) == "names")
+  if (!are_operands(list(x, center, cov)) || !is_flag(inverted) || !is_matrix(x) && !is_point) {
     return(NULL)
   }
   like <- first_array(list(x, center, cov))

@@ -6,11 +6,11 @@ distributions <- list(
   norm = alist("norm", mean, sd),
   logis = alist("logis", location, scale),
   unif = alist("unif", min, max),
-  exp = alist("exp", 1 / rate, 0),
+  exp = alist("exp", if (is_numbers(rate)) 1 / rate, 0),
   lnorm = alist("lnorm", meanlog, sdlog),
   weibull = alist("weibull", shape, scale),
   gamma = alist("gamma", shape, scale),
-  chisq = alist("gamma", df / 2, 2),
+  chisq = alist("gamma", if (is_numbers(df)) df / 2, 2),
   beta = alist("beta", shape1, shape2),
   t = alist("t", df, 0),
   f = alist("f", df1, df2),
@@ -45,8 +45,8 @@ distribution_versions <- function() {
 }
 
 array_distribution <- function(kind, family, arguments, lower.tail, log) {
-  is_usual <- do.call(has_array, arguments) && all(vapply(arguments, is_numbers, NA)) &&
-    all(lengths(arguments) > 0) && is_flag(lower.tail) && is_flag(log)
+  is_usual <- do.call(has_array, arguments) && are_parameters(arguments) &&
+    is_flag(lower.tail) && is_flag(log)
   if (!is_usual) {
     return(NULL)
   }

@@ -54,16 +54,16 @@ extreme_of_present <- function(name, a, b) {
   apply_op("ifelse", is.na(a), b, apply_op("ifelse", is.na(b), a, apply_op(name, a, b)))
 }
 
-check_all_numbers <- function(arguments) {
-  for (name in names(arguments)) check_numbers(arguments[[name]], name)
-  arguments
+# Base R has its own rules for the attributes of an empty result.
+are_parameters <- function(arguments) {
+  all(vapply(arguments, is_numbers, NA), lengths(arguments) > 0)
 }
 
 probability <- function(name, arguments, lower.tail, log.p) {
-  if (!is_flag(lower.tail) || !is_flag(log.p)) {
+  if (!are_parameters(arguments) || !is_flag(lower.tail) || !is_flag(log.p)) {
     return(do.call(by_base_r, c(own_function(name), arguments, list(lower.tail, log.p))))
   }
-  standard <- cpp_apply(paste0(name, "_quantile"), check_all_numbers(arguments), NULL)
+  standard <- cpp_apply(paste0(name, "_quantile"), arguments, NULL)
   result <- apply_op(
     if (log.p) paste0("log_", name) else name, if (lower.tail) standard else -standard
   )
@@ -79,9 +79,9 @@ array_pnorm <- function(q, mean, sd, lower.tail, log.p) {
 }
 
 array_dnorm <- function(x, mean, sd, log) {
-  if (!is_flag(log)) {
+  arguments <- list(x, mean, sd)
+  if (!are_parameters(arguments) || !is_flag(log)) {
     return(by_base_r(stats::dnorm, x, mean, sd, log))
   }
-  arguments <- check_all_numbers(list(x = x, mean = mean, sd = sd))
   with_longest_attributes(cpp_apply(if (log) "log_dnorm" else "dnorm", arguments, NULL), arguments)
 }

@@ -12,10 +12,11 @@
   if (!is.null(result)) {
     return(result)
   }
-  if (!is_gpu_array(x) || !is_flag(drop)) {
-    return(index_by_base_r(`[`, x, indices, drop = drop))
+  result <- if (is_gpu_array(x) && is_flag(drop)) {
+    cpp_extract(x, select_to_read(x, indices), as.vector(drop), TRUE)
+  } else {
+    index_by_base_r(`[`, x, indices, drop = drop)
   }
-  result <- cpp_extract(x, select_to_read(x, indices), as.vector(drop), TRUE)
   # rank() orders an object with a call to R for each comparison, and subsets it just before.
   if (identical(sys.function(sys.parent()), rank)) to_host(result) else result
 }

@@ -49,6 +49,11 @@ as_device_matrix <- function(x, like = x, name = "x") {
   with_dims(values, c(length(x), 1), list(names(x), NULL))
 }
 
+# For the functions that do not call as.matrix(), to which distances are a vector.
+as_device_columns <- function(x, like = x, name = "x") {
+  as_device_matrix(if (is_dist_array(x)) bare(x) else x, like, name)
+}
+
 array_max_col <- function(m, ties.method) {
   ties <- check_choice(ties.method, "ties.method", c("random", "first", "last"))
   m <- as_device_matrix(m, name = "m")

@@ -88,7 +88,7 @@ integer_cumsum <- function(x) {
 
 #' @export
 diff.gpu_array <- function(x, lag = 1L, differences = 1L, ...) {
-  if (!is_numbers(x)) {
+  if (!is_numbers(x) || is_dist_array(x)) {
     return(by_base_r(diff, x, lag, differences, ...))
   }
   check_count(lag, "lag", 1)

@@ -102,7 +102,8 @@ unary_operator <- function(name, x) {
   }
   if (name == "+") {
     check_numbers(x, "e1")
-    return(if (element_type(x) == "logical") x + 0L else relabelled(x))
+    is_logical <- element_type(x) == "logical"
+    return(if (is_logical) with_attributes(x + 0L, shape_of(x)) else relabelled(x))
   }
   result <- map_elements(if (name == "-") "negate" else name, x)
   if (element_type(result) == element_type(x)) result else with_attributes(result, shape_of(x))

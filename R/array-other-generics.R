@@ -72,6 +72,18 @@ add_posterior_methods <- function() {
   add_method("sd", array_sd, "posterior")
 }
 
+# zoo's merge() and cbind() give a plain vector the times of the first series. They tell one by its
+# class, and would give an array the times 1, 2, and so on.
+add_zoo_methods <- function() {
+  as_zoo <- function(x, ...) {
+    if (identical(sys.function(sys.parent()), utils::getS3method("merge", "zoo"))) {
+      stop_input("zoo cannot align an array with a series. Use `as.vector()` or `as.matrix()`.")
+    }
+    zoo::as.zoo(to_host(x), ...)
+  }
+  add_method("as.zoo", as_zoo, "zoo")
+}
+
 # To vctrs, and so to tibbles and dplyr, an array is the plain vector.
 add_vctrs_methods <- function() {
   add <- function(generic, class, method) add_method(generic, method, "vctrs", class)

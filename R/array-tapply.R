@@ -29,8 +29,9 @@ group_summary <- function(x, keys, f, arguments) {
     used$codes <- gpu_eval(apply_op("ifelse", is.na(x), NA, grouping$codes))
     used$sizes <- group_sizes(used)
   }
-  # Base R has its own values and warnings for a group with nothing left.
-  if (name %in% c("min", "max") && any(used$sizes == 0L & grouping$sizes > 0L)) {
+  # Base R has its own types, values and warnings for no group, and for one with nothing left.
+  is_emptied <- name %in% c("min", "max") && any(used$sizes == 0L & grouping$sizes > 0L)
+  if (is_emptied || !any(grouping$sizes > 0L)) {
     return(NULL)
   }
   c(grouping, list(values = summarise_groups(name, x, used)))
@@ -93,7 +94,7 @@ as_keys <- function(index) {
 array_tapply <- function(x, index, f, arguments, default) {
   keys <- as_keys(index)
   found <- if (is_single(default)) group_summary(x, keys, f, arguments)
-  if (is.null(found) || !any(found$sizes > 0L)) {
+  if (is.null(found)) {
     return(NULL)
   }
   values <- replace(fetch_values(found$values), fetch_values(found$sizes) == 0, default)
@@ -102,7 +103,8 @@ array_tapply <- function(x, index, f, arguments, default) {
 
 array_ave <- function(x, keys, f) {
   found <- if (is_gpu_array(x)) group_summary(x, keys, f, list())
-  if (!is.null(found)) {
+  # Base R also takes the extremes of the empty groups, which warns and makes integers doubles.
+  if (!is.null(found) && (is.null(known_function(f, c("min", "max"))) || all(found$sizes > 0L))) {
     values <- apply_op("ifelse", is.na(found$codes), x, take_at(found$values, found$codes))
     with_attributes(values, all_attributes(x))
   }

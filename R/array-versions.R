@@ -23,7 +23,7 @@ device_versions <- c( # nolint: cyclocomp_linter. It is a table.
     },
     as.factor = if (has_array(x)) array_factor(x),
     tabulate = array_tabulate(bin, if (!missing(nbins)) nbins),
-    table = if (missing(exclude) && !is.null(first_resident(list(...)))) {
+    table = if (missing(exclude) && deparse.level != 2 && !is.null(first_resident(list(...)))) {
       array_table(
         list(...), useNA,
         if (missing(dnn)) argument_labels(substitute(list(...)), deparse.level, emptyenv()) else dnn
@@ -79,7 +79,7 @@ device_versions <- c( # nolint: cyclocomp_linter. It is a table.
     } else if (missing(length.out) && missing(real) && missing(imaginary)) {
       array_complex(modulus, argument, TRUE)
     },
-    atan2 = if (are_operands(list(y, x))) {
+    atan2 = if (has_array(y, x) && are_parameters(list(y, x))) {
       with_longest_attributes(apply_op("atan2", y, x), list(y, x))
     }
   ),

@@ -49,6 +49,7 @@
   when_loaded("Matrix", add_matrix_methods)
   when_loaded("posterior", add_posterior_methods)
   when_loaded("vctrs", add_vctrs_methods)
+  when_loaded("zoo", add_zoo_methods)
   declare_implicit_classes()
   add_shape_methods()
   add_old_array_methods()

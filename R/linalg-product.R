@@ -24,11 +24,11 @@ array_crossprod <- function(x, y = NULL) {
     return(by_base_r(base::crossprod, x, y))
   }
   if (is.null(y) && is_gpu_sparse(x)) y <- x
-  if (is.null(y)) gram(as_device_matrix(x), FALSE) else gpu_gemm(x, y, trans_a = is_matrix(x))
+  if (is.null(y)) gram(as_device_columns(x), FALSE) else gpu_gemm(x, y, trans_a = is_matrix(x))
 }
 
 array_tcrossprod <- function(x, y = NULL) {
-  if (is_for_base_r(x, y %||% x)) {
+  if (is_for_base_r(x, y %||% x) || !is_matrix(x) && is_numbers(y) && NCOL(y) == 0) {
     return(by_base_r(base::tcrossprod, x, y))
   }
   if (is.null(y) && is_gpu_sparse(x)) y <- x

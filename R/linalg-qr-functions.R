@@ -41,7 +41,7 @@ reflected <- function(qr, y, transposed) {
 with_right_side <- function(qr, y, use) {
   if (
     is_device_qr(qr) && is_numbers(y) && length(y) > 0 && length(dim(y)) <= 2 &&
-      NROW(y) == nrow(qr$qr)
+      NROW(y) == nrow(qr$qr) && !is_dist_array(y)
   ) {
     use(plain_matrix(y, qr$qr, element_type(qr$qr)))
   }

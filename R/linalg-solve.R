@@ -34,7 +34,7 @@ solve_on_device <- function(a, b, tol) {
   right <- if (is.null(b)) {
     diagonal_matrix(on_device(1, a, element_type(a)), order, order, rownames(a))
   } else {
-    real_matrix(b, "b", like, element_type(a))
+    real_matrix(as_device_columns(b, like, "b"), "b", like, element_type(a))
   }
   if (nrow(right) != order) {
     stop_input(

@@ -66,5 +66,5 @@ array_backsolve <- function(r, x, k, upper.tri, transpose) {
     stop_input("singular matrix in 'backsolve'. First zero in diagonal [", zero, "]")
   }
   result <- solve_triangular(triangle, leading_block(b, k, ncol(b)), !upper.tri, transpose)
-  if (is_matrix(x)) with_dims(result, c(k, ncol(b))) else bare(result)
+  if (is_matrix(x) || is_dist_array(x)) with_dims(result, c(k, ncol(b))) else bare(result)
 }

@@ -50,6 +50,8 @@ test_on_devices("zoo series and labelled columns keep their own methods", {
   expect_own_methods(zoo::zoo(c(3, 1, 2, 5), c(1L, 2L, 4L, 8L)), alist(
     x * v, v * x, v > x, diff(x), x - lag(x, -1), x[2:3], cbind(v, x), v %*% x
   ))
+  expect_input_error(cbind(zoo::zoo(1:2, 3:4), gpu_array(5:6)), "zoo cannot align")
+  expect_identical(zoo::as.zoo(gpu_array(5:6)), zoo::as.zoo(5:6))
   skip_if_not_installed("haven")
   coded <- haven::labelled_spss(c(1, 2, 99, 4), c(refused = 99), na_values = 99)
   expect_own_methods(coded, alist(x, is.na(x), x[!is.na(x)], mean(x, na.rm = TRUE), x * v, v * x))

@@ -121,6 +121,14 @@ test_on_devices("cov() and cor() follow R", {
   expect_as_in_r(cor(x), x = matrix(rnorm(3e5), ncol = 150), floor = 1)
 })
 
+test_on_devices("distances are a vector to the functions that do not call as.matrix()", {
+  expect_as_in_r(x = cbind(1:4), y = cbind(c(1, 7, 2, 4)), {
+    cor(dist(x), dist(y))
+    crossprod(dist(y))
+    solve(diag(6) * 2, dist(y))
+  })
+})
+
 test_on_devices("dist() follows R", {
   methods <- c("euclidean", "maximum", "manhattan", "canberra", "binary", "minkowski")
   calls <- lapply(methods, function(method) call("dist", quote(x), method, p = 3))
