@@ -2,7 +2,7 @@
 cbind.gpu_array <- function(..., deparse.level = 1) {
   labels <- argument_labels(substitute(list(...)), deparse.level, parent.frame())
   if (!are_operands(list(...))) {
-    return(bind_by_base_r(cbind, list(...), labels))
+    return(bind_by_base_r(cbind, list(...), labels, substitute(list(...))))
   }
   bind_columns(list(...), labels, "rows")
 }
@@ -11,14 +11,19 @@ cbind.gpu_array <- function(..., deparse.level = 1) {
 rbind.gpu_array <- function(..., deparse.level = 1) {
   labels <- argument_labels(substitute(list(...)), deparse.level, parent.frame())
   if (!are_operands(list(...))) {
-    return(bind_by_base_r(rbind, list(...), labels))
+    return(bind_by_base_r(rbind, list(...), labels, substitute(list(...))))
   }
   t(bind_columns(lapply(list(...), function(x) if (is_matrix(x)) t(x) else x), labels, "columns"))
 }
 
-bind_by_base_r <- function(bind, parts, labels) {
+bind_by_base_r <- function(bind, parts, labels, call) {
   is_vector <- vapply(parts, function(x) length(dim(x)) != 2, NA)
-  names(parts) <- replace(names(parts) %||% character(length(parts)), is_vector, labels[is_vector])
+  # The methods for series name every part after its code.
+  names(parts) <- if (any(vapply(parts, inherits, NA, c("ts", "zoo")))) {
+    argument_labels(call, 2, emptyenv())
+  } else {
+    replace(names(parts) %||% character(length(parts)), is_vector, labels[is_vector])
+  }
   do.call(by_base_r, c(list(bind), parts), quote = TRUE)
 }
 

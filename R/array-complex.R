@@ -169,7 +169,8 @@ by_complex_parts <- function(.f, ...) {
   labels <- names(arguments) %||% character(length(arguments))
   is_option <- labels %in% c("na.rm", "recursive", "use.names")
   is_data <- labels == "value" | seq_along(arguments) <= leading & !is_option
-  if (!all(vapply(arguments[is_data], is_real_or_complex, NA)) || !has_partwise_options(name, arguments)) {
+  are_numbers <- vapply(arguments[is_data], is_real_or_complex, NA)
+  if (!all(are_numbers) || !has_partwise_options(name, arguments)) {
     return(NULL)
   }
   parts <- lapply(arguments[is_data], complex_parts, like)

@@ -39,10 +39,8 @@ reflected <- function(qr, y, transposed) {
 
 # Calls use() with y as a plain_matrix(), or gives NULL if y does not fit.
 with_right_side <- function(qr, y, use) {
-  if (
-    is_device_qr(qr) && is_numbers(y) && length(y) > 0 && length(dim(y)) <= 2 &&
-      NROW(y) == nrow(qr$qr) && !is_dist_array(y)
-  ) {
+  is_side <- all(is_numbers(y), length(y) > 0, length(dim(y)) <= 2, !is_dist_array(y))
+  if (is_device_qr(qr) && is_side && NROW(y) == nrow(qr$qr)) {
     use(plain_matrix(y, qr$qr, element_type(qr$qr)))
   }
 }
