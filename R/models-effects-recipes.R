@@ -160,7 +160,7 @@ joined_recipe <- function(expr, parts, value, reader) {
 
 extreme_rows <- function(x) {
   x <- unclass(x)
-  if (holds_numbers(x)) (c(which.min(x), which.max(x)) - 1) %% NROW(x) + 1
+  if (is_stored_as_numbers(x)) (c(which.min(x), which.max(x)) - 1) %% NROW(x) + 1
 }
 
 spread_rows <- function(count, most) {
@@ -196,14 +196,14 @@ is_row_by_row <- function(recipe, value, reader) {
   }))
 }
 
-holds_numbers <- function(x) {
+is_stored_as_numbers <- function(x) {
   typeof(x) %in% c("logical", "integer", "double") && !is.factor(x)
 }
 
 # Numbers may differ in type, as those of ifelse() do, and by rounding at their `typical` size.
 agree <- function(new, old, typical = take_rows(old, spread_rows(NROW(old), 41))) {
   if (is.factor(new) && is.factor(old)) new <- with_levels_of(new, levels(old))
-  if (!holds_numbers(old) || !holds_numbers(new) || length(new) != length(old)) {
+  if (!is_stored_as_numbers(old) || !is_stored_as_numbers(new) || length(new) != length(old)) {
     return(has_same_values(new, old))
   }
   new <- plain_numbers(new)
