@@ -60,10 +60,9 @@ clustered_meat <- function(model, estimate, groups) {
     meat <- meat +
       (-1)^(length(ways) + 1) * count / (count - 1) * gram_of_clusters(model, estimate, codes)
   }
-  if (is_sparse(model$x)) whitened(meat, estimate) else meat
+  meat
 }
 
-# That of a dense design is whitened. That of a sparse one is quicker to make without.
 gram_of_clusters <- function(model, estimate, codes) {
   count <- max(codes)
   sums <- NULL
@@ -71,7 +70,7 @@ gram_of_clusters <- function(model, estimate, codes) {
     scores <- weighted_quantity(block, estimate, "score")
     if (!is.null(block$host_x)) {
       by_cluster <- Matrix::sparseMatrix(codes, seq_along(codes), x = from_device(scores))
-      return(unname(as.matrix(Matrix::crossprod(by_cluster %*% block$host_x))))
+      return(whitened_gram(by_cluster %*% block$host_x, estimate))
     }
     own <- if (length(block$rows) == length(codes)) codes else codes[block$rows]
     if (count <= length(own)) {

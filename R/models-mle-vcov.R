@@ -81,9 +81,20 @@ sandwich_covariance <- function(fit, type, groups) {
   covariance
 }
 
-whitened <- function(gram, estimate) {
+# crossprod(scores %*% root) for sparse scores. Their own cross-product is much the quickest way,
+# but it loses twice the digits that nearly dependent columns cost.
+whitened_gram <- function(scores, estimate) {
   root <- full_root(estimate)
-  host_product(root, host_product(gram, root), trans_a = TRUE)
+  gram <- as.matrix(Matrix::crossprod(scores))
+  meat <- host_product(root, host_product(gram, root), trans_a = TRUE)
+  cancelled <- colSums(abs(root) * sqrt(diag(gram)))^2
+  if (isTRUE(max(cancelled, 0) <= 1e8 * max(diag(meat), 0))) {
+    return(meat)
+  }
+  panels <- lapply(runs_of(ncol(root), 2^24 / nrow(scores)), function(columns) {
+    as.matrix(Matrix::crossprod(scores, scores %*% root[, columns, drop = FALSE]))
+  })
+  host_product(root, do.call(cbind, panels), trans_a = TRUE)
 }
 
 row_meat <- function(model, estimate, type) {
@@ -92,7 +103,7 @@ row_meat <- function(model, estimate, type) {
     if (type == "HC2") scores <- scores / sqrt(1 - leverages(block, estimate))
     if (type == "HC3") scores <- scores / (1 - leverages(block, estimate))
     if (!is.null(block$host_x)) {
-      return(whitened(scaled_gram(block, scores), estimate))
+      return(whitened_gram(block$host_x * from_device(scores), estimate))
     }
     from_device(crossprod(gpu_gemm(block$x, full_root(estimate)) * scores))
   }))

@@ -48,6 +48,15 @@ test_that("the repair of a covariance keeps the digits of a coefficient in tiny 
   expect_relative(errors(1e-12), errors(1e-4), 1e-3)
 })
 
+test_on_devices("robust errors of a sparse fit keep their digits with a year and its square", {
+  raw <- gpu_glm(count ~ age + year + I(year^2), poisson, data, sparse = TRUE)
+  centred <- gpu_glm(count ~ age + poly(year, 2), poisson, data)
+  for (cluster in list(NULL, ~firm)) {
+    variance <- function(fit) vcov(fit, type = "HC1", cluster = cluster)[["age", "age"]]
+    expect_relative(variance(raw), variance(centred), 1e-7)
+  }
+})
+
 test_that("clusters are told apart by their values, and not by their printed form or bits", {
   skip_if_not_installed("bit64")
   fit <- gpu_glm(count ~ age, poisson, data)

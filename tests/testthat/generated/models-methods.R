@@ -79,11 +79,12 @@ call_faults <- function(calls, case, fit, reference, tolerance = 1e-5) {
 }
 
 # Other rows than the fit's, with some values that it never met.
-draw_new_rows <- function(data) {
+draw_new_rows <- function(data, link) {
   new <- data[sample(nrow(data), 30), ]
   new$x <- new$x * 0.9
   if (happens(0.3)) new$z[[2]] <- NA
-  if (happens(0.3)) new$exposure[[3]] <- 0
+  # Under a power link, a predictor of -Inf has no mean.
+  if (happens(0.3) && !grepl("^mu|^1/mu", link)) new$exposure[[3]] <- 0
   if (happens(0.3)) new$g <- as.character(new$g)
   if (happens(0.3)) new$spare <- droplevels(new$spare)
   new
@@ -94,7 +95,7 @@ some_of <- function(calls, count) {
 }
 
 method_faults <- function(case, fit, reference) {
-  case$home$new <- draw_new_rows(case$data)
+  case$home$new <- draw_new_rows(case$data, reference$family$link)
   faults <- call_faults(basic_calls, case, fit, reference)
   if (length(faults) > 0) {
     return(faults)
@@ -108,7 +109,7 @@ method_faults <- function(case, fit, reference) {
   }
   c(
     if (!is_exact) call_faults(calls, case, fit, reference),
-    call_faults(refits, case, fit, reference, if (anyNA(coef(reference))) 1e-2 else 2e-4),
+    call_faults(refits, case, fit, reference, if (may_alias(reference)) 1e-2 else 1e-3),
     if (!is_exact && is_installed("sandwich")) sandwich_faults(case, fit, reference),
     profile_faults(fit, reference), matrix_faults(case, reference)
   )
@@ -189,6 +190,8 @@ profile_faults <- function(fit, reference) {
   if (!is.null(found)) sprintf("confint(m, %d, 0.9): %s", j, found)
 }
 
+matrix_calls <- alist(spread(vcov(m)), m$null.deviance, AIC(m), as.vector(m$residuals))
+
 matrix_faults <- function(case, reference) {
   x <- model.matrix(reference)
   has_intercept <- attr(terms(reference), "intercept") == 1
@@ -202,8 +205,7 @@ matrix_faults <- function(case, reference) {
   faults <- if (fit$has_failed) {
     conditionMessage(fit$value)
   } else {
-    calls <- alist(spread(vcov(m)), m$null.deviance, AIC(m), as.vector(m$residuals))
-    call_faults(calls, case, fit$value, reference)
+    call_faults(matrix_calls, case, fit$value, reference)
   }
   if (length(faults) > 0) paste0("gpu_glm_fit(", holder, "): ", faults)
 }

@@ -87,17 +87,24 @@ fit_case <- function(case, name = case$fitter, ...) {
 # glm() stops early, and its errors are a step behind. So it goes on from where it stopped.
 reference_fit <- function(case) {
   reference <- fit_case(case, "glm")
-  for (turn in 1:8) {
+  for (turn in 1:100) {
     if (reference$has_failed) break
-    start <- unname(replace(coef(reference$value), is.na(coef(reference$value)), 0))
+    before <- reference$value
+    start <- unname(replace(coef(before), is.na(coef(before)), 0))
     reference <- fit_case(case, "glm", start = deparse1(start, control = "digits17"))
+    if (is.null(difference(reference$value$fitted.values, before$fitted.values, 1e-9))) break
   }
   if (!reference$has_failed) {
     reference$value$call$start <- NULL
     # Its refits then go on too. But they would no longer see that a column is aliased.
-    if (!anyNA(coef(reference$value))) reference$value$control$epsilon <- 1e-12
+    if (!may_alias(reference$value)) reference$value$control$epsilon <- 1e-12
   }
   reference
+}
+
+# Without an intercept, a term that is added can bring one.
+may_alias <- function(reference) {
+  anyNA(coef(reference)) || attr(terms(reference), "intercept") == 0
 }
 
 # Whether the maximum exists, lies inside the link's range, and was reached.
