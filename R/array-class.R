@@ -87,26 +87,6 @@ gpu_eval <- function(...) {
   invisible(if (length(arrays) > 0) arrays[[1]])
 }
 
-# Complex arrays have our class too, and R also copies it to text. Every method leaves those to
-# by_base_r().
-is_gpu_array <- function(x) {
-  is.object(x) && .Call(`_gpubase_cpp_is_array`, x)
-}
-
-is_on_device <- function(x) {
-  is_gpu_array(x) || is_gpu_sparse(x)
-}
-
-element_type <- function(x) {
-  if (is_gpu_array(x)) {
-    cpp_type(x)
-  } else if (typeof(x) == "S4") {
-    if (is_gpu_sparse(x)) x@type else "double"
-  } else {
-    typeof(x)
-  }
-}
-
 warn_beyond_integers <- function(x) {
   if (max(x, 0, na.rm = TRUE) >= 2^31 || min(x, 0, na.rm = TRUE) <= -2^31) {
     warn_gpubase("input", "NAs introduced by coercion to integer range")

@@ -78,11 +78,15 @@ t.gpu_array <- function(x) {
     return(by_base_r(t, x))
   }
   if (length(dim(x)) > 2) stop_input("argument is not a matrix")
-  shape <- factor_shape(x, TRUE, "x")
-  check_dims(shape$extents)
-  labels <- if (!is.null(dimnames(x)) || !is.null(names(x))) shape$labels
-  all <- list(dim = shape$extents, dimnames = labels)
-  with_attributes(cpp_transpose(x, shape$extents[[2]]), c(all, other_attributes(x)))
+  extents <- if (is_matrix(x)) dim(x)[2:1] else c(1L, length(x))
+  check_dims(extents)
+  labels <- if (is_matrix(x)) {
+    dimnames(x)[2:1]
+  } else if (!is.null(dimnames(x) %||% names(x))) {
+    c(list(NULL), dimnames(x) %||% list(names(x)))
+  }
+  all <- list(dim = extents, dimnames = labels)
+  with_attributes(cpp_transpose(x, extents[[2]]), c(all, other_attributes(x)))
 }
 
 #' @export
@@ -101,7 +105,6 @@ aperm.gpu_array <- function(a, perm = NULL, ...) {
 }
 
 array_diag <- function(x, nrow, ncol, names, is_alone) {
-  if (is_gpu_sparse(x)) stop_unsupported_sparse("`diag()`")
   has_sides <- !missing(nrow) || !missing(ncol)
   if (is_matrix(x)) {
     if (has_sides) stop_input("'nrow' or 'ncol' cannot be specified when 'x' is a matrix")

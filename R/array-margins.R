@@ -1,8 +1,5 @@
 # rowSums() and its siblings. `name` is "sum" or "mean".
 fold_margin <- function(name, keeps_rows, x, na.rm, dims, ...) {
-  if (is_gpu_sparse(x)) {
-    return(sparse_margin(name, keeps_rows, x, na.rm, dims, ...))
-  }
   extents <- shape_of(x)[["dim"]]
   # The device idles during these checks, so the usual call skips them.
   is_usual <- identical(
@@ -165,11 +162,4 @@ array_outer <- function(x, y, f, ...) {
     return(with_dims(on_device(values, like), extents, labels))
   }
   `dimnames<-`(`dim<-`(to_host(values), extents), if (any(lengths(labels) > 0)) labels)
-}
-
-# Base R's own code, but for its last step, which gives the sums the class of x.
-array_margin_sums <- function(x, margin) {
-  seen <- list(apply = device_version("apply"), `class<-` = function(x, value) x)
-  own <- as.function(c(formals(marginSums), body(marginSums)), list2env(seen, parent = baseenv()))
-  own(x, margin)
 }

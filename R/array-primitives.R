@@ -170,3 +170,7 @@ from_device <- function(x) {
   dim(values) <- dim(x)
   values
 }
+
+stored_values <- function(x) {
+  cpp_sparse_parts(x)$x
+}

@@ -51,10 +51,6 @@ mean.gpu_array <- function(x, trim = 0, na.rm = FALSE, ...) {
   fetch_values(fold(as_type(x, "double"), if (na.rm) "mean_of_present" else "mean"))
 }
 
-array_sd <- function(x, na.rm = FALSE) {
-  if (is_numbers(x)) sqrt(array_var(bare(x), na.rm = na.rm)) else by_base_r(stats::sd, x, na.rm)
-}
-
 array_which <- function(x, arr.ind, uses_names) {
   if (element_type(x) != "logical") stop_input("argument to 'which' is not logical")
   if (!is_flag(arr.ind) || !is_flag(uses_names)) {

@@ -59,10 +59,6 @@ gpu_sparse <- function(x, type = NULL, device = NULL) {
   upload_sparse(x, "x", type %||% "double", device)
 }
 
-is_gpu_sparse <- function(x) {
-  isS4(x) && any(oldClass(x) == "gpu_sparse")
-}
-
 is_from_matrix <- function(x, class) {
   isS4(x) && !is_on_device(x) && methods::is(x, class)
 }
@@ -121,8 +117,4 @@ upload_sparse <- function(x, name, type, device) {
 with_labels <- function(x, labels) {
   x@labels <- labels %||% list(NULL, NULL)
   x
-}
-
-stored_values <- function(x) {
-  cpp_sparse_parts(x)$x
 }

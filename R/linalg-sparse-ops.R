@@ -92,3 +92,14 @@ sparse_sample <- function(x, name) {
   count <- x@p[[length(x@p)]]
   if (length(x@x) > count) x@x[seq_len(count)] else x@x
 }
+
+# The masks take both kinds of matrix.
+
+device_margin <- function(name, keeps_rows, x, ...) {
+  (if (is_gpu_sparse(x)) sparse_margin else fold_margin)(name, keeps_rows, x, ...)
+}
+
+device_diag <- function(x, ...) {
+  if (is_gpu_sparse(x)) stop_unsupported_sparse("`diag()`")
+  array_diag(x, ...)
+}

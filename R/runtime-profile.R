@@ -33,7 +33,7 @@ gpu_profile <- function(expr) {
   # After an error in `expr`, a second one from the device would only hide it.
   on.exit(tryCatch(cpp_close_profile(mark), gpubase_error = identity))
   start <- cpp_seconds()
-  if (is_gpu_array(expr)) gpu_eval(expr)
+  if (is_gpu_array(expr)) cpp_wait_for(list(expr))
   on.exit()
   rows <- list2DF(cpp_close_profile(mark))
   rows$start <- pmax(rows$start - start, 0)

@@ -59,3 +59,15 @@ as_written <- function(frame) {
   has_values <- any(vapply(arguments, isS4, NA))
   as.call(c(as.name(generic), if (has_values) quote(...) else arguments))
 }
+
+name_in <- function(frame) {
+  generic <- get0(".Generic", sys.frame(frame), inherits = FALSE)
+  called <- as_written(frame)[[1]]
+  if (is.character(generic) && generic != "masked") {
+    generic
+  } else if (is.name(called) || is.call(called) && identical(called[[1]], quote(`::`))) {
+    sub(".*::", "", deparse1(called))
+  } else {
+    "function"
+  }
+}

@@ -101,7 +101,7 @@ step_address() {
   runtimes="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)"
   local -x R_LIBS=$work/address GPUBASE_POOL=off ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
   local -x OCL_ICD_VENDORS=$pocl_alone
-  LD_PRELOAD=$runtimes run_tests cpu 'array|linalg|pvar|sum|saved|sparse|-fit|several'
+  LD_PRELOAD=$runtimes run_tests cpu 'array|masks|versions|linalg|pvar|sum|saved|sparse|-fit|several'
   LD_PRELOAD=$runtimes GPUBASE_DEVICE=opencl:0 Rscript tools/kernel-tour.R
 }
 
@@ -129,7 +129,7 @@ step_small() {
 
 # Every model and sampler in mixed precision.
 step_mixed() {
-  GPUBASE_TEST_PRECISION=mixed run_tests cpu,opencl:0 'models|inference|exec-(shards|several|streaming)'
+  GPUBASE_TEST_PRECISION=mixed run_tests cpu,opencl:0 'models|posterior|exec-(shards|several|streaming)'
   GPUBASE_TEST_PRECISION=mixed on_rusticl run_tests opencl:0 'models-(eff|fam|logit-(fit|new)|mle|prior|sep)'
 }
 
@@ -137,7 +137,7 @@ step_mixed() {
 step_floats() {
   mkdir -p "$work/float-kernels"
   GPUBASE_TEST_KERNELS=$work/float-kernels on_rusticl \
-    run_tests "" 'array-(apply|distributions|groups|match|sort)|linalg-(decompositions|fourier)'
+    run_tests "" 'versions-apply|array-(distributions|groups|match|sort)|linalg-(decompositions|fourier)'
 }
 
 # These two need the kernels that steps `test`, `mesa` and `floats` have noted.

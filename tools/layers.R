@@ -1,4 +1,4 @@
-# Fails on an include that points the wrong way; docs/architecture.md has the layers.
+# Fails on an include or a call that points the wrong way; docs/architecture.md has the layers.
 # usage: Rscript tools/layers.R    in the project's root
 
 # Each layer may include those after it.
@@ -36,10 +36,47 @@ includes_of <- function(file) {
   headers[headers != "build_config.h" & !startsWith(headers, "../inst/kernels/")]
 }
 
-files <- setdiff(dir("src", "[.](cpp|h)$", recursive = TRUE), "RcppExports.cpp")
-wrong <- unlist(lapply(files, function(file) {
+wrong_includes <- function(file) {
   headers <- Filter(function(header) !is_allowed(file, header), includes_of(file))
   sprintf("src/%s must not include %s", file, headers)
-}))
-writeLines(c(wrong, paste("Checked the includes of", length(files), "files.")))
+}
+
+# An R file's layer is the first word of its name, or else the one that is given here.
+further_words <- c(
+  gpubase = "r", benchmark = "r", masks = "r", versions = "r", multilevel = "models",
+  posterior = "models", user = "array"
+)
+
+rank_of <- function(files) {
+  words <- sub("[-.].*", "", basename(files))
+  match(ifelse(words %in% names(further_words), further_words[words], words), layers)
+}
+
+# `code` has each file's expressions. A mask stands for R's own function, so any layer may call it.
+wrong_calls <- function(code) {
+  is_definition <- function(call) is.call(call) && call[[1]] == "<-" && is.name(call[[2]])
+  defined <- lapply(code, function(calls) {
+    vapply(Filter(is_definition, calls), function(call) as.character(call[[2]]), "")
+  })
+  homes <- setNames(rep(names(code), lengths(defined)), unlist(defined))
+  homes <- homes[!vapply(names(homes), exists, NA, asNamespace("stats")) | homes != "R/masks.R"]
+  unlist(Map(names(code), code, USE.NAMES = FALSE, f = function(file, calls) {
+    whole <- as.function(list(as.call(c(quote(`{`), calls))))
+    used <- homes[intersect(suppressWarnings(codetools::findGlobals(whole)), names(homes))]
+    above <- used[!(rank_of(used) >= rank_of(file)) %in% TRUE]
+    sprintf("%s must not use %s of %s", file, names(above), above)
+  }))
+}
+
+stopifnot(
+  length(wrong_calls(list("array-a.R" = alist(f <- g()), "models-b.R" = alist(g <- 1)))) == 1,
+  length(wrong_calls(list("posterior-a.R" = alist(f <- g()), "array-b.R" = alist(g <- 1)))) == 0,
+  length(wrong_calls(list("elsewhere.R" = alist(f <- g()), "runtime-b.R" = alist(g <- 1)))) == 1
+)
+
+cpp_files <- setdiff(dir("src", "[.](cpp|h)$", recursive = TRUE), "RcppExports.cpp")
+r_files <- setdiff(Sys.glob("R/*.R"), "R/RcppExports.R")
+code <- sapply(r_files, function(file) as.list(parse(file)), simplify = FALSE)
+wrong <- c(unlist(lapply(cpp_files, wrong_includes)), wrong_calls(code))
+writeLines(c(wrong, paste("Checked the layers of", length(c(cpp_files, r_files)), "files.")))
 quit(status = as.integer(length(wrong) > 0))

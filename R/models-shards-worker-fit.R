@@ -1,4 +1,4 @@
-# A worker's steps in a fit, in the order that R/exec-shards-fit.R asks for them.
+# A worker's steps in a fit, in the order that R/models-shards-fit.R asks for them.
 
 # Parts without rows have no say, as in rbind().
 frames_of <- function(reference) {

@@ -48,15 +48,3 @@ cause_of_copy <- function(frame) {
   names <- vapply(chain[seq_len(max(1, inside[!is_runner[inside]]))], name_in, "")
   Find(function(name) name != "FUN", names, right = TRUE) %||% "FUN"
 }
-
-name_in <- function(frame) {
-  generic <- get0(".Generic", sys.frame(frame), inherits = FALSE)
-  called <- as_written(frame)[[1]]
-  if (is.character(generic) && generic != "masked") {
-    generic
-  } else if (is.name(called) || is.call(called) && identical(called[[1]], quote(`::`))) {
-    sub(".*::", "", deparse1(called))
-  } else {
-    "function"
-  }
-}

@@ -15,10 +15,6 @@ ways <- list2env(
   sapply(mask_names, function(name) structure(list(), class = name), simplify = FALSE)
 )
 
-own_function <- function(name) {
-  get(name, asNamespace("stats"))
-}
-
 # The function that `name` means in the environment `from`.
 function_behind <- function(name, from) {
   found <- get0(name, from, "function")

@@ -21,12 +21,3 @@ gpu_sum <- function(x, na.rm = FALSE, device = NULL) {
   check_devices(device)
   cpp_sum(sample, na.rm, device)
 }
-
-# The core takes shards as the function that gets their workers' summaries.
-as_sample <- function(x, name, device) {
-  if (missing(x) || isS4(x) || !is_shards(x)) {
-    check_numbers(x, name)
-    return(x)
-  }
-  function(question) ask_workers(x, "summarise_parts", reference_to(x), question, device)
-}

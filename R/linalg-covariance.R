@@ -181,3 +181,7 @@ array_cov_wt <- function(x, weights, correlates, center, method) {
   if (correlates) result$cor <- spread / outer(sqrt(diag(spread)), sqrt(diag(spread)))
   result
 }
+
+array_sd <- function(x, na.rm = FALSE) {
+  if (is_numbers(x)) sqrt(array_var(bare(x), na.rm = na.rm)) else by_base_r(stats::sd, x, na.rm)
+}

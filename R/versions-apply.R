@@ -224,3 +224,10 @@ shaped_by_margins <- function(found, x, margin) {
     found$values, list(dim = as.integer(c(each, extents)), dimnames = if (has_labels) labels)
   )
 }
+
+# Base R's own code, but for its last step, which gives the sums the class of x.
+array_margin_sums <- function(x, margin) {
+  seen <- list(apply = device_version("apply"), `class<-` = function(x, value) x)
+  own <- as.function(c(formals(marginSums), body(marginSums)), list2env(seen, parent = baseenv()))
+  own(x, margin)
+}

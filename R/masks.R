@@ -29,7 +29,7 @@
 NULL
 
 # Each mask is one `if`: a test for device data, the device's version, and the way on to the
-# function that is masked. R/array-masks-setup.R relies on that form. Ordinary objects meet only
+# function that is masked. R/masks-setup.R relies on that form. Ordinary objects meet only
 # primitives, which are far cheaper than a call to a closure.
 
 #' @rdname gpubase-masks
@@ -209,7 +209,7 @@ max.col <- function(m, ties.method = c("random", "first", "last"), ...) {
 #' @export
 rowSums <- function(x, na.rm = FALSE, dims = 1, ...) {
   if (!missing(x) && isS4(x) && is_on_device(x)) {
-    fold_margin("sum", TRUE, x, na.rm, dims, ...)
+    device_margin("sum", TRUE, x, na.rm, dims, ...)
   } else {
     UseMethod("masked", ways$rowSums)
   }
@@ -220,7 +220,7 @@ rowSums <- function(x, na.rm = FALSE, dims = 1, ...) {
 #' @export
 colSums <- function(x, na.rm = FALSE, dims = 1, ...) {
   if (!missing(x) && isS4(x) && is_on_device(x)) {
-    fold_margin("sum", FALSE, x, na.rm, dims, ...)
+    device_margin("sum", FALSE, x, na.rm, dims, ...)
   } else {
     UseMethod("masked", ways$colSums)
   }
@@ -231,7 +231,7 @@ colSums <- function(x, na.rm = FALSE, dims = 1, ...) {
 #' @export
 rowMeans <- function(x, na.rm = FALSE, dims = 1, ...) {
   if (!missing(x) && isS4(x) && is_on_device(x)) {
-    fold_margin("mean", TRUE, x, na.rm, dims, ...)
+    device_margin("mean", TRUE, x, na.rm, dims, ...)
   } else {
     UseMethod("masked", ways$rowMeans)
   }
@@ -242,7 +242,7 @@ rowMeans <- function(x, na.rm = FALSE, dims = 1, ...) {
 #' @export
 colMeans <- function(x, na.rm = FALSE, dims = 1, ...) {
   if (!missing(x) && isS4(x) && is_on_device(x)) {
-    fold_margin("mean", FALSE, x, na.rm, dims, ...)
+    device_margin("mean", FALSE, x, na.rm, dims, ...)
   } else {
     UseMethod("masked", ways$colMeans)
   }
@@ -277,7 +277,7 @@ outer <- function(X, Y, FUN = "*", ...) {
 #' @export
 diag <- function(x = 1, nrow, ncol, names = TRUE, ...) {
   if (isS4(x) && is_on_device(x)) {
-    array_diag(x, nrow, ncol, names, nargs() == 1, ...)
+    device_diag(x, nrow, ncol, names, nargs() == 1, ...)
   } else {
     UseMethod("masked", ways$diag)
   }

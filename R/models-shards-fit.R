@@ -1,4 +1,4 @@
-# A fit whose rows stay on a cluster's workers; their side is in R/exec-shards-worker-fit.R.
+# A fit whose rows stay on a cluster's workers; their side is in R/models-shards-worker-fit.R.
 
 # A recipe has the `shards`, and the name and `arguments` of the function that makes the model.
 fit_shards <- function(recipe, likelihood, settings, call) {

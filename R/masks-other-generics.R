@@ -1,15 +1,5 @@
 # Methods for the generics of other packages, which are added when those load.
 
-# For the generic that `package` sees, and so never for a mask.
-add_method <- function(generic, method, package = "stats", class = "gpu_array") {
-  registerS3method(generic, class, method, new.env(parent = asNamespace(package)))
-}
-
-when_loaded <- function(package, action) {
-  setHook(packageEvent(package, "onLoad"), function(...) action())
-  if (isNamespaceLoaded(package)) action()
-}
-
 # Matrix's generics hide our masks when it is attached later.
 add_matrix_methods <- function() {
   # Our namespace is locked by now, and the methods' tables need a home.
