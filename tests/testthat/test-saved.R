@@ -124,3 +124,30 @@ test_that("multilevel posteriors of format 2 open whole", {
   expect_equal(predict(fit, data.frame(Time = 9, Diet = "3"))[[1]], sum(own * c(1, 9)))
   expect_output(print(fit), "Levels: 4 of Diet")
 })
+
+test_that("a summary of format 2, and a fit whose origin alone has its rows, open whole", {
+  old <- readRDS(test_path("fixtures", "format-2-summary.rds"))
+  reference <- glm(carb ~ wt, poisson, mtcars, control = tight)
+  parts <- c("coefficients", "cov.scaled", "deviance.resid")
+  expect_equal(old$summary[parts], summary(reference)[parts], tolerance = 1e-6)
+  again <- unserialize(serialize(old$stripped, NULL))
+  for (fit in list(old$stripped, again)) {
+    expect_equal(hatvalues(fit), hatvalues(reference), tolerance = 1e-6)
+  }
+})
+
+test_that("fits of format 3 open whole", {
+  fits <- readRDS(test_path("fixtures", "format-3-fits.rds"))
+  references <- list(
+    glm(mpg ~ wt + factor(cyl), Gamma("log"), mtcars, weights = gear, control = tight),
+    glm(carb ~ wt, poisson, mtcars, offset = log(gear), control = tight)
+  )
+  for (method in c(coef, vcov, residuals, AIC, hatvalues, function(fit) fit$effects[1:2])) {
+    expect_equal(
+      lapply(fits[1:2], method), lapply(references, method), tolerance = 1e-5, ignore_attr = TRUE
+    )
+  }
+  means <- colMeans(as.matrix(fits$multilevel))
+  own <- means[1:2] + means[c("r_cyl[6,Intercept]", "r_cyl[6,wt]")]
+  expect_equal(predict(fits$multilevel, data.frame(wt = 3, cyl = 6))[[1]], sum(own * c(1, 3)))
+})
