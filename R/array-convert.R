@@ -109,7 +109,8 @@ all.equal.gpu_array <- function(target, current, ...) {
 
 #' @export
 xtfrm.gpu_array <- function(x) {
-  xtfrm(to_host(x))
+  # The ranks that base R gives for logical values have no names, which which.max() needs.
+  if (is.logical(x)) to_host(x) + 0L else xtfrm(to_host(x))
 }
 
 #' @rawNamespace S3method(stats::diffinv, gpu_array)

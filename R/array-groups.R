@@ -80,7 +80,7 @@ array_table <- function(keys, use_na, labels) {
 rowsum.gpu_array <- function(x, group, reorder = TRUE, na.rm = FALSE, ...) {
   is_usual <- all(
     is_gpu_array(x), is.numeric(x), length(dim(x)) <= 2, is_flag(reorder), is_flag(na.rm),
-    is_grouping(list(group), NROW(x))
+    is_grouping(list(group), NROW(x)), !is.object(group) || is.factor(group) || is_numbers(group)
   )
   if (!is_usual) {
     return(by_base_r(rowsum, x, group, reorder, na.rm = na.rm, ...))

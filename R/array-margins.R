@@ -83,6 +83,7 @@ array_sweep <- function(x, margin, stats, f, check.margin, ...) {
   }
   like <- first_array(list(x, stats))
   extents <- dim(x)
+  margin <- as.vector(margin)
   if (is.character(margin)) margin <- match(margin, names(dimnames(x)))
   if (!is_one_number(sum(margin)) || !all(margin %in% seq_along(extents)) ||
     anyDuplicated(margin)) {

@@ -38,8 +38,8 @@ order_statistics <- function(x, present, ranks) {
 }
 
 is_quantile_request <- function(probs, type) {
-  is.numeric(probs) && length(probs) > 0 && isTRUE(all(probs >= 0 & probs <= 1)) &&
-    is_one_number(type) && type %in% 1:9
+  is.numeric(probs) && !is.object(probs) && length(probs) > 0 &&
+    isTRUE(all(probs >= 0 & probs <= 1)) && is_one_number(type) && type %in% 1:9
 }
 
 # For at least one value that is present.

@@ -28,7 +28,9 @@ array_crossprod <- function(x, y = NULL) {
 }
 
 array_tcrossprod <- function(x, y = NULL) {
-  if (is_for_base_r(x, y %||% x) || !is_matrix(x) && is_numbers(y) && NCOL(y) == 0) {
+  # Base R has its own rules for the names of a one-dimensional array, and for an empty matrix.
+  is_odd <- is_numbers(y) && (length(dimnames(x)) == 1 || !is_matrix(x) && NCOL(y) == 0)
+  if (is_odd || is_for_base_r(x, y %||% x)) {
     return(by_base_r(base::tcrossprod, x, y))
   }
   if (is.null(y) && is_gpu_sparse(x)) y <- x

@@ -126,7 +126,7 @@ array_qr_solve <- function(a, b, tol) {
 
 array_lm_fit <- function(x, y, offset, tol, singular.ok) {
   like <- first_array(list(x, y))
-  is_tall <- all(is_matrix(x), NROW(x) > NCOL(x), NCOL(x) > 0, NROW(y) == NROW(x))
+  is_tall <- all(is_matrix(x), NROW(x) > NCOL(x), NCOL(x) > 0, NCOL(y) > 0, NROW(y) == NROW(x))
   is_usual <- is_tall && are_operands(list(x, y, offset)) && all(is.finite(y))
   decomposition <- if (is_usual) qr(as_device_matrix(x, like), tol)
   if (!is_device_qr(decomposition) || !singular.ok && decomposition$rank < ncol(x)) {

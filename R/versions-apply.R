@@ -179,6 +179,7 @@ takes_arguments <- function(f, arguments, first = NULL) {
 
 array_apply <- function(x, margin, f, arguments) {
   name <- known_function(f, c(names(slice_summaries), names(slice_functions)))
+  margin <- as.vector(margin)
   if (is.character(margin)) margin <- match(margin, names(dimnames(x)))
   rank <- length(dim(x))
   is_usual <- !is.null(name) && is_sortable(x) && length(x) > 0 && is.numeric(margin) &&

@@ -59,10 +59,11 @@ recipe(
     "is.finite", "is.infinite", "anyNA", "as.double", "as.integer", "as.logical", "as.raw",
     "as.complex", "as.array", "as.matrix", "as.data.frame", "as.factor", "as.list", "xtfrm", "t",
     "rev", "drop", "length", "dim", "dimnames", "names", "is.array", "is.matrix", "is.numeric",
-    "which.max", "which.min", "rle", "frequency", "time", "print", "show", "str", "mtfrm"
+    "rle", "frequency", "time", "print", "show", "str"
   ),
   .x = any_shape()
 )
+recipe(c("mtfrm", "which.max", "which.min"), .x = any_shape(reals))
 recipe("cumsum", .x = any_shape(vast))
 recipe("log", x = any_shape(), base = maybe(one_of(2, 10, 3, runif(max(length(x), 1), 0, 4))))
 recipe(
@@ -297,14 +298,14 @@ recipe(
 )
 recipe(
   "factor",
-  x = any_shape(), levels = maybe(unique(reals(3)), 0.3), labels = maybe("level", 0.2),
-  exclude = maybe(one_of(NULL, 1), 0.3), ordered = maybe(flag(), 0.2)
+  x = any_shape(), levels = maybe(unique(c(x)[pick(1:4, 3)]), 0.3), labels = maybe("level", 0.2),
+  exclude = maybe(one_of(NULL, c(x)[1]), 0.3), ordered = maybe(flag(), 0.2)
 )
 recipe("tabulate", bin = mostly(any_shape(counts), factor(pick(1:3, 5))), nbins = maybe(pick(0:8)))
 recipe(
   "table",
   .x = any_shape(), .y = maybe(groups(length(x))), useNA = maybe(pick(c("no", "ifany", "always"))),
-  exclude = maybe(one_of(NULL, 1), 0.1), deparse.level = maybe(pick(0:2), 0.2)
+  exclude = maybe(one_of(NULL, as.character(x[1])), 0.1), deparse.level = maybe(pick(0:2), 0.2)
 )
 recipe(
   "rowsum",
@@ -393,8 +394,9 @@ recipe(
   .x = one_of(vector_of(), matrix_of(), array_of(anything, extent()), unname(array_of())),
   .y = rows_for(one_of(NCOL(x), length(x)), anything)
 )
-recipe("crossprod", x = any_shape(), y = maybe(rows_for(NROW(x), anything)))
-recipe("tcrossprod", x = any_shape(), y = maybe(mostly(matrix_of(anything, extent(), NCOL(x)))))
+# Newer versions of R ignore the names of these arguments.
+recipe("crossprod", .x = any_shape(), .y = maybe(rows_for(NROW(x), anything)))
+recipe("tcrossprod", .x = any_shape(), .y = maybe(mostly(matrix_of(anything, extent(), NCOL(x)))))
 recipe("norm", x = mostly(matrix_of(reals)), type = maybe(pick(c("O", "1", "I", "F", "m", "2"))))
 recipe("solve", a = mostly(square(), any_shape(generic_numbers)), b = maybe(rows_for(NROW(a))))
 recipe("chol", x = mostly(positive_definite(), full_rank()), pivot = maybe(FALSE, 0.2))

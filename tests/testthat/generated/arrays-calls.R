@@ -64,9 +64,7 @@ input_code <- function(value, is_resident, may_dress, in_floats) {
     is_pending <- is.numeric(value) && chance(0.2)
     return(if (is_pending) call("*", moved(value), 1L) else moved(value))
   }
-  # A series that is made from an array has its S4 mark, and R then treats its shape otherwise.
-  keeps_class <- as.character(dressing[[1]])[[1]] %in% c("as.table", "factor") ||
-    identical(dressing[[1]], quote(ts)) && is.null(c(names(value), dim(value)))
+  keeps_class <- as.character(dressing[[1]])[[1]] %in% c("as.table", "factor")
   code <- if (keeps_class && flag()) dressed(moved(value)) else moved(dressed(value))
   if (succeeds(code)) code else dressed(value)
 }

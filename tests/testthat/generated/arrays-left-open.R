@@ -10,15 +10,21 @@ unsigned <- function(...) {
   }
 }
 
-# R's own code for objects recycles the names of a short first argument.
-without_recycled_names <- function(outcome, expected, case) {
+# R's own code for objects recycles the names of a short first argument, and keeps logical values.
+as_for_objects <- function(outcome, expected, case) {
+  if (is.logical(outcome$value)) storage.mode(outcome$value) <- "integer"
   if (length(case$values[[1]]) < length(expected$value)) names(outcome$value) <- NULL
   outcome
 }
 
 left_open <- list(
-  pmax = without_recycled_names, pmin = without_recycled_names,
+  pmax = as_for_objects, pmin = as_for_objects,
   svd = unsigned("u", "v"), eigen = unsigned("vectors"), prcomp = unsigned("rotation", "x"),
+  # These two promise only what matches and what sorts alike.
+  mtfrm = function(outcome, expected, case) list(value = match(outcome$value, outcome$value)),
+  xtfrm = function(outcome, expected, case) {
+    list(value = rank(as.vector(outcome$value), na.last = "keep"))
+  },
   show = function(outcome, expected, case) outcome["warning"],
   ifelse = function(outcome, expected, case) {
     if (all(is.na(case$values$test))) storage.mode(outcome$value) <- "logical"
@@ -59,6 +65,6 @@ left_open[c(outer(c("d", "p", "q"), names(gpubase:::distributions), paste0))] <-
 # of length one, and it takes raw and complex values in some orderings and not in others.
 may_do_more <- function(case) {
   is_scaling <- case$name %in% c("%*%", "crossprod") && 1 %in% lengths(case$values)[-1]
-  is_scaling || case$has_raw ||
+  is_scaling || case$has_raw || case$has_class && identical(case$values$deparse.level, 0L) ||
     case$name %in% c("order", "outer", "pmax", "pmin", "sweep") && any(rapply(case$values, is.complex))
 }

@@ -28,13 +28,14 @@ method_names <- local({
   unlist(lapply(generics, function(name) if (name %in% names(groups)) groups[[name]] else name))
 })
 
-# Each function has one turn, and then one more for each of its arguments. The order is mixed, so
-# that a short run meets functions of every kind.
+# Each function has one turn, and then one more for each of its arguments, or ten if it takes a
+# function. The order is mixed, so that a short run meets functions of every kind.
 turns <- local({
   names <- unique(c(method_names, mask_names, version_names, names(recipes)))
   names <- sort(names, method = "radix")
+  takes_function <- vapply(recipes[names], function(recipe) "FUN" %in% names(recipe), NA)
   set.seed(1)
-  c(sample(names), sample(rep(names, lengths(recipes[names]))))
+  c(sample(names), sample(rep(names, lengths(recipes[names]) * (1 + 9 * takes_function))))
 })
 
 quick_cases <- 4 * length(turns)
