@@ -70,7 +70,7 @@ array_mvfft <- function(z, inverse) {
 array_convolve <- function(x, y, conj, type) {
   type <- check_choice(type, "type", c("circular", "open", "filter"))
   like <- Find(is_transformable, list(x, y))
-  is_number <- function(z) is_real_or_complex(z) && length(z) > 0
+  is_number <- function(z) is_real_or_complex(z) && length(z) > 0 && !is_dist_array(z)
   # Base R pads with c(), which gives names of its own, and drops two values for a filter of one.
   fits <- if (type == "circular") {
     length(x) == length(y)

@@ -39,6 +39,7 @@ chol.gpu_array <- function(x, pivot = FALSE, ...) {
 }
 
 array_chol2inv <- function(x, size) {
+  if (!is_matrix(x) && length(x) > 1) stop_input("'a' must be a numeric matrix")
   x <- real_matrix(x, "x")
   check_count(size, "size", 1, min(dim(x)))
   x <- leading_block(x, size)
@@ -51,7 +52,8 @@ array_chol2inv <- function(x, size) {
 }
 
 array_backsolve <- function(r, x, k, upper.tri, transpose) {
-  if (!is_numbers(r) || !is_numbers(x) || !is_flag(upper.tri) || !is_flag(transpose)) {
+  is_usual <- all(is_numbers(r), is_numbers(x), is_flag(upper.tri), is_flag(transpose))
+  if (!is_usual || is_dist_array(x)) {
     return(by_base_r(base::backsolve, r, x, k, upper.tri, transpose))
   }
   like <- first_array(list(r, x))
@@ -66,5 +68,5 @@ array_backsolve <- function(r, x, k, upper.tri, transpose) {
     stop_input("singular matrix in 'backsolve'. First zero in diagonal [", zero, "]")
   }
   result <- solve_triangular(triangle, leading_block(b, k, ncol(b)), !upper.tri, transpose)
-  if (is_matrix(x) || is_dist_array(x)) with_dims(result, c(k, ncol(b))) else bare(result)
+  if (is_matrix(x)) with_dims(result, c(k, ncol(b))) else bare(result)
 }
