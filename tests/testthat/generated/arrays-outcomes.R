@@ -60,7 +60,8 @@ are_close <- function(actual, expected, in_floats) {
   is_same_limit <- is.infinite(actual) & is.infinite(expected) &
     (is.complex(expected) | actual == expected)
   bound <- if (in_floats) 1e-3 * (1 + abs(expected)) else 1e-11 + 1e-9 * abs(expected)
-  is_near <- is.finite(expected) & (abs(actual - expected) <= bound | in_floats & abs(expected) > 1e38)
+  is_beyond_floats <- in_floats & abs(expected) > 1e38
+  is_near <- is.finite(expected) & (abs(actual - expected) <= bound | is_beyond_floats)
   isTRUE(all(is_near | is_same_limit | is.na(actual) & is.na(expected)))
 }
 
@@ -74,7 +75,8 @@ difference_in <- function(actual, expected, in_floats) {
   labels <- setdiff(union(names(attributes(actual)), names(attributes(expected))), "call")
   if (length(expected) == 0) labels <- intersect(labels, c("class", "dim"))
   for (label in labels) {
-    if (!is.null(difference_in(attr(actual, label, TRUE), attr(expected, label, TRUE), in_floats))) {
+    found <- difference_in(attr(actual, label, TRUE), attr(expected, label, TRUE), in_floats)
+    if (!is.null(found)) {
       return(paste("the attribute", label))
     }
   }
