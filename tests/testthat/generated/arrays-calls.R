@@ -53,12 +53,13 @@ input_code <- function(value, is_resident, may_dress, in_floats) {
     parts <- lapply(value, input_code, is_resident && flag(), FALSE, in_floats)
     return(as.call(c(quote(list), parts)))
   }
-  if (!is_data(value)) {
-    return(value)
-  }
+  if (is_data(value)) data_code(value, is_resident, may_dress, in_floats) else value
+}
+
+data_code <- function(value, is_resident, may_dress, in_floats) {
   dressing <- if (may_dress && chance(0.2)) dressing_for(value)
   dressed <- function(code) do.call(substitute, list(dressing, list(x = code)))
-  type <- if (in_floats && is.double(value)) "float"
+  type <- if (all(in_floats, is.double(value))) "float"
   moved <- function(code) if (is_resident) as.call(c(quote(gpu_array), list(code), type)) else code
   if (is.null(dressing) || !succeeds(dressed(value))) {
     is_pending <- is.numeric(value) && chance(0.2)
