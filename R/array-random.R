@@ -65,8 +65,9 @@ draw <- function(name, dim, type, device, parameters = list()) {
 }
 
 check_parameters <- function(parameters) {
-  for (name in names(check_all_numbers(parameters))) {
+  for (name in names(parameters)) {
     x <- parameters[[name]]
+    check_numbers(x, name)
     if (length(x) == 0 || !all(is.finite(x))) stop_must_be(name, "finite numbers", x)
   }
 }
