@@ -82,3 +82,14 @@ select_coefficients <- function(fit, parm, names = base::names(fit$coefficients)
   if (anyNA(chosen)) stop_input("`parm` must choose among ", name_list(names), ".")
   chosen
 }
+
+# Other packages pass all sorts of arguments to a method, so most must be let through. But one that
+# asks for another covariance, in the spelling of any package, would leave wrong standard errors.
+refuse_other_covariance <- function(advice, ...) {
+  names <- ...names()
+  asks <- grep("^(clust|vcov|robust|se[._]?type|type$|hc|sandwich|replicates)", tolower(names))
+  asks <- Filter(function(k) !is.null(...elt(k)) && !isFALSE(...elt(k)), asks)
+  if (length(asks) > 0) stop_input(name_list(names[asks]), " would be ignored. ", advice)
+}
+
+give_vcov <- "For other standard errors, give `vcov = vcov(fit, type = , cluster = )`."

@@ -25,6 +25,7 @@ as_anova <- function(table, heading) {
 
 #' @export
 anova.gpu_glm <- function(object, ..., dispersion = NULL, test = NULL) {
+  refuse_other_covariance("For a Wald test, use `lmtest::waldtest()`.", ...)
   fits <- list(object, ...)
   for (fit in fits) {
     if (is_posterior(fit)) stop_not_maximum("`anova()`")
@@ -165,6 +166,7 @@ add1.gpu_glm <- function(object, scope, ...) {
 }
 
 single_term_options <- function(scale = 0, test = "none", k = 2, ...) {
+  refuse_other_covariance("For a Wald test, use `lmtest::waldtest()`.", ...)
   test <- check_choice(test, "test", c("none", "Rao", "LRT", "Chisq", "F"))
   list(scale = scale %||% 0, test = if (test == "Chisq") "LRT" else test, k = k)
 }

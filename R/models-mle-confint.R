@@ -1,6 +1,7 @@
 #' @rdname gpu_glm-methods
 #' @export
 confint.gpu_glm <- function(object, parm = NULL, level = 0.95, ..., vcov = NULL) {
+  refuse_other_covariance(give_vcov, ...)
   # R's own method also inverts the score test.
   check_choice(list(...)[["test"]] %||% "LRT", "test", "LRT")
   chosen <- select_coefficients(object, parm)

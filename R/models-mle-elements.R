@@ -95,30 +95,41 @@ pivoted_qr <- function(x, is_estimated) {
 # One decomposition serves four elements. Each is handed over, so that it is not held twice.
 take_from_decomposition <- function(origin, name) {
   require_dense(origin, "This needs a QR decomposition, which")
-  check_has_rows(origin)
   cache <- origin$cache
+  if (name == "effects" || is.null(cache$design)) check_has_rows(origin)
   if (is.null(cache[[name]])) list2env(decomposition_of(origin), cache)
   on.exit(cache[[name]] <- NULL)
   cache[[name]]
 }
 
+# What the decomposition is of: the `used` rows of `x`, each times its `root`. It has no response.
+weighted_design <- function(origin) {
+  origin$cache$design %||% {
+    model <- local_model(origin)
+    estimate <- origin$estimate
+    used <- row_element(model, estimate, "prior.weights") > 0
+    list(
+      x = with_intercept(model$x, estimate$added_intercept, estimate$names), used = used,
+      root = sqrt(row_element(model, estimate, "weights")[used])
+    )
+  }
+}
+
 decomposition_of <- function(origin) {
-  model <- local_model(origin)
-  estimate <- origin$estimate
-  of <- function(name) row_element(model, estimate, name)
-  used <- of("prior.weights") > 0
-  root <- sqrt(of("weights")[used])
-  x <- host_matrix(with_intercept(model$x, estimate$added_intercept, estimate$names))
+  design <- weighted_design(origin)
+  x <- host_matrix(design$x)
   dimnames(x) <- NULL
-  x <- (if (all(used)) x else x[used, , drop = FALSE]) * root
-  decomposition <- pivoted_qr(x, estimate$is_estimated)
-  working <- of("linear.predictors") - of("offset") + of("residuals")
+  x <- (if (all(design$used)) x else x[design$used, , drop = FALSE]) * design$root
+  decomposition <- pivoted_qr(x, origin$estimate$is_estimated)
   upper <- diag(ncol(x))
   if (ncol(x) > 0) upper[seq_len(min(dim(x))), ] <- qr.R(decomposition)
-  c(
-    decomposition[c("qr", "qraux")],
-    list(R = upper, effects = qr.qty(decomposition, working[used] * root))
-  )
+  effects <- if (has_rows(origin)) {
+    model <- local_model(origin)
+    of <- function(name) row_element(model, origin$estimate, name)
+    working <- of("linear.predictors") - of("offset") + of("residuals")
+    qr.qty(decomposition, working[design$used] * design$root)
+  }
+  c(decomposition[c("qr", "qraux")], list(R = upper, effects = effects))
 }
 
 # R reads a lazy vector with the collector off, so it is computed before R gets it.

@@ -60,3 +60,14 @@ plot.gpu_glm <- function(x, ...) {
   require_formula(x, "`plot()`")
   NextMethod()
 }
+
+# Without `y`, the method of stats works the response out again, and rounds it out of its range.
+#' @export
+residuals.gpu_glm <- function(object, ...) {
+  origin <- origin_of(object)
+  if (!is.null(object[["y"]]) || !has_rows(origin)) {
+    return(NextMethod())
+  }
+  object$y <- fit_rows(object)$y
+  residuals(object, ...)
+}

@@ -4,6 +4,7 @@
 #' @exportS3Method generics::tidy
 tidy.gpu_glm <- function(x, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE, ...,
                          vcov = NULL) {
+  refuse_other_covariance(give_vcov, ...)
   check_flag(conf.int, "conf.int")
   check_flag(exponentiate, "exponentiate")
   table <- unname(complete_table(summary(x, vcov = vcov)))
@@ -136,5 +137,8 @@ estfun.gpu_glm <- function(x, ...) {
       "or `cluster`."
     )
   }
-  as.matrix(NextMethod())
+  # naresid() takes no sparse matrix.
+  complete <- `[<-`(restored_fit(x), "na.action", list(NULL))
+  of_glm <- utils::getS3method("estfun", "glm", envir = asNamespace("sandwich"))
+  naresid(x$na.action, as.matrix(of_glm(complete, ...)))
 }

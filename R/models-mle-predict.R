@@ -3,6 +3,7 @@
 predict.gpu_glm <- function(object, newdata = NULL, type = c("link", "response", "terms"),
                             se.fit = FALSE, dispersion = NULL, terms = NULL, na.action = na.pass,
                             offset = NULL, ..., vcov = NULL) {
+  refuse_other_covariance(give_vcov, ...)
   type <- check_choice(type, "type", c("link", "response", "terms"))
   check_flag(se.fit, "se.fit")
   scale <- sqrt(dispersion %||% object$dispersion)

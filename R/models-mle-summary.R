@@ -40,7 +40,8 @@
 #'   that gives one for the fit.
 #' @param parm The names or positions of coefficients. The default is all.
 #' @param level The confidence level.
-#' @param ... Not used.
+#' @param ... Not used. An argument there that asks for another covariance, such as `cluster` in
+#'   `summary()`, is an error.
 #' @return What the same call returns for a `glm`.
 #' @name gpu_glm-methods
 #' @aliases gpu_logit_mle
@@ -84,6 +85,7 @@ cat_deviances <- function(x, digits) {
 #' @rdname gpu_glm-methods
 #' @export
 summary.gpu_glm <- function(object, dispersion = NULL, correlation = FALSE, ..., vcov = NULL) {
+  refuse_other_covariance(give_vcov, ...)
   fit <- unclass(restored_fit(object))
   origin <- fit$origin
   is_estimated <- is.null(dispersion) && is.na(fixed_dispersion(origin$estimate$likelihood))

@@ -4,6 +4,7 @@ robust_types <- c("HC0", "HC1", "HC2", "HC3")
 #' @export
 vcov.gpu_glm <- function(object, complete = TRUE, dispersion = NULL, ..., type = NULL,
                          cluster = NULL, replicates = 200) {
+  refuse_other_covariance("The arguments are `type` and `cluster`.", ...)
   type <- type %||% if (is.null(cluster)) "model" else "HC0"
   type <- check_choice(type, "type", c("model", robust_types, "bootstrap"))
   if (!is.null(cluster) && type %in% c("model", "HC2", "HC3")) {

@@ -22,10 +22,15 @@ describe_inputs <- function(inputs) {
 
 # The rows are a model `frame`, the `inputs` of a fit from a matrix, or the `recipe` for shards.
 hold_rows <- function(origin, frame = NULL, inputs = NULL, recipe = NULL) {
-  origin$rows <- cpp_unsaved(
-    list(frame = frame, inputs = inputs, recipe = recipe, cache = new.env(parent = emptyenv()))
-  )
+  cache <- cpp_unsaved_value(origin$rows)$cache %||% new.env(parent = emptyenv())
+  origin$rows <- cpp_unsaved(list(frame = frame, inputs = inputs, recipe = recipe, cache = cache))
   origin
+}
+
+# For an origin that has just been read.
+cache_of <- function(origin) {
+  if (is.null(cpp_unsaved_value(origin$rows))) hold_rows(origin)
+  cpp_unsaved_value(origin$rows)$cache
 }
 
 # A list of the origin's contents and its rows, if it has them.
@@ -51,8 +56,8 @@ check_has_rows <- function(origin) {
   }
   if (!has_rows(origin)) {
     stop_input(
-      "This needs the fit's rows. It was saved without its `model`, and without `data` that still ",
-      "give those rows. `summary()`, `vcov()` and `predict()` with `newdata` do not need them."
+      "This needs the fit's rows. It was saved without a `model` or `data` that still has them. ",
+      "`summary()`, `vcov()` and `predict()` with `newdata` do not need them."
     )
   }
 }

@@ -1,5 +1,5 @@
 # Saving and opening fits; see docs/saved-objects.md. A saved fit has its rows only where a glm has
-# them, in `model`, `data` and `qr$qr`, so that it loses them when it is stripped as a glm is.
+# them, in `model`, `data` and (without the response) `qr$qr`, so that it loses them when it is stripped as a glm is.
 
 fit_format <- 3L
 
@@ -10,8 +10,9 @@ decomposed_elements <- c("qr", "qraux", "effects", "R")
 # recipe. A fit whose values cannot be computed now must still be saved.
 saved_element <- function(recipe) {
   origin <- opened(recipe$origin)
-  if (recipe$name == "qr" && !origin$is_remote) {
-    return(c(recipe, list(rows = list(frame = origin$frame, inputs = origin$inputs))))
+  # The predictors of a fit from a matrix are as large as its design, and `data` has them.
+  if (recipe$name == "qr" && is.null(origin$inputs) && !origin$sparse) {
+    return(c(recipe, list(design = or_null(weighted_design(origin)))))
   }
   is_elsewhere <- origin$is_remote && recipe$name != "covariance"
   if (is_elsewhere || recipe$name %in% decomposed_elements) {
@@ -22,17 +23,16 @@ saved_element <- function(recipe) {
 
 # The core calls this with a recipe that it has read.
 opened_element <- function(recipe) {
-  rows <- recipe[["rows"]]
-  if (!is.null(rows)) hold_rows(recipe$origin, rows$frame, rows$inputs)
-  recipe[names(recipe) != "rows"]
+  design <- recipe[["design"]]
+  if (!is.null(design)) assign("design", design, cache_of(recipe$origin))
+  recipe[names(recipe) != "design"]
 }
 
 # The fit in today's format, with the rows in its origin if any of its elements has them.
 restored_fit <- function(fit) {
   fit <- upgraded_fit(fit)
   origin <- .subset2(fit, "origin")
-  rows <- cpp_unsaved_value(origin$rows)
-  if (!has_rows(rows) && !origin$is_remote) restore_rows(unclass(fit), origin)
+  if (!has_rows(cpp_unsaved_value(origin$rows)) && !origin$is_remote) restore_rows(unclass(fit), origin)
   fit
 }
 

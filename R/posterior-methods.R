@@ -82,10 +82,8 @@ as_draws.gpu_posterior <- function(x, ...) {
 
 #' @export
 vcov.gpu_posterior <- function(object, complete = TRUE, ...) {
-  asked <- intersect(...names(), c("type", "cluster", "replicates", "correlation"))
-  if (length(asked) > 0) {
-    stop_input(name_list(asked), " would be ignored: this is the covariance of the draws.")
-  }
+  refuse_other_covariance(from_the_draws, ...)
+  if ("correlation" %in% ...names()) stop_input("`correlation` would be ignored. Use `cov2cor()`.")
   cov(some_draws(object, seq_along(object$coefficients)))
 }
 
@@ -120,7 +118,7 @@ column_intervals <- function(draws, level) {
 #' @rdname gpu_posterior
 #' @export
 summary.gpu_posterior <- function(object, level = 0.95, ...) {
-  if ("vcov" %in% ...names()) stop_input("`vcov` would be ignored: this summarises the draws.")
+  refuse_other_covariance(from_the_draws, ...)
   draws <- some_draws(object, shared_parameters(object))
   table <- cbind(
     mean = colMeans(draws), sd = apply(draws, 2, sd), confint(object, seq_len(ncol(draws)), level),
@@ -213,3 +211,5 @@ extractAIC.gpu_posterior <- function(fit, scale, k = 2, ...) {
 anova.gpu_posterior <- function(object, ...) {
   stop_not_maximum("`anova()`")
 }
+
+from_the_draws <- "A posterior's uncertainty is that of its draws."

@@ -49,7 +49,9 @@ predictive_design <- function(fit, newdata, offset, weights, re_form = NULL) {
     } else if (is.null(fit$terms)) {
       stop_input("Give the number of trials in each new row as `weights`.")
     } else {
-      new_response(fit, newdata, NULL)
+      tryCatch(new_response(fit, newdata, NULL), gpubase_input_error = function(error) {
+        stop_input("Give the number of trials in each new row as `weights`. ", error$message)
+      })
     }
   }
   c(design, list(sizes = unname(round(rows$trials %||% rows$weights))))

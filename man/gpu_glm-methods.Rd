@@ -44,7 +44,8 @@
 
 \item{level}{The confidence level.}
 
-\item{...}{Not used.}
+\item{...}{Not used. An argument there that asks for another covariance, such as \code{cluster} in
+\code{summary()}, is an error.}
 
 \item{vcov}{A covariance matrix of the coefficients to use in place of the model's, or a function
 that gives one for the fit.}

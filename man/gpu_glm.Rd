@@ -76,6 +76,9 @@ A maximum has the classes \code{gpu_glm}, \code{glm} and \code{lm}, and all the 
 Those with a value for each row are computed when they are first read. A posterior has the
 class \link{gpu_posterior}.
 
+An R without gpubase reads a saved fit's coefficients, residuals and fitted values, but not its
+QR decomposition, so \code{summary()} and \code{vcov()} fail there. Save their results for such an R.
+
 A fit refers to its data without copying them. Only the columns of a data.table are copied,
 since those are often changed in place. If other data are changed in place, the methods that
 read the rows give an error. The device keeps the model matrix of the fit that was last used,

@@ -44,7 +44,8 @@ first 12 traces.}
 
 \item{level}{The probability of an interval.}
 
-\item{...}{Not used.}
+\item{...}{Not used. An argument there that asks for another covariance, such as \code{cluster} in
+\code{summary()}, is an error.}
 
 \item{type}{For \code{predict()}, the scale. For \code{plot()}, each chain's trace, the intervals, or the
 levels of the \link[=gpu_multilevel]{group terms}.}

@@ -161,3 +161,34 @@ test_on_devices("sums by group are those of rowsum(), and the same each time", {
     expect_identical(to_host(sums_by_group(gpu_array(x), codes, groups + 1)), sums)
   }
 })
+
+test_that("a request for another covariance is never ignored", {
+  skip_if_not_installed("generics")
+  fit <- gpu_glm(breaks ~ wool, poisson, warpbreaks)
+  calls <- alist(
+    summary(fit, cluster = ~tension), summary(fit, vcov. = vcov(fit)), summary(fit, type = "HC3"),
+    summary(fit, robust = TRUE), vcov(fit, clusters = ~tension), vcov(fit, se_type = "HC1"),
+    confint(fit, cluster = ~tension), predict(fit, se.fit = TRUE, cluster = ~tension),
+    generics::tidy(fit, cluster = ~tension), anova(fit, vcov = vcov(fit)),
+    drop1(fit, vcov = vcov(fit))
+  )
+  for (call in calls) expect_input_error(eval(call), "would be ignored")
+  expect_identical(vcov(fit, robust = FALSE, verbose = TRUE), vcov(fit))
+})
+
+test_that("the scores of a sparse fit have a row for each that was excluded", {
+  skip_if_not_installed("sandwich")
+  skip_if_not_installed("Matrix")
+  cars <- transform(mtcars, wt = replace(wt, 3, NA))
+  fit <- gpu_glm(carb ~ wt, poisson, cars, na.action = na.exclude, sparse = TRUE)
+  reference <- glm(carb ~ wt, poisson, cars, na.action = na.exclude, control = tight)
+  expect_equal(sandwich::estfun(fit), sandwich::estfun(reference), tolerance = 1e-6)
+})
+
+test_on_devices("a fit without `y` has the residuals of one with it", {
+  fit <- gpu_glm(case ~ age + parity + spontaneous, binomial, infert, y = FALSE)
+  reference <- glm(case ~ age + parity + spontaneous, binomial, infert, control = tight)
+  for (method in c(residuals, rstudent)) {
+    expect_equal(method(fit), method(reference), tolerance = 1e-6)
+  }
+})

@@ -75,14 +75,23 @@ test_on_devices("a fit that is stripped as a glm is holds none of its rows, and 
   }
 })
 
+test_that("a saved decomposition holds neither the response nor the formula's environment", {
+  rows <- private_rows()
+  fit <- gpu_glm(secret ~ f, data = rows)
+  expect_true(holds(fit$terms, rows$w))
+  expect_false(holds(fit$qr, c(rows$secret, rows$w)))
+})
+
 test_on_devices("a saved fit finds its rows in any element that has them", {
   rows <- private_rows()
   reference <- glm(top_formula, poisson, rows, w, control = tight)
   for (kept in c("model", "data", "qr")) {
     fit <- gpu_glm(top_formula, poisson, rows, w)
     fit[setdiff(c("model", "data"), kept)] <- NULL
-    if (kept != "qr") fit$qr$qr <- NULL
-    expect_equal(hatvalues(reopened(fit)), hatvalues(reference), tolerance = 1e-6)
+    if (kept != "qr") {
+      fit$qr$qr <- NULL
+      expect_equal(hatvalues(reopened(fit)), hatvalues(reference), tolerance = 1e-6)
+    }
     expect_equal(reopened(fit)$R, reference$R, tolerance = 1e-6)
     expect_equal(reopened(fit)$qr$qraux, reference$qr$qraux, tolerance = 1e-6)
   }
@@ -100,14 +109,14 @@ test_on_devices("a saved fit finds its rows in any element that has them", {
 })
 
 test_that("saving and str() never expand a design", {
-  rows <- data.frame(y = rnorm(2000), f = gl(200, 10))
+  rows <- data.frame(y = rnorm(4000), f = gl(100, 40))
   fit <- gpu_glm(as.formula("y ~ f", globalenv()), data = rows, device = "cpu")
-  expect_output(str(fit), "qr +: num \\[1:2000, 1:200\\] \\(computed when it is read\\)")
+  expect_output(str(fit), "qr +: num \\[1:4000, 1:100\\] \\(computed when it is read\\)")
   expect_true(cpp_is_unread(.subset2(fit, "residuals")))
   # One decomposition gives this and the expanded `qr`, which the origin then keeps.
-  expect_length(fit$R, 200^2)
+  expect_length(fit$R, 100^2)
   fit$R <- NULL
-  expect_lt(length(serialize(fit, NULL)), 2000 * 200 * 8 / 3)
+  expect_lt(length(serialize(fit, NULL)), 4000 * 100 * 8 / 3)
   expect_true(cpp_is_unread(fit$qr$qr))
 })
 
@@ -117,7 +126,7 @@ test_that("a fit whose data were changed in place can still be saved", {
   fit <- gpu_glm(top_formula, poisson, rows)
   data.table::set(rows, 1L, "secret", 0)
   expect_identical(coef(reopened(fit)), coef(fit))
-  expect_input_error(fitted(reopened(fit)), "changed in place")
+  expect_input_error(fitted(reopened(fit)), "still has them")
 })
 
 test_on_devices("a saved fit gives up its vectors in an R without gpubase", {

@@ -130,10 +130,7 @@ test_that("a summary of format 2, and a fit whose origin alone has its rows, ope
   reference <- glm(carb ~ wt, poisson, mtcars, control = tight)
   parts <- c("coefficients", "cov.scaled", "deviance.resid")
   expect_equal(old$summary[parts], summary(reference)[parts], tolerance = 1e-6)
-  again <- unserialize(serialize(old$stripped, NULL))
-  for (fit in list(old$stripped, again)) {
-    expect_equal(hatvalues(fit), hatvalues(reference), tolerance = 1e-6)
-  }
+  expect_equal(hatvalues(old$stripped), hatvalues(reference), tolerance = 1e-6)
 })
 
 test_that("fits of format 3 open whole", {
