@@ -1,5 +1,6 @@
 # Saving and opening fits; see docs/saved-objects.md. A saved fit has its rows only where a glm has
-# them, in `model`, `data` and (without the response) `qr$qr`, so that it loses them when it is stripped as a glm is.
+# them, in `model`, `data` and (without the response) `qr$qr`. So it loses them when it is
+# stripped as a glm is.
 
 fit_format <- 3L
 
@@ -32,7 +33,8 @@ opened_element <- function(recipe) {
 restored_fit <- function(fit) {
   fit <- upgraded_fit(fit)
   origin <- .subset2(fit, "origin")
-  if (!has_rows(cpp_unsaved_value(origin$rows)) && !origin$is_remote) restore_rows(unclass(fit), origin)
+  rows <- cpp_unsaved_value(origin$rows)
+  if (!has_rows(rows) && !origin$is_remote) restore_rows(unclass(fit), origin)
   fit
 }
 
