@@ -55,15 +55,24 @@ formula_changes <- function(formula, variables, is_ratio) {
   }
   usual <- inputs_of(c("term", "group"))
   lapply(chosen_variables(variables, usual, union(usual, inputs_of("offset"))), function(name) {
-    column <- column_name(formula$reader$came_from[[name]])
+    source <- formula$reader$came_from[[name]]
+    for (k in variables_with(formula, function(variable) may_read(variable$unseen, source))) {
+      refuse_effect(name, formula, k, "may read it in code that the formula does not show")
+    }
+    for (k in variables_with(formula, function(variable) may_read(variable$recipe$reads, source))) {
+      refuse_effect(name, formula, k, "may read it from a data frame or an environment")
+    }
     for (k in variables_with(formula, function(variable) name %in% variable$recipe$barred)) {
       refuse_effect(name, formula, k, "depends on other rows")
     }
-    for (k in variables_with(formula, function(variable) any(variable$recipe$reads == column))) {
-      refuse_effect(name, formula, k, "may read it from a data frame")
-    }
     input_change(name, formula, is_ratio)
   })
+}
+
+# Whether the `source` of an input may be among the columns with these `names`.
+may_read <- function(names, source) {
+  column <- column_name(source)
+  !is.null(source) && length(names) > 0 && (anyNA(names) || is.null(column) || column %in% names)
 }
 
 refuse_effect <- function(name, formula, places, reason) {
@@ -119,12 +128,41 @@ rough_term <- function(name, affected, formula) {
     if (any(vapply(recipes, `[[`, NA, "is_table"))) {
       return(list(places = places, reason = "depends on other rows"))
     }
+    has_none <- function(share) {
+      isFALSE(or_null(has_jump(recipes, name, formula$observed, formula$reader$scope, share)))
+    }
+    # A jump as small as rounding error counts only if the fit can make much of it.
     is_smooth <- all(vapply(recipes, function(own) own$is_exact || !is.null(own$columns), NA)) ||
-      isFALSE(or_null(has_jump(recipes, name, formula$observed, formula$reader$scope)))
+      has_none(0) || has_none(1e-7 * own_share(formula, places))
     if (!is_smooth) {
       return(list(places = places, reason = "changes in jumps"))
     }
   }
+}
+
+# The least share of a column of these variables that the model's other numbers do not explain. A
+# fit magnifies that share by its inverse, as it does the little that `round(x, 8)` adds to `x`.
+own_share <- function(formula, places) {
+  values <- lapply(formula$variables, `[[`, "fitted")
+  numbers <- which(vapply(values, is_stored_as_numbers, NA))
+  if (!any(places %in% numbers)) {
+    return(1)
+  }
+  rows <- spread_rows(NROW(values[[numbers[[1]]]]), 200 + 2 * sum(vapply(values, NCOL, 0)))
+  columns <- function(k) as_columns(take_rows(values[[k]], rows))
+  products <- lapply(formula$terms, function(term) {
+    own <- intersect(term$variables, numbers)
+    if (length(own) > 1 && !any(own %in% places)) Reduce(`*`, lapply(lapply(own, columns), rowSums))
+  })
+  centred <- function(parts) scale(do.call(cbind, parts), scale = FALSE)
+  own <- centred(lapply(intersect(places, numbers), columns))
+  others <- lapply(setdiff(numbers, places), columns)
+  others <- centred(c(list(numeric(length(rows))), others, products))
+  shares <- vapply(seq_len(ncol(own)), FUN.VALUE = 0, function(j) {
+    rest <- qr.resid(qr(cbind(others, own[, -j]), tol = 1e-13), own[, j])
+    sqrt(sum(rest^2) / sum(own[, j]^2))
+  })
+  min(shares, 1, na.rm = TRUE)
 }
 
 # The runs of an input's values that the model cannot tell apart, as one of their `levels` and

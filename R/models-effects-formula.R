@@ -1,16 +1,28 @@
 # A fit's formula as the effects see it. Its `variables` are those of the model frame, the `offset`
 # argument, and those of the group terms. Each has its `text`, its `values` at the rows to average
-# over, and a recipe. `inputs` are at those rows too, and `observed` are those of the fit.
+# over, and a recipe. `inputs` are at those rows too. The `observed` inputs and a variable's
+# `fitted` values are those of the fit, and `unseen` names what it may read without showing it.
 
 read_formula <- function(fit, model, wanted) {
   layout <- design_layout(fit$terms, model$frame, fit$contrasts, isTRUE(fit$sparse))
   reader <- new_reader(fit, model$frame)
-  variables <- formula_variables(fit, model, layout)
+  variables <- lapply(formula_variables(fit, model, layout), function(variable) {
+    if (variable$role != "none") {
+      expr <- written_out(variable$expr, function(expr) checked_value(expr, reader))
+      variable$is_as_written <- identical(expr, variable$expr)
+      variable$expr <- expr
+      variable$unseen <- unseen_reads(expr, reader)
+    }
+    variable
+  })
   for (k in needed_variables(variables, wanted, reader)) {
     variable <- variables[[k]]
-    recipe <- variable_recipe(variable$expr, variable$stored, reader)
+    recipe <- variable_recipe(variable$expr, variable$stored, reader, variable$is_as_written)
     variables[[k]]$recipe <- recipe
     variables[[k]]$values <- variable$values %||% follow_recipe(recipe, reader$inputs, reader$scope)
+  }
+  for (k in seq_along(variables)) {
+    if (variables[[k]]$role %in% c("term", "group")) variables[[k]]$fitted <- variables[[k]]$values
   }
   formula <- c(layout[c("terms", "assign")], list(
     variables = variables, reader = reader, inputs = reader$inputs, observed = reader$inputs,
@@ -19,7 +31,8 @@ read_formula <- function(fit, model, wanted) {
   for (k in seq_along(model$groups)) {
     group <- model$groups[[k]]
     z <- if (length(group_variables(formula, k)) > 0) columns_of_group(formula, k, list(), NULL)
-    if (!is.null(z) && !agree(z, group$z)) stop_changed(deparse1(group$terms[[2]]))
+    is_same <- is.null(z) || agree(z, group$z, tolerance = rounding_of(reader$inputs))
+    if (!is_same) stop_changed(deparse1(group$terms[[2]]))
   }
   formula
 }
@@ -35,7 +48,9 @@ needed_variables <- function(variables, wanted, reader) {
   if (is.null(wanted) || !all(wanted %in% names(every), vapply(every, is_simple, NA))) {
     return(which(roles != "none"))
   }
-  which(roles == "group" | vapply(sources, function(own) any(wanted %in% names(own)), NA))
+  is_needed <- roles == "group" | lengths(sources) == 0 & roles != "none" |
+    lengths(lapply(variables, `[[`, "unseen")) > 0
+  which(is_needed | vapply(sources, function(own) any(wanted %in% names(own)), NA))
 }
 
 # Each has the `role` of "term", "offset", "group" or "none".

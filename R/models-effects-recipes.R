@@ -3,7 +3,7 @@
 # the fit. A recipe has:
 # - `expr`, in terms of the inputs that it `uses`, and the recipes of its `parts`;
 # - the inputs that are `barred` from changing, since it mixes their rows as `cumsum(x)` does;
-# - the names of the columns that it `reads` from a whole data frame, which cannot change either;
+# - the names of the columns that it `reads` from a data frame (NA for any), which cannot either;
 # - `is_exact` if stats::D() can differentiate it, and `is_table` if it knows only observed values;
 # - `marks`, the fit's rows at which it or a part is least or greatest;
 # - while it is made, its `value` for all the data, and whether that `has_rows`.
@@ -12,19 +12,19 @@ differentiable <- c(
   "+", "-", "*", "/", "^", "exp", "expm1", "log", "log1p", "log2", "log10", "sqrt", "sin", "cos"
 )
 
-# `stored` is the variable in the model frame, if it is there.
-variable_recipe <- function(expr, stored, reader) {
+# `stored` is the variable in the model frame, if it is there. Unless `expr` `is_as_written` in the
+# formula, it must prove to be that variable: the `v` of `get(v)` may name another by now.
+variable_recipe <- function(expr, stored, reader, is_as_written) {
   expr <- without_wrappers(expr)
-  if (is_source(expr) && !is.null(stored)) {
+  if (is_source(expr) && !is.null(stored) && is_as_written) {
     return(inputs_recipe(add_inputs(reader, expr, stored, is_coded = TRUE), reader))
   }
   recipe <- if (is.call(expr) && !is.null(stored)) stored_recipe(expr, stored, reader)
   if (is.null(recipe)) {
     recipe <- recipe_of(expr, reader)
-    value <- if (recipe$has_rows) reader$at_rows(recipe$value)
-    if (is.null(value) || !agree(value, stored %||% value)) {
-      stop_changed(strtrim(deparse1(expr), 100))
-    }
+    if (!gives_values(recipe, stored, reader) && is.call(expr)) recipe <- whole_recipe(expr, reader)
+    if (!gives_values(recipe, stored, reader)) stop_changed(strtrim(deparse1(expr), 100))
+    value <- reader$at_rows(recipe$value)
     if (is.character(value) && !is.name(recipe$expr)) {
       recipe$expr <- with_levels_call(recipe$expr, sort(unique(value)))
     }
@@ -32,10 +32,27 @@ variable_recipe <- function(expr, stored, reader) {
   recipe[names(recipe) != "value"]
 }
 
+gives_values <- function(recipe, stored, reader) {
+  recipe$has_rows && (is.null(stored) || agree(
+    reader$at_rows(recipe$value), stored, tolerance = rounding_of(reader$inputs[recipe$uses])
+  ))
+}
+
+# poly() makes its columns in one way for a fit and in another afterwards. The two differ by the
+# rounding of the `inputs`, which is a large share of their spread if they are far from zero.
+rounding_of <- function(inputs) {
+  shares <- vapply(Filter(is.double, inputs), FUN.VALUE = 0, function(x) {
+    x <- plain_numbers(take_rows(x, c(extreme_rows(x), 1)))
+    max(abs(x)) / (max(x) - min(x))
+  })
+  min(1e-11 + 1000 * .Machine$double.eps * max(shares[is.finite(shares)], 0), 1e-4)
+}
+
 # A spline or a factor takes longer to make again than its effect takes. That is needless if the
 # sources have their fingerprints, and the `stored` values come back at the rows that are tried.
 stored_recipe <- function(expr, stored, reader) {
-  if (!reader$has_subset && all(vapply(sources_in(expr), has_fingerprint, NA, reader))) {
+  is_known <- !reader$has_subset && all(vapply(sources_in(expr), has_fingerprint, NA, reader))
+  if (is_known && !has_own_names(expr)) {
     parts <- part_recipes(expr, reader)
     recipe <- joined_recipe(expr, parts, stored, reader)
     if (length(recipe$uses) > 0 && is_row_by_row(recipe, stored, reader)) recipe
@@ -63,7 +80,7 @@ recipe_of <- function(expr, reader) {
     return(c(recipe, list(value = value, marks = unlist(marks, use.names = FALSE))))
   }
   if (is.call(expr) && !function_name(expr) %in% c("function", "~", "quote")) {
-    return(call_recipe(expr, reader))
+    return(if (has_own_names(expr)) whole_recipe(expr, reader) else call_recipe(expr, reader))
   }
   value <- eval(expr, reader$scope)
   if (is.atomic(value) && is_by_row(value, reader)) {
@@ -124,12 +141,13 @@ call_recipe <- function(expr, reader, is_completed = FALSE) {
     return(constant_recipe(expr, value, parts))
   }
   if (!any(has_rows)) {
-    return(fixed_recipe(expr, value, reader))
+    return(unsplit_recipe(expr, value, reader) %||% fixed_recipe(expr, value, reader))
   }
   own <- reader$at_rows(value)
   recipe <- c(joined_recipe(expr, parts, own, reader), list(value = value))
   if (recipe$is_exact || is_row_by_row(recipe, own, reader)) {
-    return(recipe)
+    # A part such as `data.frame(x)` has no recipe of its own.
+    return((if (any(vapply(values, is.list, NA))) unsplit_recipe(expr, value, reader)) %||% recipe)
   }
   # As for predictions, scale() and poly() can be told what they found in the data.
   named <- or_null(match.call(eval(expr[[1]], reader$scope), expr)) %||% expr
@@ -137,7 +155,45 @@ call_recipe <- function(expr, reader, is_completed = FALSE) {
   if (!is.null(completed) && !identical(completed, named)) {
     return(call_recipe(completed, reader, is_completed = TRUE))
   }
-  table_recipe(recipe, expr, own, reader) %||% fixed_recipe(expr, value, reader)
+  unsplit_recipe(expr, value, reader) %||% table_recipe(recipe, expr, own, reader) %||%
+    fixed_recipe(expr, value, reader)
+}
+
+# For a call whose parts mean nothing on their own, as those of `{u <- 2 * x; u^2}` do.
+whole_recipe <- function(expr, reader) {
+  assigns <- any(c("<-", "=", "for") %in% all.names(expr))
+  scope <- if (assigns) new.env(parent = reader$scope) else reader$scope
+  value <- or_null(to_host(eval(expr, scope)))
+  if (!is_by_row(value, reader)) {
+    return(constant_recipe(expr, value, lapply(sources_in(expr), recipe_of, reader)))
+  }
+  unsplit_recipe(expr, value, reader) %||% fixed_recipe(expr, value, reader)
+}
+
+# A call may work row by row although a part has no rows, as in `approx(a, b, x)$y`. NULL if not.
+unsplit_recipe <- function(expr, value, reader) {
+  sources <- sources_in(expr)
+  parts <- Filter(function(part) part$has_rows, lapply(sources, recipe_of, reader))
+  if (length(parts) == 0 || !is.atomic(value)) {
+    return(NULL)
+  }
+  own <- reader$at_rows(value)
+  listed <- as.call(c(quote(list), sources[names(parts)]))
+  recipe <- joined_recipe(listed, unname(parts), own, reader)
+  recipe$expr <- with_sources(expr, lapply(parts, `[[`, "expr"))
+  if (is.factor(own)) recipe$expr <- with_levels_call(recipe$expr, levels(own))
+  recipe$reads <- columns_read(expr, value, reader)
+  if (is_row_by_row(recipe, own, reader)) c(recipe, list(value = value))
+}
+
+with_sources <- function(expr, replacements) {
+  if (is_source(expr)) {
+    replacements[[deparse1(expr)]] %||% expr
+  } else if (is.call(expr) && length(sources_in(expr)) > 0) {
+    with_parts(expr, lapply(as.list(expr)[evaluated_places(expr)], with_sources, replacements))
+  } else {
+    expr
+  }
 }
 
 # `value` is at the fit's rows.
@@ -148,11 +204,15 @@ joined_recipe <- function(expr, parts, value, reader) {
     is.primitive(get(name, reader$scope, mode = "function")) && all(gathered("is_exact"))
   # `tapply(x, g, mean)[g]` is `ave(x, g)`, and `c(NA, x)[i]` is a lag.
   picked <- if (name == "[" && isTRUE(parts[[1]]$is_statistic)) mixed_inputs(expr[[2]], reader)
+  # `d[i, "x"]` reads `x`.
+  constants <- lapply(Filter(function(part) !part$has_rows, parts), `[[`, "value")
+  tables <- Filter(function(x) is.list(x) && is_by_row(x, reader), constants)
+  reads <- union(gathered("reads"), unlist(lapply(tables, names)))
   expr <- with_parts(expr, lapply(parts, `[[`, "expr"))
   list(
     expr = if (is.factor(value)) with_levels_call(expr, levels(value)) else expr,
     uses = gathered("uses"), barred = union(gathered("barred"), picked), is_exact = is_exact,
-    reads = gathered("reads"), is_table = any(gathered("is_table")), has_rows = TRUE,
+    reads = reads, is_table = any(gathered("is_table")), has_rows = TRUE,
     marks = union(gathered("marks"), extreme_rows(value)),
     parts = lapply(parts, function(part) part[c("expr", "uses", "parts")])
   )
@@ -201,7 +261,8 @@ is_stored_as_numbers <- function(x) {
 }
 
 # Numbers may differ in type, as those of ifelse() do, and by rounding at their `typical` size.
-agree <- function(new, old, typical = take_rows(old, spread_rows(NROW(old), 41))) {
+agree <- function(new, old, typical = take_rows(old, spread_rows(NROW(old), 41)),
+                  tolerance = 1e-11) {
   if (is.factor(new) && is.factor(old)) new <- with_levels_of(new, levels(old))
   if (!is_stored_as_numbers(old) || !is_stored_as_numbers(new) || length(new) != length(old)) {
     return(has_same_values(new, old))
@@ -210,7 +271,7 @@ agree <- function(new, old, typical = take_rows(old, spread_rows(NROW(old), 41))
   old <- plain_numbers(old)
   size <- abs(plain_numbers(typical))
   identical(new, old) || identical(is.na(new), is.na(old)) &&
-    all(new == old | abs(new - old) <= 1e-11 * max(size[is.finite(size)], 0), na.rm = TRUE)
+    all(new == old | abs(new - old) <= tolerance * max(size[is.finite(size)], 0), na.rm = TRUE)
 }
 
 # Some functions need all the rows, as `cut(x, 3)` does, but give one result for each value of one
@@ -256,16 +317,18 @@ fixed_recipe <- function(expr, value, reader) {
   if (length(barred) > 0 || !is.call(expr) || !is.atomic(value) || is_matrix(value)) {
     reader$hidden <- c(reader$hidden, label)
   }
+  is_unknown <- length(barred) == 0 && is.call(expr) && !needs_only_its_names(expr, value, reader)
+  reads <- c(columns_read(expr, value, reader), if (is_unknown) NA)
   list(
     expr = as.name(label), uses = label, barred = barred, value = value, has_rows = TRUE,
-    reads = columns_read(expr, value, reader), is_exact = is_plain(value), is_table = FALSE,
+    reads = reads, is_exact = is_plain(value), is_table = FALSE,
     marks = extreme_rows(reader$inputs[[label]])
   )
 }
 
 # Any column of a data frame may count, unless the expression shows which do.
 columns_read <- function(expr, value, reader) {
-  if (function_name(expr) == "with") {
+  if (function_name(expr) == "with" && function_name(expr[[2]]) != "list") {
     return(all.vars(expr))
   }
   if (function_name(expr) == "[" && is.data.frame(value)) {

@@ -69,8 +69,8 @@ central_differences <- function(x, centre, step, f) {
 }
 
 # Whether the product of the `recipes` jumps somewhere in the range of the input `name`. The other
-# inputs are those of a sample of the rows.
-has_jump <- function(recipes, name, inputs, scope) {
+# inputs are those of a sample of the rows. A jump must exceed a `share` of the product's range.
+has_jump <- function(recipes, name, inputs, scope, share) {
   gathered <- function(part) unique(unlist(lapply(recipes, `[[`, part)))
   x <- inputs[[name]]
   marks <- gathered("marks")
@@ -89,7 +89,9 @@ has_jump <- function(recipes, name, inputs, scope) {
     }))
   }
   lanes <- expand.grid(point = seq_along(points)[-1], row = rows)
-  narrows_to_jump(product, points[lanes$point - 1], points[lanes$point], lanes$row)
+  # The input itself moves in steps of its last digit.
+  share <- max(share, min(16 * .Machine$double.eps * max(abs(ends)) / diff(range(points)), 1e-5))
+  narrows_to_jump(product, points[lanes$point - 1], points[lanes$point], lanes$row, share)
 }
 
 # The weights are such that the jumps of several columns do not cancel.
@@ -103,7 +105,7 @@ as_one_number <- function(values) {
 
 # Each interval is cut in four, and narrows to the part whose rise is unlike the others. That
 # difference shrinks with the interval, unless there is a jump.
-narrows_to_jump <- function(f, from, to, rows) {
+narrows_to_jump <- function(f, from, to, rows, share) {
   tolerance <- NULL
   for (turn in 1:40) {
     points <- cbind(from + outer(to - from, 0:3 / 4), to)
@@ -112,7 +114,7 @@ narrows_to_jump <- function(f, from, to, rows) {
     if (is.null(tolerance)) {
       if (!any(is_finite)) break
       ends <- range(values[is_finite, ])
-      tolerance <- 1e-7 * diff(ends) + 1e-12 * max(abs(ends))
+      tolerance <- share * diff(ends) + 1e-13 * max(abs(ends))
     }
     rises <- values[, -1, drop = FALSE] - values[, -5, drop = FALSE]
     largest <- function(x) x[cbind(seq_along(rows), max.col(x, "first"))]

@@ -31,13 +31,44 @@ evaluated_places <- function(expr) {
   )
 }
 
-sources_in <- function(expr) {
+# NULL unless `expr` is an assignment to a name.
+assigned_name <- function(expr) {
+  expr <- without_wrappers(expr)
+  if (function_name(expr) %in% c("<-", "=") && is.name(expr[[2]])) as.character(expr[[2]])
+}
+
+# The parts of such a call cannot be evaluated apart from it.
+has_own_names <- function(expr) {
+  function_name(expr) %in% c("with", "within", "local", "transform", "subset") ||
+    length(unlist(lapply(as.list(expr)[evaluated_places(expr)], assigned_name))) > 0
+}
+
+# The names that the code itself has `bound` are not sources.
+sources_in <- function(expr, bound = NULL) {
   if (is_source(expr)) {
-    setNames(list(expr), deparse1(expr))
-  } else if (is.call(expr)) {
-    found <- do.call(c, unname(lapply(as.list(expr)[evaluated_places(expr)], sources_in)))
-    found[!duplicated(names(found))]
+    is_free <- !all.vars(expr)[1] %in% c(bound, NA)
+    return(if (is_free) setNames(list(expr), deparse1(expr)))
   }
+  if (!is.call(expr)) {
+    return(NULL)
+  }
+  parts <- as.list(expr)[evaluated_places(expr)]
+  if (function_name(expr) == "function") {
+    defaults <- as.list(expr[[2]])
+    parts <- c(unname(defaults[nzchar(defaults)]), list(expr[[3]]))
+    bound <- c(bound, names(expr[[2]]))
+  } else if (function_name(expr) %in% c("<-", "=") && is.name(expr[[2]])) {
+    parts <- parts[-1]
+  }
+  found <- NULL
+  for (part in parts) {
+    found <- c(found, sources_in(part, bound))
+    bound <- c(bound, assigned_name(part))
+    if (function_name(expr) == "with" && function_name(part) == "list") {
+      bound <- c(bound, names(part))
+    }
+  }
+  found[!duplicated(names(found))]
 }
 
 predicted_variables <- function(terms) {
@@ -54,10 +85,9 @@ source_fingerprints <- function(model, offset) {
   computed <- c(predicted_variables(terms)[-1], offset)
   slopes <- lapply(model$groups, function(group) predicted_variables(group$terms))
   unseen <- c(Filter(Negate(is_source), computed), unlist(slopes))
-  values <- lapply(sources_in(as.call(c(quote(list), unseen))), function(source) {
-    or_null(to_host(eval(source, model$kept$data, environment(terms))))
-  })
-  fingerprints(values, NULL)
+  value_of <- function(expr) or_null(to_host(eval(expr, model$kept$data, environment(terms))))
+  unseen <- c(unseen, lapply(unseen, written_out, value_of))
+  fingerprints(lapply(sources_in(as.call(c(quote(list), unseen))), value_of), NULL)
 }
 
 # What reading a fit's sources needs. It collects the `inputs` at the fit's rows, and the expression
@@ -68,11 +98,12 @@ new_reader <- function(fit, frame) {
   later <- function(name, value) delayedAssign(name, value, assign.env = reader)
   reader$inputs <- reader$came_from <- list()
   reader$frame <- frame
+  reader$envir <- environment(fit$terms)
   reader$fingerprints <- origin_of(fit)$checks$sources
   reader$has_subset <- !is.null(fit$call$subset)
   reader$has_all_rows <- !reader$has_subset && length(fit$na.action) == 0
   later("data", data_of(fit))
-  later("scope", as_scope(reader$data, environment(fit$terms)))
+  later("scope", as_scope(reader$data, reader$envir))
   later("at_rows", if (reader$has_all_rows) identity else row_chooser(fit, reader$data))
   later("count", if (!reader$has_subset) {
     nrow(frame) + length(fit$na.action)
@@ -98,9 +129,12 @@ source_value <- function(source, reader) {
   value
 }
 
+is_known_source <- function(source, reader) {
+  has_fingerprint(source, reader) || deparse1(source) %in% names(reader$frame)
+}
+
 holds_columns <- function(source, reader) {
-  is_known <- has_fingerprint(source, reader) || deparse1(source) %in% names(reader$frame)
-  value <- if (!is_known) or_null(eval(source, reader$scope))
+  value <- if (!is_known_source(source, reader)) or_null(eval(source, reader$scope))
   is.list(value) || is.environment(value)
 }
 

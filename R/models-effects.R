@@ -20,13 +20,16 @@
 #'   of a matrix in the formula.
 #'
 #' A statistic of the data keeps the value that it had in the fit, also for `newdata`. So
-#' `I(x - mean(x))` gives the effect that `x` does.
+#' `I(x - mean(x))` gives the effect that `x` does. This differs from `predict()`, which takes that
+#' mean again from its `newdata`, as it does for [glm()].
 #'
 #' Some variables have no effect of these kinds, and asking for it is an error that names the term.
 #' That is so if a term depends on other rows, as `rank(x)`, `cumsum(x)`, `ave(x, g)` and a lag do,
-#' or has more jumps than coefficients, as `floor(x)` and `x + I(x > 0)` have. The model's other
-#' variables still have their effects. It is also an error if the data of a term such as `log(x)`
-#' have changed since the fit. An effect that aliased columns leave undetermined is `NA`.
+#' or has more jumps than coefficients, as `floor(x)` and `x + I(x > 0)` have. It is also so if a
+#' term may read the variable without showing it, as `f(z)` does if the body of `f` uses `x`. The
+#' model's other variables still have their effects, unless such a body can read any of them, as
+#' with `get()`. It is also an error if the data of a term such as `log(x)` have changed since the
+#' fit. An effect that aliased columns leave undetermined is `NA`.
 #'
 #' @param fit A fit from [gpu_glm()], [gpu_glm_fit()] or [gpu_logit_fit()].
 #' @param variables The names of variables in the data, or of columns for a fit from a matrix. The

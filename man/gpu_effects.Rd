@@ -70,13 +70,16 @@ of a matrix in the formula.
 }
 
 A statistic of the data keeps the value that it had in the fit, also for \code{newdata}. So
-\code{I(x - mean(x))} gives the effect that \code{x} does.
+\code{I(x - mean(x))} gives the effect that \code{x} does. This differs from \code{predict()}, which takes that
+mean again from its \code{newdata}, as it does for \code{\link[=glm]{glm()}}.
 
 Some variables have no effect of these kinds, and asking for it is an error that names the term.
 That is so if a term depends on other rows, as \code{rank(x)}, \code{cumsum(x)}, \code{ave(x, g)} and a lag do,
-or has more jumps than coefficients, as \code{floor(x)} and \code{x + I(x > 0)} have. The model's other
-variables still have their effects. It is also an error if the data of a term such as \code{log(x)}
-have changed since the fit. An effect that aliased columns leave undetermined is \code{NA}.
+or has more jumps than coefficients, as \code{floor(x)} and \code{x + I(x > 0)} have. It is also so if a
+term may read the variable without showing it, as \code{f(z)} does if the body of \code{f} uses \code{x}. The
+model's other variables still have their effects, unless such a body can read any of them, as
+with \code{get()}. It is also an error if the data of a term such as \code{log(x)} have changed since the
+fit. An effect that aliased columns leave undetermined is \code{NA}.
 }
 
 \examples{

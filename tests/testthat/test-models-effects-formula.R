@@ -51,6 +51,97 @@ test_that("one column under two names is one variable", {
   for (formula in formulas) expect_equal(estimates(formula), b[[2]] + 2 * b[[3]] * mean(cars$wt))
 })
 
+test_on_devices("a variable counts in a term that works row by row, however that is written", {
+  v <- "wt"
+  a <- 5
+  own <- function(u) {
+    wt <- u^2
+    wt
+  }
+  b <- coef(glm(carb ~ wt + I(wt^2), poisson, cars))
+  slope <- b[[2]] + 2 * b[[3]] * cars$wt
+  expected <- mean(slope * exp(b[[1]] + b[[2]] * cars$wt + b[[3]] * cars$wt^2))
+  terms <- c(
+    "I(get('wt')^2)", "I(base::get(v)^2)", "eval(parse(text = 'wt^2'))", "I(eval(as.name(v))^2)",
+    "eval(quote(wt^2))", "with(list(a = 2), wt^a)", "I({u <- wt * 2; u^2})", "own(wt)",
+    "local({a <- 2; cars$wt^a})", "spline(1:6, (1:6)^2, xout = wt)$y", "I((a <- wt) * a)",
+    "do.call('*', list(wt, wt))", "sapply(wt, function(wt) wt^2)",
+    "apply(data.frame(wt, wt), 1, prod)"
+  )
+  for (term in terms) {
+    fit <- gpu_glm(reformulate(c("wt", term), "carb"), poisson, cars)
+    expect_equal(gpu_effects(fit)$estimate, expected, tolerance = 1e-6, label = term)
+    again <- gpu_effects(fit, "wt", newdata = if (!grepl("cars", term)) cars)
+    expect_equal(again$estimate, expected, tolerance = 1e-6, label = term)
+  }
+  heights <- c(1, 4, 2, 6, 3, 5)
+  b <- coef(lm(mpg ~ approx(1:6, heights, wt)$y, cars))
+  expected <- b[[2]] * mean(diff(heights)[floor(cars$wt)])
+  expect_equal(estimates(mpg ~ approx(1:6, heights, wt)$y), expected)
+  fit <- gpu_glm(mpg ~ get(v), data = cars)
+  expect_identical(gpu_effects(fit)$term, "wt")
+  v <- "hp"
+  expect_input_error(gpu_effects(fit), "which no longer")
+})
+
+test_that("a term that may read a variable without showing it is named", {
+  y <- cars$mpg
+  wt <- cars$wt
+  qsec <- cars$qsec
+  z <- cars$drat
+  id <- seq_along(y)
+  square <- function() wt^2
+  times <- function(u) u * wt
+  nested <- function(u) u + square()
+  at <- function(i) cars$wt[i]^2
+  by_number <- function() cars[[6]]^2
+  by_default <- function(u, other = wt) u * other
+  each <- Vectorize(at)
+  tools <- list(square = square)
+  shape <- ~ I(wt^2)
+  named <- c(
+    "square()", "times(z)", "nested(z)", "at(id)", "by_number()", "each(id)", "sapply(id, at)",
+    "sapply(id, function(i) wt[i]^2)", "do.call(\"square\", list())", "tools$square()",
+    "model.matrix(shape)[, 2]", "by_default(z)"
+  )
+  found <- function() get("wt")^2
+  unknown <- c("found()", "I(mget(\"wt\", inherits = TRUE)[[1]]^2)", "I(environment()$wt^2)")
+  for (term in c(named, unknown)) {
+    formula <- reformulate(c("wt", "qsec", term), "y")
+    fit <- gpu_glm(formula)
+    expect_input_error(gpu_effects(fit), paste0("`", term, "` may read it"))
+    expect_input_error(gpu_effects(fit, "wt"), paste0("`", term, "` may read it"))
+    if (term %in% setdiff(named, "by_number()")) {
+      expect_equal(gpu_effects(fit, "qsec")$estimate, coef(lm(formula))[["qsec"]], label = term)
+    }
+  }
+})
+
+test_that("small jumps are refused where the fit magnifies them", {
+  set.seed(1)
+  rows <- data.frame(x = runif(200, 1, 5), z = runif(200))
+  rows$y <- rpois(200, exp(0.3 * rows$x))
+  terms <- c("round(x, 6)", "round(x, 8)", "signif(x, 9)", "round(x + z, 8)", "round(x * z, 8)")
+  for (term in terms) {
+    fit <- gpu_glm(reformulate(c("x * z", term), "y"), poisson, rows)
+    expect_input_error(gpu_effects(fit, "x"), paste0("`", term, "` changes in jumps"))
+  }
+  effects <- gpu_effects(gpu_glm(y ~ scale(log(x + 1e5)), data = rows))
+  expect_equal(effects$estimate, coef(lm(y ~ x, rows))[["x"]], tolerance = 1e-4)
+})
+
+test_on_devices("a polynomial of a variable far from zero has its effect", {
+  u <- 600 * (1:32)^0.9
+  for (x in list(as.POSIXct("2024-01-01", tz = "UTC") + u, 1e6 + cars$wt, 1e9 + cars$wt)) {
+    rows <- data.frame(y = cars$mpg, x = x, near = as.numeric(x) - as.numeric(x)[[1]])
+    b <- coef(lm(y ~ near + I(near^2), rows))
+    for (formula in c(y ~ poly(x, 2), y ~ I(2 * poly(x, 2)))) {
+      effects <- gpu_effects(gpu_glm(formula, data = rows))
+      expect_relative(effects$estimate, b[[2]] + 2 * b[[3]] * mean(rows$near), 1e-6)
+    }
+  }
+})
+
 test_that("the offset changes with its variable, however it is given", {
   expected <- coef(lm(mpg ~ wt, cars, offset = wt^2))[["wt"]] + 2 * mean(cars$wt)
   expect_equal(estimates(mpg ~ wt + offset(wt^2)), expected)
@@ -98,6 +189,9 @@ test_that("a term without an effect is named, and the others keep theirs", {
   fit <- gpu_glm(mpg ~ hp + wt + rowMeans(cars[c("wt", "drat")]), data = cars)
   expect_input_error(gpu_effects(fit, "wt"), "`rowMeans(cars[c(\"wt\", \"drat\")])`")
   expect_equal(gpu_effects(fit, "hp")$estimate, coef(fit)[["hp"]])
+  id <- 1:32
+  fit <- gpu_glm(mpg ~ wt + I(cars[id, "wt"]^2), data = cars)
+  expect_input_error(gpu_effects(fit, "wt"), "may read it from a data frame")
   fit <- gpu_glm(mpg ~ hp + cumsum(wt * am), data = cars)
   expect_input_error(gpu_effects(fit, "hp", newdata = cars), "`cumsum(wt * am)`")
   fit <- gpu_glm(mpg ~ interaction(cyl, gear), data = cars)
