@@ -1,10 +1,13 @@
 // Checks the CPU's vector loops against plain arithmetic, and times them on one thread. It needs
 // only src/backend/cpu/simd, so it builds quickly for any processor or system.
-// usage: loops.exe NAME    where the widest loops must have that name
+// usage: loops.exe NAME    in the project's root, where the widest loops must have that name
 
 #include <chrono>
 #include <cmath>
+#include <fstream>
 #include <iostream>
+#include <map>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -27,10 +30,10 @@ std::vector<Real> quarters(Size count) {
 
 // The least of several, in microseconds.
 template <class Work>
-double time_of(const Work& work) {
+double time_of(const Work& work, int milliseconds = 200) {
   double least = HUGE_VAL;
   const auto first = std::chrono::steady_clock::now();
-  for (auto start = first; start < first + std::chrono::milliseconds(200);) {
+  for (auto start = first; start < first + std::chrono::milliseconds(milliseconds);) {
     work();
     const auto end = std::chrono::steady_clock::now();
     least = std::min(least, std::chrono::duration<double, std::micro>(end - start).count());
@@ -97,6 +100,67 @@ bool check_likelihood() {
          std::abs(first_result("gradient", loops.gradient) - slope) < 1e-9;
 }
 
+// The rows of tools/exact-maths.py for one function.
+struct ExactValues {
+  std::vector<double> bound, a, b, value, rest;
+};
+
+std::map<std::string, ExactValues> read_exact_values() {
+  std::map<std::string, ExactValues> by_name;
+  std::ifstream file("tests/testthat/exact-maths.csv");
+  std::string line;
+  std::getline(file, line);
+  while (std::getline(file, line)) {
+    std::istringstream fields(line);
+    std::string field;
+    std::getline(fields, field, ',');
+    ExactValues& own = by_name[field];
+    for (std::vector<double>* column : {&own.bound, &own.a, &own.b, &own.value, &own.rest}) {
+      std::getline(fields, field, ',');
+      column->push_back(std::strtod(field.c_str(), nullptr));
+    }
+  }
+  return by_name;
+}
+
+// A NaN leaves an element to the C library, which must be the exception.
+bool check_function(const ElementFunction& function, ExactValues exact) {
+  // As many as an array's block has, for the timing.
+  for (std::vector<double>* column : {&exact.a, &exact.b, &exact.value, &exact.rest}) {
+    for (std::size_t i = 0; column->size() < 1024; ++i) column->push_back(column->at(i));
+  }
+  const auto count = static_cast<Size>(exact.a.size());
+  const std::vector<double> zeros(count), ones(count, 1);
+  const void* operands[] = {exact.a.data(), exact.b.data(), ones.data(), zeros.data()};
+  std::vector<double> found(count);
+  const double time = time_of(
+      [&] {
+        for (int k = 0; k < 10; ++k)
+          simd().apply_to_doubles(function, operands, found.data(), count);
+      },
+      20);
+  double worst = 0;
+  Size left = 0;
+  for (Size i = 0; i < count; ++i) {
+    const double unit = std::ldexp(1, std::max(std::ilogb(exact.value[i]), -1022) - 52);
+    worst = std::fmax(worst, std::abs((found[i] - exact.value[i]) / unit - exact.rest[i]));
+    left += std::isnan(found[i]) ? 1 : 0;
+  }
+  std::cout << function.name << ' ' << 100 * time / count << " ns, " << worst << " ulps\n";
+  return worst <= exact.bound[0] && left < count / 4;
+}
+
+bool check_maths() {
+  const ElementFunction* first = simd().functions;
+  const ElementFunction* end = first + simd().function_count;
+  const std::map<std::string, ExactValues> by_name = read_exact_values();
+  return !by_name.empty() && std::all_of(by_name.begin(), by_name.end(), [&](const auto& named) {
+    const auto* function =
+        std::find_if(first, end, [&](const auto& each) { return each.name == named.first; });
+    return function != end && check_function(*function, named.second);
+  });
+}
+
 }  // namespace
 
 int main(int count, char** arguments) {
@@ -104,7 +168,7 @@ int main(int count, char** arguments) {
   const bool is_right = count == 2 && simd().name == std::string(arguments[1]) &&
                         check_product("product of doubles", simd().multiply_doubles) &&
                         check_product("product of floats", simd().multiply_floats) &&
-                        check_likelihood();
+                        check_likelihood() && check_maths();
   std::cout << (is_right ? "The loops are right.\n" : "The loops are wrong, or not those named.\n");
   return is_right ? 0 : 1;
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "backend/cpu/simd/simd.h"
+#include "backend/cpu/array/operation.h"
 
 namespace gpubase::cpu {
 namespace {
@@ -40,12 +40,6 @@ void gather_from(const Node& node, const Size* positions, Size count, void* bloc
       static_cast<Value*>(block)[i] = at >= 0 && at < length ? from[at] : na_of<Value>();
     }
   });
-}
-
-// The C library's exp() would take most of the time of any expression that has it.
-Loop loop_of(const Op& op) {
-  static const Op* const exp = find_op("exp", DType::kDouble);
-  return &op == exp ? simd().exp : op.loop;
 }
 
 }  // namespace
@@ -111,8 +105,8 @@ void Interpreter::compute(std::size_t step, Size first, Size count) {
       gather_from(node, static_cast<const Size*>(operands[0]), count, block(step));
       break;
     case Node::Kind::kOperation:
-      loop_of (*node.op)(operands, block(step), count);
-      if (node.open_warning() != Warning::kNone && node.op->check(operands, block(step), count)) {
+      if (run_operation(*node.op, operands, block(step), count) &&
+          node.open_warning() != Warning::kNone && node.op->check(operands, block(step), count)) {
         pass_.has_warned_[step] = true;
       }
       break;

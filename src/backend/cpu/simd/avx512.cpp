@@ -2,6 +2,8 @@
 
 #ifdef GPUBASE_WIDE_SIMD
 
+#include <immintrin.h>
+
 // The target is set after the shared headers, so that none of their inline code needs it.
 #ifdef __clang__
 #pragma clang attribute push(__attribute__((target("avx512f,avx2,fma"))), apply_to = function)

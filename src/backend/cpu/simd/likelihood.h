@@ -190,7 +190,7 @@ static inline BlockSums add_terms(const RowBlock& block, const double* point, do
   double whole = 1;
   for (Size lane = 0; lane < kWidth; ++lane) whole *= product[lane];
   // MinGW's own logarithm is slow.
-  return {add_lanes(sum) - log_of(splat(whole))[0], add_lanes(theta_score)};
+  return {add_lanes(sum) - maths::log(splat(whole))[0], add_lanes(theta_score)};
 }
 
 template <int kChains>

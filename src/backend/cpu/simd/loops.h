@@ -14,7 +14,10 @@ namespace gpubase::cpu {
 static inline Simd loops(const char* name) {
   return {name,
           {total_of, moments_of, range_of},
-          exp_loop,
+          kElementFunctions,
+          std::size(kElementFunctions),
+          apply_to_doubles,
+          apply_to_floats,
           weigh,
           cross,
           {{gradient, score}, {in_floats::gradient, in_floats::score}},

@@ -26,17 +26,16 @@ static inline bool any_lane(Lanes holds) {
 // Few rows need these two, so they share the functions of doubles.
 template <Vector (*kFunction)(Vector)>
 static inline Floats through_doubles(Floats x) {
-  using Half = float __attribute__((vector_size(sizeof(Floats) / 2)));
-  Half halves[2];
+  HalfFloats halves[2];
   std::memcpy(halves, &x, sizeof x);
-  for (Half& half : halves)
-    half = __builtin_convertvector(kFunction(__builtin_convertvector(half, Vector)), Half);
+  for (HalfFloats& half : halves)
+    half = __builtin_convertvector(kFunction(__builtin_convertvector(half, Vector)), HalfFloats);
   std::memcpy(&x, halves, sizeof x);
   return x;
 }
 
-static inline Floats expm1(Floats x) { return through_doubles<table::exp>(x) - 1; }
-static inline Floats log1p(Floats x) { return through_doubles<table::log1p>(x); }
+static inline Floats expm1(Floats x) { return through_doubles<maths::expm1>(x); }
+static inline Floats log1p(Floats x) { return through_doubles<maths::log1p>(x); }
 
 #define HELPER static inline __attribute__((always_inline))
 #define K(constant) (static_cast<float>(constant) - Floats{})

@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <iterator>
 #include <tuple>
+#include <utility>
 
+#include "array/ops.h"
 #include "array/summary.h"
 #include "backend/cpu/simd/product_tile.h"
 #include "models/family.h"
@@ -65,13 +68,29 @@ struct Standardisation {
   bool from_response;
 };
 
+// The vector form of a row of array/ops/. It gives NaN for each element that it leaves to that row.
+struct ElementFunction {
+  const char* name;
+  int arity;
+  // Takes whole vectors, and says whether it gave any NaN.
+  bool (*loop)(const double* const* operands, double* result, Size count);
+  // Whether its result, once rounded, is also that of the row for floats.
+  bool serves_floats;
+};
+
+// As a Loop of array/ops.h, but it says whether it gave any NaN.
+using ElementLoop = bool (*)(const ElementFunction& function, const void* const* operands,
+                             void* result, Size count);
+
 // The inner loops, compiled once for each instruction set.
 struct Simd {
   const char* name;
   // By Statistic. A missing value makes the total or the squares NaN. `count` is positive.
   Summary (*summarise[3])(const double* values, Size count);
-  // A Loop of array/ops.h, for doubles.
-  void (*exp)(const void* const* operands, void* result, Size count);
+  const ElementFunction* functions;
+  Size function_count;
+  ElementLoop apply_to_doubles;
+  ElementLoop apply_to_floats;
   // Writes the standardised columns times the root of the curvature, and then the residual over
   // that root, as columns of kRowBlock. Returns the log-likelihood.
   double (*weigh)(const RowBlock& block, const Standardisation& point, double* weighted);
