@@ -9,7 +9,8 @@
 #'   data frame of `component`, `detail` and `advice`. The advice is empty where nothing is wrong.
 #'   `rates` has the `float` and `double` operations a second in a large product, the bytes a second
 #'   from the device's memory (`bandwidth`) and from R's (`transfer`), the `latency` of a small call
-#'   in seconds, and whether the device has `slow_doubles` or none.
+#'   in seconds, whether the device has `slow_doubles` or none, and whether its large products use
+#'   cuBLAS's `emulated_doubles`.
 #' @export
 #' @examples
 #' gpu_sitrep()

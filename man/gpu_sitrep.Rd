@@ -11,7 +11,8 @@ A list of class \code{gpu_sitrep} with \code{devices}, as from \code{\link[=gpu_
 data frame of \code{component}, \code{detail} and \code{advice}. The advice is empty where nothing is wrong.
 \code{rates} has the \code{float} and \code{double} operations a second in a large product, the bytes a second
 from the device's memory (\code{bandwidth}) and from R's (\code{transfer}), the \code{latency} of a small call
-in seconds, and whether the device has \code{slow_doubles} or none.
+in seconds, whether the device has \code{slow_doubles} or none, and whether its large products use
+cuBLAS's \code{emulated_doubles}.
 }
 \description{
 Says which drivers and libraries were found, which are missing or broken, and what to install.

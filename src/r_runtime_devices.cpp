@@ -64,7 +64,8 @@ Rcpp::List cpp_rates(const std::string& id) {
         Rcpp::_["id"] = id, Rcpp::_["float"] = 2 * rates.floats,
         Rcpp::_["double"] = 2 * rates.doubles, Rcpp::_["bandwidth"] = rates.bandwidth,
         Rcpp::_["transfer"] = rates.transfer, Rcpp::_["latency"] = rates.latency,
-        Rcpp::_["slow_doubles"] = rates.has_slow_doubles());
+        Rcpp::_["slow_doubles"] = rates.has_slow_doubles(),
+        Rcpp::_["emulated_doubles"] = rates.emulates_doubles);
   });
 }
 
@@ -72,9 +73,9 @@ Rcpp::List cpp_rates(const std::string& id) {
 // [[Rcpp::export(rng = false)]]
 void cpp_pretend_rates(const Rcpp::List& rates) {
   r::guarded([&] {
-    pretend_rates(rates["id"],
-                  {Rcpp::as<double>(rates["float"]) / 2, Rcpp::as<double>(rates["double"]) / 2,
-                   rates["bandwidth"], rates["transfer"], rates["latency"]});
+    pretend_rates(rates["id"], {Rcpp::as<double>(rates["float"]) / 2,
+                                Rcpp::as<double>(rates["double"]) / 2, rates["bandwidth"],
+                                rates["transfer"], rates["latency"], rates["emulated_doubles"]});
   });
 }
 

@@ -14,6 +14,8 @@ struct Rates {
   double transfer = 0;
   // Seconds from a small kernel's start until the host has its result.
   double latency = 0;
+  // Whether a library's large products of doubles are at least twice as fast on integer units.
+  bool emulates_doubles = false;
 
   [[nodiscard]] double of(DType type) const { return type == DType::kDouble ? doubles : floats; }
   // Cards have doubles at a half of the rate of floats, or else at a sixteenth and less.

@@ -37,8 +37,8 @@ Verdict test(Device& device) {
 }  // namespace
 
 Verdict find_verdict(const DeviceInfo& info, const std::function<Device&()>& open) {
-  const std::string key = "rates and fault\n" + host().package_version + '\n' + info.backend +
-                          '\n' + info.name + '\n' + info.driver +
+  const std::string key = "rates, emulation and fault\n" + host().package_version + '\n' +
+                          info.backend + '\n' + info.name + '\n' + info.driver +
                           (info.has_doubles ? "\ndoubles" : "") +
                           (info.backend == "cpu" ? std::to_string(host().threads) : "");
   if (const auto remembered = read_cached(Cached::kVerdict, key)) {

@@ -198,3 +198,19 @@ test_that("the CPU's own product is exact in every shape and instruction set, on
     )
   }
 })
+
+cuda_devices <- grep("^cuda", test_devices(), value = TRUE)
+
+test_on_devices("emulated doubles give the product of doubles", devices = cuda_devices, {
+  local_rates(device, emulated_doubles = TRUE)
+  a <- matrix(rnorm(1100 * 600) * 10^runif(1100 * 600, -3, 3), 1100)
+  b <- matrix(rnorm(600 * 520) * 10^rep(runif(520, -100, 100), each = 600), 600)
+  profile <- gpu_profile(product <- gpu_gemm(a, b))
+  skip_if_not("multiply_emulated" %in% profile$name, "this cuBLAS has no emulated doubles")
+  expect_lt(max(abs(product - a %*% b) / (abs(a) %*% abs(b))), 1e-14)
+  expect_identical(gpu_gemm(a, b), product)
+  expect_equal(as.matrix(tcrossprod(gpu_array(a))), tcrossprod(a), tolerance = 1e-14)
+  a[cbind(1:4, 1:4)] <- c(NA, NaN, Inf, -Inf)
+  expect_equal(gpu_gemm(a, b), a %*% b, tolerance = 1e-13)
+  expect_identical(is.nan(gpu_gemm(a, b)), is.nan(a %*% b))
+})

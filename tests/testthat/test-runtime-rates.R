@@ -2,6 +2,7 @@
 with_machine <- function(kind, gpu, task) {
   in_new_r(env = shim_devices(kind), gpu = gpu, task = function(gpu, run) {
     rates <- list(float = 4e11, double = 2e11, bandwidth = 4e10, transfer = 2e10, latency = 2e-6)
+    rates$emulated_doubles <- FALSE
     gpubase:::cpp_pretend_rates(c(id = "cpu", rates))
     gpubase:::cpp_pretend_rates(c(id = "opencl:0", utils::modifyList(rates, gpu)))
     run()

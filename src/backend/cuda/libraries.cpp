@@ -142,6 +142,17 @@ class Libraries final : public gpu::Vendor {
     return status == kSuccess;
   }
 
+  bool multiply_emulated(const MatrixView& a, const MatrixView& b, const MatrixView& c,
+                         Update update) override {
+    const auto& [api, handle, is_bound] = emulation();
+    if (!handle || !a.fits_int() || !b.fits_int() || !c.fits_int()) return false;
+    // The routine for half of a symmetric product is not emulated.
+    check(
+        multiply_with(api.cublasDgemm_v2, api.cublasDsyrk_v2, handle.get(), a, b, c, {update.sign}),
+        "cuBLAS");
+    return true;
+  }
+
   bool solve_triangular(DType type, const Triangle& triangle, const MatrixView& b) override {
     const auto& [api, handle, is_bound] = cublas();
     if (!handle || !triangle.matrix.fits_int() || !b.fits_int()) return false;
@@ -205,6 +216,18 @@ class Libraries final : public gpu::Vendor {
     return session;
   }
 
+  const Session<EmulationApi>& emulation() {
+    if (emulation_) return *emulation_;
+    auto& session = emulation_.emplace(toolkit_.open_cublas());
+    auto& [api, handle, is_bound] = session;
+    session.start(api.cublasCreate_v2, api.cublasDestroy_v2, api.cublasSetStream_v2, stream_);
+    if (handle && (api.cublasSetMathMode(handle.get(), kEmulatedDoubles) != kSuccess ||
+                   api.cublasSetEmulationStrategy(handle.get(), kEagerEmulation) != kSuccess)) {
+      handle.reset();
+    }
+    return session;
+  }
+
   const Session<CusolverApi>& cusolver() {
     if (cusolver_) return *cusolver_;
     auto& session = cusolver_.emplace(toolkit_.open_cusolver());
@@ -216,6 +239,7 @@ class Libraries final : public gpu::Vendor {
   Toolkit toolkit_;
   Handle stream_;
   std::optional<Session<CublasApi>> cublas_;
+  std::optional<Session<EmulationApi>> emulation_;
   std::optional<Session<CusolverApi>> cusolver_;
 };
 

@@ -43,6 +43,11 @@ using Syevd = Status(Handle, int, int, int, Real*, int, Real*, Real*, int, int*)
   X(cublasDtrsv_v2, Trsv<double>) \
   X(cublasStrsv_v2, Trsv<float>)
 
+// Older versions lack these.
+#define GPUBASE_EMULATION_FUNCTIONS(X) \
+  X(cublasSetMathMode, Status(Handle, int)) \
+  X(cublasSetEmulationStrategy, Status(Handle, int))
+
 #define GPUBASE_CUSOLVER_FUNCTIONS(X) \
   X(cusolverDnCreate, Status(Handle*)) \
   X(cusolverDnDestroy, Status(Handle)) \
@@ -70,13 +75,26 @@ using Syevd = Status(Handle, int, int, int, Real*, int, Real*, Real*, int, int*)
   X(kStoredDiagonal, CUBLAS_DIAG_NON_UNIT, 0) \
   X(kUnitDiagonal, CUBLAS_DIAG_UNIT, 1) \
   X(kWithVectors, CUSOLVER_EIG_MODE_VECTOR, 1)
+
+#define GPUBASE_EMULATION_CONSTANTS(X) \
+  X(kEmulatedDoubles, CUBLAS_FP64_EMULATED_FIXEDPOINT_MATH, 8) \
+  X(kEagerEmulation, CUBLAS_EMULATION_STRATEGY_EAGER, 2)
 // clang-format on
 
 GPUBASE_CUBLAS_CONSTANTS(GPUBASE_DECLARE_CONSTANT)
+GPUBASE_EMULATION_CONSTANTS(GPUBASE_DECLARE_CONSTANT)
 
 struct CublasApi {
   GPUBASE_CUBLAS_FUNCTIONS(GPUBASE_DECLARE_FUNCTION)
   void bind(SharedLibrary& library) { GPUBASE_CUBLAS_FUNCTIONS(GPUBASE_BIND_FUNCTION) }
+};
+
+struct EmulationApi : CublasApi {
+  GPUBASE_EMULATION_FUNCTIONS(GPUBASE_DECLARE_FUNCTION)
+  void bind(SharedLibrary& library) {
+    CublasApi::bind(library);
+    GPUBASE_EMULATION_FUNCTIONS(GPUBASE_BIND_FUNCTION)
+  }
 };
 
 struct CusolverApi {

@@ -11,6 +11,9 @@ class Vendor {
   virtual ~Vendor() = default;
   virtual bool multiply(DType type, const MatrixView& a, const MatrixView& b, const MatrixView& c,
                         Update update) = 0;
+  // Of doubles, on the units for integers, with an error that is no larger.
+  virtual bool multiply_emulated(const MatrixView& a, const MatrixView& b, const MatrixView& c,
+                                 Update update) = 0;
   virtual bool solve_triangular(DType type, const Triangle& triangle, const MatrixView& b) = 0;
   virtual bool cholesky(DType type, const MatrixView& a, const Buffer& status,
                         MemoryPool& pool) = 0;

@@ -21,6 +21,9 @@ constexpr Size kLongestSplit = Size{1} << 30;
 // Work-items across the short dimension of a product with a vector or a few.
 constexpr Size kThinExtent = 4;
 
+// Emulation first cuts the factors into integers, which a smaller extent does not repay.
+constexpr Size kLeastEmulatedExtent = 512;
+
 // The macros of multiply.cl.
 struct Shape {
   Size items_m;
@@ -140,7 +143,13 @@ void GpuLinalg::multiply(DType type, const MatrixView& a, const MatrixView& b, c
                                   const MatrixView& result, Update how) {
     const Size bytes = left.bytes(type) + right.bytes(type) + result.bytes(type);
     const auto by_vendor = [&] { return vendor->multiply(type, left, right, result, how); };
-    if (gpu_.stream().run(Activity::kLibrary, "multiply", bytes, by_vendor)) {
+    const auto by_emulation = [&] { return vendor->multiply_emulated(left, right, result, how); };
+    const bool emulates =
+        type == DType::kDouble && gpu_.rates().emulates_doubles &&
+        std::min({left.rows, left.columns, right.columns}) >= kLeastEmulatedExtent;
+    if ((emulates &&
+         gpu_.stream().run(Activity::kLibrary, "multiply_emulated", bytes, by_emulation)) ||
+        gpu_.stream().run(Activity::kLibrary, "multiply", bytes, by_vendor)) {
       Progress::advance(Progress::Unit::kMultiplyAdds, multiply_adds(left, right));
     } else {
       accumulate(gpu_, type, left, right, result, how);
