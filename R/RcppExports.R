@@ -497,6 +497,18 @@ cpp_forget_kernels <- function(id) {
     invisible(.Call(`_gpubase_cpp_forget_kernels`, id))
 }
 
+cpp_choose_tier <- function(tier) {
+    .Call(`_gpubase_cpp_choose_tier`, tier)
+}
+
+cpp_foresee_common_kernels <- function(id) {
+    invisible(.Call(`_gpubase_cpp_foresee_common_kernels`, id))
+}
+
+cpp_seconds_waited_for_compilers <- function() {
+    .Call(`_gpubase_cpp_seconds_waited_for_compilers`)
+}
+
 cpp_open_profile <- function() {
     .Call(`_gpubase_cpp_open_profile`)
 }

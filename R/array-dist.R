@@ -28,7 +28,7 @@ folded_distances <- function(x, sides, method, p, is_plain) {
   square <- c(rows, rows)
   pairs <- true_positions(axis_index(x, square, 1) > axis_index(x, square, 2))
   extents <- c(length(pairs), sides[[2]], 1)
-  # The pairs by the columns are never stored: the fold reads them from x.
+  # The fold reads the pairs by the columns from x, so they need not fit in memory.
   pair_values <- function(pair_rows) {
     at <- cpp_take(as_type(pair_rows, "integer"), axis_index(x, extents, 1))
     cpp_take(x, axis_index(x, extents, 2) * rows + at)

@@ -36,8 +36,10 @@
 #'
 #' @section Fusion:
 #' Element-wise operations stay pending, and run as one pass over the data together with the
-#' reduction or copy that needs them. A warning that depends on values, such as "NaNs produced",
-#' comes once, at that time, and names its operation. [gpu_eval()] computes an array now.
+#' reduction or copy that needs them. Until a GPU has compiled that pass, it interprets the
+#' expression, with the same result and a bounded amount of temporary memory. A warning that depends
+#' on values, such as "NaNs produced", comes once, at that time, and names its operation.
+#' [gpu_eval()] computes an array now.
 #'
 #' @section What sees the class:
 #' `identical()`, `is.vector()`, `all.equal(plain, x)`, the slots and methods of S4 classes and

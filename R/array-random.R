@@ -5,8 +5,8 @@
 #' `rnorm()`.
 #'
 #' The result takes no memory until it is needed. It is part of a fused expression like any pending
-#' array, so `mean(rowSums(gpu_runif(c(n, d))^2) < 1)` never stores the `n` by `d` matrix, and it
-#' has the same values each time that it is read.
+#' array, so `mean(rowSums(gpu_runif(c(n, d))^2) < 1)` never stores a large `n` by `d` matrix, and
+#' it has the same values each time that it is read.
 #'
 #' Uniforms have the same bits on every device. They lie strictly between 0 and 1, in 2^52 equal
 #' steps, or 2^23 for floats. Normals come from Box and Muller's method, and can differ between

@@ -83,6 +83,9 @@ measure <- function(workload, device, data) {
 }
 
 time_calls <- function(call) {
+  # Later calls run the kernels that a GPU has compiled for their expressions by then.
+  tier <- choose_tier("compiled")
+  on.exit(choose_tier(tier))
   gc()
   times <- numeric()
   repeat {

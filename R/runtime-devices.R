@@ -61,3 +61,9 @@ default_if_any <- function() {
 bind_rows <- function(rows) {
   do.call(rbind, lapply(rows, as.data.frame))
 }
+
+# How a GPU computes expressions; see src/array/tier.h. It gives the tier before.
+choose_tier <- function(tier) {
+  tiers <- c("automatic", "interpreted", "compiled")
+  tiers[[cpp_choose_tier(match(check_choice(tier, "tier", tiers), tiers) - 1L) + 1]]
+}

@@ -23,8 +23,9 @@ gpu_profile(expr)
 A data frame of class \code{gpu_profile} with a row for each step, in order of their start:
 \itemize{
 \item \code{device}: its id.
-\item \code{kind}: \code{"compile"}, \code{"upload"}, \code{"kernel"}, \code{"library"} or \code{"download"}. A kernel that was
-found in the disk cache has no row for compiling.
+\item \code{kind}: \code{"compile"}, \code{"upload"}, \code{"kernel"}, \code{"library"} or \code{"download"}. Compiling has a row
+only where the call waited for it. An expression that has no kernel of its own yet is computed
+by the kernel \code{interpret}.
 \item \code{name}: that of the kernel or the library's function, or the type that was copied.
 \item \code{start} and \code{duration}: seconds, counted from the call.
 \item \code{bytes}: those copied, or the size of the operands and the result, or \code{NA}. For your own

@@ -1421,6 +1421,34 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// cpp_choose_tier
+int cpp_choose_tier(int tier);
+RcppExport SEXP _gpubase_cpp_choose_tier(SEXP tierSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< int >::type tier(tierSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_choose_tier(tier));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_foresee_common_kernels
+void cpp_foresee_common_kernels(const std::string& id);
+RcppExport SEXP _gpubase_cpp_foresee_common_kernels(SEXP idSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< const std::string& >::type id(idSEXP);
+    cpp_foresee_common_kernels(id);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_seconds_waited_for_compilers
+double cpp_seconds_waited_for_compilers();
+RcppExport SEXP _gpubase_cpp_seconds_waited_for_compilers() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_seconds_waited_for_compilers());
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_open_profile
 double cpp_open_profile();
 RcppExport SEXP _gpubase_cpp_open_profile() {
@@ -1607,6 +1635,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_plan_fault", (DL_FUNC) &_gpubase_cpp_plan_fault, 3},
     {"_gpubase_cpp_unreleased_blocks", (DL_FUNC) &_gpubase_cpp_unreleased_blocks, 0},
     {"_gpubase_cpp_forget_kernels", (DL_FUNC) &_gpubase_cpp_forget_kernels, 1},
+    {"_gpubase_cpp_choose_tier", (DL_FUNC) &_gpubase_cpp_choose_tier, 1},
+    {"_gpubase_cpp_foresee_common_kernels", (DL_FUNC) &_gpubase_cpp_foresee_common_kernels, 1},
+    {"_gpubase_cpp_seconds_waited_for_compilers", (DL_FUNC) &_gpubase_cpp_seconds_waited_for_compilers, 0},
     {"_gpubase_cpp_open_profile", (DL_FUNC) &_gpubase_cpp_open_profile, 0},
     {"_gpubase_cpp_close_profile", (DL_FUNC) &_gpubase_cpp_close_profile, 1},
     {"_gpubase_cpp_build_kernel", (DL_FUNC) &_gpubase_cpp_build_kernel, 8},

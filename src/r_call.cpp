@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "exec/host_memory.h"
+#include "runtime/errand.h"
 #include "runtime/host.h"
 #include "runtime/profile.h"
 #include "runtime/progress.h"
@@ -153,6 +154,11 @@ void cpp_start(const std::string& kernel_folder, const std::string& cache_folder
   gpubase::SharedLibrary::pin_own();
   // Forks count from here on.
   gpubase::process_generation();
+  // They read these settings.
+  gpubase::Errand::stop_all();
+  // The base environment lives until R ends.
+  R_RegisterCFinalizerEx(
+      R_BaseEnv, [](SEXP) { gpubase::Errand::stop_all(); }, TRUE);
   gpubase::Host& host = gpubase::host();
   host.on_collect = gpubase::r::collect;
   host.on_poll = gpubase::r::poll_interrupt;
@@ -166,7 +172,10 @@ void cpp_start(const std::string& kernel_folder, const std::string& cache_folder
 }
 
 // [[Rcpp::export(rng = false)]]
-void cpp_stop() { gpubase::stop_threads(); }
+void cpp_stop() {
+  gpubase::Errand::stop_all();
+  gpubase::stop_threads();
+}
 
 // [[Rcpp::export(rng = false)]]
 int cpp_default_threads() { return gpubase::r::default_threads; }

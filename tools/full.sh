@@ -3,7 +3,7 @@
 
 # shellcheck disable=SC2034 # tools/check uses it.
 further_steps=(cran generated restricted windows arm clang address threads torture examples small
-  mixed floats oclgrind intel other_cards old_cuda r45 r45_tests r46)
+  compiled mixed floats oclgrind intel other_cards old_cuda r45 r45_tests r46)
 
 # usage: install_into LIBRARY [MAKEVARS_LINE ...]    builds the tarball's package in another way
 install_into() {
@@ -125,6 +125,13 @@ step_examples() {
 
 step_small() {
   POCL_MAX_WORK_GROUP_SIZE=32 POCL_MEMORY_LIMIT=1 run_tests opencl:0
+}
+
+# Tests seldom repeat an expression so often that it gets a kernel of its own.
+step_compiled() {
+  mkdir -p "$work/kernels"
+  GPUBASE_TEST_KERNELS=$work/kernels GPUBASE_TEST_TIER=compiled run_tests opencl:0 'array|versions'
+  Rscript tools/nvrtc.R "$work/kernels"
 }
 
 # Every model and sampler in mixed precision.

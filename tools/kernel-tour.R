@@ -3,6 +3,7 @@
 library(gpubase)
 is_small <- length(commandArgs(TRUE)) > 0
 set.seed(1)
+gpubase:::choose_tier(Sys.getenv("GPUBASE_TEST_TIER", "automatic"))
 
 for (count in c(1, 2049, 70001)) {
   x <- rnorm(count)

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "array/array.h"
+#include "array/tier.h"
 #include "exec/operand.h"
 #include "linalg/backend.h"
 #include "runtime/host.h"
@@ -67,11 +68,21 @@ double transfer_rate(Device& device, Size bytes) {
          });
 }
 
+bool gains_from_emulation(Device& device, Rates rates, Size most_bytes) {
+  if (device.info().backend != "cuda" || !rates.has_slow_doubles()) return false;
+  rates.emulates_doubles = true;
+  device.set_rates(rates);
+  const double emulated = product_rate(device, DType::kDouble, most_bytes);
+  device.set_rates({});
+  return emulated >= 2 * rates.doubles;
+}
+
 Rates measure_within(Device& device, Size most_bytes) {
   const DType widest = type_on(device, DType::kDouble);
   Rates rates;
   rates.floats = product_rate(device, kFloat, most_bytes);
   if (widest != kFloat) rates.doubles = product_rate(device, DType::kDouble, most_bytes);
+  rates.emulates_doubles = gains_from_emulation(device, rates, most_bytes);
   rates.latency = seconds_of_sum(device, widest, kKiB);
   // A slow device shows its rate on less.
   for (Size bytes = most_bytes / 256; bytes <= most_bytes; bytes *= 4) {
@@ -86,6 +97,7 @@ Rates measure_within(Device& device, Size most_bytes) {
 }  // namespace
 
 Rates measure_rates(Device& device) {
+  const ChosenTier interpreted(Tier::kInterpreted);
   const MemoryPool& pool = device.pool();
   const Size wanted = std::min({kMostBytes, pool.largest_block(), pool.capacity() / kMemoryShare});
   Rates rates;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "array/array.h"
+#include "array/tier.h"
 #include "linalg/sparse.h"
 #include "models/backend.h"
 #include "runtime/registry.h"
@@ -54,6 +55,11 @@ Doubles elements(const Bench& bench) {
   const Expr draws = operation("runif_" + std::string(type_name(bench.type)),
                                {scalar(1, DType::kIndex), counter(kLength)});
   return download(copy(bench.device, operation("exp", {x}) * gather(x, positions) + draws));
+}
+
+Doubles compiled_elements(const Bench& bench) {
+  const ChosenTier compiled(Tier::kCompiled);
+  return elements(bench);
 }
 
 Doubles float_elements(const Bench& bench) { return elements({bench.device, DType::kFloat}); }
@@ -132,41 +138,48 @@ Doubles sparse_product(const Bench& bench) {
   return download(y);
 }
 
-Doubles likelihoods(const Bench& bench) {
-  if (bench.type != DType::kDouble) return {};
-  Doubles response = quarters(kRows);
-  for (double& y : response) y = y > 0 ? 1 : 0;
-  const Array x = bench.upload(quarters(2 * kRows));
-  const Array y = bench.upload(response);
+// Rows in floats have the states of remainders.cl in place of a response.
+struct Rows {
+  Array x;
+  Array y;
   LikelihoodData data;
-  data.x = MatrixView::dense(*x.buffer, kRows, 2);
-  data.y = MatrixView::dense(*y.buffer, kRows, 1);
+
+  Rows(const Bench& bench, DType type) : x(bench.upload(quarters(2 * kRows), type)) {
+    Doubles response = quarters(kRows);
+    for (double& value : response) value = type == DType::kFloat ? value / 8 : value > 0 ? 1 : 0;
+    y = bench.upload(response, type);
+    data.x = MatrixView::dense(*x.buffer, kRows, 2);
+    data.y = MatrixView::dense(*y.buffer, kRows, 1);
+    data.type = type;
+  }
+};
+
+// As a move from the anchor, it is near for some rows and far for others.
+constexpr double kPoint[] = {0.25, -0.125};
+
+Doubles information(const Bench& bench) {
+  if (bench.type != DType::kDouble) return {};
   const NewtonPoint point{{1, 0.5}, {0, 0.25}, {0.5, -0.25}};
-  const NewtonSums sums = bench.device.models().newton_pass(data, point, nullptr);
-  Doubles all(3);
-  bench.device.models().gradient_pass(data, 1)->run(1, point.coefficients.data(), all.data());
-  all.push_back(sums.log_likelihood);
-  all.push_back(bench.device.models().score(data, 1, point.coefficients.data(), nullptr).front());
+  const NewtonSums sums =
+      bench.device.models().newton_pass(Rows(bench, bench.type).data, point, nullptr);
+  Doubles all = {sums.log_likelihood};
   all.insert(all.end(), sums.gradient.begin(), sums.gradient.end());
   all.insert(all.end(), sums.information.begin(), sums.information.end());
   return all;
 }
 
-// Some moves are near the anchor, and some far.
-Doubles remainders(const Bench& bench) {
-  constexpr DType kFloat = DType::kFloat;
-  Doubles states = quarters(kRows);
-  for (double& state : states) state /= 8;
-  const Array x = bench.upload(quarters(2 * kRows), kFloat);
-  const Array y = bench.upload(states, kFloat);
-  LikelihoodData data;
-  data.x = MatrixView::dense(*x.buffer, kRows, 2);
-  data.y = MatrixView::dense(*y.buffer, kRows, 1);
-  data.type = kFloat;
-  const Doubles move = {0.25, -0.125};
-  Doubles all = bench.device.models().score(data, 1, move.data(), nullptr);
-  all.resize(6);
-  bench.device.models().gradient_pass(data, 1)->run(1, move.data(), &all[2]);
+template <DType type>
+Doubles scores(const Bench& bench) {
+  if (type == DType::kDouble && bench.type != type) return {};
+  return bench.device.models().score(Rows(bench, type).data, 1, kPoint, nullptr);
+}
+
+template <DType type>
+Doubles gradients(const Bench& bench) {
+  if (type == DType::kDouble && bench.type != type) return {};
+  const Rows rows(bench, type);
+  Doubles all(2 + rows.data.values_of_point());
+  bench.device.models().gradient_pass(rows.data, 1)->run(1, kPoint, all.data());
   return all;
 }
 
@@ -177,6 +190,7 @@ struct KnownAnswer {
 };
 
 constexpr KnownAnswer kChecks[] = {{"element-wise arithmetic", elements},
+                                   {"element-wise arithmetic", compiled_elements},
                                    {"arithmetic in floats", float_elements, true},
                                    {"sums", sums},
                                    {"the margins of a matrix", margins},
@@ -185,13 +199,20 @@ constexpr KnownAnswer kChecks[] = {{"element-wise arithmetic", elements},
                                    {"matrix products", product},
                                    {"Cholesky factors", cholesky},
                                    {"sparse products", sparse_product},
-                                   {"likelihoods", likelihoods},
-                                   {"likelihoods in floats", remainders, true}};
+                                   {"likelihoods", information},
+                                   {"likelihoods", gradients<DType::kDouble>},
+                                   {"likelihoods", scores<DType::kDouble>},
+                                   {"likelihoods in floats", gradients<DType::kFloat>, true},
+                                   {"likelihoods in floats", scores<DType::kFloat>, true}};
 
 }  // namespace
 
 std::string find_wrong_answers(Device& device) {
   const DType type = type_on(device, DType::kDouble);
+  const ChosenTier interpreted(Tier::kInterpreted);
+  // Each goes before those that were foreseen earlier.
+  for (auto check = std::rbegin(kChecks); check != std::rend(kChecks); ++check)
+    device.foresee([&] { check->run({device, type}); }, true);
   for (const KnownAnswer& check : kChecks) {
     const double tolerance = check.is_in_floats || type == DType::kFloat ? 1e-4 : 1e-10;
     const auto agrees = [tolerance](double found, double known) {

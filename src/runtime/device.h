@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <utility>
@@ -71,6 +72,10 @@ class Device {
   virtual ArrayBackend& arrays() = 0;
   virtual LinalgBackend& linalg() = 0;
   virtual ModelBackend& models() = 0;
+
+  // Goes through the work without computing, up to its first read of a result, and has the kernels
+  // that it meets compiled behind the program. `is_soon` puts them before all others.
+  virtual void foresee(const std::function<void()>& /*work*/, bool /*is_soon*/) {}
 
   // The source of each of the package's kernels that the device has used.
   [[nodiscard]] virtual std::vector<std::string> kernel_sources() const { return {}; }

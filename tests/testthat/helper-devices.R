@@ -54,6 +54,12 @@ local_rates <- function(device, ..., frame = parent.frame()) {
   withr::defer(cpp_pretend_rates(measured), frame)
 }
 
+# Until the test ends, a GPU computes every expression in this way.
+local_tier <- function(tier, frame = parent.frame()) {
+  before <- choose_tier(tier)
+  withr::defer(choose_tier(before), frame)
+}
+
 # For tools/nvrtc.R, which checks without a card that the kernels are also CUDA.
 record_kernels <- function(device) {
   folder <- Sys.getenv("GPUBASE_TEST_KERNELS")

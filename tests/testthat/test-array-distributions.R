@@ -113,6 +113,7 @@ test_in_floats("distributions fuse, keep attributes, warn, and work in floats", 
   values <- as.matrix(x)
   work <- function(x) pt(x, 4) + qgamma(x, 2.5)
   expect_equal(as.matrix(gpu_accelerate(work)(x)), work(values), tolerance = 2e-5)
+  local_tier("compiled")
   profile <- gpu_profile(gpu_eval(gpu_accelerate(work)(x)))
   expect_identical(sum(profile$kind == "kernel"), 1L)
   expect_warning(gpu_eval(gpu_accelerate(work)(-x * 1)), "NaNs produced in `qgamma")

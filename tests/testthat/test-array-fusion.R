@@ -1,4 +1,5 @@
 test_on_devices("an expression with its reduction makes no temporary", {
+  local_tier("compiled")
   x <- runif(2e6)
   y <- runif(2e6)
   a <- gpu_array(x)
@@ -20,6 +21,7 @@ test_on_devices("an element has the same bits in any kernel", {
 })
 
 test_on_devices("a long loop neither recompiles nor grows", {
+  local_tier("compiled")
   update <- function(x, turns) {
     for (turn in turns) x <- x * 0.999 + turn
     x

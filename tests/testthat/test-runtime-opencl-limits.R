@@ -42,6 +42,6 @@ test_that("matching and sums by group take arrays that fill the largest allocati
     list(results = results, kernels = profile$name)
   }
   seen <- in_new_r(on_device, work, data, env = c(shim_devices("d"), SHIM_LARGEST = largest))
-  expect_identical(all_to_host(seen$results), do.call(work, data))
+  expect_identical(lapply(seen$results, to_host), do.call(work, data))
   expect_true(all(c("match", "add_to_groups") %in% seen$kernels))
 })

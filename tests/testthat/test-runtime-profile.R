@@ -1,4 +1,5 @@
 test_on_devices("a profile has a row for each step", {
+  local_tier("compiled")
   host <- matrix(rnorm(6e4), 300, 200)
   elapsed <- system.time(profile <- gpu_profile({
     x <- gpu_array(host)

@@ -16,6 +16,7 @@
 #include "models/newton.h"
 #include "models/posterior.h"
 #include "models/sparse_design.h"
+#include "runtime/errand.h"
 #include "runtime/host.h"
 #include "runtime/registry.h"
 #include "runtime/threads.h"
@@ -184,6 +185,7 @@ int main(int count, char** arguments) try {
     check_all({all.back()});
   }
   if (all.size() > 1) check_all(all);
+  Errand::stop_all();
   stop_threads();
   std::cout << checks - failures << " of " << checks << " checks passed\n";
   return failures == 0 ? 0 : 1;

@@ -132,6 +132,7 @@ class CudaDriver final : public gpu::Driver {
     const double cycles =
         1e3 * api.attribute(card.handle, kKilohertz) * static_cast<double>(limits_.compute_units);
     limits_.groups_may_wait = true;
+    limits_.compiles_in_parallel = true;
     limits_.float_rate = cycles * kFewestLanes;
     limits_.double_rate =
         limits_.float_rate / std::max(1, api.attribute(card.handle, kFloatsPerDouble));

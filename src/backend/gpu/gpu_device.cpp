@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "backend/common_kernels.h"
 #include "backend/gpu/array/gpu_arrays.h"
 #include "backend/gpu/faults.h"
 #include "backend/gpu/linalg/gpu_linalg.h"
@@ -30,6 +31,8 @@ constexpr double kLaunchSeconds = 0.25;
 // Less is copied sooner than the driver can map it.
 constexpr Size kSmallestView = 64 * kKiB;
 
+struct EndOfForesight : std::exception {};
+
 DriverLimits within_preferences(DriverLimits limits) {
   limits.group_size = floor_power_of_two(std::min(limits.group_size, kPreferredGroup));
   limits.local_memory = std::min(limits.local_memory, kMostLocalMemory);
@@ -52,7 +55,36 @@ GpuDevice::GpuDevice(const DeviceInfo& info, std::unique_ptr<Driver> driver)
       warning_flags_(*driver_, stream_),
       arrays_(std::make_unique<GpuArrays>(*this)),
       linalg_(std::make_unique<GpuLinalg>(*this)),
-      models_(std::make_unique<GpuModels>(*this)) {}
+      models_(std::make_unique<GpuModels>(*this)) {
+  // A driver that computes on the CPU would lose its cores to the compiler.
+  if (info.kind != DeviceKind::kCpu)
+    kernels_.once_for_machine([&] { foresee_common_kernels(*this); });
+}
+
+void GpuDevice::foresee(const std::function<void()>& work, bool is_soon) {
+  const Profile::Suspension not_the_users;
+  outlook_ = is_soon ? Outlook::kSoon : Outlook::kLater;
+  try {
+    work();
+  } catch (const EndOfForesight&) {
+    // Its kernels have been met.
+  } catch (const Error&) {
+    // The work itself will report this.
+  } catch (...) {
+    outlook_ = Outlook::kNow;
+    throw;
+  }
+  outlook_ = Outlook::kNow;
+}
+
+void GpuDevice::before_reading() const {
+  if (outlook_ != Outlook::kNow) throw EndOfForesight();
+}
+
+Mailbox& GpuDevice::mailbox() {
+  before_reading();
+  return mailbox_;
+}
 
 Driver& GpuDevice::driver() {
   if (generation_ != process_generation()) throw_forked(info().id);
@@ -89,13 +121,14 @@ void GpuDevice::upload(Queue queue, const Buffer& to, DType to_type, const HostB
 
 void GpuDevice::download(const HostBlock& to, const Buffer& from, DType from_type, Size first) {
   driver();
+  before_reading();
   if (to.length == 0) return;
   stream_.run(Activity::kDownload, type_name(from_type), to.length * size_of(from_type),
               [&] { transfers_.download(to, from, from_type, first); });
 }
 
 Vendor* GpuDevice::vendor_for(double work) {
-  return work >= kLeastVendorWork ? driver().vendor() : nullptr;
+  return work >= kLeastVendorWork && outlook_ == Outlook::kNow ? driver().vendor() : nullptr;
 }
 
 SharedBuffer GpuDevice::upload_as(DType type, const std::vector<double>& values) {
@@ -109,6 +142,10 @@ GpuDevice::Launcher GpuDevice::prepare(const std::function<KernelSpec(Size)>& de
   driver();
   for (Size group = limits().group_size; group >= kSmallestGroup; group /= 2) {
     const KernelSpec spec = describe(group);
+    if (outlook_ != Outlook::kNow) {
+      kernels_.request(spec, outlook_ == Outlook::kSoon);
+      return {&stream_, spec.name(), nullptr, spec.group_size};
+    }
     Kernel& kernel = kernels_.get(spec);
     if (kernel.largest_group() >= spec.group_size)
       return {&stream_, spec.name(), &kernel, spec.group_size};

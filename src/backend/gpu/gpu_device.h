@@ -32,6 +32,7 @@ class GpuDevice final : public Device, private Allocator {
   ArrayBackend& arrays() override { return *arrays_; }
   LinalgBackend& linalg() override { return *linalg_; }
   ModelBackend& models() override { return *models_; }
+  void foresee(const std::function<void()>& work, bool is_soon) override;
   [[nodiscard]] std::vector<std::string> kernel_sources() const override {
     return kernels_.sources();
   }
@@ -41,7 +42,7 @@ class GpuDevice final : public Device, private Allocator {
   [[nodiscard]] const DriverLimits& limits() const { return limits_; }
   [[nodiscard]] const Stream& stream() const { return stream_; }
   KernelCache& kernels() { return kernels_; }
-  Mailbox& mailbox() { return mailbox_; }
+  Mailbox& mailbox();
   WarningFlags& warning_flags() { return warning_flags_; }
   // Null if there is none, or if so many multiply-adds are not worth loading it.
   Vendor* vendor_for(double work);
@@ -51,10 +52,12 @@ class GpuDevice final : public Device, private Allocator {
   struct Launcher {
     const Stream* stream;
     const char* name;
+    // Null while work is only foreseen.
     Kernel* kernel;
     Size group_size;
 
     void operator()(Size groups, const Arguments& arguments) const {
+      if (kernel == nullptr) return;
       stream->run(Activity::kKernel, name, arguments.moved(),
                   [&] { kernel->launch(groups, group_size, arguments); });
     }
@@ -67,6 +70,11 @@ class GpuDevice final : public Device, private Allocator {
   void* allocate(Size bytes) override { return driver().allocate(bytes); }
   void release(void* handle) noexcept override;
 
+  // Ends work that is only foreseen.
+  void before_reading() const;
+
+  enum class Outlook : std::uint8_t { kNow, kSoon, kLater };
+  Outlook outlook_ = Outlook::kNow;
   int generation_;
   std::unique_ptr<Driver> driver_;
   DriverLimits limits_;

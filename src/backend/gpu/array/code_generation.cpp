@@ -1,6 +1,6 @@
 #include "backend/gpu/array/code_generation.h"
 
-#include <set>
+#include <algorithm>
 #include <sstream>
 
 #include "backend/gpu/array/parameters.h"
@@ -20,7 +20,7 @@ std::string function_of(const Op& op) {
   text << "HELPER " << kernel_type(op.result) << " op" << op.id << '(';
   for (int k = 0; k < op.arity; ++k) {
     const std::string name(1, static_cast<char>('a' + k));
-    const DType type = k == 0 && op.takes_condition ? DType::kLogical : op.operand;
+    const DType type = operand_type(op, k);
     text << (k > 0 ? ", " : "") << kernel_type(type) << ' ' << name;
     if (!is_guarded || !has_na(type)) continue;
     guards << "  if " << missing_test(type, name) << " return "
@@ -56,45 +56,69 @@ std::string value_of(const Step& step, std::size_t i) {
     text << "index";
     if (node.counter.each > 1) text << " / each" << i;
     if (node.counter.cycle > 0) text << " % cycle" << i;
-  } else if (node.kind == Node::Kind::kGather) {
+  } else {
     const std::string at = numbered("v", step.operands[0]);
     text << at << " >= 0 && " << at << " < end" << i << " ? in" << i << '[' << at
          << "] : " << na_text(node.type);
-  } else {
-    text << "op" << node.op->id << '(';
-    for (int k = 0; k < node.op->arity; ++k) text << (k > 0 ? ", v" : "v") << step.operands[k];
-    text << ')';
   }
   return text.str();
 }
 
 std::string statement_of(const Step& step, std::size_t i) {
   const Node& node = *step.node;
-  std::ostringstream text;
-  text << "  const " << kernel_type(node.type) << " v" << i << " = " << value_of(step, i) << ";\n";
-  if (node.can_warn()) {
-    text << "  if (" << missing_test(node.type, numbered("v", i));
-    for (int k = 0; k < node.op->arity; ++k) {
-      text << " && !" << missing_test(node.op->operand, numbered("v", step.operands[k]));
-    }
-    text << ") raised[warning" << i << "] = 1;\n";
+  if (node.op == nullptr) {
+    return std::string("  const ") + kernel_type(node.type) + numbered(" v", i) + " = " +
+           value_of(step, i) + ";\n";
   }
-  return text.str();
+  std::vector<std::string> operands(node.op->arity);
+  for (int k = 0; k < node.op->arity; ++k) operands[k] = numbered("v", step.operands[k]);
+  return ' ' + generate_call(*node.op, numbered("v", i), operands, numbered("warning", i)) + '\n';
 }
 
 }  // namespace
 
+DType operand_type(const Op& op, int k) {
+  return k == 0 && op.takes_condition ? DType::kLogical : op.operand;
+}
+
+std::string generate_functions(const std::vector<const Op*>& ops) {
+  std::string text;
+  if (std::any_of(ops.begin(), ops.end(), [](const Op* op) { return op->is_random; }))
+    text += read_kernel_file("array/random.cl");
+  if (std::any_of(ops.begin(), ops.end(), [](const Op* op) { return op->library_work > 0; })) {
+    for (const char* part : {"logarithms", "tails", "inverses", "continuous", "discrete"})
+      text += read_kernel_file(std::string("array/distributions/") + part + ".cl");
+  }
+  for (const Op* op : ops) text += function_of(*op);
+  return text;
+}
+
+std::string generate_call(const Op& op, const std::string& name,
+                          const std::vector<std::string>& operands, const std::string& flag) {
+  std::ostringstream text;
+  text << " const " << kernel_type(op.result) << ' ' << name << " = op" << op.id << '(';
+  for (int k = 0; k < op.arity; ++k) text << (k > 0 ? ", " : "") << operands[k];
+  text << ");";
+  if (op.warning != Warning::kNone) {
+    text << " if (" << missing_test(op.result, name);
+    for (const std::string& operand : operands)
+      text << " && !" << missing_test(op.operand, operand);
+    text << ") raised[" << flag << "] = 1;";
+  }
+  return text.str();
+}
+
 std::string generate_element(const Program& program) {
   const std::vector<Step>& steps = program.steps();
   const std::vector<bool> fetched = steps_to_fetch(steps);
-  std::set<const Op*> defined;
-  std::ostringstream functions;
+  std::vector<const Op*> ops;
   std::ostringstream members;
   std::ostringstream fetch;
   std::ostringstream compute;
   for (std::size_t i = 0; i < steps.size(); ++i) {
     const Node& node = *steps[i].node;
-    if (node.op != nullptr && defined.insert(node.op).second) functions << function_of(*node.op);
+    if (node.op != nullptr && std::count(ops.begin(), ops.end(), node.op) == 0)
+      ops.push_back(node.op);
     if (node.is_scalar()) continue;
     if (fetched[i]) {
       const char* type = kernel_type(node.type);
@@ -107,13 +131,9 @@ std::string generate_element(const Program& program) {
   }
 
   std::ostringstream text;
-  if (program.is_random()) text << read_kernel_file("array/random.cl");
-  if (program.library_work() > 0) {
-    for (const char* part : {"logarithms", "tails", "inverses", "continuous", "discrete"})
-      text << read_kernel_file(std::string("array/distributions/") + part + ".cl");
-  }
-  text << generate_value_type(program.type()) << functions.str() << declare_parameters(program)
-       << "typedef struct { i64 index;" << members.str() << " } Inputs;\n"
+  text << generate_functions(ops) << generate_value_type(program.type())
+       << declare_parameters(program) << "typedef struct { i64 index;" << members.str()
+       << " } Inputs;\n"
        << "HELPER void fetch(Inputs* inputs, i64 index PARAMETERS) {\n  inputs->index = index;\n"
        << fetch.str() << "}\n"
        << "HELPER value_t compute(const Inputs* inputs PARAMETERS) {\n"

@@ -1,5 +1,5 @@
+#include "backend/gpu/array/feed.h"
 #include "backend/gpu/array/gpu_arrays.h"
-#include "backend/gpu/array/tiles.h"
 
 namespace gpubase::gpu {
 namespace {
@@ -14,21 +14,26 @@ constexpr Size kDraws = 16;
 
 void GpuArrays::evaluate(const Expr& expression, Buffer& result, Size offset) {
   if (expression->length == 0) return;
-  const Program program(expression);
-  const bool in_pairs = offset % 2 == 0 && gains_from_pairs(program, program.length());
-  const Size batch = in_pairs ? kDraws : batch_length(program, kLoads);
-  const GpuDevice::Launcher launch = gpu_.prepare([&](Size group) {
-    return element_kernel(
-        gpu_, program,
-        {in_pairs ? "array/evaluate_pairs" : "array/evaluate", group, define({{"BATCH", batch}})});
-  });
-  const Tiling tiling{1, program.length(), launch.group_size * batch};
-  launch_over_tiles(gpu_, launch, program, tiling, 0, tiling.count(), [&](Size first, Size end) {
-    return Arguments()
-        .add(result, offset, tiling.start(first), tiling.start(end))
-        .moves(tiling.length(first, end) * size_of(program.type()));
-  });
-  finish_program(gpu_, program);
+  Size batch = 0;
+  const Describe kernel = [&](Size group, const Program& form) {
+    const bool in_pairs = offset % 2 == 0 && gains_from_pairs(form, form.length());
+    batch = in_pairs ? kDraws : batch_length(form, kLoads);
+    return KernelSpec{in_pairs ? "array/evaluate_pairs" : "array/evaluate", group,
+                      define({{"BATCH", batch}})};
+  };
+  Feed feed(gpu_, expression, Feed::Reach::kAny, {kernel});
+  if (feed.is_interpreted()) {
+    feed.store(result, offset);
+  } else {
+    const GpuDevice::Launcher launch = feed.prepare(kernel);
+    const Tiling tiling{1, expression->length, launch.group_size * batch};
+    feed.launch_over_tiles(launch, tiling, 0, tiling.count(), [&](Size first, Size end) {
+      return Arguments()
+          .add(result, offset, tiling.start(first), tiling.start(end))
+          .moves(tiling.length(first, end) * size_of(expression->type));
+    });
+  }
+  feed.finish();
 }
 
 }  // namespace gpubase::gpu

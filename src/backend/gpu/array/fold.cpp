@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "array/array.h"
+#include "backend/gpu/array/feed.h"
 #include "backend/gpu/array/gpu_arrays.h"
-#include "backend/gpu/array/tiles.h"
 #include "backend/gpu/kernel_types.h"
 #include "runtime/error.h"
 
@@ -114,11 +114,11 @@ void launch_fold(GpuDevice& gpu, const GpuDevice::Launcher& launch, const Layout
 }
 
 void launch_fold(GpuDevice& gpu, const GpuDevice::Launcher& launch, const Layout& layout,
-                 const Program& program, const Buffer* result, const Buffer& partials,
-                 Size written) {
+                 Feed& feed, const Buffer* result, const Buffer& partials, Size written) {
+  const Program& program = feed.program();
   launch_fold(gpu, launch, layout, pace_of_groups(gpu, program, layout.task_elements()), result,
               partials, program.bytes_read() + written,
-              [&](Arguments leading) { return with_program(gpu, std::move(leading), program); });
+              [&](Arguments leading) { return feed.whole(std::move(leading)); });
 }
 
 // About `wanted` elements, in whole steps.
@@ -133,23 +133,28 @@ Size longest_slice(const GpuDevice& gpu, const Program& program, Size group, Siz
   return std::min(lanes * each, kLongestSlice);
 }
 
-GpuDevice::Launcher prepare_fold(GpuDevice& gpu, const Program& program, Fold fold, Size batch,
-                                 Size width) {
-  return gpu.prepare([&](Size group) {
-    return element_kernel(gpu, program,
-                          fold_kernel("array/fold", group, batch, fold, program.type(), width));
-  });
+// Takes neighbours together if their extent is `inner`.
+Describe fold_of_elements(Fold fold, Size inner) {
+  return [fold, inner](Size group, const Program& form) {
+    const bool in_pairs = gains_from_pairs(form, inner);
+    return fold_kernel("array/fold", group, in_pairs ? 1 : batch_length(form, kLoads), fold,
+                       form.type(), in_pairs ? 2 : 1);
+  };
 }
 
-void fold_states(GpuDevice& gpu, const Buffer& states, Fold fold, DType type, const Axis& axis,
-                 const Buffer& result) {
-  const GpuDevice::Launcher launch = gpu.prepare([&](Size group) {
+GpuDevice::Launcher prepare_fold_of_states(GpuDevice& gpu, Fold fold, DType type) {
+  return gpu.prepare([&](Size group) {
     KernelSpec spec = fold_kernel("array/fold", group, kLoads / 2, fold, type);
     spec.macros += define({{"FROM_STATES", 1}});
     spec.generated_key += kernel_type(type);
     spec.generate = [type] { return generate_value_type(type); };
     return spec;
   });
+}
+
+void fold_states(GpuDevice& gpu, const Buffer& states, Fold fold, DType type, const Axis& axis,
+                 const Buffer& result) {
+  const GpuDevice::Launcher launch = prepare_fold_of_states(gpu, fold, type);
   const Layout layout(axis, launch.group_size, kLoads / 2);
   launch_fold(gpu, launch, layout, {kMostGroups, 1, kMostGroups}, &result, result, states.bytes,
               [&](Arguments leading) { return leading.add(states); });
@@ -158,17 +163,20 @@ void fold_states(GpuDevice& gpu, const Buffer& states, Fold fold, DType type, co
 }  // namespace
 
 void GpuArrays::fold(const Expr& values, Fold fold, const Axis& axis, Buffer& result) {
-  const Program program(values);
+  const Describe kernel = fold_of_elements(fold, axis.inner);
+  Feed feed(gpu_, values, Feed::Reach::kWhole, {kernel});
+  const GpuDevice::Launcher launch = feed.prepare(kernel);
+  const Program& program = feed.program();
   const Size width = gains_from_pairs(program, axis.inner) ? 2 : 1;
   const Size batch = width > 1 ? kLeastDraws : batch_length(program, kLoads);
-  const GpuDevice::Launcher launch =
-      prepare_fold(gpu_, program, fold, width > 1 ? 1 : batch, width);
   Layout layout({axis.inner / width, axis.length, axis.outer}, launch.group_size, batch);
   const Size runs = ceil_div(gpu_.limits().compute_units * kTasksPerUnit, layout.tasks());
   const Size step = layout.lanes_k * batch;
   layout.run = in_steps(ceil_div(axis.length, runs), step);
   layout.slice = std::min(
       layout.run, in_steps(longest_slice(gpu_, program, layout.group, layout.lanes_k), step));
+  // Stored values are not taken in pairs, but are added in the same order.
+  if (feed.is_interpreted()) layout.axis = axis;
 
   const Axis of_states{axis.inner, layout.splits(), axis.outer};
   const SharedBuffer states =
@@ -177,26 +185,28 @@ void GpuArrays::fold(const Expr& values, Fold fold, const Axis& axis, Buffer& re
           : nullptr;
   const Size written =
       states ? states->bytes : axis.inner * axis.outer * size_of(result_type(fold, program.type()));
-  launch_fold(gpu_, launch, layout, program, &result, states ? *states : result, written);
+  launch_fold(gpu_, launch, layout, feed, &result, states ? *states : result, written);
   if (of_states.length > 1) fold_states(gpu_, *states, fold, program.type(), of_states, result);
-  finish_program(gpu_, program);
+  feed.finish();
 }
 
 void GpuArrays::scan(const Expr& values, Fold fold, Buffer& result) {
-  const Program program(values);
-  const Size length = program.length();
+  const Size length = values->length;
   const bool is_chained = gpu_.limits().groups_may_wait && length >= kLeastChained;
-  Size batch = batch_length(program, is_chained ? 4 * kLoads : kLoads) | 1;
-  const GpuDevice::Launcher launch = gpu_.prepare([&](Size group) {
+  // The order of the additions depends on this.
+  Size batch = batch_length(Program(values), is_chained ? 4 * kLoads : kLoads) | 1;
+  std::vector<Describe> kernels = {[&](Size group, const Program& form) {
     if (is_chained) group = std::min(group, kChainedGroup);
-    const auto bytes = [&] {
-      return group * (batch * size_of(program.type()) + 2 * kStateBytes + 1);
-    };
+    const auto bytes = [&] { return group * (batch * size_of(form.type()) + 2 * kStateBytes + 1); };
     while (batch > 1 && bytes() > gpu_.limits().local_memory) batch -= 2;
-    KernelSpec spec = fold_kernel("array/scan", group, batch, fold, program.type());
+    KernelSpec spec = fold_kernel("array/scan", group, batch, fold, form.type());
     spec.macros += define({{"IS_CHAINED", is_chained ? 1 : 0}});
-    return element_kernel(gpu_, program, std::move(spec));
-  });
+    return spec;
+  }};
+  if (!is_chained) kernels.push_back(fold_of_elements(fold, 1));
+  Feed feed(gpu_, values, Feed::Reach::kWhole, kernels);
+  const GpuDevice::Launcher launch = feed.prepare(kernels.front());
+  const Program& program = feed.program();
   const Size chunk = launch.group_size * batch;
   const Size share = ceil_div(length, gpu_.limits().compute_units * kTasksPerUnit);
   const Size longest = longest_slice(gpu_, program, launch.group_size, launch.group_size);
@@ -206,19 +216,18 @@ void GpuArrays::scan(const Expr& values, Fold fold, Buffer& result) {
       is_chained ? copy(gpu_, scalar(0, DType::kIndex, runs * kStateBytes / 4 + 1)).buffer
                  : gpu_.pool().allocate(runs * kStateBytes);
   if (runs > 1 && !is_chained) {
-    const GpuDevice::Launcher fold_runs =
-        prepare_fold(gpu_, program, fold, batch_length(program, kLoads), 1);
+    const GpuDevice::Launcher fold_runs = feed.prepare(kernels.back());
     Layout layout({1, length, 1}, fold_runs.group_size, 1);
     layout.run = layout.slice = run;
-    launch_fold(gpu_, fold_runs, layout, program, nullptr, *states, 0);
+    launch_fold(gpu_, fold_runs, layout, feed, nullptr, *states, 0);
   }
   run_in_pieces(&gpu_, runs, pace_of_groups(gpu_, program, run), [&](Size first, Size count) {
     Arguments leading;
     leading.add(result, *states, length, run, static_cast<int>(first));
     if (first == 0) leading.moves(program.bytes_read() + program.result_bytes());
-    launch(count, with_program(gpu_, leading, program));
+    launch(count, feed.whole(leading));
   });
-  finish_program(gpu_, program);
+  feed.finish();
 }
 
 bool GpuArrays::scan_runs(const Expr& values, Fold fold, Size length, Buffer& result) {
@@ -226,19 +235,19 @@ bool GpuArrays::scan_runs(const Expr& values, Fold fold, Size length, Buffer& re
   const Size runs = program.length() / length;
   const Size longest = longest_slice(gpu_, program, gpu_.limits().group_size, 1);
   if (length > std::min(runs * kStepsOfScan, longest)) return false;
-  const GpuDevice::Launcher launch = gpu_.prepare([&](Size group) {
-    return element_kernel(
-        gpu_, program,
-        fold_kernel("array/scan_runs", group, batch_length(program, kLoads), fold, program.type()));
-  });
+  const Describe kernel = [fold](Size group, const Program& form) {
+    return fold_kernel("array/scan_runs", group, batch_length(form, kLoads), fold, form.type());
+  };
+  Feed feed(gpu_, values, Feed::Reach::kWhole, {kernel});
+  const GpuDevice::Launcher launch = feed.prepare(kernel);
   const Pace pace = pace_of_groups(gpu_, program, launch.group_size * length);
   run_in_pieces(&gpu_, ceil_div(runs, launch.group_size), pace, [&](Size first, Size count) {
     Arguments leading;
     leading.add(result, length, runs, first);
     if (first == 0) leading.moves(program.bytes_read() + program.result_bytes());
-    launch(count, with_program(gpu_, leading, program));
+    launch(count, feed.whole(leading));
   });
-  finish_program(gpu_, program);
+  feed.finish();
   return true;
 }
 

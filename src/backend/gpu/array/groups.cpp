@@ -13,7 +13,7 @@ constexpr Size kMostCopies = 32;
 constexpr Size kStateWords = 4;
 // A tile is long beside its bins, and there are several for each compute unit.
 constexpr Size kLeastTile = 4 * kKiB;
-constexpr Size kLongestTile = 64 * kKiB;
+constexpr Size kLongestRowTile = 64 * kKiB;
 constexpr Size kTilesPerUnit = 32;
 constexpr int kSumBits = 95;
 
@@ -31,7 +31,7 @@ void launch_on_rows(GpuDevice& gpu, const char* path, DType type, const Groups& 
   const GpuDevice::Launcher launch =
       gpu.prepare([&](Size group) { return group_spec(path, group, type, groups.count <= kBins); });
   const Size share = groups.length * columns / (gpu.limits().compute_units * kTilesPerUnit);
-  const Size tile = std::clamp(round_up(share, kLeastTile), kLeastTile, kLongestTile);
+  const Size tile = std::clamp(round_up(share, kLeastTile), kLeastTile, kLongestRowTile);
   const Size copies = floor_power_of_two(std::min(kBins / groups.count, kMostCopies));
   launch_groups(gpu, launch, ceil_div(groups.length, tile) * columns, std::min(tile, groups.length),
                 groups.length * columns * row_bytes, [&](Size first) {

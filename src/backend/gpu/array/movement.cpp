@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "backend/gpu/array/feed.h"
 #include "backend/gpu/array/gpu_arrays.h"
-#include "backend/gpu/array/tiles.h"
 #include "backend/gpu/kernel_types.h"
 
 namespace gpubase::gpu {
@@ -13,14 +13,17 @@ constexpr Size kLoads = 8;
 }  // namespace
 
 void GpuArrays::transpose(const Expr& values, Size rows, Buffer& result) {
-  const Program program(values);
-  const Size columns = program.length() / rows;
-  Size batch = batch_length(program, kLoads);
-  const GpuDevice::Launcher launch = gpu_.prepare([&](Size group) {
-    const auto bytes = [&] { return group * batch * size_of(program.type()) * 17 / 16; };
+  Size batch = 0;
+  const Describe kernel = [&](Size group, const Program& form) {
+    batch = batch_length(form, kLoads);
+    const auto bytes = [&] { return group * batch * size_of(form.type()) * 17 / 16; };
     while (batch > 1 && bytes() > gpu_.limits().local_memory) batch /= 2;
-    return element_kernel(gpu_, program, {"array/transpose", group, define({{"BATCH", batch}})});
-  });
+    return KernelSpec{"array/transpose", group, define({{"BATCH", batch}})};
+  };
+  Feed feed(gpu_, values, Feed::Reach::kWhole, {kernel});
+  const GpuDevice::Launcher launch = feed.prepare(kernel);
+  const Program& program = feed.program();
+  const Size columns = program.length() / rows;
   const int bits = bits_to_hold(launch.group_size * batch);
   const int row_bits =
       std::min(bits_to_hold(rows), std::max(bits / 2, bits - bits_to_hold(columns)));
@@ -33,41 +36,41 @@ void GpuArrays::transpose(const Expr& values, Size rows, Buffer& result) {
     leading.add(result, rows, columns, row_bits, column_bits, static_cast<unsigned>(tiles_down),
                 static_cast<unsigned>(first));
     if (first == 0) leading.moves(program.bytes_read() + program.result_bytes());
-    launch(count, with_program(gpu_, leading, program));
+    launch(count, feed.whole(leading));
   });
-  finish_program(gpu_, program);
+  feed.finish();
 }
 
 void GpuArrays::scatter(const Expr& positions, DType type, Buffer& result) {
-  const Program program(positions);
-  const GpuDevice::Launcher launch = gpu_.prepare([&](Size group) {
-    return element_kernel(gpu_, program,
-                          {"array/scatter", group,
-                           define("result_t", kernel_type(type)) +
-                               define({{"MAY_REPEAT", type == DType::kInteger ? 1 : 0}})});
-  });
-  const Tiling tiling{1, program.length(), launch.group_size};
-  launch_over_tiles(gpu_, launch, program, tiling, 0, tiling.count(), [&](Size first, Size end) {
+  const Describe kernel = [type](Size group, const Program&) {
+    return KernelSpec{"array/scatter", group,
+                      define("result_t", kernel_type(type)) +
+                          define({{"MAY_REPEAT", type == DType::kInteger ? 1 : 0}})};
+  };
+  Feed feed(gpu_, positions, Feed::Reach::kAny, {kernel});
+  const GpuDevice::Launcher launch = feed.prepare(kernel);
+  const Tiling tiling{1, positions->length, launch.group_size};
+  feed.launch_over_tiles(launch, tiling, 0, tiling.count(), [&](Size first, Size end) {
     return Arguments()
         .add(result, tiling.start(first), tiling.start(end))
         .moves(tiling.length(first, end) * size_of(type));
   });
-  finish_program(gpu_, program);
+  feed.finish();
 }
 
 void GpuArrays::put(const Expr& positions, const Expr& values, Buffer& result) {
-  const Program program(positions);
-  const GpuDevice::Launcher launch = gpu_.prepare([&](Size group) {
-    return element_kernel(gpu_, program,
-                          {"array/put", group, define("result_t", kernel_type(values->type))});
-  });
-  const Tiling tiling{1, program.length(), launch.group_size};
-  launch_over_tiles(gpu_, launch, program, tiling, 0, tiling.count(), [&](Size first, Size end) {
+  const Describe kernel = [&](Size group, const Program&) {
+    return KernelSpec{"array/put", group, define("result_t", kernel_type(values->type))};
+  };
+  Feed feed(gpu_, positions, Feed::Reach::kAny, {kernel});
+  const GpuDevice::Launcher launch = feed.prepare(kernel);
+  const Tiling tiling{1, positions->length, launch.group_size};
+  feed.launch_over_tiles(launch, tiling, 0, tiling.count(), [&](Size first, Size end) {
     return Arguments()
         .add(result, *values->source.buffer, values->length, tiling.start(first), tiling.start(end))
         .moves(2 * tiling.length(first, end) * size_of(values->type));
   });
-  finish_program(gpu_, program);
+  feed.finish();
 }
 
 }  // namespace gpubase::gpu

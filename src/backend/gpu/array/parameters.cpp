@@ -30,14 +30,9 @@ std::string declare_parameters(const Program& program) {
   return define("PARAMETERS", parameters) + define("ARGUMENTS", arguments);
 }
 
-void add_window(Arguments& arguments, const Buffer& buffer, Size first) {
-  arguments.add(buffer, first);
-}
-
 void add_arguments(Arguments& arguments, const Node& node) {
   switch (node.kind) {
     case Node::Kind::kVector:
-      add_window(arguments, *node.source.buffer, -node.source.first);
       break;
     case Node::Kind::kGather:
       arguments.add(*node.source.buffer, node.source.length);

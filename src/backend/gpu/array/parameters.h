@@ -16,9 +16,7 @@ inline std::string numbered(const char* prefix, std::size_t number) {
 // Defines PARAMETERS and ARGUMENTS. If the program can warn, the last of them is the flags.
 std::string declare_parameters(const Program& program);
 
-// For a step that is no host vector.
+// For a step that is no vector. A vector takes its buffer, and the first element that is in it.
 void add_arguments(Arguments& arguments, const Node& node);
-// For a vector whose elements from `first` on are in the buffer.
-void add_window(Arguments& arguments, const Buffer& buffer, Size first);
 
 }  // namespace gpubase::gpu

@@ -2,8 +2,8 @@
 #include <array>
 #include <cstddef>
 
+#include "backend/gpu/array/feed.h"
 #include "backend/gpu/array/gpu_arrays.h"
-#include "backend/gpu/array/tiles.h"
 #include "backend/gpu/kernel_types.h"
 #include "exec/pieces.h"
 #include "runtime/host.h"
@@ -17,8 +17,6 @@ constexpr Size kLoads = 16;
 constexpr Size kGroupsPerUnit = 2;
 // A group's closing merge should be small beside its reading.
 constexpr Size kLeastBatchesPerTile = 2;
-// Keeps a tile's count exact in a float, and a window of whole tiles small.
-constexpr Size kLongestTile = Size{1} << 20;
 // Four numbers of the statistic and the flags of missing values.
 constexpr Size kFields = 5;
 // The partial results of one reduction that wait to be merged. More tiles take several rounds.
@@ -26,10 +24,10 @@ constexpr Size kRoundTiles = Size{1} << 16;
 
 struct Plan {
   Expr values;
-  Program program;
   Statistic statistic;
   // Of the partial results. Totals of floats and integers need no doubles to be exact enough.
   DType precision;
+  std::unique_ptr<Feed> feed{};
   GpuDevice::Launcher launch{};
   Tiling tiling{};
   Size first_byte = 0;
@@ -38,22 +36,18 @@ struct Plan {
   Size first_tile = 0;
   Size tiles = 0;
 
-  [[nodiscard]] Size batch() const { return batch_length(program, kLoads); }
   [[nodiscard]] Size round_length() const { return std::min(tiling.count(), kRoundTiles); }
   [[nodiscard]] bool is_whole_total() const {
     return statistic == Statistic::kTotal && !is_real(values->type);
   }
 };
 
-std::string macros(const Plan& plan) {
+std::string macros(const Plan& plan, Size batch) {
   constexpr const char* kNames[] = {"TOTAL", "MOMENTS", "RANGE"};
   return define(plan.is_whole_total() ? "WHOLE_TOTAL" : kNames[static_cast<int>(plan.statistic)],
                 "") +
          "typedef " + kernel_type(plan.precision) + " real;\n" +
-         define({{"BATCH", plan.batch()},
-                 {"FIELDS", kFields},
-                 {"SAW_NA", kSawNa},
-                 {"SAW_NAN", kSawNan}});
+         define({{"BATCH", batch}, {"FIELDS", kFields}, {"SAW_NA", kSawNa}, {"SAW_NAN", kSawNan}});
 }
 
 Expr widened(const GpuDevice& gpu, const Reduction& reduction) {
@@ -76,27 +70,32 @@ void fit_windows(const MemoryPool& pool, Tiling& tiling, Size batch) {
 
 Plan make_plan(GpuDevice& gpu, const Reduction& reduction) {
   const Expr values = widened(gpu, reduction);
-  Plan plan{values, Program(values), reduction.statistic, values->type};
+  Plan plan{values, reduction.statistic, values->type};
   if (plan.is_whole_total()) plan.precision = DType::kFloat;
-  plan.launch = gpu.prepare([&](Size group) {
-    return element_kernel(gpu, plan.program,
-                          {"array/reduce",
-                           group,
-                           "",
-                           {"array/statistics.cl"},
-                           std::to_string(static_cast<int>(plan.statistic)),
-                           [&] { return macros(plan); }});
-  });
+  const Describe kernel = [&](Size group, const Program& form) {
+    // Only the moments depend on the length of a batch.
+    const Size batch = plan.statistic == Statistic::kMoments ? batch_length(Program(values), kLoads)
+                                                             : batch_length(form, kLoads);
+    return KernelSpec{"array/reduce",
+                      group,
+                      "",
+                      {"array/statistics.cl"},
+                      {static_cast<char>(plan.statistic), static_cast<char>(batch)},
+                      [&plan, batch] { return macros(plan, batch); }};
+  };
+  plan.feed = std::make_unique<Feed>(gpu, values, Feed::Reach::kTiles, std::vector{kernel});
+  plan.launch = plan.feed->prepare(kernel);
+  const Program& program = plan.feed->program();
 
   const Size length = values->length / reduction.segments;
   const Size tiles =
       std::max<Size>(1, gpu.limits().compute_units * kGroupsPerUnit / reduction.segments);
-  const Size batch = plan.launch.group_size * plan.batch();
+  const Size batch = plan.launch.group_size * batch_length(program, kLoads);
   const Size wanted =
-      std::min({ceil_div(length, tiles), most_group_elements(gpu, plan.program), kLongestTile});
+      std::min({ceil_div(length, tiles), most_group_elements(gpu, program), kLongestTile});
   plan.tiling = {reduction.segments, length,
                  std::max(round_up(wanted, batch), batch * kLeastBatchesPerTile)};
-  if (plan.program.reads_host()) fit_windows(gpu.pool(), plan.tiling, batch);
+  if (program.reads_host()) fit_windows(gpu.pool(), plan.tiling, batch);
   return plan;
 }
 
@@ -128,16 +127,16 @@ void merge_partials(const Plan& plan, const std::byte* bytes, std::vector<Summar
   }
 }
 
-void launch_next_round(GpuDevice& gpu, Plan& plan, const Buffer& partials) {
+void launch_next_round(Plan& plan, const Buffer& partials) {
   const Tiling& tiling = plan.tiling;
   plan.first_tile += plan.tiles;
   plan.tiles = std::min(plan.round_length(), tiling.count() - plan.first_tile);
   const Size first_partial = plan.first_byte / size_of(plan.precision) - plan.first_tile * kFields;
-  launch_over_tiles(gpu, plan.launch, plan.program, tiling, plan.first_tile, plan.tiles,
-                    [&](Size first, Size /*end*/) {
-                      return Arguments().add(partials, first_partial, first, tiling.per_segment(),
-                                             tiling.tile_length, tiling.segment_length);
-                    });
+  plan.feed->launch_over_tiles(
+      plan.launch, tiling, plan.first_tile, plan.tiles, [&](Size first, Size /*end*/) {
+        return Arguments().add(partials, first_partial, first, tiling.per_segment(),
+                               tiling.tile_length, tiling.segment_length);
+      });
 }
 
 }  // namespace
@@ -160,14 +159,14 @@ std::vector<Summary> GpuArrays::reduce(const std::vector<Reduction>& reductions)
   const SharedBuffer partials = gpu_.mailbox().open(gpu_.pool(), bytes);
   for (Size round = 0; round < rounds; ++round) {
     if (round > 0) pause_between_pieces(nullptr);
-    for (Plan& plan : plans) launch_next_round(gpu_, plan, *partials);
+    for (Plan& plan : plans) launch_next_round(plan, *partials);
     const auto* results = static_cast<const std::byte*>(gpu_.mailbox().read(*partials));
     for (const Plan& plan : plans) {
       with_element(plan.precision,
                    [&](auto zero) { merge_partials<decltype(zero)>(plan, results, summaries); });
     }
   }
-  for (const Plan& plan : plans) finish_program(gpu_, plan.program);
+  for (const Plan& plan : plans) plan.feed->finish();
   return summaries;
 }
 

@@ -1,4 +1,5 @@
 #include "array/array.h"
+#include "backend/gpu/array/feed.h"
 #include "backend/gpu/array/gpu_arrays.h"
 #include "backend/gpu/array/keys.h"
 
@@ -11,10 +12,12 @@ constexpr Size kScatteredRead = 4;
 }  // namespace
 
 void GpuArrays::search(const Expr& values, const Runs& sorted, bool counts_equal, Buffer& result) {
-  const Program program(values);
-  const GpuDevice::Launcher launch = gpu_.prepare([&](Size group) {
-    return element_kernel(gpu_, program, {"array/search", group, ""});
-  });
+  const Describe kernel = [](Size group, const Program&) {
+    return KernelSpec{"array/search", group, ""};
+  };
+  Feed feed(gpu_, values, Feed::Reach::kWhole, {kernel});
+  const GpuDevice::Launcher launch = feed.prepare(kernel);
+  const Program& program = feed.program();
   const Size group = launch.group_size;
   const Size steps = bits_to_hold(sorted.length) + 1;
   run_in_pieces(&gpu_, ceil_div(program.length(), group),
@@ -24,9 +27,9 @@ void GpuArrays::search(const Expr& values, const Runs& sorted, bool counts_equal
                   leading.add(result, *sorted.buffer, static_cast<int>(sorted.length),
                               counts_equal ? 1 : 0, first * group, program.length());
                   if (first == 0) leading.moves(program.bytes_read());
-                  launch(count, with_program(gpu_, leading, program));
+                  launch(count, feed.whole(leading));
                 });
-  finish_program(gpu_, program);
+  feed.finish();
 }
 
 // A table whose slots exceed the largest block goes in parts, from the last, so that the first

@@ -79,6 +79,9 @@ class Sorter {
       return key_spec("array/sort/move_by_digit", group, type_,
                       define({{"ITEMS", items}, {"WITH_ORDER", with_order_ ? 1 : 0}}));
     });
+    // All are asked for before the first value is read; see Device::foresee().
+    const GpuDevice::Launcher count = key_kernel(gpu_, "array/sort/count_by_digit", type_);
+    const GpuDevice::Launcher neighbours = kernel("array/sort/sort_neighbours");
     const Size tile = move.group_size * items;
     const Size tiles = ceil_div(length_, tile * gpu_.limits().compute_units * kChunksPerUnit);
     chunk_ = tile * std::min(tiles, kMostTilesOfChunk);
@@ -86,10 +89,11 @@ class Sorter {
     const int leading = static_cast<int>(round_up(bits_to_hold(length_) + kIdleBits, kDigitBits));
     if (order.high - order.low > leading + kDigitBits) {
       for (int shift = order.high - leading; shift < order.high; shift += kDigitBits)
-        pass(move, order, shift);
-      if (sort_neighbours(order, order.high - leading)) return now_;
+        pass(count, move, order, shift);
+      if (sort_neighbours(neighbours, order, order.high - leading)) return now_;
     }
-    for (int shift = order.low; shift < order.high; shift += kDigitBits) pass(move, order, shift);
+    for (int shift = order.low; shift < order.high; shift += kDigitBits)
+      pass(count, move, order, shift);
     return now_;
   }
 
@@ -141,15 +145,15 @@ class Sorter {
     return order_of(type_, direction, found[0], found[1], found[2], found[3] != 0);
   }
 
-  void pass(const GpuDevice::Launcher& move, const Order& order, int shift) {
+  void pass(const GpuDevice::Launcher& count, const GpuDevice::Launcher& move, const Order& order,
+            int shift) {
     const Size chunks = ceil_div(length_, chunk_);
     const Array counts = allocate_array(gpu_, DType::kInteger, chunks * kDigits);
     const Array ends = allocate_array(gpu_, DType::kInteger, counts.length);
     const auto leading = [&](Size first) {
       return with(Arguments().add(*from_, length_, chunk_, first, shift), order);
     };
-    launch_groups(gpu_, key_kernel(gpu_, "array/sort/count_by_digit", type_), chunks, chunk_,
-                  length_ * size_of(type_),
+    launch_groups(gpu_, count, chunks, chunk_, length_ * size_of(type_),
                   [&](Size first) { return leading(first).add(*counts.buffer); });
     gpu_.arrays().scan(counts.expression(), Fold::kSum, *ends.buffer);
     step(move, chunk_, 1, [&](Size first, const Sorted& to) {
@@ -158,9 +162,8 @@ class Sorter {
     });
   }
 
-  bool sort_neighbours(const Order& order, int shift) {
+  bool sort_neighbours(const GpuDevice::Launcher& launch, const Order& order, int shift) {
     const Array flag = copy(gpu_, scalar(0, DType::kInteger));
-    const GpuDevice::Launcher launch = kernel("array/sort/sort_neighbours");
     step(launch, launch.group_size * kNeighbourItems, 1, [&](Size first, const Sorted& to) {
       return with(Arguments().add(*from_, length_, first, shift), order)
           .add(*to.values, places(now_), places(to), *flag.buffer);
