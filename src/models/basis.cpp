@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "exec/host_memory.h"
+#include "models/row_sample.h"
 
 namespace gpubase {
 namespace {
@@ -100,18 +101,38 @@ Vector Basis::point_of(const Vector& coefficients) const {
   return rotation_ ? solve_upper(*rotation_, point) : point;
 }
 
+NewtonPoint Basis::newton_point(const Vector& point, bool from_response) const {
+  return {from_eigen(scale_), from_eigen(shift_), from_eigen(Vector(origin_ + standardised(point))),
+          from_response};
+}
+
 Expansion Basis::expand(const Vector& point, bool from_response) const {
   if (rotation_) return expand_rotated(point, from_response);
-  const Vector all = origin_ + standardised(point);
-  return expansion_of(
-      data_.newton_pass({from_eigen(scale_), from_eigen(shift_), from_eigen(all), from_response}),
-      all.size(), kept_);
+  return expansion_of(data_.newton_pass(newton_point(point, from_response)), data_.coefficients(),
+                      kept_);
 }
 
 Expansion Basis::expand_roughly(const Vector& point, bool from_response) const {
   Query query = data_.query_of(Query::Kind::kRoughNewton);
-  query.point = {from_eigen(scale_), from_eigen(shift_), from_eigen(point), from_response};
+  query.point = newton_point(point, from_response);
   return expansion_of(data_.ask(query).newton, size(), kept_);
+}
+
+Expansion Basis::expand_sample(const RowSample& sample, bool is_pilot, const Vector& point,
+                               bool from_response) const {
+  Query query = data_.query_of(Query::Kind::kNewton);
+  query.point = newton_point(point, from_response);
+  return expansion_of(sample.newton_pass(query, is_pilot), data_.coefficients(), kept_);
+}
+
+Expansion Basis::expand_to_gradient(GradientPass& pass, const Vector& point) const {
+  std::vector<double> sums(data_.coefficients() + 1);
+  pass.run(1, coefficients(point).data(), sums.data());
+  Expansion result{sums.back(), Vector(size()), Matrix()};
+  for (Size i = 0; i < size(); ++i) {
+    result.gradient[i] = scale_[kept_[i]] * sums[kept_[i]] + shift_[kept_[i]] * sums.front();
+  }
+  return result;
 }
 
 Expansion Basis::expand_rotated(const Vector& point, bool from_response) const {

@@ -38,6 +38,11 @@ class Basis {
   [[nodiscard]] Expansion expand(const Vector& point, bool from_response) const;
   // The same in floats. Every coefficient is free, and the basis has not been changed yet.
   [[nodiscard]] Expansion expand_roughly(const Vector& point, bool from_response) const;
+  // The same for a sample, and without the information. Nor has the basis been changed for these.
+  [[nodiscard]] Expansion expand_sample(const RowSample& sample, bool is_pilot, const Vector& point,
+                                        bool from_response) const;
+  // The value differs from that of the others by a constant.
+  [[nodiscard]] Expansion expand_to_gradient(GradientPass& pass, const Vector& point) const;
 
   [[nodiscard]] Vector coefficients(const Vector& point) const { return origin_ + change(point); }
   [[nodiscard]] Vector point_of(const Vector& coefficients) const;
@@ -59,6 +64,7 @@ class Basis {
   void drop(const std::vector<Size>& coordinates);
 
  private:
+  [[nodiscard]] NewtonPoint newton_point(const Vector& point, bool from_response) const;
   [[nodiscard]] Vector turned(const Vector& step) const;
   // These take steps that are turned.
   [[nodiscard]] Vector standardised(const Vector& step) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "models/row_sample.h"
 #include "runtime/host.h"
 #include "runtime/registry.h"
 
@@ -23,6 +24,8 @@ constexpr Size kScratchOfRow = size_of(DType::kDouble);
 
 // A smaller share of what is free is left to the passes.
 constexpr Size kLeftShare = 4;
+// A pass with less than this share of the longest launch's work is mostly spent in starting it.
+constexpr double kLeastSampledWork = 3e-3;
 
 bool is_cpu(const Device& device) { return device.info().backend == "cpu"; }
 
@@ -241,6 +244,31 @@ std::unique_ptr<GradientPass> DeviceRows::gradient_pass(const Query& query, int 
     }
   }
   return pass;
+}
+
+bool DeviceRows::draw(RowSample& sample, double share) {
+  double work = 0;
+  double bytes = 0;
+  for (const Chunk& chunk : chunks_) {
+    if (!chunk.stays || !chunk.block) return false;
+    const LikelihoodData rows = chunk.block->rows(Query(Query::Kind::kNewton));
+    work += static_cast<double>(rows.x.rows * rows.x.columns) * static_cast<double>(rows.x.columns);
+    bytes += share * static_cast<double>(rows.bytes());
+  }
+  if (work < kLeastSampledWork * device_.fixed_launch_work(DType::kDouble) ||
+      bytes > static_cast<double>(device_.pool().scratch())) {
+    return false;
+  }
+  try {
+    for (const Chunk& chunk : chunks_) {
+      if (chunk.block) sample.add(*chunk.block, share);
+    }
+  } catch (const Error& error) {
+    // Other programs may hold some of the device.
+    if (error.kind() != ErrorKind::kMemory) throw;
+    return false;
+  }
+  return true;
 }
 
 }  // namespace gpubase

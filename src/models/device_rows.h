@@ -17,6 +17,7 @@ class DeviceRows final : public Rows {
   Answer answer(const Query& query) override;
   [[nodiscard]] bool is_resident() const override;
   std::unique_ptr<GradientPass> gradient_pass(const Query& query, int chains) override;
+  bool draw(RowSample& sample, double share) override;
 
  private:
   // x, y, the weights and the offset.

@@ -60,6 +60,9 @@ class ModelData {
   [[nodiscard]] std::unique_ptr<GradientPass> gradient_pass(const Query& query, int chains) const {
     return rows_->gradient_pass(query, chains);
   }
+  [[nodiscard]] bool draw(RowSample& sample, double share) const {
+    return rows_->draw(sample, share);
+  }
 
  private:
   [[nodiscard]] bool is_mixed() const;

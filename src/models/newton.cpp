@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "linalg/whitening.h"
+#include "models/approach.h"
 #include "models/basis.h"
 #include "runtime/error.h"
 
@@ -35,6 +36,8 @@ constexpr double kLastRoughMove = 1e-3;
 constexpr double kRoughRounding = 1e-5;
 // No column is near being aliased if it is this far from those before it, relative to its length.
 constexpr double kSurelyApart = 1e-7;
+// After an approach from a sample, at least so many iterations must be left for full passes.
+constexpr int kSpareIterations = 9;
 
 class Newton {
  public:
@@ -60,7 +63,7 @@ class Newton {
       here_ = expand(point_, false);
       if (std::isfinite(here_.value)) return;
     }
-    if (begin_in_floats()) return;
+    if (data_.wants_rough_steps() ? begin_in_floats() : begin_from_sample()) return;
     point_ = Vector::Zero(basis_.size());
     here_ = basis_.expand(point_, true);
     basis_.measure(here_.information);
@@ -85,8 +88,7 @@ class Newton {
   // Floats take the steps that need no care: nothing aliased or separated, and none halved. Doubles
   // go on from there, or start afresh if this returns false.
   bool begin_in_floats() {
-    if (!data_.wants_rough_steps() || !settings_.start.empty() || basis_.size() == 0 ||
-        basis_.size() < data_.coefficients()) {
+    if (!settings_.start.empty() || basis_.size() == 0 || basis_.size() < data_.coefficients()) {
       return false;
     }
     point_ = Vector::Zero(basis_.size());
@@ -114,6 +116,25 @@ class Newton {
     return false;
   }
 
+  // As with floats, full passes go on from there, or start afresh if this returns false. A prior
+  // may have several modes, and a low limit on the iterations asks for the steps of glm().
+  bool begin_from_sample() {
+    if (!settings_.start.empty() || settings_.prior ||
+        settings_.most_iterations < kMostApproachSteps + kSpareIterations) {
+      return false;
+    }
+    const std::optional<Approach> approach = approach_maximum(data_, basis_, negligible_move(true));
+    if (!approach) return false;
+    point_ = approach->point;
+    here_ = expand(point_, false);
+    if (!here_.is_finite() || !has_no_alias()) return false;
+    for (const double shortfall : approach->shortfalls) {
+      result_.deviances.push_back(2 * (data_.totals().saturated - here_.value + shortfall));
+    }
+    result_.iterations = 1 + static_cast<int>(approach->shortfalls.size());
+    return is_approached_ = true;
+  }
+
   bool has_no_alias() {
     basis_.measure(here_.information);
     const std::optional<Matrix> root = whitener(here_.information, nullptr);
@@ -121,14 +142,19 @@ class Newton {
            (root->diagonal().cwiseProduct(basis_.lengths()).array() < 1 / kSurelyApart).all();
   }
 
+  // For a predictor without units. Newton's last step is mostly far below this, but an approach
+  // pays a pass for each digit. By default, it may leave the standard errors off by 2e-6.
+  [[nodiscard]] double negligible_move(bool is_approached) const {
+    if (!is_canonical(data_.family())) return std::sqrt(settings_.epsilon) / 1000;
+    return std::sqrt(settings_.epsilon) / (is_approached ? 25 : 100);
+  }
+
   // Whether the step leaves the information as it is, and an error that no result shows.
   [[nodiscard]] bool is_negligible(double move, double gain, double deviance) const {
     const Family& family = data_.family();
     if (result_.converged && gain <= kLeastGain * data_.totals().weight && can_separate(family))
       return true;
-    if (has_unitless_predictor(family)) {
-      return move <= std::sqrt(settings_.epsilon) / (is_canonical(family) ? 100 : 1000);
-    }
+    if (has_unitless_predictor(family)) return move <= negligible_move(is_approached_);
     // In standard errors, or else beside the predictor's own rounding.
     return gain <= settings_.epsilon * 1e-6 * std::abs(deviance) / data_.totals().weighted_rows ||
            move <= 1e-13 * basis_.moves(point_).sum();
@@ -284,6 +310,7 @@ class Newton {
   Vector point_;
   Expansion here_;
   Matrix whitener_;
+  bool is_approached_ = false;
   Maximum result_;
 };
 

@@ -115,6 +115,8 @@ struct UnusableValue : std::exception {
       : argument(std::move(argument)), row(row), column(column), value(value) {}
 };
 
+class RowSample;
+
 // Rows of a regression, wherever they are.
 class Rows {
  public:
@@ -127,6 +129,9 @@ class Rows {
   virtual std::unique_ptr<GradientPass> gradient_pass(const Query& /*query*/, int /*chains*/) {
     throw Error(ErrorKind::kInput, "NUTS needs all the data on one device.");
   }
+  // Fills `sample` with this share of the rows. False unless they are dense and resident, the copy
+  // has room, and a Newton pass takes much longer than starting it.
+  virtual bool draw(RowSample& /*sample*/, double /*share*/) { return false; }
   // Null unless the rows are sparse. Those are never centred, and a rotation should mix few
   // columns.
   [[nodiscard]] virtual Device* sparse_device() const { return nullptr; }

@@ -53,3 +53,23 @@ expect_like_glm <- function(fit, reference = converged_glm(fit, parent.frame()))
   }
   testthat::expect_true(fit$converged)
 }
+
+# The smallest design whose fit starts from a sample of its rows.
+tall_design <- function(rows = 51237, columns = 63) {
+  x <- matrix(rnorm(rows * columns), rows, dimnames = list(NULL, paste0("x", seq_len(columns))))
+  eta <- 0.3 + x[, 1] - x[, 2] / 2
+  list(x = x, eta = eta, y = rbinom(rows, 1, plogis(eta)))
+}
+
+# glm.fit() must stay at the estimate, and find the same errors there.
+expect_maximum <- function(fit, x, y, family = binomial(), ...) {
+  start <- replace(coef(fit), is.na(coef(fit)), 0)
+  reference <- suppressWarnings(glm.fit(cbind(1, x), y, family = family, start = start, ...))
+  theirs <- summary.glm(reference)$coefficients
+  ours <- summary(fit)$coefficients
+  testthat::expect_identical(is.na(unname(coef(fit))), is.na(unname(reference$coefficients)))
+  expect_within(unname(ours[, 1]), unname(theirs[, 1]), 1e-6 * pmax(abs(theirs[, 1]), theirs[, 2]))
+  expect_relative(unname(ours[, 2]), unname(theirs[, 2]), 1e-5)
+  testthat::expect_equal(fit$deviance, reference$deviance, tolerance = 1e-10)
+  testthat::expect_true(fit$converged)
+}

@@ -61,6 +61,12 @@ test_kernels("what cannot be shared is refused", {
   expect_input_error(gpu_logit_fit(1:3, c(0, 1, 0), method = "nuts", device = both), "one device")
 })
 
+test_kernels("devices share a tall fit", {
+  skip_if_brief(device)
+  design <- tall_design()
+  expect_maximum(gpu_logit_fit(design$x, design$y, device = c(device, "cpu")), design$x, design$y)
+})
+
 test_kernels("devices share a fit of any family", {
   data <- claims(30000)
   for (case in main_cases()) {

@@ -65,6 +65,12 @@ test_on_devices("a fit on shards is that of the joined data", {
   ))
 })
 
+test_that("a tall fit is right on shards", {
+  design <- tall_design()
+  halves <- split(data.frame(y = design$y, design$x), design$eta > 0)
+  expect_maximum(gpu_logit_fit(y ~ ., shards_of(halves), device = "cpu"), design$x, design$y)
+})
+
 test_that("levels and constants are agreed", {
   breaks <- c(0, 30, 50, 100)
   centre <- 45

@@ -89,6 +89,16 @@ test_on_devices("a fit streams the rows that do not fit, and keeps the others", 
   expect_within(plain$uploaded / (8 * 13 * rows), 0.6 * passes + 0.4, 0.2 * passes)
 })
 
+test_on_devices("a tall fit keeps to a limit, whether or not its rows and a sample have room", {
+  skip_if_brief(device)
+  design <- tall_design()
+  x <- round(3 * design$x)
+  storage.mode(x) <- "integer"
+  for (limit in c(1e7, 4e7, 1e8)) {
+    expect_maximum(within_limit(limit, gpu_logit_fit(x, design$y))$value, x, design$y)
+  }
+})
+
 test_on_devices("streamed rows can be ill-conditioned, wide, separated or bad", {
   data <- simulate_logit(40000, 3)
   data$near <- data$x1 + 1e-6 * data$x3
