@@ -17,8 +17,8 @@
 #' @return A data frame of class `gpu_profile` with a row for each step, in order of their start:
 #'   * `device`: its id.
 #'   * `kind`: `"compile"`, `"upload"`, `"kernel"`, `"library"` or `"download"`. Compiling has a row
-#'     only where the call waited for it. An expression that has no kernel of its own yet is computed
-#'     by the kernel `interpret`.
+#'     only where the call waited for it. An expression that has no kernel of its own yet is
+#'     computed by the kernel `interpret`.
 #'   * `name`: that of the kernel or the library's function, or the type that was copied.
 #'   * `start` and `duration`: seconds, counted from the call.
 #'   * `bytes`: those copied, or the size of the operands and the result, or `NA`. For your own

@@ -48,7 +48,7 @@ test_in_floats("both tiers give the same bits and warnings", {
     rows <- sample(c(1, 77, 20002), 1)
     odd <- function(values, others) sample(c(values[-seq_along(others)], others))
     inputs <- list(
-      x = gpu_array(odd(rnorm(6 * rows), c(NA, Inf, 0)), type), y = gpu_rnorm(6 * rows, type = type),
+      x = gpu_array(odd(rnorm(6 * rows), c(NA, Inf, 0)), type),
       counts = gpu_array(odd(rpois(6 * rows, 3), c(NA, .Machine$integer.max))),
       flags = gpu_array(runif(6 * rows) < 0.5), short = gpu_array(c(1, 2, 4), type),
       places = sample(6 * rows + 1, 6 * rows, TRUE), type = type, rows = rows
