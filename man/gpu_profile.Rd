@@ -24,8 +24,8 @@ A data frame of class \code{gpu_profile} with a row for each step, in order of t
 \itemize{
 \item \code{device}: its id.
 \item \code{kind}: \code{"compile"}, \code{"upload"}, \code{"kernel"}, \code{"library"} or \code{"download"}. Compiling has a row
-only where the call waited for it. An expression that has no kernel of its own yet is computed
-by the kernel \code{interpret}.
+only where the call waited for it. An expression that has no kernel of its own yet is
+computed by the kernel \code{interpret}.
 \item \code{name}: that of the kernel or the library's function, or the type that was copied.
 \item \code{start} and \code{duration}: seconds, counted from the call.
 \item \code{bytes}: those copied, or the size of the operands and the result, or \code{NA}. For your own
