@@ -1,33 +1,5 @@
 # Element-wise functions of several arguments, of which at least one is a device array.
 
-# As in base R, a branch that no element takes is not evaluated.
-chooses_array <- function(test, yes, no) {
-  if (isS4(test)) {
-    return(is_gpu_array(test))
-  }
-  takes <- if (is.numeric(test) || is.logical(test)) as.logical(test)
-  has_array(if (TRUE %in% takes) yes, if (FALSE %in% takes) no)
-}
-
-array_ifelse <- function(test, yes, no) {
-  if (!is_numbers(test) || !is_operand(yes) || !is_operand(no)) {
-    return(by_base_r(base::ifelse, test, yes, no))
-  }
-  branches <- as_operands(list(yes, no))
-  like <- first_array(c(list(test), branches))
-  condition <- on_device(test, like, "logical")
-  if (length(test) == 0) {
-    return(with_attributes(condition, all_attributes(test)))
-  }
-  # In R, a branch that is never taken has no say in the type.
-  types <- vapply(branches, element_type, "")
-  if (types[[1]] != types[[2]] && !"float" %in% types) {
-    branches[!c(1, 0) %in% cpp_extremes(condition)] <- list(NA)
-  }
-  branches <- lapply(branches, recycled_operand, length(test), like)
-  with_attributes(apply_op("ifelse", condition, branches[[1]], branches[[2]]), all_attributes(test))
-}
-
 parallel_extreme <- function(name, arguments, na.rm) {
   if (!are_operands(arguments) || !is_flag(na.rm)) {
     return(do.call(by_base_r, c(list(baseenv()[[name]]), arguments, na.rm = na.rm), quote = TRUE))

@@ -1,8 +1,7 @@
 #' @export
 Math.gpu_array <- function(x, ...) {
   name <- .Generic
-  # R dispatches on `x`, but some versions then swap the two if `base` was named first.
-  if (name == "log" && !inherits(x, "gpu_array")) {
+  if (name == "log" && ...length() == 1 && has_base_first(sys.call(), parent.frame())) {
     return(log(..1, x))
   }
   if (!is_numbers(x) || ...length() > 0 && (!is_numbers(..1) || length(..1) == 0)) {
@@ -33,12 +32,15 @@ with_longest_attributes <- function(result, arguments) {
   with_attributes(result, all_attributes(Find(function(x) length(x) == length(result), arguments)))
 }
 
+# R then gives a method of log() each of the two values under the other's name.
+has_base_first <- function(call, frame) {
+  labels <- names(match.call(function(...) NULL, call, envir = frame))
+  !is.null(labels) && (!labels[[2]] %in% c("", "x") || labels[[3]] == "x")
+}
+
 logarithm <- function(x, base) {
   if (missing(base)) {
     return(map_elements("log", x))
-  }
-  if (is_gpu_array(base) && identical(names(sys.call(-1))[2], "base")) {
-    stop_input("Give `x` before `base`.")
   }
   if (is_one_number(base) && base %in% c(2, 10)) {
     return(map_elements(paste0("log", base), x))

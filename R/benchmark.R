@@ -50,11 +50,7 @@ gpu_benchmark <- function(devices = NULL, scale = 0.1, work = "") {
 
 with_seed <- function(seed, expr) {
   old <- globalenv()$.Random.seed
-  on.exit(if (is.null(old)) {
-    rm(".Random.seed", envir = globalenv())
-  } else {
-    assign(".Random.seed", old, globalenv()) # nolint: object_name_linter.
-  })
+  on.exit(restore_seed(old))
   set.seed(seed)
   expr
 }

@@ -32,3 +32,12 @@ runs_of <- function(count, size) {
 joined <- function(parts) {
   if (length(parts) == 1) parts[[1]] else c(numeric(), unlist(parts, use.names = FALSE))
 }
+
+# NULL is for a generator that had not been used.
+restore_seed <- function(seed) {
+  if (is.null(seed)) {
+    rm(".Random.seed", envir = globalenv())
+  } else {
+    assign(".Random.seed", seed, globalenv()) # nolint: object_name_linter.
+  }
+}

@@ -66,6 +66,39 @@ test_on_devices("diff() follows R", {
   }
 })
 
+test_on_devices("a branch of ifelse() that no element takes leaves no trace", {
+  expect_accelerated(x = c(1, NA, 2), {
+    ifelse(x > 0, x, stop("no"))
+    ifelse(x < 0, warning("no"), x)
+    ifelse(x > 1, x, stop("taken"))
+    ifelse(x > 1, as.numeric("taken"), x)
+    ifelse(x[0], stop("no"), stop("no"))
+    ifelse(x > 0, x)
+    ifelse(c(TRUE, NA), x, stop("no"))
+    (function(otherwise = stop("no")) ifelse(x > 0, "a", otherwise))()
+    (function(n = 0) c(ifelse(x > 0, x, n <- 1), n))()
+    (f <- function(n) ifelse(n <= 1, 1, n * f(n - 1)))(x + 3)
+    withr::with_seed(1, c(ifelse(x < 0, runif(3), runif(3)), runif(1)))
+    withr::with_seed(1, c(ifelse(x > 1, runif(3), runif(3)), runif(1)))
+  })
+  x <- gpu_array(c(1, 2))
+  expect_silent(ifelse(x > 0, x, message("no")))
+  halve <- function(x) x / 2
+  expect_identical(nrow(gpu_profile(is.null(ifelse(x > 1, halve(x), ifelse(x > 0, -x, 0))))), 0L)
+})
+
+test_on_devices("log() takes its arguments in either order", {
+  expect_as_in_r(x = c(1, 8), b = 2, {
+    log(base = b, x = x)
+    log(base = b, x)
+    log(b, x = x)
+    log(b = b, x)
+    log(base = 2, x)
+    log(x = x, b)
+    (function(...) log(...))(base = b, x)
+  })
+})
+
 test_on_devices("ifelse(), pmin() and pmax() follow R", {
   expect_as_in_r({
     ifelse(x > 0, x, -x)
