@@ -1,7 +1,10 @@
 # R values pass through.
 to_host <- function(x) {
-  if (!is.object(x) || !any(oldClass(x) %in% array_classes)) {
+  if (!is.object(x)) {
     return(x)
+  }
+  if (!any(oldClass(x) %in% array_classes)) {
+    return(without_stray_mark(x))
   }
   values <- if (is_gpu_array(x)) {
     fetch_values(x)

@@ -31,6 +31,14 @@ mtfrm.gpu_array <- function(x) {
   as.vector(x)
 }
 
+# From R 4.6 on, factor() matches plain whole numbers by value, and those of an object by this text.
+#' @export
+as.character.gpu_array <- function(x, ...) {
+  is_for_factor <- identical(sys.function(sys.parent()), factor) &&
+    isTRUE(parent.frame()$matchAsChar)
+  if (is_for_factor && (is.logical(x) || is.integer(x))) as.vector(x) else NextMethod()
+}
+
 # Whether to search from the last element, or NULL for a call that is left to base R. Its methods
 # for matrices have other arguments in these places.
 search_direction <- function(x, incomparables,

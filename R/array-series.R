@@ -1,8 +1,20 @@
-# ts() replaces an array's class, but leaves the mark of an S4 object. R would then use its S4
-# operators for any structure, which do not align two series by their times.
+# Code that replaces an array's class leaves the mark of an S4 object. R would then print a series
+# as one, and use its S4 operators for any structure, which do not align two series by their times.
+
+# ts() and zoo() are not generic, but ask this before they set their class. They get plain values.
+#' @export
+is.matrix.gpu_array <- function(x) {
+  caller <- sys.function(sys.parent())
+  if (identical(caller, stats::ts)) {
+    assign("data", to_host(x), parent.frame())
+  } else if (isNamespaceLoaded("zoo") && identical(caller, zoo::zoo)) {
+    assign("x", to_host(x), parent.frame())
+  }
+  length(attr(x, "dim")) == 2
+}
 
 has_stray_mark <- function(x) {
-  isS4(x) && is.null(attr(class(x), "package"))
+  isS4(x) && is.atomic(x) && is.null(attr(class(x), "package"))
 }
 
 without_stray_mark <- function(x) {

@@ -68,3 +68,14 @@ test_on_devices("searching copies nothing large, and a cut is a true factor", {
   expect_identical(bins, cut(as.vector(x), -9:9))
   expect_identical(unserialize(serialize(cut(x, -9:9), NULL)), bins)
 })
+
+test_on_devices("R's own factor() and table() match whole numbers as they do plain ones", {
+  expect_as_in_r(x = c(a = TRUE, b = FALSE, c = NA, d = TRUE), {
+    factor(x)
+    factor(x, levels = c(0, 1))
+    factor(x, levels = c("TRUE", "FALSE"))
+    factor(x * 100000L, levels = c(0, 1e5))
+    table(x, exclude = 1)
+    as.character(x)
+  })
+})

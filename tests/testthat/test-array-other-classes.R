@@ -39,8 +39,15 @@ test_on_devices("a series that ts() makes of an array is aligned by its times", 
   v <- c(1, 3, 4, 8, 9, 15)
   for (call in calls) {
     made <- function(v) eval(call, list(l = ts(v, frequency = 2), v = v))
-    expect_equal(asS4(made(gpu_array(v)), FALSE, FALSE), made(v), label = deparse1(call))
+    expect_equal(to_host(made(gpu_array(v))), made(v), label = deparse1(call))
+    by_hand <- structure(gpu_array(v), tsp = c(1, 3.5, 2), class = "ts")
+    expect_equal(to_host(eval(call, list(l = by_hand, v = v))), made(v), label = deparse1(call))
   }
+  x <- gpu_array(v)
+  expect_identical(ts(x), ts(v))
+  expect_identical(ts(cbind(a = x, b = 2)), ts(cbind(a = v, b = 2)))
+  expect_identical(ts(x) - lag(x, -1), ts(v) - lag(v, -1))
+  expect_identical(by_hand - lag(x, -1), ts(v, frequency = 2) - lag(v, -1))
   formal <- methods::new("ts", c(1, 4), start = 2000)
   expect_identical((sqrt(formal) + formal)@.Data, c(2, 6))
 })
@@ -51,6 +58,7 @@ test_on_devices("zoo series and labelled columns keep their own methods", {
     x * v, v * x, v > x, diff(x), x - lag(x, -1), x[2:3], cbind(v, x), v %*% x
   ))
   expect_input_error(cbind(zoo::zoo(1:2, 3:4), gpu_array(5:6)), "zoo cannot align")
+  expect_identical(head(zoo::zoo(gpu_array(5:9)), 3), head(zoo::zoo(5:9), 3))
   expect_identical(zoo::as.zoo(gpu_array(5:6)), zoo::as.zoo(5:6))
   skip_if_not_installed("haven")
   coded <- haven::labelled_spss(c(1, 2, 99, 4), c(refused = 99), na_values = 99)

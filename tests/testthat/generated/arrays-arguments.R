@@ -57,6 +57,7 @@ recipe(
   c(
     methods::getGroupMembers("Math"), methods::getGroupMembers("Complex"), "!", "is.na", "is.nan",
     "is.finite", "is.infinite", "anyNA", "as.double", "as.integer", "as.logical", "as.raw",
+    "as.character",
     "as.complex", "as.array", "as.matrix", "as.data.frame", "as.factor", "as.list", "xtfrm", "t",
     "rev", "drop", "length", "dim", "dimnames", "names", "is.array", "is.matrix", "is.numeric",
     "rle", "frequency", "time", "print", "show", "str"
