@@ -52,6 +52,8 @@ array_distribution <- function(kind, family, arguments, lower.tail, log) {
   }
   # The work is in doubles where there are any, so floats need not round R's parameters.
   operands <- lapply(arguments, function(x) if (is_gpu_array(x)) as_type(x, "double") else x)
+  # Alone among R's binomial functions, this one rounds its size.
+  if (kind == "q" && family == "binom") operands[[2]] <- round(operands[[2]])
   result <- if (family == "lnorm") {
     lognormal(kind, operands[[1]], operands[[2]], operands[[3]], lower.tail, log)
   } else {

@@ -103,6 +103,8 @@ test_on_devices("a count's quantile function inverts its distribution function, 
   k <- 0:24
   expect_accelerated(k = k, p = pbinom(k, 60, 0.4), {
     qbinom(p, 60, 0.4)
+    qbinom(0.3, k / 4 - 1, 0.5)
+    qbinom(k / 24, 2.5, 0.5)
     qpois(ppois(k, 9, FALSE), 9, FALSE)
     qnbinom(pnbinom(k, 2.5, 0.2, log.p = TRUE), 2.5, 0.2, log.p = TRUE)
   })

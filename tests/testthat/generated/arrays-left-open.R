@@ -41,7 +41,6 @@ lacks_reference <- function(name, given, expected) {
     name,
     pbeta = is_degenerate & (x <= 0 | x >= 1),
     qbeta = given$shape1 == 0 & given$shape2 == 0,
-    qbinom = given$size != round(given$size),
     dnbinom = given$size == Inf & expected < -1e300,
     qnbinom = is_degenerate | given$size < 0 | seq_along(x) %in% base::which(given$prob == 1),
     FALSE
