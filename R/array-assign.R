@@ -16,6 +16,10 @@
   if (!is_gpu_array(x) || !is_operand(value) || length(dim(x)) == 1 && is.character(indices[[1]])) {
     return(index_by_base_r(`[<-`, x, indices, value = value))
   }
+  # Base R then does not look at the index.
+  if (length(x) == 0 && length(value) == 0 && typeof(x) == typeof(value)) {
+    return(x)
+  }
   value <- value %||% logical()
   if (count > 1) {
     assign_block(x, select_on_axes(x, indices), value)

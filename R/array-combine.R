@@ -101,7 +101,8 @@ aperm.gpu_array <- function(a, perm = NULL, ...) {
     stop_input("`perm` must be an order of the dimensions of an array.")
   }
   along <- lapply(order(perm), axis_index, like = a, extents = extents[perm])
-  with_dims(cpp_take(a, linear_positions(along, extents)), extents[perm], dimnames(a)[perm])
+  shape <- list(dim = extents[perm], dimnames = dimnames(a)[perm])
+  with_attributes(cpp_take(a, linear_positions(along, extents)), shape)
 }
 
 array_diag <- function(x, nrow, ncol, names, is_alone) {

@@ -26,7 +26,7 @@
 #' [gpu_accelerate()] adds those on which R cannot dispatch, such as `order()`, `apply()`,
 #' `table()`, `svd()`, `fft()` and the distributions.
 #'
-#' Any other function reads the array as it would a plain vector, from a copy in R's memory. So does
+#' Other functions read the array as they would a plain vector, from a copy in R's memory. So does
 #' base R for a case that the device does not cover, such as Kendall's correlation or text among the
 #' operands. A copy above the option `gpubase.copy_limit` gives a message, once for each function.
 #'
@@ -136,7 +136,7 @@ binary_operator <- function(name, e1, e2) {
   if (length > 0 && length %% min(lengths) != 0) {
     warn_gpubase("input", "longer object length is not a multiple of shorter object length")
   }
-  for (x in if (is_arithmetic) rev(operands[lengths == length])) {
+  for (x in if (is_arithmetic && length > 0) rev(operands[lengths == length])) {
     others <- other_attributes(x)
     all[names(others)] <- others
   }
@@ -154,7 +154,9 @@ operator_shape <- function(shapes, lengths, length, is_arithmetic) {
     return(list())
   }
   if (!any(is_array)) {
-    return(list(names = first_given(shapes[lengths == length], "names")))
+    # In arithmetic, the first operand's lack of names fits an empty result.
+    fits <- function(names) length(names) == length && (is_arithmetic || !is.null(names))
+    return(list(names = Find(fits, lapply(shapes, `[[`, "names"))))
   }
   extents <- lapply(shapes[is_array], function(shape) unname(shape[["dim"]]))
   if (!identical(extents[[1]], extents[[length(extents)]])) {

@@ -75,7 +75,7 @@ select_on_axes <- function(x, indices) {
 }
 
 is_matrix_index <- function(x, i) {
-  is_matrix(i) && ncol(i) == length(dim(x)) && (is.numeric(i) || is.character(i))
+  is_matrix(i) && ncol(i) > 0 && ncol(i) == length(dim(x)) && (is.numeric(i) || is.character(i))
 }
 
 select_elements <- function(x, i) {

@@ -36,7 +36,7 @@ SEXP obvious_attributes(SEXP a, SEXP b, SEXP a_attributes, SEXP b_attributes) {
   const bool is_a_bare = is_bare_array(a, a_attributes);
   if (is_a_bare && is_bare_number(b, b_attributes)) return a_attributes;
   if (!is_bare_array(b, b_attributes)) return R_NilValue;
-  if (is_bare_number(a, a_attributes)) return b_attributes;
+  if (is_bare_number(a, a_attributes) && XLENGTH(b) > 0) return b_attributes;
   const auto is_shared = [&](SEXP name) {
     return R_compute_identical(Rf_getAttrib(a, name), Rf_getAttrib(b, name), 0) == TRUE;
   };

@@ -59,3 +59,7 @@ test_on_devices("diag() follows R", {
     diag(x, 2)
   }, x = named_matrix(1:6, 2), v = c(a = 1L, b = 2L))
 })
+
+test_on_devices("aperm() keeps dimnames that only name the axes", {
+  expect_as_in_r(aperm(x), x = matrix(1:2, 1, dimnames = list(A = NULL, B = NULL)))
+})

@@ -129,3 +129,13 @@ test_that("shapes and ranges of a huge array cost the host nothing", {
   huge[-1] <- 1
   expect_identical(dim(huge), c(262144L, 262144L))
 })
+
+test_on_devices("an index of no columns picks nothing, and nothing can be assigned to nothing", {
+  expect_as_in_r(x = c(1, 2), i = matrix(0L, 3, 0), {
+    x[i]
+    replace(x, i, 9)
+    replace(x[0], TRUE, x[0])
+    replace(x[0], TRUE, integer())
+  })
+  expect_accelerated(p.adjust(x, "BY", n = 3), x = numeric())
+})

@@ -120,3 +120,14 @@ test_on_devices("random expressions give R's values, types and shapes", {
     )
   }
 })
+
+test_on_devices("an empty result has the attributes that R gives it", {
+  empty <- list(
+    numeric(), c(a = 1)[0], structure(numeric(), unit = "m"), structure(matrix(0, 0, 2), unit = "m")
+  )
+  for (x in empty) {
+    for (y in c(empty, list(1, c(a = 1), structure(1:2, unit = "s")))) {
+      expect_as_in_r(calls = alist(x + y, y * x, x > y, y & x, x + 1), x = x, y = y)
+    }
+  }
+})
