@@ -9,11 +9,14 @@ either_side <- list(c("gpu_array", "ANY"), c("ANY", "gpu_array"), c("gpu_array",
 
 #' Keep data on a device
 #'
-#' Copies a vector, matrix or array to a device. The result is an ordinary vector to all of R, so
-#' any function takes it. Those in [gpu_array-methods] compute on the device, and so do many more
+#' Copies a vector, matrix or array to a device. The result is an R vector with a class, and most
+#' functions take it. Those in [gpu_array-methods] compute on the device, and so do many more
 #' under [gpu_accelerate()]. [gpu_sum()], [gpu_pvar()], [gpu_gemm()] and [gpu_glm_fit()] take it
-#' from there without another transfer. Other functions read a copy of its values. `as.vector()`,
-#' `as.matrix()` and `as.array()` give plain R values.
+#' from there without another transfer. Other functions read a copy of its values.
+#'
+#' `as.vector()`, `as.matrix()` and `as.array()` give plain R values. Give `as.vector(x)` to a
+#' function that tests `is.vector()`, which is `FALSE` for an array. Among those are `rle()`,
+#' `embed()`, `toeplitz()`, `stack()` and `PP.test()`.
 #'
 #' An array is a value: an assignment changes no other array, and its memory is freed when R
 #' collects it. `saveRDS()` and sending it to a cluster worker carry its values, which an R

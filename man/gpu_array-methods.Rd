@@ -33,7 +33,7 @@ and most of the functions of shape.
 \code{\link[=gpu_accelerate]{gpu_accelerate()}} adds those on which R cannot dispatch, such as \code{order()}, \code{apply()},
 \code{table()}, \code{svd()}, \code{fft()} and the distributions.
 
-Any other function reads the array as it would a plain vector, from a copy in R's memory. So does
+Other functions read the array as they would a plain vector, from a copy in R's memory. So does
 base R for a case that the device does not cover, such as Kendall's correlation or text among the
 operands. A copy above the option \code{gpubase.copy_limit} gives a message, once for each function.
 

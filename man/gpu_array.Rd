@@ -34,13 +34,16 @@ timing, and on a pending array that several results will read. It returns its fi
 invisibly.
 }
 \description{
-Copies a vector, matrix or array to a device. The result is an ordinary vector to all of R, so
-any function takes it. Those in \link{gpu_array-methods} compute on the device, and so do many more
+Copies a vector, matrix or array to a device. The result is an R vector with a class, and most
+functions take it. Those in \link{gpu_array-methods} compute on the device, and so do many more
 under \code{\link[=gpu_accelerate]{gpu_accelerate()}}. \code{\link[=gpu_sum]{gpu_sum()}}, \code{\link[=gpu_pvar]{gpu_pvar()}}, \code{\link[=gpu_gemm]{gpu_gemm()}} and \code{\link[=gpu_glm_fit]{gpu_glm_fit()}} take it
-from there without another transfer. Other functions read a copy of its values. \code{as.vector()},
-\code{as.matrix()} and \code{as.array()} give plain R values.
+from there without another transfer. Other functions read a copy of its values.
 }
 \details{
+\code{as.vector()}, \code{as.matrix()} and \code{as.array()} give plain R values. Give \code{as.vector(x)} to a
+function that tests \code{is.vector()}, which is \code{FALSE} for an array. Among those are \code{rle()},
+\code{embed()}, \code{toeplitz()}, \code{stack()} and \code{PP.test()}.
+
 An array is a value: an assignment changes no other array, and its memory is freed when R
 collects it. \code{saveRDS()} and sending it to a cluster worker carry its values, which an R
 without gpubase can use too. On a machine without its device it opens on the default one. An
