@@ -31,12 +31,16 @@ mtfrm.gpu_array <- function(x) {
   as.vector(x)
 }
 
-# From R 4.6 on, factor() matches plain whole numbers by value, and those of an object by this text.
+# From R 4.6 on, factor() matches plain whole numbers by value, and those of an object by their
+# text. Whether a method was called by that factor(), on whole numbers that are its `x`.
+is_factor_input <- function(x, call, caller) {
+  caller > 0 && (is.logical(x) || is.integer(x)) && identical(call[[2]], quote(x)) &&
+    identical(sys.function(caller), factor) && isTRUE(sys.frame(caller)$matchAsChar)
+}
+
 #' @export
 as.character.gpu_array <- function(x, ...) {
-  is_for_factor <- identical(sys.function(sys.parent()), factor) &&
-    isTRUE(parent.frame()$matchAsChar)
-  if (is_for_factor && (is.logical(x) || is.integer(x))) as.vector(x) else NextMethod()
+  if (is_factor_input(x, sys.call(), sys.parent())) as.vector(x) else NextMethod()
 }
 
 # Whether to search from the last element, or NULL for a call that is left to base R. Its methods
@@ -86,6 +90,9 @@ anyDuplicated.gpu_array <- function(x, incomparables = FALSE, ...) {
 
 #' @export
 unique.gpu_array <- function(x, incomparables = FALSE, ...) {
+  if (is_factor_input(x, sys.call(), sys.parent())) {
+    list2env(list(x = to_host(x), matchAsChar = FALSE), parent.frame())
+  }
   from_last <- search_direction(x, incomparables, ...)
   if (is.null(from_last)) {
     return(by_base_r(unique, x, incomparables, ...))
