@@ -16,10 +16,6 @@
   if (!is_gpu_array(x) || !is_operand(value) || length(dim(x)) == 1 && is.character(indices[[1]])) {
     return(index_by_base_r(`[<-`, x, indices, value = value))
   }
-  # Base R then does not look at the index.
-  if (length(x) == 0 && length(value) == 0 && typeof(x) == typeof(value)) {
-    return(x)
-  }
   value <- value %||% logical()
   if (count > 1) {
     assign_block(x, select_on_axes(x, indices), value)
@@ -46,6 +42,10 @@
 }
 
 assign_at <- function(x, i, value) {
+  # Base R then does not look at the index.
+  if (length(x) == 0 && length(value) == 0 && typeof(x) == typeof(value)) {
+    return(x)
+  }
   is_mask <- is_gpu_array(i) && element_type(i) == "logical" && cpp_length(i) == cpp_length(x)
   if (is_mask && length(value) == 1) {
     with_attributes(apply_op("ifelse", apply_op("is_true", i), value, x), all_attributes(x))

@@ -78,7 +78,7 @@ random_greatest <- function(m, greatest, extents) {
 }
 
 array_sweep <- function(x, margin, stats, f, check.margin, ...) {
-  if (!is_numbers(x) || !is_numbers(stats) || length(stats) == 0 || is.object(to_host(margin))) {
+  if (!all(is_numbers(x), is_numbers(stats), length(stats) > 0, !is.object(to_host(margin)))) {
     return(by_base_r(base::sweep, x, margin, stats, f, check.margin, ...))
   }
   like <- first_array(list(x, stats))

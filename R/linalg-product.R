@@ -7,13 +7,20 @@ is_multiplicand <- function(x) {
   holds_numbers(x) && !is_labelled_number(x) || is_sparse(x) || is_from_matrix(x, "denseMatrix")
 }
 
+# Base R takes a vector that does not fit such a matrix for an empty one.
+is_beside_empty <- function(x, y) {
+  is_numbers(x) && is_numbers(y) && length(y) == 0 && is_matrix(y) && !is_matrix(x) &&
+    !length(x) %in% c(1, dim(y))
+}
+
 # Base R cannot take a gpu_sparse, so that goes on to our own checks.
 is_for_base_r <- function(x, y) {
   !(is_multiplicand(x) && is_multiplicand(y)) && !is_gpu_sparse(x) && !is_gpu_sparse(y)
 }
 
 array_product <- function(x, y) {
-  if (is_for_base_r(x, y)) by_base_r(`%*%`, x, y) else gpu_gemm(x, y)
+  is_odd <- is_beside_empty(x, y) || is_beside_empty(y, x)
+  if (is_odd || is_for_base_r(x, y)) by_base_r(`%*%`, x, y) else gpu_gemm(x, y)
 }
 
 for (signature in either_side) setMethod("%*%", signature, array_product)
