@@ -40,7 +40,9 @@ test_on_devices("a series that ts() makes of an array is aligned by its times", 
   for (call in calls) {
     made <- function(v) eval(call, list(l = ts(v, frequency = 2), v = v))
     expect_equal(to_host(made(gpu_array(v))), made(v), label = deparse1(call))
-    by_hand <- structure(gpu_array(v), tsp = c(1, 3.5, 2), class = "ts")
+  }
+  by_hand <- structure(gpu_array(v), tsp = c(1, 3.5, 2), class = "ts")
+  for (call in alist(l - lag(l, -1), lag(l) > l, 2 * l - lag(round(l), 1), diff(l), l * v)) {
     expect_equal(to_host(eval(call, list(l = by_hand, v = v))), made(v), label = deparse1(call))
   }
   x <- gpu_array(v)
