@@ -17,7 +17,11 @@ GPUBASE_CUSOLVER_FUNCTIONS(CHECK_FUNCTION)
 GPUBASE_CUDA_CONSTANTS(CHECK_CONSTANT)
 GPUBASE_CUBLAS_CONSTANTS(CHECK_CONSTANT)
 #if CUBLAS_VERSION >= 130100
-GPUBASE_EMULATION_FUNCTIONS(CHECK_FUNCTION)
+CHECK_FUNCTION(cublasSetMathMode, Status(Handle, int))
+// The header overloads this one for C++, so the type says which is meant.
+using SetStrategy = cublasStatus_t(cublasHandle_t, cublasEmulationStrategy_t);
+[[maybe_unused]] SetStrategy* const set_strategy = ::cublasSetEmulationStrategy;
+static_assert(SameFunction<Status(Handle, int), SetStrategy>::value);
 GPUBASE_EMULATION_CONSTANTS(CHECK_CONSTANT)
 #endif
 
