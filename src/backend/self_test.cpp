@@ -7,6 +7,7 @@
 
 #include "array/array.h"
 #include "array/tier.h"
+#include "backend/gpu/array/interpreter.h"
 #include "linalg/sparse.h"
 #include "models/backend.h"
 #include "runtime/registry.h"
@@ -55,6 +56,27 @@ Doubles elements(const Bench& bench) {
   const Expr draws = operation("runif_" + std::string(type_name(bench.type)),
                                {scalar(1, DType::kIndex), counter(kLength)});
   return download(copy(bench.device, operation("exp", {x}) * gather(x, positions) + draws));
+}
+
+// They share one kernel, of which a compiler may get a single case wrong.
+Doubles short_operations(const Bench& bench) {
+  constexpr Size kCount = 64;
+  Doubles sizes = quarters(kMostOperands * kCount);
+  for (double& value : sizes) value = 2 * std::abs(value);
+  Doubles all;
+  for (const Op& op : all_ops()) {
+    const bool has_doubles = op.operand == DType::kDouble || op.result == DType::kDouble;
+    if (gpu::Interpreter::is_long(op) || (has_doubles && bench.type != DType::kDouble)) continue;
+    std::vector<Expr> operands;
+    for (int k = 0; k < op.arity; ++k) {
+      const Doubles values(sizes.begin() + k * kCount, sizes.begin() + (k + 1) * kCount);
+      const DType type = k == 0 && op.takes_condition ? DType::kLogical : op.operand;
+      operands.push_back(bench.upload(values, type).expression());
+    }
+    const Doubles values = download(copy(bench.device, operation(op, operands)));
+    all.insert(all.end(), values.begin(), values.end());
+  }
+  return all;
 }
 
 Doubles compiled_elements(const Bench& bench) {
@@ -190,6 +212,7 @@ struct KnownAnswer {
 };
 
 constexpr KnownAnswer kChecks[] = {{"element-wise arithmetic", elements},
+                                   {"element-wise arithmetic", short_operations},
                                    {"element-wise arithmetic", compiled_elements},
                                    {"arithmetic in floats", float_elements, true},
                                    {"sums", sums},
@@ -216,9 +239,9 @@ std::string find_wrong_answers(Device& device) {
   for (const KnownAnswer& check : kChecks) {
     const double tolerance = check.is_in_floats || type == DType::kFloat ? 1e-4 : 1e-10;
     const auto agrees = [tolerance](double found, double known) {
-      return std::isnan(known)
-                 ? std::isnan(found)
-                 : std::abs(found - known) <= tolerance * std::max(std::abs(known), 1.0);
+      return std::isnan(known) ? std::isnan(found)
+                               : found == known || std::abs(found - known) <=
+                                                       tolerance * std::max(std::abs(known), 1.0);
     };
     const Doubles found = check.run({device, type});
     const Doubles known = check.run({open_device("cpu"), type});

@@ -1,5 +1,7 @@
 # A GPU interprets an expression at first, and later runs a kernel of its own; see feed.h.
 
+with_doubles <- Filter(cpp_has_doubles, driver_devices())
+
 in_tier <- function(tier, code) {
   local_tier(tier)
   code
@@ -63,7 +65,7 @@ test_in_floats("both tiers give the same bits and warnings", {
   }
 })
 
-test_on_devices("sums of random numbers agree in both tiers", devices = driver_devices(), {
+test_on_devices("sums of random numbers agree in both tiers", devices = with_doubles, {
   margins <- function() {
     draws <- withr::with_seed(1, gpu_runif(c(600, 500))^2)
     list(outcome(rowSums(draws)), outcome(draws))
@@ -71,7 +73,7 @@ test_on_devices("sums of random numbers agree in both tiers", devices = driver_d
   expect_identical(in_tier("interpreted", margins()), in_tier("compiled", margins()))
 })
 
-test_on_devices("the interpreter takes many vectors and values", devices = driver_devices(), {
+test_on_devices("the interpreter takes many vectors and values", devices = with_doubles, {
   local_tier("interpreted")
   columns <- replicate(40, runif(1000), simplify = FALSE)
   works <- list(
@@ -81,7 +83,7 @@ test_on_devices("the interpreter takes many vectors and values", devices = drive
   for (work in works) expect_identical(as.vector(work(lapply(columns, gpu_array))), work(columns))
 })
 
-test_on_devices("the interpreter keeps within a small memory", devices = driver_devices(), {
+test_on_devices("the interpreter keeps within a small memory", devices = with_doubles, {
   local_tier("interpreted")
   before <- gpu_memory(empty = TRUE)[["in_use"]]
   withr::local_options(gpubase.memory_limit = before + 3e8)
@@ -94,7 +96,7 @@ own_kernels <- function(device) {
   sum(grepl("return v[1-9]", cpp_kernel_sources(device)))
 }
 
-test_on_devices("a loop whose expression grows compiles none", devices = driver_devices(), {
+test_on_devices("a loop whose expression grows compiles none", devices = with_doubles, {
   local_tier("automatic")
   known <- own_kernels(device)
   x <- runif(50)
@@ -108,7 +110,7 @@ test_on_devices("a loop whose expression grows compiles none", devices = driver_
   expect_identical(own_kernels(device), known)
 })
 
-test_on_devices("an expression in a loop gets its own kernel", devices = driver_devices(), {
+test_on_devices("an expression in a loop gets its own kernel", devices = with_doubles, {
   local_tier("automatic")
   x <- gpu_array(runif(1e4))
   turn <- function() {
@@ -125,7 +127,7 @@ test_on_devices("an expression in a loop gets its own kernel", devices = driver_
   expect_identical(later, list(total = first$total, kernels = "reduce"))
 })
 
-test_on_devices("R can fork, unload and end during a compilation", devices = driver_devices(), {
+test_on_devices("R can fork, unload and end during a compilation", devices = with_doubles, {
   skip_on_cran()
   env <- c(R_USER_CACHE_DIR = withr::local_tempdir(), GPUBASE_DEVICE = device)
   script <- withr::local_tempfile(lines = deparse(quote({

@@ -1,4 +1,4 @@
-// Computes any expression of the operations in OPERATIONS, which are the cases of a switch. Its
+// Computes any expression of the operations in OPERATIONS, which are switches on the action. Its
 // code comes as arguments, so that nothing is uploaded; src/backend/gpu/array/interpreter.cpp
 // assembles it. A register holds the bits of a value for each of a work-item's EACH elements.
 //
@@ -52,15 +52,18 @@ __kernel void GROUP_SIZE(GROUP) interpret(__global uchar* result, i64 offset, i6
       UNROLLED for (int e = 0; e < EACH; ++e) memory[REGISTER(target, e)] = values[e];
       continue;
     }
+    if (action == COUNT) {
+      const i64 each = OPERAND(0, 0), cycle = OPERAND(1, 0);
+      _Pragma("unroll 1") for (int e = 0; e < EACH; ++e) {
+        const i64 step = each > 1 ? INDEX(e) / each : INDEX(e);
+        memory[REGISTER(target, e)] = cycle > 0 ? step % cycle : step;
+      }
+      continue;
+    }
     _Pragma("unroll 1") for (int e = 0; e < EACH; ++e) {
       const i64 bits0 = OPERAND(0, e), bits1 = OPERAND(1, e);
       i64 value = 0;
-      switch (action) {
-        OPERATIONS
-        case COUNT:
-          value = bits0 > 1 ? INDEX(e) / bits0 : INDEX(e);
-          if (bits1 > 0) value %= bits1;
-      }
+      OPERATIONS
       memory[REGISTER(target, e)] = value;
     }
   }

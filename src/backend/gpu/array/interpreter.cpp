@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bitset>
+#include <map>
 #include <sstream>
 
 #include "backend/gpu/array/code_generation.h"
@@ -21,6 +22,8 @@ constexpr Size kWords = 48;
 constexpr Size kLargestGroup = 128;
 // The greatest Op::weight in the kernel that all programs share. It must compile in a second.
 constexpr int kMostShortWeight = 2;
+// Mesa nests the cases of a switch, and silently drops those beyond a depth of 80.
+constexpr int kMostCases = 32;
 // In multiply-adds: decoding an instruction, and writing a byte and reading it back.
 constexpr Size kWorkOfInstruction = 40;
 constexpr Size kWorkOfByte = 20;
@@ -59,8 +62,13 @@ std::string case_of(const Op& op) {
 }
 
 std::string generate_interpreter(const std::vector<const Op*>& ops) {
+  std::map<int, std::string> switches;
+  for (const Op* op : ops) switches[(kFirstOperation + op->id) / kMostCases] += case_of(*op);
   std::string cases;
-  for (const Op* op : ops) cases += case_of(*op);
+  for (const auto& [number, own] : switches) {
+    cases += numbered(" if (action / ", kMostCases) + numbered(" == ", number) +
+             ") switch (action) {" + own + " }";
+  }
   std::string parameters;
   std::string choice;
   for (Size k = 0; k < kInputs; ++k) {
