@@ -45,16 +45,40 @@ cpp_array_device <- function(x) {
     .Call(`_gpubase_cpp_array_device`, x)
 }
 
-cpp_lacks_doubles <- function(values) {
-    .Call(`_gpubase_cpp_lacks_doubles`, values)
-}
-
 cpp_array_values <- function(x, first, count, is_announced) {
     .Call(`_gpubase_cpp_array_values`, x, first, count, is_announced)
 }
 
+cpp_to_host_if_plain <- function(x, keeps_shape) {
+    .Call(`_gpubase_cpp_to_host_if_plain`, x, keeps_shape)
+}
+
 cpp_wait_for <- function(arrays) {
     .Call(`_gpubase_cpp_wait_for`, arrays)
+}
+
+cpp_combine_if_plain <- function(arguments) {
+    .Call(`_gpubase_cpp_combine_if_plain`, arguments)
+}
+
+cpp_cbind_if_plain <- function(arguments, call, deparse_level) {
+    .Call(`_gpubase_cpp_cbind_if_plain`, arguments, call, deparse_level)
+}
+
+cpp_transpose_if_plain <- function(x) {
+    .Call(`_gpubase_cpp_transpose_if_plain`, x)
+}
+
+cpp_repeat_if_plain <- function(x, times, each) {
+    .Call(`_gpubase_cpp_repeat_if_plain`, x, times, each)
+}
+
+cpp_outer_if_plain <- function(x, y, name, is_real) {
+    .Call(`_gpubase_cpp_outer_if_plain`, x, y, name, is_real)
+}
+
+cpp_spread_if_plain <- function(x, margin, stats) {
+    .Call(`_gpubase_cpp_spread_if_plain`, x, margin, stats)
 }
 
 cpp_complex <- function(real, imaginary, attributes) {
@@ -69,8 +93,28 @@ cpp_apply <- function(name, operands, shape) {
     .Call(`_gpubase_cpp_apply`, name, operands, shape)
 }
 
-cpp_apply_if_alike <- function(name, a, b, a_attributes, b_attributes) {
-    .Call(`_gpubase_cpp_apply_if_alike`, name, a, b, a_attributes, b_attributes)
+cpp_apply_if_plain <- function(name, operands) {
+    .Call(`_gpubase_cpp_apply_if_plain`, name, operands)
+}
+
+cpp_operator_if_plain <- function(name, a, b) {
+    .Call(`_gpubase_cpp_operator_if_plain`, name, a, b)
+}
+
+cpp_math_if_plain <- function(name, x) {
+    .Call(`_gpubase_cpp_math_if_plain`, name, x)
+}
+
+cpp_extreme_if_plain <- function(name, operands, na_rm) {
+    .Call(`_gpubase_cpp_extreme_if_plain`, name, operands, na_rm)
+}
+
+cpp_probability <- function(name, operands, is_lower, is_log) {
+    .Call(`_gpubase_cpp_probability`, name, operands, is_lower, is_log)
+}
+
+cpp_ifelse_if_plain <- function(test, yes, no) {
+    .Call(`_gpubase_cpp_ifelse_if_plain`, test, yes, no)
 }
 
 cpp_coerce <- function(x, type, shape) {
@@ -93,12 +137,48 @@ cpp_extract <- function(x, indices, drop, are_resolved) {
     .Call(`_gpubase_cpp_extract`, x, indices, drop, are_resolved)
 }
 
+cpp_which_if_plain <- function(x) {
+    .Call(`_gpubase_cpp_which_if_plain`, x)
+}
+
+cpp_drop_if_plain <- function(x) {
+    .Call(`_gpubase_cpp_drop_if_plain`, x)
+}
+
 cpp_dropped_shape <- function(extents, dimnames) {
     .Call(`_gpubase_cpp_dropped_shape`, extents, dimnames)
 }
 
 cpp_assign <- function(x, indices, value, are_resolved) {
     .Call(`_gpubase_cpp_assign`, x, indices, value, are_resolved)
+}
+
+cpp_is_numbers <- function(x) {
+    .Call(`_gpubase_cpp_is_numbers`, x)
+}
+
+cpp_is_plain <- function(x) {
+    .Call(`_gpubase_cpp_is_plain`, x)
+}
+
+cpp_are_plain <- function(values) {
+    .Call(`_gpubase_cpp_are_plain`, values)
+}
+
+cpp_as_matrix <- function(x, extents) {
+    .Call(`_gpubase_cpp_as_matrix`, x, extents)
+}
+
+cpp_first_array <- function(values) {
+    .Call(`_gpubase_cpp_first_array`, values)
+}
+
+cpp_real_type <- function(values) {
+    .Call(`_gpubase_cpp_real_type`, values)
+}
+
+cpp_lacks_doubles <- function(values) {
+    .Call(`_gpubase_cpp_lacks_doubles`, values)
 }
 
 cpp_fold <- function(x, name, inner, length, outer, of_nothing) {
@@ -163,6 +243,18 @@ cpp_match <- function(x, table) {
 
 cpp_unique <- function(x) {
     .Call(`_gpubase_cpp_unique`, x)
+}
+
+cpp_summarise_one <- function(name, arguments, na_rm) {
+    .Call(`_gpubase_cpp_summarise_one`, name, arguments, na_rm)
+}
+
+cpp_mean <- function(x, na_rm) {
+    .Call(`_gpubase_cpp_mean`, x, na_rm)
+}
+
+cpp_margin <- function(x, is_mean, keeps_rows, na_rm, dims, extents) {
+    .Call(`_gpubase_cpp_margin`, x, is_mean, keeps_rows, na_rm, dims, extents)
 }
 
 cpp_start <- function(kernel_folder, cache_folder, libraries, version, most_threads) {
@@ -265,8 +357,12 @@ cpp_lu <- function(x, order) {
     .Call(`_gpubase_cpp_lu`, x, order)
 }
 
-cpp_solve_factors <- function(factors, parts, order, transposed) {
-    .Call(`_gpubase_cpp_solve_factors`, factors, parts, order, transposed)
+cpp_solve_factors <- function(factors, b, order, transposed) {
+    .Call(`_gpubase_cpp_solve_factors`, factors, b, order, transposed)
+}
+
+cpp_solve <- function(a, b, order, type_name) {
+    .Call(`_gpubase_cpp_solve`, a, b, order, type_name)
 }
 
 cpp_signed_lu <- function(x) {
@@ -293,12 +389,16 @@ cpp_solve_triangular <- function(triangle, b, order, is_lower, transposed, is_un
     .Call(`_gpubase_cpp_solve_triangular`, triangle, b, order, is_lower, transposed, is_unit, by_rows)
 }
 
-cpp_half_gram <- function(x, rows, columns, of_rows) {
-    .Call(`_gpubase_cpp_half_gram`, x, rows, columns, of_rows)
-}
-
 cpp_fourier <- function(real, imaginary, inner, length, outer) {
     .Call(`_gpubase_cpp_fourier`, real, imaginary, inner, length, outer)
+}
+
+cpp_gram <- function(x, rows, columns, of_rows) {
+    .Call(`_gpubase_cpp_gram`, x, rows, columns, of_rows)
+}
+
+cpp_product_if_plain <- function(a, b, trans_a, trans_b) {
+    .Call(`_gpubase_cpp_product_if_plain`, a, b, trans_a, trans_b)
 }
 
 cpp_gemm <- function(a, b, c, alpha, beta, trans_a, trans_b, extents, type, device_id, attributes) {

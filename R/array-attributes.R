@@ -12,6 +12,9 @@ only_shape <- function(all) {
 
 # Those that the plain vector would have.
 all_attributes <- function(x) {
+  if (isS4(x) && .Call(`_gpubase_cpp_is_plain`, x)) {
+    return(.Call(`_gpubase_cpp_shape`, x))
+  }
   all <- attributes(x)
   classes <- all[["class"]]
   if (!any(classes %in% array_classes)) {
@@ -33,7 +36,7 @@ other_attributes <- function(x) {
 # Replaces all the attributes. One that is NULL is left out. With a class other than "dist", the
 # result is an object of that class and no array.
 with_attributes <- function(x, all) {
-  cpp_with_attributes(x, all)
+  .Call(`_gpubase_cpp_with_attributes`, x, all)
 }
 
 # The same array, on its device and with the class that fits it.
@@ -42,7 +45,7 @@ relabelled <- function(x) {
 }
 
 with_names <- function(x, names) {
-  cpp_with_attributes(x, if (!is.null(names)) list(names = names))
+  .Call(`_gpubase_cpp_with_attributes`, x, if (!is.null(names)) list(names = names))
 }
 
 check_dims <- function(extents) {
@@ -53,9 +56,14 @@ check_dims <- function(extents) {
 }
 
 with_dims <- function(x, extents, labels = NULL) {
+  has_labels <- !is.null(labels) && any(lengths(labels) > 0)
+  result <- if (!has_labels) .Call(`_gpubase_cpp_as_matrix`, x, extents)
+  if (!is.null(result)) {
+    return(result)
+  }
   check_dims(extents)
   storage.mode(extents) <- "integer"
-  with_attributes(x, c(list(dim = extents), if (any(lengths(labels) > 0)) list(dimnames = labels)))
+  with_attributes(x, c(list(dim = extents), if (has_labels) list(dimnames = labels)))
 }
 
 # The positions of x in its shape. R stores no element of this, whatever the length, so base R's own

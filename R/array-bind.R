@@ -1,6 +1,11 @@
 #' @export
 cbind.gpu_array <- function(..., deparse.level = 1) {
-  labels <- argument_labels(substitute(list(...)), deparse.level, parent.frame())
+  level <- given_level(deparse.level, parent.frame())
+  result <- .Call(`_gpubase_cpp_cbind_if_plain`, list(...), substitute(list(...)), level)
+  if (!is.null(result)) {
+    return(result)
+  }
+  labels <- argument_labels(substitute(list(...)), level)
   if (!are_operands(list(...))) {
     return(bind_by_base_r(cbind, list(...), labels, substitute(list(...))))
   }
@@ -9,7 +14,7 @@ cbind.gpu_array <- function(..., deparse.level = 1) {
 
 #' @export
 rbind.gpu_array <- function(..., deparse.level = 1) {
-  labels <- argument_labels(substitute(list(...)), deparse.level, parent.frame())
+  labels <- argument_labels(substitute(list(...)), given_level(deparse.level, parent.frame()))
   if (!are_operands(list(...))) {
     return(bind_by_base_r(rbind, list(...), labels, substitute(list(...))))
   }
@@ -19,17 +24,21 @@ rbind.gpu_array <- function(..., deparse.level = 1) {
 bind_by_base_r <- function(bind, parts, labels, call) {
   is_vector <- vapply(parts, function(x) length(dim(x)) != 2, NA)
   # The methods for series name every part after its code.
-  names(parts) <- if (any(vapply(parts, inherits, NA, c("ts", "zoo")))) {
-    argument_labels(call, 2, emptyenv())
+  series <- c(if (identical(bind, cbind)) "ts", "zoo")
+  names(parts) <- if (any(vapply(parts, inherits, NA, series))) {
+    argument_labels(call, 2)
   } else {
     replace(names(parts) %||% character(length(parts)), is_vector, labels[is_vector])
   }
   do.call(by_base_r, c(list(bind), parts), quote = TRUE)
 }
 
-argument_labels <- function(call, level, generic_frame) {
-  # Some versions of R do not pass it on to the method.
-  level <- get0("deparse.level", generic_frame, inherits = FALSE) %||% level
+# Some versions of R do not pass it on to the method.
+given_level <- function(level, generic_frame) {
+  generic_frame[["deparse.level"]] %||% level
+}
+
+argument_labels <- function(call, level) {
   arguments <- as.list(call)[-1]
   labels <- names(arguments) %||% character(length(arguments))
   is_shown <- !nzchar(labels) & (level == 2 | level == 1 & vapply(arguments, is.name, NA))

@@ -1,5 +1,9 @@
 #' @export
 c.gpu_array <- function(..., recursive = FALSE, use.names = TRUE) {
+  result <- .Call(`_gpubase_cpp_combine_if_plain`, list(...))
+  if (!is.null(result)) {
+    return(result)
+  }
   parts <- Filter(Negate(is.null), list(...))
   if (!are_operands(parts)) {
     return(by_base_r(c, ..., recursive = recursive, use.names = use.names))
@@ -13,6 +17,11 @@ c.gpu_array <- function(..., recursive = FALSE, use.names = TRUE) {
 
 #' @export
 rep.gpu_array <- function(x, times = 1, length.out = NA, each = 1, ...) {
+  result <- if (missing(length.out)) .Call(`_gpubase_cpp_repeat_if_plain`, x, times, each)
+  if (is.null(result)) repeated(x, times, length.out, each) else result
+}
+
+repeated <- function(x, times, length.out, each) {
   if (!is_gpu_array(x) || length(x) == 0 || !is_numbers(times) ||
     !all(vapply(list(length.out, each), is_single, NA))) {
     return(by_base_r(rep, x, times = times, length.out = length.out, each = each))
@@ -74,6 +83,10 @@ repeated_positions <- function(times) {
 
 #' @export
 t.gpu_array <- function(x) {
+  result <- .Call(`_gpubase_cpp_transpose_if_plain`, x)
+  if (!is.null(result)) {
+    return(result)
+  }
   if (!is_gpu_array(x)) {
     return(by_base_r(t, x))
   }

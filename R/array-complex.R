@@ -158,9 +158,11 @@ partwise_functions <- c(
 
 # The device's result of a call on complex numbers, or NULL.
 by_complex_parts <- function(.f, ...) {
-  names <- c(names(complex_functions), names(partwise_functions))
-  name <- Find(function(name) identical(.f, baseenv()[[name]]), names)
-  arguments <- if (!is.null(name)) list(...)
+  name <- base_name_of(.f, c(names(complex_functions), names(partwise_functions)))
+  if (is.null(name)) {
+    return(NULL)
+  }
+  arguments <- list(...)
   like <- Find(function(x) is_complex_array(x) || is_gpu_array(x), arguments)
   if (length(like) == 0 || !any(vapply(arguments, is.complex, NA))) {
     return(NULL)

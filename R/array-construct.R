@@ -15,15 +15,19 @@ array_matrix <- function(data, rows, columns, by_row, labels) {
   fits <- function(extent) count %% extent == 0 || extent %% count == 0
   if ((rows * columns) %% count == 0 && fits(rows) && fits(columns)) {
     filled <- array_array(data, if (by_row) c(columns, rows) else c(rows, columns), NULL)
-    `dimnames<-`(if (by_row) t(filled) else filled, labels)
+    with_any_dimnames(if (by_row) t(filled) else filled, labels)
   }
 }
 
 array_array <- function(data, extents, labels) {
   extents <- to_host(extents)
   if (length(data) > 0 && is.numeric(extents) && length(extents) > 0 && isTRUE(all(extents >= 0))) {
-    `dimnames<-`(with_dims(recycled(bare(data), prod(trunc(extents))), extents), labels)
+    with_any_dimnames(with_dims(recycled(bare(data), prod(trunc(extents))), extents), labels)
   }
+}
+
+with_any_dimnames <- function(x, labels) {
+  if (is.null(labels)) x else `dimnames<-`(x, labels)
 }
 
 # What sapply() makes of vectors of one length, when some are device arrays.

@@ -3,6 +3,10 @@ to_host <- function(x) {
   if (!is.object(x)) {
     return(x)
   }
+  values <- .Call(`_gpubase_cpp_to_host_if_plain`, x, TRUE)
+  if (!is.null(values)) {
+    return(values)
+  }
   if (!any(oldClass(x) %in% array_classes)) {
     return(without_stray_mark(x))
   }
@@ -46,9 +50,14 @@ by_base_r <- function(.f, ...) {
 as.vector.gpu_array <- function(x, mode = "any") {
   # Matrix() asks only objects that are not S4 whether they are matrices, and flattens the others.
   caller <- parent.frame(2)
-  if (isFALSE(caller[["i.m"]]) && is_matrix(x) && environmentName(topenv(caller)) == "Matrix") {
+  if (!is.null(caller[["i.m"]]) && isFALSE(caller[["i.m"]]) && is_matrix(x) &&
+    environmentName(topenv(caller)) == "Matrix") {
     caller[["i.m"]] <- TRUE
     return(to_host(x))
+  }
+  values <- if (identical(mode, "any")) .Call(`_gpubase_cpp_to_host_if_plain`, x, FALSE)
+  if (!is.null(values)) {
+    return(values)
   }
   values <- to_host(x)
   # as.vector() would copy the values to drop their attributes.

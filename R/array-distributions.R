@@ -45,32 +45,49 @@ distribution_versions <- function() {
 }
 
 array_distribution <- function(kind, family, arguments, lower.tail, log) {
-  is_usual <- do.call(has_array, arguments) && are_parameters(arguments) &&
+  is_usual <- !is.null(first_array(arguments)) && are_parameters(arguments) &&
     is_flag(lower.tail) && is_flag(log)
   if (!is_usual) {
     return(NULL)
   }
+  flags <- (!lower.tail) + 2 * log + 4 * has_strict_counts()
+  # Alone among R's binomial functions, this one rounds its size.
+  rounds_size <- kind == "q" && family == "binom"
+  if (all(family != "lnorm", !rounds_size, holds_only_doubles(arguments))) {
+    return(apply_to_parameters(paste0(kind, family), c(arguments, flags)))
+  }
   # The work is in doubles where there are any, so floats need not round R's parameters.
   operands <- lapply(arguments, function(x) if (is_gpu_array(x)) as_type(x, "double") else x)
-  # Alone among R's binomial functions, this one rounds its size.
-  if (kind == "q" && family == "binom") operands[[2]] <- round(operands[[2]])
+  if (rounds_size) operands[[2]] <- round(operands[[2]])
   result <- if (family == "lnorm") {
     lognormal(kind, operands[[1]], operands[[2]], operands[[3]], lower.tail, log)
   } else {
-    flags <- (!lower.tail) + 2 * log + 4 * has_strict_counts()
     cpp_apply(paste0(kind, family), c(operands, flags), NULL)
   }
+  if (gives_floats(arguments)) result <- as_type(result, "float")
+  with_longest_attributes(result, arguments)
+}
+
+gives_floats <- function(arguments) {
   is_float <- vapply(arguments, element_type, "") == "float"
   holds_doubles <- vapply(
     arguments, function(x) is.double(x) && (is_gpu_array(x) || length(x) != 1), NA
   )
-  if (any(is_float) && !any(holds_doubles & !is_float)) result <- as_type(result, "float")
-  with_longest_attributes(result, arguments)
+  any(is_float) && !any(holds_doubles & !is_float)
+}
+
+holds_only_doubles <- function(arguments) {
+  for (x in arguments) {
+    if (isS4(x) && cpp_type(x) != "double") {
+      return(FALSE)
+    }
+  }
+  TRUE
 }
 
 # From R 4.4 on, a count must be within 1e-9 of a whole number, and before that within 1e-7.
 has_strict_counts <- function() {
-  getRversion() >= "4.4.0"
+  is_r_at_least(4, 4)
 }
 
 lognormal <- function(kind, x, meanlog, sdlog, lower.tail, is_log) {

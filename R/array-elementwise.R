@@ -1,6 +1,10 @@
 # Element-wise functions of several arguments, of which at least one is a device array.
 
 parallel_extreme <- function(name, arguments, na.rm) {
+  result <- .Call(`_gpubase_cpp_extreme_if_plain`, name, arguments, na.rm)
+  if (!is.null(result)) {
+    return(result)
+  }
   if (!are_operands(arguments) || !is_flag(na.rm)) {
     return(do.call(by_base_r, c(list(baseenv()[[name]]), arguments, na.rm = na.rm), quote = TRUE))
   }
@@ -28,18 +32,23 @@ extreme_of_present <- function(name, a, b) {
 
 # Base R has its own rules for the attributes of an empty result.
 are_parameters <- function(arguments) {
-  all(vapply(arguments, is_numbers, NA), lengths(arguments) > 0)
+  .Call(`_gpubase_cpp_are_plain`, arguments) ||
+    all(vapply(arguments, is_numbers, NA), lengths(arguments) > 0)
+}
+
+# One operation on parameters, with the attributes of the first one that is long enough.
+apply_to_parameters <- function(name, arguments) {
+  .Call(`_gpubase_cpp_apply_if_plain`, name, arguments) %||%
+    with_longest_attributes(cpp_apply(name, arguments, NULL), arguments)
 }
 
 probability <- function(name, arguments, lower.tail, log.p) {
-  if (!are_parameters(arguments) || !is_flag(lower.tail) || !is_flag(log.p)) {
+  are_plain <- .Call(`_gpubase_cpp_are_plain`, arguments)
+  if (!are_plain && !are_parameters(arguments) || !is_flag(lower.tail) || !is_flag(log.p)) {
     return(do.call(by_base_r, c(own_function(name), arguments, list(lower.tail, log.p))))
   }
-  standard <- cpp_apply(paste0(name, "_quantile"), arguments, NULL)
-  result <- apply_op(
-    if (log.p) paste0("log_", name) else name, if (lower.tail) standard else -standard
-  )
-  with_longest_attributes(result, arguments)
+  result <- .Call(`_gpubase_cpp_probability`, name, arguments, lower.tail, log.p)
+  if (are_plain) result else with_longest_attributes(result, arguments)
 }
 
 array_plogis <- function(q, location, scale, lower.tail, log.p) {
@@ -55,5 +64,5 @@ array_dnorm <- function(x, mean, sd, log) {
   if (!are_parameters(arguments) || !is_flag(log)) {
     return(by_base_r(stats::dnorm, x, mean, sd, log))
   }
-  with_longest_attributes(cpp_apply(if (log) "log_dnorm" else "dnorm", arguments, NULL), arguments)
+  apply_to_parameters(if (log) "log_dnorm" else "dnorm", arguments)
 }

@@ -4,21 +4,24 @@
   if (count <= 1 && missing(i)) {
     return(x)
   }
-  indices <- list(if (missing(i)) everything else i)
-  if (count > 1) indices[2] <- list(if (missing(j)) everything else j)
+  indices <- if (count <= 1) {
+    list(i)
+  } else {
+    list(if (missing(i)) everything else i, if (missing(j)) everything else j)
+  }
   if (count > 2) indices <- c(indices, given_indices(environment()))
   # Programs are full of small subsets, for which the wrapper's own call would count.
   result <- .Call(`_gpubase_cpp_extract`, x, indices, drop, FALSE)
-  if (!is.null(result)) {
-    return(result)
-  }
-  result <- if (is_gpu_array(x) && is_flag(drop)) {
-    cpp_extract(x, select_to_read(x, indices), as.vector(drop), TRUE)
-  } else {
-    index_by_base_r(`[`, x, indices, drop = drop)
+  if (is.null(result)) {
+    result <- if (is_gpu_array(x) && is_flag(drop)) {
+      cpp_extract(x, select_to_read(x, indices), as.vector(drop), TRUE)
+    } else {
+      index_by_base_r(`[`, x, indices, drop = drop)
+    }
   }
   # rank() orders an object with a call to R for each comparison, and subsets it just before.
-  if (identical(sys.function(sys.parent()), rank)) to_host(result) else result
+  is_for_rank <- count == 1 && is.logical(i) && identical(sys.function(sys.parent()), rank)
+  if (is_for_rank) to_host(result) else result
 }
 
 index_by_base_r <- function(.f, x, indices, ...) {
@@ -31,6 +34,10 @@ index_by_base_r <- function(.f, x, indices, ...) {
 }
 
 array_drop <- function(x) {
+  result <- .Call(`_gpubase_cpp_drop_if_plain`, x)
+  if (!is.null(result)) {
+    return(result)
+  }
   if (!any(dim(x) == 1)) {
     return(relabelled(x))
   }

@@ -16,6 +16,10 @@ array_ifelse <- function(test, yes, no) {
   code <- substitute(list(yes, no), parent.frame())
   yes <- branch_value(yes, code[[2]], any(as.logical(test), na.rm = TRUE), test)
   no <- branch_value(no, code[[3]], !all(as.logical(test), na.rm = TRUE), test)
+  result <- .Call(`_gpubase_cpp_ifelse_if_plain`, test, yes, no)
+  if (!is.null(result)) {
+    return(result)
+  }
   if (!is_operand(yes) || !is_operand(no)) {
     return(by_base_r(base::ifelse, test, yes, no))
   }

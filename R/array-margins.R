@@ -1,25 +1,15 @@
 # rowSums() and its siblings. `name` is "sum" or "mean".
 fold_margin <- function(name, keeps_rows, x, na.rm, dims, ...) {
-  extents <- shape_of(x)[["dim"]]
-  # The device idles during these checks, so the usual call skips them.
-  is_usual <- identical(
-    list(cpp_type(x), length(extents), na.rm, is.numeric(dims) && dims[1] == 1, length(dims), ...),
-    list("double", 2L, FALSE, TRUE, 1L)
-  )
-  if (!is_usual && !is_flag(na.rm)) {
-    base_name <- paste0(if (keeps_rows) "row" else "col", if (name == "sum") "Sums" else "Means")
+  is_mean <- name == "mean"
+  if (!is_flag(na.rm)) {
+    base_name <- paste0(if (keeps_rows) "row" else "col", if (is_mean) "Means" else "Sums")
     return(by_base_r(baseenv()[[base_name]], x, na.rm, dims, ...))
   }
-  if (!is_usual) check_margin_call(x, dims, ...)
-  fold_checked_margin(name, keeps_rows, x, if (is_usual) x else as_real(x), na.rm, dims, extents)
-}
-
-fold_checked_margin <- function(name, keeps_rows, x, values, na.rm, dims, extents) {
+  check_margin_call(x, dims, ...)
+  extents <- shape_of(x)[["dim"]]
   leading <- seq_len(dims)
-  if (na.rm && name == "sum") values <- zero_where_missing(values)
-  if (na.rm && name == "mean") name <- "mean_of_present"
   flat <- c(prod(extents[leading]), prod(extents[-leading]))
-  result <- fold(values, name, if (keeps_rows) c(flat, 1) else c(1, flat))
+  result <- cpp_margin(x, is_mean, keeps_rows, as.vector(na.rm), NULL, flat)
   kept <- if (keeps_rows) leading else -leading
   labels <- dimnames(x)[kept]
   extents <- extents[kept]
@@ -35,6 +25,9 @@ check_margin_call <- function(x, dims, ...) {
 
 # The shape that as.matrix() gives, on the device.
 as_device_matrix <- function(x, like = x, name = "x") {
+  if (cpp_is_plain(x) && isS4(x) && is_matrix(x)) {
+    return(x)
+  }
   check_numbers(x, name)
   values <- on_device(x, like)
   if (is_dist_array(x)) {
@@ -78,6 +71,10 @@ random_greatest <- function(m, greatest, extents) {
 }
 
 array_sweep <- function(x, margin, stats, f, check.margin, ...) {
+  spread <- .Call(`_gpubase_cpp_spread_if_plain`, x, margin, stats)
+  if (!is.null(spread)) {
+    return(f(x, spread, ...))
+  }
   if (!all(is_numbers(x), is_numbers(stats), length(stats) > 0, !is.object(to_host(margin)))) {
     return(by_base_r(base::sweep, x, margin, stats, f, check.margin, ...))
   }
@@ -139,11 +136,20 @@ sweep_columns <- function(x, values, f, name) {
   if (!is.numeric(values) || length(values) != ncol(x)) {
     stop_input("length of '", name, "' must equal the number of columns of 'x'")
   }
-  f(x, cpp_take(values, axis_index(x, dim(x), 2)))
+  f(x, cpp_spread_if_plain(x, 2, values) %||% cpp_take(values, axis_index(x, dim(x), 2)))
+}
+
+outer_if_plain <- function(x, y, f) {
+  name <- if (is.character(f)) f else base_name_of(f, c("+", "-", "*", "/"))
+  if (!is.null(name)) cpp_outer_if_plain(x, y, name, is.character(f))
 }
 
 array_outer <- function(x, y, f, ...) {
-  if (!is_numbers(x) || !is_numbers(y) || length(x) == 0 || length(y) == 0) {
+  result <- if (...length() == 0) outer_if_plain(x, y, f)
+  if (!is.null(result)) {
+    return(result)
+  }
+  if (!are_parameters(list(x, y))) {
     return(by_base_r(base::outer, x, y, f, ...))
   }
   like <- first_array(list(x, y))

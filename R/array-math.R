@@ -1,6 +1,10 @@
 #' @export
 Math.gpu_array <- function(x, ...) {
   name <- .Generic
+  result <- if (nargs() == 1) .Call(`_gpubase_cpp_math_if_plain`, name, x)
+  if (!is.null(result)) {
+    return(result)
+  }
   if (name == "log" && ...length() == 1 && has_base_first(sys.call(), parent.frame())) {
     return(log(..1, x))
   }
@@ -29,7 +33,13 @@ map_elements <- function(name, x) {
 
 # As R's functions of several numbers, with the attributes of the first one that is long enough.
 with_longest_attributes <- function(result, arguments) {
-  with_attributes(result, all_attributes(Find(function(x) length(x) == length(result), arguments)))
+  length <- length(result)
+  for (x in arguments) {
+    if (length(x) == length) {
+      return(with_attributes(result, all_attributes(x)))
+    }
+  }
+  bare(result)
 }
 
 # R then gives a method of log() each of the two values under the other's name.

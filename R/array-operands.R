@@ -2,10 +2,7 @@
 
 # Whether the device's methods can stand in for R's. Any class may have methods of its own.
 is_numbers <- function(x) {
-  if (!is.object(x)) {
-    return(is.numeric(x) || is.logical(x))
-  }
-  .Call(`_gpubase_cpp_is_array`, x) && if (is.atomic(x)) !is.raw(x) else cpp_type(x) != "raw"
+  .Call(`_gpubase_cpp_is_numbers`, x)
 }
 
 # These say how the numbers were made, and nothing is lost without them.

@@ -74,7 +74,7 @@ operator_method <- function(name) {
     if (missing(e2)) {
       return(unary_operator(name, e1))
     }
-    result <- .Call(`_gpubase_cpp_apply_if_alike`, name, e1, e2, attributes(e1), attributes(e2))
+    result <- .Call(`_gpubase_cpp_operator_if_plain`, name, e1, e2)
     if (is.null(result)) binary_operator(name, e1, e2) else result
   }
 }
@@ -84,6 +84,14 @@ for (name in binary_operators) {
   for (signature in either_side) setMethod(name, signature, operator_method(name))
 }
 rm(name, signature)
+
+# Loading a package's methods leaves each operator to call its generic, until the operator is reset.
+# That doubles the cost of a small operation. R runs this after it has loaded them.
+methods::setLoadActions(function(namespace) {
+  for (name in c(binary_operators, "%*%")) {
+    methods::setPrimitiveMethods(name, baseenv()[[name]], "reset", methods::getGeneric(name), NULL)
+  }
+})
 
 # For the help page.
 operator_aliases <- function(signatures = either_side) {
@@ -99,6 +107,11 @@ operator_aliases <- function(signatures = either_side) {
 }
 
 unary_operator <- function(name, x) {
+  operation <- if (name == "-") "negate" else name
+  result <- if (name != "+") .Call(`_gpubase_cpp_apply_if_plain`, operation, list(x))
+  if (!is.null(result)) {
+    return(result)
+  }
   if (!is_gpu_array(x)) {
     return(by_base_r(baseenv()[[name]], x))
   }
@@ -107,7 +120,7 @@ unary_operator <- function(name, x) {
     is_logical <- element_type(x) == "logical"
     return(if (is_logical) with_attributes(x + 0L, shape_of(x)) else relabelled(x))
   }
-  result <- map_elements(if (name == "-") "negate" else name, x)
+  result <- map_elements(operation, x)
   if (element_type(result) == element_type(x)) result else with_attributes(result, shape_of(x))
 }
 
@@ -117,7 +130,7 @@ is_operand <- function(x) {
 }
 
 are_operands <- function(values) {
-  all(vapply(values, is_operand, NA)) && any(vapply(values, is_gpu_array, NA))
+  cpp_are_plain(values) || all(vapply(values, is_operand, NA)) && !is.null(first_array(values))
 }
 
 as_operands <- function(values) {

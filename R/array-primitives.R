@@ -4,44 +4,32 @@
 
 # A row of the tables in src/array/ops/, with R's rules for types and recycling.
 apply_op <- function(name, ...) {
-  cpp_apply(name, list(...), NULL)
+  .Call(`_gpubase_cpp_apply`, name, list(...), NULL)
 }
 
 as_type <- function(x, type) {
-  cpp_coerce(x, type, NULL)
+  .Call(`_gpubase_cpp_coerce`, x, type, NULL)
 }
 
 bare <- function(x) {
-  cpp_with_attributes(x, NULL)
+  .Call(`_gpubase_cpp_with_attributes`, x, NULL)
 }
 
 # Doubles, unless some argument is a float and none holds doubles, or an array's device has none.
 real_type <- function(x, y = NULL, z = NULL) {
-  types <- c(element_type(x), element_type(y), element_type(z))
-  is_float <- any(types == "float") && !any(types == "double")
-  if (is_float || cpp_lacks_doubles(list(x, y, z))) "float" else "double"
+  .Call(`_gpubase_cpp_real_type`, list(x, y, z))
 }
 
 as_real <- function(x) {
   as_type(x, real_type(x))
 }
 
-# Nearly every operation calls this, and a loop is several times as quick as Find().
 first_array <- function(values) {
-  for (value in values) {
-    if (is_gpu_array(value)) {
-      return(value)
-    }
-  }
+  .Call(`_gpubase_cpp_first_array`, values)
 }
 
 has_array <- function(...) {
-  for (x in list(...)) {
-    if (is.object(x) && cpp_is_array(x)) {
-      return(TRUE)
-    }
-  }
-  FALSE
+  !is.null(.Call(`_gpubase_cpp_first_array`, list(...)))
 }
 
 on_device <- function(x, like, type = element_type(x)) {

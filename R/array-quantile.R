@@ -23,7 +23,7 @@ quantile_places <- function(count, probs, type) {
 
 # From R 4.5 on, the first three types allow for rounding too, and every quantile is a double.
 has_fuzzy_quantiles <- function() {
-  getRversion() >= "4.5.0"
+  is_r_at_least(4, 5)
 }
 
 # Equal neighbours need no arithmetic, which infinite ones would not survive.

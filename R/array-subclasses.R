@@ -72,5 +72,5 @@ names.gpu_dist <- function(x) {
 }
 
 is_dist_array <- function(x) {
-  is_gpu_array(x) && identical(all_attributes(x)[["class"]], "dist")
+  is_gpu_array(x) && !cpp_is_plain(x) && identical(all_attributes(x)[["class"]], "dist")
 }

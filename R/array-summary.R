@@ -3,10 +3,11 @@
 #' @export
 Summary.gpu_array <- function(..., na.rm = FALSE) {
   name <- .Generic
-  if (name == "sum" && ...length() == 1 && is.double(..1) && is_flag(na.rm)) {
-    return(cpp_sum(..1, na.rm, NULL))
-  }
   arguments <- list(...)
+  result <- .Call(`_gpubase_cpp_summarise_one`, name, arguments, na.rm)
+  if (!is.null(result)) {
+    return(result)
+  }
   if (!is_flag(na.rm) || !all(vapply(Filter(is.object, arguments), is_numbers, NA))) {
     return(by_base_r(baseenv()[[name]], ..., na.rm = na.rm))
   }
@@ -38,23 +39,25 @@ summary_values <- function(name, x, na.rm, only_finite) {
 
 #' @export
 mean.gpu_array <- function(x, trim = 0, na.rm = FALSE, ...) {
-  is_usual <- all(is_numbers(x), is_flag(na.rm), is_one_number(trim))
+  result <- if (missing(trim)) .Call(`_gpubase_cpp_mean`, x, na.rm)
+  if (!is.null(result)) {
+    return(result)
+  }
+  is_usual <- all(is_gpu_array(x), is_numbers(x), is_flag(na.rm), is_one_number(trim))
   if (!is_usual || trim > 0 && !is_sortable(x)) {
     return(by_base_r(mean, x, trim, na.rm, ...))
   }
-  if (trim > 0) {
-    return(trimmed_mean(x, trim, na.rm))
-  }
-  if (element_type(x) == "logical" && !na.rm) {
-    return(cpp_sum(x, FALSE, NULL) / cpp_length(x))
-  }
-  fetch_values(fold(as_type(x, "double"), if (na.rm) "mean_of_present" else "mean"))
+  if (trim > 0) trimmed_mean(x, trim, na.rm) else cpp_mean(x, as.vector(na.rm))
 }
 
 array_which <- function(x, arr.ind, uses_names) {
   if (element_type(x) != "logical") stop_input("argument to 'which' is not logical")
   if (!is_flag(arr.ind) || !is_flag(uses_names)) {
     return(by_base_r(base::which, x, arr.ind, uses_names))
+  }
+  result <- if (!arr.ind) .Call(`_gpubase_cpp_which_if_plain`, x)
+  if (!is.null(result)) {
+    return(result)
   }
   positions <- true_positions(x)
   if (arr.ind && !is.null(dim(x))) {

@@ -19,6 +19,10 @@ is_for_base_r <- function(x, y) {
 }
 
 array_product <- function(x, y) {
+  result <- .Call(`_gpubase_cpp_product_if_plain`, x, y, FALSE, FALSE)
+  if (!is.null(result)) {
+    return(result)
+  }
   is_odd <- is_beside_empty(x, y) || is_beside_empty(y, x)
   if (is_odd || is_for_base_r(x, y)) by_base_r(`%*%`, x, y) else gpu_gemm(x, y)
 }
@@ -27,6 +31,10 @@ for (signature in either_side) setMethod("%*%", signature, array_product)
 rm(signature)
 
 array_crossprod <- function(x, y = NULL) {
+  result <- .Call(`_gpubase_cpp_product_if_plain`, x, y, TRUE, FALSE)
+  if (!is.null(result)) {
+    return(result)
+  }
   if (is_for_base_r(x, y %||% x)) {
     return(by_base_r(base::crossprod, x, y))
   }
@@ -35,6 +43,10 @@ array_crossprod <- function(x, y = NULL) {
 }
 
 array_tcrossprod <- function(x, y = NULL) {
+  result <- .Call(`_gpubase_cpp_product_if_plain`, x, y, FALSE, TRUE)
+  if (!is.null(result)) {
+    return(result)
+  }
   # Base R has its own rules for the names of a one-dimensional array, and for an empty matrix.
   is_odd <- is_numbers(y) && (length(dimnames(x)) == 1 || !is_matrix(x) && NCOL(y) == 0)
   if (is_odd || is_for_base_r(x, y %||% x)) {
@@ -51,7 +63,7 @@ array_tcrossprod <- function(x, y = NULL) {
   }
 }
 
-# One triangle is computed and mirrored: half the work, and an exactly symmetric result.
+# crossprod(x), or tcrossprod(x), which is exactly symmetric.
 gram <- function(x, of_rows) {
   check_numbers(x, "x")
   if (length(x) == 0) {
@@ -60,11 +72,7 @@ gram <- function(x, of_rows) {
   axis <- if (of_rows) c(1, 1) else c(2, 2)
   extents <- dim(x)[axis]
   check_dims(extents)
-  half <- cpp_half_gram(as_real(x), nrow(x), ncol(x), of_rows)
-  row <- axis_index(x, extents, 1)
-  column <- axis_index(x, extents, 2)
-  lower <- list(apply_op("pmax", row, column), apply_op("pmin", row, column))
-  with_dims(cpp_take(half, linear_positions(lower, extents)), extents, dimnames(x)[axis])
+  with_dims(cpp_gram(x, nrow(x), ncol(x), of_rows), extents, dimnames(x)[axis])
 }
 
 array_norm <- function(x, type = "O") {
@@ -114,5 +122,9 @@ spectral_norm <- function(x) {
 }
 
 epsilon_of <- function(x) {
-  if (element_type(x) == "float") 2^-23 else .Machine$double.eps
+  epsilon_in(element_type(x))
+}
+
+epsilon_in <- function(type) {
+  if (type == "float") 2^-23 else .Machine$double.eps
 }

@@ -25,45 +25,40 @@ array_solve <- function(a, b, tol, ...) {
 # Without `b`, this inverts.
 solve_on_device <- function(a, b, tol) {
   like <- first_array(list(a, b))
-  a <- real_matrix(a, "a", like, real_type(a, b))
-  order <- nrow(a)
+  type <- real_type(a, b)
+  a <- as_device_matrix(a, like, "a")
+  extents <- dim(a)
+  order <- extents[[1]]
   if (order == 0) stop_input("'a' is 0-diml")
-  if (order != ncol(a)) stop_input("'a' (", order, " x ", ncol(a), ") must be square")
-  tol <- tol %||% epsilon_of(a)
+  if (order != extents[[2]]) stop_input("'a' (", order, " x ", extents[[2]], ") must be square")
+  tol <- tol %||% epsilon_in(type)
   if (!is_one_number(tol)) stop_must_be("tol", "one number", tol)
-  right <- if (is.null(b)) {
-    diagonal_matrix(on_device(1, a, element_type(a)), order, order, rownames(a))
-  } else {
-    real_matrix(as_device_columns(b, like, "b"), "b", like, element_type(a))
-  }
-  if (nrow(right) != order) {
+  right <- if (!is.null(b)) as_device_columns(b, like, "b")
+  sides <- dim(right) %||% extents
+  if (sides[[1]] != order) {
     stop_input(
-      "'b' (", format_dims(dim(right)), ") must be compatible with 'a' (", format_dims(dim(a)),
-      ")"
+      "'b' (", format_dims(sides), ") must be compatible with 'a' (", format_dims(extents), ")"
     )
   }
-  lu <- lu_factors(a)
-  # An irregular vector is solved for too, and its solution tells how near to singular `a` is.
-  probe <- apply_op("sin", (as_type(counter(a, order), element_type(a)) + 1)^2)
-  both <- cpp_solve_factors(lu$factors, list(right[lu$rows + 1L, ], probe), order, FALSE)
-  result <- stretched(both, length(right))
-  solved <- cpp_take(both, counter(a, order) + length(right))
-  check_solvable(a, lu$factors, list(b = probe, x = solved), tol)
+  found <- cpp_solve(a, right, order, type)
+  check_solvable(found, order, tol)
+  labels <- dimnames(a)
   if (is.null(b) || is_matrix(b)) {
-    with_dims(result, dim(right), list(colnames(a), colnames(right)))
+    across <- if (is.null(b)) labels[[1]] else dimnames(right)[[2]]
+    with_dims(found$x, sides, list(labels[[2]], across))
   } else {
-    with_names(result, colnames(a))
+    with_names(found$x, labels[[2]])
   }
 }
 
-check_solvable <- function(a, factors, probe, tol) {
-  zero <- first_zero_on_diagonal(factors)
+check_solvable <- function(found, order, tol) {
+  zero <- found$zero
   if (!is.na(zero)) stop_input("system is exactly singular: U[", zero, ",", zero, "] = 0")
-  size <- if (tol > 0) array_norm(a) else NA
-  if (!is.finite(size)) {
+  size <- found$size
+  if (tol <= 0 || !is.finite(size)) {
     return(invisible())
   }
-  reciprocal <- 1 / (size * inverse_norm(factors, probe, 1 / (size * tol)))
+  reciprocal <- 1 / (size * inverse_norm(found$factors, order, found$bound, 1 / (size * tol)))
   if (!isTRUE(reciprocal >= tol)) {
     stop_input(
       "system is computationally singular: reciprocal condition number = ",
@@ -73,14 +68,12 @@ check_solvable <- function(a, factors, probe, tol) {
 }
 
 # A lower bound on the inverse's 1-norm that is usually equal to it, by Hager's method as in LAPACK.
-# That takes several solves, so the probe first clears a matrix that is far from `too_large`.
-inverse_norm <- function(factors, probe, too_large) {
-  order <- nrow(factors)
+# That takes several solves, so a first `bound` clears a matrix that is far from `too_large`.
+inverse_norm <- function(factors, order, bound, too_large) {
   solved <- function(b, transposed = FALSE) {
     b <- on_device(b, factors, element_type(factors))
-    fetch_values(cpp_solve_factors(factors, list(b), order, transposed))
+    fetch_values(cpp_solve_factors(factors, b, order, transposed))
   }
-  bound <- sum(abs(probe$x)) / sum(abs(probe$b))
   if (isTRUE(bound * order * 1e6 < too_large)) {
     return(bound)
   }

@@ -5,17 +5,20 @@ sparse_operands <- list(
   c("gpu_sparse", "gpu_array"), c("gpu_array", "gpu_sparse")
 )
 
+# Loading the package reads a copy of this code for each method, so it is one call.
 sparse_operator <- function(name) {
   force(name)
-  function(e1, e2) {
-    if (missing(e2)) {
-      return(if (name == "-") scale_rows(e1, "*", -1) else e1)
-    }
-    if (is_sparse(e1) && is_sparse(e2) || !name %in% c("*", if (is_gpu_sparse(e1)) "/")) {
-      stop_unsupported_sparse(paste0("This use of `", name, "`"))
-    }
-    if (is_gpu_sparse(e1)) scale_rows(e1, name, e2) else scale_rows(e2, name, e1)
+  function(e1, e2) operate_on_sparse(name, e1, e2)
+}
+
+operate_on_sparse <- function(name, e1, e2) {
+  if (missing(e2)) {
+    return(if (name == "-") scale_rows(e1, "*", -1) else e1)
   }
+  if (is_sparse(e1) && is_sparse(e2) || !name %in% c("*", if (is_gpu_sparse(e1)) "/")) {
+    stop_unsupported_sparse(paste0("This use of `", name, "`"))
+  }
+  if (is_gpu_sparse(e1)) scale_rows(e1, name, e2) else scale_rows(e2, name, e1)
 }
 
 for (name in binary_operators) {
@@ -95,8 +98,14 @@ sparse_sample <- function(x, name) {
 
 # The masks take both kinds of matrix.
 
-device_margin <- function(name, keeps_rows, x, ...) {
-  (if (is_gpu_sparse(x)) sparse_margin else fold_margin)(name, keeps_rows, x, ...)
+device_margin <- function(name, keeps_rows, x, na.rm, dims, ...) {
+  result <- if (...length() == 0) {
+    .Call(`_gpubase_cpp_margin`, x, name == "mean", keeps_rows, na.rm, dims, NULL)
+  }
+  if (!is.null(result)) {
+    return(result)
+  }
+  (if (is_gpu_sparse(x)) sparse_margin else fold_margin)(name, keeps_rows, x, na.rm, dims, ...)
 }
 
 device_diag <- function(x, ...) {

@@ -11,12 +11,12 @@ is_gpu_sparse <- function(x) {
 }
 
 is_on_device <- function(x) {
-  is_gpu_array(x) || is_gpu_sparse(x)
+  is.object(x) && (.Call(`_gpubase_cpp_is_array`, x) || is_gpu_sparse(x))
 }
 
 element_type <- function(x) {
-  if (is_gpu_array(x)) {
-    cpp_type(x)
+  if (is.object(x) && .Call(`_gpubase_cpp_is_array`, x)) {
+    .Call(`_gpubase_cpp_type`, x)
   } else if (typeof(x) == "S4") {
     if (is_gpu_sparse(x)) x@type else "double"
   } else {

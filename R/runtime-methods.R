@@ -11,5 +11,14 @@ when_loaded <- function(package, action) {
 }
 
 own_function <- function(name) {
-  get(name, asNamespace("stats"))
+  get(name, .getNamespace("stats"))
+}
+
+# The one of `names` under which base R has `f`, or NULL.
+base_name_of <- function(f, names) {
+  for (name in names) {
+    if (identical(f, baseenv()[[name]])) {
+      return(name)
+    }
+  }
 }

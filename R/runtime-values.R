@@ -9,6 +9,11 @@ or_null <- function(expr) {
   tryCatch(suppressWarnings(expr), error = function(error) NULL)
 }
 
+# Comparing with getRversion() takes longer than a small step does.
+is_r_at_least <- function(major, minor) {
+  100 * as.double(R.version$major) + as.double(R.version$minor) >= 100 * major + minor
+}
+
 is_matrix <- function(x) {
   length(dim(x)) == 2
 }

@@ -26,7 +26,7 @@ device_versions <- c( # nolint: cyclocomp_linter. It is a table.
     table = if (missing(exclude) && deparse.level != 2 && !is.null(first_resident(list(...)))) {
       array_table(
         list(...), useNA,
-        if (missing(dnn)) argument_labels(substitute(list(...)), deparse.level, emptyenv()) else dnn
+        if (missing(dnn)) argument_labels(substitute(list(...)), deparse.level) else dnn
       )
     },
     tapply = if (isTRUE(simplify) && !is.null(first_resident(c(list(X), as_keys(INDEX))))) {
@@ -80,7 +80,7 @@ device_versions <- c( # nolint: cyclocomp_linter. It is a table.
       array_complex(modulus, argument, TRUE)
     },
     atan2 = if (has_array(y, x) && are_parameters(list(y, x))) {
-      with_longest_attributes(apply_op("atan2", y, x), list(y, x))
+      apply_to_parameters("atan2", list(y, x))
     }
   ),
   list(
@@ -96,7 +96,7 @@ made_versions <- new.env()
 
 # Whether `f` is R's own function of this name, or our mask of it in either of its forms.
 is_standard <- function(f, name) {
-  is.function(f) && (identical(f, own_function(name)) || name %in% mask_names &&
+  is.function(f) && (identical(f, own_function(name)) || !is.null(ways[[name]]) &&
     (identical(f, get(name, environment(masked))) || identical(environment(f)$.mask_of, name)))
 }
 
@@ -150,8 +150,11 @@ with_array_first <- function(arguments) {
 
 # The name under which `f` is one of `names` in base R or among our own versions, or NULL.
 known_function <- function(f, names) {
-  is_named <- function(name) is_standard(f, name) || identical(f, made_versions[[name]])
-  if (is.function(f)) Find(is_named, names)
+  for (name in if (is.function(f)) names) {
+    if (is_standard(f, name) || identical(f, made_versions[[name]])) {
+      return(name)
+    }
+  }
 }
 
 # As match.fun(), but NULL if there is none.

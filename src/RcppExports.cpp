@@ -126,16 +126,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_lacks_doubles
-bool cpp_lacks_doubles(SEXP values);
-RcppExport SEXP _gpubase_cpp_lacks_doubles(SEXP valuesSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_lacks_doubles(values));
-    return rcpp_result_gen;
-END_RCPP
-}
 // cpp_array_values
 SEXP cpp_array_values(SEXP x, double first, double count, bool is_announced);
 RcppExport SEXP _gpubase_cpp_array_values(SEXP xSEXP, SEXP firstSEXP, SEXP countSEXP, SEXP is_announcedSEXP) {
@@ -149,6 +139,17 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_to_host_if_plain
+SEXP cpp_to_host_if_plain(SEXP x, bool keeps_shape);
+RcppExport SEXP _gpubase_cpp_to_host_if_plain(SEXP xSEXP, SEXP keeps_shapeSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< bool >::type keeps_shape(keeps_shapeSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_to_host_if_plain(x, keeps_shape));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_wait_for
 bool cpp_wait_for(SEXP arrays);
 RcppExport SEXP _gpubase_cpp_wait_for(SEXP arraysSEXP) {
@@ -156,6 +157,75 @@ BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type arrays(arraysSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_wait_for(arrays));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_combine_if_plain
+SEXP cpp_combine_if_plain(SEXP arguments);
+RcppExport SEXP _gpubase_cpp_combine_if_plain(SEXP argumentsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type arguments(argumentsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_combine_if_plain(arguments));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_cbind_if_plain
+SEXP cpp_cbind_if_plain(SEXP arguments, SEXP call, SEXP deparse_level);
+RcppExport SEXP _gpubase_cpp_cbind_if_plain(SEXP argumentsSEXP, SEXP callSEXP, SEXP deparse_levelSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type arguments(argumentsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type call(callSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type deparse_level(deparse_levelSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_cbind_if_plain(arguments, call, deparse_level));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_transpose_if_plain
+SEXP cpp_transpose_if_plain(SEXP x);
+RcppExport SEXP _gpubase_cpp_transpose_if_plain(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_transpose_if_plain(x));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_repeat_if_plain
+SEXP cpp_repeat_if_plain(SEXP x, SEXP times, SEXP each);
+RcppExport SEXP _gpubase_cpp_repeat_if_plain(SEXP xSEXP, SEXP timesSEXP, SEXP eachSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type times(timesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type each(eachSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_repeat_if_plain(x, times, each));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_outer_if_plain
+SEXP cpp_outer_if_plain(SEXP x, SEXP y, const std::string& name, bool is_real);
+RcppExport SEXP _gpubase_cpp_outer_if_plain(SEXP xSEXP, SEXP ySEXP, SEXP nameSEXP, SEXP is_realSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
+    Rcpp::traits::input_parameter< bool >::type is_real(is_realSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_outer_if_plain(x, y, name, is_real));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_spread_if_plain
+SEXP cpp_spread_if_plain(SEXP x, SEXP margin, SEXP stats);
+RcppExport SEXP _gpubase_cpp_spread_if_plain(SEXP xSEXP, SEXP marginSEXP, SEXP statsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type margin(marginSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type stats(statsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_spread_if_plain(x, margin, stats));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -193,17 +263,74 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_apply_if_alike
-SEXP cpp_apply_if_alike(const std::string& name, SEXP a, SEXP b, SEXP a_attributes, SEXP b_attributes);
-RcppExport SEXP _gpubase_cpp_apply_if_alike(SEXP nameSEXP, SEXP aSEXP, SEXP bSEXP, SEXP a_attributesSEXP, SEXP b_attributesSEXP) {
+// cpp_apply_if_plain
+SEXP cpp_apply_if_plain(const std::string& name, SEXP operands);
+RcppExport SEXP _gpubase_cpp_apply_if_plain(SEXP nameSEXP, SEXP operandsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type operands(operandsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_apply_if_plain(name, operands));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_operator_if_plain
+SEXP cpp_operator_if_plain(const std::string& name, SEXP a, SEXP b);
+RcppExport SEXP _gpubase_cpp_operator_if_plain(SEXP nameSEXP, SEXP aSEXP, SEXP bSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
     Rcpp::traits::input_parameter< SEXP >::type a(aSEXP);
     Rcpp::traits::input_parameter< SEXP >::type b(bSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type a_attributes(a_attributesSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type b_attributes(b_attributesSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_apply_if_alike(name, a, b, a_attributes, b_attributes));
+    rcpp_result_gen = Rcpp::wrap(cpp_operator_if_plain(name, a, b));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_math_if_plain
+SEXP cpp_math_if_plain(const std::string& name, SEXP x);
+RcppExport SEXP _gpubase_cpp_math_if_plain(SEXP nameSEXP, SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_math_if_plain(name, x));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_extreme_if_plain
+SEXP cpp_extreme_if_plain(const std::string& name, SEXP operands, SEXP na_rm);
+RcppExport SEXP _gpubase_cpp_extreme_if_plain(SEXP nameSEXP, SEXP operandsSEXP, SEXP na_rmSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type operands(operandsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type na_rm(na_rmSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_extreme_if_plain(name, operands, na_rm));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_probability
+SEXP cpp_probability(const std::string& name, SEXP operands, bool is_lower, bool is_log);
+RcppExport SEXP _gpubase_cpp_probability(SEXP nameSEXP, SEXP operandsSEXP, SEXP is_lowerSEXP, SEXP is_logSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type operands(operandsSEXP);
+    Rcpp::traits::input_parameter< bool >::type is_lower(is_lowerSEXP);
+    Rcpp::traits::input_parameter< bool >::type is_log(is_logSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_probability(name, operands, is_lower, is_log));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_ifelse_if_plain
+SEXP cpp_ifelse_if_plain(SEXP test, SEXP yes, SEXP no);
+RcppExport SEXP _gpubase_cpp_ifelse_if_plain(SEXP testSEXP, SEXP yesSEXP, SEXP noSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type test(testSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type yes(yesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type no(noSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_ifelse_if_plain(test, yes, no));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -271,6 +398,26 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_which_if_plain
+SEXP cpp_which_if_plain(SEXP x);
+RcppExport SEXP _gpubase_cpp_which_if_plain(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_which_if_plain(x));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_drop_if_plain
+SEXP cpp_drop_if_plain(SEXP x);
+RcppExport SEXP _gpubase_cpp_drop_if_plain(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_drop_if_plain(x));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_dropped_shape
 SEXP cpp_dropped_shape(const std::vector<int>& extents, SEXP dimnames);
 RcppExport SEXP _gpubase_cpp_dropped_shape(SEXP extentsSEXP, SEXP dimnamesSEXP) {
@@ -292,6 +439,77 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type value(valueSEXP);
     Rcpp::traits::input_parameter< bool >::type are_resolved(are_resolvedSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_assign(x, indices, value, are_resolved));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_is_numbers
+bool cpp_is_numbers(SEXP x);
+RcppExport SEXP _gpubase_cpp_is_numbers(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_is_numbers(x));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_is_plain
+bool cpp_is_plain(SEXP x);
+RcppExport SEXP _gpubase_cpp_is_plain(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_is_plain(x));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_are_plain
+bool cpp_are_plain(SEXP values);
+RcppExport SEXP _gpubase_cpp_are_plain(SEXP valuesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_are_plain(values));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_as_matrix
+SEXP cpp_as_matrix(SEXP x, SEXP extents);
+RcppExport SEXP _gpubase_cpp_as_matrix(SEXP xSEXP, SEXP extentsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type extents(extentsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_as_matrix(x, extents));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_first_array
+SEXP cpp_first_array(SEXP values);
+RcppExport SEXP _gpubase_cpp_first_array(SEXP valuesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_first_array(values));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_real_type
+std::string cpp_real_type(SEXP values);
+RcppExport SEXP _gpubase_cpp_real_type(SEXP valuesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_real_type(values));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_lacks_doubles
+bool cpp_lacks_doubles(SEXP values);
+RcppExport SEXP _gpubase_cpp_lacks_doubles(SEXP valuesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_lacks_doubles(values));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -484,6 +702,44 @@ BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_unique(x));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_summarise_one
+SEXP cpp_summarise_one(const std::string& name, SEXP arguments, SEXP na_rm);
+RcppExport SEXP _gpubase_cpp_summarise_one(SEXP nameSEXP, SEXP argumentsSEXP, SEXP na_rmSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type arguments(argumentsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type na_rm(na_rmSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_summarise_one(name, arguments, na_rm));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_mean
+SEXP cpp_mean(SEXP x, SEXP na_rm);
+RcppExport SEXP _gpubase_cpp_mean(SEXP xSEXP, SEXP na_rmSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type na_rm(na_rmSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_mean(x, na_rm));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_margin
+SEXP cpp_margin(SEXP x, bool is_mean, bool keeps_rows, SEXP na_rm, SEXP dims, SEXP extents);
+RcppExport SEXP _gpubase_cpp_margin(SEXP xSEXP, SEXP is_meanSEXP, SEXP keeps_rowsSEXP, SEXP na_rmSEXP, SEXP dimsSEXP, SEXP extentsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< bool >::type is_mean(is_meanSEXP);
+    Rcpp::traits::input_parameter< bool >::type keeps_rows(keeps_rowsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type na_rm(na_rmSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type dims(dimsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type extents(extentsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_margin(x, is_mean, keeps_rows, na_rm, dims, extents));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -764,15 +1020,28 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_solve_factors
-SEXP cpp_solve_factors(SEXP factors, SEXP parts, int order, bool transposed);
-RcppExport SEXP _gpubase_cpp_solve_factors(SEXP factorsSEXP, SEXP partsSEXP, SEXP orderSEXP, SEXP transposedSEXP) {
+SEXP cpp_solve_factors(SEXP factors, SEXP b, int order, bool transposed);
+RcppExport SEXP _gpubase_cpp_solve_factors(SEXP factorsSEXP, SEXP bSEXP, SEXP orderSEXP, SEXP transposedSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type factors(factorsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type parts(partsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type b(bSEXP);
     Rcpp::traits::input_parameter< int >::type order(orderSEXP);
     Rcpp::traits::input_parameter< bool >::type transposed(transposedSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_solve_factors(factors, parts, order, transposed));
+    rcpp_result_gen = Rcpp::wrap(cpp_solve_factors(factors, b, order, transposed));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_solve
+Rcpp::List cpp_solve(SEXP a, SEXP b, int order, const std::string& type_name);
+RcppExport SEXP _gpubase_cpp_solve(SEXP aSEXP, SEXP bSEXP, SEXP orderSEXP, SEXP type_nameSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type a(aSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type b(bSEXP);
+    Rcpp::traits::input_parameter< int >::type order(orderSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type type_name(type_nameSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_solve(a, b, order, type_name));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -848,19 +1117,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_half_gram
-SEXP cpp_half_gram(SEXP x, double rows, double columns, bool of_rows);
-RcppExport SEXP _gpubase_cpp_half_gram(SEXP xSEXP, SEXP rowsSEXP, SEXP columnsSEXP, SEXP of_rowsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
-    Rcpp::traits::input_parameter< double >::type rows(rowsSEXP);
-    Rcpp::traits::input_parameter< double >::type columns(columnsSEXP);
-    Rcpp::traits::input_parameter< bool >::type of_rows(of_rowsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_half_gram(x, rows, columns, of_rows));
-    return rcpp_result_gen;
-END_RCPP
-}
 // cpp_fourier
 SEXP cpp_fourier(SEXP real, SEXP imaginary, double inner, double length, double outer);
 RcppExport SEXP _gpubase_cpp_fourier(SEXP realSEXP, SEXP imaginarySEXP, SEXP innerSEXP, SEXP lengthSEXP, SEXP outerSEXP) {
@@ -872,6 +1128,32 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
     Rcpp::traits::input_parameter< double >::type outer(outerSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_fourier(real, imaginary, inner, length, outer));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_gram
+SEXP cpp_gram(SEXP x, double rows, double columns, bool of_rows);
+RcppExport SEXP _gpubase_cpp_gram(SEXP xSEXP, SEXP rowsSEXP, SEXP columnsSEXP, SEXP of_rowsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< double >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< double >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< bool >::type of_rows(of_rowsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_gram(x, rows, columns, of_rows));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_product_if_plain
+SEXP cpp_product_if_plain(SEXP a, SEXP b, bool trans_a, bool trans_b);
+RcppExport SEXP _gpubase_cpp_product_if_plain(SEXP aSEXP, SEXP bSEXP, SEXP trans_aSEXP, SEXP trans_bSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type a(aSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type b(bSEXP);
+    Rcpp::traits::input_parameter< bool >::type trans_a(trans_aSEXP);
+    Rcpp::traits::input_parameter< bool >::type trans_b(trans_bSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_product_if_plain(a, b, trans_a, trans_b));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -1522,20 +1804,40 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_length", (DL_FUNC) &_gpubase_cpp_length, 1},
     {"_gpubase_cpp_shape", (DL_FUNC) &_gpubase_cpp_shape, 1},
     {"_gpubase_cpp_array_device", (DL_FUNC) &_gpubase_cpp_array_device, 1},
-    {"_gpubase_cpp_lacks_doubles", (DL_FUNC) &_gpubase_cpp_lacks_doubles, 1},
     {"_gpubase_cpp_array_values", (DL_FUNC) &_gpubase_cpp_array_values, 4},
+    {"_gpubase_cpp_to_host_if_plain", (DL_FUNC) &_gpubase_cpp_to_host_if_plain, 2},
     {"_gpubase_cpp_wait_for", (DL_FUNC) &_gpubase_cpp_wait_for, 1},
+    {"_gpubase_cpp_combine_if_plain", (DL_FUNC) &_gpubase_cpp_combine_if_plain, 1},
+    {"_gpubase_cpp_cbind_if_plain", (DL_FUNC) &_gpubase_cpp_cbind_if_plain, 3},
+    {"_gpubase_cpp_transpose_if_plain", (DL_FUNC) &_gpubase_cpp_transpose_if_plain, 1},
+    {"_gpubase_cpp_repeat_if_plain", (DL_FUNC) &_gpubase_cpp_repeat_if_plain, 3},
+    {"_gpubase_cpp_outer_if_plain", (DL_FUNC) &_gpubase_cpp_outer_if_plain, 4},
+    {"_gpubase_cpp_spread_if_plain", (DL_FUNC) &_gpubase_cpp_spread_if_plain, 3},
     {"_gpubase_cpp_complex", (DL_FUNC) &_gpubase_cpp_complex, 3},
     {"_gpubase_cpp_complex_parts", (DL_FUNC) &_gpubase_cpp_complex_parts, 1},
     {"_gpubase_cpp_apply", (DL_FUNC) &_gpubase_cpp_apply, 3},
-    {"_gpubase_cpp_apply_if_alike", (DL_FUNC) &_gpubase_cpp_apply_if_alike, 5},
+    {"_gpubase_cpp_apply_if_plain", (DL_FUNC) &_gpubase_cpp_apply_if_plain, 2},
+    {"_gpubase_cpp_operator_if_plain", (DL_FUNC) &_gpubase_cpp_operator_if_plain, 3},
+    {"_gpubase_cpp_math_if_plain", (DL_FUNC) &_gpubase_cpp_math_if_plain, 2},
+    {"_gpubase_cpp_extreme_if_plain", (DL_FUNC) &_gpubase_cpp_extreme_if_plain, 3},
+    {"_gpubase_cpp_probability", (DL_FUNC) &_gpubase_cpp_probability, 4},
+    {"_gpubase_cpp_ifelse_if_plain", (DL_FUNC) &_gpubase_cpp_ifelse_if_plain, 3},
     {"_gpubase_cpp_coerce", (DL_FUNC) &_gpubase_cpp_coerce, 3},
     {"_gpubase_cpp_counter", (DL_FUNC) &_gpubase_cpp_counter, 4},
     {"_gpubase_cpp_random", (DL_FUNC) &_gpubase_cpp_random, 5},
     {"_gpubase_cpp_take", (DL_FUNC) &_gpubase_cpp_take, 2},
     {"_gpubase_cpp_extract", (DL_FUNC) &_gpubase_cpp_extract, 4},
+    {"_gpubase_cpp_which_if_plain", (DL_FUNC) &_gpubase_cpp_which_if_plain, 1},
+    {"_gpubase_cpp_drop_if_plain", (DL_FUNC) &_gpubase_cpp_drop_if_plain, 1},
     {"_gpubase_cpp_dropped_shape", (DL_FUNC) &_gpubase_cpp_dropped_shape, 2},
     {"_gpubase_cpp_assign", (DL_FUNC) &_gpubase_cpp_assign, 4},
+    {"_gpubase_cpp_is_numbers", (DL_FUNC) &_gpubase_cpp_is_numbers, 1},
+    {"_gpubase_cpp_is_plain", (DL_FUNC) &_gpubase_cpp_is_plain, 1},
+    {"_gpubase_cpp_are_plain", (DL_FUNC) &_gpubase_cpp_are_plain, 1},
+    {"_gpubase_cpp_as_matrix", (DL_FUNC) &_gpubase_cpp_as_matrix, 2},
+    {"_gpubase_cpp_first_array", (DL_FUNC) &_gpubase_cpp_first_array, 1},
+    {"_gpubase_cpp_real_type", (DL_FUNC) &_gpubase_cpp_real_type, 1},
+    {"_gpubase_cpp_lacks_doubles", (DL_FUNC) &_gpubase_cpp_lacks_doubles, 1},
     {"_gpubase_cpp_fold", (DL_FUNC) &_gpubase_cpp_fold, 6},
     {"_gpubase_cpp_scan", (DL_FUNC) &_gpubase_cpp_scan, 2},
     {"_gpubase_cpp_scan_runs", (DL_FUNC) &_gpubase_cpp_scan_runs, 3},
@@ -1552,6 +1854,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_search", (DL_FUNC) &_gpubase_cpp_search, 3},
     {"_gpubase_cpp_match", (DL_FUNC) &_gpubase_cpp_match, 2},
     {"_gpubase_cpp_unique", (DL_FUNC) &_gpubase_cpp_unique, 1},
+    {"_gpubase_cpp_summarise_one", (DL_FUNC) &_gpubase_cpp_summarise_one, 3},
+    {"_gpubase_cpp_mean", (DL_FUNC) &_gpubase_cpp_mean, 2},
+    {"_gpubase_cpp_margin", (DL_FUNC) &_gpubase_cpp_margin, 6},
     {"_gpubase_cpp_start", (DL_FUNC) &_gpubase_cpp_start, 5},
     {"_gpubase_cpp_stop", (DL_FUNC) &_gpubase_cpp_stop, 0},
     {"_gpubase_cpp_default_threads", (DL_FUNC) &_gpubase_cpp_default_threads, 0},
@@ -1578,14 +1883,16 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_cholesky", (DL_FUNC) &_gpubase_cpp_cholesky, 2},
     {"_gpubase_cpp_lu", (DL_FUNC) &_gpubase_cpp_lu, 2},
     {"_gpubase_cpp_solve_factors", (DL_FUNC) &_gpubase_cpp_solve_factors, 4},
+    {"_gpubase_cpp_solve", (DL_FUNC) &_gpubase_cpp_solve, 4},
     {"_gpubase_cpp_signed_lu", (DL_FUNC) &_gpubase_cpp_signed_lu, 1},
     {"_gpubase_cpp_householder_qr", (DL_FUNC) &_gpubase_cpp_householder_qr, 3},
     {"_gpubase_cpp_apply_reflections", (DL_FUNC) &_gpubase_cpp_apply_reflections, 5},
     {"_gpubase_cpp_symmetric_eigen", (DL_FUNC) &_gpubase_cpp_symmetric_eigen, 2},
     {"_gpubase_cpp_has_tuned_blas", (DL_FUNC) &_gpubase_cpp_has_tuned_blas, 0},
     {"_gpubase_cpp_solve_triangular", (DL_FUNC) &_gpubase_cpp_solve_triangular, 7},
-    {"_gpubase_cpp_half_gram", (DL_FUNC) &_gpubase_cpp_half_gram, 4},
     {"_gpubase_cpp_fourier", (DL_FUNC) &_gpubase_cpp_fourier, 5},
+    {"_gpubase_cpp_gram", (DL_FUNC) &_gpubase_cpp_gram, 4},
+    {"_gpubase_cpp_product_if_plain", (DL_FUNC) &_gpubase_cpp_product_if_plain, 4},
     {"_gpubase_cpp_gemm", (DL_FUNC) &_gpubase_cpp_gemm, 11},
     {"_gpubase_cpp_sparse", (DL_FUNC) &_gpubase_cpp_sparse, 6},
     {"_gpubase_cpp_sparse_transfer", (DL_FUNC) &_gpubase_cpp_sparse_transfer, 3},

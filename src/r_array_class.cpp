@@ -1,11 +1,24 @@
 // Making arrays, describing them and reading them.
 
 #include "exec/host_memory.h"
-#include "r_array.h"
 #include "r_array_altrep.h"
-#include "r_linalg_sparse.h"
+#include "r_array_plain.h"
 
 using namespace gpubase;
+
+namespace {
+
+SEXP fetch(SEXP x, Size first, Size count, bool is_announced) {
+  const DType type = r::host_type(r::type_of(x));
+  const Rcpp::Shield<SEXP> values(r::allocate_vector(r::sexp_type(type), count));
+  const Size bytes = count * size_of(type);
+  if (is_announced && r::is_only_on_device(x)) r::announce_copy(bytes);
+  prepare_pages(r::data_of(values), bytes);
+  r::read_values(x, first, count, r::data_of(values));
+  return values;
+}
+
+}  // namespace
 
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_array(SEXP x, const std::string& type, SEXP device_id, SEXP attributes) {
@@ -74,32 +87,25 @@ std::string cpp_array_device(SEXP x) {
   return r::guarded([&] { return r::home_of(x).info().id; });
 }
 
-// Whether one of the values is an array or a sparse matrix on a device without doubles.
 // [[Rcpp::export(rng = false)]]
-bool cpp_lacks_doubles(SEXP values) {
+SEXP cpp_array_values(SEXP x, double first, double count, bool is_announced) {
   return r::guarded([&] {
-    const std::vector<SEXP> all = r::elements_of(values);
-    return std::any_of(all.begin(), all.end(), [](SEXP x) {
-      const bool is_complex = TYPEOF(x) == CPLXSXP && r::has_array_class(x);
-      if (r::is_array(x) || is_complex) return !r::home_of(x).info().has_doubles;
-      return TYPEOF(x) == S4SXP && Rf_inherits(x, "gpu_sparse") &&
-             !r::sparse_in(x).device->info().has_doubles;
-    });
+    if (first < 0 || count < 0 || first + count > static_cast<double>(r::length_of(x))) {
+      throw Error(ErrorKind::kInput, "This gpu_array's length does not match its values.");
+    }
+    return fetch(x, r::to_size(first), r::to_size(count), is_announced);
   });
 }
 
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_array_values(SEXP x, double first, double count, bool is_announced) {
+SEXP cpp_to_host_if_plain(SEXP x, bool keeps_shape) {
   return r::guarded([&] {
-    const DType type = r::host_type(r::type_of(x));
-    if (first < 0 || count < 0 || first + count > static_cast<double>(r::length_of(x))) {
-      throw Error(ErrorKind::kInput, "This gpu_array's length does not match its values.");
+    if (!r::are_plain({x})) return R_NilValue;
+    const Rcpp::Shield<SEXP> values(fetch(x, 0, XLENGTH(x), true));
+    for (SEXP name : {R_DimSymbol, R_DimNamesSymbol, R_NamesSymbol}) {
+      SEXP part = keeps_shape ? Rf_getAttrib(x, name) : R_NilValue;
+      if (part != R_NilValue) Rf_setAttrib(values, name, part);
     }
-    const Rcpp::Shield<SEXP> values(r::allocate_vector(r::sexp_type(type), r::to_size(count)));
-    const Size bytes = XLENGTH(values) * size_of(type);
-    if (is_announced && r::is_only_on_device(x)) r::announce_copy(bytes);
-    prepare_pages(r::data_of(values), bytes);
-    r::read_values(x, r::to_size(first), XLENGTH(values), r::data_of(values));
     return static_cast<SEXP>(values);
   });
 }

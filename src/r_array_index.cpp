@@ -1,12 +1,12 @@
-// `[` and `[<-`. An index is a symbol for the whole axis, or positive numbers. R turns any other
-// into a selection, as R/array-selection.R describes, and calls again.
+// `[` and `[<-`. An index is a symbol for the whole axis, or numbers or a mask that are at hand.
+// R turns any other into a selection, as R/array-selection.R describes, and calls again.
 
 #include <algorithm>
 #include <optional>
 
 #include "array/fusion.h"
-#include "r_array.h"
 #include "r_array_altrep.h"
+#include "r_array_plain.h"
 
 using namespace gpubase;
 
@@ -14,12 +14,21 @@ namespace {
 
 // A device index of at most this length is fetched, which costs less than its checks there.
 constexpr Size kShortIndex = 64;
+// Up to here, one loop over an index in the host's memory beats the several passes of a device.
+constexpr Size kShortOnHost = Size{1} << 14;
+
+bool is_cpu(const Device& device) { return device.info().backend == "cpu"; }
 
 // Positions from 0, where -1 is none.
 struct Selection {
   Places places;
   // Empty for neighbours, and if the positions are on the device.
   std::vector<Size> on_host;
+
+  // For positions that are not on the device.
+  [[nodiscard]] Size position(Size i) const {
+    return on_host.empty() ? places.first + i : on_host[i];
+  }
 
   // Uploads the positions.
   [[nodiscard]] Places on(Device& device) const {
@@ -30,7 +39,7 @@ struct Selection {
 
   [[nodiscard]] bool is_distinct() const {
     std::vector<Size> sorted = on_host;
-    std::sort(sorted.begin(), sorted.end());
+    if (!std::is_sorted(sorted.begin(), sorted.end())) std::sort(sorted.begin(), sorted.end());
     return !places.at && (sorted.empty() || sorted.front() >= 0) &&
            std::adjacent_find(sorted.begin(), sorted.end()) == sorted.end();
   }
@@ -70,19 +79,91 @@ std::optional<Selection> select_numbers(SEXP index, Size extent, bool allows_non
   return select(fetched.data());
 }
 
-std::optional<Selection> select_given(SEXP index, Size extent) {
+// Whether `index`, which has no class or is an array, is cheap to read for an array on `device`.
+bool is_at_hand(Device& device, SEXP index) {
+  if (XLENGTH(index) <= kShortIndex) return true;
+  const bool is_short = XLENGTH(index) <= kShortOnHost;
+  if (Rf_isObject(index) == FALSE) return is_short;
+  return is_short && is_cpu(device) && &r::home_of(index) == &device;
+}
+
+std::vector<int> fetch_integers(SEXP index) {
+  std::vector<int> values(XLENGTH(index));
+  r::read_values(index, 0, XLENGTH(index), values.data());
+  return values;
+}
+
+// The positions from 1 at which `mask` is TRUE.
+std::vector<int> true_positions(std::vector<int> mask) {
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < mask.size(); ++i) {
+    const bool is_true = mask[i] != 0 && mask[i] != NA_LOGICAL;
+    mask[count] = static_cast<int>(i) + 1;
+    count += is_true ? 1 : 0;
+  }
+  mask.resize(count);
+  return mask;
+}
+
+std::optional<Selection> select_true(std::vector<int> mask) {
+  const auto extent = static_cast<Size>(mask.size());
+  if (std::find(mask.begin(), mask.end(), NA_LOGICAL) != mask.end()) return std::nullopt;
+  const std::vector<int> positions = true_positions(std::move(mask));
+  return select_numbers(positions.data(), static_cast<Size>(positions.size()), extent, false);
+}
+
+// For R's negative numbers.
+std::optional<Selection> select_others(SEXP index, Size extent) {
+  std::vector<int> is_kept(extent, 1);
+  for (R_xlen_t i = 0; i < XLENGTH(index); ++i) {
+    const double number = TYPEOF(index) == REALSXP ? REAL_ELT(index, i) : INTEGER_ELT(index, i);
+    if (!(number <= -1 && -number <= static_cast<double>(extent))) return std::nullopt;
+    is_kept[static_cast<Size>(-number) - 1] = 0;
+  }
+  return select_true(std::move(is_kept));
+}
+
+// For a matrix of integers with a column for each dimension.
+std::optional<Selection> select_by_matrix(SEXP index, SEXP dim) {
+  const std::vector<int> cells = fetch_integers(index);
+  const Size count = XLENGTH(index) / XLENGTH(dim);
+  Selection selection{{count, 0, nullptr}, std::vector<Size>(count)};
+  for (R_xlen_t axis = XLENGTH(dim); axis-- > 0;) {
+    const int extent = INTEGER_ELT(dim, axis);
+    for (Size i = 0; i < count; ++i) {
+      const int from_one = cells[axis * count + i];
+      if (from_one < 1 || from_one > extent) return std::nullopt;
+      selection.on_host[i] = selection.on_host[i] * extent + from_one - 1;
+    }
+  }
+  return selection;
+}
+
+// `dim` is the array's if this is its only index, and else NULL.
+std::optional<Selection> select_given(Device& device, SEXP index, Size extent, SEXP dim) {
   if (TYPEOF(index) == SYMSXP) return Selection{{extent, 0, nullptr}, {}};
-  if (TYPEOF(index) != REALSXP && TYPEOF(index) != INTSXP) return std::nullopt;
+  if (!r::is_number_vector(index) || !r::is_numbers(index)) return std::nullopt;
+  const bool is_array = Rf_isObject(index) == TRUE;
+  if (TYPEOF(index) == LGLSXP) {
+    // On a GPU, an assignment through a mask needs no wait.
+    const bool is_usable = XLENGTH(index) == extent && is_at_hand(device, index) &&
+                           (!is_array || (is_cpu(device) && &r::home_of(index) == &device));
+    return is_usable ? select_true(fetch_integers(index)) : std::nullopt;
+  }
   // R takes a long sequence without expanding it.
-  const bool is_at_hand = XLENGTH(index) <= kShortIndex ||
-                          (Rf_isObject(index) == FALSE && DATAPTR_OR_NULL(index) != nullptr);
-  const bool is_plain = (Rf_isObject(index) == FALSE || r::is_array(index)) &&
-                        Rf_getAttrib(index, R_DimSymbol) == R_NilValue;
+  if (!is_at_hand(device, index) && (is_array || DATAPTR_OR_NULL(index) == nullptr))
+    return std::nullopt;
+  SEXP own_dim = r::dim_of(index);
+  if (Rf_xlength(own_dim) == 2 && dim != R_NilValue && INTEGER_ELT(own_dim, 1) == XLENGTH(dim)) {
+    return TYPEOF(index) == INTSXP ? select_by_matrix(index, dim) : std::nullopt;
+  }
   // R checks whether floats can have counted so far.
   constexpr Size kExactInFloats = Size{1} << 24;
-  if (extent >= kExactInFloats && r::is_array(index) && r::type_of(index) == DType::kFloat)
+  if (extent >= kExactInFloats && is_array && r::type_of(index) == DType::kFloat)
     return std::nullopt;
-  return is_at_hand && is_plain ? select_numbers(index, extent, false) : std::nullopt;
+  if (!is_array && XLENGTH(index) > 0 && Rf_asReal(index) < 0 && extent <= kShortOnHost)
+    return select_others(index, extent);
+  return select_numbers(index, extent, false);
 }
 
 std::optional<Selection> select_resolved(const Rcpp::List& resolved, Size extent) {
@@ -100,10 +181,32 @@ struct Subscripts {
   std::vector<Selection> axes;
 
   [[nodiscard]] Places places(Device& device) const {
+    const auto is_on_host = [](const Selection& axis) { return !axis.places.at; };
+    const auto is_scattered = [](const Selection& axis) { return !axis.on_host.empty(); };
+    if (axes.size() == 2 && is_cpu(device) && count() > 0 && count() <= kShortOnHost &&
+        std::all_of(axes.begin(), axes.end(), is_on_host) &&
+        std::any_of(axes.begin(), axes.end(), is_scattered))
+      return cells().on(device);
     std::vector<Places> along;
     along.reserve(axes.size());
     for (const Selection& axis : axes) along.push_back(axis.on(device));
     return cross(device, along, extents);
+  }
+
+  // Of a matrix, whose rows and columns are known on the host.
+  [[nodiscard]] Selection cells() const {
+    const Selection& rows = axes[0];
+    const Selection& columns = axes[1];
+    Selection all{{rows.places.count * columns.places.count, 0, nullptr}, {}};
+    all.on_host.resize(all.places.count);
+    for (Size j = 0, at = 0; j < columns.places.count; ++j) {
+      const Size column = columns.position(j);
+      for (Size i = 0; i < rows.places.count; ++i) {
+        const Size row = rows.position(i);
+        all.on_host[at++] = row < 0 || column < 0 ? -1 : row + column * extents[0];
+      }
+    }
+    return all;
   }
 
   [[nodiscard]] double count() const {
@@ -123,7 +226,8 @@ std::optional<Subscripts> parse_subscripts(SEXP x, SEXP indices, bool are_resolv
     const Size extent = rank == 1 ? XLENGTH(x) : INTEGER_ELT(dim, k);
     SEXP index = VECTOR_ELT(indices, k);
     std::optional<Selection> axis =
-        are_resolved ? select_resolved(index, extent) : select_given(index, extent);
+        are_resolved ? select_resolved(index, extent)
+                     : select_given(r::home_of(x), index, extent, rank == 1 ? dim : R_NilValue);
     if (!axis) return std::nullopt;
     subscripts.extents.push_back(extent);
     subscripts.axes.push_back(std::move(*axis));
@@ -148,16 +252,6 @@ SEXP selected_labels(Device& device, const Selection& selection, SEXP labels) {
   return chosen;
 }
 
-SEXP make_shape(SEXP dim, SEXP dimnames, SEXP names) {
-  if (dim == R_NilValue && names == R_NilValue) return R_NilValue;
-  const char* parts[] = {"dim", "dimnames", "names", ""};
-  SEXP shape = Rf_mkNamed(VECSXP, parts);
-  SET_VECTOR_ELT(shape, 0, dim);
-  SET_VECTOR_ELT(shape, 1, dimnames);
-  SET_VECTOR_ELT(shape, 2, names);
-  return shape;
-}
-
 // As drop(). `dimnames` is NULL, or has an element for each extent.
 SEXP without_single_extents(const std::vector<int>& extents, SEXP dimnames) {
   std::vector<std::size_t> kept;
@@ -175,13 +269,13 @@ SEXP without_single_extents(const std::vector<int>& extents, SEXP dimnames) {
   };
   // One element keeps a name only if no other axis offers one.
   if (kept.size() <= 1) {
-    return make_shape(R_NilValue, R_NilValue,
-                      labelled.size() == 1 ? labels_of(labelled[0]) : R_NilValue);
+    return r::make_shape(R_NilValue, R_NilValue,
+                         labelled.size() == 1 ? labels_of(labelled[0]) : R_NilValue);
   }
   const auto rank = static_cast<R_xlen_t>(kept.size());
   const Rcpp::Shield<SEXP> dim(Rf_allocVector(INTSXP, rank));
   for (R_xlen_t k = 0; k < rank; ++k) INTEGER(dim)[k] = extents[kept[k]];
-  if (labelled.empty()) return make_shape(dim, R_NilValue, R_NilValue);
+  if (labelled.empty()) return r::make_shape(dim, R_NilValue, R_NilValue);
   const Rcpp::Shield<SEXP> labels(Rf_allocVector(VECSXP, rank));
   for (R_xlen_t k = 0; k < rank; ++k) SET_VECTOR_ELT(labels, k, labels_of(kept[k]));
   if (SEXP titles = Rf_getAttrib(dimnames, R_NamesSymbol); titles != R_NilValue) {
@@ -191,7 +285,7 @@ SEXP without_single_extents(const std::vector<int>& extents, SEXP dimnames) {
     }
     Rf_setAttrib(labels, R_NamesSymbol, own);
   }
-  return make_shape(dim, labels, R_NilValue);
+  return r::make_shape(dim, labels, R_NilValue);
 }
 
 SEXP extracted_shape(Device& device, SEXP x, const std::vector<Selection>& axes, bool drop) {
@@ -201,7 +295,7 @@ SEXP extracted_shape(Device& device, SEXP x, const std::vector<Selection>& axes,
   if (!stays_array) {
     const Rcpp::Shield<SEXP> names(
         selected_labels(device, axes[0], Rf_getAttrib(x, R_NamesSymbol)));
-    return make_shape(R_NilValue, R_NilValue, names);
+    return r::make_shape(R_NilValue, R_NilValue, names);
   }
   SEXP dimnames = Rf_getAttrib(x, R_DimNamesSymbol);
   const Rcpp::Shield<SEXP> labels(Rf_shallow_duplicate(dimnames));
@@ -218,12 +312,7 @@ SEXP extracted_shape(Device& device, SEXP x, const std::vector<Selection>& axes,
     return without_single_extents(extents, labels);
   }
   const Rcpp::Shield<SEXP> dim(Rcpp::wrap(extents));
-  return make_shape(dim, labels, R_NilValue);
-}
-
-bool is_flag(SEXP x) {
-  return TYPEOF(x) == LGLSXP && XLENGTH(x) == 1 && Rf_isObject(x) == FALSE &&
-         LOGICAL_ELT(x, 0) != NA_LOGICAL;
+  return r::make_shape(dim, labels, R_NilValue);
 }
 
 // One R number is a scalar, and more stay in R's memory.
@@ -239,12 +328,38 @@ Expr replacement_of(Device& device, SEXP value) {
 SEXP cpp_extract(SEXP x, SEXP indices, SEXP drop, bool are_resolved) {
   return r::guarded([&] {
     const std::optional<Subscripts> subscripts = parse_subscripts(x, indices, are_resolved);
-    if (!subscripts || !is_flag(drop)) return R_NilValue;
+    if (!subscripts || !r::is_flag(drop)) return R_NilValue;
     const r::Held held = r::held_in(x);
     Device& device = *held.device;
     Expr values = extract(device, held.values, subscripts->places(device));
     return r::make_object(device, std::move(values),
                           extracted_shape(device, x, subscripts->axes, LOGICAL_ELT(drop, 0) != 0));
+  });
+}
+
+// which() of a plain mask without names that is in the host's memory. NULL for any other.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_which_if_plain(SEXP x) {
+  return r::guarded([&] {
+    if (TYPEOF(x) != LGLSXP || !r::are_plain({x}) || r::names_of(x) != R_NilValue)
+      return R_NilValue;
+    Device& device = r::home_of(x);
+    if (!is_at_hand(device, x) || !is_cpu(device)) return R_NilValue;
+    const std::vector<int> positions = true_positions(fetch_integers(x));
+    const auto count = static_cast<Size>(positions.size());
+    return r::make_object(store(device, host_vector(positions.data(), DType::kInteger, count)));
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_drop_if_plain(SEXP x) {
+  return r::guarded([&] {
+    SEXP dim = r::dim_of(x);
+    if (!r::are_plain({x}) || dim == R_NilValue) return R_NilValue;
+    const std::vector<int> extents(INTEGER(dim), INTEGER(dim) + XLENGTH(dim));
+    if (std::count(extents.begin(), extents.end(), 1) == 0) return R_NilValue;
+    const std::shared_ptr<Values> values = r::values_in(x);
+    return r::make_object(values, without_single_extents(extents, r::dimnames_of(x)));
   });
 }
 

@@ -1,5 +1,10 @@
 // The arguments are device arrays of one real type. R has checked their shapes.
 
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "array/fusion.h"
 #include "array/primitives.h"
 #include "backend/cpu/linalg/householder.h"
 #include "backend/cpu/linalg/multiply.h"
@@ -31,6 +36,24 @@ MatrixView on_cpu(const Array& matrix, Size rows, Size least_columns) {
   return MatrixView::dense(*matrix.buffer, rows, columns);
 }
 
+// The right side is in `parts` side by side.
+Array solve_factors(const Array& factors, const std::vector<Expr>& parts, Size order,
+                    bool transposed) {
+  Device& device = *factors.device;
+  const Expr right = concatenate(device, parts);
+  require_matrix(*factors.expression(), factors.type, order, order);
+  require_matrix(*right, factors.type, order, right->length / order);
+  // Nothing shares a concatenation's memory, so it is solved in place.
+  Array result = store(device, right);
+  const MatrixView stored = MatrixView::dense(*factors.buffer, order, order);
+  for (const bool is_lower : {true, false}) {
+    solve_triangular(device, factors.type,
+                     {transposed ? stored.transpose() : stored, is_lower, is_lower != transposed},
+                     MatrixView::dense(*result.buffer, order, right->length / order));
+  }
+  return result;
+}
+
 }  // namespace
 
 // The factor of the upper triangle as a lower one, with anything above its diagonal.
@@ -59,25 +82,68 @@ Rcpp::List cpp_lu(SEXP x, int order) {
   });
 }
 
-// Solves L U x = b, or its transpose, where `b` is in parts side by side. In one call, no
-// intermediate waits for R's collector.
+// Solves L U x = b, or its transpose.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_solve_factors(SEXP factors, SEXP parts, int order, bool transposed) {
+SEXP cpp_solve_factors(SEXP factors, SEXP b, int order, bool transposed) {
   return r::guarded([&] {
     const Array matrix = r::array_of(factors);
-    Device& device = *matrix.device;
-    const Expr right = concatenate(device, r::operands_of(device, r::elements_of(parts)));
-    require_matrix(*matrix.expression(), matrix.type, order, order);
-    require_matrix(*right, matrix.type, order, right->length / order);
-    // Nothing shares a concatenation's memory, so it is solved in place.
-    const Array result = store(device, right);
-    const MatrixView stored = MatrixView::dense(*matrix.buffer, order, order);
-    for (const bool is_lower : {true, false}) {
-      solve_triangular(device, matrix.type,
-                       {transposed ? stored.transpose() : stored, is_lower, is_lower != transposed},
-                       MatrixView::dense(*result.buffer, order, right->length / order));
-    }
-    return r::make_object(result);
+    return r::make_object(solve_factors(matrix, {r::held_in(b).values}, order, transposed));
+  });
+}
+
+// Solves a x = b in `type`, where `b` is the identity if it is NULL. An irregular vector is solved
+// for too, and its solution gives a `bound` below the 1-norm of the inverse. `size` is the 1-norm
+// of `a`, and `zero` the place of the first pivot that is 0, if there is one.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_solve(SEXP a, SEXP b, int order, const std::string& type_name) {
+  return r::guarded([&] {
+    Device& device = r::choose_device(R_NilValue, {a, b});
+    const DType type = r::parse_type(type_name);
+    const auto operand = [&](SEXP x) {
+      return store(device, cast(r::expression_of(x), type)).expression();
+    };
+    const Expr square = operand(a);
+    require_matrix(*square, type, order, order);
+    const Array factors = copy(device, square);
+    const RowOrder swaps = factorise_lu(factors, order);
+
+    const Size length = b == R_NilValue ? square->length : r::length_of(b);
+    const Expr rows =
+        store(device, host_vector(swaps.rows.data(), DType::kInteger, order)).expression();
+    const Expr row = take(device, coerce(device, rows, DType::kIndex), counter(length, {1, order}));
+    const Expr column = counter(length, {order, 0});
+    const Expr right = b == R_NilValue ? cast(operation("==", {row, column}), type)
+                                       : gather(operand(b), row + column * index_scalar(order));
+    std::vector<double> values(order);
+    for (int i = 0; i < order; ++i) values[i] = std::sin((i + 1.0) * (i + 1.0));
+    const auto size_of_values = [&] {
+      return std::accumulate(values.begin(), values.end(), 0.0,
+                             [](double total, double x) { return total + std::abs(x); });
+    };
+    const double probe_size = size_of_values();
+    const Expr probe =
+        store(device, cast(host_vector(values.data(), DType::kDouble, order), type)).expression();
+    const Array both = solve_factors(factors, {right, probe}, order, false);
+
+    const auto fetch = [&](const Expr& part) {
+      Values(device, part).read(0, order, values.data(), DType::kDouble);
+    };
+    fetch(extract(device, both.expression(), {order, length, nullptr}));
+    const double bound = size_of_values() / probe_size;
+    fetch(gather(factors.expression(), counter(order) * index_scalar(order + Size{1})));
+    const auto zero = std::find(values.begin(), values.end(), 0.0) - values.begin();
+    fetch(fold_along(device, operation("abs", {square}), Fold::kSum, {1, order, order}, 0));
+    const double size =
+        std::accumulate(values.begin(), values.end(), 0.0,
+                        [](double most, double x) { return x > most || std::isnan(x) ? x : most; });
+
+    const Rcpp::Shield<SEXP> lu(r::make_object(factors));
+    const Rcpp::Shield<SEXP> x(
+        r::make_object(device, take(device, both.expression(), counter(length))));
+    return Rcpp::List::create(
+        Rcpp::_["x"] = static_cast<SEXP>(x), Rcpp::_["factors"] = static_cast<SEXP>(lu),
+        Rcpp::_["zero"] = zero < order ? static_cast<int>(zero) + 1 : NA_INTEGER,
+        Rcpp::_["size"] = size, Rcpp::_["bound"] = bound);
   });
 }
 
@@ -150,23 +216,6 @@ SEXP cpp_solve_triangular(SEXP triangle, SEXP b, int order, bool is_lower, bool 
                      {transposed ? stored.transpose() : stored, is_lower != transposed, is_unit},
                      by_rows ? MatrixView::dense(*result.buffer, sides, order).transpose()
                              : MatrixView::dense(*result.buffer, order, sides));
-    return r::make_object(result);
-  });
-}
-
-// The lower triangle of crossprod(x), or of tcrossprod(x).
-// [[Rcpp::export(rng = false)]]
-SEXP cpp_half_gram(SEXP x, double rows, double columns, bool of_rows) {
-  return r::guarded([&] {
-    const Array matrix = r::array_of(x);
-    const MatrixView stored =
-        MatrixView::dense(*matrix.buffer, r::to_size(rows), r::to_size(columns));
-    require_matrix(*matrix.expression(), matrix.type, stored.rows, stored.columns);
-    const MatrixView left = of_rows ? stored : stored.transpose();
-    const Array result = allocate_array(*matrix.device, matrix.type, left.rows * left.rows);
-    matrix.device->linalg().multiply(matrix.type, left, left.transpose(),
-                                     MatrixView::dense(*result.buffer, left.rows, left.rows),
-                                     {false, true});
     return r::make_object(result);
   });
 }

@@ -48,7 +48,26 @@ work <- function() {
     table(cut(g, 3)), Re(fft(g[, 1])), qr(g)$qr, eigen(crossprod(g))$values,
     qr.qty(qr(gpu_array(x, device = "cpu")), y)
   ))
-  results <- c(algorithms, list(
+  # The methods call these routines without their wrappers.
+  steps <- eval(quote(list(
+    cpp_apply_if_plain("dnorm", list(g, 0, 1)), cpp_operator_if_plain("+", g, x),
+    cpp_math_if_plain("cumsum", g), cpp_extreme_if_plain("pmax", list(g, 0), FALSE),
+    cpp_ifelse_if_plain(g > 0, g, 0), cpp_probability("pnorm", list(g, 0, 1), FALSE, TRUE),
+    cpp_summarise_one("range", list(g), FALSE), cpp_mean(g, TRUE),
+    cpp_margin(g, TRUE, FALSE, TRUE, 1, NULL), cpp_combine_if_plain(list(g, 1)),
+    cpp_cbind_if_plain(list(g, y), quote(list(g, y)), 1), cpp_transpose_if_plain(g),
+    cpp_repeat_if_plain(g, 2, 3), outer(g[1, ], g[2, ]), cpp_spread_if_plain(g, 2, 1:4),
+    cpp_product_if_plain(g, NULL, TRUE, FALSE), cpp_product_if_plain(g, g, FALSE, TRUE),
+    cpp_gram(g, 10, 4, TRUE), cpp_drop_if_plain(g[1, , drop = FALSE]),
+    cpp_which_if_plain(gpu_array(x > 0, device = "cpu")), cpp_to_host_if_plain(g, TRUE),
+    cpp_as_matrix(g, c(4, 10)), cpp_first_array(list(x, g)), cpp_real_type(list(g)),
+    cpp_is_array(g),
+    cpp_is_numbers(g), cpp_is_plain(g), cpp_are_plain(list(g)), cpp_lacks_doubles(list(g)),
+    cpp_type(g), cpp_coerce(g, "float", NULL), cpp_with_attributes(g, NULL),
+    cpp_apply("exp", list(g), NULL), cpp_dropped_shape(1:2, NULL), determinant(crossprod(g)),
+    cpp_solve_factors(crossprod(g), g[1, ], 4, TRUE)
+  )), list(g = g, x = x, y = y), internal)
+  results <- c(algorithms, steps, list(
     as.matrix(grouped), internal$cpp_has_object(list(x, g)), internal$cpp_has_tuned_blas(),
     summary(fit)$deviance.resid,
     gpu_sum(x), gpu_pvar(x, y), gpu_gemm(x, x, trans_a = TRUE), gpu_eval(g + g), -exp(g), t(g),
