@@ -30,16 +30,22 @@ NULL
 
 # Each mask is one `if`: a test for device data, the device's version, and the way on to the
 # function that is masked. R/masks-setup.R relies on that form. Ordinary objects meet only
-# primitives, which are far cheaper than a call to a closure.
+# primitives, which are far cheaper than a call to a closure, and is.object() is the cheapest.
 
 #' @rdname gpubase-masks
 #' @usage NULL
 #' @export
 ifelse <- function(test, yes, no, ...) { # nolint: cyclocomp_linter. A call would slow every ifelse.
   if (!missing(test) &&
-    (isS4(test) || (is.logical(test) || is.numeric(test)) &&
-      (any(as.logical(test), na.rm = TRUE) && isS4(yes) ||
-        !all(as.logical(test), na.rm = TRUE) && isS4(no))) &&
+    (if (is.object(test)) {
+      isS4(test) || is.logical(test) || is.numeric(test)
+    } else if (is.logical(test) && length(test) == 1) {
+      !is.na(test) && is.object(if (test) yes else no)
+    } else {
+      (is.logical(test) || is.numeric(test)) &&
+        (any(as.logical(test), na.rm = TRUE) && isS4(yes) ||
+          !all(as.logical(test), na.rm = TRUE) && isS4(no))
+    }) &&
     chooses_array(test, yes, no)) {
     array_ifelse(test, yes, no, ...)
   } else {
@@ -73,7 +79,8 @@ pmax <- function(..., na.rm = FALSE) {
 #' @usage NULL
 #' @export
 plogis <- function(q, location = 0, scale = 1, lower.tail = TRUE, log.p = FALSE, ...) {
-  if ((!missing(q) && isS4(q) || isS4(location) || isS4(scale)) && has_array(q, location, scale)) {
+  if ((!missing(q) && is.object(q) || is.object(location) || is.object(scale)) &&
+    has_array(q, location, scale)) {
     array_plogis(q, location, scale, lower.tail, log.p, ...)
   } else {
     UseMethod("masked", ways$plogis)
@@ -84,7 +91,7 @@ plogis <- function(q, location = 0, scale = 1, lower.tail = TRUE, log.p = FALSE,
 #' @usage NULL
 #' @export
 pnorm <- function(q, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE, ...) {
-  if ((!missing(q) && isS4(q) || isS4(mean) || isS4(sd)) && has_array(q, mean, sd)) {
+  if ((!missing(q) && is.object(q) || is.object(mean) || is.object(sd)) && has_array(q, mean, sd)) {
     array_pnorm(q, mean, sd, lower.tail, log.p, ...)
   } else {
     UseMethod("masked", ways$pnorm)
@@ -95,7 +102,7 @@ pnorm <- function(q, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE, ...) {
 #' @usage NULL
 #' @export
 dnorm <- function(x, mean = 0, sd = 1, log = FALSE, ...) {
-  if ((!missing(x) && isS4(x) || isS4(mean) || isS4(sd)) && has_array(x, mean, sd)) {
+  if ((!missing(x) && is.object(x) || is.object(mean) || is.object(sd)) && has_array(x, mean, sd)) {
     array_dnorm(x, mean, sd, log, ...)
   } else {
     UseMethod("masked", ways$dnorm)
@@ -106,7 +113,7 @@ dnorm <- function(x, mean = 0, sd = 1, log = FALSE, ...) {
 #' @usage NULL
 #' @export
 var <- function(x, y = NULL, na.rm = FALSE, use, ...) {
-  if ((!missing(x) && isS4(x) || isS4(y)) && has_array(x, y)) {
+  if ((!missing(x) && is.object(x) || is.object(y)) && has_array(x, y)) {
     array_var(x, y, na.rm, use, ...)
   } else {
     UseMethod("masked", ways$var)
@@ -117,7 +124,7 @@ var <- function(x, y = NULL, na.rm = FALSE, use, ...) {
 #' @usage NULL
 #' @export
 sd <- function(x, na.rm = FALSE, ...) {
-  if (!missing(x) && isS4(x) && is_gpu_array(x)) {
+  if (!missing(x) && is.object(x) && is_gpu_array(x)) {
     array_sd(x, na.rm, ...)
   } else {
     UseMethod("masked", ways$sd)
@@ -129,7 +136,7 @@ sd <- function(x, na.rm = FALSE, ...) {
 #' @export
 cov <- function(x, y = NULL, use = "everything", method = c("pearson", "kendall", "spearman"),
                 ...) {
-  if ((!missing(x) && isS4(x) || isS4(y)) && has_array(x, y)) {
+  if ((!missing(x) && is.object(x) || is.object(y)) && has_array(x, y)) {
     array_cov(FALSE, x, y, use, method, ...)
   } else {
     UseMethod("masked", ways$cov)
@@ -141,7 +148,7 @@ cov <- function(x, y = NULL, use = "everything", method = c("pearson", "kendall"
 #' @export
 cor <- function(x, y = NULL, use = "everything", method = c("pearson", "kendall", "spearman"),
                 ...) {
-  if ((!missing(x) && isS4(x) || isS4(y)) && has_array(x, y)) {
+  if ((!missing(x) && is.object(x) || is.object(y)) && has_array(x, y)) {
     array_cov(TRUE, x, y, use, method, ...)
   } else {
     UseMethod("masked", ways$cor)
@@ -152,7 +159,7 @@ cor <- function(x, y = NULL, use = "everything", method = c("pearson", "kendall"
 #' @usage NULL
 #' @export
 dist <- function(x, ...) {
-  if (!missing(x) && isS4(x) && is_gpu_array(x)) {
+  if (!missing(x) && is.object(x) && is_gpu_array(x)) {
     array_dist(x, match.call(stats::dist), ...)
   } else {
     UseMethod("masked", ways$dist)
@@ -163,7 +170,7 @@ dist <- function(x, ...) {
 #' @usage NULL
 #' @export
 which <- function(x, arr.ind = FALSE, useNames = TRUE, ...) {
-  if (!missing(x) && isS4(x) && is_gpu_array(x)) {
+  if (!missing(x) && is.object(x) && is_gpu_array(x)) {
     array_which(x, arr.ind, useNames, ...)
   } else {
     UseMethod("masked", ways$which)
@@ -174,7 +181,7 @@ which <- function(x, arr.ind = FALSE, useNames = TRUE, ...) {
 #' @usage NULL
 #' @export
 which.min <- function(x, ...) {
-  if (!missing(x) && isS4(x) && inherits(x, "gpu_array")) {
+  if (!missing(x) && is.object(x) && inherits(x, "gpu_array")) {
     which_greatest(x, -1, ...)
   } else {
     UseMethod("masked", ways$which.min)
@@ -185,7 +192,7 @@ which.min <- function(x, ...) {
 #' @usage NULL
 #' @export
 which.max <- function(x, ...) {
-  if (!missing(x) && isS4(x) && inherits(x, "gpu_array")) {
+  if (!missing(x) && is.object(x) && inherits(x, "gpu_array")) {
     which_greatest(x, 1, ...)
   } else {
     UseMethod("masked", ways$which.max)
@@ -197,7 +204,7 @@ which.max <- function(x, ...) {
 #' @usage NULL
 #' @export max.col
 max.col <- function(m, ties.method = c("random", "first", "last"), ...) {
-  if (!missing(m) && isS4(m) && is_gpu_array(m)) {
+  if (!missing(m) && is.object(m) && is_gpu_array(m)) {
     array_max_col(m, ties.method, ...)
   } else {
     UseMethod("masked", ways$max.col)
@@ -208,7 +215,7 @@ max.col <- function(m, ties.method = c("random", "first", "last"), ...) {
 #' @usage NULL
 #' @export
 rowSums <- function(x, na.rm = FALSE, dims = 1, ...) {
-  if (!missing(x) && isS4(x) && is_on_device(x)) {
+  if (!missing(x) && is.object(x) && is_on_device(x)) {
     device_margin("sum", TRUE, x, na.rm, dims, ...)
   } else {
     UseMethod("masked", ways$rowSums)
@@ -219,7 +226,7 @@ rowSums <- function(x, na.rm = FALSE, dims = 1, ...) {
 #' @usage NULL
 #' @export
 colSums <- function(x, na.rm = FALSE, dims = 1, ...) {
-  if (!missing(x) && isS4(x) && is_on_device(x)) {
+  if (!missing(x) && is.object(x) && is_on_device(x)) {
     device_margin("sum", FALSE, x, na.rm, dims, ...)
   } else {
     UseMethod("masked", ways$colSums)
@@ -230,7 +237,7 @@ colSums <- function(x, na.rm = FALSE, dims = 1, ...) {
 #' @usage NULL
 #' @export
 rowMeans <- function(x, na.rm = FALSE, dims = 1, ...) {
-  if (!missing(x) && isS4(x) && is_on_device(x)) {
+  if (!missing(x) && is.object(x) && is_on_device(x)) {
     device_margin("mean", TRUE, x, na.rm, dims, ...)
   } else {
     UseMethod("masked", ways$rowMeans)
@@ -241,7 +248,7 @@ rowMeans <- function(x, na.rm = FALSE, dims = 1, ...) {
 #' @usage NULL
 #' @export
 colMeans <- function(x, na.rm = FALSE, dims = 1, ...) {
-  if (!missing(x) && isS4(x) && is_on_device(x)) {
+  if (!missing(x) && is.object(x) && is_on_device(x)) {
     device_margin("mean", FALSE, x, na.rm, dims, ...)
   } else {
     UseMethod("masked", ways$colMeans)
@@ -252,7 +259,7 @@ colMeans <- function(x, na.rm = FALSE, dims = 1, ...) {
 #' @usage NULL
 #' @export
 sweep <- function(x, MARGIN, STATS, FUN = "-", check.margin = TRUE, ...) {
-  if ((!missing(x) && isS4(x) || !missing(STATS) && isS4(STATS)) && has_array(x, STATS)) {
+  if ((!missing(x) && is.object(x) || !missing(STATS) && is.object(STATS)) && has_array(x, STATS)) {
     FUN <- match.fun(FUN)
     array_sweep(x, MARGIN, STATS, FUN, check.margin, ...)
   } else {
@@ -264,7 +271,7 @@ sweep <- function(x, MARGIN, STATS, FUN = "-", check.margin = TRUE, ...) {
 #' @usage NULL
 #' @export
 outer <- function(X, Y, FUN = "*", ...) {
-  if ((!missing(X) && isS4(X) || !missing(Y) && isS4(Y)) && has_array(X, Y)) {
+  if ((!missing(X) && is.object(X) || !missing(Y) && is.object(Y)) && has_array(X, Y)) {
     if (!identical(FUN, "*")) FUN <- match.fun(FUN)
     array_outer(X, Y, FUN, ...)
   } else {
@@ -276,7 +283,7 @@ outer <- function(X, Y, FUN = "*", ...) {
 #' @usage NULL
 #' @export
 diag <- function(x = 1, nrow, ncol, names = TRUE, ...) {
-  if (isS4(x) && is_on_device(x)) {
+  if (is.object(x) && is_on_device(x)) {
     device_diag(x, nrow, ncol, names, nargs() == 1, ...)
   } else {
     UseMethod("masked", ways$diag)
@@ -287,7 +294,7 @@ diag <- function(x = 1, nrow, ncol, names = TRUE, ...) {
 #' @usage NULL
 #' @export
 drop <- function(x, ...) {
-  if (!missing(x) && isS4(x) && is_gpu_array(x)) {
+  if (!missing(x) && is.object(x) && is_gpu_array(x)) {
     array_drop(x, ...)
   } else {
     UseMethod("masked", ways$drop)
@@ -298,7 +305,7 @@ drop <- function(x, ...) {
 #' @usage NULL
 #' @export
 crossprod <- function(x, y = NULL, ...) {
-  if ((!missing(x) && isS4(x) || isS4(y)) && (is_on_device(x) || is_on_device(y))) {
+  if ((!missing(x) && is.object(x) || is.object(y)) && (is_on_device(x) || is_on_device(y))) {
     array_crossprod(x, y, ...)
   } else {
     UseMethod("masked", ways$crossprod)
@@ -309,7 +316,7 @@ crossprod <- function(x, y = NULL, ...) {
 #' @usage NULL
 #' @export
 tcrossprod <- function(x, y = NULL, ...) {
-  if ((!missing(x) && isS4(x) || isS4(y)) && (is_on_device(x) || is_on_device(y))) {
+  if ((!missing(x) && is.object(x) || is.object(y)) && (is_on_device(x) || is_on_device(y))) {
     array_tcrossprod(x, y, ...)
   } else {
     UseMethod("masked", ways$tcrossprod)
@@ -320,7 +327,7 @@ tcrossprod <- function(x, y = NULL, ...) {
 #' @usage NULL
 #' @export
 solve <- function(a, b, ...) {
-  if (!missing(b) && isS4(b) && is_on_device(b)) {
+  if (!missing(b) && is.object(b) && is_on_device(b)) {
     device_solve(a, b, ...)
   } else {
     UseMethod("masked", ways$solve)
@@ -331,7 +338,7 @@ solve <- function(a, b, ...) {
 #' @usage NULL
 #' @export
 chol2inv <- function(x, size = NCOL(x), ...) {
-  if (!missing(x) && isS4(x) && is_gpu_array(x)) {
+  if (!missing(x) && is.object(x) && is_gpu_array(x)) {
     array_chol2inv(x, size)
   } else {
     UseMethod("masked", ways$chol2inv)
@@ -342,7 +349,7 @@ chol2inv <- function(x, size = NCOL(x), ...) {
 #' @usage NULL
 #' @export
 backsolve <- function(r, x, k = NCOL(r), upper.tri = TRUE, transpose = FALSE, ...) {
-  if ((!missing(r) && isS4(r) || !missing(x) && isS4(x)) && has_array(r, x)) {
+  if ((!missing(r) && is.object(r) || !missing(x) && is.object(x)) && has_array(r, x)) {
     array_backsolve(r, x, k, upper.tri, transpose, ...)
   } else {
     UseMethod("masked", ways$backsolve)
@@ -353,7 +360,7 @@ backsolve <- function(r, x, k = NCOL(r), upper.tri = TRUE, transpose = FALSE, ..
 #' @usage NULL
 #' @export
 forwardsolve <- function(l, x, k = NCOL(l), upper.tri = FALSE, transpose = FALSE, ...) {
-  if ((!missing(l) && isS4(l) || !missing(x) && isS4(x)) && has_array(l, x)) {
+  if ((!missing(l) && is.object(l) || !missing(x) && is.object(x)) && has_array(l, x)) {
     array_backsolve(l, x, k, upper.tri, transpose, ...)
   } else {
     UseMethod("masked", ways$forwardsolve)
@@ -364,7 +371,7 @@ forwardsolve <- function(l, x, k = NCOL(l), upper.tri = FALSE, transpose = FALSE
 #' @usage NULL
 #' @export
 norm <- function(x, type = c("O", "I", "F", "M", "2"), ...) {
-  if (!missing(x) && isS4(x) && is_on_device(x)) {
+  if (!missing(x) && is.object(x) && is_on_device(x)) {
     array_norm(x, type)
   } else {
     UseMethod("masked", ways$norm)
