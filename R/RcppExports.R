@@ -629,3 +629,7 @@ cpp_choose_device <- function(device_id, arguments) {
     .Call(`_gpubase_cpp_choose_device`, device_id, arguments)
 }
 
+cpp_uses_of_names <- function(code, callers) {
+    .Call(`_gpubase_cpp_uses_of_names`, code, callers)
+}
+

@@ -5,9 +5,19 @@
 #' compute on the device. They take the same arguments and give the same results, and they leave
 #' ordinary values to base R.
 #'
-#' The versions reach the code of `f` and the functions that it defines, but not other functions
-#' that it calls. Accelerate those too. Your own definitions, and those of attached packages, win
-#' over the versions.
+#' The versions reach the code of `f`, the functions that it defines, and those of your own that it
+#' calls, however deep. Your own definitions, and those of attached packages, win over the versions.
+#'
+#' @section Calls into your other functions:
+#' A function that is in no package is followed if the code calls it by name, or hands it by name to
+#' `lapply()`, `apply()`, `optim()` or the like. Each call finds the definition of that moment, and
+#' `<<-` reaches the same variables as before. These functions run as they are, so accelerate them
+#' yourself:
+#' * methods, and functions that come as arguments or from lists;
+#' * a function that the same code also uses as a value, as in `list(helper)`;
+#' * a function that calls `environment()`, `parent.env()`, `sys.function()`, `exists()`, `get0()`
+#'   or `mget()`, and those that it calls;
+#' * the functions that a block calls.
 #'
 #' @evalRd versions_section()
 #' @section What stays on the device:
@@ -50,8 +60,8 @@ gpu_accelerate <- function(f) {
   frame <- parent.frame()
   code <- substitute(f)
   starts_with <- function(name) is.call(code) && identical(code[[1]], as.name(name))
-  lent <- if (!starts_with("function")) lend_versions(called_names(code), frame)
-  on.exit(take_back_versions(lent, frame))
+  lent <- if (is.call(code) && !starts_with("function")) lend_versions(code, frame)
+  if (length(lent) > 0) on.exit(take_back_versions(lent, frame))
   result <- withVisible(f)
   if (is.function(result$value) && !starts_with("{")) {
     accelerated(result$value)
@@ -65,71 +75,29 @@ gpu_accelerate <- function(f) {
 }
 
 accelerated <- function(f) {
-  own <- Find(function(name) is_standard(f, name), names(device_versions))
+  own <- if (is_packaged(f)) Find(function(name) is_standard(f, name), names(device_versions))
   if (!is.null(own)) {
     return(device_version(own))
   }
-  if (is.primitive(f) || isS4(f)) {
-    return(f)
-  }
-  # A function that was compiled before may have some of base R's built in.
-  result <- as.function(c(formals(f), list(body(f))), with_versions(environment(f)))
-  `attributes<-`(result, attributes(f))
-}
-
-# A function's frame is not read, since that could evaluate an argument.
-means_standard <- function(name, from) {
-  while (!identical(from, emptyenv()) && !exists(name, from, inherits = FALSE)) {
-    from <- parent.env(from)
-  }
-  nzchar(environmentName(from)) && is_standard(get0(name, from), name)
-}
-
-with_versions <- function(outer) {
-  versions <- new.env(parent = outer)
-  for (name in c(names(device_versions), mask_names)) {
-    if (means_standard(name, outer)) makeActiveBinding(name, version_binding(name, outer), versions)
-  }
-  versions
-}
-
-# Each use of a name looks at what it means in `outer` then. So a data frame called `df` is still
-# found, even if it is made later.
-version_binding <- function(name, outer) {
-  standard <- get(name, outer)
-  delayedAssign("version", device_version(name))
-  function(value) {
-    if (!missing(value)) {
-      return(eval(call("<<-", as.name(name), call("quote", value)), new.env(parent = outer)))
-    }
-    found <- get0(name, outer)
-    if (identical(found, standard)) version else found
-  }
-}
-
-# The functions that the code calls, or hands to one that does.
-called_names <- function(code) {
-  if (!is.call(code)) {
-    return(character())
-  }
-  parts <- as.list(code)
-  callers <- c("do.call", "lapply", "Map", "mapply", "sapply", "vapply")
-  hands_on <- is.name(parts[[1]]) && as.character(parts[[1]]) %in% callers
-  named <- Filter(function(x) is.name(x) || is_one_string(x), if (hands_on) parts else parts[1])
-  c(vapply(named, as.character, ""), unlist(lapply(parts, called_names)))
+  if (is.primitive(f) || isS4(f)) f else accelerated_copy(f, new.env())
 }
 
 # A block runs in its own frame, which has the versions for so long.
-lend_versions <- function(names, frame) {
-  is_free <- function(name) !exists(name, frame, inherits = FALSE) && means_standard(name, frame)
-  lent <- if (!environmentIsLocked(frame)) Filter(is_free, intersect(names, names(device_versions)))
+lend_versions <- function(code, frame) {
+  uses <- uses_of_names(list(code))
+  scope <- scope_of(frame)
+  names <- setdiff(intersect(c(uses$called, uses$handed), names(device_versions)), scope$own)
+  is_free <- function(name) {
+    !exists(name, frame, inherits = FALSE) && is_standard(get0(name, scope$packages), name)
+  }
+  lent <- if (!environmentIsLocked(frame)) Filter(is_free, names)
   for (name in lent) assign(name, device_version(name), frame)
   lent
 }
 
 take_back_versions <- function(lent, frame) {
   is_ours <- function(name) identical(get0(name, frame, inherits = FALSE), device_version(name))
-  rm(list = Filter(is_ours, as.character(lent)), envir = frame)
+  rm(list = Filter(is_ours, lent), envir = frame)
 }
 
 # For the help page.

@@ -39,8 +39,8 @@ cause_of_copy <- function(frame) {
   is_runner <- vapply(functions, function(f) {
     is.primitive(f) || any(vapply(c(eval, do.call, lapply, vapply, mapply), identical, NA, f))
   }, NA)
-  is_packaged <- vapply(functions, function(f) isNamespace(topenv(environment(f))), NA)
-  inside <- seq_len(sum(cumprod(is_packaged & !vapply(functions, is.primitive, NA))))
+  is_inside <- vapply(functions, function(f) !is.primitive(f) && is_packaged(f), NA)
+  inside <- seq_len(sum(cumprod(is_inside)))
   if (length(chain) == 0 || length(inside) == 0 && is_runner[[1]]) {
     return(top_level)
   }

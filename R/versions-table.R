@@ -91,6 +91,8 @@ device_versions <- c( # nolint: cyclocomp_linter. It is a table.
   distribution_versions()
 )
 
+version_names <- c(names(device_versions), mask_names)
+
 # Each is made when it is first needed.
 made_versions <- new.env()
 

@@ -21,10 +21,24 @@ compute on the device. They take the same arguments and give the same results, a
 ordinary values to base R.
 }
 \details{
-The versions reach the code of \code{f} and the functions that it defines, but not other functions
-that it calls. Accelerate those too. Your own definitions, and those of attached packages, win
-over the versions.
+The versions reach the code of \code{f}, the functions that it defines, and those of your own that it
+calls, however deep. Your own definitions, and those of attached packages, win over the versions.
 }
+\section{Calls into your other functions}{
+
+A function that is in no package is followed if the code calls it by name, or hands it by name to
+\code{lapply()}, \code{apply()}, \code{optim()} or the like. Each call finds the definition of that moment, and
+\verb{<<-} reaches the same variables as before. These functions run as they are, so accelerate them
+yourself:
+\itemize{
+\item methods, and functions that come as arguments or from lists;
+\item a function that the same code also uses as a value, as in \code{list(helper)};
+\item a function that calls \code{environment()}, \code{parent.env()}, \code{sys.function()}, \code{exists()}, \code{get0()}
+or \code{mget()}, and those that it calls;
+\item the functions that a block calls.
+}
+}
+
 \section{What stays on the device}{
 
 \itemize{

@@ -1791,6 +1791,17 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_uses_of_names
+SEXP cpp_uses_of_names(SEXP code, SEXP callers);
+RcppExport SEXP _gpubase_cpp_uses_of_names(SEXP codeSEXP, SEXP callersSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type code(codeSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type callers(callersSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_uses_of_names(code, callers));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_array", (DL_FUNC) &_gpubase_cpp_array, 4},
@@ -1950,6 +1961,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_build_kernel", (DL_FUNC) &_gpubase_cpp_build_kernel, 8},
     {"_gpubase_cpp_launch", (DL_FUNC) &_gpubase_cpp_launch, 4},
     {"_gpubase_cpp_choose_device", (DL_FUNC) &_gpubase_cpp_choose_device, 2},
+    {"_gpubase_cpp_uses_of_names", (DL_FUNC) &_gpubase_cpp_uses_of_names, 2},
     {NULL, NULL, 0}
 };
 

@@ -65,7 +65,8 @@ work <- function() {
     cpp_is_numbers(g), cpp_is_plain(g), cpp_are_plain(list(g)), cpp_lacks_doubles(list(g)),
     cpp_type(g), cpp_coerce(g, "float", NULL), cpp_with_attributes(g, NULL),
     cpp_apply("exp", list(g), NULL), cpp_dropped_shape(1:2, NULL), determinant(crossprod(g)),
-    cpp_solve_factors(crossprod(g), g[1, ], 4, TRUE)
+    cpp_solve_factors(crossprod(g), g[1, ], 4, TRUE),
+    sort(unlist(cpp_uses_of_names(list(quote(lapply(g(x), f))), "lapply"), use.names = FALSE))
   )), list(g = g, x = x, y = y), internal)
   results <- c(algorithms, steps, list(
     as.matrix(grouped), internal$cpp_has_object(list(x, g)), internal$cpp_has_tuned_blas(),

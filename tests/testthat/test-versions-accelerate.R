@@ -72,3 +72,76 @@ test_that("a block evaluates nothing that its code does not, and gives its value
     ecdf(c(3, 1))
   })), c(1, 3))
 })
+
+# Code that is in no package.
+users_code <- function(code) {
+  home <- new.env(parent = globalenv())
+  eval(substitute(code), home)
+  home
+}
+
+test_on_devices("the versions follow calls into the user's other functions", {
+  x <- gpu_array(c(3, 1, 2))
+  home <- users_code({
+    direct <- function(x) middle(x)
+    middle <- function(x) order(x)
+    handed <- function(x) lapply(list(x), middle)[[1]]
+    by_string <- function(x) do.call("middle", list(x))
+    by_default <- function(x, places = middle(x)) places
+    computed <- function(x, name = paste0("or", "der")) get(name)(x)
+    ping <- function(x, n = 5) if (n == 0) order(x) else pong(x, n - 1)
+    pong <- function(x, n) ping(x, n)
+  })
+  for (name in c("direct", "handed", "by_string", "by_default", "computed", "ping")) {
+    found <- gpu_accelerate(home[[name]])(x)
+    expect_s4_class(found, "gpu_array")
+    expect_identical(as.vector(found), c(2L, 3L, 1L))
+  }
+  expect_false(isS4(home$direct(x)))
+})
+
+test_on_devices("a followed name means what it means at each call", {
+  x <- gpu_array(c(3, 1, 2))
+  home <- users_code({
+    caller <- function(x) later(x)
+    looper <- function(x) lapply(absent, x)
+  })
+  caller <- gpu_accelerate(home$caller)
+  expect_error(caller(x), "could not find function")
+  expect_error(gpu_accelerate(home$looper)(identity), "'absent' not found")
+  local(later <- function(x) order(x), home)
+  expect_s4_class(caller(x), "gpu_array")
+  local(later <- function(x) rank(x), home)
+  expect_identical(as.vector(caller(x)), c(3, 1, 2))
+})
+
+test_that("following calls changes no result", {
+  program <- function() {
+    users_code({
+      calls <- 0
+      make_counter <- function(n = 0) function() n <<- max(n + 1, 0)
+      tick <- make_counter()
+      fib <- function(n) {
+        calls <<- calls + 1
+        if (n < 2) n else sum(c(fib(n - 1), fib(n - 2)))
+      }
+      step <- function() max(1)
+      redefine <- function() step <<- function() max(2)
+      own_state <- function() assign("state", max(7), parent.env(environment()))
+      kept <- function() max(3)
+      caller <- function(x) list(c(deparse(sys.call()), deparse(substitute(x))), ls(parent.frame()))
+      main <- function(unused = stop("evaluated")) {
+        before <- step()
+        redefine()
+        own_state()
+        list(tick(), tick(), fib(10), before, step(), kept(), kept, caller(unused))
+      }
+    })
+  }
+  outcome <- function(prepare) {
+    home <- program()
+    result <- prepare(home$main)()
+    list(result[-7], identical(result[[7]], home$kept), home$tick(), home$calls, home$state)
+  }
+  expect_identical(outcome(gpu_accelerate), outcome(identity))
+})
