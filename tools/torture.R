@@ -117,7 +117,8 @@ stopifnot(identical(work(), expected))
 # These load and unload the package, or exist for its tests.
 spared <- paste0("cpp_", c(
   "start", "stop", "compile_for_cuda", "forget_kernels", "kernel_sources", "plan_fault",
-  "pretend_rates", "unreleased_blocks"
+  "pretend_rates", "unreleased_blocks", "foresee_common_kernels", "seconds_waited_for_compilers",
+  "choose_tier"
 ))
 missed <- setdiff(wrappers, c(seen, spared))
 if (length(missed) > 0) stop("Not called: ", toString(missed))

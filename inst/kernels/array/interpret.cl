@@ -22,9 +22,7 @@ __kernel void GROUP_SIZE(GROUP) interpret(__global uchar* result, i64 offset, i6
                                           __global int* raised CODE_PARAMETERS) {
   __local i64 memory[WORDS + REGISTERS * EACH * GROUP];
   const int me = get_local_id(0);
-  if (me == 0) {
-    COPY_CODE
-  }
+  for (int k = me; k < WORDS; k += GROUP) memory[k] = CHOOSE_WORD(k);
   barrier(CLK_LOCAL_MEM_FENCE);
   const i64 start = first + (i64)get_group_id(0) * (GROUP * EACH) + me;
 

@@ -61,6 +61,14 @@ std::string case_of(const Op& op) {
   return text.str();
 }
 
+// The `k`th of these parameters.
+std::string choice(const char* prefix, Size count) {
+  std::string text = "(";
+  for (Size k = 1; k < count; ++k)
+    text += numbered("k == ", k) + " ? " + numbered(prefix, k) + " : ";
+  return text + numbered(prefix, 0) + ')';
+}
+
 std::string generate_interpreter(const std::vector<const Op*>& ops) {
   std::map<int, std::string> switches;
   for (const Op* op : ops) switches[(kFirstOperation + op->id) / kMostCases] += case_of(*op);
@@ -70,19 +78,11 @@ std::string generate_interpreter(const std::vector<const Op*>& ops) {
              ") switch (action) {" + own + " }";
   }
   std::string parameters;
-  std::string choice;
-  for (Size k = 0; k < kInputs; ++k) {
-    parameters += ", __global const uchar* " + numbered("in", k);
-    choice += (k + 1 < kInputs ? "k == " + std::to_string(k) + " ? " : "") + numbered("in", k) +
-              (k + 1 < kInputs ? " : " : "");
-  }
-  std::string copies;
-  for (Size k = 0; k < kWords; ++k) {
-    parameters += ", i64 " + numbered("word", k);
-    copies += numbered("memory[", k) + "] = " + numbered("word", k) + "; ";
-  }
-  return generate_functions(ops) + define("OPERATIONS", cases) + define("COPY_CODE", copies) +
-         define("CODE_PARAMETERS", parameters) + define("CHOOSE_INPUT(k)", '(' + choice + ')') +
+  for (Size k = 0; k < kInputs; ++k) parameters += ", __global const uchar* " + numbered("in", k);
+  for (Size k = 0; k < kWords; ++k) parameters += ", i64 " + numbered("word", k);
+  return generate_functions(ops) + define("OPERATIONS", cases) +
+         define("CODE_PARAMETERS", parameters) + define("CHOOSE_INPUT(k)", choice("in", kInputs)) +
+         define("CHOOSE_WORD(k)", choice("word", kWords)) +
          define({{"LOAD", kLoad},
                  {"GATHER", kGather},
                  {"STORE", kStore},
