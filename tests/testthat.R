@@ -1,4 +1,5 @@
 library(testthat)
 library(gpubase)
 
-test_check("gpubase")
+# By itself, test_check() overlooks an error that a warning follows.
+test_check("gpubase", filter = Sys.getenv("GPUBASE_TEST_FILTER"), reporter = c("check", "fail"))
