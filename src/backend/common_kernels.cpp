@@ -4,6 +4,7 @@
 
 #include <array>
 #include <memory>
+#include <utility>
 
 #include "array/array.h"
 #include "array/tier.h"
@@ -66,8 +67,9 @@ class Tour {
   }
 
   [[nodiscard]] MatrixView matrix(Size rows, Size columns, bool is_transposed = false) const {
-    return is_transposed ? MatrixView::dense(*nothing_, columns, rows).transpose()
-                         : MatrixView::dense(*nothing_, rows, columns);
+    if (is_transposed) std::swap(rows, columns);
+    const MatrixView stored = MatrixView::dense(*nothing_, rows, columns);
+    return is_transposed ? stored.transpose() : stored;
   }
 
   void operations(std::string_view name) {

@@ -89,10 +89,11 @@ struct CublasApi {
   void bind(SharedLibrary& library) { GPUBASE_CUBLAS_FUNCTIONS(GPUBASE_BIND_FUNCTION) }
 };
 
-struct EmulationApi : CublasApi {
+struct EmulationApi {
+  GPUBASE_CUBLAS_FUNCTIONS(GPUBASE_DECLARE_FUNCTION)
   GPUBASE_EMULATION_FUNCTIONS(GPUBASE_DECLARE_FUNCTION)
   void bind(SharedLibrary& library) {
-    CublasApi::bind(library);
+    GPUBASE_CUBLAS_FUNCTIONS(GPUBASE_BIND_FUNCTION)
     GPUBASE_EMULATION_FUNCTIONS(GPUBASE_BIND_FUNCTION)
   }
 };
