@@ -159,6 +159,9 @@ row_variances <- function(block, root, signs = 1) {
   total
 }
 
+# A leverage above this is 1. The normal equations lose more digits than lm.influence() allows for.
+full_leverage <- 1 - 1e-10
+
 # With the weights that the root was made from, so that they sum to the rank and a 1 is exact.
 leverages <- function(block, estimate) {
   eta <- bare(predictors(block, estimate$coefficients - (estimate$last_step %||% 0)))

@@ -9,8 +9,7 @@ used_leverages <- function(fit) {
     values
   })
   if (fit$weighted_rows < fit$rows) hat <- hat[fit$prior.weights > 0]
-  # The normal equations lose more digits than lm.influence() allows for.
-  if (max(hat) > 1 - 1e-10) hat[hat > 1 - 1e-10] <- 1
+  if (max(hat) > full_leverage) hat[hat > full_leverage] <- 1
   hat
 }
 

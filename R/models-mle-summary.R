@@ -19,6 +19,7 @@
 #' of `sandwich::vcovCL()`: the type is `"HC0"` or `"HC1"`, and `G` clusters give the factor
 #' `G / (G - 1)`. Rows of weight 0, and levels without rows, are not counted. Clustering in several
 #' ways can give negative eigenvalues. They are set to 0, as by `fix = TRUE`, with a warning.
+#' If a row has a hat value of 1, `"HC2"` and `"HC3"` are undefined, and give `NaN` with a warning.
 #'
 #' `"bootstrap"` draws rows, or whole clusters, with replacement, and gives the covariance of the
 #' replicates' coefficients. It follows [set.seed()]. When the units times the replicates are more

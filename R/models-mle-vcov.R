@@ -72,6 +72,12 @@ sandwich_covariance <- function(fit, type, groups) {
       clustered_meat(model, estimate, groups)
     }
   })
+  if (type %in% c("HC2", "HC3") && anyNA(meat)) {
+    warn_gpubase(
+      "input", "The ", type, " covariance is undefined, because a row has a hat value of 1, as ",
+      "the only row of a level has. See `hatvalues()`, or use the type \"HC1\"."
+    )
+  }
   adjustment <- if (type == "HC1") (fit$weighted_rows - !is.null(groups)) / fit$df.residual else 1
   root <- estimate$root
   covariance <- adjustment * host_product(root, host_product(meat, root, trans_b = TRUE))
@@ -101,8 +107,14 @@ whitened_gram <- function(scores, estimate) {
 row_meat <- function(model, estimate, type) {
   Reduce(`+`, each_block(model, estimate, function(block) {
     scores <- weighted_quantity(block, estimate, "score")
-    if (type == "HC2") scores <- scores / sqrt(1 - leverages(block, estimate))
-    if (type == "HC3") scores <- scores / (1 - leverages(block, estimate))
+    if (type %in% c("HC2", "HC3")) {
+      hat <- leverages(block, estimate)
+      # Such a row's term is 0 / 0, which rounding would make any number.
+      if (isTRUE(as.vector(max(hat)) > full_leverage)) {
+        return(matrix(NaN, ncol(estimate$root), ncol(estimate$root)))
+      }
+      scores <- scores / if (type == "HC2") sqrt(1 - hat) else 1 - hat
+    }
     if (!is.null(block$host_x)) {
       return(whitened_gram(block$host_x * from_device(scores), estimate))
     }

@@ -92,6 +92,7 @@ The types \code{"HC0"} to \code{"HC3"} are those of \code{sandwich::vcovHC()}. W
 of \code{sandwich::vcovCL()}: the type is \code{"HC0"} or \code{"HC1"}, and \code{G} clusters give the factor
 \code{G / (G - 1)}. Rows of weight 0, and levels without rows, are not counted. Clustering in several
 ways can give negative eigenvalues. They are set to 0, as by \code{fix = TRUE}, with a warning.
+If a row has a hat value of 1, \code{"HC2"} and \code{"HC3"} are undefined, and give \code{NaN} with a warning.
 
 \code{"bootstrap"} draws rows, or whole clusters, with replacement, and gives the covariance of the
 replicates' coefficients. It follows \code{\link[=set.seed]{set.seed()}}. When the units times the replicates are more

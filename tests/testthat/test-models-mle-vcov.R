@@ -25,6 +25,21 @@ test_on_devices("robust and clustered covariances are those of sandwich", {
   }
 })
 
+test_on_devices("HC2 and HC3 are undefined where a row has a hat value of 1", {
+  cases <- expand.grid(family = c("poisson", "gaussian"), sparse = c(FALSE, TRUE), step = c(1, -1))
+  for (case in split(cases, seq_len(nrow(cases)))) {
+    fit <- gpu_glm(
+      hp ~ wt + factor(carb), as.character(case$family), mtcars[order(case$step * 1:32), ],
+      sparse = case$sparse
+    )
+    for (type in c("HC2", "HC3")) {
+      expect_warning(covariance <- vcov(fit, type = type), "hat value", class = "gpubase_warning")
+      expect_true(all(is.nan(covariance)))
+    }
+    expect_true(all(is.finite(vcov(fit, type = "HC1"))))
+  }
+})
+
 test_on_devices("an interaction is one way of clustering, and no eigenvalue is negative", {
   skip_if_not_installed("sandwich")
   for (sparse in c(FALSE, TRUE)) {
