@@ -7,6 +7,9 @@
 #'
 #' The versions reach the code of `f`, the functions that it defines, and those of your own that it
 #' calls, however deep. Your own definitions, and those of attached packages, win over the versions.
+#' In that code, `identical()` takes a version for R's own function, as in `identical(FUN, max)`.
+#' A formula or function that is made there keeps the versions in sight, so it needs gpubase in any
+#' R that reads it from a file.
 #'
 #' @section Calls into your other functions:
 #' A function that is in no package is followed if the code calls it by name, or hands it by name to

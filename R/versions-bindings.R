@@ -40,6 +40,7 @@ accelerated_copy <- function(f, copies, is_followed = FALSE) {
   if (length(versions) == 0) {
     return(f)
   }
+  if (is_followed) versions$.copy_of <- f
   # A function that was compiled before may have some of base R's built in.
   result <- as.function(c(formals(f), list(body(f))), versions)
   `attributes<-`(result, attributes(f))

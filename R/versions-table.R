@@ -79,6 +79,11 @@ device_versions <- c( # nolint: cyclocomp_linter. It is a table.
     } else if (missing(length.out) && missing(real) && missing(imaginary)) {
       array_complex(modulus, argument, TRUE)
     },
+    identical = if (is.function(x) && is.function(y)) {
+      x <- stood_in_for(x)
+      y <- stood_in_for(y)
+      NULL
+    },
     atan2 = if (has_array(y, x) && are_parameters(list(y, x))) {
       apply_to_parameters("atan2", list(y, x))
     }
@@ -157,6 +162,12 @@ known_function <- function(f, names) {
       return(name)
     }
   }
+}
+
+# The function that code would have seen in the place of `f` without gpu_accelerate().
+stood_in_for <- function(f) {
+  name <- known_function(f, version_names)
+  if (is.null(name)) environment(f)$.copy_of %||% f else own_function(name)
 }
 
 # As match.fun(), but NULL if there is none.

@@ -23,6 +23,9 @@ ordinary values to base R.
 \details{
 The versions reach the code of \code{f}, the functions that it defines, and those of your own that it
 calls, however deep. Your own definitions, and those of attached packages, win over the versions.
+In that code, \code{identical()} takes a version for R's own function, as in \code{identical(FUN, max)}.
+A formula or function that is made there keeps the versions in sight, so it needs gpubase in any
+R that reads it from a file.
 }
 \section{Calls into your other functions}{
 
@@ -76,4 +79,4 @@ parts$d
 \seealso{
 \link{gpu_array-methods}, for what needs no help.
 }
-\section{The functions}{\code{\%in\%}, \code{apply}, \code{array}, \code{as.factor}, \code{as.matrix}, \code{atan2}, \code{ave}, \code{c}, \code{complete.cases}, \code{complex}, \code{convolve}, \code{cov.wt}, \code{eigen}, \code{factor}, \code{fft}, \code{findInterval}, \code{lm.fit}, \code{mahalanobis}, \code{marginSums}, \code{match}, \code{matrix}, \code{max}, \code{min}, \code{mvfft}, \code{order}, \code{p.adjust}, \code{prop.table}, \code{proportions}, \code{qr.Q}, \code{qr.R}, \code{qr.X}, \code{qr.coef}, \code{qr.fitted}, \code{qr.qty}, \code{qr.qy}, \code{qr.resid}, \code{qr.solve}, \code{rank}, \code{replicate}, \code{rle}, \code{sapply}, \code{simplify2array}, \code{svd}, \code{table}, \code{tabulate}, \code{tapply}, and the \code{d}, \code{p} and \code{q} functions of the distributions \code{norm}, \code{logis}, \code{unif}, \code{exp}, \code{lnorm}, \code{weibull}, \code{gamma}, \code{chisq}, \code{beta}, \code{t}, \code{f}, \code{binom}, \code{pois}, \code{nbinom}.}
+\section{The functions}{\code{\%in\%}, \code{apply}, \code{array}, \code{as.factor}, \code{as.matrix}, \code{atan2}, \code{ave}, \code{c}, \code{complete.cases}, \code{complex}, \code{convolve}, \code{cov.wt}, \code{eigen}, \code{factor}, \code{fft}, \code{findInterval}, \code{identical}, \code{lm.fit}, \code{mahalanobis}, \code{marginSums}, \code{match}, \code{matrix}, \code{max}, \code{min}, \code{mvfft}, \code{order}, \code{p.adjust}, \code{prop.table}, \code{proportions}, \code{qr.Q}, \code{qr.R}, \code{qr.X}, \code{qr.coef}, \code{qr.fitted}, \code{qr.qty}, \code{qr.qy}, \code{qr.resid}, \code{qr.solve}, \code{rank}, \code{replicate}, \code{rle}, \code{sapply}, \code{simplify2array}, \code{svd}, \code{table}, \code{tabulate}, \code{tapply}, and the \code{d}, \code{p} and \code{q} functions of the distributions \code{norm}, \code{logis}, \code{unif}, \code{exp}, \code{lnorm}, \code{weibull}, \code{gamma}, \code{chisq}, \code{beta}, \code{t}, \code{f}, \code{binom}, \code{pois}, \code{nbinom}.}

@@ -145,3 +145,18 @@ test_that("following calls changes no result", {
   }
   expect_identical(outcome(gpu_accelerate), outcome(identity))
 })
+
+test_that("identical() takes a version, or a followed copy, for the function that it replaces", {
+  home <- users_code({
+    helper <- function(x) max(x)
+    which_is <- function(f = order) c(identical(f, max), identical(f, base::order), is_helper(f))
+    is_helper <- function(f) identical(f, helper)
+    handing <- function() sapply(1, function(x, f) which_is(f), helper)[, 1]
+  })
+  which_is <- gpu_accelerate(home$which_is)
+  expect_identical(which_is(max), c(TRUE, FALSE, FALSE))
+  expect_identical(which_is(), c(FALSE, TRUE, FALSE))
+  expect_identical(which_is(min), c(FALSE, FALSE, FALSE))
+  expect_identical(gpu_accelerate(home$handing)(), c(FALSE, FALSE, TRUE))
+  expect_true(gpu_accelerate(identical(max, base::max) && max(1) == 1))
+})

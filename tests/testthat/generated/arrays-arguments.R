@@ -75,6 +75,7 @@ recipe("atan2", y = any_shape(), x = beside(y))
 recipe("as.vector", x = any_shape(), mode = maybe(pick(c("any", "numeric", "list", "character"))))
 recipe("as", object = any_shape(), Class = pick(c("array", "matrix", "vector")))
 recipe("all.equal", .target = any_shape(), .current = one_of(target, beside(target)))
+recipe("identical", x = binary_function(), y = one_of(x, binary_function()), num.eq = flag())
 recipe("ifelse", test = mostly(any_shape(logicals)), yes = beside(test), no = beside(test))
 recipe(
   c("pmin", "pmax"),
@@ -316,7 +317,8 @@ recipe(
 # Shapes ------------------------------------------------------------------------------------------
 
 first_index <- function(x) {
-  cells <- function() do.call(cbind, lapply(dim(x), function(n) pick(seq_len(max(n, 1)), 2)))
+  along <- function(n) with_some(pick(seq_len(max(n, 1)), 2), c(NA, 0L, -1L, n + 1L), 0.3)
+  cells <- function() do.call(cbind, lapply(dim(x), along))
   if (is.null(dim(x)) || chance(0.9)) index_into(length(x), names(x)) else cells()
 }
 
