@@ -33,11 +33,13 @@
     return(index_by_base_r(`[[<-`, x, indices, value = value))
   }
   if (length(value) != 1) stop_must_be("value", "one value", value)
-  is_new <- function(i) is.character(i) || isTRUE(i > cpp_length(x))
+  is_new <- function(i) {
+    if (is.character(i)) !i %in% setdiff(names(x), c("", NA)) else isTRUE(i > length(x) && i < Inf)
+  }
   if (length(indices) > 1 || !is_new(indices[[1]])) {
     indices <- as_input_error(do.call(`[[`, c(list(stand_in(x)), indices)), "The index")
   }
-  x[indices[[1]]] <- value
+  x[as.vector(indices[[1]], if (is.factor(indices[[1]])) "integer" else "any")] <- value
   x
 }
 
@@ -75,7 +77,7 @@ select_by_names <- function(x, i) {
   firsts <- match(i[is_new], i[is_new], incomparables = c("", NA))
   firsts[is.na(firsts)] <- which(is.na(firsts))
   at[is_new] <- cpp_length(x) + match(firsts, unique(firsts))
-  c(select_at(at), list(new_names = i[is_new][unique(firsts)]))
+  c(select_at(at), list(new_names = unname(i[is_new][unique(firsts)])))
 }
 
 assign_elements <- function(x, i, value) {

@@ -82,8 +82,12 @@ bound_vector <- function(x, length, like) {
 }
 
 bound_row_names <- function(parts, is_block, rows) {
-  offered <- c(lapply(parts[is_block], rownames), lapply(parts[!is_block], names))
-  Find(function(names) length(names) == rows && rows > 0, offered)
+  offered <- lapply(parts, function(x) if (is_matrix(x)) rownames(x) else names(x))
+  counts <- lengths(offered)
+  # In base R, a named vector that is too long cancels the names of the other vectors.
+  if (rows > 0 && (max(counts) == rows || any(counts[is_block] > 0))) {
+    offered[[match(rows, counts)]]
+  }
 }
 
 bound_column_names <- function(parts, labels, widths) {

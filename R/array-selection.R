@@ -129,7 +129,25 @@ check_counts_exactly <- function(i, extremes, extent) {
   }
 }
 
+# Base R reads each row as far as its first NA or number under 1, which stands for the rest.
+cut_short <- function(i) {
+  columns <- lapply(seq_len(ncol(i)), function(axis) {
+    column <- bare(i[, axis])
+    apply_op("ifelse", abs(column) < 2^31, column, NA)
+  })
+  for (axis in seq_along(columns)[-1]) {
+    last <- columns[[axis - 1]]
+    columns[[axis]] <- apply_op("ifelse", last < 1, last, columns[[axis]])
+  }
+  with_dims(cpp_concatenate(columns), dim(i))
+}
+
 select_by_matrix <- function(x, i) {
+  extremes <- cpp_extremes(i)
+  if (length(i) > 0 && !isTRUE(extremes[1] >= 1 && extremes[2] < 2^31 && !anyNA(i))) {
+    i <- cut_short(i)
+    if (any(t(i) - 1 >= dim(x), na.rm = TRUE)) stop_input("subscript out of bounds")
+  }
   if (any(i <= -1, na.rm = TRUE)) {
     stop_input("negative values are not allowed in a matrix subscript")
   }

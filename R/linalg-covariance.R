@@ -53,8 +53,13 @@ covariance <- function(correlates, x, y, use, of_ranks = FALSE) {
   if (!is_matrix(x) && !is_matrix(y)) {
     return(fetch_values(result))
   }
-  labels <- lapply(list(x, y %||% x), function(sample) if (is_matrix(sample)) colnames(sample))
-  with_dims(result, dim(result), labels)
+  with_dims(result, dim(result), covariance_labels(x, y, of_ranks, nrow(samples[[1]])))
+}
+
+# Base R loses the names when it ranks no rows.
+covariance_labels <- function(x, y, of_ranks, rows) {
+  is_named <- !of_ranks || rows > 0
+  lapply(list(x, y %||% x), function(sample) if (is_named && is_matrix(sample)) colnames(sample))
 }
 
 column_ranks <- function(x) {

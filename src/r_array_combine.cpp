@@ -29,13 +29,11 @@ std::optional<Size> common_rows(const std::vector<SEXP>& parts) {
   return std::all_of(parts.begin(), parts.end(), fits) ? std::optional(rows) : std::nullopt;
 }
 
-// The first matrix that has them gives the names, and else the first vector.
+// The first part that has them gives the names, although ?cbind prefers a matrix.
 SEXP row_names(const std::vector<SEXP>& parts, Size rows) {
-  for (const bool of_matrix : {true, false}) {
-    for (SEXP part : parts) {
-      SEXP names = of_matrix ? r::labels_of(part, 0) : r::names_of(part);
-      if (Rf_xlength(names) == rows) return names;
-    }
+  for (SEXP part : parts) {
+    SEXP names = is_matrix(part) ? r::labels_of(part, 0) : r::names_of(part);
+    if (Rf_xlength(names) == rows) return names;
   }
   return R_NilValue;
 }

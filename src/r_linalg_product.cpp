@@ -75,7 +75,7 @@ SEXP cpp_product_if_plain(SEXP a, SEXP b, bool trans_a, bool trans_b) {
     const std::optional<Factor> left = factor_of(a, trans_a ? 1 : 0);
     const std::optional<Factor> right = factor_of(b, trans_b ? 0 : 1);
     if (!left || !right || left->inner != right->inner || left->inner > INT_MAX ||
-        left->outer * right->outer > R_XLEN_T_MAX ||
+        left->outer * right->outer > kLongestArray ||
         ((trans_b || is_gram) && !(is_a_matrix && is_b_matrix)))
       return R_NilValue;
     Device& device = r::choose_device(R_NilValue, {a, b});

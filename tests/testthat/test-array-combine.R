@@ -63,3 +63,14 @@ test_on_devices("diag() follows R", {
 test_on_devices("aperm() keeps dimnames that only name the axes", {
   expect_as_in_r(aperm(x), x = matrix(1:2, 1, dimnames = list(A = NULL, B = NULL)))
 })
+
+test_on_devices("the first part that has names along the common axis gives them", {
+  expect_as_in_r({
+    cbind(x, m)
+    cbind(m, x)
+    cbind(x, m, deparse.level = 0)
+    rbind(x, t(m))
+    cbind(unname(m), x, long)
+    cbind(long, x, m)
+  }, x = c(a = 1, b = 2), m = cbind(c(r = 3, s = 4)), long = c(u = 1, v = 2, w = 3))
+})

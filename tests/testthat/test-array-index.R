@@ -139,3 +139,24 @@ test_on_devices("an index of no columns picks nothing, and nothing can be assign
   })
   expect_accelerated(p.adjust(x, "BY", n = 3), x = numeric())
 })
+
+test_on_devices("the first 0 or NA in a row of an index matrix decides", {
+  rows <- as.matrix(expand.grid(rep(list(c(NA, -1, 0, 0.5, 2, 4)), 2)))
+  for (row in asplit(unname(rows), 1)) {
+    expect_as_in_r({
+      m[i]
+      `[<-`(m, i, value = 0L)
+    }, m = matrix(1:9, 3), i = rbind(c(3, 1), as.vector(row)))
+  }
+  expect_as_in_r(a[i], a = array(1:8, c(2, 2, 2)), i = rbind(c(1L, NA, 0L), c(0L, 9L, NA), 2L))
+})
+
+test_on_devices("assigning by name keeps what R keeps", {
+  expect_as_in_r({
+    `[[<-`(a, "b", value = 0L)
+    `[[<-`(a, "c", value = 0L)
+    `[[<-`(x, "b", value = 0L)
+    names(`[<-`(x, c(k = "c"), value = 2))
+  }, a = array(1:2, 2, list(c("a", "b"))), x = c(a = 1, b = 2))
+  expect_error(`[[<-`(gpu_array(1:2), Inf, value = 0L), class = "gpubase_input_error")
+})

@@ -1,4 +1,4 @@
-# The differences from base R that docs/arrays.md lists. Each function takes an outcome, base R's
+# The differences from base R that the docs list. Each function takes an outcome, base R's
 # outcome and the case, and gives the outcome without the part that may differ.
 
 unsigned <- function(...) {
@@ -17,8 +17,18 @@ as_for_objects <- function(outcome, expected, case) {
   outcome
 }
 
+# R gives NA once a running sum of integers overflows. We may give the exact total.
+without_exact_totals <- function(outcome, expected, case) {
+  if (is.integer(expected$value) && identical(dim(outcome$value), dim(expected$value))) {
+    storage.mode(case$values$x) <- "double"
+    exact <- suppressWarnings(do.call(base::rowsum, case$values))
+    outcome$value[base::which(is.na(expected$value) & outcome$value == exact)] <- NA
+  }
+  outcome
+}
+
 left_open <- list(
-  pmax = as_for_objects, pmin = as_for_objects,
+  pmax = as_for_objects, pmin = as_for_objects, rowsum = without_exact_totals,
   svd = unsigned("u", "v"), eigen = unsigned("vectors"), prcomp = unsigned("rotation", "x"),
   # These two promise only what matches and what sorts alike.
   mtfrm = function(outcome, expected, case) list(value = match(outcome$value, outcome$value)),
