@@ -179,12 +179,13 @@ takes_arguments <- function(f, arguments, first = NULL) {
 
 array_apply <- function(x, margin, f, arguments) {
   name <- known_function(f, c(names(slice_summaries), names(slice_functions)))
+  is_classed <- is.object(to_host(margin))
   margin <- as.vector(margin)
   if (is.character(margin)) margin <- match(margin, names(dimnames(x)))
   rank <- length(dim(x))
   is_usual <- !is.null(name) && is_sortable(x) && length(x) > 0 && is.numeric(margin) &&
     length(margin) %in% seq_len(max(rank - 1, 0)) &&
-    all(margin %in% seq_len(rank), !duplicated(margin))
+    all(margin %in% seq_len(rank), !duplicated(margin), !is_classed)
   found <- if (is_usual) applied_to_slices(name, x, margin, lapply(arguments, to_host))
   if (!is.null(found$values)) shaped_by_margins(found, x, margin)
 }
