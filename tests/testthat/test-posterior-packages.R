@@ -105,6 +105,7 @@ test_that("parameters and bayestestR summarise the draws", {
 
 test_that("emmeans projects the draws on a submodel", {
   skip_if_not_installed("emmeans")
+  skip_if_not_installed("coda")
   means <- summary(emmeans::emmeans(linear, "cyl", submodel = ~cyl), point.est = mean)$emmean
   expect_equal(means, as.vector(tapply(fitted(linear), cars$cyl, mean)))
 })
