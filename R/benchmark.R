@@ -4,8 +4,9 @@
 #' base R, and checks each result that it timed against a more precise reference. The result
 #' prints as a short report with the machine's devices and rates, which suits a bug tracker.
 #'
-#' A time is the median over whole calls from R, after one call to warm up. Calls are repeated at
-#' least five times and for 0.3 seconds, but at most 200 times and for 5 seconds.
+#' A time is the mean of a loop of whole calls from R, after one call to warm up, so it counts the
+#' garbage collections that they cause. Calls are repeated at least five times and for 0.3 seconds,
+#' but at most 200 times and for 5 seconds.
 #'
 #' @param devices Ids from [gpu_devices()], and `"R"` for base R. The default is base R and every
 #'   device with double precision, except OpenCL devices that are CPUs.
@@ -94,5 +95,5 @@ time_calls <- function(call) {
     if (times[[1]] > 30) timed <- times
     if (sum(timed) > 5 || (length(timed) >= 5 && sum(timed) > 0.3) || length(timed) == 200) break
   }
-  list(seconds = median(timed), result = result)
+  list(seconds = mean(timed), result = result)
 }

@@ -51,14 +51,15 @@ attach_masks <- function(attached) {
   attach_one <- function(name) {
     own <- own_function(name)
     if (!is.primitive(own) && identical(function_behind(name, parent.env(attached)), own)) {
-      delayedAssign(name, with_device_branch(own, name), assign.env = attached)
+      delayedAssign(name, made_once(name, with_device_branch), assign.env = attached)
     }
   }
   # R CMD check takes max.col() for a method of max(), which must have `...`.
   lapply(setdiff(intersect(mask_names, names(attached)), "max.col"), attach_one)
 }
 
-with_device_branch <- function(own, name) {
+with_device_branch <- function(name) {
+  own <- own_function(name)
   mask <- get(name, environment(masked))
   choice <- body(mask)[[2]]
   unnamed <- setdiff(names(formals(own)), c(names(formals(mask)), "LINPACK"))
@@ -67,7 +68,7 @@ with_device_branch <- function(own, name) {
   ours <- setdiff(intersect(all.names(choice[2:3]), ls(environment(masked))), mask_names)
   home <- list2env(c(mget(ours, environment(masked)), .mask_of = name), parent = environment(own))
   choice[[4]] <- body(own)
-  compiler::cmpfun(as.function(c(formals(own), choice), home), list(optimize = 3))
+  as.function(c(formals(own), choice), home)
 }
 
 with_dots_as <- function(code, dots) {

@@ -111,7 +111,12 @@ device_version <- function(name) {
   if (name %in% mask_names) {
     return(get(name, environment(masked)))
   }
-  if (is.null(made_versions[[name]])) made_versions[[name]] <- make_version(name)
+  if (is.null(made_versions[[name]])) {
+    made <- made_once(name, make_version)
+    row <- device_versions[[name]]
+    for (seen in if (is.character(row)) row) assign(seen, device_version(seen), environment(made))
+    made_versions[[name]] <- made
+  }
   made_versions[[name]]
 }
 
@@ -122,7 +127,8 @@ make_version <- function(name) {
     return(with_any_dispatch(name))
   }
   if (is.character(row)) {
-    seen <- sapply(row, device_version, simplify = FALSE)
+    # Until device_version() fills them in, they keep the compiler from building R's own in.
+    seen <- sapply(row, function(name) NULL, simplify = FALSE)
     return(as.function(c(formals(own), body(own)), list2env(seen, parent = environment(own))))
   }
   ours <- setdiff(intersect(all.names(row), ls(environment(masked))), mask_names)
