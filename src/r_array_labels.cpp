@@ -110,16 +110,7 @@ void set_attributes(SEXP object, SEXP all) {
 
 // See declare_implicit_classes() in R/array-subclasses.R.
 void keep_implicit_classes(SEXP array, const Names& names) {
-  static SEXP dispatched_on = Rf_findFun(Rf_install(".class2"), R_BaseEnv);
-  bool is_kept = false;
-  protect_unwinding([&] {
-    SEXP classes = Rf_eval(PROTECT(Rf_lang2(dispatched_on, array)), R_BaseEnv);
-    for (R_xlen_t i = 0; i < XLENGTH(classes); ++i)
-      is_kept |= STRING_ELT(classes, i) == names.back();
-    UNPROTECT(1);
-    return R_NilValue;
-  });
-  if (is_kept) return;
+  if (Rf_inherits(array, CHAR(names.back())) == TRUE) return;
   const Rcpp::Function declare =
       Rcpp::Environment::namespace_env("gpubase")["declare_implicit_classes"];
   declare();

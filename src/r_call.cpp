@@ -35,12 +35,13 @@ class Pause {
 // Only R code makes garbage, so one full collection serves the rest of a call.
 bool has_collected = false;
 
-void collect(bool full) {
-  if (has_collected) return;
+bool collect(bool full) {
+  if (has_collected) return false;
   has_collected = full;
   const Pause pause;
   const Rcpp::Function gc("gc", R_BaseEnv);
   gc(false, false, full);
+  return true;
 }
 
 // When the call first polled, and when it last showed its progress. Quick calls read no clock.

@@ -5,19 +5,19 @@ job <- source(system.file("bench", "glm-job.R", package = "gpubase"))$value
 threads <- gpubase:::cpp_default_threads()
 data <- job$data(2e6)
 
-median_of_three <- function(run) {
+mean_of_three <- function(run) {
   seconds <- numeric(3)
   for (k in seq_along(seconds)) seconds[[k]] <- system.time(errors <- run())[["elapsed"]]
-  list(seconds = median(seconds), errors = errors[paste0("x", 1:10)])
+  list(seconds = mean(seconds), errors = errors[paste0("x", 1:10)])
 }
 
 table <- do.call(rbind, lapply(names(job$families), function(name) {
   family <- job$families[[name]]
-  ours <- median_of_three(function() {
+  ours <- mean_of_three(function() {
     sqrt(diag(vcov(gpu_glm(job$formula(name), family, data, device = "cpu"), cluster = ~firm)))
   })
   theirs <- function(formula) {
-    median_of_three(function() {
+    mean_of_three(function() {
       fixest::se(fixest::feglm(formula, data, family, cluster = ~firm, nthreads = threads))
     })
   }

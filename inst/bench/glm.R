@@ -21,7 +21,7 @@ steps <- list(
   bootstrap = function(fit, data) diag(vcov(fit, type = "bootstrap", replicates = 200))
 )
 
-# The median of three runs after one more, each on a new fit, since a fit keeps what it has
+# The mean of three runs after one more, each on a new fit, since a fit keeps what it has
 # computed. Larger data get one run, and also the most by which R's memory grew.
 time_step <- function(name, make_fit, data) {
   is_large <- nrow(data) > 2e6
@@ -34,7 +34,7 @@ time_step <- function(name, make_fit, data) {
     seconds[[run]] <- as.double(Sys.time() - start, units = "secs")
   }
   grown <- if (is_large) 8 * (gc()["Vcells", "max used"] - before) / nrow(data) else NA
-  list(seconds = median(utils::tail(seconds, 3)), result = result, bytes = round(grown))
+  list(seconds = mean(utils::tail(seconds, 3)), result = result, bytes = round(grown))
 }
 
 # What base R makes of the fit's coefficients, for the steps that need no further fit.

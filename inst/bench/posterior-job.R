@@ -21,10 +21,10 @@ sample_job <- function(data, device, method = "nuts", precision = "auto", ...) {
   list(seconds = seconds, draws = as.array(fit), sampling = fit$seconds, passes = fit$passes)
 }
 
-# The call of median length, after one more.
+# The last of several calls, with the mean time of all but the first.
 later_call <- function(count, run) {
   calls <- replicate(count + 1, run(), FALSE)[-1]
-  calls[[order(vapply(calls, `[[`, 0, "seconds"))[[ceiling(count / 2)]]]]
+  replace(calls[[count]], "seconds", mean(vapply(calls, `[[`, 0, "seconds")))
 }
 
 # Every sampler's draws get the same estimators. `shift` checks them: the furthest that a posterior

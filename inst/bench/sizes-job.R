@@ -46,7 +46,7 @@ ten_a_row <- function(order, values) {
   )
 }
 
-# The median of a few calls after one to warm up, and the last result. Only very slow work gets
+# The mean of a few calls after one to warm up, and the last result. Only very slow work gets
 # fewer than three, since any one call may have to wait for R's collector.
 time_briefly <- function(call, seconds) {
   times <- numeric()
@@ -57,7 +57,7 @@ time_briefly <- function(call, seconds) {
     times <- c(times, gpubase:::cpp_seconds() - start)
     if (length(times) == 200) break
   }
-  list(ms = 1000 * median(times[-1]), result = result)
+  list(ms = 1000 * mean(times[-1]), result = result)
 }
 
 # `data` is "in R", with the transfers in the time, or the type of inputs that are on the device.

@@ -23,8 +23,8 @@ const std::atomic<bool>*& side_thread_stop() {
   return flag;
 }
 
-void Host::collect(bool full) const {
-  if (side_thread_stop() == nullptr && can_collect) on_collect(full);
+bool Host::collect(bool full) const {
+  return side_thread_stop() == nullptr && can_collect && on_collect(full);
 }
 
 void Host::poll_interrupt() const {

@@ -15,12 +15,13 @@ namespace gpubase {
 // What the program around the core provides.
 struct Host {
   // Frees unreachable arrays; a collection that is not `full` looks at young objects only.
-  void collect(bool full) const;
+  // False if there could be none.
+  bool collect(bool full) const;
   // Throws if the user asked to stop.
   void poll_interrupt() const;
 
   // These two serve those, on the program's own thread only.
-  std::function<void(bool full)> on_collect = [](bool) {};
+  std::function<bool(bool full)> on_collect = [](bool) { return false; };
   std::function<void()> on_poll = [] {};
   std::filesystem::path kernel_folder;
   std::filesystem::path cache_folder;

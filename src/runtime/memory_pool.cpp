@@ -5,6 +5,7 @@
 
 #include "runtime/error.h"
 #include "runtime/host.h"
+#include "runtime/profile.h"
 
 namespace gpubase {
 namespace {
@@ -14,15 +15,10 @@ constexpr Size kSmallestBlock = 512;
 constexpr Size kClassesPerDoubling = 16;
 // A collection takes a millisecond or more: not worth asking for with less than this at stake.
 constexpr Size kLeastGarbage = 256 * kMiB;
-// A block of that size sets off a collection by itself, and so outlives it. A full collection for
-// each would take longer than a GPU's work on it, so several may pile up in a share of the device.
-constexpr Size kLargeBlocksLeft = 8;
-constexpr Size kLargeGarbageShare = 8;
 // A driver takes about as long over this many new blocks of that size as R does over a collection.
-// Large blocks follow the rule above.
 constexpr Size kMostFreshBlocks = 16;
 constexpr Size kLeastCostlyBlock = 2 * kMiB;
-// Blocks of other sizes that stay cached when the pool has to grow.
+// Blocks of other sizes that stay cached when the pool has to grow, beyond its allowance.
 constexpr Size kKeptWhenGrowing = 64 * kMiB;
 // Bounds the search for a block.
 constexpr std::size_t kMostCachedBlocks = 4096;
@@ -112,7 +108,8 @@ void MemoryPool::empty() {
   kept_ = nullptr;
   trim(0);
   use_.peak = use_.in_use;
-  large_block_ = 0;
+  allowance_ = {};
+  collect_above_ = std::min(collect_above_, 2 * use_.in_use + kLeastGarbage);
 }
 
 void* MemoryPool::reuse(Size size) {
@@ -137,28 +134,47 @@ bool MemoryPool::collect_if_due(Size size) {
       use_.in_use + size > std::min(collect_above_, halfway) || fresh_blocks_ >= kMostFreshBlocks;
   if (!is_due || !host().can_collect) return false;
   fresh_blocks_ = 0;
+  const Size garbage = use_.in_use + size - alive_;
+  const Size most = most_allowed();
+  const double start = host_seconds();
   if (use_.in_use > 0) host().collect(false);
+  allowance_.after_quick_collection(start, host_seconds(), garbage, most);
   alive_ = std::min(alive_, use_.in_use);
-  if (size >= kLeastGarbage) large_block_ = size;
-  const Size in_large = std::min(kLargeBlocksLeft * large_block_, capacity() / kLargeGarbageShare);
-  const Size most_garbage =
-      std::min(std::max({alive_, kLeastGarbage, in_large}), (capacity() - alive_) / 2);
-  if (use_.in_use - alive_ > most_garbage) {
-    host().collect(true);
-    alive_ = use_.in_use;
-    large_block_ = 0;
-  }
+  if (has_too_much_old_garbage()) allowance_.before_full_collection(host_seconds(), garbage, most);
+  collect_old_garbage();
   const Size held = use_.in_use + size;
+  const Size allowed = alive_ + allowance_.bytes() - held;
   const Size room = std::max<Size>(0, capacity() - held);
-  collect_above_ =
-      held + std::min(std::max({alive_ + size, kLeastGarbage, in_large / 2}), room / 2);
+  collect_above_ = held + std::min(std::max({alive_ + size, kLeastGarbage, allowed}), room / 2);
   return true;
+}
+
+// Several processes that share a card each leave the others room.
+Size MemoryPool::most_allowed() {
+  const Size reusable = use_.in_use - alive_ + use_.cached;
+  return std::min(capacity() - alive_, allocator_.free_bytes() + reusable) / limits_.garbage_share;
+}
+
+// Each quick collection leaves some more of it, so the last quarter of the allowance would soon go.
+bool MemoryPool::has_too_much_old_garbage() const {
+  const Size most = std::max({alive_, kLeastGarbage, allowance_.bytes() / 4 * 3});
+  return use_.in_use - alive_ > std::min(most, (capacity() - alive_) / 2);
+}
+
+void MemoryPool::collect_old_garbage() {
+  int tries = allowance_.bytes() > kLeastGarbage ? allowance_.further_quick_collections() : 0;
+  while (tries-- > 0 && has_too_much_old_garbage()) host().collect(false);
+  if (!has_too_much_old_garbage()) return;
+  const double start = host_seconds();
+  if (host().collect(true)) allowance_.after_full_collection(start, host_seconds());
+  alive_ = use_.in_use;
 }
 
 void* MemoryPool::grow(Size size) {
   const Size room = capacity() - use_.in_use - size;
   if (room < 0) return nullptr;
-  trim(std::min(kKeptWhenGrowing, room));
+  const Size allowed = alive_ + allowance_.bytes() - use_.in_use - size;
+  trim(std::min(std::max(kKeptWhenGrowing, allowed), room));
   if (size >= kLeastCostlyBlock && size < kLeastGarbage) ++fresh_blocks_;
   return allocator_.allocate(size);
 }
@@ -168,7 +184,7 @@ void MemoryPool::recycle(const Buffer& block) noexcept {
   use_.in_use -= block.bytes;
   use_.cached += block.bytes;
   cache_.push_back(block);
-  trim(enabled_ ? limits_.most_cached : 0);
+  trim(enabled_ ? std::max(limits_.most_cached, allowance_.bytes()) : 0);
 }
 
 void MemoryPool::trim(Size keep) noexcept {

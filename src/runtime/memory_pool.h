@@ -1,10 +1,12 @@
 #pragma once
 
+#include <limits>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
 
+#include "runtime/garbage_allowance.h"
 #include "runtime/types.h"
 
 namespace gpubase {
@@ -23,6 +25,8 @@ class Allocator {
   // Returns nullptr when the device is out of memory.
   virtual void* allocate(Size bytes) = 0;
   virtual void release(void* handle) noexcept = 0;
+  // What no process holds, where the driver can say.
+  virtual Size free_bytes() { return std::numeric_limits<Size>::max() / 2; }
 };
 
 struct MemoryUse {
@@ -40,6 +44,8 @@ class MemoryPool {
     Size capacity;
     Size largest_block;
     Size most_cached;
+    // Garbage may take the free memory divided by this, to save collections.
+    Size garbage_share;
   };
 
   MemoryPool(Allocator& allocator, std::string device, Limits limits);
@@ -65,6 +71,9 @@ class MemoryPool {
  private:
   [[nodiscard]] Size block_size(Size bytes) const;
   [[nodiscard]] Size idle_bytes() const;
+  [[nodiscard]] Size most_allowed();
+  [[nodiscard]] bool has_too_much_old_garbage() const;
+  void collect_old_garbage();
   void* reuse(Size size);
   void* grow(Size size);
   void recycle(const Buffer& block) noexcept;
@@ -82,8 +91,7 @@ class MemoryPool {
   Size collect_above_;
   // At most what the last full collection left.
   Size alive_ = 0;
-  // The size of the latest large block since then.
-  Size large_block_ = 0;
+  GarbageAllowance allowance_;
   // Those from the allocator since the last collection.
   Size fresh_blocks_ = 0;
   std::vector<Buffer> cache_;  // oldest first

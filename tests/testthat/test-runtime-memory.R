@@ -2,9 +2,10 @@ test_on_devices("a loop without gc() keeps device memory steady", {
   a <- gpu_array(numeric(1000))
   b <- gpu_array(t(numeric(1000)))
   before <- memory_in_use(device)
+  withr::local_options(gpubase.memory_limit = before + 2e9)
   cpp_memory(device, TRUE)
   for (i in 1:300) y <- gpu_gemm(a, b)
-  # The results come to 2.4 GB.
+  # The results come to 2.4 GB, and garbage may take a quarter of the limit.
   expect_lt(cpp_memory(device, FALSE)[["peak"]] - before, 700e6)
   rm(y)
   expect_identical(memory_in_use(device), before)
@@ -67,6 +68,7 @@ test_on_devices("finalizers that use gpubase get errors, and disturb nothing", {
 test_on_devices("a loop that replaces its array holds only a few of them", {
   x <- gpu_array(numeric(1e7))
   before <- memory_in_use(device)
+  withr::local_options(gpubase.memory_limit = before + 1.6e9)
   cpp_memory(device, TRUE)
   for (i in 1:60) x <- gpu_eval(x * 0.5 + 1)
   expect_lt(cpp_memory(device, FALSE)[["peak"]] - before, 8 * 80e6)

@@ -17,6 +17,7 @@
 #include "models/posterior.h"
 #include "models/sparse_design.h"
 #include "runtime/errand.h"
+#include "runtime/garbage_allowance.h"
 #include "runtime/host.h"
 #include "runtime/registry.h"
 #include "runtime/threads.h"
@@ -162,6 +163,22 @@ void check_fits(const Team& team) {
          std::log(9), 0.02);
 }
 
+void check_garbage_allowance() {
+  GarbageAllowance allowance;
+  const auto bytes = [&] { return static_cast<double>(allowance.bytes()); };
+  allowance.after_quick_collection(100, 100.001, 10, 1000);
+  allowance.after_quick_collection(100.1, 100.101, 10, 1000);
+  expect("allowance of slow work", bytes(), 0);
+  allowance.after_quick_collection(100.102, 100.103, 10, 1000);
+  expect("allowance of quick work", bytes(), 20);
+  allowance.before_full_collection(100.103, 800, 1000);
+  expect("allowance at its limit", bytes(), 1000);
+  allowance.after_quick_collection(100.104, 100.105, 800, 300);
+  expect("allowance on a card that has filled", bytes(), 300);
+  allowance.after_quick_collection(200, 200.001, 300, 300);
+  expect("allowance after a pause", bytes(), 0);
+}
+
 void check_all(const Team& team) {
   check_moments(team);
   check_matrices(team);
@@ -179,6 +196,7 @@ int main(int count, char** arguments) try {
   host().kernel_folder = arguments[1];
   host().cache_folder = arguments[2];
   host().threads = 4;
+  check_garbage_allowance();
   Team all;
   for (int k = 3; k < count; ++k) {
     all.push_back(&open_device(arguments[k]));

@@ -44,7 +44,7 @@ def main() -> None:
             if status != 0 or CL.clFinish(queue) != 0:
                 raise RuntimeError(f"CLBlast error {status}")
             times.append(time.perf_counter() - start)
-        print(f'{work},"{M:,} x {K:,} x {N:,}",clblast,resident,{statistics.median(times[1:]) * 1e3:.4g}')
+        print(f'{work},"{M:,} x {K:,} x {N:,}",clblast,resident,{statistics.mean(times[1:]) * 1e3:.4g}')
 
 
 if __name__ == "__main__":

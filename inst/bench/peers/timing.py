@@ -30,4 +30,4 @@ def report(work: str, size: str, peer: str, data: str, call: Callable[[], object
         timed = times[1:]
         if sum(timed) > 5 or (len(timed) >= 5 and sum(timed) > 0.3) or len(timed) == 200:
             break
-    TABLE.writerow([work, size, peer, data, f"{statistics.median(timed) * 1e3:.4g}"])
+    TABLE.writerow([work, size, peer, data, f"{statistics.mean(timed) * 1e3:.4g}"])

@@ -18,6 +18,8 @@ namespace {
 constexpr std::align_val_t kCacheLine{64};
 // Freed memory beyond this goes back to the system, where R may need it.
 constexpr Size kMostCached = 256 * kMiB;
+// R may have a worker on each core.
+constexpr Size kGarbageShare = 16;
 // Multiply-adds of a pass between two looks for an interrupt: a fraction of a second of one core.
 constexpr double kWorkPerPoll = 2.5e9;
 
@@ -60,7 +62,7 @@ class CpuDevice final : public Device {
   explicit CpuDevice(const DeviceInfo& info)
       : Device(info),
         stream_(info.id, "main"),
-        pool_(allocator_, info.id, {capacity(info), capacity(info), kMostCached}) {}
+        pool_(allocator_, info.id, {capacity(info), capacity(info), kMostCached, kGarbageShare}) {}
 
   MemoryPool& pool() override { return pool_; }
   void wait() override {}

@@ -33,6 +33,7 @@ using Address = unsigned long long;
   X(cuStreamSynchronize, Status(Handle)) \
   X(cuMemAlloc_v2, Status(Address*, std::size_t)) \
   X(cuMemFree_v2, Status(Address)) \
+  X(cuMemGetInfo_v2, Status(std::size_t*, std::size_t*)) \
   X(cuMemHostAlloc, Status(void**, std::size_t, unsigned)) \
   X(cuMemFreeHost, Status(void*)) \
   X(cuMemHostGetDevicePointer_v2, Status(Address*, void*, unsigned)) \

@@ -151,6 +151,13 @@ class CudaDriver final : public gpu::Driver {
   void* allocate(Size bytes) override { return bit_cast<void*>(memory_.allocate(bytes)); }
   void release(void* handle) noexcept override { memory_.release(bit_cast<Address>(handle)); }
 
+  Size free_bytes() override {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    context_.check(context_.api.cuMemGetInfo_v2(&free, &total), "count its free memory");
+    return static_cast<Size>(free);
+  }
+
   std::unique_ptr<gpu::Event> make_event() override {
     return std::make_unique<CudaEvent>(context_, kEventWithoutTiming);
   }

@@ -69,6 +69,7 @@ class GpuDevice final : public Device, private Allocator {
  private:
   void* allocate(Size bytes) override { return driver().allocate(bytes); }
   void release(void* handle) noexcept override;
+  Size free_bytes() override { return driver().free_bytes(); }
 
   // Ends work that is only foreseen.
   void before_reading() const;
