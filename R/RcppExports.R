@@ -25,8 +25,8 @@ cpp_is_array <- function(x) {
     .Call(`_gpubase_cpp_is_array`, x)
 }
 
-cpp_has_object <- function(values) {
-    .Call(`_gpubase_cpp_has_object`, values)
+cpp_who_dispatches <- function(values) {
+    .Call(`_gpubase_cpp_who_dispatches`, values)
 }
 
 cpp_type <- function(x) {
@@ -197,6 +197,10 @@ cpp_transpose <- function(x, rows) {
     .Call(`_gpubase_cpp_transpose`, x, rows)
 }
 
+cpp_reversed <- function(x) {
+    .Call(`_gpubase_cpp_reversed`, x)
+}
+
 cpp_select <- function(x, length, rank) {
     .Call(`_gpubase_cpp_select`, x, length, rank)
 }
@@ -207,6 +211,14 @@ cpp_sort_greatest <- function(x, length, count) {
 
 cpp_scatter_indices <- function(positions, length, may_repeat) {
     .Call(`_gpubase_cpp_scatter_indices`, positions, length, may_repeat)
+}
+
+cpp_true_positions <- function(mask) {
+    .Call(`_gpubase_cpp_true_positions`, mask)
+}
+
+cpp_from_one <- function(indices, length) {
+    .Call(`_gpubase_cpp_from_one`, indices, length)
 }
 
 cpp_concatenate <- function(parts) {
@@ -607,6 +619,14 @@ cpp_foresee_common_kernels <- function(id) {
 
 cpp_seconds_waited_for_compilers <- function() {
     .Call(`_gpubase_cpp_seconds_waited_for_compilers`)
+}
+
+cpp_still_means <- function(symbol, environment, f) {
+    .Call(`_gpubase_cpp_still_means`, symbol, environment, f)
+}
+
+cpp_base_name_of <- function(f, names) {
+    .Call(`_gpubase_cpp_base_name_of`, f, names)
 }
 
 cpp_open_profile <- function() {

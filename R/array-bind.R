@@ -14,11 +14,14 @@ cbind.gpu_array <- function(..., deparse.level = 1) {
 
 #' @export
 rbind.gpu_array <- function(..., deparse.level = 1) {
-  labels <- argument_labels(substitute(list(...)), given_level(deparse.level, parent.frame()))
+  level <- given_level(deparse.level, parent.frame())
+  code <- substitute(list(...))
   if (!are_operands(list(...))) {
-    return(bind_by_base_r(rbind, list(...), labels, substitute(list(...))))
+    return(bind_by_base_r(rbind, list(...), argument_labels(code, level), code))
   }
-  t(bind_columns(lapply(list(...), function(x) if (is_matrix(x)) t(x) else x), labels, "columns"))
+  columns <- lapply(list(...), function(x) if (is_matrix(x)) t(x) else x)
+  t(.Call(`_gpubase_cpp_cbind_if_plain`, columns, code, level) %||%
+    bind_columns(columns, argument_labels(code, level), "columns"))
 }
 
 bind_by_base_r <- function(bind, parts, labels, call) {

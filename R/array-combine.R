@@ -4,13 +4,17 @@ c.gpu_array <- function(..., recursive = FALSE, use.names = TRUE) {
   if (!is.null(result)) {
     return(result)
   }
-  parts <- Filter(Negate(is.null), list(...))
-  if (!are_operands(parts)) {
-    return(by_base_r(c, ..., recursive = recursive, use.names = use.names))
+  parts <- list(...)
+  if (!.Call(`_gpubase_cpp_are_plain`, parts)) {
+    parts <- Filter(Negate(is.null), parts)
+    if (!are_operands(parts)) {
+      return(by_base_r(c, ..., recursive = recursive, use.names = use.names))
+    }
   }
-  labels <- lapply(parts, names)
-  names <- if (use.names && (!is.null(names(parts)) || !all(vapply(labels, is.null, NA)))) {
-    names(unlist(Map(function(part, names) setNames(logical(length(part)), names), parts, labels)))
+  is_named <- !is.null(names(parts))
+  for (part in parts) is_named <- is_named || !is.null(names(part))
+  names <- if (use.names && is_named) {
+    names(unlist(lapply(parts, function(part) `names<-`(logical(length(part)), names(part)))))
   }
   with_names(cpp_concatenate(parts), names)
 }

@@ -4,9 +4,10 @@
 # `rows` and `columns` are NULL where they were not given.
 array_matrix <- function(data, rows, columns, by_row, labels) {
   count <- length(data)
-  given <- lapply(Filter(Negate(is.null), list(rows, columns)), to_host)
-  is_extent <- function(extent) is_one_number(extent) && extent >= 1
-  if (count == 0 || !is_flag(by_row) || !all(vapply(given, is_extent, NA))) {
+  is_extent <- function(extent) is.null(extent) || is_one_number(extent) && extent >= 1
+  rows <- to_host(rows)
+  columns <- to_host(columns)
+  if (count == 0 || !is_flag(by_row) || !is_extent(rows) || !is_extent(columns)) {
     return(NULL)
   }
   rows <- trunc(as.vector(rows %||% ceiling(count / trunc(as.vector(columns %||% 1)))))
@@ -14,7 +15,8 @@ array_matrix <- function(data, rows, columns, by_row, labels) {
   # Base R warns about any other length.
   fits <- function(extent) count %% extent == 0 || extent %% count == 0
   if ((rows * columns) %% count == 0 && fits(rows) && fits(columns)) {
-    filled <- array_array(data, if (by_row) c(columns, rows) else c(rows, columns), NULL)
+    extents <- if (by_row) c(columns, rows) else c(rows, columns)
+    filled <- with_dims(if (prod(extents) == count) data else recycled(data, prod(extents)), extents)
     with_any_dimnames(if (by_row) t(filled) else filled, labels)
   }
 }

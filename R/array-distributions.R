@@ -45,9 +45,9 @@ distribution_versions <- function() {
 }
 
 array_distribution <- function(kind, family, arguments, lower.tail, log) {
-  is_usual <- !is.null(first_array(arguments)) && are_parameters(arguments) &&
-    is_flag(lower.tail) && is_flag(log)
-  if (!is_usual) {
+  is_usual <- .Call(`_gpubase_cpp_are_plain`, arguments) ||
+    !is.null(first_array(arguments)) && are_parameters(arguments)
+  if (!is_usual || !is_flag(lower.tail) || !is_flag(log)) {
     return(NULL)
   }
   flags <- (!lower.tail) + 2 * log + 4 * has_strict_counts()

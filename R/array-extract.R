@@ -20,7 +20,8 @@
     }
   }
   # rank() orders an object with a call to R for each comparison, and subsets it just before.
-  is_for_rank <- count == 1 && is.logical(i) && identical(sys.function(sys.parent()), rank)
+  is_for_rank <- count == 1 && is.logical(i) &&
+    environmentName(topenv(parent.frame())) == "base" && identical(sys.function(sys.parent()), rank)
   if (is_for_rank) to_host(result) else result
 }
 
@@ -54,9 +55,11 @@ rev.gpu_array <- function(x) {
   if (!is_gpu_array(x) || length(x) == 0) {
     return(by_base_r(rev, x))
   }
-  values <- cpp_take(x, cpp_length(x) - 1 - counter(x, cpp_length(x)))
+  values <- cpp_reversed(x)
   if (length(dim(x)) == 1 && length(x) > 1) {
     with_dims(values, dim(x), lapply(dimnames(x), rev))
+  } else if (is.null(names(x))) {
+    values
   } else {
     with_names(values, rev(names(x)))
   }

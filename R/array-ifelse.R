@@ -59,10 +59,12 @@ branch_value <- function(branch, code, is_taken, test) {
   seed <- globalenv()$.Random.seed
   open_branches$code <- c(outer, code)
   on.exit(open_branches$code <- outer)
-  value <- callCC(function(leave) {
-    check <- function(condition) if (!is_taken) leave(NA)
-    withCallingHandlers(branch, error = check, warning = check, message = check)
-  })
+  value <- quiet_unless_taken(branch, is_taken)
   if (!identical(seed, globalenv()$.Random.seed) && !is_taken) restore_seed(seed)
   value
+}
+
+quiet_unless_taken <- function(branch, is_taken, leave = return(NA)) {
+  check <- function(condition) if (!is_taken) leave
+  withCallingHandlers(branch, error = check, warning = check, message = check)
 }

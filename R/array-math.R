@@ -86,6 +86,9 @@ cumulative <- function(name, x) {
 
 # All is NA from the first missing value or overflow on.
 integer_cumsum <- function(x) {
+  if (is.logical(x) && length(x) < 2^31 && !anyNA(x)) {
+    return(cpp_scan(as_type(x, "integer"), "sum"))
+  }
   sums <- as_type(cpp_scan(as_type(x, "index"), "sum"), "integer")
   is_lost <- apply_op("is.na", sums) | apply_op("is.na", x)
   first <- first_greatest(is_lost)
@@ -103,8 +106,8 @@ diff.gpu_array <- function(x, lag = 1L, differences = 1L, ...) {
   if (!is_numbers(x) || is_dist_array(x)) {
     return(by_base_r(diff, x, lag, differences, ...))
   }
-  check_count(lag, "lag", 1)
-  check_count(differences, "differences", 1)
+  if (!missing(lag)) check_count(lag, "lag", 1)
+  if (!missing(differences)) check_count(differences, "differences", 1)
   lag <- lag[[1]]
   count <- if (is_matrix(x)) nrow(x) else cpp_length(x)
   if (as.double(lag) * differences >= count) {

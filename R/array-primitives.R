@@ -90,19 +90,12 @@ first_greatest <- function(x) {
 }
 
 true_positions <- function(mask) {
-  is_true <- apply_op("is_true", mask)
-  ranks <- cpp_scan(as_type(is_true, if (cpp_length(mask) < 2^31) "integer" else "index"), "sum")
-  count <- if (cpp_length(mask) > 0) fetch_values(ranks, cpp_length(mask) - 1, 1) else 0
-  cpp_scatter_indices(apply_op("ifelse", is_true, as_type(ranks, "index") - 1, -1), count, FALSE)
+  .Call(`_gpubase_cpp_true_positions`, mask)
 }
 
 # Indices as R's positions among `length` elements, with NA for none.
 from_one <- function(indices, length) {
-  if (length >= 2^31 && cpp_lacks_doubles(list(indices))) {
-    stop_gpubase("device", "Positions beyond 2^31 - 1 need doubles, which this device lacks.")
-  }
-  positions <- as_type(indices + 1, if (length < 2^31) "integer" else "double")
-  apply_op("ifelse", indices >= 0, positions, NA)
+  .Call(`_gpubase_cpp_from_one`, indices, length)
 }
 
 zero_where_missing <- function(x) {

@@ -32,11 +32,6 @@ between_neighbours <- function(below, above, share) {
   ifelse(is_below, below, ifelse(share == 1, above, (1 - share) * below + share * above))
 }
 
-order_statistics <- function(x, present, ranks) {
-  distinct <- sort(unique(ranks))
-  cpp_order_statistics(x, present, distinct)[match(ranks, distinct)]
-}
-
 is_quantile_request <- function(probs, type) {
   is.numeric(probs) && !is.object(probs) && length(probs) > 0 &&
     isTRUE(all(probs >= 0 & probs <= 1)) && is_one_number(type) && type %in% 1:9
@@ -45,8 +40,8 @@ is_quantile_request <- function(probs, type) {
 # For at least one value that is present.
 present_quantiles <- function(x, present, probs, type) {
   places <- quantile_places(present, probs, type)
-  ranks <- pmin(pmax(c(places$low, places$low + (places$share > 0)), 1), present)
-  values <- matrix(order_statistics(x, present, ranks), ncol = 2)
+  ranks <- pmin.int(pmax.int(c(places$low, places$low + (places$share > 0)), 1), present)
+  values <- matrix(cpp_order_statistics(x, present, ranks), ncol = 2)
   list(
     values = between_neighbours(values[, 1], values[, 2], places$share),
     keeps_type = type != 7 && !has_fuzzy_quantiles() &&
@@ -78,7 +73,7 @@ median.gpu_array <- function(x, na.rm = FALSE, ...) {
   }
   present <- count_present(x)
   is_unknown <- present == 0 || present < length(x) && !na.rm
-  middle <- if (is_unknown) NA else order_statistics(x, present, unique((present + 1:2) %/% 2))
+  middle <- if (is_unknown) NA else cpp_order_statistics(x, present, unique((present + 1:2) %/% 2))
   if (length(middle) == 2) mean(middle) else as.vector(middle, typeof(x))
 }
 
@@ -93,7 +88,7 @@ trimmed_mean <- function(x, trim, na.rm) {
   }
   dropped <- floor(present * trim)
   kept <- present - 2 * dropped
-  ends <- order_statistics(x, present, c(dropped + 1, present - dropped))
+  ends <- cpp_order_statistics(x, present, c(dropped + 1, present - dropped))
   if (ends[[1]] == ends[[2]]) {
     return(ends[[1]])
   }

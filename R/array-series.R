@@ -4,10 +4,10 @@
 # ts() and zoo() are not generic, but ask this before they set their class. They get plain values.
 #' @export
 is.matrix.gpu_array <- function(x) {
-  caller <- sys.function(sys.parent())
-  if (identical(caller, stats::ts)) {
+  package <- environmentName(topenv(parent.frame()))
+  if (package == "stats" && identical(sys.function(sys.parent()), stats::ts)) {
     assign("data", to_host(x), parent.frame())
-  } else if (isNamespaceLoaded("zoo") && identical(caller, zoo::zoo)) {
+  } else if (package == "zoo" && identical(sys.function(sys.parent()), zoo::zoo)) {
     assign("x", to_host(x), parent.frame())
   }
   length(attr(x, "dim")) == 2

@@ -2,21 +2,24 @@
 # arguments, and so decides the type and the warnings.
 #' @export
 Summary.gpu_array <- function(..., na.rm = FALSE) {
-  name <- .Generic
-  arguments <- list(...)
-  result <- .Call(`_gpubase_cpp_summarise_one`, name, arguments, na.rm)
-  if (!is.null(result)) {
-    return(result)
+  result <- .Call(`_gpubase_cpp_summarise_one`, .Generic, list(...), na.rm)
+  if (is.null(result)) summary_of_parts(.Generic, ..., na.rm = na.rm) else result
+}
+
+summary_of_parts <- function(.name, ..., na.rm = FALSE) {
+  parts <- list(...)
+  is_usual <- .Call(`_gpubase_cpp_are_plain`, parts) ||
+    all(vapply(Filter(is.object, parts), is_numbers, NA))
+  if (!is_flag(na.rm) || !is_usual) {
+    return(by_base_r(baseenv()[[.name]], ..., na.rm = na.rm))
   }
-  if (!is_flag(na.rm) || !all(vapply(Filter(is.object, arguments), is_numbers, NA))) {
-    return(by_base_r(baseenv()[[name]], ..., na.rm = na.rm))
+  if (!is.null(parts[["finite"]])) parts[["finite"]] <- to_host(parts[["finite"]])
+  only_finite <- .name == "range" && isTRUE(parts[["finite"]])
+  for (k in seq_along(parts)) {
+    x <- parts[[k]]
+    if (is.object(x)) parts[[k]] <- summary_values(.name, x, na.rm, only_finite)
   }
-  if (!is.null(arguments[["finite"]])) arguments[["finite"]] <- to_host(arguments[["finite"]])
-  only_finite <- name == "range" && isTRUE(arguments[["finite"]])
-  reduced <- lapply(arguments, function(x) {
-    if (is_gpu_array(x)) summary_values(name, x, na.rm, only_finite) else to_host(x)
-  })
-  do.call(name, c(reduced, na.rm = na.rm))
+  do.call(.name, c(parts, na.rm = na.rm))
 }
 
 summary_values <- function(name, x, na.rm, only_finite) {

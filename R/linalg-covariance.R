@@ -34,11 +34,11 @@ covariance <- function(correlates, x, y, use, of_ranks = FALSE) {
   if (is.data.frame(y)) y <- as.matrix(y)
   like <- first_array(list(x, y))
   type <- real_type(x, y)
-  given <- Filter(Negate(is.null), list(x = x, y = y))
-  samples <- Map(given, names(given), f = function(sample, name) {
-    sample <- as_device_columns(sample, like, name)
-    with_dims(as_type(sample, type), dim(sample))
-  })
+  as_sample <- function(sample, name) {
+    if (!cpp_is_plain(sample) || !isS4(sample)) sample <- as_device_columns(sample, like, name)
+    with_dims(as_type(sample, type), if (is_matrix(sample)) dim(sample) else c(length(sample), 1))
+  }
+  samples <- c(list(as_sample(x, "x")), if (!is.null(y)) list(as_sample(y, "y")))
   if (nrow(samples[[1]]) != nrow(samples[[length(samples)]])) stop_input("incompatible dimensions")
   has_missing <- use != "everything" && any(vapply(samples, anyNA, NA))
   if (has_missing && use == "all.obs") stop_input("missing observations in cov/cor")
@@ -59,7 +59,7 @@ covariance <- function(correlates, x, y, use, of_ranks = FALSE) {
 # Base R loses the names when it ranks no rows.
 covariance_labels <- function(x, y, of_ranks, rows) {
   is_named <- !of_ranks || rows > 0
-  lapply(list(x, y %||% x), function(sample) if (is_named && is_matrix(sample)) colnames(sample))
+  lapply(list(x, y %||% x), function(sample) if (is_named && is_matrix(sample)) dimnames(sample)[[2]])
 }
 
 column_ranks <- function(x) {
@@ -74,7 +74,7 @@ complete_rows <- function(samples, use) {
 
 whole_covariance <- function(correlates, samples, is_pairwise) {
   rows <- nrow(samples[[1]])
-  samples <- unname(lapply(samples, function(x) sweep_columns(x, colMeans(x), `-`, "center")))
+  samples <- lapply(samples, function(x) sweep_columns(x, colMeans(x), `-`, "center"))
   if (correlates && rows > 1) {
     return(centred_correlation(samples, is_pairwise))
   }

@@ -65,10 +65,22 @@ with_device_branch <- function(name) {
   unnamed <- setdiff(names(formals(own)), c(names(formals(mask)), "LINPACK"))
   dots <- c(sapply(unnamed, as.name), if ("..." %in% names(formals(own))) quote(...))
   choice[[3]] <- with_dots_as(choice[[3]], dots)
+  # Of R's own functions, only solve() can do without an argument that the test reads.
+  if (name != "solve") choice[[2]] <- without_tests_for_missing(choice[[2]])
   ours <- setdiff(intersect(all.names(choice[2:3]), ls(environment(masked))), mask_names)
   home <- list2env(c(mget(ours, environment(masked)), .mask_of = name), parent = environment(own))
   choice[[4]] <- body(own)
   as.function(c(formals(own), choice), home)
+}
+
+# missing() takes longer than all the rest of a mask's test.
+without_tests_for_missing <- function(code) {
+  if (!is.call(code)) {
+    return(code)
+  }
+  is_guard <- identical(code[[1]], quote(`&&`)) &&
+    identical(all.names(code[[2]])[1:2], c("!", "missing"))
+  if (is_guard) code[[3]] else as.call(lapply(code, without_tests_for_missing))
 }
 
 with_dots_as <- function(code, dots) {

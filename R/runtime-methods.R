@@ -16,9 +16,5 @@ own_function <- function(name) {
 
 # The one of `names` under which base R has `f`, or NULL.
 base_name_of <- function(f, names) {
-  for (name in names) {
-    if (identical(f, baseenv()[[name]])) {
-      return(name)
-    }
-  }
+  .Call(`_gpubase_cpp_base_name_of`, f, names)
 }

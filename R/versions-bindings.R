@@ -88,18 +88,21 @@ name_binding <- function(name, outer, is_only_called, copies) {
   # R itself reports a function that is missing.
   look_up <- if (is_only_called) get0 else get
   original <- replacement <- NULL
+  # R always has a function of a version's name, so this look-up cannot fail.
+  symbol <- if (name %in% version_names) as.name(name)
   function(value) {
     if (!missing(value)) {
       return(eval(call("<<-", as.name(name), call("quote", value)), new.env(parent = outer)))
+    }
+    if (!is.null(original) && .Call(`_gpubase_cpp_still_means`, symbol, outer, original)) {
+      return(replacement)
     }
     found <- look_up(name, outer)
     if (!is.function(found)) {
       return(found)
     }
-    if (!identical(found, original)) {
-      replacement <<- replacement_for(found, name, copies)
-      original <<- found
-    }
+    if (!identical(found, original)) replacement <<- replacement_for(found, name, copies)
+    original <<- found
     replacement
   }
 }

@@ -143,22 +143,14 @@ make_version <- function(name) {
 
 # Scalar loops call these, so the ordinary way is short.
 with_any_dispatch <- function(name) {
+  ours <- if (name == "c") quote(c.gpu_array(...)) else bquote(summary_of_parts(.(name), ...))
   eval(bquote(function(...) {
-    if (!.Call(`_gpubase_cpp_has_object`, list(...))) {
-      return(.(as.name(name))(...))
-    }
-    # The caller may have methods of its own.
-    do.call(.(as.name(name)), with_array_first(list(...)), quote = TRUE, envir = parent.frame())
+    switch(.Call(`_gpubase_cpp_who_dispatches`, list(...)),
+      .(as.name(name))(...),
+      .(ours),
+      do.call(.(as.name(name)), list(...), quote = TRUE, envir = parent.frame())
+    )
   }), environment(masked))
-}
-
-with_array_first <- function(arguments) {
-  like <- first_array(arguments)
-  first <- arguments[[1]]
-  if (!is.null(like) && !is.object(first) && is_numbers(first)) {
-    arguments[[1]] <- with_attributes(bound_vector(first, length(first), like), shape_of(first))
-  }
-  arguments
 }
 
 # The name under which `f` is one of `names` in base R or among our own versions, or NULL.

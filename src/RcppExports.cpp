@@ -76,13 +76,13 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_has_object
-bool cpp_has_object(SEXP values);
-RcppExport SEXP _gpubase_cpp_has_object(SEXP valuesSEXP) {
+// cpp_who_dispatches
+int cpp_who_dispatches(SEXP values);
+RcppExport SEXP _gpubase_cpp_who_dispatches(SEXP valuesSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_has_object(values));
+    rcpp_result_gen = Rcpp::wrap(cpp_who_dispatches(values));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -562,6 +562,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_reversed
+SEXP cpp_reversed(SEXP x);
+RcppExport SEXP _gpubase_cpp_reversed(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_reversed(x));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_select
 SEXP cpp_select(SEXP x, double length, double rank);
 RcppExport SEXP _gpubase_cpp_select(SEXP xSEXP, SEXP lengthSEXP, SEXP rankSEXP) {
@@ -595,6 +605,27 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
     Rcpp::traits::input_parameter< bool >::type may_repeat(may_repeatSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_scatter_indices(positions, length, may_repeat));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_true_positions
+SEXP cpp_true_positions(SEXP mask);
+RcppExport SEXP _gpubase_cpp_true_positions(SEXP maskSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type mask(maskSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_true_positions(mask));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_from_one
+SEXP cpp_from_one(SEXP indices, double length);
+RcppExport SEXP _gpubase_cpp_from_one(SEXP indicesSEXP, SEXP lengthSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type indices(indicesSEXP);
+    Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_from_one(indices, length));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -1731,6 +1762,29 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_still_means
+bool cpp_still_means(SEXP symbol, SEXP environment, SEXP f);
+RcppExport SEXP _gpubase_cpp_still_means(SEXP symbolSEXP, SEXP environmentSEXP, SEXP fSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type symbol(symbolSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type environment(environmentSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type f(fSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_still_means(symbol, environment, f));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_base_name_of
+SEXP cpp_base_name_of(SEXP f, SEXP names);
+RcppExport SEXP _gpubase_cpp_base_name_of(SEXP fSEXP, SEXP namesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type f(fSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type names(namesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_base_name_of(f, names));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_open_profile
 double cpp_open_profile();
 RcppExport SEXP _gpubase_cpp_open_profile() {
@@ -1810,7 +1864,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_unmarked", (DL_FUNC) &_gpubase_cpp_unmarked, 1},
     {"_gpubase_cpp_array_behind", (DL_FUNC) &_gpubase_cpp_array_behind, 1},
     {"_gpubase_cpp_is_array", (DL_FUNC) &_gpubase_cpp_is_array, 1},
-    {"_gpubase_cpp_has_object", (DL_FUNC) &_gpubase_cpp_has_object, 1},
+    {"_gpubase_cpp_who_dispatches", (DL_FUNC) &_gpubase_cpp_who_dispatches, 1},
     {"_gpubase_cpp_type", (DL_FUNC) &_gpubase_cpp_type, 1},
     {"_gpubase_cpp_length", (DL_FUNC) &_gpubase_cpp_length, 1},
     {"_gpubase_cpp_shape", (DL_FUNC) &_gpubase_cpp_shape, 1},
@@ -1853,9 +1907,12 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_scan", (DL_FUNC) &_gpubase_cpp_scan, 2},
     {"_gpubase_cpp_scan_runs", (DL_FUNC) &_gpubase_cpp_scan_runs, 3},
     {"_gpubase_cpp_transpose", (DL_FUNC) &_gpubase_cpp_transpose, 2},
+    {"_gpubase_cpp_reversed", (DL_FUNC) &_gpubase_cpp_reversed, 1},
     {"_gpubase_cpp_select", (DL_FUNC) &_gpubase_cpp_select, 3},
     {"_gpubase_cpp_sort_greatest", (DL_FUNC) &_gpubase_cpp_sort_greatest, 3},
     {"_gpubase_cpp_scatter_indices", (DL_FUNC) &_gpubase_cpp_scatter_indices, 3},
+    {"_gpubase_cpp_true_positions", (DL_FUNC) &_gpubase_cpp_true_positions, 1},
+    {"_gpubase_cpp_from_one", (DL_FUNC) &_gpubase_cpp_from_one, 2},
     {"_gpubase_cpp_concatenate", (DL_FUNC) &_gpubase_cpp_concatenate, 1},
     {"_gpubase_cpp_distances", (DL_FUNC) &_gpubase_cpp_distances, 3},
     {"_gpubase_cpp_count_by_group", (DL_FUNC) &_gpubase_cpp_count_by_group, 3},
@@ -1956,6 +2013,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_choose_tier", (DL_FUNC) &_gpubase_cpp_choose_tier, 1},
     {"_gpubase_cpp_foresee_common_kernels", (DL_FUNC) &_gpubase_cpp_foresee_common_kernels, 1},
     {"_gpubase_cpp_seconds_waited_for_compilers", (DL_FUNC) &_gpubase_cpp_seconds_waited_for_compilers, 0},
+    {"_gpubase_cpp_still_means", (DL_FUNC) &_gpubase_cpp_still_means, 3},
+    {"_gpubase_cpp_base_name_of", (DL_FUNC) &_gpubase_cpp_base_name_of, 2},
     {"_gpubase_cpp_open_profile", (DL_FUNC) &_gpubase_cpp_open_profile, 0},
     {"_gpubase_cpp_close_profile", (DL_FUNC) &_gpubase_cpp_close_profile, 1},
     {"_gpubase_cpp_build_kernel", (DL_FUNC) &_gpubase_cpp_build_kernel, 8},

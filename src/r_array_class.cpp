@@ -63,10 +63,17 @@ SEXP cpp_array_behind(SEXP x) {
 // [[Rcpp::export(rng = false)]]
 bool cpp_is_array(SEXP x) { return r::is_array(x); }
 
+// For a primitive that dispatches on the first of these: 1 if R finds the right method from any
+// frame, 2 if ours is needed for an array in a later place, and 3 if the caller may have its own.
 // [[Rcpp::export(rng = false)]]
-bool cpp_has_object(SEXP values) {
-  const std::vector<SEXP> all = r::elements_of(values);
-  return std::any_of(all.begin(), all.end(), [](SEXP x) { return Rf_isObject(x); });
+int cpp_who_dispatches(SEXP values) {
+  if (XLENGTH(values) == 0) return 1;
+  SEXP first = VECTOR_ELT(values, 0);
+  if (Rf_isObject(first) == TRUE) return r::is_array(first) ? 1 : 3;
+  for (R_xlen_t i = 1; i < XLENGTH(values); ++i) {
+    if (r::is_array(VECTOR_ELT(values, i))) return r::is_numbers(first) ? 2 : 1;
+  }
+  return 1;
 }
 
 // [[Rcpp::export(rng = false)]]

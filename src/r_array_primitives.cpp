@@ -1,5 +1,6 @@
 #include <array>
 
+#include "array/fusion.h"
 #include "array/groups.h"
 #include "array/primitives.h"
 #include "r_array.h"
@@ -58,6 +59,13 @@ SEXP cpp_transpose(SEXP x, double rows) {
   });
 }
 
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_reversed(SEXP x) {
+  return derive(x, [&](Device& device, const Expr& values) {
+    return take(device, values, index_scalar(values->length - 1) - counter(values->length));
+  });
+}
+
 // `rank` counts from 1.
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_select(SEXP x, double length, double rank) {
@@ -77,6 +85,25 @@ SEXP cpp_sort_greatest(SEXP x, double length, double count) {
 SEXP cpp_scatter_indices(SEXP positions, double length, bool may_repeat) {
   return derive(positions, [&](Device& device, const Expr& values) {
     return scatter_indices(device, values, r::to_size(length), may_repeat);
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_true_positions(SEXP mask) { return derive(mask, true_positions); }
+
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_from_one(SEXP indices, double length) {
+  return derive(indices, [&](Device& device, const Expr& values) {
+    const bool is_long = length > std::numeric_limits<std::int32_t>::max();
+    if (is_long && !device.info().has_doubles) {
+      throw Error(ErrorKind::kDevice,
+                  "Positions beyond 2^31 - 1 need doubles, which this device lacks.");
+    }
+    const Expr positions = coerce(device, apply(device, "+", {values, scalar(1)}),
+                                  is_long ? DType::kDouble : DType::kInteger);
+    return apply(device, "ifelse",
+                 {apply(device, ">=", {values, scalar(0)}), positions,
+                  scalar(double_na(), DType::kLogical)});
   });
 }
 

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "array/sorting.h"
 #include "r_array.h"
 
@@ -36,7 +38,16 @@ std::vector<double> cpp_order_statistics(SEXP x, double present, const std::vect
     std::vector<Size> from_zero;
     from_zero.reserve(ranks.size());
     for (const double rank : ranks) from_zero.push_back(r::to_size(rank) - 1);
-    return order_statistics(keys_of(x), r::to_size(present), from_zero);
+    std::vector<Size> distinct = from_zero;
+    std::sort(distinct.begin(), distinct.end());
+    distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
+    const std::vector<double> found = order_statistics(keys_of(x), r::to_size(present), distinct);
+    std::vector<double> values;
+    values.reserve(ranks.size());
+    for (const Size rank : from_zero)
+      values.push_back(
+          found[std::lower_bound(distinct.begin(), distinct.end(), rank) - distinct.begin()]);
+    return values;
   });
 }
 

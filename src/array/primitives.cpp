@@ -116,4 +116,17 @@ Expr scatter_indices(Device& device, const Expr& positions, Size length, bool ma
   return cast(result.expression(), DType::kIndex);
 }
 
+Expr true_positions(Device& device, const Expr& mask) {
+  const Expr is_true = apply(device, "is_true", {mask});
+  const bool is_long = mask->length > std::numeric_limits<std::int32_t>::max();
+  const Expr ranks =
+      scan(device, coerce(device, is_true, is_long ? DType::kIndex : DType::kInteger), Fold::kSum);
+  Size count = 0;
+  if (mask->length > 0)
+    device.download(&count, DType::kIndex, *ranks->source.buffer, ranks->type, mask->length - 1, 1);
+  const Expr places = coerce(device, ranks, DType::kIndex) - index_scalar(1);
+  return scatter_indices(device, apply(device, "ifelse", {is_true, places, index_scalar(-1)}),
+                         count, false);
+}
+
 }  // namespace gpubase
