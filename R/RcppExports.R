@@ -501,8 +501,8 @@ cpp_row_quantity <- function(family, quantity, predictors, y, thetas) {
     .Call(`_gpubase_cpp_row_quantity`, family, quantity, predictors, y, thetas)
 }
 
-cpp_probe_family <- function(family, predictors, y) {
-    .Call(`_gpubase_cpp_probe_family`, family, predictors, y)
+cpp_matching_family <- function(predictors, y, expected, power, theta) {
+    .Call(`_gpubase_cpp_matching_family`, predictors, y, expected, power, theta)
 }
 
 cpp_has_nan <- function(x) {

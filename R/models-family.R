@@ -25,15 +25,36 @@ link_of <- function(likelihood) {
 
 logistic <- list(family = binomial(), codes = family_codes("binomial", "logit"))
 least_squares <- list(family = gaussian(), codes = family_codes("normal", "identity"))
+poisson_codes <- family_codes("poisson", "log")
+
+# A family that stats has yet to make cannot have been edited, so it needs no probing.
+default_codes <- function(make) {
+  # Ignoring source references would copy both bodies.
+  is_same <- function(own) identical(make, own, ignore.srcref = FALSE)
+  if (is_same(gaussian)) {
+    least_squares$codes
+  } else if (is_same(binomial)) {
+    logistic$codes
+  } else if (is_same(poisson)) {
+    poisson_codes
+  }
+}
 
 as_likelihood <- function(family, caller) {
   if (is_one_string(family)) {
     family <- as_input_error(get(family, caller, mode = "function"), "`family`")
   }
-  if (is.function(family)) family <- as_input_error(family(), "`family`")
+  if (is.function(family)) {
+    codes <- default_codes(family)
+    if (!is.null(codes)) {
+      return(list(family = family(), codes = codes))
+    }
+    family <- as_input_error(family(), "`family`")
+  }
   needed <- c("linkfun", "linkinv", "mu.eta", "variance", "dev.resids")
-  if (!is.list(family) || !is_one_string(family[["family"]]) ||
-    !all(vapply(family[needed], is.function, NA))) {
+  # Each use of an element of a classed list looks for a method.
+  parts <- if (is.list(family)) unclass(family)
+  if (!is_one_string(parts[["family"]]) || !all(vapply(parts[needed], is.function, NA))) {
     stop_must_be("family", "a family, such as `poisson` or `binomial(\"probit\")`", family)
   }
   # The functions of a subclass, such as mgcv's extended families, take other arguments.
@@ -41,10 +62,10 @@ as_likelihood <- function(family, caller) {
     stop_not_glm_family(family, "it has the class ", name_list(setdiff(class(family), "family")))
   }
   # What the variance needs besides the mean is for another fitter to estimate.
-  defaults <- as.list(formals(family$variance))[-1]
-  unknown <- setdiff(names(defaults)[as.character(defaults) %in% c("", "NULL")], "...")
+  defaults <- formals(parts$variance)[-1]
+  unknown <- names(defaults)[as.character(defaults) %in% c("", "NULL") & names(defaults) != "..."]
   if (length(unknown) > 0) stop_not_glm_family(family, "its variance needs ", name_list(unknown))
-  list(family = family, codes = or_null(if (keeps_response(family)) recognised_codes(family)))
+  list(family = family, codes = or_null(if (keeps_response(family)) recognised_codes(parts)))
 }
 
 stop_not_glm_family <- function(family, ...) {
@@ -64,7 +85,7 @@ keeps_response <- function(family) {
 
 # The names are those that glm.fit() promises to a family's own code.
 initialised <- function(family, y, weights, offset, rows) {
-  given <- list2env(parent = asNamespace("stats"), list(
+  given <- list2env(envir = new.env(FALSE, environment(glm.fit)), list(
     y = y, weights = as.vector(weights) %||% rep(1, rows), offset = offset %||% numeric(rows),
     nobs = rows, family = family, start = NULL, etastart = NULL, mustart = NULL, n = NULL
   ))
@@ -93,10 +114,18 @@ check_deviance <- function(family, y, first_means) {
 # A family can be edited, so it is known by what its functions return, and not by its name.
 recognised_codes <- function(family) {
   means <- c(0.003, 0.3, 0.62, 0.98, if (isTRUE(family$variance(7) > 0)) c(7, 4000))
-  means <- means[is.finite(vapply(means, function(mean) or_null(family$linkfun(mean)) %||% NA, 0))]
-  eta <- family$linkfun(means)
+  # A link may refuse the means that are outside its range.
+  eta <- tryCatch(family$linkfun(means), error = function(error) {
+    vapply(means, function(mean) or_null(family$linkfun(mean)) %||% NA, 0)
+  })
+  means <- means[is.finite(eta)]
+  eta <- eta[is.finite(eta)]
+  if (length(means) < 4) {
+    return(NULL)
+  }
   # MASS's deviance is wrong for a count between 0 and 1.
-  y <- if (max(means) > 1) ceiling(rev(means)) else rev(means)
+  y <- rev.default(means)
+  if (max(means) > 1) y <- ceiling(y)
   slopes <- family$mu.eta(eta)
   theirs <- c(
     family$linkinv(eta), slopes, slopes^2 / family$variance(means),
@@ -105,16 +134,7 @@ recognised_codes <- function(family) {
   power <- log(eta[[2]] / eta[[3]]) / log(means[[2]] / means[[3]])
   power <- if (isTRUE(abs(power + 2) < 1e-12)) -2 else power
   theta <- 2^60 / (family$variance(2^30) - 2^30)
-  for (link in link_names) {
-    for (distribution in distribution_names) {
-      codes <- family_codes(distribution, link, if (link == "power") power else 1, theta)
-      is_same <- abs(cpp_probe_family(codes, eta, y) - theirs) <= 1e-9 * abs(theirs) + 1e-14
-      if (length(means) >= 4 && isTRUE(all(is_same))) {
-        return(replace(codes, "theta", if (distribution == "negbin") theta else 1))
-      }
-      if (!isTRUE(all(is_same[seq_along(eta)]))) break
-    }
-  }
+  cpp_matching_family(eta, y, theirs, power, theta)
 }
 
 # These take two columns or a factor as their response.
@@ -123,12 +143,12 @@ is_binomial <- function(likelihood) {
 }
 
 estimates_theta <- function(likelihood) {
-  isTRUE(likelihood$family$estimates_theta)
+  isTRUE(.subset2(likelihood$family, "estimates_theta"))
 }
 
 # NA if it is estimated.
 fixed_dispersion <- function(likelihood) {
-  family <- likelihood$family
+  family <- unclass(likelihood$family)
   is_one <- family$family %in% c("poisson", "binomial") || estimates_theta(likelihood)
   family[["dispersion"]] %||% if (is_one) 1 else NA
 }

@@ -1463,15 +1463,17 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_probe_family
-std::vector<double> cpp_probe_family(const Rcpp::List& family, const std::vector<double>& predictors, const std::vector<double>& y);
-RcppExport SEXP _gpubase_cpp_probe_family(SEXP familySEXP, SEXP predictorsSEXP, SEXP ySEXP) {
+// cpp_matching_family
+SEXP cpp_matching_family(const std::vector<double>& predictors, const std::vector<double>& y, const std::vector<double>& expected, double power, double theta);
+RcppExport SEXP _gpubase_cpp_matching_family(SEXP predictorsSEXP, SEXP ySEXP, SEXP expectedSEXP, SEXP powerSEXP, SEXP thetaSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type family(familySEXP);
     Rcpp::traits::input_parameter< const std::vector<double>& >::type predictors(predictorsSEXP);
     Rcpp::traits::input_parameter< const std::vector<double>& >::type y(ySEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_probe_family(family, predictors, y));
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type expected(expectedSEXP);
+    Rcpp::traits::input_parameter< double >::type power(powerSEXP);
+    Rcpp::traits::input_parameter< double >::type theta(thetaSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_matching_family(predictors, y, expected, power, theta));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -1929,7 +1931,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_design_rows", (DL_FUNC) &_gpubase_cpp_design_rows, 5},
     {"_gpubase_cpp_design_values", (DL_FUNC) &_gpubase_cpp_design_values, 1},
     {"_gpubase_cpp_row_quantity", (DL_FUNC) &_gpubase_cpp_row_quantity, 5},
-    {"_gpubase_cpp_probe_family", (DL_FUNC) &_gpubase_cpp_probe_family, 3},
+    {"_gpubase_cpp_matching_family", (DL_FUNC) &_gpubase_cpp_matching_family, 5},
     {"_gpubase_cpp_has_nan", (DL_FUNC) &_gpubase_cpp_has_nan, 1},
     {"_gpubase_cpp_fingerprint", (DL_FUNC) &_gpubase_cpp_fingerprint, 2},
     {"_gpubase_cpp_duplicate", (DL_FUNC) &_gpubase_cpp_duplicate, 1},

@@ -1,8 +1,10 @@
 #include "r_models_design.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cmath>
+#include <string_view>
 
 #include "models/backend.h"
 #include "r_array.h"
@@ -29,16 +31,29 @@ Claim claim_in(SEXP handle) {
   return *static_cast<Claim*>(R_ExternalPtrAddr(handle));
 }
 
+// Rcpp's lists allocate for each element that is read, which a small design would notice.
+SEXP element_named(SEXP list, std::string_view name) {
+  SEXP names = Rf_getAttrib(list, R_NamesSymbol);
+  for (R_xlen_t k = 0; k < Rf_xlength(names); ++k) {
+    if (name == CHAR(STRING_ELT(names, k))) return VECTOR_ELT(list, k);
+  }
+  throw Error(ErrorKind::kInput, "The model's design lacks " + in_quotes(std::string(name)) + ".");
+}
+
 }  // namespace
 
 Design r::design_of(const Rcpp::List& design) {
-  Design result{to_size(design["rows"]), {}, claim_in(design["claim"])};
-  for (const Rcpp::List term : Rcpp::List(design["terms"])) {
+  Design result{to_size(Rf_asReal(element_named(design, "rows"))),
+                {},
+                claim_in(element_named(design, "claim"))};
+  for (SEXP term : elements_of(element_named(design, "terms"))) {
     Design::Term& parts = result.terms.emplace_back();
-    for (const Rcpp::List part : term) {
+    for (SEXP part : elements_of(term)) {
       const Design::Part& added = parts.emplace_back(
-          Design::Part{expression_of(part["values"]), to_size(part["width"]),
-                       expression_of(part["table"]), Rcpp::as<bool>(part["is_constant"])});
+          Design::Part{expression_of(element_named(part, "values")),
+                       to_size(Rf_asReal(element_named(part, "width"))),
+                       expression_of(element_named(part, "table")),
+                       Rf_asLogical(element_named(part, "is_constant")) == TRUE});
       const Size rows = added.is_constant ? 1 : result.rows;
       if (added.values->length != rows * (added.table ? 1 : added.width)) {
         throw Error(ErrorKind::kInput, "The variables of the model differ in length.");
@@ -93,26 +108,48 @@ SEXP cpp_row_quantity(const Rcpp::List& family, int quantity, SEXP predictors, S
   });
 }
 
-// The mean, its slope, the curvature and half the deviance on the CPU, one after another.
+// The codes of the first family that gives `expected` on the CPU, or NULL. Those are its means,
+// their slopes, the curvatures and half the deviances, one after another.
 // [[Rcpp::export(rng = false)]]
-std::vector<double> cpp_probe_family(const Rcpp::List& family,
-                                     const std::vector<double>& predictors,
-                                     const std::vector<double>& y) {
-  return r::guarded([&] {
+SEXP cpp_matching_family(const std::vector<double>& predictors, const std::vector<double>& y,
+                         const std::vector<double>& expected, double power, double theta) {
+  return r::guarded([&]() -> SEXP {
     using namespace families;
+    using Rcpp::Named;
+    constexpr std::array kQuantities{MEAN, SLOPE, CURVATURE, HALF_DEVIANCE};
+    const std::size_t count = predictors.size();
+    if (y.size() != count || expected.size() != kQuantities.size() * count) return R_NilValue;
     Device& cpu = open_device("cpu");
-    const auto count = static_cast<Size>(predictors.size());
-    const auto in_place = [&](const double* data) {
-      return Array{&cpu, cpu.view(data, 0).buffer, DType::kDouble, count};
+    const auto in_place = [&](const std::vector<double>& values) {
+      return Array{&cpu, cpu.view(values.data(), 0).buffer, DType::kDouble,
+                   static_cast<Size>(count)};
     };
-    std::vector<double> all(4 * count);
-    const double* next = all.data();
-    for (const int quantity : {MEAN, SLOPE, CURVATURE, HALF_DEVIANCE}) {
-      cpu.models().find_quantity(r::family_of(family), quantity, in_place(predictors.data()),
-                                 in_place(y.data()), {}, *in_place(next).buffer);
-      next += count;
+    std::vector<double> found(count);
+    const Array eta = in_place(predictors);
+    const Array response = in_place(y);
+    const Array result = in_place(found);
+    const auto is_close = [](double ours, double theirs) {
+      return std::abs(ours - theirs) <= 1e-9 * std::abs(theirs) + 1e-14;
+    };
+    const auto agrees = [&](const Family& family, std::size_t k) {
+      cpu.models().find_quantity(family, kQuantities.at(k), eta, response, {}, *result.buffer);
+      return std::equal(found.begin(), found.end(), &expected[k * count], is_close);
+    };
+    for (int link = LOGIT; link <= POWER; ++link) {
+      Family family{BINOMIAL, link, link == POWER ? power : 1, 1, 1};
+      // The means depend on the link alone.
+      if (!agrees(family, 0)) continue;
+      for (; family.distribution <= NEGATIVE_BINOMIAL; ++family.distribution) {
+        if (family.distribution == NEGATIVE_BINOMIAL) family.theta = theta;
+        if (agrees(family, 1) && agrees(family, 2) && agrees(family, 3)) {
+          return Rcpp::List::create(Named("distribution") = family.distribution,
+                                    Named("link") = link, Named("power") = family.power,
+                                    Named("theta") = family.theta,
+                                    Named("typical") = family.typical);
+        }
+      }
     }
-    return all;
+    return R_NilValue;
   });
 }
 
