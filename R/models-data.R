@@ -72,7 +72,7 @@ release_model <- function(data) {
 
 column_names <- function(x) {
   if (is_design(x)) {
-    return(colnames(x))
+    return(.subset2(x, "labels")[[2]])
   }
   extents <- dim(x)
   if (length(extents) != 2) {

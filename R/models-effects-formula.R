@@ -5,6 +5,7 @@
 
 read_formula <- function(fit, model, wanted) {
   layout <- design_layout(fit$terms, model$frame, fit$contrasts, isTRUE(fit$sparse))
+  layout$terms <- layout_terms(layout)
   reader <- new_reader(fit, model$frame)
   variables <- lapply(formula_variables(fit, model, layout), function(variable) {
     if (variable$role != "none") {

@@ -154,7 +154,8 @@ fit_formula <- function(formula, likelihood, data, action, contrasts, sparse, ho
                         call) {
   check_flag(sparse, "sparse")
   for (name in names(holds)) check_flag(holds[[name]], name)
-  has_groups <- !is.null(group_terms(formula[[3]]))
+  # Looking for a bar is much quicker than walking the terms.
+  has_groups <- any(c("|", "||") %in% all.names(formula)) && !is.null(group_terms(formula[[3]]))
   if (has_groups) check_multilevel(formula, data, sparse, settings)
   if (!has_groups) check_without_groups(settings)
   if (is_shards(data)) {
@@ -175,9 +176,8 @@ fit_formula <- function(formula, likelihood, data, action, contrasts, sparse, ho
   }
   frame <- model$kept$model
   model$kept$data <- data %||% environment(formula)
-  fit <- fit_model(
-    with_first_guess(model, frame[["(etastart)"]], frame[["(mustart)"]]), settings, call
-  )
+  model <- with_first_guess(model, .subset2(frame, "(etastart)"), .subset2(frame, "(mustart)"))
+  fit <- fit_model(model, settings, call)
   if (holds$x) fit$x <- model.matrix(fit)
   for (name in c("model", "y")) if (!holds[[name]]) fit[[name]] <- NULL
   fit

@@ -3,7 +3,7 @@
 
 as_formula <- function(formula, caller) {
   if (!is_formula(formula)) stop_must_be("formula", "a formula", formula)
-  formula <- as_input_error(as.formula(formula, caller), "`formula`")
+  if (is.character(formula)) formula <- as_input_error(as.formula(formula, caller), "`formula`")
   if (length(formula) != 3) stop_input("`formula` needs a response, as in `y ~ x`.")
   formula
 }
@@ -17,8 +17,17 @@ without_needless_copy <- function(action) {
   if (!identical(action, na.omit) && !identical(action, na.exclude)) {
     return(action)
   }
-  has_missing <- function(x) if (is.double(x) && !is.object(x)) cpp_has_nan(x) else anyNA(x)
-  function(frame) if (any(vapply(frame, has_missing, NA))) action(frame) else frame
+  function(frame) if (has_missing(frame)) action(frame) else frame
+}
+
+has_missing <- function(frame) {
+  for (x in frame) {
+    is_incomplete <- if (is.double(x) && !is.object(x)) cpp_has_nan(x) else anyNA(x)
+    if (is_incomplete) {
+      return(TRUE)
+    }
+  }
+  FALSE
 }
 
 model_frame <- function(formula, data, action, call) {
@@ -36,9 +45,10 @@ model_frame <- function(formula, data, action, call) {
     "`formula` and `data` make no model frame"
   )
   for (k in seq_along(frame)) {
-    x <- frame[[k]]
+    x <- .subset2(frame, k)
+    if (!is.object(x)) next
     if (is_gpu_array(x)) frame[[k]] <- to_host(x)
-    used <- if (is.factor(x)) tabulate(x, nlevels(x)) > 0
+    used <- if (is.factor(x)) tabulate(x, length(attr(x, "levels"))) > 0
     # As in glm(), unused levels go. But a lone class must not become the failures by that.
     if (all(used) || k == 1 && sum(used) == 1) next
     if (!is.null(attr(x, "contrasts"))) {
@@ -54,11 +64,23 @@ model_frame <- function(formula, data, action, call) {
 
 # Making factors of text takes as long as a fit, so it is done once.
 with_text_as_factors <- function(frame, has_response = TRUE) {
-  codes <- attr(attr(frame, "terms"), "factors")
-  for (k in if (length(codes) > 0) setdiff(which(rowSums(codes) > 0), if (has_response) 1)) {
-    if (is.character(frame[[k]])) frame[[k]] <- as_variable(frame[[k]])
+  for (k in variables_in_terms(attr(attr(frame, "terms"), "factors"))) {
+    is_text <- is.character(.subset2(frame, k)) && (k > 1 || !has_response)
+    if (is_text) frame[[k]] <- as_variable(frame[[k]])
   }
   frame
+}
+
+# As .getXlevels(), which deparses every variable to find its column.
+predictor_levels <- function(terms, frame) {
+  places <- seq_len(length(attr(terms, "variables")) - 1)
+  predictors <- .subset(frame, places[places != attr(terms, "response")])
+  has_levels <- logical(length(predictors))
+  for (k in seq_along(predictors)) {
+    x <- predictors[[k]]
+    has_levels[[k]] <- is.character(x) || is.object(x) && is.factor(x)
+  }
+  if (length(predictors) > 0) lapply(predictors[has_levels], function(x) levels(as.factor(x)))
 }
 
 formula_model <- function(frame, contrasts, sparse = FALSE, likelihood = logistic) {
@@ -67,15 +89,20 @@ formula_model <- function(frame, contrasts, sparse = FALSE, likelihood = logisti
   x <- as_input_error(
     formula_design(terms, coded, contrasts, sparse), "`formula` makes no model matrix"
   )
-  offset <- as_input_error(model.offset(frame), "`offset`")
-  c(response_rows(frame[[1]], model.weights(frame), offset, nrow(frame), likelihood), list(
-    x = x, rows = nrow(x), add_intercept = FALSE, has_intercept = attr(terms, "intercept") > 0,
-    frame = coded,
+  c(frame_response(frame, likelihood), list(
+    x = x, add_intercept = FALSE, has_intercept = attr(terms, "intercept") > 0, frame = coded,
     kept = list(
       model = frame, terms = terms, formula = formula(terms), na.action = attr(frame, "na.action"),
-      contrasts = attr(x, "contrasts"), xlevels = .getXlevels(terms, coded), sparse = sparse
+      contrasts = attr(x, "contrasts"), xlevels = predictor_levels(terms, coded), sparse = sparse
     )
   ))
+}
+
+frame_response <- function(frame, likelihood) {
+  rows <- count_frame_rows(frame)
+  offset <- as_input_error(model.offset(frame), "`offset`")
+  weights <- .subset2(frame, "(weights)")
+  c(response_rows(.subset2(frame, 1), weights, offset, rows, likelihood), list(rows = rows))
 }
 
 matrix_model <- function(x, y, intercept, weights, offset, likelihood = logistic) {

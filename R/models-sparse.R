@@ -17,7 +17,7 @@ check_sparse_width <- function(columns, name) {
 sparse_design <- function(terms, frame, contrasts) {
   require_matrix()
   layout <- design_layout(terms, frame, contrasts, is_sparse = TRUE)
-  blocks <- lapply(layout$terms, function(term) {
+  blocks <- lapply(layout_terms(layout), function(term) {
     term_columns(layout$variables[term$variables], term$names, term$codes)
   })
   ones <- if (layout$has_intercept) list(term_columns(list(rep(1, nrow(frame))), "(Intercept)", 1))
@@ -87,13 +87,11 @@ interact <- function(term, coding) {
   if (sum(as.double(counts)) > .Machine$integer.max) stop_too_many_entries()
   from <- rep.int(seq_along(counts), counts)
   entries <- starts[picks[from]] + sequence(counts)
-  names <- coding$names
-  if (!is.null(term$names)) names <- as.vector(outer(term$names, names, paste, sep = ":"))
   list(
     rows = term$rows[from],
     columns = term$columns[from] + coding$table@i[entries] * max(length(term$names), 1L),
     values = term$values[from] * coding$table@x[entries],
-    names = names
+    names = crossed_labels(term$names, coding$names)
   )
 }
 
