@@ -72,7 +72,7 @@ sources_in <- function(expr, bound = NULL) {
 }
 
 predicted_variables <- function(terms) {
-  as.list(attr(terms, "predvars"))[-1]
+  as.vector(attr(terms, "predvars"), "list")[-1]
 }
 
 # A model frame has `log(z)`, and not `z`. Nor could it show that `z` in `z / sd(z)` has been scaled
@@ -82,9 +82,14 @@ source_fingerprints <- function(model, offset) {
   if (is.null(terms)) {
     return(NULL)
   }
-  computed <- c(predicted_variables(terms)[-1], offset)
-  slopes <- lapply(model$groups, function(group) predicted_variables(group$terms))
-  unseen <- c(Filter(Negate(is_source), computed), unlist(slopes))
+  unseen <- list()
+  for (expr in c(predicted_variables(terms)[-1], offset)) {
+    if (!is.name(expr) && !is_source(expr)) unseen <- c(unseen, list(expr))
+  }
+  for (group in model$groups) unseen <- c(unseen, predicted_variables(group$terms))
+  if (length(unseen) == 0) {
+    return(list())
+  }
   value_of <- function(expr) or_null(to_host(eval(expr, model$kept$data, environment(terms))))
   unseen <- c(unseen, lapply(unseen, written_out, value_of))
   fingerprints(lapply(sources_in(as.call(c(quote(list), unseen))), value_of), NULL)

@@ -6,12 +6,12 @@
 most_sampled <- 4096
 
 fingerprints <- function(frame, inputs) {
-  columns <- as.list(frame %||% inputs)
+  columns <- if (is.null(frame)) as.list(inputs) else unclass(frame)
   found <- list()
   for (k in seq_along(columns)) {
     x <- columns[[k]]
-    if (is_from_matrix(x, "dsparseMatrix")) x <- x@x
-    if (isS4(x) || !typeof(x) %in% c("double", "integer", "logical")) next
+    if (isS4(x) && is_from_matrix(x, "dsparseMatrix")) x <- x@x
+    if (isS4(x) || !switch(typeof(x), double = , integer = , logical = TRUE, FALSE)) next
     is_sampled <- is.null(frame) && names(columns)[[k]] == "x" && NCOL(x) > 1
     step <- if (is_sampled) 2 * (length(x) %/% (2 * most_sampled)) + 1 else 1
     found[[names(columns)[[k]]]] <- cpp_fingerprint(x, step)
@@ -35,8 +35,12 @@ changed_columns <- function(known, frame, inputs) {
     return(character())
   }
   now <- fingerprints(frame, inputs)[names(known$fingerprints)]
-  differs <- function(old, new) !isTRUE(abs(new[1] - old[[1]]) <= 1e-13 * old[[2]])
-  changed <- names(Filter(isTRUE, Map(differs, known$fingerprints, now)))
+  changed <- character()
+  for (k in seq_along(now)) {
+    old <- known$fingerprints[[k]]
+    is_same <- isTRUE(abs(now[[k]][1] - old[[1]]) <= 1e-13 * old[[2]])
+    if (!is_same) changed <- c(changed, names(known$fingerprints)[[k]])
+  }
   if (!is.null(known$columns)) {
     gaps <- abs(base::colMeans(inputs$x) - known$columns$means)
     if (!isTRUE(all(gaps <= 1e-11 * known$columns$sizes))) changed <- union(changed, "x")

@@ -16,35 +16,65 @@ saturated_densities <- list(
 
 dispersed_families <- c("gaussian", "Gamma", "inverse.gaussian")
 
+# The code of stats' own `aic` functions, for which those densities stand in.
+standard_aics <- sapply(
+  c("poisson", dispersed_families), function(name) body(get(name)()$aic), simplify = FALSE
+)
+
 # Parameters besides the coefficients, as logLik() counts them.
 further_parameters <- function(likelihood) {
   as.integer(likelihood$family$family %in% dispersed_families || estimates_theta(likelihood))
 }
 
 has_standard_aic <- function(likelihood) {
-  family <- likelihood$family
-  is_own <- family$family %in% c("poisson", dispersed_families) &&
-    identical(body(family$aic), body(get(family$family, asNamespace("stats"))()$aic))
+  family <- unclass(likelihood$family)
+  standard <- standard_aics[[family$family]]
+  is_own <- !is.null(standard) && identical(body(family$aic), standard)
   !is.null(likelihood$codes) && (is_own || estimates_theta(likelihood))
 }
 
 # `summary` has the fit's deviance and rank.
 akaike <- function(model, estimate, summary) {
   likelihood <- estimate$likelihood
-  total <- function(...) Reduce(`+`, each_part(model, ...))
-  if (startsWith(likelihood$family$family, "quasi") &&
-    is.na(likelihood$family$aic(1, 1, 1, 1, 1))) {
+  if (has_standard_aic(likelihood)) {
+    return(standard_aic(model, estimate, summary))
+  }
+  family <- likelihood$family
+  if (startsWith(family$family, "quasi") && is.na(family$aic(1, 1, 1, 1, 1))) {
     return(NA_real_)
   }
-  if (!has_standard_aic(likelihood)) {
-    return(total("own_aic", estimate, summary$deviance) + 2 * summary$rank)
-  }
+  sum_of_parts(model, "own_aic", estimate, summary$deviance) + 2 * summary$rank
+}
+
+standard_aic <- function(model, estimate, summary) {
+  likelihood <- estimate$likelihood
   is_dispersed <- likelihood$family$family %in% dispersed_families
-  count <- if (distribution_of(likelihood) == "normal") model$rows else total("total_weight")
+  is_normal <- distribution_of(likelihood) == "normal"
+  count <- if (is_normal) model$rows else sum_of_parts(model, "total_weight")
   precision <- if (is_dispersed) count / summary$deviance else likelihood$codes$theta
   scaled_deviance <- if (is_dispersed) count else summary$deviance
-  scaled_deviance - 2 * total("total_saturated", estimate, precision) +
+  scaled_deviance - 2 * sum_of_parts(model, "total_saturated", estimate, precision) +
     2 * (summary$rank + further_parameters(likelihood))
+}
+
+sum_of_parts <- function(model, task, ...) {
+  total <- 0
+  for (part in each_part(model, task, ...)) total <- total + part
+  total
+}
+
+# Then every row has the same saturated density, so the rows need not be read.
+is_unweighted_normal <- function(model) {
+  distribution_of(model$likelihood) == "normal" && is.null(model$weights)
+}
+
+# NULL if it takes a pass over the rows, which is left until it is read.
+immediate_aic <- function(fit, model, estimate) {
+  if (fit$is_binary && fit$family$family == "binomial") {
+    fit$deviance + 2 * fit$rank
+  } else if (is_unweighted_normal(model) && has_standard_aic(model$likelihood)) {
+    standard_aic(model, estimate, fit)
+  }
 }
 
 total_weight <- function(model) {
@@ -55,6 +85,9 @@ total_weight <- function(model) {
 total_saturated <- function(model, estimate, precision) {
   distribution <- distribution_of(estimate$likelihood)
   density <- saturated_densities[[distribution]]
+  if (is_unweighted_normal(model)) {
+    return(model$rows * density(0, precision))
+  }
   sum(unlist(each_block(model, estimate, function(block) {
     if (distribution == "normal") {
       return(sum(density(block$y, precision * (block$weights %||% 1))))

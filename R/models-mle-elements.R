@@ -31,11 +31,7 @@ with_glm_elements <- function(fit, model) {
   elements <- c(by_row, list(
     offset = if (!is.null(model$offset)) lazy("offset", rows), effects = lazy("effects", used),
     R = lazy("R", size^2, dim = c(size, size), dimnames = list(names, names)),
-    aic = fit[["aic"]] %||% if (fit$is_binary && fit$family$family == "binomial") {
-      fit$deviance + 2 * fit$rank
-    } else {
-      lazy("aic", 1)
-    },
+    aic = fit[["aic"]] %||% immediate_aic(fit, model, origin$estimate) %||% lazy("aic", 1),
     method = "glm.fit"
   ))
   if (used < 2^31) {
@@ -60,7 +56,10 @@ compute_element <- function(recipe) {
     qraux = ,
     effects = ,
     R = take_from_decomposition(origin, recipe$name),
-    aic = with_model(origin, function(model) akaike(model, estimate, origin$summary)),
+    aic = with_model(
+      origin, function(model) akaike(model, estimate, origin$summary),
+      needs_design = !has_standard_aic(estimate$likelihood)
+    ),
     deviance.resid = with_model(
       origin, function(model) deviance_residuals(model, estimate, recipe$omitted)
     ),

@@ -1,8 +1,10 @@
-# `fixed` has NA for each coefficient that is free, and its value for each that is not.
-find_maximum <- function(data, control, fixed = NA, start = NULL, prior = NULL, is_near = FALSE) {
+# `fixed` has NA for each coefficient that is free, and its value for each that is not. A caller
+# may already have the `null` coefficients.
+find_maximum <- function(data, control, fixed = NA, start = NULL, prior = NULL, is_near = FALSE,
+                         null = null_coefficients(data)) {
   fixed <- rep_len(as.double(fixed), length(data$names))
   likelihood <- data$model$likelihood
-  refuge <- if (!identical(likelihood$codes, logistic$codes)) null_coefficients(data)
+  refuge <- if (!identical(likelihood$codes, logistic$codes)) null
   if (is.null(likelihood$codes)) {
     return(maximise_by_irls(data, control, fixed, start, refuge))
   }
@@ -53,7 +55,8 @@ fit_mle <- function(data, settings) {
   theta <- if (estimates_theta(model$likelihood)) estimate_theta(data, settings$control, start)
   likelihood <- if (is.null(theta)) model$likelihood else with_theta(model$likelihood, theta$theta)
   data$model$likelihood <- likelihood
-  maximum <- find_maximum(data, settings$control, start = start)
+  delayedAssign("null", null_coefficients(data))
+  maximum <- find_maximum(data, settings$control, start = start, null = null)
   if (settings$control$trace) {
     deviances <- maximum$deviances
     cat(
@@ -81,7 +84,7 @@ fit_mle <- function(data, settings) {
     covariance_root = root[estimated, , drop = FALSE],
     last_step = maximum$last_step, rank = length(estimated),
     deviance = final_deviance(maximum),
-    null.deviance = null_deviance(data, settings$control),
+    null.deviance = null_deviance(data, settings$control, null),
     df.residual = freedom,
     dispersion = if (!is.na(dispersion)) {
       dispersion
@@ -95,14 +98,15 @@ fit_mle <- function(data, settings) {
   ))
 }
 
-null_deviance <- function(data, control) {
+null_deviance <- function(data, control, null = null_coefficients(data)) {
   if (!is.null(data$model$offset) || !identical(data$model$likelihood$codes, logistic$codes)) {
     fixed <- numeric(length(data$names))
     fixed[data$intercept] <- NA
     control$maxit <- max(control$maxit, 25)
-    start <- if (is.null(data$model$offset)) null_coefficients(data)
+    start <- if (is.null(data$model$offset)) null
+    is_near <- !is.null(start)
     return(tryCatch(
-      final_deviance(find_maximum(data, control, fixed, start, is_near = !is.null(start))),
+      final_deviance(find_maximum(data, control, fixed, start, is_near = is_near, null = null)),
       gpubase_input_error = function(error) {
         parts <- each_part(data$model, "deviance_of_offset", data$model$likelihood$family)
         if (data$intercept > 0) NaN else Reduce(`+`, parts)

@@ -98,32 +98,31 @@ summary.gpu_glm <- function(object, dispersion = NULL, correlation = FALSE, ...,
     lazy_element(origin, "covariance", fit$rank^2, square, scale = scale)
   }
   scaled <- if (is.null(vcov)) covariance(dispersion) else given_covariance(object, vcov)
-  errors <- sqrt(if (is.null(vcov)) dispersion * rowSums(fit$covariance_root^2) else diag(scaled))
+  root <- fit$covariance_root
+  errors <- sqrt(
+    if (is.null(vcov)) dispersion * .rowSums(root^2, nrow(root), ncol(root)) else diag(scaled)
+  )
   ratios <- estimates / errors
   freedom <- if (!is_estimated) Inf else if (fit$df.residual > 0) fit$df.residual else NaN
   table <- cbind(estimates, errors, ratios, 2 * pt(-abs(ratios), freedom))
-  letter <- if (is_estimated) "t" else "z"
-  colnames(table) <- c(
-    "Estimate", "Std. Error", paste(letter, "value"), sprintf("Pr(>|%s|)", letter)
-  )
+  tests <- if (is_estimated) c("t value", "Pr(>|t|)") else c("z value", "Pr(>|z|)")
+  dimnames(table)[[2]] <- c("Estimate", "Std. Error", tests)
   shared <- c(
     "call", "terms", "family", "deviance", "contrasts", "df.residual", "null.deviance", "df.null",
     "iter", "na.action", "converged", "diverging", "device", "theta", "SE.theta", "twologlik",
     "precision"
   )
-  structure(
-    c(fit[intersect(shared, names(fit))], list(
-      aic = cpp_force(fit$aic), deviance.resid = lazy_deviance_residuals(fit), coefficients = table,
-      aliased = aliased, dispersion = dispersion,
-      df = c(fit$rank, fit$df.residual, length(aliased)), cov.unscaled = covariance(1),
-      cov.scaled = scaled, has_own_vcov = !is.null(vcov),
-      correlation = if (correlation) cov2cor(scaled)
-    )),
-    class = c(
-      if (inherits(object, "gpu_logit_mle")) "summary.gpu_logit_mle", "summary.gpu_glm",
-      "summary.glm"
-    )
+  summary <- c(fit[shared[shared %in% names(fit)]], list(
+    aic = cpp_force(fit$aic), deviance.resid = lazy_deviance_residuals(fit), coefficients = table,
+    aliased = aliased, dispersion = dispersion,
+    df = c(fit$rank, fit$df.residual, length(aliased)), cov.unscaled = covariance(1),
+    cov.scaled = scaled, has_own_vcov = !is.null(vcov),
+    correlation = if (correlation) cov2cor(scaled)
+  ))
+  class(summary) <- c(
+    if (inherits(object, "gpu_logit_mle")) "summary.gpu_logit_mle", "summary.gpu_glm", "summary.glm"
   )
+  summary
 }
 
 lazy_deviance_residuals <- function(fit) {

@@ -12,7 +12,7 @@ new_origin <- function(fit, model, checks = NULL, claim = cpp_new_claim()) {
       added_intercept = fit$added_intercept
     )
   ))
-  hold_rows(list2env(origin, parent = emptyenv()), model$frame, model$inputs, model$recipe)
+  hold_rows(list2env(origin, new.env(FALSE, emptyenv())), model$frame, model$inputs, model$recipe)
 }
 
 # What a prediction needs to know of a fit from a matrix.
@@ -22,7 +22,7 @@ describe_inputs <- function(inputs) {
 
 # The rows are a model `frame`, the `inputs` of a fit from a matrix, or the `recipe` for shards.
 hold_rows <- function(origin, frame = NULL, inputs = NULL, recipe = NULL) {
-  cache <- cpp_unsaved_value(origin$rows)$cache %||% new.env(parent = emptyenv())
+  cache <- cpp_unsaved_value(origin$rows)$cache %||% new.env(FALSE, emptyenv())
   origin$rows <- cpp_unsaved(list(frame = frame, inputs = inputs, recipe = recipe, cache = cache))
   origin
 }
@@ -62,11 +62,16 @@ check_has_rows <- function(origin) {
   }
 }
 
-local_model <- function(origin) {
+# Without `needs_design`, a formula's model has no columns, which saves most of its cost.
+local_model <- function(origin, needs_design = TRUE) {
   check_has_rows(origin)
   check_unchanged(origin)
   likelihood <- origin$estimate$likelihood
   inputs <- origin$inputs
+  if (is.null(inputs) && !needs_design) {
+    model <- frame_response(origin$frame, likelihood)
+    return(c(model, list(x = new_design(list(), model$rows, list(NULL, character())))))
+  }
   model <- suppressWarnings(if (is.null(inputs)) {
     formula_model(origin$frame, origin$contrasts, origin$sparse, likelihood)
   } else {
@@ -86,9 +91,9 @@ with_claim <- function(model, claim) {
 }
 
 # Calls use(model), with the rows here or on the workers that still have them.
-with_model <- function(origin, use) {
+with_model <- function(origin, use, needs_design = TRUE) {
   if (is.null(origin$recipe)) {
-    return(use(local_model(origin)))
+    return(use(local_model(origin, needs_design)))
   }
   with_shard_model(origin$recipe, origin$estimate$likelihood, use)
 }

@@ -32,6 +32,14 @@ test_that("other data that are changed in place give an error that names them", 
   expect_input_error(fitted(fit), "`y`")
 })
 
+test_that("the AIC is not computed from a response that has been changed in place", {
+  skip_if_not_installed("data.table")
+  frame <- data.frame(x = 1:6, y = c(2, 0, 3, 5, 4, 9))
+  fit <- gpu_glm(y ~ x, poisson, frame)
+  data.table::set(frame, 2L, "y", 7)
+  expect_input_error(summary(fit), "`y`")
+})
+
 test_on_devices("a fit does not follow a device array that is changed in place", {
   skip_if_not_installed("data.table")
   x <- as.matrix(mtcars[c("wt", "hp")])

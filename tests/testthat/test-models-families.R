@@ -9,6 +9,38 @@ test_that("R's own families are in the table, and others are not", {
   expect_null(as_likelihood(edited)$codes)
 })
 
+test_that("a family's function gives the codes that its object is found to have", {
+  for (make in list(binomial, poisson, gaussian, Gamma, quasipoisson)) {
+    expect_identical(as_likelihood(make)$codes, as_likelihood(make())$codes)
+  }
+  poisson <- function() stats::poisson("sqrt")
+  expect_identical(link_of(as_likelihood("poisson", environment())), "sqrt")
+})
+
+test_that("an edited `aic` is obeyed", {
+  for (family in list(gaussian(), poisson())) {
+    family$aic <- function(y, n, mu, wt, dev) sum(mu)
+    expect_equal(
+      gpu_glm(count ~ age, family, data)$aic, glm(count ~ age, family, data, control = tight)$aic
+    )
+  }
+})
+
+test_that("a fit has the levels and column names of glm()", {
+  mixed <- transform(warpbreaks, text = letters[1:2], unused = letters[1:3], flag = breaks > 20)
+  names(mixed)[[2]] <- "the wool"
+  formulas <- c(
+    breaks ~ 1, breaks ~ flag, breaks ~ . - unused, breaks ~ 0 + flag:tension + `the wool`,
+    breaks ~ poly(as.integer(tension), 2) * text
+  )
+  for (formula in formulas) {
+    fit <- gpu_glm(formula, poisson, mixed)
+    reference <- glm(formula, poisson, mixed)
+    expect_identical(fit$xlevels, reference$xlevels)
+    expect_equal(model.matrix(fit), model.matrix(reference), ignore_attr = "contrasts")
+  }
+})
+
 test_that("a family that is made for another fitter is refused", {
   refuses <- function(family, cause) expect_input_error(gpu_glm(spread ~ age, family, data), cause)
   edited <- function(...) utils::modifyList(poisson(), list(...))
