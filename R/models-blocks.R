@@ -14,10 +14,12 @@ estimate_at <- function(data, maximum) {
 estimate_of <- function(fit, origin = origin_of(fit)) {
   coefficients <- .subset2(fit, "coefficients")
   estimate <- origin$estimate
-  estimate$coefficients <- unname(replace(coefficients, is.na(coefficients), 0))
+  is_estimated <- !is.na(coefficients)
+  coefficients[!is_estimated] <- 0
+  estimate$coefficients <- unname(coefficients)
   estimate$root <- .subset2(fit, "covariance_root")
   estimate$last_step <- .subset2(fit, "last_step")
-  estimate$is_estimated <- !is.na(coefficients)
+  estimate$is_estimated <- is_estimated
   estimate
 }
 
@@ -58,17 +60,21 @@ block_elements <- function(device) {
 each_block <- function(model, estimate, f, width = NCOL(estimate$coefficients)) {
   device <- block_device(model, estimate$device)
   x <- with_intercept(model$x, estimate$added_intercept, estimate$names)
-  if (is_design(x)) x["claim"] <- list(model$claim)
+  is_dense <- is_design(x)
+  if (is_dense) x["claim"] <- list(model$claim)
   elements <- block_elements(device)
-  size <- if (is_design(x)) elements / max(ncol(x), width) else nrow(x)
+  extents <- dim(x)
+  size <- if (is_dense) elements / max(extents[[2]], width) else extents[[1]]
   part <- function(rows) x
-  if (!is_design(x) && is.matrix(estimate$coefficients)) {
+  if (!is_dense && is.matrix(estimate$coefficients)) {
     size <- elements / width
     by_rows <- Matrix::t(x)
     part <- function(rows) sparse_rows(by_rows, rows)
   }
-  delayedAssign("groups", with_level_draws(model$groups, estimate, device))
-  lapply(runs_of(nrow(x), size), function(rows) {
+  delayedAssign(
+    "groups", if (length(model$groups) > 0) with_level_draws(model$groups, estimate, device)
+  )
+  lapply(runs_of(extents[[1]], size), function(rows) {
     f(new_block(model, part(rows), rows, estimate, device, elements, groups))
   })
 }
@@ -93,32 +99,26 @@ sparse_rows <- function(by_rows, rows) {
   )
 }
 
-new_block <- function(model, design, rows, estimate, device, elements, groups) {
-  block <- new.env()
-  block$rows <- rows
-  block$device <- device
-  block$panel <- max(1, elements %/% length(rows))
-  block$part_of <- function(x, type = "double") {
+# The block is this call's own frame, and the arguments from `x` on are never given: R computes a
+# default when it is first used, at less cost than delayedAssign() has.
+new_block <- function(model, design, rows, estimate, device, elements, groups,
+                      x = if (is.null(host_x)) expand(design) else upload(host_x),
+                      y = part_of(model$y), weights = part_of(model$weights),
+                      offset = part_of(model$offset), trials = part_of(model$trials),
+                      eta = gpu_eval(predictors(block, estimate$coefficients)),
+                      panel = max(1, elements %/% length(rows))) {
+  block <- environment()
+  host_x <- if (!is_design(design)) design
+  part_of <- function(x, type = "double") {
     if (!is.null(x)) cpp_array(if (length(rows) < length(x)) x[rows] else x, type, device, NULL)
   }
-  block$expand <- function(x) {
+  expand <- function(x) {
     # The CPU stands in for their device.
     if (device == "cpu") x <- with_host_values(x, function(values) cpp_lacks_doubles(list(values)))
-    cpp_design_rows(x, rows[[1]] - 1, length(rows), device, list(dim = c(length(rows), ncol(x))))
+    shape <- list(dim = c(length(rows), length(column_names(x))))
+    cpp_design_rows(x, rows[[1]] - 1, length(rows), device, shape)
   }
-  if (!is_design(design)) block$host_x <- design
-  later <- function(name, value) delayedAssign(name, value, assign.env = block)
-  later(
-    "x",
-    if (is_design(design)) block$expand(design) else gpu_sparse(unnamed(design), "double", device)
-  )
-  later("groups", groups)
-  later("y", block$part_of(model$y))
-  later("weights", block$part_of(model$weights))
-  later("offset", block$part_of(model$offset))
-  later("trials", block$part_of(model$trials))
-  shaped <- if (is.matrix(estimate$coefficients)) identity else bare
-  later("eta", gpu_eval(shaped(predictors(block, estimate$coefficients))))
+  upload <- function(x) gpu_sparse(unnamed(x), "double", device)
   block
 }
 
@@ -127,9 +127,17 @@ unnamed <- function(x) {
   `dimnames<-`(x, list(NULL, NULL))
 }
 
-# A column for each column of coefficients.
+# A column for each column of coefficients, or a vector for a vector.
 predictors <- function(block, coefficients) {
-  product <- gpu_gemm(block$x, as.matrix(coefficients))
+  product <- if (is.matrix(coefficients)) {
+    gpu_gemm(block$x, coefficients)
+  } else if (is.null(block$host_x)) {
+    # The checks of gpu_gemm() would take longer than a small product does.
+    extents <- as.double(c(length(block$rows), 1, length(coefficients)))
+    cpp_gemm(block$x, coefficients, NULL, 1, 1, FALSE, FALSE, extents, "double", NULL, NULL)
+  } else {
+    bare(gpu_gemm(block$x, as.matrix(coefficients)))
+  }
   if (length(block$groups) > 0) product <- product + level_predictors(block)
   if (is.null(block$offset)) product else product + block$offset
 }
@@ -150,13 +158,13 @@ weighted_quantity <- function(block, estimate, name) {
 
 # The diagonal of x %*% root %*% diag(signs) %*% t(root) %*% t(x).
 row_variances <- function(block, root, signs = 1) {
-  total <- recycled(cpp_array(0, "double", block$device, NULL), length(block$rows))
+  total <- NULL
   for (columns in runs_of(ncol(root), max(block$panel, if (is.null(block$host_x)) ncol(root)))) {
     squares <- gpu_gemm(block$x, root[, columns, drop = FALSE])^2
     if (any(signs < 0)) squares <- sweep(squares, 2, signs[columns], "*")
-    total <- gpu_eval(total + rowSums(squares))
+    total <- gpu_eval(if (is.null(total)) rowSums(squares) else total + rowSums(squares))
   }
-  total
+  total %||% recycled(cpp_array(0, "double", block$device, NULL), length(block$rows))
 }
 
 # A leverage above this is 1. The normal equations lose more digits than lm.influence() allows for.
@@ -164,7 +172,7 @@ full_leverage <- 1 - 1e-10
 
 # With the weights that the root was made from, so that they sum to the rank and a 1 is exact.
 leverages <- function(block, estimate) {
-  eta <- bare(predictors(block, estimate$coefficients - (estimate$last_step %||% 0)))
+  eta <- predictors(block, estimate$coefficients - (estimate$last_step %||% 0))
   curvatures <- row_quantity(estimate$likelihood, "curvature", eta, block$y)
   weighted(block, curvatures * row_variances(block, full_root(estimate)))
 }

@@ -58,7 +58,7 @@ averages_with_gradients <- function(plan, estimate) {
       }
       if (setting == 1) {
         others <- replace(estimate$coefficients, change$columns, 0)
-        rest <<- gpu_eval(bare(predictors(block, others)))
+        rest <<- gpu_eval(predictors(block, others))
       }
       eta <- gpu_eval(rest + times(pieces))
       slopes <- quantity("slope", eta)

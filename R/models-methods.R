@@ -87,6 +87,9 @@ select_coefficients <- function(fit, parm, names = base::names(fit$coefficients)
 # asks for another covariance, in the spelling of any package, would leave wrong standard errors.
 refuse_other_covariance <- function(advice, ...) {
   names <- ...names()
+  if (is.null(names)) {
+    return(invisible())
+  }
   asks <- grep("^(clust|vcov|robust|se[._]?type|type$|hc|sandwich|replicates)", tolower(names))
   asks <- Filter(function(k) !is.null(...elt(k)) && !isFALSE(...elt(k)), asks)
   if (length(asks) > 0) stop_input(name_list(names[asks]), " would be ignored. ", advice)

@@ -6,29 +6,30 @@ predict.gpu_glm <- function(object, newdata = NULL, type = c("link", "response",
   refuse_other_covariance(give_vcov, ...)
   type <- check_choice(type, "type", c("link", "response", "terms"))
   check_flag(se.fit, "se.fit")
-  scale <- sqrt(dispersion %||% object$dispersion)
+  scale <- if (se.fit || type == "terms") sqrt(dispersion %||% object$dispersion)
   if (type == "terms") {
     if (!is.null(vcov)) stop_input("`vcov` cannot be used with `type = \"terms\"`.")
     return(predict_terms(object, newdata, se.fit, scale^2, terms, na.action))
   }
-  if (!is.null(newdata) && anyNA(object$coefficients)) {
+  origin <- origin_of(object)
+  estimate <- estimate_of(object, origin)
+  if (!is.null(newdata) && !all(estimate$is_estimated)) {
     warn_gpubase("input", "prediction from a rank-deficient fit may be misleading")
   }
-  estimate <- estimate_of(object)
   spread <- if (se.fit) covariance_factors(object, estimate, vcov, scale)
-  if (is.null(newdata) && origin_of(object)$is_remote && is.null(offset)) {
-    parts <- with_model(origin_of(object), function(model) {
+  if (is.null(newdata) && origin$is_remote && is.null(offset)) {
+    parts <- with_model(origin, function(model) {
       each_part(model, "predict_rows", estimate, type, spread)
     })
     design <- NULL
   } else {
-    design <- prediction_design(object, newdata, offset, na.action)
+    design <- prediction_design(object, newdata, offset, na.action, origin = origin)
     parts <- list(predict_rows(design, replace(estimate, "added_intercept", FALSE), type, spread))
   }
   column <- function(name) {
     values <- joined(lapply(parts, `[[`, name))
-    names(values) <- rownames(design$x)
-    napredict(design$na.action, values)
+    names(values) <- row_labels(design$x)
+    if (is.null(design$na.action)) values else napredict(design$na.action, values)
   }
   if (se.fit) {
     list(fit = column("fit"), se.fit = column("error"), residual.scale = scale)
@@ -69,11 +70,14 @@ predict_rows <- function(model, estimate, type, spread) {
       slopes <- row_quantity(likelihood, "slope", block$eta)
       # An offset of log(0) takes a probability to the end of its range, where it is flat.
       is_probability <- link_of(likelihood) %in% link_names[1:4]
-      if (is_probability) slopes <- ifelse(is.infinite(block$eta), 0, slopes)
+      if (is_probability) {
+        slopes <- apply_op("ifelse", apply_op("is.infinite", block$eta), 0, slopes)
+      }
       errors <- errors * abs(slopes)
     }
     values <- if (type == "link") block$eta else fitted_means(likelihood, block$eta)
     list(fit = from_device(values), error = if (!is.null(errors)) from_device(errors))
   })
-  list(fit = joined(lapply(blocks, `[[`, "fit")), error = joined(lapply(blocks, `[[`, "error")))
+  column <- function(name) joined(lapply(blocks, `[[`, name))
+  list(fit = column("fit"), error = if (!is.null(spread)) column("error"))
 }

@@ -1,12 +1,13 @@
 # The design and offset at which to predict, and the rows that `na.action` set aside.
-prediction_design <- function(fit, newdata, offset = NULL, action = na.pass, re_form = NULL) {
-  groups <- chosen_groups(origin_of(fit)$groups, re_form)
+prediction_design <- function(fit, newdata, offset = NULL, action = na.pass, re_form = NULL,
+                              origin = origin_of(fit)) {
+  groups <- chosen_groups(origin$groups, re_form)
   if (!is.null(offset) && is.null(newdata)) stop_input("`offset` is only for `newdata`.")
   if (is.null(newdata)) {
-    model <- local_model(origin_of(fit))
+    model <- local_model(origin)
     model$x <- with_intercept(model$x, fit$added_intercept, names(fit$coefficients))
     c(model[c("x", "offset", "claim")], list(na.action = fit$na.action, groups = groups))
-  } else if (is.null(fit$terms)) {
+  } else if (is.null(.subset2(fit, "terms"))) {
     matrix_design(fit, newdata, offset)
   } else {
     as_input_error(
@@ -16,47 +17,67 @@ prediction_design <- function(fit, newdata, offset = NULL, action = na.pass, re_
 }
 
 new_formula_design <- function(fit, newdata, offset, action, groups) {
-  terms <- delete.response(fit$terms)
-  variables <- as.list(attr(terms, "predvars") %||% attr(terms, "variables"))[-1]
+  # A fit's own `$` is slow, and none of these is lazy.
+  known <- .subset(fit, c("terms", "call", "contrasts", "xlevels", "sparse"))
+  terms <- delete.response(known$terms)
+  variables <- as.vector(attr(terms, "predvars") %||% attr(terms, "variables"), "list")[-1]
   is_offset <- seq_along(variables) %in% attr(terms, "offset")
-  follows <- vapply(variables, follows_newdata, NA, fit, newdata)
-  foreign <- vapply(variables[!follows & !is_offset], deparse1, "")
-  offsets <- c(variables[is_offset], fit$call$offset)
-  is_stale <- !vapply(offsets, follows_newdata, NA, fit, newdata)
-  if (!is.null(offset) && !any(is_stale)) {
-    stop_input("`offset` is only for a fit whose own offset cannot be computed from `newdata`.")
-  }
-  if (is.null(offset) && any(is_stale) && !has_same_rows(fit, newdata)) {
-    stop_not_in_newdata("offset", offsets[is_stale][[1]])
-  }
-  if (!is.null(offset)) offsets <- c(offsets[!is_stale], list(as.vector(to_host(offset))))
-
-  # The frame gets all the offsets as one, and their own places are filled with zeros.
-  rows <- count_rows_of(variables[follows], fit, newdata)
-  if (!is.null(offset)) check_row_count(offset, "offset", rows)
-  total <- Reduce(function(a, b) call("+", a, b), offsets)
-  variables[is_offset] <- list(bquote(base::numeric(base::NROW(.(total)))))
-  attr(terms, "predvars") <- as.call(c(quote(list), variables))
+  follows <- vapply(variables, follows_newdata, NA, fit, newdata, names(newdata))
   request <- quote(model.frame(terms, newdata, na.action = action))
-  request$offset <- total
-  groups <- lapply(groups, group_in, newdata, environment(terms))
-  request$groups <- group_gaps(groups)
+  offsets <- c(variables[is_offset], known$call$offset)
+  if (length(offsets) > 0 || !is.null(offset)) {
+    # The frame gets all the offsets as one, and their own places are filled with zeros.
+    total <- total_offset(offsets, offset, variables[follows], fit, newdata)
+    zeros <- bquote(base::numeric(base::NROW(.(total))))
+    attr(terms, "predvars") <- as.call(c(quote(list), replace(variables, is_offset, list(zeros))))
+    request$offset <- total
+  }
+  if (length(groups) > 0) {
+    groups <- lapply(groups, group_in, newdata, environment(terms))
+    request$groups <- group_gaps(groups)
+  }
   frame <- eval(request)
-  if (length(foreign) > 0) {
+  if (!all(follows | is_offset)) {
     warn_gpubase(
-      "input", name_list(foreign),
+      "input", name_list(vapply(variables[!follows & !is_offset], deparse1, "")),
       " is not taken from `newdata`, and may still have the values of the fit's own rows."
     )
   }
-  for (k in which(vapply(frame, is_gpu_array, NA))) frame[[k]] <- to_host(frame[[k]])
-  for (name in intersect(names(fit$contrasts), names(fit$xlevels))) {
-    frame[[name]] <- with_known_levels(frame[[name]], fit$xlevels[[name]], name)
-  }
-  .checkMFClasses(attr(terms, "dataClasses"), frame)
-  x <- formula_design(terms, frame, fit$contrasts, fit$sparse)
+  frame <- as_fitted_frame(frame, known$xlevels[names(known$xlevels) %in% names(known$contrasts)])
+  .checkMFClasses(attr(terms, "dataClasses"), unclass(frame))
+  x <- formula_design(terms, frame, known$contrasts, known$sparse)
   omitted <- attr(frame, "na.action")
   if (length(omitted) > 0) groups <- lapply(groups, group_at_rows, -omitted)
-  list(x = x, offset = as.vector(frame[["(offset)"]]), groups = groups)
+  list(x = x, offset = as.vector(.subset2(frame, "(offset)")), groups = groups)
+}
+
+# The sum of the fit's `offsets` as an expression, with the one that is `given` in place of those
+# that do not follow `newdata`. The `variables` do follow it.
+total_offset <- function(offsets, given, variables, fit, newdata) {
+  is_stale <- !vapply(offsets, follows_newdata, NA, fit, newdata)
+  if (!is.null(given)) {
+    if (!any(is_stale)) {
+      stop_input("`offset` is only for a fit whose own offset cannot be computed from `newdata`.")
+    }
+    offsets <- c(offsets[!is_stale], list(as.vector(to_host(given))))
+    check_row_count(given, "offset", count_rows_of(variables, fit, newdata))
+  } else if (any(is_stale) && !has_same_rows(fit, newdata)) {
+    stop_not_in_newdata("offset", offsets[is_stale][[1]])
+  }
+  Reduce(function(a, b) call("+", a, b), offsets)
+}
+
+# With its columns on the host, and the fit's `levels` of its factors.
+as_fitted_frame <- function(frame, levels) {
+  columns <- unclass(frame)
+  for (k in seq_along(columns)) {
+    x <- columns[[k]]
+    if (is.object(x) && is_gpu_array(x)) columns[[k]] <- to_host(x)
+  }
+  for (name in names(levels)) {
+    columns[[name]] <- with_known_levels(columns[[name]], levels[[name]], name)
+  }
+  `class<-`(columns, oldClass(frame))
 }
 
 with_known_levels <- function(x, levels, name) {
@@ -80,10 +101,13 @@ count_rows_of <- function(variables, fit, newdata) {
 
 # Whether an expression gets its rows from `newdata`. One such as `train$w` does not, and would give
 # the old rows' values without a word if there are as many new ones.
-follows_newdata <- function(expr, fit, newdata) {
-  used <- intersect(all.vars(expr), names(newdata))
-  if (is.name(expr) || length(used) == 0) {
-    return(length(used) > 0)
+follows_newdata <- function(expr, fit, newdata, names = base::names(newdata)) {
+  if (is.name(expr)) {
+    return(any(as.character(expr) == names, na.rm = TRUE))
+  }
+  used <- intersect(all.vars(expr), names)
+  if (length(used) == 0) {
+    return(FALSE)
   }
   columns <- mget(used, list2env(as.list(newdata)[used]))
   count <- max(vapply(columns, NROW, 0))
