@@ -130,6 +130,11 @@ std::mutex pool_in_use;
 
 bool is_in_parallel_task() { return is_in_task; }
 
+WithoutThreads::WithoutThreads(bool applies)
+    : was_in_task_(std::exchange(is_in_task, is_in_task || applies)) {}
+
+WithoutThreads::~WithoutThreads() { is_in_task = was_in_task_; }
+
 void stop_threads() {
   // A forked child has the pool's memory and none of its threads.
   if (pool != nullptr && !pool->is_inherited()) delete pool;

@@ -24,6 +24,19 @@ void parallel_pieces(Size length, Size piece, const Task& task) {
 // Whether this thread is running one of several such tasks.
 bool is_in_parallel_task();
 
+// For work that is over before another thread would wake: while this lives, and if it `applies`,
+// the thread runs all its tasks itself.
+class WithoutThreads {
+ public:
+  explicit WithoutThreads(bool applies);
+  WithoutThreads(const WithoutThreads&) = delete;
+  WithoutThreads& operator=(const WithoutThreads&) = delete;
+  ~WithoutThreads();
+
+ private:
+  bool was_in_task_;
+};
+
 // Joins the workers; the next parallel_for() starts new ones.
 void stop_threads();
 

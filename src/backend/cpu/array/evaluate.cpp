@@ -37,6 +37,7 @@ Summary summarise(Statistic statistic, const double* values, Size count) {
 }
 
 void reduce_one(const Reduction& reduction, std::vector<Summary>& summaries) {
+  const WithoutThreads if_short(reduction.values->length < kTile);
   const Pass pass(cast(reduction.values, DType::kDouble));
   const Size length = reduction.values->length / reduction.segments;
   const Size tiles = ceil_div(length, kTile);

@@ -164,6 +164,7 @@ void scan_runs_with(const Pass& pass, Size length, typename Folder::result_t* re
 // Calls use(pass, folder, zero) with the fold's struct and a value of the expression's type.
 template <class Use>
 void run_fold(const Expr& values, Fold fold, const Use& use) {
+  const WithoutThreads if_short(values->length < kTile);
   const Pass pass(values);
   with_element(values->type, [&](auto zero) {
     folds::with_fold<decltype(zero)>(fold, [&](auto folder) { use(pass, folder, zero); });
