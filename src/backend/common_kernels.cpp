@@ -19,18 +19,24 @@ constexpr Size kShort = 100;
 constexpr Size kLong = 100000;
 // Scans take another kernel from here on.
 constexpr Size kVeryLong = Size{1} << 21;
+constexpr Family kNormal{families::NORMAL, families::IDENTITY, 1, 1, 1};
+constexpr int kChains = 4;
+
+using Shape = std::array<Size, 2>;
+constexpr Shape kProductShapes[] = {
+    {kShort, 1}, {1, kShort}, {8, 8}, {kShort, kShort}, {4096, 4096}};
 
 class Tour {
  public:
   explicit Tour(Device& device) : device_(device), real_(type_on(device, DType::kDouble)) {}
 
   void foresee_all() {
+    everyday_work();
     for (const char* name : {"+", "exp", "log", "^", "runif_double", "rnorm_double"})
       operations(name);
     for (const DType type : {real_, kInteger}) summaries(type);
     for (const DType type : {real_, kInteger}) sorts(type);
     products(0);
-    factorisations();
     if (real_ == DType::kDouble) models(kLogistic);
     for (const DType type : {real_, kInteger}) movements(type);
     for (const DType type : {real_, kInteger}) groups(type);
@@ -43,7 +49,7 @@ class Tour {
     }
     transforms();
     if (real_ != DType::kDouble) return;
-    models({families::NORMAL, families::IDENTITY, 1, 1, 1});
+    models(kNormal);
     models({families::POISSON, families::LOG, 1, 1, 1});
   }
 
@@ -72,6 +78,31 @@ class Tour {
     return is_transposed ? stored.transpose() : stored;
   }
 
+  // One plain form of what most scripts do, so that a machine's first script finds it ready. The
+  // slowest to compile come first.
+  void everyday_work() {
+    factorisations();
+    operations("pt");
+    if (real_ == DType::kDouble) quantities();
+    for (const Statistic statistic : {Statistic::kMoments, Statistic::kRange})
+      foresee([&] { arrays().reduce({{vector(real_), statistic}}); });
+    for (const DType type : {real_, kInteger}) {
+      for (const Fold fold : {Fold::kSum, Fold::kMean}) {
+        if (is_defined(fold, type)) whole_fold(type, fold);
+      }
+    }
+    foresee([&] { arrays().scan(vector(kInteger), Fold::kSum, *nothing_); });
+    sorts(real_);
+    for (const auto& shape : kProductShapes) {
+      if (shape[0] * shape[1] <= kLong) product(shape, 0);
+    }
+    if (real_ == DType::kDouble) multilevel_model();
+  }
+
+  void whole_fold(DType type, Fold fold) {
+    foresee([&] { arrays().fold(vector(type), fold, {1, kLong, 1}, *nothing_); });
+  }
+
   void operations(std::string_view name) {
     for (const DType type : {real_, DType::kIndex}) {
       const Op* op = find_op(name, type);
@@ -90,7 +121,7 @@ class Tour {
     for (const Fold fold : {Fold::kSum, Fold::kMean, Fold::kGreatest, Fold::kLeast,
                             Fold::kFirstGreatest, Fold::kMeanOfPresent, Fold::kProduct}) {
       if (!is_defined(fold, type)) continue;
-      foresee([&] { arrays().fold(vector(type), fold, {1, kLong, 1}, *nothing_); });
+      whole_fold(type, fold);
       if (!can_scan(fold)) continue;
       foresee([&] { arrays().scan(vector(type), fold, *nothing_); });
       foresee([&] { arrays().scan(vector(type, kVeryLong), fold, *nothing_); });
@@ -137,17 +168,19 @@ class Tour {
   }
 
   void products(int sign) {
-    constexpr std::array<Size, 2> kShapes[] = {
-        {kShort, 1}, {1, kShort}, {8, 8}, {kShort, kShort}, {4096, 4096}};
-    for (const auto& [rows, columns] : kShapes) {
-      // Few calls transpose both factors.
-      for (const int transposed : {0, 1, 2}) {
-        foresee([&, m = rows, n = columns] {
-          const Size depth = m * n > kLong ? 1 : 2048;
-          linalg().multiply(real_, matrix(m, depth, transposed == 1),
-                            matrix(depth, n, transposed == 2), matrix(m, n), {sign});
-        });
-      }
+    for (const auto& shape : kProductShapes) product(shape, sign);
+  }
+
+  void product(const Shape& shape, int sign) {
+    const Size m = shape[0];
+    const Size n = shape[1];
+    const Size depth = m * n > kLong ? 1 : 2048;
+    // Few calls transpose both factors.
+    for (const int transposed : {0, 1, 2}) {
+      foresee([&] {
+        linalg().multiply(real_, matrix(m, depth, transposed == 1),
+                          matrix(depth, n, transposed == 2), matrix(m, n), {sign});
+      });
     }
   }
 
@@ -174,24 +207,42 @@ class Tour {
     }
   }
 
-  void models(const Family& family) {
-    constexpr Size kMostColumns = 160;
-    constexpr Size kMostSampledColumns = 32;
-    constexpr int kChains = 4;
-    const std::vector<double> zeros(kMostColumns + 1);
-    ModelBackend& backend = device_.models();
+  void quantities() {
     const Array rows{&device_, nothing_, DType::kDouble, 1};
-    foresee([&] { backend.find_quantity(family, families::MEAN, rows, rows, {}, *nothing_); });
+    foresee([&] {
+      device_.models().find_quantity(kLogistic, families::MEAN, rows, rows, {}, *nothing_);
+    });
+  }
+
+  [[nodiscard]] LikelihoodData rows_of(const Family& family, Size columns) const {
     LikelihoodData data;
     data.family = family;
+    data.x = matrix(1, columns);
     data.y = matrix(1, 1);
-    for (Size columns = 1; columns <= kMostColumns; columns += 3) {
-      data.x = matrix(1, columns);
-      const std::vector<double> point(columns);
-      foresee([&] { backend.newton_pass(data, {point, point, point}, nullptr); });
-      if (columns == 1) foresee([&] { backend.score(data, 1, zeros.data(), nullptr); });
-      if (columns <= kMostSampledColumns) foresee([&] { backend.gradient_pass(data, kChains); });
-    }
+    return data;
+  }
+
+  void passes(const LikelihoodData& data) {
+    constexpr Size kMostSampledColumns = 32;
+    ModelBackend& backend = device_.models();
+    const std::vector<double> point(data.x.columns);
+    foresee([&] { backend.newton_pass(data, {point, point, point}, nullptr); });
+    if (data.x.columns == 1) foresee([&] { backend.score(data, 1, point.data(), nullptr); });
+    if (data.x.columns <= kMostSampledColumns)
+      foresee([&] { backend.gradient_pass(data, kChains); });
+  }
+
+  void models(const Family& family) {
+    constexpr Size kMostColumns = 160;
+    for (Size columns = 1; columns <= kMostColumns; columns += 3) passes(rows_of(family, columns));
+  }
+
+  void multilevel_model() {
+    LikelihoodData data = rows_of(kNormal, 1);
+    passes(data);
+    data.chain_rows = {matrix(1, kChains), matrix(1, kChains)};
+    foresee([&] { device_.models().gradient_pass(data, kChains); });
+    foresee([&] { linalg().multiply_sparse({}, matrix(2, kChains), matrix(2, kChains)); });
   }
 
   Device& device_;

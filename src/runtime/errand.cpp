@@ -30,11 +30,8 @@ class ErrandQueue {
     errand.state_ = State::kQueued;
     errand.is_hurried_ = is_next;
     queued_.insert(is_next ? queued_.begin() : queued_.end(), errand.shared_from_this());
-    // The other half is left to the program.
-    if (servers_ < std::clamp(host().threads / 2, 1, errand.takes_turns_ ? 1 : kMostServers)) {
-      start([this] { serve(); });
-      ++servers_;
-    }
+    threads_of_program_ = host().threads;
+    add_servers();
   }
 
   void wait_for(Errand& errand) {
@@ -46,6 +43,7 @@ class ErrandQueue {
     for (bool is_done = false; !is_done;) {
       const double start = host_seconds();
       busy_until_ = start + kLullSeconds;
+      add_servers();
       is_done = finished_.wait_for(lock, kPollTime, [&] { return errand.state_ == State::kDone; });
       seconds_waited_ += host_seconds() - start;
       lock.unlock();
@@ -96,9 +94,23 @@ class ErrandQueue {
     threads_.push_back(std::async(std::launch::async, std::move(work)));
   }
 
+  // Half of the cores are left to the program, unless it is waiting.
+  [[nodiscard]] int wanted_servers() const {
+    if (queued_.empty()) return 0;
+    if (queued_.front()->takes_turns_) return 1;
+    const bool is_waiting = host_seconds() < busy_until_;
+    return std::clamp(is_waiting ? threads_of_program_ - 1 : threads_of_program_ / 2, 1,
+                      kMostServers);
+  }
+
+  void add_servers() {
+    const int wanted = std::min(wanted_servers(), servers_ + static_cast<int>(queued_.size()));
+    for (; servers_ < wanted; ++servers_) start([this] { serve(); });
+  }
+
   void serve() {
     std::unique_lock lock(mutex_);
-    while (!queued_.empty()) {
+    while (servers_ <= wanted_servers()) {
       const Errand& next = *queued_.front();
       if (next.takes_turns_ && !next.is_hurried_ && host_seconds() < busy_until_) {
         finished_.wait_for(lock, kPollTime);
@@ -131,6 +143,7 @@ class ErrandQueue {
   std::deque<std::shared_ptr<Errand>> queued_;
   std::vector<std::future<void>> threads_;
   int servers_ = 0;
+  int threads_of_program_ = 1;
   double busy_until_ = 0;
   double seconds_waited_ = 0;
 };
