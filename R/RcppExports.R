@@ -213,8 +213,8 @@ cpp_scatter_indices <- function(positions, length, may_repeat) {
     .Call(`_gpubase_cpp_scatter_indices`, positions, length, may_repeat)
 }
 
-cpp_true_positions <- function(mask) {
-    .Call(`_gpubase_cpp_true_positions`, mask)
+cpp_true_positions <- function(mask, keeps_missing) {
+    .Call(`_gpubase_cpp_true_positions`, mask, keeps_missing)
 }
 
 cpp_from_one <- function(indices, length) {

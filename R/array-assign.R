@@ -1,6 +1,6 @@
-# The core writes to places that are distinct and known on the host. Any other assignment is an
-# expression for a new array: each element either stays or comes from its owner, the place in the
-# selection that names it last.
+# The core writes to places that are known to be distinct. Any other assignment is an expression
+# for a new array: each element either stays or comes from its owner, the place in the selection
+# that names it last.
 
 #' @export
 `[<-.gpu_array` <- function(x, i, j, ..., value) {
@@ -92,13 +92,13 @@ assign_elements <- function(x, i, value) {
     all <- c(list(names = names), other_attributes(x))
     x <- stretched(x, length)
   }
-  written <- cpp_assign(x, list(selection), value, TRUE)
+  written <- cpp_assign(x, list(checked(selection)), value, TRUE)
   with_attributes(written %||% replace_owned(x, owners(selection, x, length), value), all)
 }
 
 assign_block <- function(x, selections, value) {
   counts <- check_replacement(selections, value, stop_input)
-  written <- cpp_assign(x, selections, value, TRUE)
+  written <- cpp_assign(x, lapply(selections, checked), value, TRUE)
   if (!is.null(written)) {
     return(written)
   }
@@ -107,6 +107,10 @@ assign_block <- function(x, selections, value) {
     owners(selections[[axis]], x, extents[[axis]], axis_index(x, extents, axis))
   })
   with_attributes(replace_owned(x, linear_positions(along, counts), value), all_attributes(x))
+}
+
+checked <- function(selection) {
+  c(selection, if (isTRUE(selection$is_distinct) && !selects_na(selection)) list(is_checked = TRUE))
 }
 
 # Returns the selections' counts.

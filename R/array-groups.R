@@ -91,6 +91,11 @@ rowsum.gpu_array <- function(x, group, reorder = TRUE, na.rm = FALSE, ...) {
   with_attributes(found$sums, list(dim = c(length(found$groups), NCOL(x)), dimnames = labels))
 }
 
+# R's numbers with their attributes, on the device of `like`.
+beside <- function(x, like) {
+  with_attributes(on_device(x, like), attributes(x))
+}
+
 # Whole numbers in a narrow range are their own codes. Gives NULL for any other `group`.
 sums_by_range <- function(x, group) {
   if (!is.factor(group) && !(is_numbers(group) && element_type(group) == "integer")) {

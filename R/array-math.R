@@ -86,15 +86,12 @@ cumulative <- function(name, x) {
 
 # All is NA from the first missing value or overflow on.
 integer_cumsum <- function(x) {
-  if (is.logical(x) && length(x) < 2^31 && !anyNA(x)) {
-    return(cpp_scan(as_type(x, "integer"), "sum"))
-  }
   sums <- as_type(cpp_scan(as_type(x, "index"), "sum"), "integer")
-  is_lost <- apply_op("is.na", sums) | apply_op("is.na", x)
-  first <- first_greatest(is_lost)
-  if (first == 0 || !fetch_values(is_lost, first - 1, 1)) {
+  if (!anyNA(x) && !anyNA(sums)) {
     return(sums)
   }
+  is_lost <- apply_op("is.na", sums) | apply_op("is.na", x)
+  first <- first_greatest(is_lost)
   if (!is.na(fetch_values(x, first - 1, 1))) {
     warn_gpubase("input", "integer overflow in 'cumsum'; use 'cumsum(as.numeric(.))'")
   }

@@ -89,8 +89,8 @@ first_greatest <- function(x) {
   fetch_values(fold(x, "first_greatest")) + 1
 }
 
-true_positions <- function(mask) {
-  .Call(`_gpubase_cpp_true_positions`, mask)
+true_positions <- function(mask, keeps_missing = FALSE) {
+  .Call(`_gpubase_cpp_true_positions`, mask, keeps_missing)
 }
 
 # Indices as R's positions among `length` elements, with NA for none.

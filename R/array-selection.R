@@ -92,13 +92,8 @@ select_elements <- function(x, i) {
 select_on_device <- function(i, extent) {
   if (!is_numbers(i)) stop_input("invalid subscript type 'raw'")
   if (element_type(i) == "logical") {
-    mask <- if (cpp_length(i) %in% c(0, extent) || cpp_length(i) > extent) {
-      bare(i)
-    } else {
-      recycled(i, extent)
-    }
-    positions <- true_positions(gpu_eval(mask) | is.na(mask))
-    at <- apply_op("ifelse", cpp_take(mask, positions), positions, -1)
+    is_short <- length(i) > 0 && length(i) < extent
+    at <- true_positions(if (is_short) recycled(i, extent) else i, keeps_missing = TRUE)
     return(c(select_at(at), is_distinct = TRUE))
   }
   extremes <- cpp_extremes(i)

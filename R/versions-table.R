@@ -34,6 +34,9 @@ device_versions <- c( # nolint: cyclocomp_linter. It is a table.
       if (is.null(.found)) X <- to_host(X) # nolint: object_name_linter.
       .found
     },
+    rowsum = if (!is.object(x) && is_numbers(x) && !is.null(first_resident(list(group)))) {
+      rowsum(beside(x, first_resident(list(group))), group, reorder, ...)
+    },
     ave = if (has_array(x)) array_ave(x, list(...), FUN),
     apply = if (has_array(X) && isTRUE(simplify)) {
       array_apply(X, MARGIN, function_named(FUN, parent.frame()), list(...))

@@ -30,8 +30,9 @@ base R, and checks each result that it timed against a more precise reference. T
 prints as a short report with the machine's devices and rates, which suits a bug tracker.
 }
 \details{
-A time is the median over whole calls from R, after one call to warm up. Calls are repeated at
-least five times and for 0.3 seconds, but at most 200 times and for 5 seconds.
+A time is the mean of a loop of whole calls from R, after one call to warm up, so it counts the
+garbage collections that they cause. Calls are repeated at least five times and for 0.3 seconds,
+but at most 200 times and for 5 seconds.
 }
 \examples{
 gpu_benchmark(c("R", "cpu"), scale = 0.001, work = "gemm")

@@ -609,12 +609,13 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_true_positions
-SEXP cpp_true_positions(SEXP mask);
-RcppExport SEXP _gpubase_cpp_true_positions(SEXP maskSEXP) {
+SEXP cpp_true_positions(SEXP mask, bool keeps_missing);
+RcppExport SEXP _gpubase_cpp_true_positions(SEXP maskSEXP, SEXP keeps_missingSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type mask(maskSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_true_positions(mask));
+    Rcpp::traits::input_parameter< bool >::type keeps_missing(keeps_missingSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_true_positions(mask, keeps_missing));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -1913,7 +1914,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_select", (DL_FUNC) &_gpubase_cpp_select, 3},
     {"_gpubase_cpp_sort_greatest", (DL_FUNC) &_gpubase_cpp_sort_greatest, 3},
     {"_gpubase_cpp_scatter_indices", (DL_FUNC) &_gpubase_cpp_scatter_indices, 3},
-    {"_gpubase_cpp_true_positions", (DL_FUNC) &_gpubase_cpp_true_positions, 1},
+    {"_gpubase_cpp_true_positions", (DL_FUNC) &_gpubase_cpp_true_positions, 2},
     {"_gpubase_cpp_from_one", (DL_FUNC) &_gpubase_cpp_from_one, 2},
     {"_gpubase_cpp_concatenate", (DL_FUNC) &_gpubase_cpp_concatenate, 1},
     {"_gpubase_cpp_distances", (DL_FUNC) &_gpubase_cpp_distances, 3},

@@ -138,6 +138,9 @@ R_xlen_t region(SEXP vector, R_xlen_t first, R_xlen_t wanted, Value* to) {
 
 template <class Value>
 Value element(SEXP vector, R_xlen_t index) {
+  const Contents* contents = address_in(vector);
+  const void* copy = contents != nullptr ? contents->copy() : nullptr;
+  if (copy != nullptr && index < contents->length()) return static_cast<const Value*>(copy)[index];
   auto value = na_of<Value>();
   region(vector, index, 1, &value);
   return value;

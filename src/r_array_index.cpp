@@ -24,6 +24,8 @@ struct Selection {
   Places places;
   // Empty for neighbours, and if the positions are on the device.
   std::vector<Size> on_host;
+  // Whether R knows positions on the device to be distinct, with none missing.
+  bool is_checked = false;
 
   // For positions that are not on the device.
   [[nodiscard]] Size position(Size i) const {
@@ -38,9 +40,10 @@ struct Selection {
   }
 
   [[nodiscard]] bool is_distinct() const {
+    if (places.at) return is_checked;
     std::vector<Size> sorted = on_host;
     if (!std::is_sorted(sorted.begin(), sorted.end())) std::sort(sorted.begin(), sorted.end());
-    return !places.at && (sorted.empty() || sorted.front() >= 0) &&
+    return (sorted.empty() || sorted.front() >= 0) &&
            std::adjacent_find(sorted.begin(), sorted.end()) == sorted.end();
   }
 };
@@ -172,7 +175,8 @@ std::optional<Selection> select_resolved(const Rcpp::List& resolved, Size extent
     return Selection{{count, r::to_size(resolved["first"]), nullptr}, {}};
   }
   SEXP at = resolved["at"];
-  if (r::is_array(at)) return Selection{{count, 0, r::held_in(at).values}, {}};
+  const bool is_checked = resolved.containsElementNamed("is_checked");
+  if (r::is_array(at)) return Selection{{count, 0, r::held_in(at).values}, {}, is_checked};
   return select_numbers(at, extent, true);
 }
 
@@ -369,7 +373,7 @@ SEXP cpp_dropped_shape(const std::vector<int>& extents, SEXP dimnames) {
   return without_single_extents(extents, dimnames);
 }
 
-// NULL unless the places are known on the host, distinct and inside `x`, and `value` fits them.
+// NULL unless the places are known to be distinct and inside `x`, and `value` fits them.
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_assign(SEXP x, SEXP indices, SEXP value, bool are_resolved) {
   return r::guarded([&] {

@@ -89,7 +89,11 @@ SEXP cpp_scatter_indices(SEXP positions, double length, bool may_repeat) {
 }
 
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_true_positions(SEXP mask) { return derive(mask, true_positions); }
+SEXP cpp_true_positions(SEXP mask, bool keeps_missing) {
+  return derive(mask, [&](Device& device, const Expr& values) {
+    return true_positions(device, values, keeps_missing);
+  });
+}
 
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_from_one(SEXP indices, double length) {

@@ -77,6 +77,8 @@ class ArrayBackend {
   // Writes each element's own index at the position that it holds, if any, into integers or
   // indices that start as -1. Only with integers may positions repeat, and then the last one wins.
   virtual void scatter(const Expr& positions, DType type, Buffer& result) = 0;
+  // As true_positions(). Null where a scan and a scatter are as good.
+  virtual Expr true_positions(const Expr& /*mask*/, bool /*keeps_missing*/) { return nullptr; }
   // Writes the stored `values`, recycled, at positions that are distinct and inside `result`.
   virtual void put(const Expr& positions, const Expr& values, Buffer& result) = 0;
   // The value in each run of reals that has this rank from 0. NaN ranks last.

@@ -116,8 +116,12 @@ Expr scatter_indices(Device& device, const Expr& positions, Size length, bool ma
   return cast(result.expression(), DType::kIndex);
 }
 
-Expr true_positions(Device& device, const Expr& mask) {
-  const Expr is_true = apply(device, "is_true", {mask});
+Expr true_positions(Device& device, const Expr& mask, bool keeps_missing) {
+  require_defined(mask->type == DType::kLogical, mask->type);
+  if (!is_better_unstored(device, mask)) store(device, mask);
+  if (Expr found = device.arrays().true_positions(mask, keeps_missing)) return found;
+  const Expr is_true = keeps_missing ? apply(device, "|", {mask, apply(device, "is.na", {mask})})
+                                     : apply(device, "is_true", {mask});
   const bool is_long = mask->length > std::numeric_limits<std::int32_t>::max();
   const Expr ranks =
       scan(device, coerce(device, is_true, is_long ? DType::kIndex : DType::kInteger), Fold::kSum);
@@ -125,8 +129,10 @@ Expr true_positions(Device& device, const Expr& mask) {
   if (mask->length > 0)
     device.download(&count, DType::kIndex, *ranks->source.buffer, ranks->type, mask->length - 1, 1);
   const Expr places = coerce(device, ranks, DType::kIndex) - index_scalar(1);
-  return scatter_indices(device, apply(device, "ifelse", {is_true, places, index_scalar(-1)}),
-                         count, false);
+  const Expr none = index_scalar(-1);
+  Expr found =
+      scatter_indices(device, apply(device, "ifelse", {is_true, places, none}), count, false);
+  return keeps_missing ? apply(device, "ifelse", {take(device, mask, found), found, none}) : found;
 }
 
 }  // namespace gpubase

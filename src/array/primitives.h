@@ -24,7 +24,7 @@ Expr sort_greatest(Device& device, const Expr& values, Size length, Size count);
 // For each of `length` places, the index of the last of `positions` that names it, or none.
 Expr scatter_indices(Device& device, const Expr& positions, Size length, bool may_repeat);
 
-// The indices at which the mask is TRUE.
-Expr true_positions(Device& device, const Expr& mask);
+// The indices at which the mask is TRUE. With `keeps_missing`, each NA among them gives none.
+Expr true_positions(Device& device, const Expr& mask, bool keeps_missing);
 
 }  // namespace gpubase

@@ -45,6 +45,13 @@ class CpuArrays final : public ArrayBackend {
                 [&] { cpu::scatter(positions, type, result.handle); });
   }
 
+  Expr true_positions(const Expr& mask, bool keeps_missing) override {
+    Expr found;
+    stream_.run(Activity::kKernel, "true_positions", 2 * bytes_read(mask),
+                [&] { found = cpu::true_positions(mask, keeps_missing, pool_); });
+    return found;
+  }
+
   void put(const Expr& positions, const Expr& values, Buffer& result) override {
     stream_.run(Activity::kKernel, "put",
                 bytes_read(positions) + 2 * positions->length * size_of(values->type),

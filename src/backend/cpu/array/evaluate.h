@@ -16,6 +16,7 @@ void scan_runs(const Expr& values, Fold fold, Size length, void* result);
 
 void transpose(const Expr& values, Size rows, void* result);
 void scatter(const Expr& positions, DType type, void* result);
+Expr true_positions(const Expr& mask, bool keeps_missing, MemoryPool& pool);
 void put(const Expr& positions, const Expr& values, void* result);
 
 void select(const Runs& runs, Size rank, void* result);

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <numeric>
+#include <vector>
 
 #include "backend/cpu/array/evaluate.h"
 #include "backend/cpu/array/interpreter.h"
@@ -57,6 +59,37 @@ void scatter(const Expr& positions, DType type, void* result) {
     });
   });
   pass.finish();
+}
+
+Expr true_positions(const Expr& mask, bool keeps_missing, MemoryPool& pool) {
+  const Pass pass(mask);
+  const std::int32_t dropped = keeps_missing ? 0 : kIntegerNa;
+  // Calls use(tile, indices, count) on each block. No branch depends on a value.
+  const auto for_each_block = [&](const auto& use) {
+    run_ranges(mask->length, kTile, [&](Size first, Size count) {
+      Interpreter(pass).for_each_block(first, count, [&](const void* block, Size at, Size size) {
+        Size indices[kBlock];
+        Size kept = 0;
+        for (Size i = 0; i < size; ++i) {
+          const std::int32_t value = static_cast<const std::int32_t*>(block)[i];
+          indices[kept] = value == kIntegerNa ? -1 : at + i;
+          kept += static_cast<Size>(value != 0) & static_cast<Size>(value != dropped);
+        }
+        use(first / kTile, indices, kept);
+      });
+    });
+  };
+  std::vector<Size> starts(ceil_div(mask->length, kTile) + 1);
+  for_each_block([&](Size tile, const Size*, Size count) { starts[tile + 1] += count; });
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  const Size total = starts.back();
+  SharedBuffer result = pool.allocate(total * size_of(DType::kIndex));
+  for_each_block([&](Size tile, const Size* indices, Size count) {
+    std::copy_n(indices, count, static_cast<Size*>(result->handle) + starts[tile]);
+    starts[tile] += count;
+  });
+  pass.finish();
+  return device_vector(std::move(result), DType::kIndex, total);
 }
 
 void put(const Expr& positions, const Expr& values, void* result) {
