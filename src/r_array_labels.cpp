@@ -110,7 +110,15 @@ void set_attributes(SEXP object, SEXP all) {
 
 // See declare_implicit_classes() in R/array-subclasses.R.
 void keep_implicit_classes(SEXP array, const Names& names) {
-  if (Rf_inherits(array, CHAR(names.back())) == TRUE) return;
+  // Every new array comes here, so one call serves them all.
+  static const auto* const call =
+      new Rcpp::RObject(Rf_lang2(Rf_findFun(Rf_install(".class2"), R_BaseEnv), R_NilValue));
+  SETCADR(*call, array);
+  SEXP classes = Rf_eval(*call, R_BaseEnv);
+  SETCADR(*call, R_NilValue);
+  for (R_xlen_t i = 0; i < XLENGTH(classes); ++i) {
+    if (STRING_ELT(classes, i) == names.back()) return;
+  }
   const Rcpp::Function declare =
       Rcpp::Environment::namespace_env("gpubase")["declare_implicit_classes"];
   declare();
