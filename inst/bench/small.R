@@ -13,7 +13,20 @@ set_corner <- function(h, count) {
   h
 }
 column <- runif(1e4)
+# `code` reads 200 numbers as the vector `x` and as the matrix `m`, whose first row is `b`.
+on_200 <- function(code) {
+  steps(1e4, matrix(runif(200), 20), eval(bquote(function(m, count) {
+    x <- c(m)
+    b <- m[1, ]
+    for (turn in seq_len(count)) result <- .(substitute(code))
+    result
+  })))
+}
 work <- list(
+  "sum(x + x)" = on_200(sum(x + x)),
+  "sum(x[x > 0.5])" = on_200(sum(x[x > 0.5])),
+  "sum(m %*% b)" = on_200(sum(m %*% b)),
+  "sum(cbind(x, x))" = on_200(sum(cbind(x, x))),
   "g[, 1] of 10 x 10" = steps(1e4, matrix(runif(100), 10), function(g, count) {
     for (turn in seq_len(count)) first <- g[, 1]
     first
