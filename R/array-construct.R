@@ -12,13 +12,18 @@ array_matrix <- function(data, rows, columns, by_row, labels) {
   }
   rows <- trunc(as.vector(rows %||% ceiling(count / trunc(as.vector(columns %||% 1)))))
   columns <- trunc(as.vector(columns %||% ceiling(count / rows)))
-  # Base R warns about any other length.
-  fits <- function(extent) count %% extent == 0 || extent %% count == 0
-  if ((rows * columns) %% count == 0 && fits(rows) && fits(columns)) {
+  if (recycles_quietly(count, rows, columns)) {
     extents <- if (by_row) c(columns, rows) else c(rows, columns)
-    filled <- with_dims(if (prod(extents) == count) data else recycled(data, prod(extents)), extents)
+    if (rows * columns != count) data <- recycled(data, rows * columns)
+    filled <- with_dims(data, extents)
     with_any_dimnames(if (by_row) t(filled) else filled, labels)
   }
+}
+
+# Base R's matrix() warns about data of any other length.
+recycles_quietly <- function(count, rows, columns) {
+  fits <- function(extent) count %% extent == 0 || extent %% count == 0
+  (rows * columns) %% count == 0 && fits(rows) && fits(columns)
 }
 
 array_array <- function(data, extents, labels) {

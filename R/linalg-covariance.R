@@ -34,11 +34,8 @@ covariance <- function(correlates, x, y, use, of_ranks = FALSE) {
   if (is.data.frame(y)) y <- as.matrix(y)
   like <- first_array(list(x, y))
   type <- real_type(x, y)
-  as_sample <- function(sample, name) {
-    if (!cpp_is_plain(sample) || !isS4(sample)) sample <- as_device_columns(sample, like, name)
-    with_dims(as_type(sample, type), if (is_matrix(sample)) dim(sample) else c(length(sample), 1))
-  }
-  samples <- c(list(as_sample(x, "x")), if (!is.null(y)) list(as_sample(y, "y")))
+  samples <- list(sample_columns(x, "x", like, type))
+  if (!is.null(y)) samples[[2]] <- sample_columns(y, "y", like, type)
   if (nrow(samples[[1]]) != nrow(samples[[length(samples)]])) stop_input("incompatible dimensions")
   has_missing <- use != "everything" && any(vapply(samples, anyNA, NA))
   if (has_missing && use == "all.obs") stop_input("missing observations in cov/cor")
@@ -56,10 +53,16 @@ covariance <- function(correlates, x, y, use, of_ranks = FALSE) {
   with_dims(result, dim(result), covariance_labels(x, y, of_ranks, nrow(samples[[1]])))
 }
 
+sample_columns <- function(sample, name, like, type) {
+  if (!cpp_is_plain(sample) || !isS4(sample)) sample <- as_device_columns(sample, like, name)
+  with_dims(as_type(sample, type), if (is_matrix(sample)) dim(sample) else c(length(sample), 1))
+}
+
 # Base R loses the names when it ranks no rows.
 covariance_labels <- function(x, y, of_ranks, rows) {
   is_named <- !of_ranks || rows > 0
-  lapply(list(x, y %||% x), function(sample) if (is_named && is_matrix(sample)) dimnames(sample)[[2]])
+  column_names <- function(sample) if (is_named && is_matrix(sample)) dimnames(sample)[[2]]
+  lapply(list(x, y %||% x), column_names)
 }
 
 column_ranks <- function(x) {
