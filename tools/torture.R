@@ -65,11 +65,15 @@ work <- function() {
     cpp_is_numbers(g), cpp_is_plain(g), cpp_are_plain(list(g)), cpp_lacks_doubles(list(g)),
     cpp_type(g), cpp_coerce(g, "float", NULL), cpp_with_attributes(g, NULL),
     cpp_apply("exp", list(g), NULL), cpp_dropped_shape(1:2, NULL), determinant(crossprod(g)),
-    cpp_solve_factors(crossprod(g), g[1, ], 4, TRUE),
+    cpp_solve_factors(crossprod(g), g[1, ], 4, TRUE), cpp_assign(g + 1, list(2), 0, FALSE),
+    cpp_concatenate(list(g, g)), fold(g, "greatest", c(10, 4, 1)), cpp_scan(g, "sum"),
+    cpp_reversed(g), cpp_from_one(cpp_true_positions(g > 0, FALSE), 40),
+    cpp_scatter_indices(true_positions(g > 0), 40, FALSE),
+    cpp_base_name_of(max, c("min", "max")), cpp_still_means(quote(max), globalenv(), max),
     sort(unlist(cpp_uses_of_names(list(quote(lapply(g(x), f))), "lapply"), use.names = FALSE))
   )), list(g = g, x = x, y = y), internal)
   results <- c(algorithms, steps, list(
-    as.matrix(grouped), internal$cpp_has_object(list(x, g)), internal$cpp_has_tuned_blas(),
+    as.matrix(grouped), internal$cpp_who_dispatches(list(x, g)), internal$cpp_has_tuned_blas(),
     summary(fit)$deviance.resid,
     gpu_sum(x), gpu_pvar(x, y), gpu_gemm(x, x, trans_a = TRUE), gpu_eval(g + g), -exp(g), t(g),
     g[2:3, ], replace(g, 2, 0), cumsum(g), colSums(g), range(g), which(g > 0), cbind(g, 1),
@@ -86,7 +90,7 @@ work <- function() {
     internal$cpp_sparse_replace_missing(s, FALSE) %*% 1:4,
     internal$cpp_model_data(answer, TRUE, internal$logistic$codes, NULL, FALSE, "double")$weight,
     fitted(fit), unserialize(serialize(fit$weights, NULL)), model.matrix(fit), gpu_effects(fit),
-    vcov(fit, cluster = ~g), internal$cpp_unsaved_value(internal$cpp_unsaved(globalenv(), x)),
+    vcov(fit, cluster = ~g), internal$cpp_unsaved_value(internal$cpp_unsaved(x)),
     internal$cpp_model_release_rows(rows),
     internal$cpp_with_temporary_arrays(function() sum(g + 1)),
     unserialize(serialize(kernel, NULL))(1:2, 3), internal$cpp_default_threads(),
