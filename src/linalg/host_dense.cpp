@@ -43,8 +43,15 @@ std::optional<Matrix> upper_root(const Matrix& positive) {
 std::optional<Matrix> inverse_root(const Matrix& positive) {
   const Eigen::LLT<Matrix> cholesky(positive);
   if (cholesky.info() != Eigen::Success) return std::nullopt;
-  Matrix inverse = Matrix::Identity(positive.rows(), positive.cols());
-  cholesky.matrixU().solveInPlace(inverse);
+  const Matrix upper = cholesky.matrixU();
+  Matrix inverse = Matrix::Identity(upper.rows(), upper.cols());
+  // Panels leave out most of the zeros below the diagonal.
+  constexpr Eigen::Index kWidth = 16;
+  for (Eigen::Index first = 0; first < upper.cols(); first += kWidth) {
+    const Eigen::Index end = std::min(first + kWidth, upper.cols());
+    upper.topLeftCorner(end, end).triangularView<Eigen::Upper>().solveInPlace(
+        inverse.block(0, first, end, end - first));
+  }
   return inverse;
 }
 

@@ -3,6 +3,9 @@
 // summing SPAN columns, which are now in the cache. More chains are further batches and more
 // columns further panels, each with groups of its own, next to those that read the same rows.
 //
+// Wide rows would have left the cache by then. So with one chain and one panel, a group takes only
+// HELD rows for each item of a lane, and the lanes keep their columns of those in registers.
+//
 // A batch's points are the intercepts, each column's coefficients and then the thetas, chain by
 // chain. They travel as an argument where they fit, which saves a copy. For each chain a group
 // writes LINES lines of LANES sums: the columns, and shares of the intercept, of the
@@ -11,6 +14,8 @@
 
 #define PANEL (LANES * SPAN)
 #define LANE_ITEMS (GROUP / LANES)
+#define PARTS (HELD ? HELD : LANES)
+#define TILE (PARTS * LANE_ITEMS)
 #define LINES (SPAN + 2 + (VARIES_THETA || REMAINDER))
 // Columns past the end repeat the last one, with a coefficient of 0.
 #define COLUMN(j) (x + x_offset + min(j, last_column) * stride)
@@ -41,8 +46,9 @@ typedef struct {
 #define CHAIN_PARAMETERS
 #endif
 
-// The numbers that one prefetch brings.
+// The numbers that one prefetch brings, and the prefetches for a column of a tile.
 #define SECTOR (64 / (int)sizeof(real))
+#define SECTORS (TILE / SECTOR)
 
 // A product of numbers up to 2 stands in for a sum of logarithms, until it grows this large.
 #define LARGEST_PRODUCT 1e300
@@ -65,32 +71,55 @@ __kernel void GROUP_SIZE(GROUP)
     UNROLLED for (int line = 0; line < LINES; ++line) sums[c][line] = 0;
   }
 
-  const i64 step = (i64)(get_num_groups(0) / (panels * batches)) * GROUP;
-  const i64 start = (i64)(group / (panels * batches)) * GROUP;
+  const i64 step = (i64)(get_num_groups(0) / (panels * batches)) * TILE;
+  const i64 start = (i64)(group / (panels * batches)) * TILE;
   const int turns = (int)((rows - start + step - 1) / step);
   for (int done = 0; done < turns; ++done) {
     const i64 first = start + (backwards ? turns - 1 - done : done) * step;
-    const int height = (int)min((i64)GROUP, rows - first);
-#if POINTS_BY_VALUE
-    // A narrow design has too little arithmetic to hide the next tile's latency by itself.
-    const i64 next = first + (backwards ? -step : step) + me % (GROUP / SECTOR) * SECTOR;
+    const int height = (int)min((i64)TILE, rows - first);
+    const i64 row = first + min(me, height - 1);
+    const real response = RESPONSE(row), weight = WEIGHT(row), offset = OFFSET(row);
+#if HELD
+    real held[HELD][SPAN];
+    UNROLLED for (int part = 0; part < HELD; ++part) {
+      const int r = min(me % LANE_ITEMS + part * LANE_ITEMS, height - 1);
+      UNROLLED for (int q = 0; q < SPAN; ++q) held[part][q] = COLUMN(q * LANES + lane)[first + r];
+    }
+#endif
+#if POINTS_BY_VALUE || HELD
+    // These have too little arithmetic to hide the next tile's latency by themselves.
+    const i64 next = first + (backwards ? -step : step) + me % SECTORS * SECTOR;
     if (next >= 0 && next < rows) {
-      for (int j = me / (GROUP / SECTOR); j < columns; j += SECTOR)
+      for (int j = me / SECTORS; j < columns; j += GROUP / SECTORS)
         PREFETCH(COLUMN(j) + next, SECTOR);
     }
 #endif
+#if HELD
+    UNROLLED for (int part = 0; part < HELD; ++part) {
+      real share = 0;
+      UNROLLED for (int q = 0; q < SPAN; ++q) {
+        share = MAD(held[part][q], POINT(1 + q * LANES + lane, 0), share);
+      }
+      shared[1 + part][me] = share;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
     if (me < height) {
-      const i64 row = first + me;
-      const real response = RESPONSE(row), weight = WEIGHT(row), offset = OFFSET(row);
       real eta[CHAINS];
       UNROLLED for (int c = 0; c < CHAINS; ++c) eta[c] = POINT(0, c);
 #if CHAIN_ROWS
       UNROLLED for (int c = 0; c < CHAINS; ++c) eta[c] += chain_offsets[CHAIN_PLACE(row, c)];
 #endif
+#if HELD
+      UNROLLED for (int other = 0; other < LANES; ++other) {
+        eta[0] += shared[1 + me / LANE_ITEMS][other * LANE_ITEMS + me % LANE_ITEMS];
+      }
+#else
       FOR_EACH_COLUMN(j) {
         const real value = COLUMN(j)[row];
         UNROLLED for (int c = 0; c < CHAINS; ++c) eta[c] = MAD(value, POINT(1 + j, c), eta[c]);
       }
+#endif
 #if REMAINDER
       Series series;
       find_series(&series, &family, response, weight);
@@ -131,11 +160,15 @@ __kernel void GROUP_SIZE(GROUP)
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    UNROLLED for (int part = 0; part < LANES; ++part) {
+    UNROLLED for (int part = 0; part < PARTS; ++part) {
       const int r = me % LANE_ITEMS + part * LANE_ITEMS;
       if (r < height) {
         UNROLLED for (int q = 0; q < SPAN; ++q) {
+#if HELD
+          const real value = held[part][q];
+#else
           const real value = COLUMN(panel * PANEL + q * LANES + lane)[first + r];
+#endif
           UNROLLED for (int c = 0; c < CHAINS; ++c) {
             sums[c][q] = MAD(value, shared[c][r], sums[c][q]);
           }

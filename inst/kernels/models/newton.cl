@@ -3,7 +3,7 @@
 // products of one pair of sets in registers. Where there are fewer pairs than items, the rows are
 // split among SPLITS items.
 //
-// `point` holds a scale, a shift and a coefficient for each of WIDTH columns. Each split of each
+// `given` holds a scale, a shift and a coefficient for each of WIDTH columns. Each split of each
 // group writes WORK * WORK * PAIRS products and then a log-likelihood.
 
 #define WIDTH (SETS * WORK)
@@ -12,23 +12,26 @@
 #define LOADS ((WIDTH + LANES - 1) / LANES)
 #define PRODUCTS (WORK * WORK * PAIRS)
 
-#define LOAD_ROW(row)                                                     \
-  UNROLLED for (int q = 0; q < LOADS; ++q) {                              \
-    const int j = lane + q * LANES;                                       \
-    values[q] = (row) < rows && j < coefficients ? DESIGN(row, j) : K(0); \
-  }                                                                       \
-  if (lane == 0 && (row) < rows) {                                        \
-    response = RESPONSE(row);                                             \
-    weight = WEIGHT(row);                                                 \
-    offset = OFFSET(row);                                                 \
+#define LOAD_ROW(row)                                                                     \
+  __global const real* from = x + x_offset + (lane - intercept) * stride + (row);         \
+  UNROLLED for (int q = 0; q < LOADS; ++q, from += LANES * stride) {                      \
+    const int j = lane + q * LANES;                                                       \
+    values[q] = (row) >= rows || j >= coefficients ? K(0) : j < intercept ? K(1) : *from; \
+  }                                                                                       \
+  if (lane == 0 && (row) < rows) {                                                        \
+    response = RESPONSE(row);                                                             \
+    weight = WEIGHT(row);                                                                 \
+    offset = OFFSET(row);                                                                 \
   }
 
-__kernel void GROUP_SIZE(GROUP) newton(DATA_PARAMETERS, __global const real* restrict point,
-                                       int from_response, __global real* restrict partials) {
+__kernel void CONCURRENT_GROUPS(GROUP, AT_ONCE)
+    newton(DATA_PARAMETERS, __global const real* restrict given, int from_response,
+           __global real* restrict partials) {
   // An odd row length spreads a column over the banks.
   __local real tile[ROWS][WIDTH | 1];
   __local real shares[GROUP];
   __local real roots[ROWS];
+  __local real point[3 * WIDTH];
   DECLARE_FAMILY
   const int me = get_local_id(0);
   const int my_row = me % ROWS, lane = me / ROWS;
@@ -36,6 +39,8 @@ __kernel void GROUP_SIZE(GROUP) newton(DATA_PARAMETERS, __global const real* res
   const int coefficients = columns + intercept;
   int set_a = 0, set_b = pair;
   while (set_b > set_a) set_b -= ++set_a;
+  for (int k = me; k < 3 * WIDTH; k += GROUP) point[k] = given[k];
+  barrier(CLK_LOCAL_MEM_FENCE);
 
   real sums[WORK][WORK];
   UNROLLED for (int a = 0; a < WORK; ++a) {

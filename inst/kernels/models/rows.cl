@@ -21,8 +21,6 @@
 #define RESPONSE(row) y[first_y + (row)]
 #define WEIGHT(row) (has_weights ? weights[first_weight + (row)] : K(1))
 #define OFFSET(row) (has_offsets ? offsets[first_offset + (row)] : K(0))
-// Column j of the design, whose intercept is not stored.
-#define DESIGN(row, j) ((j) < intercept ? K(1) : x[x_offset + ((j)-intercept) * stride + (row)])
 
 // What families.cl and remainders.cl need.
 typedef number real;

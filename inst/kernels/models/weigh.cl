@@ -1,6 +1,9 @@
 // For designs too wide for newton.cl: writes the weighted rows (see families.cl) densely, for a
 // matrix product to finish the pass. A work-item does one row.
 
+// Column j of the design, whose intercept is not stored.
+#define DESIGN(row, j) ((j) < intercept ? K(1) : x[x_offset + ((j)-intercept) * stride + (row)])
+
 __kernel void GROUP_SIZE(GROUP) weigh(DATA_PARAMETERS, __global const real* restrict point,
                                       int from_response, __global real* restrict weighted,
                                       __global real* restrict log_likelihoods, i64 first_result) {

@@ -6,6 +6,7 @@
 #define LOCAL
 #define restrict __restrict__
 #define GROUP_SIZE(size) __launch_bounds__(size)
+#define CONCURRENT_GROUPS(size, groups) __launch_bounds__(size, groups)
 #define ALIGNED(bytes) __align__(bytes)
 #define UNROLLED _Pragma("unroll")
 #define HELPER static __device__ __forceinline__

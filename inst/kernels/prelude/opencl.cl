@@ -9,6 +9,8 @@
 
 #define LOCAL __local
 #define GROUP_SIZE(size) __attribute__((reqd_work_group_size(size, 1, 1)))
+// OpenCL cannot ask for so few registers that several groups share a compute unit.
+#define CONCURRENT_GROUPS(size, groups) GROUP_SIZE(size)
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
 #define HELPER static inline __attribute__((always_inline))
 // A long function with several callers.

@@ -15,6 +15,8 @@ namespace {
 constexpr Size kLoads = 16;
 // Enough groups to keep memory busy; more would only lengthen the host's merge.
 constexpr Size kGroupsPerUnit = 2;
+// While some compute an expression, others must be reading.
+constexpr Size kComputingGroupsPerUnit = 4;
 // A group's closing merge should be small beside its reading.
 constexpr Size kLeastBatchesPerTile = 2;
 // Four numbers of the statistic and the flags of missing values.
@@ -88,8 +90,8 @@ Plan make_plan(GpuDevice& gpu, const Reduction& reduction) {
   const Program& program = plan.feed->program();
 
   const Size length = values->length / reduction.segments;
-  const Size tiles =
-      std::max<Size>(1, gpu.limits().compute_units * kGroupsPerUnit / reduction.segments);
+  const Size per_unit = program.steps().size() > 1 ? kComputingGroupsPerUnit : kGroupsPerUnit;
+  const Size tiles = std::max<Size>(1, gpu.limits().compute_units * per_unit / reduction.segments);
   const Size batch = plan.launch.group_size * batch_length(program, kLoads);
   const Size wanted =
       std::min({ceil_div(length, tiles), most_group_elements(gpu, program), kLongestTile});

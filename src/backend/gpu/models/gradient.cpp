@@ -12,6 +12,8 @@ namespace {
 constexpr Size kMostChains = ChainRows::kChainMultiple;
 constexpr Size kMostSpan = 8;
 constexpr Size kLeastLanes = 4;
+// Rows whose columns a work-item can keep in registers.
+constexpr Size kHeldRows = 2;
 // A lane of fewer work-items than this makes no full memory transaction.
 constexpr Size kLeastLaneItems = 8;
 constexpr Size kGroupsPerUnit = 2;
@@ -29,6 +31,7 @@ struct Shape {
   bool by_value;
   // Beside the span.
   Size further_lines;
+  Size held;
 
   [[nodiscard]] Size panel() const { return lanes * span; }
   [[nodiscard]] Size batch_points() const { return (2 + panels * panel()) * chains; }
@@ -50,7 +53,10 @@ Shape choose_shape(const DriverLimits& limits, Size group, const LikelihoodData&
   while (shape.lanes < most_lanes && shape.lanes * most_span < columns) shape.lanes *= 2;
   shape.span = std::min(most_span, ceil_div(columns, shape.lanes));
   shape.panels = ceil_div(columns, shape.panel());
-  shape.by_value = shape.panels == 1 && chains <= shape.chains && limits.takes_structs &&
+  const bool is_wide = shape.lanes > kLeastLanes && shape.span >= kHeldRows;
+  shape.held = is_wide && chains == 1 && shape.panels == 1 ? kHeldRows : 0;
+  shape.by_value = shape.held == 0 && shape.panels == 1 && chains <= shape.chains &&
+                   limits.takes_structs &&
                    shape.batch_points() * bytes + kOtherArgumentBytes <= limits.argument_bytes;
   return shape;
 }
@@ -65,6 +71,7 @@ class GpuGradientPass final : public GradientPass {
                             define({{"CHAINS", shape_.chains},
                                     {"LANES", shape_.lanes},
                                     {"SPAN", shape_.span},
+                                    {"HELD", shape_.held},
                                     {"VARIES_THETA", data.varies_theta ? 1 : 0},
                                     {"CHAIN_ROWS", data.chain_rows.are_given() ? 1 : 0},
                                     {"POINTS_BY_VALUE", shape_.by_value ? 1 : 0}}),

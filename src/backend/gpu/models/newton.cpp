@@ -14,6 +14,8 @@ constexpr Size kSetChoices[] = {3, 7, 10, 15, 22};
 // Fewer sums than this leave the kernel waiting for local memory; more overflow the registers.
 constexpr Size kLeastWork = 4;
 constexpr Size kMostWork = 7;
+// Up to this, the registers hold two groups, and one multiplies while the other finds its weights.
+constexpr Size kMostSharingWork = 5;
 // Fewer rows than this make no full memory transaction.
 constexpr Size kLeastRows = 8;
 constexpr Size kGroupsPerUnit = 2;
@@ -40,7 +42,7 @@ std::optional<Shape> choose_shape(const DriverLimits& limits, Size group, Size w
   std::optional<Shape> best;
   for (const Size sets : kSetChoices) {
     Shape shape{sets, std::max(kLeastWork, ceil_div(width, sets)), 0, 0};
-    const Size room = limits.local_memory / size_of(type) - 2 * group;
+    const Size room = limits.local_memory / size_of(type) - 2 * group - 3 * shape.width();
     shape.rows = std::min(group, floor_power_of_two(room / (shape.width() | 1)));
     shape.splits = std::min(group / shape.pairs(), shape.rows);
     if (shape.work > kMostWork || shape.splits == 0 || shape.rows < kLeastRows) continue;
@@ -143,6 +145,7 @@ NewtonSums GpuModels::newton_pass(const LikelihoodData& data, const NewtonPoint&
     return family_kernel("models/newton", group,
                          define({{"SETS", shape->sets},
                                  {"WORK", shape->work},
+                                 {"AT_ONCE", shape->work <= kMostSharingWork ? 2 : 1},
                                  {"ROWS", shape->rows},
                                  {"SPLITS", shape->splits}}),
                          &data.family, data.type);
