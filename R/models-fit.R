@@ -92,7 +92,8 @@
 #'   is an error.
 #' @return A maximum has the classes `gpu_glm`, `glm` and `lm`, and all the elements of a `glm`.
 #'   Those with a value for each row are computed when they are first read. A posterior has the
-#'   class [gpu_posterior].
+#'   class [gpu_posterior]. A tall fit with 64 or more coefficients takes many cheap steps in place
+#'   of a few full ones, and its `iter` counts them all.
 #'
 #'   An R without gpubase reads a saved fit's coefficients, residuals and fitted values, but not its
 #'   QR decomposition, so `summary()` and `vcov()` fail there. Save their results for such an R.

@@ -74,7 +74,8 @@ intercept and no other is added.}
 \value{
 A maximum has the classes \code{gpu_glm}, \code{glm} and \code{lm}, and all the elements of a \code{glm}.
 Those with a value for each row are computed when they are first read. A posterior has the
-class \link{gpu_posterior}.
+class \link{gpu_posterior}. A tall fit with 64 or more coefficients takes many cheap steps in place
+of a few full ones, and its \code{iter} counts them all.
 
 An R without gpubase reads a saved fit's coefficients, residuals and fitted values, but not its
 QR decomposition, so \code{summary()} and \code{vcov()} fail there. Save their results for such an R.

@@ -6,13 +6,12 @@
 
 #include "linalg/whitening.h"
 #include "models/row_sample.h"
+#include "models/secants.h"
 #include "runtime/host.h"
 
 namespace gpubase {
 namespace {
 
-// With fewer coefficients, the information costs little more than the gradient.
-constexpr Size kLeastCoefficients = 64;
 // The sample has this share of the rows, within these numbers of rows for each coefficient.
 constexpr double kShare = 1.0 / 8;
 constexpr double kLeastRows = 100;
@@ -84,45 +83,13 @@ std::optional<Estimate> estimate_from_sample(const ModelData& data, const Basis&
   return fit_sample(data, basis, sample, false, fit_sample(data, basis, sample, true, {}));
 }
 
-// BFGS, in coordinates where the sample's information is the identity. Its updates mend the few
-// directions, such as those of rare terms, that the sample has measured badly.
-class InverseInformation {
- public:
-  [[nodiscard]] Vector times(Vector gradient) const {
-    std::vector<double> shares(pairs_.size());
-    for (std::size_t i = pairs_.size(); i-- > 0;) {
-      shares[i] = pairs_[i].step.dot(gradient) / pairs_[i].curvature;
-      gradient -= shares[i] * pairs_[i].fall;
-    }
-    for (std::size_t i = 0; i < pairs_.size(); ++i) {
-      gradient += (shares[i] - pairs_[i].fall.dot(gradient) / pairs_[i].curvature) * pairs_[i].step;
-    }
-    return gradient;
-  }
-
-  // The gradient fell by `fall` over `step`.
-  void learn(const Vector& step, const Vector& fall) {
-    if (const double curvature = step.dot(fall); curvature > 0)
-      pairs_.push_back({step, fall, curvature});
-  }
-
- private:
-  struct Pair {
-    Vector step;
-    Vector fall;
-    double curvature;
-  };
-
-  std::vector<Pair> pairs_;
-};
-
 std::optional<Approach> climb_by_gradients(const ModelData& data, const Basis& basis,
                                            const Estimate& start, double wanted_move) {
   const std::unique_ptr<GradientPass> pass = data.gradient_pass(data.score_query(false), 1);
-  InverseInformation inverse;
+  Secants secants;
   Vector point = start.point;
   Vector gradient;
-  Vector whitened_step;
+  Vector step;
   std::vector<double> values;
   std::vector<double> gains;
   double move = std::numeric_limits<double>::infinity();
@@ -132,15 +99,13 @@ std::optional<Approach> climb_by_gradients(const ModelData& data, const Basis& b
     if (!here.is_finite()) return std::nullopt;
     if (steps > 0 && here.value < values.back() - kRounding * std::abs(values.back()))
       return std::nullopt;
-    const Vector whitened = start.root.transpose() * here.gradient;
-    if (steps > 0) inverse.learn(whitened_step, gradient - whitened);
-    gradient = whitened;
-    whitened_step = inverse.times(gradient);
-    const Vector step = start.root * whitened_step;
+    if (steps > 0) secants.learn(step, gradient - here.gradient);
+    gradient = here.gradient;
+    step = secants.step(gradient, start.root);
     point += step;
     move = basis.moves(step).sum();
     values.push_back(here.value);
-    gains.push_back(gradient.dot(whitened_step));
+    gains.push_back(gradient.dot(step));
     const double shrinkage = steps > 0 ? std::sqrt(gains[steps] / gains[steps - 1]) : 1;
     if (move * std::min(1.0, kForecastSlack * shrinkage) <= wanted_move) break;
     if (steps > 2 && gains[steps] > kSlowest * gains[steps - 2]) break;
@@ -154,7 +119,7 @@ std::optional<Approach> climb_by_gradients(const ModelData& data, const Basis& b
 }  // namespace
 
 std::optional<Approach> approach_maximum(const ModelData& data, const Basis& basis, double move) {
-  if (data.coefficients() < kLeastCoefficients || basis.size() == 0 ||
+  if (data.coefficients() < kLeastApproachedCoefficients || basis.size() == 0 ||
       !is_concave_everywhere(data.family())) {
     return std::nullopt;
   }

@@ -13,6 +13,8 @@ struct Approach {
   std::vector<double> shortfalls;
 };
 
+// With fewer coefficients, the information costs little more than the gradient.
+constexpr Size kLeastApproachedCoefficients = 64;
 // It takes at most so many steps over all the rows.
 constexpr int kMostApproachSteps = 16;
 

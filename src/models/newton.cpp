@@ -6,6 +6,7 @@
 #include "linalg/whitening.h"
 #include "models/approach.h"
 #include "models/basis.h"
+#include "models/secants.h"
 #include "runtime/error.h"
 
 namespace gpubase {
@@ -38,6 +39,8 @@ constexpr double kRoughRounding = 1e-5;
 constexpr double kSurelyApart = 1e-7;
 // After an approach from a sample, at least so many iterations must be left for full passes.
 constexpr int kSpareIterations = 9;
+// The steps are glm()'s until its test is met, but for no more than so many iterations.
+constexpr int kMostPlainIterations = 12;
 
 class Newton {
  public:
@@ -192,7 +195,9 @@ class Newton {
     if (is_last) return false;
     ++result_.iterations;
     const double before = here_.value;
-    const bool has_climbed = climb(step, move, gain <= kUnseenGain * std::abs(deviance));
+    const bool is_unseen = gain <= kUnseenGain * std::abs(deviance);
+    const bool has_climbed =
+        is_scoring_slowly() ? climb_by_secants(is_unseen) : climb(step, is_unseen);
     // The gradient is not 0 at a maximum on the boundary, so there the steps have to dwindle.
     const bool has_dwindled =
         result_.is_at_boundary &&
@@ -203,7 +208,23 @@ class Newton {
     return false;
   }
 
-  bool climb(const Vector& step, double move, bool is_unseen) {
+  // Under a link that is not canonical, the expected information can be far from the curvature.
+  // Each step then gains only a share of what is left, and glm() stops well short of the maximum.
+  [[nodiscard]] bool is_scoring_slowly() const {
+    return !is_canonical(data_.family()) && !result_.is_at_boundary &&
+           (result_.converged || result_.iterations > kMostPlainIterations);
+  }
+
+  bool climb_by_secants(bool is_unseen) {
+    const Vector from = point_;
+    const Vector gradient = here_.gradient;
+    if (!climb(secants_.step(gradient, whitener_), is_unseen)) return false;
+    secants_.learn(point_ - from, gradient - here_.gradient);
+    return true;
+  }
+
+  bool climb(const Vector& step, bool is_unseen) {
+    const double move = basis_.moves(step).sum();
     const bool is_unitless = has_unitless_predictor(data_.family());
     result_.is_at_boundary = false;
     double length = 1;
@@ -272,6 +293,7 @@ class Newton {
       } else if (rotations < kMostRotations) {
         if (device != nullptr) next.rotation = sparing(std::move(next.rotation), here_.information);
         basis_.rotate(next.rotation);
+        secants_ = {};
         point_ = solve_upper(next.rotation, point_);
       } else {
         whitener_ = next.rotation;
@@ -310,6 +332,7 @@ class Newton {
   Vector point_;
   Expansion here_;
   Matrix whitener_;
+  Secants secants_;
   bool is_approached_ = false;
   Maximum result_;
 };

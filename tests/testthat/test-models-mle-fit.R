@@ -24,6 +24,19 @@ test_on_devices("each kind of model and response gives glm()'s fit, silently", {
   for (case in mle_cases) expect_like_glm(expect_silent(eval(case)))
 })
 
+test_on_devices("an outlying row does not keep other links from their maximum", {
+  for (family in list(Gamma("log"), binomial("probit"), binomial("cloglog"))) {
+    for (seed in c(5, 164, 171)) {
+      set.seed(seed)
+      x <- matrix(rnorm(1000), 500)
+      mu <- family$linkinv(0.3 * x[, 1])
+      y <- if (family$family == "Gamma") rexp(500, 1 / mu) else rbinom(500, 1, mu)
+      x[1, 1] <- 100
+      expect_maximum(gpu_glm_fit(x, y, family), x, y, family)
+    }
+  }
+})
+
 test_on_devices("designs of every width give glm()'s fit", {
   for (columns in c(1, 10, 11, 26, 27, 60, 100, 160)) {
     data <- simulate_logit(sample(1500:2500, 1), columns)
