@@ -22,6 +22,9 @@ for (shape in shapes) {
   gpu_gemm(t(a), t(b), trans_a = TRUE, trans_b = TRUE, type = "float")
 }
 
+tall <- matrix(rnorm(2101 * 5), ncol = 5)
+stopifnot(all.equal(gpu_gemm(tall, gpu_gemm(tall, 1:5), trans_a = TRUE), crossprod(tall) %*% 1:5))
+
 for (columns in c(0, 3, 20, if (!is_small) c(100, 300))) {
   rows <- 1001 + 10 * columns
   x <- matrix(rnorm(rows * columns), rows)
@@ -34,6 +37,10 @@ for (columns in c(0, 3, 20, if (!is_small) c(100, 300))) {
     max_treedepth = 1
   ))
 }
+wide <- matrix(rnorm(401 * 37), 401)
+invisible(suppressWarnings(gpu_logit_fit(
+  wide, rbinom(401, 1, 0.5), method = "nuts", chains = 1, warmup = 0, draws = 1, max_treedepth = 1
+)))
 counts <- data.frame(n = rpois(301, 3) + 1, x = rnorm(301), g = sample(letters[1:3], 301, TRUE))
 for (family in list(poisson(), Gamma(), gaussian("log"), quasi("sqrt", "mu^3"))) {
   fit <- gpu_glm(n ~ x * g, family, counts)

@@ -9,6 +9,7 @@
 #include "array/array.h"
 #include "array/tier.h"
 #include "linalg/backend.h"
+#include "models/approach.h"
 #include "models/backend.h"
 
 namespace gpubase {
@@ -87,6 +88,7 @@ class Tour {
     for (const Statistic statistic : {Statistic::kMoments, Statistic::kRange})
       foresee([&] { arrays().reduce({{vector(real_), statistic}}); });
     for (const DType type : {real_, kInteger}) {
+      foresee([&] { arrays().evaluate(vector(type), *nothing_); });
       for (const Fold fold : {Fold::kSum, Fold::kMean}) {
         if (is_defined(fold, type)) whole_fold(type, fold);
       }
@@ -96,6 +98,8 @@ class Tour {
     for (const auto& shape : kProductShapes) {
       if (shape[0] * shape[1] <= kLong) product(shape, 0);
     }
+    for (const MatrixView& a : {matrix(kLong, 2), matrix(2, kLong, true)})
+      foresee([&] { linalg().multiply(real_, a, matrix(a.columns, 1), matrix(a.rows, 1), {}); });
     if (real_ == DType::kDouble) multilevel_model();
   }
 
@@ -174,7 +178,7 @@ class Tour {
   void product(const Shape& shape, int sign) {
     const Size m = shape[0];
     const Size n = shape[1];
-    const Size depth = m * n > kLong ? 1 : 2048;
+    const Size depth = m * n > kLong ? 1 : 1024;
     // Few calls transpose both factors.
     for (const int transposed : {0, 1, 2}) {
       foresee([&] {
@@ -230,6 +234,8 @@ class Tour {
     if (data.x.columns == 1) foresee([&] { backend.score(data, 1, point.data(), nullptr); });
     if (data.x.columns <= kMostSampledColumns)
       foresee([&] { backend.gradient_pass(data, kChains); });
+    if (data.coefficients() >= kLeastApproachedCoefficients)
+      foresee([&] { backend.gradient_pass(data, 1); });
   }
 
   void models(const Family& family) {

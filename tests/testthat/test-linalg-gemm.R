@@ -35,6 +35,16 @@ test_on_devices("every mix of awkward extents is exact", {
   expect_exact_product(1025, 17, 1, "float")
 })
 
+test_on_devices("a tall matrix or its transpose times a vector is exact, on either side", {
+  for (sides in list(c(256, 1), c(1031, 6), c(8209, 513), c(300007, 3))) {
+    type <- if (sides[[2]] == 6) "float" else "double"
+    expect_exact_product(sides[[1]], sides[[2]], 1, type)
+    expect_exact_product(sides[[2]], sides[[1]], 1, type, trans_a = TRUE)
+    expect_exact_product(1, sides[[1]], sides[[2]], type)
+    expect_exact_product(1, sides[[2]], sides[[1]], type, trans_b = TRUE)
+  }
+})
+
 test_on_devices("transposes are exact on whole and partial tiles", {
   for (trans_a in c(FALSE, TRUE)) {
     for (trans_b in c(FALSE, TRUE)) {

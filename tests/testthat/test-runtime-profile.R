@@ -13,7 +13,7 @@ test_on_devices("a profile has a row for each step", {
   steps <- profile[profile$kind != "compile", ]
   expect_identical(class(steps), "data.frame")
   expect_identical(steps$kind[c(1, 2, nrow(steps))], c("upload", "kernel", "download"))
-  expect_identical("library" %in% steps$kind, !startsWith(device, "opencl"))
+  expect_identical("library" %in% steps$kind, device == "cpu")
   bytes <- tapply(steps$bytes, steps$kind, sum)
   expect_identical(bytes[["upload"]], 8 * 6e4)
   expect_identical(bytes[["download"]], 8 * 200^2)
@@ -23,6 +23,11 @@ test_on_devices("a profile has a row for each step", {
   expect_true(all(steps$duration > 0))
   expect_true(all(steps$start[-1] >= ends[-nrow(steps)] - 1e-5))
   expect_lt(max(ends), elapsed + 0.02)
+})
+
+test_on_devices("only a large product goes to the vendor's library", {
+  x <- gpu_array(matrix(1, 520, 520))
+  expect_identical("library" %in% gpu_profile(gpu_eval(x %*% x))$kind, !grepl("opencl", device))
 })
 
 test_on_devices("every main function shows its work", {

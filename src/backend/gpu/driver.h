@@ -27,7 +27,7 @@ struct DriverLimits {
   bool takes_structs = true;
   // Whether a work-group may wait for one that has started before it. OpenCL does not promise that.
   bool groups_may_wait = false;
-  // OpenCL's drivers compile one kernel at a time, however many threads ask.
+  // OpenCL's drivers hold one lock for most of a build, however many threads ask.
   bool compiles_in_parallel = false;
 };
 

@@ -22,8 +22,6 @@ constexpr Size kMostLocalMemory = 48 * kKiB;
 constexpr Size kSmallestGroup = 16;
 // A quarter of the memory may sit in the pool; the rest goes back to other programs.
 constexpr Size kCachedShare = 4;
-// A smaller product is over in microseconds either way, and not worth loading a vendor's library.
-constexpr double kLeastVendorWork = 1 << 21;
 // Few kernels come near the rate of a product.
 constexpr double kCautiousShare = 0.25;
 // At a cautious rate. A kernel that reaches half of it then takes half a second.
@@ -128,9 +126,7 @@ void GpuDevice::download(const HostBlock& to, const Buffer& from, DType from_typ
               [&] { transfers_.download(to, from, from_type, first); });
 }
 
-Vendor* GpuDevice::vendor_for(double work) {
-  return work >= kLeastVendorWork && outlook_ == Outlook::kNow ? driver().vendor() : nullptr;
-}
+Vendor* GpuDevice::vendor() { return outlook_ == Outlook::kNow ? driver().vendor() : nullptr; }
 
 SharedBuffer GpuDevice::upload_as(DType type, const std::vector<double>& values) {
   const auto count = static_cast<Size>(values.size());

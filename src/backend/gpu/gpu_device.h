@@ -44,8 +44,8 @@ class GpuDevice final : public Device, private Allocator {
   KernelCache& kernels() { return kernels_; }
   Mailbox& mailbox();
   WarningFlags& warning_flags() { return warning_flags_; }
-  // Null if there is none, or if so many multiply-adds are not worth loading it.
-  Vendor* vendor_for(double work);
+  // Null if there is none. Its first use loads a library, which takes a tenth of a second or more.
+  Vendor* vendor();
   void upload(Queue queue, const Buffer& to, DType to_type, const HostBlock& from);
   SharedBuffer upload_as(DType type, const std::vector<double>& values);
 

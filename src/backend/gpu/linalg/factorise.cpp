@@ -18,6 +18,8 @@ constexpr Size kColumnsPerGroup = 64;
 constexpr Size kRowsPerGroup = 128;
 // Below this order, our own kernels are done long before a vendor's solver has loaded.
 constexpr Size kLeastVendorOrder = 256;
+// The same for the multiply-adds of a triangular solve.
+constexpr double kLeastVendorSolve = 1 << 21;
 // A vendor's call is many kernels, and is faster than a launch's cautious estimate.
 constexpr double kLaunchesPerCall = 3;
 
@@ -38,7 +40,7 @@ bool is_short(const GpuDevice& gpu, DType type, double work) {
 Vendor* solver_for(GpuDevice& gpu, DType type, const MatrixView& a, double share) {
   const bool suits = a.columns >= kLeastVendorOrder &&
                      is_short(gpu, type, share * multiply_adds(a.transpose(), a));
-  return suits ? gpu.driver().vendor() : nullptr;
+  return suits ? gpu.vendor() : nullptr;
 }
 
 }  // namespace
@@ -94,8 +96,9 @@ bool GpuLinalg::solve_triangular(DType type, const Triangle& triangle, const Mat
   if (t.rows > kBlockOrder) {
     if (!is_short(gpu_, type, multiply_adds(t, b) / 2)) return false;
     // Each block is a launch or two, so even a single column is slow without the vendor.
-    Vendor* vendor = gpu_.vendor_for(static_cast<double>(t.rows * t.rows) *
-                                     static_cast<double>(std::max(b.columns, kBlockOrder)));
+    const double work = static_cast<double>(t.rows * t.rows) *
+                        static_cast<double>(std::max(b.columns, kBlockOrder));
+    Vendor* vendor = work >= kLeastVendorSolve ? gpu_.vendor() : nullptr;
     return vendor != nullptr &&
            gpu_.stream().run(Activity::kLibrary, "solve_triangular", bytes,
                              [&] { return vendor->solve_triangular(type, triangle, b); });

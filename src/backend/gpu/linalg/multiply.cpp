@@ -4,6 +4,7 @@
 #include "backend/gpu/kernel_types.h"
 #include "backend/gpu/linalg/add_partials.h"
 #include "backend/gpu/linalg/gpu_linalg.h"
+#include "backend/gpu/linalg/multiply_vector.h"
 #include "exec/pieces.h"
 #include "runtime/progress.h"
 
@@ -21,6 +22,8 @@ constexpr Size kLongestSplit = Size{1} << 30;
 // Work-items across the short dimension of a product with a vector or a few.
 constexpr Size kThinExtent = 4;
 
+// On a smaller product the vendor saves microseconds, which would not repay loading its library.
+constexpr double kLeastVendorWork = 1 << 27;
 // Emulation first cuts the factors into integers, which a smaller extent does not repay.
 constexpr Size kLeastEmulatedExtent = 512;
 
@@ -64,6 +67,7 @@ void accumulate(GpuDevice& gpu, DType type, const MatrixView& a, const MatrixVie
 
 void multiply_by_kernel(GpuDevice& gpu, DType type, const MatrixView& a, const MatrixView& b,
                         const MatrixView& c, Update update) {
+  if (update.sign == 0 && multiply_vector(gpu, type, a, b, c)) return;
   const DriverLimits& limits = gpu.limits();
   const Size m = a.rows;
   const Size n = b.columns;
@@ -137,7 +141,7 @@ void accumulate(GpuDevice& gpu, DType type, const MatrixView& a, const MatrixVie
 
 void GpuLinalg::multiply(DType type, const MatrixView& a, const MatrixView& b, const MatrixView& c,
                          Update update) {
-  Vendor* vendor = gpu_.vendor_for(multiply_adds(a, b));
+  Vendor* vendor = multiply_adds(a, b) >= kLeastVendorWork ? gpu_.vendor() : nullptr;
   if (vendor == nullptr) return accumulate(gpu_, type, a, b, c, update);
   const auto multiply_piece = [&](const MatrixView& left, const MatrixView& right,
                                   const MatrixView& result, Update how) {
