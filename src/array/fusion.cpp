@@ -204,6 +204,7 @@ Expr apply(Device& device, std::string_view name, std::vector<Expr> operands) {
   const Op& op = choose_op(device, name, operands);
   const Size length = common_length(operands);
   if (length == 0) return allocate_array(device, op.result, 0).expression();
+  device.pool().expect(length * size_of(op.result));
 
   std::vector<Expr> prepared;
   prepared.reserve(operands.size());

@@ -18,7 +18,7 @@ constexpr Size kLeastGarbage = 256 * kMiB;
 // A driver takes about as long over this many new blocks of that size as R does over a collection.
 constexpr Size kMostFreshBlocks = 16;
 constexpr Size kLeastCostlyBlock = 2 * kMiB;
-// Blocks of other sizes that stay cached when the pool has to grow, beyond its allowance.
+// By so much, blocks of other sizes may take a pool that has to grow past the most that was in use.
 constexpr Size kKeptWhenGrowing = 64 * kMiB;
 // Bounds the search for a block.
 constexpr std::size_t kMostCachedBlocks = 4096;
@@ -79,6 +79,7 @@ SharedBuffer MemoryPool::allocate(Size bytes) {
                     "another device.");
   }
   use_.in_use += size;
+  most_in_use_ = std::max(most_in_use_, use_.in_use);
   use_.peak = std::max(use_.peak, use_.in_use + use_.cached);
   return {new Buffer{handle, size}, [this](const Buffer* block) {
             recycle(*block);
@@ -107,7 +108,7 @@ void MemoryPool::empty() {
   const std::lock_guard<std::recursive_mutex> lock(mutex_);
   kept_ = nullptr;
   trim(0);
-  use_.peak = use_.in_use;
+  use_.peak = most_in_use_ = use_.in_use;
   allowance_ = {};
   collect_above_ = std::min(collect_above_, 2 * use_.in_use + kLeastGarbage);
 }
@@ -149,6 +150,13 @@ bool MemoryPool::collect_if_due(Size size) {
   return true;
 }
 
+void MemoryPool::expect(Size bytes) {
+  if (bytes < kLeastCostlyBlock) return;
+  const std::lock_guard<std::recursive_mutex> lock(mutex_);
+  const Size size = block_size(bytes);
+  if (size < allowance_.bytes() && use_.in_use + size > collect_above_) collect_if_due(size);
+}
+
 // Several processes that share a card each leave the others room.
 Size MemoryPool::most_allowed() {
   const Size reusable = use_.in_use - alive_ + use_.cached;
@@ -174,7 +182,9 @@ void* MemoryPool::grow(Size size) {
   const Size room = capacity() - use_.in_use - size;
   if (room < 0) return nullptr;
   const Size allowed = alive_ + allowance_.bytes() - use_.in_use - size;
-  trim(std::min(std::max(kKeptWhenGrowing, allowed), room));
+  // A loop needs the blocks of each of its steps again.
+  const Size kept = kKeptWhenGrowing + std::max<Size>(0, most_in_use_ - use_.in_use - size);
+  trim(std::min(std::max(kept, allowed), room));
   if (size >= kLeastCostlyBlock && size < kLeastGarbage) ++fresh_blocks_;
   return allocator_.allocate(size);
 }

@@ -53,6 +53,9 @@ class MemoryPool {
   SharedBuffer allocate(Size bytes);
   // Asks for a collection if the use would have grown enough with `size` more bytes.
   bool collect_if_due(Size size);
+  // For a result that will be computed later. If it existed during a collection, it would be old
+  // when it dies, so a loop's collection is brought forward.
+  void expect(Size bytes);
   // Gives the cached blocks back to the device.
   void empty();
   [[nodiscard]] MemoryUse use() const;
@@ -88,6 +91,8 @@ class MemoryPool {
   // overrun.
   bool enabled_;
   MemoryUse use_;
+  // Since the pool was last emptied.
+  Size most_in_use_ = 0;
   Size collect_above_;
   // At most what the last full collection left.
   Size alive_ = 0;

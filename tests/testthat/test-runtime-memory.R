@@ -20,6 +20,19 @@ test_on_devices("a loop reuses its blocks, however much other memory is alive", 
   expect_lt(peak - memory_in_use(device), 250e6)
 })
 
+test_that("a pool keeps a large block while it takes small ones, up to its greatest use", {
+  held <- in_new_r(env = c(GPUBASE_DEVICE = "cpu"), function() {
+    use_and_drop <- function(bytes) {
+      gpu_eval(gpu_runif(bytes / 8))
+      gc()
+      gpu_memory()[["cached"]]
+    }
+    vapply(c(2^27, 2^12, 3 * 2^25), use_and_drop, 0)
+  })
+  expect_gt(held[[2]], 2^27)
+  expect_lt(held[[3]], 2^27)
+})
+
 test_on_devices("at the limit R collects first, and then the arrays survive an error", {
   kept <- gpu_array(1:1e6)
   withr::local_options(gpubase.memory_limit = memory_in_use(device) + 20e6)
