@@ -140,6 +140,28 @@ array_lm_fit <- function(x, y, offset, tol, singular.ok) {
 }
 
 # `response` is y less the offset.
+array_lm_wfit <- function(x, y, w, offset, tol, singular.ok) {
+  if (!is_matrix(x) || !are_operands(list(x, y, w, offset)) || !is.null(dim(w))) {
+    return(NULL)
+  }
+  if (is_matrix(y) && ncol(y) == 1) y <- drop(y)
+  if (!all(c(NROW(y), length(w)) == nrow(x)) || !isTRUE(all(w > 0))) {
+    return(NULL)
+  }
+  response <- if (is.null(offset)) y else y - offset
+  roots <- sqrt(w)
+  fit <- array_lm_fit(x * roots, response * roots, NULL, tol, singular.ok)
+  if (is.null(fit)) {
+    return(NULL)
+  }
+  fit$residuals <- fit$residuals / roots
+  fit$fitted.values <- y - fit$residuals
+  c(
+    fit[c("coefficients", "residuals", "fitted.values", "effects")], list(weights = w),
+    fit[c("rank", "assign", "qr", "df.residual")]
+  )
+}
+
 least_squares_fit <- function(qr, response, y, assign, tol) {
   rows <- nrow(qr$qr)
   names <- colnames(qr$qr) %||% paste0("x", qr$pivot)

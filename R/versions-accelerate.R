@@ -13,14 +13,19 @@
 #'
 #' @section Calls into your other functions:
 #' A function that is in no package is followed if the code calls it by name, or hands it by name to
-#' `lapply()`, `apply()`, `optim()` or the like. Each call finds the definition of that moment, and
-#' `<<-` reaches the same variables as before. These functions run as they are, so accelerate them
-#' yourself:
+#' one of base R's functions that apply, integrate or optimise it, such as `lapply()`, `Map()` and
+#' `optim()`. Each call finds the definition of that moment, and `<<-` reaches the same variables as
+#' before. These functions run as they are, so accelerate them yourself:
 #' * methods, and functions that come as arguments or from lists;
-#' * a function that the same code also uses as a value, as in `list(helper)`;
+#' * a function that the same code also uses as a value, as in `list(helper)`, or hands to any other
+#'   function, such as `Vectorize()` or `boot::boot()`;
 #' * a function that calls `environment()`, `parent.env()`, `sys.function()`, `exists()`, `get0()`
 #'   or `mget()`, and those that it calls;
 #' * the functions that a block calls.
+#'
+#' Each call of a version or of a followed function costs about a microsecond more. A loop over
+#' single numbers that calls `c()`, `max()` or a small helper can then take ten times as long, so
+#' run such a loop outside `gpu_accelerate()`, and on ordinary vectors.
 #'
 #' @evalRd versions_section()
 #' @section What stays on the device:

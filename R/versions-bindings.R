@@ -3,9 +3,9 @@
 
 # These call a function that they are given, and do not keep it.
 function_callers <- c(
-  "aggregate", "apply", "ave", "by", "do.call", "Filter", "Find", "integrate", "lapply", "Map",
-  "mapply", "nlm", "nlminb", "optim", "optimise", "optimize", "outer", "Position", "rapply",
-  "Reduce", "sapply", "sweep", "tapply", "uniroot", "vapply"
+  "aggregate", "apply", "ave", "by", "constrOptim", "do.call", "Filter", "Find", "integrate",
+  "lapply", "Map", "mapply", "nlm", "nlminb", "optim", "optimHess", "optimise", "optimize", "outer",
+  "Position", "rapply", "Reduce", "sapply", "sweep", "tapply", "uniroot", "vapply"
 )
 
 # With these, code can reach a function whose name it does not spell.

@@ -70,6 +70,9 @@ device_versions <- c( # nolint: cyclocomp_linter. It is a table.
     lm.fit = if (has_array(x, y) && identical(method, "qr") && ...length() == 0) {
       array_lm_fit(x, y, offset, tol, singular.ok)
     },
+    lm.wfit = if (has_array(x, y, w) && identical(method, "qr") && ...length() == 0) {
+      array_lm_wfit(x, y, w, offset, tol, singular.ok)
+    },
     svd = if (has_array(x)) array_svd(x, if (!missing(nu)) nu, if (!missing(nv)) nv),
     eigen = if (has_array(x)) array_eigen(x, if (!missing(symmetric)) symmetric, only.values),
     fft = array_fft(z, inverse),

@@ -30,16 +30,21 @@ R that reads it from a file.
 \section{Calls into your other functions}{
 
 A function that is in no package is followed if the code calls it by name, or hands it by name to
-\code{lapply()}, \code{apply()}, \code{optim()} or the like. Each call finds the definition of that moment, and
-\verb{<<-} reaches the same variables as before. These functions run as they are, so accelerate them
-yourself:
+one of base R's functions that apply, integrate or optimise it, such as \code{lapply()}, \code{Map()} and
+\code{optim()}. Each call finds the definition of that moment, and \verb{<<-} reaches the same variables as
+before. These functions run as they are, so accelerate them yourself:
 \itemize{
 \item methods, and functions that come as arguments or from lists;
-\item a function that the same code also uses as a value, as in \code{list(helper)};
+\item a function that the same code also uses as a value, as in \code{list(helper)}, or hands to any other
+function, such as \code{Vectorize()} or \code{boot::boot()};
 \item a function that calls \code{environment()}, \code{parent.env()}, \code{sys.function()}, \code{exists()}, \code{get0()}
 or \code{mget()}, and those that it calls;
 \item the functions that a block calls.
 }
+
+Each call of a version or of a followed function costs about a microsecond more. A loop over
+single numbers that calls \code{c()}, \code{max()} or a small helper can then take ten times as long, so
+run such a loop outside \code{gpu_accelerate()}, and on ordinary vectors.
 }
 
 \section{What stays on the device}{
@@ -79,4 +84,4 @@ parts$d
 \seealso{
 \link{gpu_array-methods}, for what needs no help.
 }
-\section{The functions}{\code{\%in\%}, \code{apply}, \code{array}, \code{as.factor}, \code{as.matrix}, \code{atan2}, \code{ave}, \code{c}, \code{complete.cases}, \code{complex}, \code{convolve}, \code{cov.wt}, \code{eigen}, \code{factor}, \code{fft}, \code{findInterval}, \code{identical}, \code{lm.fit}, \code{mahalanobis}, \code{marginSums}, \code{match}, \code{matrix}, \code{max}, \code{min}, \code{mvfft}, \code{order}, \code{p.adjust}, \code{prop.table}, \code{proportions}, \code{qr.Q}, \code{qr.R}, \code{qr.X}, \code{qr.coef}, \code{qr.fitted}, \code{qr.qty}, \code{qr.qy}, \code{qr.resid}, \code{qr.solve}, \code{rank}, \code{replicate}, \code{rle}, \code{rowsum}, \code{sapply}, \code{simplify2array}, \code{svd}, \code{table}, \code{tabulate}, \code{tapply}, and the \code{d}, \code{p} and \code{q} functions of the distributions \code{norm}, \code{logis}, \code{unif}, \code{exp}, \code{lnorm}, \code{weibull}, \code{gamma}, \code{chisq}, \code{beta}, \code{t}, \code{f}, \code{binom}, \code{pois}, \code{nbinom}.}
+\section{The functions}{\code{\%in\%}, \code{apply}, \code{array}, \code{as.factor}, \code{as.matrix}, \code{atan2}, \code{ave}, \code{c}, \code{complete.cases}, \code{complex}, \code{convolve}, \code{cov.wt}, \code{eigen}, \code{factor}, \code{fft}, \code{findInterval}, \code{identical}, \code{lm.fit}, \code{lm.wfit}, \code{mahalanobis}, \code{marginSums}, \code{match}, \code{matrix}, \code{max}, \code{min}, \code{mvfft}, \code{order}, \code{p.adjust}, \code{prop.table}, \code{proportions}, \code{qr.Q}, \code{qr.R}, \code{qr.X}, \code{qr.coef}, \code{qr.fitted}, \code{qr.qty}, \code{qr.qy}, \code{qr.resid}, \code{qr.solve}, \code{rank}, \code{replicate}, \code{rle}, \code{rowsum}, \code{sapply}, \code{simplify2array}, \code{svd}, \code{table}, \code{tabulate}, \code{tapply}, and the \code{d}, \code{p} and \code{q} functions of the distributions \code{norm}, \code{logis}, \code{unif}, \code{exp}, \code{lnorm}, \code{weibull}, \code{gamma}, \code{chisq}, \code{beta}, \code{t}, \code{f}, \code{binom}, \code{pois}, \code{nbinom}.}

@@ -1,6 +1,8 @@
 // How a piece of R code uses its names, for gpu_accelerate().
 
+#include <algorithm>
 #include <set>
+#include <string>
 #include <vector>
 
 #include "r_call.h"
@@ -23,16 +25,29 @@ SEXP name_in(SEXP code) {
   return is_string && STRING_ELT(code, 0) != R_BlankString ? STRING_ELT(code, 0) : nullptr;
 }
 
+bool is_call_of(SEXP code, std::initializer_list<const char*> names) {
+  return TYPEOF(code) == LANGSXP && std::any_of(names.begin(), names.end(), [&](const char* name) {
+           return CAR(code) == Rf_install(name);
+         });
+}
+
+// Such as `names<-` for names(x).
+SEXP replacer_of(SEXP function) {
+  return PRINTNAME(Rf_install((std::string(CHAR(PRINTNAME(function))) + "<-").c_str()));
+}
+
 }  // namespace
 
 // The names that the list `code` calls, those that it hands to one of the `callers`, and those that
-// it mentions in any other way. A string counts as a name.
+// it mentions in any other way. A string counts as a name. The name of a field is no mention, and
+// nor is that of a variable that the code assigns.
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_uses_of_names(SEXP code, SEXP callers) {
   const Names hands_on(STRING_PTR_RO(callers), STRING_PTR_RO(callers) + XLENGTH(callers));
   Names called;
   Names handed;
   Names mentioned;
+  Names assigned;
   // Generated code can be deeper than the stack.
   std::vector<SEXP> waiting;
   const auto visit = [&](SEXP part, Names& use) {
@@ -43,6 +58,17 @@ SEXP cpp_uses_of_names(SEXP code, SEXP callers) {
   while (!waiting.empty()) {
     SEXP parts = waiting.back();
     waiting.pop_back();
+    if (is_call_of(parts, {"$", "@"})) {
+      visit(CADR(parts), mentioned);
+      continue;
+    }
+    if (is_call_of(parts, {"<-", "="})) {
+      SEXP target = CADR(parts);
+      if (SEXP name = name_in(target)) assigned.insert(name);
+      for (; TYPEOF(target) == LANGSXP; target = CADR(target)) {
+        if (TYPEOF(CAR(target)) == SYMSXP) called.insert(replacer_of(CAR(target)));
+      }
+    }
     Names* use = &mentioned;
     if (TYPEOF(parts) == LANGSXP) {
       visit(CAR(parts), called);
@@ -52,6 +78,7 @@ SEXP cpp_uses_of_names(SEXP code, SEXP callers) {
     for (; TYPEOF(parts) == LISTSXP || TYPEOF(parts) == LANGSXP; parts = CDR(parts))
       visit(CAR(parts), *use);
   }
+  for (SEXP name : assigned) mentioned.erase(name);
   const char* kinds[] = {"called", "handed", "mentioned", ""};
   const Rcpp::Shield<SEXP> uses(Rf_mkNamed(VECSXP, kinds));
   SET_VECTOR_ELT(uses, 0, strings_of(called));

@@ -70,6 +70,10 @@ test_on_devices("qr() and lm.fit() find R's rank and pivots", {
     )])
     lm.fit(x[, 5:6], cbind(y, 2 * y))
     lm.fit(x[, 5:6], y)
+    lm.wfit(x[, 5:6], y, exp(y), y / 2)
+    lm.wfit(x[, 5:6], cbind(y, 2 * y), exp(y))
+    lm.wfit(x, y, exp(y))$coefficients
+    lm.wfit(x[, 5:6], y, pmax(y, 0))$fitted.values
   })
 })
 

@@ -91,8 +91,22 @@ test_on_devices("the versions follow calls into the user's other functions", {
     computed <- function(x, name = paste0("or", "der")) get(name)(x)
     ping <- function(x, n = 5) if (n == 0) order(x) else pong(x, n - 1)
     pong <- function(x, n) ping(x, n)
+    as_field <- function(x) list(middle = middle(x))$middle
+    as_result <- function(x) {
+      middle <- middle(x)
+      middle
+    }
+    `places<-` <- function(x, value) order(value)
+    replaced <- function(x) {
+      places(x) <- x
+      x
+    }
   })
-  for (name in c("direct", "handed", "by_string", "by_default", "computed", "ping")) {
+  ways <- c(
+    "direct", "handed", "by_string", "by_default", "computed", "ping", "as_field", "as_result",
+    "replaced"
+  )
+  for (name in ways) {
     found <- gpu_accelerate(home[[name]])(x)
     expect_s4_class(found, "gpu_array")
     expect_identical(as.vector(found), c(2L, 3L, 1L))

@@ -432,6 +432,12 @@ recipe(
   x = mostly(tall(), full_rank()), y = rows_for(NROW(x)),
   offset = maybe(generic_numbers(NROW(x)), 0.3), singular.ok = maybe(flag(), 0.2)
 )
+recipe(
+  "lm.wfit",
+  x = mostly(tall(), full_rank()), y = rows_for(NROW(x)),
+  w = mostly(runif(NROW(x), 0.5, 2), rep_len(c(1, 1, 1, 0), NROW(x))),
+  offset = maybe(generic_numbers(NROW(x)), 0.3), singular.ok = maybe(flag(), 0.2)
+)
 
 # Where it is named `qr`, the matrix is passed as its decomposition. One in five repeats a column.
 decomposable <- function() {
