@@ -5,7 +5,7 @@ folder <- commandArgs(TRUE)[[1]]
 devices <- commandArgs(TRUE)[-1]
 if (length(devices) == 0) devices <- c("cuda:0", "opencl:0")
 here <- dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
-programs <- file.path(here, "programs.R")
+sets <- c(tuned = "programs.R", held_out = "programs-held-out.R")
 
 run_example <- function() {
   readme <- readLines("README.md")
@@ -50,17 +50,21 @@ run_program <- function(programs, name) {
 measure <- function(device) {
   # NVIDIA's driver has a cache of its own.
   env <- c(GPUBASE_DEVICE = device, R_USER_CACHE_DIR = tempfile(), CUDA_CACHE_PATH = tempfile())
+  # Those who use OpenCL have no CUDA.
+  if (startsWith(device, "opencl")) env[["GPUBASE_CUDA_LIBRARY"]] <- "absent"
   in_new_r <- function(task, ...) callr::r(task, list(...), env = c(env, callr::rcmd_safe_env()))
   example <- data.frame(
     device, empty = in_new_r(run_example), rest_of_common_kernels = in_new_r(finish_compiling),
     warm = in_new_r(run_example)
   )
   print(example, row.names = FALSE)
-  names <- names(source(programs, new.env())$value)
-  runs <- do.call(rbind, lapply(names, function(name) {
-    run <- in_new_r(run_program, programs, name)
-    writeLines(paste(format(run, digits = 3), collapse = " "))
-    run
+  runs <- do.call(rbind, lapply(names(sets), function(set) {
+    programs <- file.path(here, sets[[set]])
+    do.call(rbind, lapply(names(source(programs, new.env())$value), function(name) {
+      run <- data.frame(set, in_new_r(run_program, programs, name))
+      writeLines(paste(format(run, digits = 3), collapse = " "))
+      run
+    }))
   }))
   list(example = example, programs = cbind(device, runs))
 }

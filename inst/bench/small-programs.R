@@ -6,8 +6,11 @@ devices <- commandArgs(TRUE)[-1]
 if (length(devices) == 0) devices <- "cpu"
 here <- dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
 
+sets <- c(tuned = "programs.R", held_out = "programs-held-out.R")
 programs_in <- function(parent) {
-  source(file.path(here, "programs.R"), new.env(parent = parent))$value
+  unlist(recursive = FALSE, lapply(sets, function(file) {
+    source(file.path(here, file), new.env(parent = parent))$value
+  }))
 }
 programs <- programs_in(globalenv())
 # Base R's side must not meet our masks.
@@ -41,11 +44,11 @@ table <- do.call(rbind, Map(names(programs), programs, f = function(name, progra
     ours$ms
   }, 0)
   data.frame(
-    program = name, device = devices, ms = signif(times, 3), base_ms = signif(plain$ms, 3),
-    speed = signif(plain$ms / times, 3)
+    set = sub("[.].*", "", name), program = sub(".*[.]", "", name), device = devices,
+    ms = signif(times, 3), base_ms = signif(plain$ms, 3), speed = signif(plain$ms / times, 3)
   )
 }))
 write.csv(table, file.path(folder, "small-programs.csv"), row.names = FALSE)
 print(table, row.names = FALSE)
 cat("\nThe geometric mean of the speed, where base R's is 1:\n")
-print(signif(exp(tapply(log(table$speed), table$device, mean)), 2))
+print(signif(exp(tapply(log(table$speed), table[c("set", "device")], mean)), 2))
