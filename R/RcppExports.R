@@ -557,6 +557,10 @@ cpp_findings <- function() {
     .Call(`_gpubase_cpp_findings`)
 }
 
+cpp_rated_devices <- function() {
+    .Call(`_gpubase_cpp_rated_devices`)
+}
+
 cpp_has_device <- function(id) {
     .Call(`_gpubase_cpp_has_device`, id)
 }

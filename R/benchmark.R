@@ -44,7 +44,7 @@ gpu_benchmark <- function(devices = NULL, scale = 0.1, work = "") {
   structure(
     table,
     class = c("gpu_benchmark", "data.frame"),
-    machine = list(devices = all, rates = device_rates(all)),
+    machine = list(devices = all, rates = device_rates()),
     posteriors = if (missing(work) && length(sampled) > 0) time_posteriors(sampled, scale)
   )
 }

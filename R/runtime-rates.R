@@ -1,8 +1,8 @@
 # What the devices were measured to do, and what follows from that.
 
 # A row for each device that passed its self-test. The CPU is last.
-device_rates <- function(devices) {
-  bind_rows(lapply(Filter(cpp_has_device, devices$id), cpp_rates))
+device_rates <- function() {
+  bind_rows(lapply(cpp_rated_devices(), cpp_rates))
 }
 
 format_rates <- function(rates) {

@@ -3,7 +3,8 @@
 #' Says which drivers and libraries were found, which are missing or broken, and what to install.
 #' It also says why a device is not used, if its driver has failed the self-test that
 #' [gpu_devices()] describes. It shows the rates that were measured with that test, and says what
-#' this machine's GPU is good for.
+#' this machine's GPU is good for. A card that works through CUDA is not tested through OpenCL until
+#' you name that device.
 #'
 #' @return A list of class `gpu_sitrep` with `devices`, as from [gpu_devices()], and `findings`, a
 #'   data frame of `component`, `detail` and `advice`. The advice is empty where nothing is wrong.
@@ -34,7 +35,7 @@ gpu_sitrep <- function() {
     ))
   }
   structure(
-    list(devices = devices, findings = findings, rates = device_rates(devices)),
+    list(devices = devices, findings = findings, rates = device_rates()),
     class = "gpu_sitrep"
   )
 }

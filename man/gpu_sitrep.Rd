@@ -18,7 +18,8 @@ cuBLAS's \code{emulated_doubles}.
 Says which drivers and libraries were found, which are missing or broken, and what to install.
 It also says why a device is not used, if its driver has failed the self-test that
 \code{\link[=gpu_devices]{gpu_devices()}} describes. It shows the rates that were measured with that test, and says what
-this machine's GPU is good for.
+this machine's GPU is good for. A card that works through CUDA is not tested through OpenCL until
+you name that device.
 }
 \examples{
 gpu_sitrep()

@@ -1609,6 +1609,15 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_rated_devices
+std::vector<std::string> cpp_rated_devices();
+RcppExport SEXP _gpubase_cpp_rated_devices() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_rated_devices());
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_has_device
 bool cpp_has_device(const std::string& id);
 RcppExport SEXP _gpubase_cpp_has_device(SEXP idSEXP) {
@@ -2000,6 +2009,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_unsaved_value", (DL_FUNC) &_gpubase_cpp_unsaved_value, 1},
     {"_gpubase_cpp_devices", (DL_FUNC) &_gpubase_cpp_devices, 0},
     {"_gpubase_cpp_findings", (DL_FUNC) &_gpubase_cpp_findings, 0},
+    {"_gpubase_cpp_rated_devices", (DL_FUNC) &_gpubase_cpp_rated_devices, 0},
     {"_gpubase_cpp_has_device", (DL_FUNC) &_gpubase_cpp_has_device, 1},
     {"_gpubase_cpp_has_doubles", (DL_FUNC) &_gpubase_cpp_has_doubles, 1},
     {"_gpubase_cpp_default_device", (DL_FUNC) &_gpubase_cpp_default_device, 0},

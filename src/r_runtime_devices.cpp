@@ -36,6 +36,9 @@ Rcpp::List cpp_findings() {
 }
 
 // [[Rcpp::export(rng = false)]]
+std::vector<std::string> cpp_rated_devices() { return r::guarded(list_rated); }
+
+// [[Rcpp::export(rng = false)]]
 bool cpp_has_device(const std::string& id) {
   return r::guarded([&] { return find_device(id) != nullptr; });
 }

@@ -73,6 +73,8 @@ class ErrandQueue {
 
  private:
   static constexpr int kMostServers = 16;
+  // NVIDIA's OpenCL does a third of a build outside its lock.
+  static constexpr int kMostTakingTurns = 3;
   static constexpr std::chrono::milliseconds kPollTime{50};
   // A program that has just waited for an errand will soon need another.
   static constexpr double kLullSeconds = 0.5;
@@ -97,10 +99,10 @@ class ErrandQueue {
   // Half of the cores are left to the program, unless it is waiting.
   [[nodiscard]] int wanted_servers() const {
     if (queued_.empty()) return 0;
-    if (queued_.front()->takes_turns_) return 1;
+    const Errand& next = *queued_.front();
+    const int most = !next.takes_turns_ ? kMostServers : next.is_hurried_ ? kMostTakingTurns : 1;
     const bool is_waiting = host_seconds() < busy_until_;
-    return std::clamp(is_waiting ? threads_of_program_ - 1 : threads_of_program_ / 2, 1,
-                      kMostServers);
+    return std::clamp(is_waiting ? threads_of_program_ - 1 : threads_of_program_ / 2, 1, most);
   }
 
   void add_servers() {

@@ -82,6 +82,18 @@ std::string fault_of(const DeviceEntry& entry) {
   return can_test || registry().verdicts.count(entry.info.id) > 0 ? verdict_of(entry).fault : "";
 }
 
+// The sound device of an earlier back end that is the same card, if this one has had no test yet.
+// A report does not wait for the compilers of a driver that is not used unless it is named.
+std::string tested_twin_of(const DeviceInfo& info) {
+  if (registry().verdicts.count(info.id) > 0) return "";
+  for (const DeviceInfo& earlier : list_devices()) {
+    if (earlier.backend == info.backend || !needs_driver(info.backend)) break;
+    if (earlier.name == info.name && fault_of(*find(earlier.id)).empty())
+      return has_saved_verdict(info) ? "" : earlier.id;
+  }
+  return "";
+}
+
 const DeviceEntry& require(const std::string& id, const std::string& named_by) {
   if (const DeviceEntry* entry = find(id)) {
     const std::string fault = fault_of(*entry);
@@ -142,10 +154,21 @@ std::vector<Finding> list_findings() {
 std::vector<Finding> list_faults() {
   std::vector<Finding> all;
   for (const DeviceInfo& info : list_devices()) {
-    const std::string fault = fault_of(*find(info.id));
-    if (!fault.empty()) all.push_back({info.id, "not used, because " + fault, kMendDriver});
+    if (const std::string twin = tested_twin_of(info); !twin.empty()) {
+      all.push_back({info.id, "not tested until you name it, since " + twin + " serves", ""});
+    } else if (const std::string fault = fault_of(*find(info.id)); !fault.empty()) {
+      all.push_back({info.id, "not used, because " + fault, kMendDriver});
+    }
   }
   return all;
+}
+
+std::vector<std::string> list_rated() {
+  std::vector<std::string> ids;
+  for (const DeviceInfo& info : list_devices()) {
+    if (tested_twin_of(info).empty() && find_device(info.id) != nullptr) ids.push_back(info.id);
+  }
+  return ids;
 }
 
 const DeviceInfo* find_device(const std::string& id) {

@@ -41,7 +41,9 @@ const std::vector<Provider>& providers();
 std::vector<DeviceInfo> list_devices();
 std::vector<Finding> list_findings();
 // The rest test a device when they first meet it, and take only one that passes.
+// These two leave out the test of a second driver for one card.
 std::vector<Finding> list_faults();
+std::vector<std::string> list_rated();
 // Null if there is no such device.
 const DeviceInfo* find_device(const std::string& id);
 Device& open_device(const std::string& id);

@@ -34,13 +34,20 @@ Verdict test(Device& device) {
   return verdict;
 }
 
+std::string key_of(const DeviceInfo& info) {
+  return "rates, emulation and fault\n" + host().package_version + '\n' + info.backend + '\n' +
+         info.name + '\n' + info.driver + (info.has_doubles ? "\ndoubles" : "") +
+         (info.backend == "cpu" ? std::to_string(host().threads) : "");
+}
+
 }  // namespace
 
+bool has_saved_verdict(const DeviceInfo& info) {
+  return read_cached(Cached::kVerdict, key_of(info)).has_value();
+}
+
 Verdict find_verdict(const DeviceInfo& info, const std::function<Device&()>& open) {
-  const std::string key = "rates, emulation and fault\n" + host().package_version + '\n' +
-                          info.backend + '\n' + info.name + '\n' + info.driver +
-                          (info.has_doubles ? "\ndoubles" : "") +
-                          (info.backend == "cpu" ? std::to_string(host().threads) : "");
+  const std::string key = key_of(info);
   if (const auto remembered = read_cached(Cached::kVerdict, key)) {
     Verdict verdict{remembered->substr(sizeof(Rates))};
     std::memcpy(&verdict.rates, remembered->data(), sizeof(Rates));

@@ -20,6 +20,7 @@ struct Verdict {
   Rates rates{};
 };
 
+bool has_saved_verdict(const DeviceInfo& info);
 // `open` is called only if the disk has no verdict for this device, driver and version of the
 // package. The CPU is only timed.
 Verdict find_verdict(const DeviceInfo& info, const std::function<Device&()>& open);

@@ -84,3 +84,19 @@ test_kernels("the self-test is outside the user's limit and profile", {
   })
   expect_identical(seen, list(3, "reduce", TRUE))
 })
+
+test_that("a report does not test a second driver for the same card", {
+  devices <- gpu_devices()
+  names <- devices$name[match(c("cuda:0", "opencl:0"), devices$id)]
+  skip_if_not(isTRUE(names[[1]] == names[[2]]), "No card has two drivers")
+  env <- c(R_USER_CACHE_DIR = withr::local_tempdir(), GPUBASE_PRECOMPILE = "off")
+  seen <- in_new_r(env = env, function() {
+    before <- gpu_sitrep()
+    gpu_sum(1, device = "opencl:0")
+    list(before = before, after = gpu_sitrep())
+  })
+  expect_false("opencl:0" %in% seen$before$rates$id)
+  expect_output(print(seen$before), "opencl:0: not tested until you name it")
+  expect_true(all(c("cuda:0", "opencl:0") %in% seen$after$rates$id))
+  expect_false("opencl:0" %in% seen$after$findings$component)
+})
