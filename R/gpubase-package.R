@@ -64,6 +64,9 @@
   )
   # That line takes the place of library()'s own list.
   assign(".conflicts.OK", TRUE, attached) # nolint: object_name_linter.
+  # Loading fills a new session's heap, and R grows that only in the second of two collections. They
+  # cost less now than after the script's own objects have been made.
+  for (turn in 1:2) gc(full = FALSE)
 }
 
 .onUnload <- function(libpath) {
