@@ -48,6 +48,8 @@ memory <- function() {
 }
 
 rounds <- t(vapply(1:10, function(round) {
+  # A compiler takes memory, so the first two rounds build the kernels of both tiers.
+  gpubase:::choose_tier(c("compiled", "interpreted", "automatic")[[min(round, 3)]])
   for (k in seq_len(calls / 10)) {
     works <- if (k %% 20 == 0) seldom else often
     stopifnot(abs(works[[sample(length(works), 1)]](sample(2:4000, 1))) < 1e-6)
