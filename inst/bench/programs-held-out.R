@@ -1,4 +1,4 @@
-# Sixteen more programs, model-written without knowledge of the package, and not used for tuning.
+# Sixteen more programs, model-written without knowledge of the package.
 
 haversine <- function(lat1, lon1, lat2, lon2) {
   rad <- pi / 180
