@@ -549,6 +549,138 @@ cpp_unsaved_value <- function(holder) {
     .Call(`_gpubase_cpp_unsaved_value`, holder)
 }
 
+cpp_new_session <- function(point) {
+    .Call(`_gpubase_cpp_new_session`, point)
+}
+
+cpp_switch_session <- function(session) {
+    .Call(`_gpubase_cpp_switch_session`, session)
+}
+
+cpp_close_session <- function(session) {
+    invisible(.Call(`_gpubase_cpp_close_session`, session))
+}
+
+cpp_recorded_parameters <- function(like) {
+    .Call(`_gpubase_cpp_recorded_parameters`, like)
+}
+
+cpp_device_work <- function() {
+    .Call(`_gpubase_cpp_device_work`)
+}
+
+cpp_workbench <- function(device) {
+    .Call(`_gpubase_cpp_workbench`, device)
+}
+
+cpp_workbench_release <- function(workbench) {
+    invisible(.Call(`_gpubase_cpp_workbench_release`, workbench))
+}
+
+cpp_finish_recording <- function(result, workbench) {
+    .Call(`_gpubase_cpp_finish_recording`, result, workbench)
+}
+
+cpp_recorded_objective <- function(size, record) {
+    .Call(`_gpubase_cpp_recorded_objective`, size, record)
+}
+
+cpp_differenced_objective <- function(value_at, lower, upper) {
+    .Call(`_gpubase_cpp_differenced_objective`, value_at, lower, upper)
+}
+
+cpp_objective_release <- function(objective) {
+    invisible(.Call(`_gpubase_cpp_objective_release`, objective))
+}
+
+cpp_objective_values <- function(objective, points) {
+    .Call(`_gpubase_cpp_objective_values`, objective, points)
+}
+
+cpp_objective_gradients <- function(objective, points) {
+    .Call(`_gpubase_cpp_objective_gradients`, objective, points)
+}
+
+cpp_objective_hessian <- function(objective, point) {
+    .Call(`_gpubase_cpp_objective_hessian`, objective, point)
+}
+
+cpp_has_right_gradient <- function(objective, point, scales, lower, upper) {
+    .Call(`_gpubase_cpp_has_right_gradient`, objective, point, scales, lower, upper)
+}
+
+cpp_climb <- function(objective, start, lower, upper, most_iterations, tolerance, hessian, report) {
+    .Call(`_gpubase_cpp_climb`, objective, start, lower, upper, most_iterations, tolerance, hessian, report)
+}
+
+cpp_positions_like <- function(x, offset) {
+    .Call(`_gpubase_cpp_positions_like`, x, offset)
+}
+
+cpp_record_take <- function(parts, positions) {
+    .Call(`_gpubase_cpp_record_take`, parts, positions)
+}
+
+cpp_record_assignment <- function(x, positions, value) {
+    .Call(`_gpubase_cpp_record_assignment`, x, positions, value)
+}
+
+cpp_record_selection <- function(x, mask) {
+    .Call(`_gpubase_cpp_record_selection`, x, mask)
+}
+
+cpp_record_masked_assignment <- function(x, mask, value) {
+    .Call(`_gpubase_cpp_record_masked_assignment`, x, mask, value)
+}
+
+cpp_has_recorded <- function(values) {
+    .Call(`_gpubase_cpp_has_recorded`, values)
+}
+
+cpp_are_for_recording <- function(values) {
+    .Call(`_gpubase_cpp_are_for_recording`, values)
+}
+
+cpp_record_operation <- function(name, arguments) {
+    .Call(`_gpubase_cpp_record_operation`, name, arguments)
+}
+
+cpp_record_distribution <- function(kind, family, arguments, is_lower, is_log) {
+    .Call(`_gpubase_cpp_record_distribution`, kind, family, arguments, is_lower, is_log)
+}
+
+cpp_record_fold <- function(x, name, extents) {
+    .Call(`_gpubase_cpp_record_fold`, x, name, extents)
+}
+
+cpp_record_running_sums <- function(x, run_length) {
+    .Call(`_gpubase_cpp_record_running_sums`, x, run_length)
+}
+
+cpp_record_sums_by_group <- function(x, groups, count) {
+    .Call(`_gpubase_cpp_record_sums_by_group`, x, groups, count)
+}
+
+cpp_record_product <- function(a, b, extents, transposed, dimnames) {
+    .Call(`_gpubase_cpp_record_product`, a, b, extents, transposed, dimnames)
+}
+
+cpp_record_solve <- function(a, b, order, tolerance) {
+    .Call(`_gpubase_cpp_record_solve`, a, b, order, tolerance)
+}
+
+cpp_record_of_square <- function(a, order, name) {
+    .Call(`_gpubase_cpp_record_of_square`, a, order, name)
+}
+
+cpp_peek <- function(x) {
+    .Call(`_gpubase_cpp_peek`, x)
+}
+
+cpp_operations_with_rules <- function() {
+    .Call(`_gpubase_cpp_operations_with_rules`)
+}
+
 cpp_devices <- function() {
     .Call(`_gpubase_cpp_devices`)
 }

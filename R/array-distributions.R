@@ -6,11 +6,11 @@ distributions <- list(
   norm = alist("norm", mean, sd),
   logis = alist("logis", location, scale),
   unif = alist("unif", min, max),
-  exp = alist("exp", if (is_numbers(rate)) 1 / rate, 0),
+  exp = alist("exp", if (is.numeric(rate) || is.logical(rate)) 1 / rate, 0),
   lnorm = alist("lnorm", meanlog, sdlog),
   weibull = alist("weibull", shape, scale),
   gamma = alist("gamma", shape, scale),
-  chisq = alist("gamma", if (is_numbers(df)) df / 2, 2),
+  chisq = alist("gamma", if (is.numeric(df) || is.logical(df)) df / 2, 2),
   beta = alist("beta", shape1, shape2),
   t = alist("t", df, 0),
   f = alist("f", df1, df2),
@@ -25,21 +25,26 @@ distribution_conditions <- alist(
   chisq = missing(ncp), beta = missing(ncp), t = missing(ncp), f = missing(ncp)
 )
 
-# Rows for the table of device versions.
-distribution_versions <- function() {
+# Rows for a table of versions, which call `compute`.
+distribution_rows <- function(families, compute) {
   rows <- list()
-  for (family in names(distributions)) {
-    row <- distributions[[family]]
+  for (family in names(families)) {
+    row <- families[[family]]
     for (kind in c("d", "p", "q")) {
       arguments <- call(
         "list", c(d = quote(x), p = quote(q), q = quote(p))[[kind]], row[[2]], row[[3]]
       )
       flags <- if (kind == "d") alist(TRUE, log) else lapply(c("lower.tail", "log.p"), as.name)
-      work <- as.call(c(quote(array_distribution), kind, row[[1]], arguments, flags))
+      work <- as.call(c(compute, kind, row[[1]], arguments, flags))
       condition <- distribution_conditions[[family]]
       rows[[paste0(kind, family)]] <- if (is.null(condition)) work else call("if", condition, work)
     }
   }
+  rows
+}
+
+distribution_versions <- function() {
+  rows <- distribution_rows(distributions, quote(array_distribution))
   # These are masks.
   rows[!names(rows) %in% c("dnorm", "pnorm", "plogis")]
 }

@@ -1,6 +1,7 @@
 #' @section Where to start:
 #' [gpu_sitrep()] says which devices were found, and `vignette("gpubase")` is a tour. [gpu_array()]
 #' and [gpu_accelerate()] run your own numerical code on a device, and [gpu_glm()] fits models.
+#' [gpu_mle()] and [gpu_sample()] fit a model that you write as an R function.
 #'
 #' @section Options:
 #' * `gpubase.threads`: the threads that compute on `"cpu"` and that stage transfers. The default is
@@ -19,7 +20,8 @@
 #' Every warning has the class `gpubase_warning` and one of `gpubase_input_warning`,
 #' `gpubase_separation_warning`, `gpubase_convergence_warning` and `gpubase_divergence_warning`.
 #'
-#' The message about a large copy has the class `gpubase_copy_message`.
+#' The message about a large copy has the class `gpubase_copy_message`, and that about finite
+#' differences has the class `gpubase_derivative_message`.
 #' @keywords internal
 #' @useDynLib gpubase, .registration = TRUE
 #' @importFrom Rcpp sourceCpp

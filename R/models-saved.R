@@ -31,6 +31,7 @@ opened_element <- function(recipe) {
 
 # The fit in today's format, with the rows in its origin if any of its elements has them.
 restored_fit <- function(fit) {
+  if (is_own_posterior(fit)) refuse_without_rows()
   fit <- upgraded_fit(fit)
   origin <- .subset2(fit, "origin")
   rows <- cpp_unsaved_value(origin$rows)

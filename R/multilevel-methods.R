@@ -49,7 +49,7 @@
 NULL
 
 groups_of <- function(fit) {
-  origin_of(fit)$groups
+  if (!is_own_posterior(fit)) origin_of(fit)$groups
 }
 
 # The positions of all parameters but the levels.

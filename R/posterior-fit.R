@@ -48,14 +48,20 @@ draw_posterior <- function(target, data, settings) {
   } else {
     run_sampler(target, data, settings)
   }
+  with_diagnostics(run, names, replace(sampling, "precision", settings$precision), list(
+    prior = target$prior[names(target$prior) != "weight"]
+  ))
+}
+
+# A sampler's `run` as a fit that also has the `further` elements. It warns of its problems.
+with_diagnostics <- function(run, names, sampling, further) {
   draws <- as_draws_by_chain(run$draws, sampling, names)
   convergence <- cpp_diagnose(draws)
   dimnames(convergence) <- list(names, c("rhat", "ess_bulk", "ess_tail"))
   fit <- c(run[setdiff(names(run), c("draws", "records", "record_names"))], list(
     draws = draws, sampler = as_draws_by_chain(run$records, sampling, run$record_names),
-    convergence = convergence, prior = target$prior[names(target$prior) != "weight"],
-    sampling = replace(sampling, "precision", settings$precision)
-  ))
+    convergence = convergence
+  ), further, list(sampling = sampling))
   problems <- sampling_problems(fit)
   for (i in seq_along(problems)) warn_gpubase(names(problems)[[i]], problems[[i]])
   fit

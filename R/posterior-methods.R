@@ -45,6 +45,17 @@
 #' plot(fit)
 NULL
 
+is_own_posterior <- function(x) {
+  inherits(x, "gpu_own_posterior")
+}
+
+refuse_without_rows <- function(object, ...) {
+  stop_input(
+    "This needs a model's rows, family or priors, and a posterior from `gpu_sample()` has only ",
+    "its draws. Compute it from `as.matrix(fit)`."
+  )
+}
+
 is_posterior <- function(x) {
   inherits(x, c("gpu_posterior", "gpu_logit_nuts"))
 }
@@ -145,7 +156,11 @@ describe_sampling <- function(fit) {
   is_nuts <- algorithm == "nuts"
   line <- paste0(
     if (is_nuts) "NUTS" else "Independent proposals", " on ", describe_place(fit), ": ",
-    whole_number(fit$weighted_rows), if (fit$weighted_rows == 1) " row; " else " rows; ",
+    if (is_own_posterior(fit)) {
+      paste(fit$derivatives, "derivatives; ")
+    } else {
+      paste(whole_number(fit$weighted_rows), if (fit$weighted_rows == 1) "row; " else "rows; ")
+    },
     sampling$chains,
     if (sampling$chains == 1) " chain of " else " chains of ",
     if (is_nuts) paste(whole_number(sampling$warmup), "warm-up and "), whole_number(sampling$draws),
@@ -165,8 +180,11 @@ describe_sampling <- function(fit) {
 #' @export
 print.summary.gpu_posterior <- function(x, digits = 3, ...) {
   cat_call(x)
-  cat_priors(x$prior, rownames(x$coefficients)[seq_along(x$prior$location)], x$intercept)
-  writeLines(c("", x$description))
+  if (!is.null(x$prior)) {
+    cat_priors(x$prior, rownames(x$coefficients)[seq_along(x$prior$location)], x$intercept)
+    cat("\n")
+  }
+  writeLines(x$description)
   cat_missing(x)
   table <- x$coefficients
   cat("\n")

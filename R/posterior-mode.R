@@ -15,11 +15,15 @@ normal_approximation <- function(target, data, start) {
     )
   })
   modes <- c(list(first), Filter(function(mode) isTRUE(mode$is_mode), others))
+  heaviest_mode(modes, function(centre) cpp_log_posterior(target, cbind(centre)))
+}
+
+heaviest_mode <- function(modes, log_density) {
   if (length(modes) == 1) {
-    return(first)
+    return(modes[[1]])
   }
   masses <- vapply(modes, function(mode) {
-    cpp_log_posterior(target, cbind(mode$centre)) + determinant(mode$root)$modulus[[1]]
+    log_density(mode$centre) + determinant(mode$root)$modulus[[1]]
   }, 0)
   best <- modes[[which.max(masses)]]
   distance <- function(mode) sqrt(sum(solve(best$root, mode$centre - best$centre, tol = 0)^2))

@@ -7,16 +7,18 @@ sampling_problems <- function(fit) {
   c(
     input = default_prior_problem(fit),
     if (algorithm == "nuts") nuts_problems(fit),
-    convergence = if (!is.null(fit[["rival"]])) {
-      sprintf(
-        paste(
-          "The prior is in conflict with the data, and the posterior has a second mode with about",
-          "%.2g%% of its mass. The chains may miss that, whatever R-hat says. Widen the prior."
-        ),
-        100 * fit$rival
-      )
-    },
+    convergence = if (!is.null(fit[["rival"]])) rival_problem(fit),
     convergence = mixing_problem(fit$convergence, fit$sampling$chains, algorithm)
+  )
+}
+
+rival_problem <- function(fit) {
+  has_prior <- !is.null(fit[["prior"]])
+  paste0(
+    if (has_prior) "The prior is in conflict with the data, and the" else "The",
+    sprintf(" posterior has a second mode with about %.2g%% of its mass. ", 100 * fit$rival),
+    "The chains may miss that, whatever R-hat says. ",
+    if (has_prior) "Widen the prior." else "Choose between the modes by bounds or by an order."
   )
 }
 

@@ -137,6 +137,10 @@ make_version <- function(name) {
     seen <- sapply(row, function(name) NULL, simplify = FALSE)
     return(as.function(c(formals(own), body(own)), list2env(seen, parent = environment(own))))
   }
+  with_row(own, row)
+}
+
+with_row <- function(own, row) {
   ours <- setdiff(intersect(all.names(row), ls(environment(masked))), mask_names)
   code <- bquote({
     .on_device <- .(row)

@@ -6,12 +6,13 @@
 \alias{gpubase-package}
 \title{gpubase: Arrays, Linear Algebra and Generalized Linear Models on Any GPU}
 \description{
-Computes array arithmetic, sorting, summaries, distributions, linear algebra, Fourier transforms, generalized linear models with robust errors and marginal effects, and their posteriors, multilevel ones too, on a GPU through 'CUDA' or 'OpenCL', or on all cores of the CPU, and gives the answers that base R gives. Drivers are opened at run time, so nothing related to the GPU is needed to install the package.
+Computes array arithmetic, sorting, summaries, distributions, linear algebra, Fourier transforms, generalized linear models with robust errors and marginal effects, and their posteriors, multilevel ones too, on a GPU through 'CUDA' or 'OpenCL', or on all cores of the CPU, and gives the answers that base R gives. Likelihoods that are written in plain R are differentiated, maximised and sampled there too. Drivers are opened at run time, so nothing related to the GPU is needed to install the package.
 }
 \section{Where to start}{
 
 \code{\link[=gpu_sitrep]{gpu_sitrep()}} says which devices were found, and \code{vignette("gpubase")} is a tour. \code{\link[=gpu_array]{gpu_array()}}
 and \code{\link[=gpu_accelerate]{gpu_accelerate()}} run your own numerical code on a device, and \code{\link[=gpu_glm]{gpu_glm()}} fits models.
+\code{\link[=gpu_mle]{gpu_mle()}} and \code{\link[=gpu_sample]{gpu_sample()}} fit a model that you write as an R function.
 }
 
 \section{Options}{
@@ -36,7 +37,8 @@ Every error has the class \code{gpubase_error} and one of \code{gpubase_input_er
 Every warning has the class \code{gpubase_warning} and one of \code{gpubase_input_warning},
 \code{gpubase_separation_warning}, \code{gpubase_convergence_warning} and \code{gpubase_divergence_warning}.
 
-The message about a large copy has the class \code{gpubase_copy_message}.
+The message about a large copy has the class \code{gpubase_copy_message}, and that about finite
+differences has the class \code{gpubase_derivative_message}.
 }
 
 \examples{

@@ -1591,6 +1591,375 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_new_session
+SEXP cpp_new_session(const std::vector<double>& point);
+RcppExport SEXP _gpubase_cpp_new_session(SEXP pointSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type point(pointSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_new_session(point));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_switch_session
+SEXP cpp_switch_session(SEXP session);
+RcppExport SEXP _gpubase_cpp_switch_session(SEXP sessionSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type session(sessionSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_switch_session(session));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_close_session
+void cpp_close_session(SEXP session);
+RcppExport SEXP _gpubase_cpp_close_session(SEXP sessionSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type session(sessionSEXP);
+    cpp_close_session(session);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_recorded_parameters
+SEXP cpp_recorded_parameters(SEXP like);
+RcppExport SEXP _gpubase_cpp_recorded_parameters(SEXP likeSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type like(likeSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_recorded_parameters(like));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_device_work
+double cpp_device_work();
+RcppExport SEXP _gpubase_cpp_device_work() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_device_work());
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_workbench
+SEXP cpp_workbench(const std::string& device);
+RcppExport SEXP _gpubase_cpp_workbench(SEXP deviceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_workbench(device));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_workbench_release
+void cpp_workbench_release(SEXP workbench);
+RcppExport SEXP _gpubase_cpp_workbench_release(SEXP workbenchSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type workbench(workbenchSEXP);
+    cpp_workbench_release(workbench);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_finish_recording
+double cpp_finish_recording(SEXP result, SEXP workbench);
+RcppExport SEXP _gpubase_cpp_finish_recording(SEXP resultSEXP, SEXP workbenchSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type workbench(workbenchSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_finish_recording(result, workbench));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_recorded_objective
+SEXP cpp_recorded_objective(int size, const Rcpp::Function& record);
+RcppExport SEXP _gpubase_cpp_recorded_objective(SEXP sizeSEXP, SEXP recordSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< int >::type size(sizeSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type record(recordSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_recorded_objective(size, record));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_differenced_objective
+SEXP cpp_differenced_objective(const Rcpp::Function& value_at, const std::vector<double>& lower, const std::vector<double>& upper);
+RcppExport SEXP _gpubase_cpp_differenced_objective(SEXP value_atSEXP, SEXP lowerSEXP, SEXP upperSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type value_at(value_atSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type lower(lowerSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type upper(upperSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_differenced_objective(value_at, lower, upper));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_objective_release
+void cpp_objective_release(SEXP objective);
+RcppExport SEXP _gpubase_cpp_objective_release(SEXP objectiveSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type objective(objectiveSEXP);
+    cpp_objective_release(objective);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_objective_values
+Rcpp::NumericVector cpp_objective_values(SEXP objective, const Rcpp::NumericMatrix& points);
+RcppExport SEXP _gpubase_cpp_objective_values(SEXP objectiveSEXP, SEXP pointsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type objective(objectiveSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type points(pointsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_objective_values(objective, points));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_objective_gradients
+Rcpp::NumericMatrix cpp_objective_gradients(SEXP objective, const Rcpp::NumericMatrix& points);
+RcppExport SEXP _gpubase_cpp_objective_gradients(SEXP objectiveSEXP, SEXP pointsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type objective(objectiveSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type points(pointsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_objective_gradients(objective, points));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_objective_hessian
+Rcpp::NumericMatrix cpp_objective_hessian(SEXP objective, const std::vector<double>& point);
+RcppExport SEXP _gpubase_cpp_objective_hessian(SEXP objectiveSEXP, SEXP pointSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type objective(objectiveSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type point(pointSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_objective_hessian(objective, point));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_has_right_gradient
+bool cpp_has_right_gradient(SEXP objective, const std::vector<double>& point, const std::vector<double>& scales, const std::vector<double>& lower, const std::vector<double>& upper);
+RcppExport SEXP _gpubase_cpp_has_right_gradient(SEXP objectiveSEXP, SEXP pointSEXP, SEXP scalesSEXP, SEXP lowerSEXP, SEXP upperSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type objective(objectiveSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type point(pointSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type scales(scalesSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type lower(lowerSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type upper(upperSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_has_right_gradient(objective, point, scales, lower, upper));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_climb
+Rcpp::List cpp_climb(SEXP objective, const std::vector<double>& start, const std::vector<double>& lower, const std::vector<double>& upper, int most_iterations, double tolerance, SEXP hessian, SEXP report);
+RcppExport SEXP _gpubase_cpp_climb(SEXP objectiveSEXP, SEXP startSEXP, SEXP lowerSEXP, SEXP upperSEXP, SEXP most_iterationsSEXP, SEXP toleranceSEXP, SEXP hessianSEXP, SEXP reportSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type objective(objectiveSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type start(startSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type lower(lowerSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type upper(upperSEXP);
+    Rcpp::traits::input_parameter< int >::type most_iterations(most_iterationsSEXP);
+    Rcpp::traits::input_parameter< double >::type tolerance(toleranceSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type hessian(hessianSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type report(reportSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_climb(objective, start, lower, upper, most_iterations, tolerance, hessian, report));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_positions_like
+SEXP cpp_positions_like(SEXP x, double offset);
+RcppExport SEXP _gpubase_cpp_positions_like(SEXP xSEXP, SEXP offsetSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< double >::type offset(offsetSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_positions_like(x, offset));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_record_take
+SEXP cpp_record_take(SEXP parts, const Rcpp::IntegerVector& positions);
+RcppExport SEXP _gpubase_cpp_record_take(SEXP partsSEXP, SEXP positionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type parts(partsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type positions(positionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_record_take(parts, positions));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_record_assignment
+SEXP cpp_record_assignment(SEXP x, const Rcpp::IntegerVector& positions, SEXP value);
+RcppExport SEXP _gpubase_cpp_record_assignment(SEXP xSEXP, SEXP positionsSEXP, SEXP valueSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type positions(positionsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type value(valueSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_record_assignment(x, positions, value));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_record_selection
+SEXP cpp_record_selection(SEXP x, SEXP mask);
+RcppExport SEXP _gpubase_cpp_record_selection(SEXP xSEXP, SEXP maskSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type mask(maskSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_record_selection(x, mask));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_record_masked_assignment
+SEXP cpp_record_masked_assignment(SEXP x, SEXP mask, SEXP value);
+RcppExport SEXP _gpubase_cpp_record_masked_assignment(SEXP xSEXP, SEXP maskSEXP, SEXP valueSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type mask(maskSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type value(valueSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_record_masked_assignment(x, mask, value));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_has_recorded
+bool cpp_has_recorded(SEXP values);
+RcppExport SEXP _gpubase_cpp_has_recorded(SEXP valuesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_has_recorded(values));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_are_for_recording
+bool cpp_are_for_recording(SEXP values);
+RcppExport SEXP _gpubase_cpp_are_for_recording(SEXP valuesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_are_for_recording(values));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_record_operation
+SEXP cpp_record_operation(SEXP name, SEXP arguments);
+RcppExport SEXP _gpubase_cpp_record_operation(SEXP nameSEXP, SEXP argumentsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type name(nameSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type arguments(argumentsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_record_operation(name, arguments));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_record_distribution
+SEXP cpp_record_distribution(const std::string& kind, const std::string& family, SEXP arguments, bool is_lower, bool is_log);
+RcppExport SEXP _gpubase_cpp_record_distribution(SEXP kindSEXP, SEXP familySEXP, SEXP argumentsSEXP, SEXP is_lowerSEXP, SEXP is_logSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type kind(kindSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type family(familySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type arguments(argumentsSEXP);
+    Rcpp::traits::input_parameter< bool >::type is_lower(is_lowerSEXP);
+    Rcpp::traits::input_parameter< bool >::type is_log(is_logSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_record_distribution(kind, family, arguments, is_lower, is_log));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_record_fold
+SEXP cpp_record_fold(SEXP x, const std::string& name, SEXP extents);
+RcppExport SEXP _gpubase_cpp_record_fold(SEXP xSEXP, SEXP nameSEXP, SEXP extentsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type extents(extentsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_record_fold(x, name, extents));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_record_running_sums
+SEXP cpp_record_running_sums(SEXP x, double run_length);
+RcppExport SEXP _gpubase_cpp_record_running_sums(SEXP xSEXP, SEXP run_lengthSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< double >::type run_length(run_lengthSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_record_running_sums(x, run_length));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_record_sums_by_group
+SEXP cpp_record_sums_by_group(SEXP x, const Rcpp::IntegerVector& groups, int count);
+RcppExport SEXP _gpubase_cpp_record_sums_by_group(SEXP xSEXP, SEXP groupsSEXP, SEXP countSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type groups(groupsSEXP);
+    Rcpp::traits::input_parameter< int >::type count(countSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_record_sums_by_group(x, groups, count));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_record_product
+SEXP cpp_record_product(SEXP a, SEXP b, const Rcpp::NumericVector& extents, int transposed, SEXP dimnames);
+RcppExport SEXP _gpubase_cpp_record_product(SEXP aSEXP, SEXP bSEXP, SEXP extentsSEXP, SEXP transposedSEXP, SEXP dimnamesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type a(aSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type b(bSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type extents(extentsSEXP);
+    Rcpp::traits::input_parameter< int >::type transposed(transposedSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type dimnames(dimnamesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_record_product(a, b, extents, transposed, dimnames));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_record_solve
+SEXP cpp_record_solve(SEXP a, SEXP b, int order, double tolerance);
+RcppExport SEXP _gpubase_cpp_record_solve(SEXP aSEXP, SEXP bSEXP, SEXP orderSEXP, SEXP toleranceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type a(aSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type b(bSEXP);
+    Rcpp::traits::input_parameter< int >::type order(orderSEXP);
+    Rcpp::traits::input_parameter< double >::type tolerance(toleranceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_record_solve(a, b, order, tolerance));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_record_of_square
+SEXP cpp_record_of_square(SEXP a, int order, const std::string& name);
+RcppExport SEXP _gpubase_cpp_record_of_square(SEXP aSEXP, SEXP orderSEXP, SEXP nameSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type a(aSEXP);
+    Rcpp::traits::input_parameter< int >::type order(orderSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_record_of_square(a, order, name));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_peek
+SEXP cpp_peek(SEXP x);
+RcppExport SEXP _gpubase_cpp_peek(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_peek(x));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_operations_with_rules
+std::vector<std::string> cpp_operations_with_rules();
+RcppExport SEXP _gpubase_cpp_operations_with_rules() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_operations_with_rules());
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_devices
 Rcpp::List cpp_devices();
 RcppExport SEXP _gpubase_cpp_devices() {
@@ -2007,6 +2376,39 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_is_unread", (DL_FUNC) &_gpubase_cpp_is_unread, 1},
     {"_gpubase_cpp_unsaved", (DL_FUNC) &_gpubase_cpp_unsaved, 1},
     {"_gpubase_cpp_unsaved_value", (DL_FUNC) &_gpubase_cpp_unsaved_value, 1},
+    {"_gpubase_cpp_new_session", (DL_FUNC) &_gpubase_cpp_new_session, 1},
+    {"_gpubase_cpp_switch_session", (DL_FUNC) &_gpubase_cpp_switch_session, 1},
+    {"_gpubase_cpp_close_session", (DL_FUNC) &_gpubase_cpp_close_session, 1},
+    {"_gpubase_cpp_recorded_parameters", (DL_FUNC) &_gpubase_cpp_recorded_parameters, 1},
+    {"_gpubase_cpp_device_work", (DL_FUNC) &_gpubase_cpp_device_work, 0},
+    {"_gpubase_cpp_workbench", (DL_FUNC) &_gpubase_cpp_workbench, 1},
+    {"_gpubase_cpp_workbench_release", (DL_FUNC) &_gpubase_cpp_workbench_release, 1},
+    {"_gpubase_cpp_finish_recording", (DL_FUNC) &_gpubase_cpp_finish_recording, 2},
+    {"_gpubase_cpp_recorded_objective", (DL_FUNC) &_gpubase_cpp_recorded_objective, 2},
+    {"_gpubase_cpp_differenced_objective", (DL_FUNC) &_gpubase_cpp_differenced_objective, 3},
+    {"_gpubase_cpp_objective_release", (DL_FUNC) &_gpubase_cpp_objective_release, 1},
+    {"_gpubase_cpp_objective_values", (DL_FUNC) &_gpubase_cpp_objective_values, 2},
+    {"_gpubase_cpp_objective_gradients", (DL_FUNC) &_gpubase_cpp_objective_gradients, 2},
+    {"_gpubase_cpp_objective_hessian", (DL_FUNC) &_gpubase_cpp_objective_hessian, 2},
+    {"_gpubase_cpp_has_right_gradient", (DL_FUNC) &_gpubase_cpp_has_right_gradient, 5},
+    {"_gpubase_cpp_climb", (DL_FUNC) &_gpubase_cpp_climb, 8},
+    {"_gpubase_cpp_positions_like", (DL_FUNC) &_gpubase_cpp_positions_like, 2},
+    {"_gpubase_cpp_record_take", (DL_FUNC) &_gpubase_cpp_record_take, 2},
+    {"_gpubase_cpp_record_assignment", (DL_FUNC) &_gpubase_cpp_record_assignment, 3},
+    {"_gpubase_cpp_record_selection", (DL_FUNC) &_gpubase_cpp_record_selection, 2},
+    {"_gpubase_cpp_record_masked_assignment", (DL_FUNC) &_gpubase_cpp_record_masked_assignment, 3},
+    {"_gpubase_cpp_has_recorded", (DL_FUNC) &_gpubase_cpp_has_recorded, 1},
+    {"_gpubase_cpp_are_for_recording", (DL_FUNC) &_gpubase_cpp_are_for_recording, 1},
+    {"_gpubase_cpp_record_operation", (DL_FUNC) &_gpubase_cpp_record_operation, 2},
+    {"_gpubase_cpp_record_distribution", (DL_FUNC) &_gpubase_cpp_record_distribution, 5},
+    {"_gpubase_cpp_record_fold", (DL_FUNC) &_gpubase_cpp_record_fold, 3},
+    {"_gpubase_cpp_record_running_sums", (DL_FUNC) &_gpubase_cpp_record_running_sums, 2},
+    {"_gpubase_cpp_record_sums_by_group", (DL_FUNC) &_gpubase_cpp_record_sums_by_group, 3},
+    {"_gpubase_cpp_record_product", (DL_FUNC) &_gpubase_cpp_record_product, 5},
+    {"_gpubase_cpp_record_solve", (DL_FUNC) &_gpubase_cpp_record_solve, 4},
+    {"_gpubase_cpp_record_of_square", (DL_FUNC) &_gpubase_cpp_record_of_square, 3},
+    {"_gpubase_cpp_peek", (DL_FUNC) &_gpubase_cpp_peek, 1},
+    {"_gpubase_cpp_operations_with_rules", (DL_FUNC) &_gpubase_cpp_operations_with_rules, 0},
     {"_gpubase_cpp_devices", (DL_FUNC) &_gpubase_cpp_devices, 0},
     {"_gpubase_cpp_findings", (DL_FUNC) &_gpubase_cpp_findings, 0},
     {"_gpubase_cpp_rated_devices", (DL_FUNC) &_gpubase_cpp_rated_devices, 0},
@@ -2043,6 +2445,7 @@ void register_attribute_class(DllInfo* library);
 void register_format_1(DllInfo* library);
 void register_saved_form(DllInfo* library);
 void register_lazy_class(DllInfo* library);
+void register_recorded_classes(DllInfo* library);
 RcppExport void R_init_gpubase(DllInfo *dll) {
     R_registerRoutines(dll, NULL, CallEntries, NULL, NULL);
     R_useDynamicSymbols(dll, FALSE);
@@ -2052,4 +2455,5 @@ RcppExport void R_init_gpubase(DllInfo *dll) {
     register_format_1(dll);
     register_saved_form(dll);
     register_lazy_class(dll);
+    register_recorded_classes(dll);
 }

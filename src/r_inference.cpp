@@ -4,6 +4,7 @@
 #include "inference/diagnostics.h"
 #include "inference/independence.h"
 #include "inference/nuts.h"
+#include "inference/objective.h"
 #include "models/multilevel.h"
 #include "r_models_data.h"
 #include "runtime/host.h"
@@ -60,24 +61,31 @@ std::vector<GroupTerm> group_terms_of(const Rcpp::List& frames) {
   return terms;
 }
 
-// From posterior_target() in R. With group terms, it takes so many points at a time.
+// From posterior_target() in R, or else the `objective` of a user's function with its `names`. With
+// group terms, it takes so many points at a time.
 struct Target {
-  explicit Target(const Rcpp::List& target, int chains = kPointsAtOnce)
-      : posterior(r::model_data(target["handle"]), r::prior_of(target["prior"]),
-                  auxiliary_of(target["auxiliary"]), pointer_of<Anchor>(target["anchor"])),
-        free(posterior, posterior.size(),
-             bounds_of(as<Doubles>(target["least"]), as<Doubles>(target["greatest"]))) {
+  explicit Target(const Rcpp::List& target, int chains = kPointsAtOnce) {
+    if (target.containsElementNamed("objective")) {
+      size = Rf_xlength(target["names"]);
+      free.emplace(*pointer_of<Objective>(target["objective"]), size, std::vector<Bound>{});
+      return;
+    }
+    posterior.emplace(r::model_data(target["handle"]), r::prior_of(target["prior"]),
+                      auxiliary_of(target["auxiliary"]), pointer_of<Anchor>(target["anchor"]));
+    size = posterior->size();
+    free.emplace(*posterior, size,
+                 bounds_of(as<Doubles>(target["least"]), as<Doubles>(target["greatest"])));
     if (Rf_isNull(target["groups"]) != 0) return;
     const Rcpp::List groups = target["groups"];
-    multilevel.emplace(posterior, free, *pointer_of<Sparse>(groups["design"]),
+    multilevel.emplace(*posterior, *free, *pointer_of<Sparse>(groups["design"]),
                        group_terms_of(groups["frames"]), as<double>(groups["auxiliary"]), chains,
                        pointer_of<LevelAnchor>(groups["anchor"]));
     keeps_levels = groups["keeps_levels"];
   }
 
-  LogDensity& density() { return multilevel ? static_cast<LogDensity&>(*multilevel) : free; }
+  LogDensity& density() { return multilevel ? static_cast<LogDensity&>(*multilevel) : *free; }
   [[nodiscard]] Size reported_size() const {
-    return multilevel ? multilevel->reported_size(keeps_levels) : posterior.size();
+    return multilevel ? multilevel->reported_size(keeps_levels) : size;
   }
   void report(Vector& point) const {
     if (!multilevel) return;
@@ -86,8 +94,9 @@ struct Target {
     point = std::move(reported);
   }
 
-  Posterior posterior;
-  Unbounded free;
+  Size size = 0;
+  std::optional<Posterior> posterior;
+  std::optional<Unbounded> free;
   std::optional<Multilevel> multilevel;
   bool keeps_levels = true;
 };
@@ -106,7 +115,7 @@ Rcpp::List run_sampler(Target& made, const Rcpp::List& normal, Size draws,
       made.density(), Approximation{as<Doubles>(normal["centre"]), as<Doubles>(normal["root"])},
       SamplerOutput{REAL(positions), REAL(records)});
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
-  made.free.restore(draws, REAL(positions));
+  made.free->restore(draws, REAL(positions));
   return Rcpp::List::create(
       Named("draws") = positions, Named("records") = records,
       Named("record_names") = std::vector<std::string>(record_names.begin(), record_names.end()),

@@ -2,7 +2,9 @@
 # usage: Rscript tools/layers.R    in the project's root
 
 # Each layer may include those after it.
-layers <- c("r", "backend", "models", "inference", "linalg", "exec", "array", "runtime")
+layers <- c(
+  "r", "backend", "models", "recording", "inference", "linalg", "exec", "array", "runtime"
+)
 
 for_samplers <- c("linalg/host_dense.h", "exec/pieces.h")
 
@@ -43,7 +45,7 @@ wrong_includes <- function(file) {
 
 # An R file's layer is the first word of its name, or else the one that is given here.
 further_words <- c(
-  gpubase = "r", benchmark = "r", masks = "r", versions = "r", multilevel = "models",
+  gpubase = "r", benchmark = "r", masks = "r", versions = "r", own = "r", multilevel = "models",
   posterior = "models", user = "array"
 )
 

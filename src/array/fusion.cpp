@@ -219,6 +219,12 @@ Expr apply(Device& device, std::string_view name, std::vector<Expr> operands) {
   return lighten(device, operation(op, std::move(prepared)), operands);
 }
 
+Expr fuse_silently(Device& device, const Op& op, const std::vector<Expr>& operands) {
+  const Expr whole = operation(op, operands);
+  whole->was_computed = true;
+  return lighten(device, whole, operands);
+}
+
 Expr coerce(Device& device, const Expr& values, DType type) {
   type = type_on(device, type);
   if (values->type == type) return values;

@@ -18,6 +18,9 @@ bool is_better_unstored(Device& device, const Expr& values);
 // The operation under R's rules for types and recycling.
 Expr apply(Device& device, std::string_view name, std::vector<Expr> operands);
 
+// On operands that have the operation's types and length. It gives no warning.
+Expr fuse_silently(Device& device, const Op& op, const std::vector<Expr>& operands);
+
 Expr coerce(Device& device, const Expr& values, DType type);
 
 // The elements of `values` at `positions`, or NA where there is none.

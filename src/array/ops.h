@@ -51,6 +51,9 @@ const Op* find_op(std::string_view name, DType operand);
 // Throws if there is none.
 const Op& require_op(std::string_view name, DType operand);
 
+// As op.loop, with the CPU's vector maths. The result is not an operand. Defined in backend/cpu/.
+void run_on_host(const Op& op, const void* const* operands, void* result, Size count);
+
 // Copies `count` elements on the calling thread, converting them as R would.
 void convert(void* to, DType to_type, const void* from, DType from_type, Size count);
 

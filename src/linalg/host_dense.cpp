@@ -55,4 +55,17 @@ std::optional<Matrix> inverse_root(const Matrix& positive) {
   return inverse;
 }
 
+std::optional<Matrix> upper_cholesky(const Matrix& positive) {
+  const Eigen::LLT<Matrix> cholesky(Matrix(positive.transpose()));
+  const Matrix upper = cholesky.matrixU();
+  if (cholesky.info() != Eigen::Success || upper.hasNaN()) return std::nullopt;
+  return upper;
+}
+
+std::optional<Vector> solve_positive(const Matrix& positive, const Vector& values) {
+  const Eigen::LLT<Matrix> cholesky(positive);
+  if (cholesky.info() != Eigen::Success) return std::nullopt;
+  return Vector(cholesky.solve(values));
+}
+
 }  // namespace gpubase

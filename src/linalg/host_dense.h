@@ -30,5 +30,23 @@ Vector solve_upper(const Matrix& upper, const Vector& values);
 std::optional<Matrix> upper_root(const Matrix& positive);
 // The same for the inverse of `positive`.
 std::optional<Matrix> inverse_root(const Matrix& positive);
+// The upper triangular U with U' U = the matrix that has this upper triangle, if there is one.
+std::optional<Matrix> upper_cholesky(const Matrix& positive);
+std::optional<Vector> solve_positive(const Matrix& positive, const Vector& values);
+// None if the reciprocal of the condition number is below the limit.
+std::optional<Matrix> solve_general(const Matrix& a, const Matrix& b, double least_rcond);
+
+struct Determinant {
+  double log_size;
+  double sign;
+};
+Determinant determinant_of(const Matrix& a);
+
+struct Spectrum {
+  // In ascending order.
+  Vector values;
+  Matrix vectors;
+};
+Spectrum symmetric_eigen(const Matrix& symmetric);
 
 }  // namespace gpubase

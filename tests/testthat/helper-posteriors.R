@@ -93,3 +93,14 @@ with_start <- function(formula, family, data, use) {
     use(multilevel_start(target, model$groups, design, normal), data)
   })
 }
+
+interrupt_when_sampling <- function(session) {
+  shown <- ""
+  while (!grepl("Sampling", shown) && session$poll_io(120000)[["error"]] == "ready") {
+    shown <- paste0(shown, session$read_error())
+    if (!session$is_alive()) break
+  }
+  expect_match(shown, "Sampling")
+  session$interrupt()
+  session$wait(60000)
+}

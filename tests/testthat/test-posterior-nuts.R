@@ -188,13 +188,6 @@ test_on_devices("an interrupt stops a long fit, which shows progress, and the de
     )
   })
   withr::defer(session$kill())
-  shown <- ""
-  while (!grepl("Sampling", shown) && session$poll_io(120000)[["error"]] == "ready") {
-    shown <- paste0(shown, session$read_error())
-    if (!session$is_alive()) break
-  }
-  expect_match(shown, "Sampling")
-  session$interrupt()
-  session$wait(60000)
+  interrupt_when_sampling(session)
   expect_equal(session$get_result(), list("interrupted", 0, 10, 0))
 })

@@ -53,3 +53,7 @@ bool run_operation(const Op& op, const void* const* operands, void* result, Size
 }
 
 }  // namespace gpubase::cpu
+
+void gpubase::run_on_host(const Op& op, const void* const* operands, void* result, Size count) {
+  cpu::run_operation(op, operands, result, count);
+}

@@ -63,7 +63,13 @@ static constexpr ElementFunction row(const char* name, bool serves_floats = true
           serves_floats};
 }
 
+// Compilers leave the operation's own body as branches.
+static inline Vector times_or_zero(Vector a, Vector b) {
+  return a == 0 ? Vector{} : b == 0 ? Vector{} : a * b;
+}
+
 constexpr ElementFunction kElementFunctions[] = {
+    row<times_or_zero>("times_or_zero", false),
     row<maths::floor>("floor"),
     row<maths::ceil>("ceiling"),
     row<maths::trunc>("trunc"),

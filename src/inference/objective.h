@@ -1,0 +1,25 @@
+#pragma once
+
+#include "inference/log_density.h"
+#include "linalg/host_dense.h"
+
+namespace gpubase {
+
+// All that Newton's method knows of a function that it maximises.
+class Objective : public LogDensity {
+ public:
+  virtual Matrix hessian(const Vector& point) = 0;
+};
+
+// The least and greatest value of each parameter, which may be infinite or equal.
+struct Box {
+  Vector least;
+  Vector greatest;
+
+  [[nodiscard]] Vector clamp(const Vector& point) const {
+    return point.cwiseMax(least).cwiseMin(greatest);
+  }
+  [[nodiscard]] bool contains(const Vector& point) const { return clamp(point) == point; }
+};
+
+}  // namespace gpubase
