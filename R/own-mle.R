@@ -173,7 +173,8 @@ new_own_fit <- function(summit, model, control, call) {
     hessian = hessian, coefficients = setNames(summit$point, names), vcov = spread$covariance,
     loglik = summit$value, df = sum(model$lower < model$upper), iter = summit$iterations,
     at_bound = names[!spread$is_free], derivatives = summit$derivatives, device = summit$device,
-    call = call, model = model[c("fn", "arguments", "lower", "upper", "device")], control = control
+    call = call, model = model[c("fn", "arguments", "lower", "upper", "device")], control = control,
+    format_version = fit_format
   ))
 }
 

@@ -61,7 +61,8 @@ gpu_sample <- function(par, fn, ..., lower = -Inf, upper = Inf, method = c("baye
   }
   run$draws <- free
   fit <- with_diagnostics(run, names, sampling, list(
-    coefficients = setNames(colMeans(free), names), method = method, call = match.call()
+    coefficients = setNames(colMeans(free), names), method = method, call = match.call(),
+    format_version = fit_format
   ))
   structure(fit, class = c("gpu_own_posterior", "gpu_posterior"))
 }

@@ -76,19 +76,34 @@ followed <- function(f) {
     is_only_called <- !name %in% uses$mentioned && !name %in% uses$handed
     # An argument of an enclosing function may be missing.
     found <- or_null(get0(name, outer, if (is_only_called) "function" else "any"))
-    if (!is_ours) following$watch(name, outer, found)
+    if (!is_ours && !is_namesake(found, name, uses)) following$watch(name, outer, found)
     if (if (is_ours) is.function(found) && name %in% recorded_names() else has_code(found)) {
       delayedAssign(name, for_recording(found, name), assign.env = layer)
     }
   }
   names <- unique(unlist(uses, use.names = FALSE))
   names <- names[nchar(names, "bytes") < 1000 & !startsWith(names, "..")]
+  names <- setdiff(names, local_functions(f))
   is_untouched <- names %in% c(untouched_names, names(formals(f)))
   for (name in names[!is_untouched | names %in% uses$called & names %in% recorded_names()]) {
     bind(name)
   }
   if (!is_ours) watch_assigned(f, names)
   as.function(c(formals(f), list(body(f))), layer)
+}
+
+# A column or an inner function's argument may have the name of one of R's functions, such as `q`.
+is_namesake <- function(found, name, uses) {
+  is.function(found) && !name %in% c(uses$called, uses$handed) &&
+    is_from_r(found) && identical(found, get0(name, asNamespace("stats")))
+}
+
+# Those that the function always defines. They hide any of R's, such as density().
+local_functions <- function(f) {
+  is_call_of <- function(code, names) is.call(code) && deparse1(code[[1]]) %in% names
+  unlist(lapply(if (is_call_of(body(f), "{")) as.list(body(f)), function(step) {
+    if (is_call_of(step, c("<-", "=")) && is_call_of(step[[3]], "function")) deparse1(step[[2]])
+  }))
 }
 
 # A variable may be read before it is assigned, as in `x <- x - mean(x)`.

@@ -307,3 +307,18 @@ test_that("gpu_gradient() keeps the shape of a matrix, and leaves plain numbers 
   expect_equal(gpu_gradient(f)(m), c(2 * (m %*% m %*% t(m) + t(m) %*% m %*% m)))
   expect_identical(environment(f)$last, m %*% m)
 })
+
+test_that("gpu_gradient() replays a plain function without running it", {
+  f <- as_users(y = 1:3, function(p) {
+    density <- function(q) dnorm(y, q, log = TRUE)
+    sigma <- exp(p[2])
+    sum(density(p[1])) - sigma
+  })
+  slope <- gpu_gradient(f)
+  slope(c(0, 0))
+  objective <- function() environment(body(slope)[[1]])$kept$objective
+  first <- objective()
+  expect_equal(slope(c(1, 1)), c(3, -exp(1)))
+  expect_identical(objective(), first)
+  expect_identical(first$recordings, 1)
+})
