@@ -2,6 +2,10 @@
 # so its rules for names, dimensions and recycling hold. Like all functions named record_*(), those
 # here give NULL for a call that they do not cover.
 
+# While a function is recorded, `watch` is told of each variable that its copies can read. `warns`
+# says that a handler waits for warnings, and `chooses` that a test has picked among elements.
+following <- new.env()
+
 is_recorded <- function(x) {
   .Call(`_gpubase_cpp_has_recorded`, list(x))
 }

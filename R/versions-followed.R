@@ -2,10 +2,6 @@
 # call in turn. Unlike gpu_accelerate(), this follows all that it can: what a copy computes is
 # checked against the function itself.
 
-# While a function is recorded, `watch` is told of each variable that the copies can read. `warns`
-# says that a handler waits for warnings, and `chooses` that a test has picked among elements.
-following <- new.env()
-
 is_from_r <- function(f) {
   is.primitive(f) || environmentName(topenv(environment(f))) %in%
     c("base", "stats", "utils", "methods", "graphics", "grDevices", "tools", "gpubase")
