@@ -10,7 +10,7 @@ profile_intervals <- function(fit, chosen, z) {
   }
   find_ends <- function(objective) {
     t(vapply(chosen, FUN.VALUE = numeric(2), function(j) {
-      vapply(c(-1, 1), function(side) profile_end(fit, objective, j, side, z), 0)
+      vapply(c(-1, 1), function(side) own_profile_end(fit, objective, j, side, z), 0)
     }))
   }
   ends <- with_objective(model, value_at, find_ends, fit$derivatives == "automatic")
@@ -26,7 +26,7 @@ profile_intervals <- function(fit, chosen, z) {
 
 # The signed root is nearly linear, and its slope follows from the gradient at each maximum. So
 # Newton's method finds the end, within the bracket that it has seen.
-profile_end <- function(fit, objective, j, side, z) {
+own_profile_end <- function(fit, objective, j, side, z) {
   estimate <- unname(fit$par)
   bound <- if (side < 0) fit$model$lower[[j]] else fit$model$upper[[j]]
   room <- abs(bound - estimate[[j]])

@@ -77,7 +77,7 @@ running <- function(x, name) {
 }
 
 # The same for each row of a matrix, but with only its last element.
-row_products <- function(x) {
+products_along_rows <- function(x) {
   while (ncol(x) > 1) {
     half <- ncol(x) %/% 2
     pairs <- x[, seq_len(half), drop = FALSE] * x[, half + seq_len(half), drop = FALSE]
@@ -106,7 +106,7 @@ record_summary <- function(name, ..., na.rm = FALSE) {
     x <- if_missing(x, switch(name, sum = , any = 0, prod = , all = 1, min = Inf, max = -Inf))
   }
   switch(name,
-    prod = if (length(x) == 0) 1 else row_products(`dim<-`(x, c(1, length(x)))),
+    prod = if (length(x) == 0) 1 else products_along_rows(`dim<-`(x, c(1, length(x)))),
     any = has_true(x),
     all = !has_true(!x),
     fold_recorded(x, name)
@@ -163,7 +163,7 @@ record_along_margin <- function(x, margin, name) {
   }
   found <- switch(name,
     mean = record_margin(x, margin == 1, TRUE),
-    prod = row_products(if (margin == 1) x else t(x)),
+    prod = products_along_rows(if (margin == 1) x else t(x)),
     fold_recorded(x, name, if (margin == 1) c(dim(x), 1) else c(1, dim(x)))
   )
   setNames(found, dimnames(x)[[margin]])

@@ -1,4 +1,5 @@
-# Fails on an include or a call that points the wrong way; docs/architecture.md has the layers.
+# Fails on an include or a call that points the wrong way, and on a name that is defined twice.
+# docs/architecture.md has the layers.
 # usage: Rscript tools/layers.R    in the project's root
 
 # Each layer may include those after it.
@@ -54,13 +55,25 @@ rank_of <- function(files) {
   match(ifelse(words %in% names(further_words), further_words[words], words), layers)
 }
 
-# `code` has each file's expressions. A mask stands for R's own function, so any layer may call it.
-wrong_calls <- function(code) {
+# `code` has each file's expressions. This gives the file of each name that is defined.
+homes_of <- function(code) {
   is_definition <- function(call) is.call(call) && call[[1]] == "<-" && is.name(call[[2]])
   defined <- lapply(code, function(calls) {
     vapply(Filter(is_definition, calls), function(call) as.character(call[[2]]), "")
   })
-  homes <- setNames(rep(names(code), lengths(defined)), unlist(defined))
+  setNames(rep(names(code), lengths(defined)), unlist(defined))
+}
+
+# R would silently keep the last.
+repeated_names <- function(code) {
+  homes <- homes_of(code)
+  again <- homes[duplicated(names(homes))]
+  sprintf("%s defines %s again, after %s", again, names(again), homes[names(again)])
+}
+
+# A mask stands for R's own function, so any layer may call it.
+wrong_calls <- function(code) {
+  homes <- homes_of(code)
   homes <- homes[!vapply(names(homes), exists, NA, asNamespace("stats")) | homes != "R/masks.R"]
   unlist(Map(names(code), code, USE.NAMES = FALSE, f = function(file, calls) {
     whole <- as.function(list(as.call(c(quote(`{`), calls))))
@@ -71,6 +84,7 @@ wrong_calls <- function(code) {
 }
 
 stopifnot(
+  length(repeated_names(list("a.R" = alist(f <- 1), "b.R" = alist(f <- 2, g <- 3)))) == 1,
   length(wrong_calls(list("array-a.R" = alist(f <- g()), "models-b.R" = alist(g <- 1)))) == 1,
   length(wrong_calls(list("posterior-a.R" = alist(f <- g()), "array-b.R" = alist(g <- 1)))) == 0,
   length(wrong_calls(list("elsewhere.R" = alist(f <- g()), "runtime-b.R" = alist(g <- 1)))) == 1
@@ -79,6 +93,6 @@ stopifnot(
 cpp_files <- setdiff(dir("src", "[.](cpp|h)$", recursive = TRUE), "RcppExports.cpp")
 r_files <- setdiff(Sys.glob("R/*.R"), "R/RcppExports.R")
 code <- sapply(r_files, function(file) as.list(parse(file)), simplify = FALSE)
-wrong <- c(unlist(lapply(cpp_files, wrong_includes)), wrong_calls(code))
+wrong <- c(unlist(lapply(cpp_files, wrong_includes)), wrong_calls(code), repeated_names(code))
 writeLines(c(wrong, paste("Checked the layers of", length(c(cpp_files, r_files)), "files.")))
 quit(status = as.integer(length(wrong) > 0))
