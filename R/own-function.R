@@ -142,7 +142,7 @@ call_in_users_code <- function(frame) {
   # Our own frames have only evaluated an argument.
   calls <- Filter(function(n) !is_ours(sys.function(n)), calls)
   if (length(calls) == 0) {
-    return("where it reads a number with one of R's primitives, such as `for` or `:`")
+    return("where it reads a number with one of R's primitives, such as `:`")
   }
   paste0("in `", sub("^(.{60}).+", "\\1 ...", deparse1(as_written(calls[[1]]))), "`")
 }

@@ -6,15 +6,15 @@
 #'
 #' @section What is recorded:
 #' * Arithmetic, comparisons, the `Math` and `Summary` groups, `mean()`, `var()`, `sd()`, `cov()`,
-#'   `ifelse()`, `pmin()`, `pmax()`, `diff()`, `filter()`, `lbeta()` and `lchoose()`.
+#'   `cor()`, `ifelse()`, `pmin()`, `pmax()`, `diff()`, `filter()`, `lbeta()` and `lchoose()`.
 #' * The `d` and `p` functions of the beta, binomial, Cauchy, chi-squared, exponential, F, gamma,
 #'   geometric, logistic, log-normal, negative binomial, normal, Poisson, t, uniform and Weibull
 #'   distributions, without `ncp`, and `dmultinom()`. So are `qnorm()`, `qlogis()`, `qlnorm()`,
 #'   `qgamma()`, `qchisq()`, `qbeta()` and `qt()`.
 #' * `%*%`, `crossprod()`, `outer()`, `kronecker()`, `solve()`, `chol()`, `chol2inv()`,
 #'   `backsolve()`, `forwardsolve()`, `det()`, `determinant()`, `mahalanobis()` and `diag()`.
-#' * Margins, `apply()`, `sweep()`, `scale()`, `rowsum()`, `ave()`, `tapply()`, and the `lapply()`
-#'   family.
+#' * Margins, `apply()`, `sweep()`, `scale()`, `rowsum()`, `ave()`, `tapply()`, `Vectorize()` and
+#'   the `lapply()` family.
 #' * Indexing, and assignment into vectors, matrices, lists and data frames. `c()`, `cbind()`,
 #'   `rep()`, `matrix()`, `unlist()`, `with(as.list(par), ...)` and the like.
 #' * Loops, your own helper functions, the functions of a `family()`, products with a sparse matrix,

@@ -136,6 +136,17 @@ record_variance <- function(x, y, na.rm) {
   if (is.matrix(x) || is.matrix(y)) products else as.vector(products)
 }
 
+record_correlation <- function(x, y) {
+  covariances <- record_variance(x, y, FALSE)
+  deviations <- function(x) {
+    variances <- record_variance(x, NULL, FALSE) %||% var(x)
+    sqrt(variances[seq(1, length(variances), NCOL(x) + 1)])
+  }
+  if (!is.null(covariances)) {
+    covariances / deviations(x) / rep(deviations(y %||% x), each = NCOL(x))
+  }
+}
+
 record_margin <- function(x, keeps_rows, is_mean, na.rm = FALSE, dims = 1) {
   if (!is_recorded(x) || length(dim(x)) < 2) {
     return(NULL)

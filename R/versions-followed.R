@@ -18,6 +18,9 @@ for_recording <- function(x, name = NULL) {
   if (!isS4(x) && !is_from_r(x)) {
     return(followed(x))
   }
+  if (!is.null(environment(x)$vectorize.args)) {
+    return(followed_vectorized(x))
+  }
   known <- recorded_name_of(x, name)
   if (is.null(known)) x else recorded_version(known)
 }
@@ -85,7 +88,28 @@ followed <- function(f) {
     bind(name)
   }
   if (!is_ours) watch_assigned(f, names)
-  as.function(c(formals(f), list(body(f))), layer)
+  as.function(c(formals(f), list(with_listed_loops(body(f)))), layer)
+}
+
+# R's `for` would read the numbers of a recorded vector, so it gets a list of its elements.
+with_listed_loops <- function(code) {
+  if (!is.call(code) || !"for" %in% all.names(code)) {
+    return(code)
+  }
+  for (k in which(vapply(code, is.call, NA))) code[[k]] <- with_listed_loops(code[[k]])
+  if (identical(code[[1]], quote(`for`))) code[[3]] <- as.call(c(for_loop, code[[3]]))
+  code
+}
+
+for_loop <- function(x) {
+  if (is_recorded(x)) recorded_elements(x) else x
+}
+
+# What Vectorize() makes is R's code around the user's `FUN`.
+followed_vectorized <- function(f) {
+  home <- environment(f)
+  parts <- list(FUN = for_recording(home$FUN), mapply = recorded_version("mapply"))
+  `environment<-`(f, list2env(parts, parent = home))
 }
 
 # A column or an inner function's argument may have the name of one of R's functions, such as `q`.

@@ -31,6 +31,8 @@ recorded_rows <- alist( # nolint: cyclocomp_linter. It is a table.
   rowsum = record_sums_by_group(x, group, reorder, ...),
   var = if (missing(use)) record_variance(x, y, na.rm),
   cov = if (missing(use) && missing(method)) record_variance(x, y, FALSE),
+  cor = if (missing(use) && missing(method)) record_correlation(x, y),
+  norm = if (is_recorded(x) && isTRUE(toupper(type) %in% c("F", "E"))) sqrt(sum(x^2)),
   solve = record_solution(a, if (!missing(b)) b, list(..., tol = .Machine$double.eps)[["tol"]]),
   chol = record_cholesky(x, ...),
   chol2inv = record_cholesky_inverse(x, size),
@@ -50,6 +52,8 @@ recorded_rows <- alist( # nolint: cyclocomp_linter. It is a table.
       x, filter, match.arg(method), sides, if (missing(init)) numeric(length(filter)) else init
     )
   },
+  is.vector = if (is_recorded(x)) base::is.vector(without_values(x), mode),
+  inherits = if (is_recorded(x)) base::inherits(without_values(x), what, which),
   identical = record_likeness(base::identical, x, y, 0),
   all.equal = record_likeness(
     base::all.equal, target, current, list(..., tolerance = 2^-26)[["tolerance"]], ...
@@ -57,6 +61,11 @@ recorded_rows <- alist( # nolint: cyclocomp_linter. It is a table.
   which.max = if (is_recorded(x)) which(x == max(x, na.rm = TRUE))[1],
   which.min = if (is_recorded(x)) which(x == min(x, na.rm = TRUE))[1]
 )
+
+# A plain vector or array of the same kind, for questions about that.
+without_values <- function(x) {
+  if (is.array(x)) array(vector(typeof(x)), 0 * dim(x)) else vector(typeof(x))
+}
 
 as_recorded_matrix <- function(x) {
   if (is.data.frame(x)) do.call(record_bound, c(cbind, x)) else x
@@ -107,6 +116,8 @@ recorded_wrappers <- function() {
       if (missing(base)) log(x) else record_logarithm(x, base) %||% log(x, base)
     },
     sapply(c("tryCatch", "withCallingHandlers"), handling),
+    class = function(x) class(if (is_recorded(x)) without_values(x) else x),
+    Vectorize = function(...) for_recording(Vectorize(...)),
     apply = recorded_apply,
     vapply = recorded_vapply,
     # The function has said these things in plain R, and to format a number is to read it.

@@ -12,15 +12,15 @@ Whatever does not depend on the parameters is computed once, by R, so it may use
 
 \itemize{
 \item Arithmetic, comparisons, the \code{Math} and \code{Summary} groups, \code{mean()}, \code{var()}, \code{sd()}, \code{cov()},
-\code{ifelse()}, \code{pmin()}, \code{pmax()}, \code{diff()}, \code{filter()}, \code{lbeta()} and \code{lchoose()}.
+\code{cor()}, \code{ifelse()}, \code{pmin()}, \code{pmax()}, \code{diff()}, \code{filter()}, \code{lbeta()} and \code{lchoose()}.
 \item The \code{d} and \code{p} functions of the beta, binomial, Cauchy, chi-squared, exponential, F, gamma,
 geometric, logistic, log-normal, negative binomial, normal, Poisson, t, uniform and Weibull
 distributions, without \code{ncp}, and \code{dmultinom()}. So are \code{qnorm()}, \code{qlogis()}, \code{qlnorm()},
 \code{qgamma()}, \code{qchisq()}, \code{qbeta()} and \code{qt()}.
 \item \code{\%*\%}, \code{crossprod()}, \code{outer()}, \code{kronecker()}, \code{solve()}, \code{chol()}, \code{chol2inv()},
 \code{backsolve()}, \code{forwardsolve()}, \code{det()}, \code{determinant()}, \code{mahalanobis()} and \code{diag()}.
-\item Margins, \code{apply()}, \code{sweep()}, \code{scale()}, \code{rowsum()}, \code{ave()}, \code{tapply()}, and the \code{lapply()}
-family.
+\item Margins, \code{apply()}, \code{sweep()}, \code{scale()}, \code{rowsum()}, \code{ave()}, \code{tapply()}, \code{Vectorize()} and
+the \code{lapply()} family.
 \item Indexing, and assignment into vectors, matrices, lists and data frames. \code{c()}, \code{cbind()},
 \code{rep()}, \code{matrix()}, \code{unlist()}, \code{with(as.list(par), ...)} and the like.
 \item Loops, your own helper functions, the functions of a \code{family()}, products with a sparse matrix,

@@ -175,7 +175,8 @@ std::optional<Recorded> recorded_in(SEXP x) {
 bool is_operand(SEXP x) {
   if (TYPEOF(x) != REALSXP && TYPEOF(x) != INTSXP && TYPEOF(x) != LGLSXP) return false;
   if (Rf_isObject(x) == FALSE) return true;
-  const auto names = {"gpu_recorded", "ts", "table", "AsIs", "gpu_array"};
+  const auto names = {"gpu_recorded", "ts",     "table",    "AsIs",
+                      "gpu_array",    "matrix", "labelled", "haven_labelled"};
   return std::any_of(names.begin(), names.end(),
                      [x](const char* name) { return Rf_inherits(x, name) != FALSE; });
 }

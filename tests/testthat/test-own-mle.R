@@ -187,10 +187,7 @@ test_that("what cannot be recorded is fitted by differences, with one message th
   causes <- alist(
     "besselK(" = log(besselK(exp(p), 1)) * 0 + p,
     "integrate(" = integrate(function(u) u * 0 + p, 0, 1)$value,
-    "primitives" = local({
-      for (value in p) found <- value
-      found
-    }),
+    "primitives" = (p:(p + 0.5))[[1]],
     "sprintf(" = tryCatch(as.numeric(sprintf("%.17g", p)), error = function(error) 0),
     "differs from its recording" = if (is.object(p)) 0 else p,
     "stopped while it was recorded" = if (is.object(p)) stop("not plain") else p,

@@ -68,7 +68,11 @@ small_cases <- alist(
   determinant(matrix(p, 2))$modulus, chol(crossprod(matrix(p, 2)) + diag(2)),
   chol(matrix(c(2 + p[1], 9, p[2], 1 + p[3]), 2)), chol2inv(chol(toeplitz(c(2, p[1:2])))),
   backsolve(matrix(p, 2), p[1:2]), backsolve(matrix(p, 2), diag(2), transpose = TRUE),
-  forwardsolve(matrix(p, 2), 1:2), cov2cor(crossprod(matrix(p, 2)) + diag(2))
+  forwardsolve(matrix(p, 2), 1:2), cov2cor(crossprod(matrix(p, 2)) + diag(2)),
+  cor(p, 1:4), cor(cbind(p, p^2), cbind(1:4, exp(p))), norm(matrix(p, 2), "F"),
+  poly(1:9, 2) %*% p[1:2], Vectorize(function(k) sum(p^k))(1:3),
+  p * (is.vector(p) + inherits(p, "numeric") + inherits(cbind(p), "matrix")),
+  p * length(class(cbind(p))), ifelse(c(TRUE, TRUE), p, p[0])
 )
 
 test_that("each way to index, combine and solve has the right derivatives", {
@@ -118,6 +122,10 @@ test_that("assignments, loops and tests have the right derivatives", {
     if (isTRUE(p[2] > 0.5)) p^3 else p
   }, {
     tryCatch(chol(matrix(c(p[4], 0, 0, 1), 2)), error = function(error) p^2)
+  }, {
+    total <- 0
+    for (value in p) for (k in 1:2) total <- total * value + k
+    total
   }, {
     parts <- list(mean = p[1], sds = exp(p[2:3]))
     parts$sds[2] <- parts$sds[1] * 2
