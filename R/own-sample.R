@@ -204,7 +204,6 @@ check_at_draws <- function(objective, model, value_at, draws) {
 
 #' @export
 #' @rawNamespace S3method(family, gpu_own_posterior, refuse_without_rows)
-#' @rawNamespace S3method(formula, gpu_own_posterior, refuse_without_rows)
 #' @rawNamespace S3method(logLik, gpu_own_posterior, refuse_without_rows)
 #' @rawNamespace S3method(anova, gpu_own_posterior, refuse_without_rows)
 #' @rawNamespace S3method(nobs, gpu_own_posterior, refuse_without_rows)
@@ -212,4 +211,9 @@ check_at_draws <- function(objective, model, value_at, draws) {
 #' @rawNamespace S3method(rstantools::prior_summary, gpu_own_posterior, refuse_without_rows)
 `$.gpu_own_posterior` <- function(x, name) {
   .subset2(x, name)
+}
+
+#' @export
+formula.gpu_own_posterior <- function(x, ...) {
+  refuse_without_rows()
 }
