@@ -25,8 +25,10 @@ own_model <- function(par, fn, arguments, lower = -Inf, upper = Inf, device = NU
 checked_start <- function(par) {
   par <- to_host(par)
   if (is.list(par) && all(lengths(par) == 1)) par <- unlist(par)
-  if (!is.numeric(par) || length(par) == 0 || !all(is.finite(par))) {
-    stop_must_be("par", "finite numbers", par)
+  if (!is.numeric(par) || length(par) == 0) stop_must_be("par", "finite numbers", par)
+  is_bad <- !is.finite(par)
+  if (any(is_bad)) {
+    stop_input("`par` must be finite, and is not at ", name_list(parameter_names(par)[is_bad]), ".")
   }
   setNames(as.double(par), names(par))
 }

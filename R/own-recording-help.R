@@ -12,7 +12,8 @@
 #'   distributions, without `ncp`, and `dmultinom()`. So are `qnorm()`, `qlogis()`, `qlnorm()`,
 #'   `qgamma()`, `qchisq()`, `qbeta()` and `qt()`.
 #' * `%*%`, `crossprod()`, `outer()`, `kronecker()`, `solve()`, `chol()`, `chol2inv()`,
-#'   `backsolve()`, `forwardsolve()`, `det()`, `determinant()`, `mahalanobis()` and `diag()`.
+#'   `backsolve()`, `forwardsolve()`, `det()`, `determinant()`, `mahalanobis()` and `diag()`. So are
+#'   `lm.fit()`, `qr.coef()`, `qr.fitted()` and `qr.resid()`, if only the response varies.
 #' * Margins, `apply()`, `sweep()`, `scale()`, `rowsum()`, `ave()`, `tapply()`, `Vectorize()` and
 #'   the `lapply()` family.
 #' * Indexing, and assignment into vectors, matrices, lists and data frames. `c()`, `cbind()`,

@@ -92,3 +92,26 @@ record_determinant <- function(x, logarithm) {
     structure(parts, class = "det")
   }
 }
+
+# Least squares is linear in `y`, if the design is plain. `part` is "coef", "fitted" or "resid".
+record_projection <- function(decomposition, y, part) {
+  if (!is_recorded(y)) {
+    return(NULL)
+  }
+  basis <- qr.Q(decomposition)[, seq_len(decomposition$rank), drop = FALSE]
+  shares <- record_product(basis, y, "left")
+  found <- record_product(if (part == "coef") qr.coef(decomposition, basis) else basis, shares)
+  if (!is.matrix(y)) found <- found[, 1]
+  if (part == "resid") y - found else found
+}
+
+# The `effects` are left out, since they would have no derivative.
+record_linear_fit <- function(x, y, tol) {
+  if (!is_recorded(y) || is_recorded(x)) {
+    return(NULL)
+  }
+  fit <- lm.fit(x, cpp_peek(y), tol = tol)
+  parts <- c(coefficients = "coef", fitted.values = "fitted", residuals = "resid")
+  fit[names(parts)] <- lapply(parts, record_projection, decomposition = fit$qr, y = y)
+  fit[names(fit) != "effects"]
+}

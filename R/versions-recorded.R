@@ -38,6 +38,10 @@ recorded_rows <- alist( # nolint: cyclocomp_linter. It is a table.
   chol2inv = record_cholesky_inverse(x, size),
   backsolve = record_backsolve(r, x, k, upper.tri, transpose),
   forwardsolve = record_backsolve(l, x, k, upper.tri, transpose),
+  qr.coef = record_projection(qr, y, "coef"),
+  qr.fitted = if (missing(k)) record_projection(qr, y, "fitted"),
+  qr.resid = record_projection(qr, y, "resid"),
+  lm.fit = if (is.null(offset)) record_linear_fit(x, y, tol),
   determinant = record_determinant(x, logarithm),
   isSymmetric = if (is_recorded(object)) all(abs(object - t(object)) <= 1e-12 * max(abs(object))),
   atan2 = record_operation("atan2", y, x),
@@ -51,6 +55,9 @@ recorded_rows <- alist( # nolint: cyclocomp_linter. It is a table.
     record_filter(
       x, filter, match.arg(method), sides, if (missing(init)) numeric(length(filter)) else init
     )
+  },
+  is.unsorted = if (is_recorded(x) && !anyNA(x)) {
+    if (strictly) any(diff(c(x)) <= 0) else any(diff(c(x)) < 0)
   },
   is.vector = if (is_recorded(x)) base::is.vector(without_values(x), mode),
   inherits = if (is_recorded(x)) base::inherits(without_values(x), what, which),

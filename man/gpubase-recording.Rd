@@ -18,7 +18,8 @@ geometric, logistic, log-normal, negative binomial, normal, Poisson, t, uniform 
 distributions, without \code{ncp}, and \code{dmultinom()}. So are \code{qnorm()}, \code{qlogis()}, \code{qlnorm()},
 \code{qgamma()}, \code{qchisq()}, \code{qbeta()} and \code{qt()}.
 \item \code{\%*\%}, \code{crossprod()}, \code{outer()}, \code{kronecker()}, \code{solve()}, \code{chol()}, \code{chol2inv()},
-\code{backsolve()}, \code{forwardsolve()}, \code{det()}, \code{determinant()}, \code{mahalanobis()} and \code{diag()}.
+\code{backsolve()}, \code{forwardsolve()}, \code{det()}, \code{determinant()}, \code{mahalanobis()} and \code{diag()}. So are
+\code{lm.fit()}, \code{qr.coef()}, \code{qr.fitted()} and \code{qr.resid()}, if only the response varies.
 \item Margins, \code{apply()}, \code{sweep()}, \code{scale()}, \code{rowsum()}, \code{ave()}, \code{tapply()}, \code{Vectorize()} and
 the \code{lapply()} family.
 \item Indexing, and assignment into vectors, matrices, lists and data frames. \code{c()}, \code{cbind()},

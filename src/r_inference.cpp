@@ -67,14 +67,15 @@ struct Target {
   explicit Target(const Rcpp::List& target, int chains = kPointsAtOnce) {
     if (target.containsElementNamed("objective")) {
       size = Rf_xlength(target["names"]);
-      free.emplace(*pointer_of<Objective>(target["objective"]), size, std::vector<Bound>{});
+      free = std::make_unique<Unbounded>(*pointer_of<Objective>(target["objective"]), size,
+                                         std::vector<Bound>{});
       return;
     }
     posterior.emplace(r::model_data(target["handle"]), r::prior_of(target["prior"]),
                       auxiliary_of(target["auxiliary"]), pointer_of<Anchor>(target["anchor"]));
     size = posterior->size();
-    free.emplace(*posterior, size,
-                 bounds_of(as<Doubles>(target["least"]), as<Doubles>(target["greatest"])));
+    free = std::make_unique<Unbounded>(
+        *posterior, size, bounds_of(as<Doubles>(target["least"]), as<Doubles>(target["greatest"])));
     if (Rf_isNull(target["groups"]) != 0) return;
     const Rcpp::List groups = target["groups"];
     multilevel.emplace(*posterior, *free, *pointer_of<Sparse>(groups["design"]),
@@ -96,7 +97,7 @@ struct Target {
 
   Size size = 0;
   std::optional<Posterior> posterior;
-  std::optional<Unbounded> free;
+  std::unique_ptr<Unbounded> free;
   std::optional<Multilevel> multilevel;
   bool keeps_levels = true;
 };

@@ -33,7 +33,7 @@ constexpr double kRidgeCurvature = 1e-4;
 
 // The nearest thing to `curvature` that is positive definite: its eigenvalues lose their signs.
 Matrix made_positive(const Matrix& curvature) {
-  const Matrix finite = curvature.array().isFinite().select(curvature, 0);
+  Matrix finite = curvature.array().isFinite().select(curvature, 0);
   Vector scales = finite.diagonal().cwiseAbs().cwiseSqrt();
   scales = (scales.array() > 0).select(scales, 1);
   const Matrix scaled = finite.cwiseQuotient(scales * scales.transpose());

@@ -57,7 +57,7 @@ std::optional<Matrix> inverse_root(const Matrix& positive) {
 
 std::optional<Matrix> upper_cholesky(const Matrix& positive) {
   const Eigen::LLT<Matrix> cholesky(Matrix(positive.transpose()));
-  const Matrix upper = cholesky.matrixU();
+  Matrix upper = cholesky.matrixU();
   if (cholesky.info() != Eigen::Success || upper.hasNaN()) return std::nullopt;
   return upper;
 }

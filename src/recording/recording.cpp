@@ -85,7 +85,7 @@ Term Recording::gradient_term() {
 Replay& Recording::replay_for(bool with_gradients, Size count) {
   auto& [replay, wanted_lanes] = with_gradients ? gradients_ : values_;
   const Size wanted = count == 1 ? 1 : count <= kMostLanes / 4 ? kMostLanes / 4 : kMostLanes;
-  if (wanted <= wanted_lanes) return *replay;
+  if (replay && wanted <= wanted_lanes) return *replay;
   std::vector<Id> results = {result_, breaches_};
   if (with_gradients) results.push_back(gradient_term().id);
   wanted_lanes = 0;

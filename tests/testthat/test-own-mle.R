@@ -153,6 +153,7 @@ test_that("each kind of trouble has its own condition", {
   expect_input_error(gpu_mle(0, as_users(function(p) (p - rnorm(1))^2)), "random")
   expect_input_error(gpu_mle(0, as_users(function(p) c(p, p))), "one number")
   expect_input_error(gpu_mle(NA, normal), "`par`")
+  expect_input_error(gpu_mle(c(m = 0, s = NaN), normal), "is not at `s`")
   expect_input_error(gpu_mle(0, "normal"), "`fn`")
   expect_input_error(gpu_mle(0, normal, lower = 1:2), "`lower`")
   expect_input_error(gpu_mle(0, normal, control = list(maxiter = 1)), "`control`")

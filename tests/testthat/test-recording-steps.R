@@ -72,7 +72,11 @@ small_cases <- alist(
   cor(p, 1:4), cor(cbind(p, p^2), cbind(1:4, exp(p))), norm(matrix(p, 2), "F"),
   poly(1:9, 2) %*% p[1:2], Vectorize(function(k) sum(p^k))(1:3),
   p * (is.vector(p) + inherits(p, "numeric") + inherits(cbind(p), "matrix")),
-  p * length(class(cbind(p))), ifelse(c(TRUE, TRUE), p, p[0])
+  p * length(class(cbind(p))), ifelse(c(TRUE, TRUE), p, p[0]),
+  p * (is.unsorted(p) + 2 * is.unsorted(p[c(1, 1)], strictly = TRUE) + 4 * is.unsorted(sort(p))),
+  qr.resid(qr(cbind(1, 1:4, 2:5)), p), qr.coef(qr(cbind(1, 1:4)), cbind(p, p^2)),
+  unlist(lm.fit(cbind(a = 1, b = 1:4), p)[c("coefficients", "residuals", "fitted.values")]),
+  lm.fit(cbind(a = 1, b = 1:4), p)$coefficients[["b"]]
 )
 
 test_that("each way to index, combine and solve has the right derivatives", {

@@ -9,7 +9,8 @@ void add_real_arithmetic(Table& table) {
   table.real<2, Missing::kInHardware>("*", GPUBASE_VALUE(a * b));
   table.real<2, Missing::kInHardware>("/", GPUBASE_VALUE(a / b), {2});
   // For the chain rule, in which a branch that is not taken may hold anything.
-  table.real<2, Missing::kInBody>("times_or_zero", GPUBASE_VALUE((a == 0) | (b == 0) ? 0 : a * b));
+  table.real<2, Missing::kInBody>(
+      "times_or_zero", GPUBASE_VALUE(((a == 0) | (b == 0)) ? 0 : a * b));
   table.real<1, Missing::kInHardware>("square", GPUBASE_VALUE(a * a));
   table.real<1, Missing::kInHardware>("negate", GPUBASE_VALUE(-a));
   table.real<1, Missing::kInHardware>("abs", GPUBASE_VALUE(fabs(a)));
