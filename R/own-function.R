@@ -176,12 +176,10 @@ device_for_work <- function(device, work) {
   if (cpp_has_doubles(id) && work > 0) id else "cpu"
 }
 
-# Runs the function once on recorded parameters, and gives the session. `state` has the `workbench`
-# of all its recordings, which the first one chooses.
-record_at <- function(point, model, value_at, state, watch) {
-  expected <- value_at(point)
+# Gives work(session), during which the steps on the parameters at `point` are recorded.
+while_recording <- function(point, work, watch = function(name, home, value) NULL) {
   outer <- as.list(following)
-  list2env(list(watch = watch, leak = NULL, depth = sys.nframe()), following)
+  list2env(list(watch = watch, leak = NULL, depth = sys.nframe() + 1), following)
   following$warns <- following$chooses <- FALSE
   session <- cpp_new_session(point)
   before <- cpp_switch_session(session)
@@ -193,20 +191,34 @@ record_at <- function(point, model, value_at, state, watch) {
     cpp_close_session(session)
     list2env(outer, following)
   })
-  result <- tryCatch(suppressWarnings(recorded_value(model)), error = function(error) {
+  work(session)
+}
+
+# The value of `code`. An error in it ends the recording, unless the function is not valid there.
+as_recorded <- function(code, is_valid = TRUE) {
+  tryCatch(suppressWarnings(code), error = function(error) {
     if (!is.null(following$leak)) abandon_recording()
-    if (is.finite(expected)) {
+    if (is_valid) {
       give_up_recording("runs in plain R, but stopped while it was recorded, with ", why(error))
     }
     NaN
   })
-  state$chooses <- isTRUE(state$chooses) || following$chooses
-  if (is.null(state$workbench)) {
-    state$device <- device_for_work(model$device, cpp_device_work())
-    state$workbench <- cpp_workbench(state$device)
-  }
-  check_value(cpp_finish_recording(result, state$workbench), expected)
-  session
+}
+
+# Runs the function once on recorded parameters, and gives the session. `state` has the `workbench`
+# of all its recordings, which the first one chooses.
+record_at <- function(point, model, value_at, state, watch) {
+  expected <- value_at(point)
+  while_recording(point, watch = watch, function(session) {
+    result <- as_recorded(recorded_value(model), is.finite(expected))
+    state$chooses <- isTRUE(state$chooses) || following$chooses
+    if (is.null(state$workbench)) {
+      state$device <- device_for_work(model$device, cpp_device_work())
+      state$workbench <- cpp_workbench(state$device)
+    }
+    check_value(cpp_finish_recording(result, state$workbench), expected)
+    session
+  })
 }
 
 why <- function(error) {
@@ -247,10 +259,10 @@ release_objective <- function(objective) {
   if (!is.null(objective$workbench)) cpp_workbench_release(objective$workbench)
 }
 
-announce_differences <- function(condition) {
+announce_differences <- function(condition, subject = "`fn`") {
   text <- paste0(
-    "gpubase uses finite differences, which are slower, because `fn` ", conditionMessage(condition),
-    ".\n"
+    "gpubase uses finite differences, which are slower, because ", subject, " ",
+    conditionMessage(condition), ".\n"
   )
   message(structure(
     list(message = text, call = NULL),

@@ -164,8 +164,8 @@ class Climb {
       here_.outcome = gain <= kStalledGain * tolerance() ? Outcome::kConverged : Outcome::kStalled;
       return false;
     }
-    // A Hessian costs about as much as a gradient for each parameter.
-    const Size patience = is_warm() ? 2 * size_ + 10 : size_;
+    const Size cost = objective_.hessian_cost(size_);
+    const Size patience = is_warm() ? 2 * cost + 10 : cost;
     if (trusts_hessian && (share == 0 || ++steps_since_refresh_ >= patience)) refresh();
     return true;
   }

@@ -9,6 +9,8 @@ namespace gpubase {
 class Objective : public LogDensity {
  public:
   virtual Matrix hessian(const Vector& point) = 0;
+  // About how many gradients take as long as a Hessian of so many parameters.
+  [[nodiscard]] virtual Size hessian_cost(Size parameters) const { return parameters; }
 };
 
 // The least and greatest value of each parameter, which may be infinite or equal.
