@@ -549,6 +549,22 @@ cpp_unsaved_value <- function(holder) {
     .Call(`_gpubase_cpp_unsaved_value`, holder)
 }
 
+cpp_row_likelihood <- function(model, density, device) {
+    .Call(`_gpubase_cpp_row_likelihood`, model, density, device)
+}
+
+cpp_partial_likelihood <- function(model, times, is_efron, device) {
+    .Call(`_gpubase_cpp_partial_likelihood`, model, times, is_efron, device)
+}
+
+cpp_baseline <- function(objective, point) {
+    .Call(`_gpubase_cpp_baseline`, objective, point)
+}
+
+cpp_with_prior <- function(likelihood, prior, subjects, ordered) {
+    .Call(`_gpubase_cpp_with_prior`, likelihood, prior, subjects, ordered)
+}
+
 cpp_new_session <- function(point) {
     .Call(`_gpubase_cpp_new_session`, point)
 }
@@ -631,6 +647,18 @@ cpp_record_selection <- function(x, mask) {
 
 cpp_record_masked_assignment <- function(x, mask, value) {
     .Call(`_gpubase_cpp_record_masked_assignment`, x, mask, value)
+}
+
+cpp_row_formula <- function(result, data, predictors) {
+    .Call(`_gpubase_cpp_row_formula`, result, data, predictors)
+}
+
+cpp_rows_in_r <- function(compute) {
+    .Call(`_gpubase_cpp_rows_in_r`, compute)
+}
+
+cpp_row_terms <- function(pointer, operands, rows, points, order, device_id, attributes) {
+    .Call(`_gpubase_cpp_row_terms`, pointer, operands, rows, points, order, device_id, attributes)
 }
 
 cpp_has_recorded <- function(values) {

@@ -49,13 +49,6 @@ gpu_benchmark <- function(devices = NULL, scale = 0.1, work = "") {
   )
 }
 
-with_seed <- function(seed, expr) {
-  old <- globalenv()$.Random.seed
-  on.exit(restore_seed(old))
-  set.seed(seed)
-  expr
-}
-
 run_workload <- function(workload, devices, data = c("host", "resident")) {
   rows <- expand.grid(data = data, device = devices, stringsAsFactors = FALSE)
   rows <- rows[rows$device != "R" | rows$data == "host", ]

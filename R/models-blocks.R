@@ -57,7 +57,8 @@ block_elements <- function(device) {
 # `trials`, `offset` and the `rows` that they are of. Each is made when it is first used. `width` is
 # the most columns that `f` makes. A block of a sparse design also has it as `host_x`, and is all of
 # it unless there are draws.
-each_block <- function(model, estimate, f, width = NCOL(estimate$coefficients)) {
+each_block <- function(model, estimate, f,
+                       width = estimate$width %||% NCOL(estimate$coefficients)) {
   device <- block_device(model, estimate$device)
   x <- with_intercept(model$x, estimate$added_intercept, estimate$names)
   is_dense <- is_design(x)

@@ -28,7 +28,7 @@ level_contrasts <- function(labels, is_ratio) {
 
 # For a fit from the matrix `observed`.
 column_changes <- function(fit, observed, variables, is_ratio) {
-  names <- make.unique(names(fit$coefficients))
+  names <- make.unique(design_names(fit))
   if (is_gpu_sparse(observed)) observed <- as_host_sparse(observed)
   lapply(chosen_variables(variables, names[seq_along(names) != fit$intercept]), function(name) {
     j <- match(name, names)

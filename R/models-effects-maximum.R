@@ -2,10 +2,24 @@
 
 # A row for each effect, of its estimate, its error and the ends of its interval.
 maximum_effects <- function(fit, plan, vcov, level) {
+  UseMethod("maximum_effects")
+}
+
+#' @export
+maximum_effects.default <- function(fit, plan, vcov, level) {
   covariance <- given_covariance(fit, vcov %||% stats::vcov(fit, complete = FALSE))
   estimate <- estimate_of(fit)
-  averages <- averages_with_gradients(plan, estimate)
-  effects <- do.call(rbind, Map(averages, plan$changes, f = function(own, change) {
+  effects <- compared_averages(averages_with_gradients(plan, estimate), plan)
+  table <- delta_table(effects, estimate, covariance, level)
+  if (!all(estimate$is_estimated)) {
+    table[!is_estimable(fit, estimate, effects[, -1, drop = FALSE]), ] <- NA
+  }
+  table
+}
+
+# A row for each effect, of its value and its gradient.
+compared_averages <- function(averages, plan) {
+  do.call(rbind, Map(averages, plan$changes, f = function(own, change) {
     if (!is.null(change$slope)) {
       return(own)
     }
@@ -17,29 +31,34 @@ maximum_effects <- function(fit, plan, vcov, level) {
     ratios <- later[, 1] / first[, 1]
     cbind(ratios, (later - ratios * first)[, -1, drop = FALSE] / first[, 1])
   }))
-  gradients <- effects[, -1, drop = FALSE]
-  estimated <- gradients[, estimate$is_estimated, drop = FALSE]
-  errors <- sqrt(rowSums(estimated * (estimated %*% covariance)))
-  table <- cbind(effects[, 1], errors, effects[, 1] + outer(errors, qnorm(interval_ends(level))))
-  if (!all(estimate$is_estimated)) table[!is_estimable(fit, estimate, gradients), ] <- NA
-  unname(table)
+}
+
+delta_table <- function(effects, estimate, covariance, level) {
+  gradients <- effects[, 1 + which(estimate$is_estimated), drop = FALSE]
+  errors <- sqrt(rowSums(gradients * (gradients %*% covariance)))
+  unname(cbind(effects[, 1], errors, effects[, 1] + outer(errors, qnorm(interval_ends(level)))))
+}
+
+# Cells by the design's `width` columns: the pieces' own columns times `values`, whose `sums` are
+# computed only if a piece is constant.
+piece_sums <- function(block, pieces, values, width, sums) {
+  found <- matrix(0, length(block$cells), width)
+  for (piece in Filter(function(piece) !is.null(piece$columns), pieces)) {
+    found[, piece$columns] <- found[, piece$columns] +
+      if (is.null(piece$row)) cell_sums(block, piece$summed, values) else sums %*% rbind(piece$row)
+  }
+  found
 }
 
 averages_with_gradients <- function(plan, estimate) {
   width <- 1 + length(estimate$coefficients)
   average_changes(plan, estimate, width, function(block) {
     quantity <- function(name, eta) row_quantity(estimate$likelihood, name, eta)
-    along <- function(x, values) cell_sums(block, x, values)
-    along_design <- function(values) along(block$host_x %||% block$x, values)
+    along_design <- function(values) cell_sums(block, block$host_x %||% block$x, values)
     total <- function(values) cell_sums(block, without_idle_rows(block, values))
     times <- function(pieces) pieces_times(block, pieces, estimate$coefficients)
     gradient_of <- function(pieces, values, sums = total(values)) {
-      gradient <- matrix(0, length(block$cells), width - 1)
-      for (piece in Filter(function(piece) !is.null(piece$columns), pieces)) {
-        gradient[, piece$columns] <- gradient[, piece$columns] +
-          if (is.null(piece$row)) along(piece$summed, values) else sums %*% rbind(piece$row)
-      }
-      gradient
+      piece_sums(block, pieces, values, width - 1, sums)
     }
     delayedAssign("slope", quantity("slope", block$eta))
     delayedAssign("slope_sums", total(slope))

@@ -70,7 +70,8 @@ frame_rows <- function(fit, model, formula, newdata) {
     to_host(value)
   }
   weights <- function() {
-    trials <- if (NCOL(model$frame[[1]]) == 2) rowSums(from_newdata(fit$terms[[2]]))
+    has_trials <- is_binomial(model$likelihood) && NCOL(model$frame[[1]]) == 2
+    trials <- if (has_trials) rowSums(from_newdata(fit$terms[[2]]))
     has_weights <- !is.null(model.weights(model$frame))
     if (has_weights) from_newdata(fit$call$weights) * (trials %||% 1) else trials
   }

@@ -2,7 +2,15 @@
 
 # Draws by effects.
 effect_draws <- function(fit, plan, ndraws) {
-  averages <- averages_by_draw(plan, draws_estimate(fit, ndraws))
+  UseMethod("effect_draws")
+}
+
+#' @export
+effect_draws.default <- function(fit, plan, ndraws) {
+  compared_draws(averages_by_draw(plan, draws_estimate(fit, ndraws)), plan)
+}
+
+compared_draws <- function(averages, plan) {
   t(do.call(rbind, Map(averages, plan$changes, f = function(own, change) {
     if (!is.null(change$slope)) {
       return(own)

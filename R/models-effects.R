@@ -44,7 +44,7 @@
 #' @param comparison `"ratio"` divides the average prediction at each level by that at the first.
 #'   For a number, it divides the average after adding 1 by the average as observed.
 #' @param ndraws For a posterior, how many evenly spaced draws to use. The default is all of them.
-#' @return A data frame of `term`, `contrast`, the columns of `by`, `estimate`, `std.error`,
+#' @return A data frame of `term`, `contrast`, the `group` of a response with categories, the columns of `by`, `estimate`, `std.error`,
 #'   `conf.low` and `conf.high`. For a maximum, the errors come from the delta method. For a
 #'   posterior, the table has the mean, the standard deviation and the central interval of each
 #'   effect, and its attribute `"draws"` is a matrix with a column of draws for each of its rows.
@@ -60,7 +60,7 @@
 #' colMeans(attr(effects, "draws") < -10)
 gpu_effects <- function(fit, variables = NULL, vcov = NULL, level = 0.95, by = NULL, newdata = NULL,
                         weights = TRUE, comparison = c("difference", "ratio"), ndraws = NULL) {
-  if (missing(fit) || !inherits(fit, c("gpu_glm", "gpu_posterior", "gpu_logit_fit"))) {
+  if (missing(fit) || !inherits(fit, has_effects)) {
     stop_input("`fit` must be a fit from `gpu_glm()`, `gpu_glm_fit()` or `gpu_logit_fit()`.")
   }
   if (!is.null(variables) && (!is.character(variables) || length(variables) == 0)) {
@@ -75,23 +75,34 @@ gpu_effects <- function(fit, variables = NULL, vcov = NULL, level = 0.95, by = N
     stop_input("`ndraws` would be ignored: a maximum has no draws.")
   }
   plan <- effects_plan(restored_fit(fit), variables, by, newdata, weights, is_ratio)
-  labels <- effect_labels(plan$changes, plan$cells)
   if (!is_posterior(fit)) {
-    return(effects_table(labels, maximum_effects(fit, plan, vcov, level)))
+    table <- maximum_effects(fit, plan, vcov, level)
+    return(effects_table(effect_labels(plan, attr(table, "groups")), table))
   }
   draws <- effect_draws(fit, plan, ndraws)
+  labels <- effect_labels(plan, attr(draws, "groups"))
+  attr(draws, "groups") <- NULL
   table <- cbind(colMeans(draws), apply(draws, 2, sd), column_intervals(draws, level))
   colnames(draws) <- do.call(paste, c(unname(labels), sep = ", "))
   structure(effects_table(labels, table), draws = draws)
 }
 
-effect_labels <- function(changes, cells) {
-  contrasts <- lapply(changes, `[[`, "contrasts")
+has_effects <- c("gpu_glm", "gpu_family_fit", "gpu_posterior", "gpu_logit_fit")
+
+# The effects on each of the response's categories follow each other, if it has such `groups`.
+effect_labels <- function(plan, groups) {
+  cells <- plan$cells
+  contrasts <- lapply(plan$changes, `[[`, "contrasts")
   labels <- list(
-    term = rep(names(changes), lengths(contrasts)), contrast = unlist(contrasts, use.names = FALSE)
+    term = rep(names(contrasts), lengths(contrasts)),
+    contrast = unlist(contrasts, use.names = FALSE)
   )
   places <- rep(seq_len(cells$count), length(labels$term))
-  c(lapply(labels, rep, each = cells$count), lapply(cells$labels, `[`, places))
+  labels <- c(lapply(labels, rep, each = cells$count), lapply(cells$labels, `[`, places))
+  if (is.null(groups)) {
+    return(labels)
+  }
+  append(lapply(labels, rep, length(groups)), list(group = rep(groups, each = length(places))), 2)
 }
 
 effects_table <- function(labels, table) {

@@ -125,12 +125,13 @@ gpu_glm <- function(formula, family = gaussian, data, weights, subset, na.action
   }
   is_given <- !c(missing(control), missing(singular.ok))
   given <- list(control = control, singular.ok = singular.ok)[is_given]
+  likelihood <- likelihood_of(family, caller)
   settings <- do.call(
     fit_settings,
     c(list(..., method = method, start = start, device = device, precision = precision), given)
   )
   fit_formula(
-    formula, as_likelihood(family, caller), data, na.action, contrasts, sparse,
+    formula, likelihood, data, na.action, contrasts, sparse,
     list(model = model, x = x, y = y), settings, call
   )
 }
@@ -140,7 +141,12 @@ gpu_glm <- function(formula, family = gaussian, data, weights, subset, na.action
 gpu_glm_fit <- function(x, y, family = gaussian, intercept = TRUE, weights = NULL, offset = NULL,
                         ...) {
   call <- portable_call(match.call(), "gpu_glm_fit", parent.frame())
-  fit_matrix(x, y, as_likelihood(family, parent.frame()), intercept, weights, offset, call, ...)
+  fit_matrix(x, y, likelihood_of(family, parent.frame()), intercept, weights, offset, call, ...)
+}
+
+# Those of gpu_family() have their own methods of fit_formula(), fit_model() and response_rows().
+likelihood_of <- function(family, caller) {
+  if (inherits(family, "gpu_family")) list(family = family) else as_likelihood(family, caller)
 }
 
 # A call that update() can run again where it was made.
@@ -155,6 +161,13 @@ fit_formula <- function(formula, likelihood, data, action, contrasts, sparse, ho
                         call) {
   check_flag(sparse, "sparse")
   for (name in names(holds)) check_flag(holds[[name]], name)
+  UseMethod("fit_formula", likelihood$family)
+}
+
+#' @export
+fit_formula.default <- function(formula, likelihood, data, action, contrasts, sparse, holds,
+                                settings, call) {
+  refuse_specials(formula)
   # Looking for a bar is much quicker than walking the terms.
   has_groups <- any(c("|", "||") %in% all.names(formula)) && !is.null(group_terms(formula[[3]]))
   if (has_groups) check_multilevel(formula, data, sparse, settings)
@@ -178,7 +191,10 @@ fit_formula <- function(formula, likelihood, data, action, contrasts, sparse, ho
   frame <- model$kept$model
   model$kept$data <- data %||% environment(formula)
   model <- with_first_guess(model, .subset2(frame, "(etastart)"), .subset2(frame, "(mustart)"))
-  fit <- fit_model(model, settings, call)
+  with_held(fit_model(model, settings, call), holds)
+}
+
+with_held <- function(fit, holds) {
   if (holds$x) fit$x <- model.matrix(fit)
   for (name in c("model", "y")) if (!holds[[name]]) fit[[name]] <- NULL
   fit
@@ -193,6 +209,7 @@ fit_matrix <- function(x, y, likelihood, intercept, weights, offset, call, ..., 
   settings <- fit_settings(...)
   check_without_groups(settings)
   if (is_shards(x)) {
+    refuse_shards_for(likelihood$family)
     if (!is.null(etastart %||% mustart)) stop_input("With shards, give `start` instead.")
     recipe <- list(
       shards = x, make = "shard_matrix_model", arguments = list(x, y, intercept, weights, offset)
@@ -205,7 +222,16 @@ fit_matrix <- function(x, y, likelihood, intercept, weights, offset, call, ..., 
   fit_model(with_first_guess(model, etastart, mustart), settings, call)
 }
 
+refuse_shards_for <- function(family) {
+  if (inherits(family, "gpu_family")) {
+    stop_input("The families of `gpu_family()` need the data in this R, not in shards.")
+  }
+}
+
 with_first_guess <- function(model, predictors, means) {
+  if (!is.null(predictors %||% means) && inherits(model$likelihood$family, "gpu_family")) {
+    stop_input("With a family of `gpu_family()`, give `start` instead of `etastart` or `mustart`.")
+  }
   if (!is.null(predictors)) check_row_count(predictors, "etastart", model$rows)
   if (!is.null(means)) check_row_count(means, "mustart", model$rows)
   link <- model$likelihood$family$linkfun
@@ -216,6 +242,11 @@ with_first_guess <- function(model, predictors, means) {
 
 # Saved fits hold these elements; see docs/saved-objects.md.
 fit_model <- function(model, settings, call) {
+  UseMethod("fit_model", model$likelihood$family)
+}
+
+#' @export
+fit_model.default <- function(model, settings, call) {
   is_maximum <- settings$method == "mle"
   if (!is_maximum) check_samplable(model$likelihood)
   model <- with_claim(model, cpp_new_claim())

@@ -42,7 +42,7 @@ model.matrix.gpu_glm <- function(object, data = NULL, ...) {
 }
 
 own_design <- function(fit) {
-  with_intercept(local_model(origin_of(fit))$x, fit$added_intercept, names(fit$coefficients))
+  with_intercept(local_model(origin_of(fit))$x, fit$added_intercept, design_names(fit))
 }
 
 cat_call <- function(fit) {

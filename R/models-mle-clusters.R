@@ -67,25 +67,26 @@ gram_of_clusters <- function(model, estimate, codes) {
   count <- max(codes)
   sums <- NULL
   grams <- each_block(model, estimate, function(block) {
-    scores <- weighted_quantity(block, estimate, "score")
     if (!is.null(block$host_x)) {
+      scores <- weighted_quantity(block, estimate, "score")
       by_cluster <- Matrix::sparseMatrix(codes, seq_along(codes), x = from_device(scores))
       return(whitened_gram(by_cluster %*% block$host_x, estimate))
     }
+    scores <- block_scores(block, estimate)
     own <- if (length(block$rows) == length(codes)) codes else codes[block$rows]
     if (count <= length(own)) {
-      found <- sums_by_group(block$x * scores, own, count)
+      found <- sums_by_group(scores, own, count)
       sums <<- if (is.null(sums)) found else gpu_eval(sums + found)
       return(NULL)
     }
     present <- unique(own)
     if (is.null(sums)) {
       sums <<- with_dims(
-        recycled(on_device(0, block$x), count * ncol(block$x)), c(count, ncol(block$x))
+        recycled(on_device(0, scores), count * ncol(scores)), c(count, ncol(scores))
       )
     }
     sums[present, ] <<- sums[present, , drop = FALSE] +
-      sums_by_group(block$x * scores, match(own, present), length(present))
+      sums_by_group(scores, match(own, present), length(present))
     NULL
   })
   if (is.null(sums)) grams[[1]] else from_device(crossprod(gpu_gemm(sums, full_root(estimate))))

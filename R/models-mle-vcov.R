@@ -62,10 +62,8 @@ given_covariance <- function(fit, vcov) {
 }
 
 # All is done in the coordinates where the information is the identity, which loses no digits.
-sandwich_covariance <- function(fit, type, groups) {
-  origin <- origin_of(fit)
-  estimate <- estimate_of(fit, origin)
-  meat <- with_model(origin, function(model) {
+sandwich_covariance <- function(fit, type, groups, estimate = estimate_of(fit)) {
+  meat <- with_model(origin_of(fit), function(model) {
     if (is.null(groups)) {
       Reduce(`+`, each_part(model, "row_meat", estimate, type))
     } else {
@@ -78,7 +76,8 @@ sandwich_covariance <- function(fit, type, groups) {
       "the only row of a level has. See `hatvalues()`, or use the type \"HC1\"."
     )
   }
-  adjustment <- if (type == "HC1") (fit$weighted_rows - !is.null(groups)) / fit$df.residual else 1
+  rows <- fit$weighted_rows
+  adjustment <- if (type == "HC1") (rows - !is.null(groups)) / (rows - fit$rank) else 1
   root <- estimate$root
   covariance <- adjustment * host_product(root, host_product(meat, root, trans_b = TRUE))
   covariance <- (covariance + t(covariance)) / 2
@@ -104,21 +103,32 @@ whitened_gram <- function(scores, estimate) {
   host_product(root, do.call(cbind, panels), trans_a = TRUE)
 }
 
+# Rows by coefficients: the derivatives of the rows' weighted log-likelihoods, in a dense block.
+block_scores <- function(block, estimate) {
+  UseMethod("block_scores", estimate)
+}
+
+#' @export
+block_scores.default <- function(block, estimate) {
+  block$x * weighted_quantity(block, estimate, "score")
+}
+
 row_meat <- function(model, estimate, type) {
   Reduce(`+`, each_block(model, estimate, function(block) {
-    scores <- weighted_quantity(block, estimate, "score")
+    inflation <- 1
     if (type %in% c("HC2", "HC3")) {
       hat <- leverages(block, estimate)
       # Such a row's term is 0 / 0, which rounding would make any number.
       if (isTRUE(as.vector(max(hat)) > full_leverage)) {
         return(matrix(NaN, ncol(estimate$root), ncol(estimate$root)))
       }
-      scores <- scores / if (type == "HC2") sqrt(1 - hat) else 1 - hat
+      inflation <- 1 / if (type == "HC2") sqrt(1 - hat) else 1 - hat
     }
     if (!is.null(block$host_x)) {
+      scores <- weighted_quantity(block, estimate, "score") * inflation
       return(whitened_gram(block$host_x * from_device(scores), estimate))
     }
-    from_device(crossprod(gpu_gemm(block$x, full_root(estimate)) * scores))
+    from_device(crossprod(gpu_gemm(block_scores(block, estimate) * inflation, full_root(estimate))))
   }))
 }
 

@@ -30,7 +30,7 @@ has_missing <- function(frame) {
   FALSE
 }
 
-model_frame <- function(formula, data, action, call) {
+model_frame <- function(formula, data, action, call, keeps_categories = FALSE) {
   extras <- c("subset", "weights", "etastart", "mustart", "offset")
   request <- call[c(1, match(extras, names(call), 0))]
   request[[1]] <- quote(stats::model.frame)
@@ -50,7 +50,7 @@ model_frame <- function(formula, data, action, call) {
     if (is_gpu_array(x)) frame[[k]] <- to_host(x)
     used <- if (is.factor(x)) tabulate(x, length(attr(x, "levels"))) > 0
     # As in glm(), unused levels go. But a lone class must not become the failures by that.
-    if (all(used) || k == 1 && sum(used) == 1) next
+    if (all(used) || k == 1 && (sum(used) == 1 || keeps_categories)) next
     if (!is.null(attr(x, "contrasts"))) {
       warn_gpubase(
         "input", "contrasts dropped from factor ", names(frame)[[k]], " due to missing levels"

@@ -5,7 +5,7 @@ prediction_design <- function(fit, newdata, offset = NULL, action = na.pass, re_
   if (!is.null(offset) && is.null(newdata)) stop_input("`offset` is only for `newdata`.")
   if (is.null(newdata)) {
     model <- local_model(origin)
-    model$x <- with_intercept(model$x, fit$added_intercept, names(fit$coefficients))
+    model$x <- with_intercept(model$x, fit$added_intercept, design_names(fit))
     c(model[c("x", "offset", "claim")], list(na.action = fit$na.action, groups = groups))
   } else if (is.null(.subset2(fit, "terms"))) {
     matrix_design(fit, newdata, offset)
@@ -48,7 +48,7 @@ new_formula_design <- function(fit, newdata, offset, action, groups) {
   x <- formula_design(terms, frame, known$contrasts, known$sparse)
   omitted <- attr(frame, "na.action")
   if (length(omitted) > 0) groups <- lapply(groups, group_at_rows, -omitted)
-  list(x = x, offset = as.vector(.subset2(frame, "(offset)")), groups = groups)
+  list(x = x, offset = as.vector(.subset2(frame, "(offset)")), groups = groups, frame = frame)
 }
 
 # The sum of the fit's `offsets` as an expression, with the one that is `given` in place of those
@@ -143,7 +143,7 @@ stop_not_in_newdata <- function(name, expr) {
 }
 
 matrix_design <- function(fit, newdata, offset) {
-  names <- names(fit$coefficients)
+  names <- design_names(fit)
   if (fit$added_intercept) names <- names[-1]
   x <- match_columns(newdata, names, origin_of(fit)$has_names)
   if (is.null(offset) && origin_of(fit)$has_offset) {
@@ -151,7 +151,7 @@ matrix_design <- function(fit, newdata, offset) {
   }
   if (!is.null(offset)) check_row_count(offset, "offset", nrow(x))
   list(
-    x = with_intercept(x, fit$added_intercept, names(fit$coefficients)), offset = as.vector(offset)
+    x = with_intercept(x, fit$added_intercept, design_names(fit)), offset = as.vector(offset)
   )
 }
 

@@ -8,11 +8,16 @@ new_origin <- function(fit, model, checks = NULL, claim = cpp_new_claim()) {
     has_intercept = fit$intercept > 0, checks = checks, is_remote = !is.null(fit[["shards"]]),
     claim = claim, groups = model$groups,
     estimate = list(
-      likelihood = model$likelihood, names = names(fit$coefficients), device = fit$device,
+      likelihood = model$likelihood, names = design_names(fit), device = fit$device,
       added_intercept = fit$added_intercept
     )
   ))
   hold_rows(list2env(origin, new.env(FALSE, emptyenv())), model$frame, model$inputs, model$recipe)
+}
+
+# Those of the design's columns. Only a fit with several predictors has other coefficients.
+design_names <- function(fit) {
+  .subset2(fit, "layout")$names %||% names(.subset2(fit, "coefficients"))
 }
 
 # What a prediction needs to know of a fit from a matrix.

@@ -148,7 +148,8 @@ format_priors <- function(prior) {
   families <- ifelse(
     is.infinite(prior$df), "normal(", paste0("student_t(", signif(prior$df, 3), ", ")
   )
-  ifelse(is.infinite(prior$scale), "flat", paste0(families, numbers))
+  where <- ifelse(prior[["is_centred"]] %||% FALSE, " at the predictors' means", "")
+  ifelse(is.infinite(prior$scale), "flat", paste0(families, numbers, where))
 }
 
 format_auxiliary <- function(prior) {

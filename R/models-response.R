@@ -13,6 +13,11 @@ response_rows <- function(y, weights, offset, rows, likelihood) {
   if (rows == 0) stop_input("There are no rows to fit: check `data`, `subset` and missing values.")
   if (!is.null(weights)) check_row_count(weights, "weights", rows)
   if (!is.null(offset)) check_row_count(offset, "offset", rows)
+  UseMethod("response_rows", likelihood$family)
+}
+
+#' @export
+response_rows.default <- function(y, weights, offset, rows, likelihood) {
   # The deviance of such a zero is R's own convention, and not part of a likelihood.
   is_odd <- likelihood$family$family == "quasi" && distribution_of(likelihood) == "gamma"
   if (is_odd && is_numbers(y) && any(y == 0, na.rm = TRUE)) likelihood$codes <- NULL

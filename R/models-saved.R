@@ -55,5 +55,5 @@ frame_from_data <- function(fit) {
   omit <- function(frame) {
     if (is.null(omitted)) frame else structure(frame[-omitted, , drop = FALSE], na.action = omitted)
   }
-  model_frame(formula(fit$terms), fit$data, omit, fit$call)
+  `attr<-`(model_frame(formula(fit$terms), fit$data, omit, fit$call), "terms", fit$terms)
 }

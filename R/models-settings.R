@@ -36,6 +36,7 @@ mle_settings <- function(..., control = list(), epsilon = NULL, maxit = NULL, tr
     stop_input("`control` must be a list with names among ", name_list(names(settings)), ".")
   }
   settings[names(control)] <- control
+  has_default_maxit <- is.null(maxit %||% control[["maxit"]])
   settings <- list(
     epsilon = epsilon %||% settings$epsilon, maxit = maxit %||% settings$maxit,
     trace = trace %||% settings$trace
@@ -44,7 +45,7 @@ mle_settings <- function(..., control = list(), epsilon = NULL, maxit = NULL, tr
   check_count(settings$maxit, "maxit", 1)
   if (is.numeric(settings$trace)) settings$trace <- settings$trace != 0
   check_flag(settings$trace, "trace")
-  list(control = settings, singular.ok = singular.ok)
+  list(control = settings, singular.ok = singular.ok, has_default_maxit = has_default_maxit)
 }
 
 sampling_settings <- function(..., prior = NULL, prior_intercept = NULL, prior_aux = NULL,

@@ -1,4 +1,7 @@
-#' Methods for a maximum of your own likelihood
+#' Methods for a maximum of a likelihood
+#'
+#' These are for a fit from [gpu_mle()]. One from [gpu_glm()] with a [gpu_family()] has them too, and
+#' [more][gpu_family-methods].
 #'
 #' * `coef()`, `vcov()`, `summary()`, `logLik()`, `AIC()`, `update()`, and `tidy()` and `glance()`
 #'   of broom work as for other models. The tests in `summary()` are Wald's.
@@ -8,10 +11,11 @@
 #' * A function does not say how many observations it has, so `nobs()` and `BIC()` are errors. Use
 #'   `AIC(fit, k = log(n))`.
 #'
-#' @param object,x A fit from [gpu_mle()].
+#' @param object,x A fit.
 #' @param parm The names or positions of parameters. The default is all.
 #' @param level The confidence level.
-#' @param method `"profile"`, or `"wald"` for intervals from the standard errors.
+#' @param method `"profile"`, which is the default, or `"wald"` for intervals from the standard errors.
+#' @param vcov Another covariance of the estimates, for Wald's tests and intervals.
 #' @param ... For `anova()`, further fits.
 #' @return `confint()` returns a matrix, `anova()` a table, and `summary()` a list whose
 #'   `coefficients` is the printed table.
@@ -32,7 +36,7 @@ vcov.gpu_fit <- function(object, ...) {
 
 #' @export
 logLik.gpu_fit <- function(object, ...) {
-  structure(object$loglik, df = object$df, class = "logLik")
+  structure(object$loglik, df = object$df, nobs = object[["nobs"]], class = "logLik")
 }
 
 #' @export
@@ -50,13 +54,23 @@ predict.gpu_mle <- function(object, ...) {
 
 #' @rdname gpu_fit
 #' @export
-summary.gpu_fit <- function(object, ...) {
-  errors <- sqrt(diag(vcov(object, ...)))
+summary.gpu_fit <- function(object, ..., vcov = NULL) {
+  errors <- standard_errors(object, vcov %||% stats::vcov(object, ...))
   z <- object$coefficients / errors
   table <- cbind(object$coefficients, errors, z, 2 * pnorm(-abs(z)))
   colnames(table) <- c("Estimate", "Std. Error", "z value", "Pr(>|z|)")
   shown <- c("call", "loglik", "df", "iter", "device", "derivatives", "at_bound", "message")
   structure(c(list(coefficients = table), unclass(object)[shown]), class = "summary.gpu_fit")
+}
+
+standard_errors <- function(fit, vcov) {
+  errors <- fit$coefficients
+  replace(errors, !is.na(errors), sqrt(diag(given_covariance(fit, vcov))))
+}
+
+cat_heading <- function(x) {
+  cat_call(x)
+  if (!is.null(x[["heading"]])) writeLines(c(x$heading, ""))
 }
 
 cat_maximum <- function(x, digits) {
@@ -71,8 +85,18 @@ cat_maximum <- function(x, digits) {
 
 #' @export
 print.summary.gpu_fit <- function(x, digits = max(3, getOption("digits") - 3), ...) {
-  cat_call(x)
-  printCoefmat(x$coefficients, digits, ...)
+  cat_heading(x)
+  if (nrow(x$coefficients) > 0) printCoefmat(x$coefficients, digits, ...)
+  if (length(x[["hazard_ratios"]]) > 0) {
+    cat("\n")
+    print(x$hazard_ratios, digits = digits)
+  }
+  if (length(x[["ratio_test"]]) > 0 && x$df > 0) {
+    cat(
+      "\nLikelihood ratio against no predictors: ", format(x$ratio_test, digits = digits), " on ",
+      x$df, " df, p ", format.pval(pchisq(x$ratio_test, x$df, lower.tail = FALSE), digits), sep = ""
+    )
+  }
   cat_maximum(x, digits)
   invisible(x)
 }
@@ -81,7 +105,7 @@ print.summary.gpu_fit <- function(x, digits = max(3, getOption("digits") - 3), .
 #' @export
 print.gpu_fit <- function(x, ...) {
   digits <- list(..., digits = max(3, getOption("digits") - 3))[["digits"]]
-  cat_call(x)
+  cat_heading(x)
   print(x$coefficients, digits = digits)
   cat_maximum(x, digits)
   invisible(x)
@@ -89,12 +113,16 @@ print.gpu_fit <- function(x, ...) {
 
 #' @rdname gpu_fit
 #' @export
-confint.gpu_fit <- function(object, parm = NULL, level = 0.95, method = c("profile", "wald"), ...) {
+confint.gpu_fit <- function(object, parm = NULL, level = 0.95, method = NULL, ..., vcov = NULL) {
   check_no_dots(...)
   chosen <- select_coefficients(object, parm)
   z <- qnorm(interval_ends(level))
-  ends <- if (check_choice(method, "method", c("profile", "wald")) == "wald") {
-    object$coefficients[chosen] + outer(sqrt(diag(object$vcov))[chosen], z)
+  method <- method %||% if (is.null(vcov)) "profile" else "wald"
+  is_wald <- check_choice(method, "method", c("profile", "wald")) == "wald"
+  if (!is_wald && !is.null(vcov)) stop_input("`vcov` would be ignored by a profile.")
+  ends <- if (is_wald) {
+    errors <- standard_errors(object, vcov %||% object$vcov)
+    object$coefficients[chosen] + outer(errors[chosen], z)
   } else {
     profile_intervals(object, chosen, z[[2]])
   }
@@ -109,31 +137,36 @@ anova.gpu_fit <- function(object, ...) {
   if (length(fits) < 2 || !all(vapply(fits, inherits, NA, "gpu_fit"))) {
     stop_input("`anova()` compares two or more nested fits from `gpu_mle()`.")
   }
-  loglik <- vapply(fits, `[[`, 0, "loglik")
-  df <- vapply(fits, `[[`, 0, "df")
+  of_fits <- function(name) vapply(fits, `[[`, 0, name)
+  ratio_tests(of_fits("loglik"), of_fits("df"), seq_along(fits), "Likelihood-ratio tests")
+}
+
+# Of each model against the one before it.
+ratio_tests <- function(loglik, df, labels, heading) {
   gained <- c(NA, diff(df))
   ratio <- c(NA, 2 * diff(loglik)) * sign(gained)
   ratio[gained %in% 0] <- NA
   table <- data.frame(df, loglik, gained, ratio, pchisq(ratio, abs(gained), lower.tail = FALSE))
-  dimnames(table) <- list(seq_along(fits), c("Parameters", "logLik", "Df", "Chisq", "Pr(>Chisq)"))
-  structure(table, heading = "Likelihood-ratio tests\n", class = c("anova", "data.frame"))
+  dimnames(table) <- list(labels, c("Parameters", "logLik", "Df", "Chisq", "Pr(>Chisq)"))
+  structure(table, heading = paste0(heading, "\n"), class = c("anova", "data.frame"))
 }
 
 # nolint start: object_name_linter.
 
 #' @exportS3Method generics::tidy
-tidy.gpu_fit <- function(x, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE, ...) {
+tidy.gpu_fit <- function(x, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE, ...,
+                         vcov = NULL) {
   check_no_dots(...)
   check_flag(exponentiate, "exponentiate")
   scale <- if (exponentiate) exp else identity
   check_flag(conf.int, "conf.int")
-  table <- unname(summary(x)$coefficients)
+  table <- unname(summary(x, vcov = vcov)$coefficients)
   tidied <- tibble::tibble(
     term = names(x$coefficients), estimate = scale(table[, 1]), std.error = table[, 2],
     statistic = table[, 3], p.value = table[, 4]
   )
   if (conf.int) {
-    ends <- scale(unname(confint(x, level = conf.level)))
+    ends <- scale(unname(confint(x, level = conf.level, vcov = vcov)))
     tidied[c("conf.low", "conf.high")] <- list(ends[, 1], ends[, 2])
   }
   tidied

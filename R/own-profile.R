@@ -2,20 +2,29 @@
 
 # A row for each of the `chosen` parameters, where the signed root of the deviance is -z and z.
 profile_intervals <- function(fit, chosen, z) {
+  UseMethod("profile_intervals")
+}
+
+#' @export
+profile_intervals.default <- function(fit, chosen, z) {
   model <- c(fit$model, list(par = fit$par, value_of = times_sign(fit$control$sign)))
   if (!is.null(model$device) && !cpp_has_device(model$device)) model["device"] <- list(NULL)
   value_at <- plain_values(model)
   if (!have_one_value(fit$loglik, value_at(unname(fit$par), is_start = TRUE))) {
     stop_input("`fn` no longer has its value at the estimate: its data have changed. Fit again.")
   }
-  find_ends <- function(objective) {
-    t(vapply(chosen, FUN.VALUE = numeric(2), function(j) {
-      vapply(c(-1, 1), function(side) own_profile_end(fit, objective, j, side, z), 0)
-    }))
-  }
-  ends <- with_objective(model, value_at, find_ends, fit$derivatives == "automatic")
+  with_objective(model, value_at, is_recordable = fit$derivatives == "automatic", \(objective) {
+    profile_ends(fit, objective, chosen, z)
+  })
+}
+
+# `fit` has optim()'s `par` and `hessian`, the `vcov`, `loglik` and `control`, and bounds as `model`.
+profile_ends <- function(fit, objective, chosen, z) {
+  ends <- t(vapply(chosen, FUN.VALUE = numeric(2), function(j) {
+    vapply(c(-1, 1), function(side) own_profile_end(fit, objective, j, side, z), 0)
+  }))
   if (anyNA(ends)) {
-    open <- names(fit$coefficients)[chosen[rowSums(is.na(ends)) > 0]]
+    open <- rownames(fit$vcov)[chosen[rowSums(is.na(ends)) > 0]]
     warn_gpubase(
       "convergence", "The profile of ", name_list(open), " does not reach the limit on one side, ",
       "so that end is NA."

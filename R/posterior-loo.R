@@ -14,7 +14,7 @@ pointwise_rows <- function(model, estimate, summary, ...) {
 
 pointwise_table <- function(fit, summary, ...) {
   estimate <- draws_estimate(fit)
-  if (fit$algorithm == "prior") stop_input("This needs a posterior, and not only the prior.")
+  if (is_prior_only(fit)) stop_input("This needs a posterior, and not only the prior.")
   if (ncol(estimate$coefficients) < 2) stop_input("This needs at least two draws.")
   with_model(origin_of(fit), function(model) {
     do.call(rbind, unname(each_part(model, "pointwise_rows", estimate, summary, ...)))
@@ -112,15 +112,25 @@ kfold.gpu_posterior <- function(x, K = 10, ..., folds = NULL) {
   )
   for (fold in unique(folds[used])) {
     training <- replace(model, "weights", list(weights * (folds != fold)))
-    refit <- with_data(training, refit_device(origin), function(data) {
-      draw_posterior(posterior_target(data, response_totals(data), x$prior), data, settings)
-    }, fit_demands(settings, !is.null(model$groups)))
+    refit <- refit_posterior(x, training, settings)
     estimate <- draws_estimate(x, draws = as.matrix.gpu_posterior(refit))
     left_out <- replace(model, "weights", list(weights * (folds == fold)))
     elpd[folds[used] == fold] <- pointwise_rows(left_out, estimate, "predictive_densities")
   }
   table <- cbind(elpd_kfold = elpd, p_kfold = within - elpd, kfoldic = -2 * elpd)
   structure(as_loo(x, table, colnames(table), "kfold"), K = length(unique(folds[used])))
+}
+
+# Under the same priors.
+refit_posterior <- function(fit, model, settings) {
+  UseMethod("refit_posterior")
+}
+
+#' @export
+refit_posterior.default <- function(fit, model, settings) {
+  with_data(model, refit_device(origin_of(fit)), function(data) {
+    draw_posterior(posterior_target(data, response_totals(data), fit$prior), data, settings)
+  }, fit_demands(settings, !is.null(model$groups)))
 }
 
 #' @exportS3Method loo::loo_compare

@@ -60,6 +60,10 @@ is_posterior <- function(x) {
   inherits(x, c("gpu_posterior", "gpu_logit_nuts"))
 }
 
+is_prior_only <- function(fit) {
+  fit$algorithm == "prior" || isTRUE(fit[["prior_only"]])
+}
+
 #' @export
 as.array.gpu_posterior <- function(x, ..., pars = NULL) {
   if ("regex_pars" %in% ...names()) stop_input("Give the parameters' whole names as `pars`.")
@@ -150,7 +154,7 @@ summary.gpu_posterior <- function(object, level = 0.95, ...) {
 describe_sampling <- function(fit) {
   algorithm <- fit$algorithm
   sampling <- fit$sampling
-  if (algorithm == "prior") {
+  if (is_prior_only(fit)) {
     return(paste(whole_number(draw_count(sampling)), "draws from the prior alone"))
   }
   is_nuts <- algorithm == "nuts"

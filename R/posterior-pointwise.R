@@ -59,6 +59,11 @@ predictive_design <- function(fit, newdata, offset, weights, re_form = NULL) {
 
 # R's generator adds the noise, so that set.seed() repeats it.
 block_responses <- function(block, estimate, sizes) {
+  UseMethod("block_responses", estimate)
+}
+
+#' @export
+block_responses.default <- function(block, estimate, sizes) {
   means <- from_device(t(block_means(block, estimate)))
   responses <- suppressWarnings(
     random_responses(estimate$likelihood, means, estimate$auxiliary, sizes[block$rows] %||% 1)
@@ -112,12 +117,18 @@ log_lik.gpu_posterior <- function(object, newdata = NULL, ..., offset = NULL, we
     new_response(object, newdata, new_weights(object, newdata, weights, nrow(design$x)))
   }
   estimate <- draws_estimate(object, ndraws)
-  design[c("y", "weights", "trials")] <- list(rows$y, rows$weights, rows$trials)
+  taken <- c("y", "responses", "weights", "trials", "likelihood")
+  design[taken] <- rows[taken]
   draws_by_rows(design, estimate, function(block) from_device(t(log_likelihoods(block, estimate))))
 }
 
 # Rows by draws, with all constants, and times the rows' weights.
 log_likelihoods <- function(block, estimate) {
+  UseMethod("log_likelihoods", estimate)
+}
+
+#' @export
+log_likelihoods.default <- function(block, estimate) {
   likelihood <- estimate$likelihood
   distribution <- distribution_of(likelihood)
   y <- block$y
@@ -161,6 +172,11 @@ bayes_R2.gpu_posterior <- function(object, ..., ndraws = NULL, re.form = NULL) {
 }
 
 response_variances <- function(block, estimate, means) {
+  UseMethod("response_variances", estimate)
+}
+
+#' @export
+response_variances.default <- function(block, estimate, means) {
   likelihood <- estimate$likelihood
   if (is.null(estimate$auxiliary)) {
     return(likelihood$family$variance(means))

@@ -1,9 +1,19 @@
 # The estimate of R/models-blocks.R for so many evenly spaced draws, or for all.
 draws_estimate <- function(fit, ndraws = NULL, draws = as.matrix(fit)) {
-  if (!is.null(ndraws)) {
-    check_count(ndraws, "ndraws", 1, nrow(draws))
-    draws <- draws[ceiling(seq_len(ndraws) * (nrow(draws) / ndraws) - 1e-6), , drop = FALSE]
+  UseMethod("draws_estimate")
+}
+
+spaced_draws <- function(draws, ndraws) {
+  if (is.null(ndraws)) {
+    return(draws)
   }
+  check_count(ndraws, "ndraws", 1, nrow(draws))
+  draws[ceiling(seq_len(ndraws) * (nrow(draws) / ndraws) - 1e-6), , drop = FALSE]
+}
+
+#' @export
+draws_estimate.default <- function(fit, ndraws = NULL, draws = as.matrix(fit)) {
+  draws <- spaced_draws(draws, ndraws)
   estimate <- origin_of(fit)$estimate
   size <- length(estimate$names)
   estimate$coefficients <- unname(t(draws[, seq_len(size), drop = FALSE]))
@@ -24,6 +34,11 @@ by_draw <- function(block, values) {
 }
 
 block_means <- function(block, estimate) {
+  UseMethod("block_means", estimate)
+}
+
+#' @export
+block_means.default <- function(block, estimate) {
   row_quantity(estimate$likelihood, "mean", block$eta)
 }
 
@@ -41,11 +56,7 @@ predict.gpu_posterior <- function(object, newdata = NULL, type = c("link", "resp
                                   re.form = NULL) {
   check_no_dots(...)
   type <- check_choice(type, "type", c("link", "response"))
-  if (is.logical(interval)) interval <- if (isTRUE(interval)) "credible" else "none"
-  # lm()'s word is accepted too.
-  has_interval <- identical(interval, "confidence") ||
-    check_choice(interval, "interval", c("none", "credible")) != "none"
-  check_fraction(level, "level")
+  has_interval <- wants_interval(interval, level)
   check_flag(se.fit, "se.fit")
   design <- prediction_design(object, newdata, offset, na.action, re.form)
   table <- summarise_predictions(
@@ -59,6 +70,14 @@ predict.gpu_posterior <- function(object, newdata = NULL, type = c("link", "resp
     return(predicted)
   }
   list(fit = predicted, se.fit = napredict(design$na.action, column("sd")))
+}
+
+wants_interval <- function(interval, level) {
+  check_fraction(level, "level")
+  if (is.logical(interval)) interval <- if (isTRUE(interval)) "credible" else "none"
+  # lm()'s word is accepted too.
+  identical(interval, "confidence") ||
+    check_choice(interval, "interval", c("none", "credible")) != "none"
 }
 
 summarise_predictions <- function(design, estimate, type, level, with_sd) {
@@ -107,23 +126,24 @@ simulate.gpu_posterior <- function(object, nsim = 1, seed = NULL, ...) {
   check_no_dots(...)
   draws <- as.matrix(object)
   check_count(nsim, "nsim", 1)
-  if (!is.null(seed)) {
-    if (is.null(globalenv()$.Random.seed)) runif(1)
-    before <- globalenv()$.Random.seed
-    on.exit(assign(".Random.seed", before, globalenv()))
-    as_input_error(set.seed(seed), "`seed`")
-  }
-  chosen <- draws[sample.int(nrow(draws), nsim, nsim > nrow(draws)), , drop = FALSE]
   design <- predictive_design(object, NULL, NULL, NULL)
-  responses <- predictive_draws(design, draws_estimate(object, draws = chosen))
+  responses <- with_seed(seed, {
+    chosen <- draws[sample.int(nrow(draws), nsim, nsim > nrow(draws)), , drop = FALSE]
+    predictive_draws(design, draws_estimate(object, draws = chosen))
+  })
   origin <- origin_of(object)
   own <- if (is.null(origin$frame)) origin$inputs$y else origin$frame[[1]]
-  columns <- lapply(seq_len(nsim), function(k) {
-    unname(napredict(object$na.action, in_form_of(own, responses[k, ], design$sizes)))
-  })
+  as_simulations(object, seed, colnames(responses), lapply(seq_len(nsim), function(k) {
+    in_form_of(own, responses[k, ], design$sizes)
+  }))
+}
+
+as_simulations <- function(fit, seed, row_names, columns) {
+  columns <- lapply(columns, function(column) unname(napredict(fit$na.action, column)))
+  padded <- if (!is.null(row_names)) names(napredict(fit$na.action, setNames(nm = row_names)))
   structure(
-    setNames(columns, paste0("sim_", seq_len(nsim))), class = "data.frame", seed = seed,
-    row.names = names(napredict(object$na.action, responses[1, ])) %||% seq_len(NROW(columns[[1]]))
+    setNames(columns, paste0("sim_", seq_along(columns))), class = "data.frame", seed = seed,
+    row.names = padded %||% seq_len(NROW(columns[[1]]))
   )
 }
 

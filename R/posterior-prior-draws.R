@@ -1,11 +1,7 @@
 # Independent draws from the priors of resolve_priors(), in the form of a sampler's run.
 draw_prior <- function(prior, groups, sampling) {
   auxiliary <- prior[["auxiliary"]]
-  if (any(is.infinite(c(prior$scale, auxiliary$scale[auxiliary$rate == 0])))) {
-    stop_input(
-      "A flat prior cannot be sampled. With `prior_only = TRUE`, give each a finite scale."
-    )
-  }
+  if (any(is.infinite(c(prior$scale, auxiliary$scale[auxiliary$rate == 0])))) stop_flat_prior()
   count <- draw_count(sampling)
   size <- length(prior$location)
   each <- size + 1 + length(group_names(groups, sampling$keep_levels))
@@ -30,6 +26,10 @@ draw_prior <- function(prior, groups, sampling) {
     log_prior <- log_prior + own$log_prior
   }
   list(draws = t(draws), records = log_prior, record_names = "lp__", algorithm = "prior")
+}
+
+stop_flat_prior <- function() {
+  stop_input("A flat prior cannot be sampled. With `prior_only = TRUE`, give each a finite scale.")
 }
 
 draw_positive <- function(prior, uniforms) {

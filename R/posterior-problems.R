@@ -31,6 +31,7 @@ default_prior_problem <- function(fit) {
   own <- seq_along(prior$location)
   draws <- some_draws(fit, seq_len(length(own) + !is.null(prior[["auxiliary"]])))
   if (prior$centred > 0) draws[, prior$centred] <- draws[, own, drop = FALSE] %*% prior$centre
+  if (!is.null(prior[["subjects"]])) draws[] <- tcrossprod(draws, prior$subjects)
   means <- colMeans(draws)
   slopes <- c(
     abs(means[own] - prior$location) / prior$scale^2 * own %in% prior[["defaults"]],

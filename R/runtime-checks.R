@@ -55,3 +55,13 @@ check_no_dots <- function(...) {
     stop_input("There is no argument ", name_list(names), ".")
   }
 }
+
+# Without a `seed`, the generator goes on as it is.
+with_seed <- function(seed, code) {
+  if (!is.null(seed)) {
+    before <- globalenv()$.Random.seed
+    as_input_error(set.seed(seed), "`seed`")
+    on.exit(restore_seed(before))
+  }
+  code
+}

@@ -42,7 +42,7 @@ For a number, it divides the average after adding 1 by the average as observed.}
 \item{ndraws}{For a posterior, how many evenly spaced draws to use. The default is all of them.}
 }
 \value{
-A data frame of \code{term}, \code{contrast}, the columns of \code{by}, \code{estimate}, \code{std.error},
+A data frame of \code{term}, \code{contrast}, the \code{group} of a response with categories, the columns of \code{by}, \code{estimate}, \code{std.error},
 \code{conf.low} and \code{conf.high}. For a maximum, the errors come from the delta method. For a
 posterior, the table has the mean, the standard deviation and the central interval of each
 effect, and its attribute \code{"draws"} is a matrix with a column of draws for each of its rows.

@@ -6,32 +6,38 @@
 \alias{print.gpu_fit}
 \alias{confint.gpu_fit}
 \alias{anova.gpu_fit}
-\title{Methods for a maximum of your own likelihood}
+\title{Methods for a maximum of a likelihood}
 \usage{
-\method{summary}{gpu_fit}(object, ...)
+\method{summary}{gpu_fit}(object, ..., vcov = NULL)
 
 \method{print}{gpu_fit}(x, ...)
 
-\method{confint}{gpu_fit}(object, parm = NULL, level = 0.95, method = c("profile", "wald"), ...)
+\method{confint}{gpu_fit}(object, parm = NULL, level = 0.95, method = NULL, ..., vcov = NULL)
 
 \method{anova}{gpu_fit}(object, ...)
 }
 \arguments{
-\item{object, x}{A fit from \code{\link[=gpu_mle]{gpu_mle()}}.}
+\item{object, x}{A fit.}
 
 \item{...}{For \code{anova()}, further fits.}
+
+\item{vcov}{Another covariance of the estimates, for Wald's tests and intervals.}
 
 \item{parm}{The names or positions of parameters. The default is all.}
 
 \item{level}{The confidence level.}
 
-\item{method}{\code{"profile"}, or \code{"wald"} for intervals from the standard errors.}
+\item{method}{\code{"profile"}, which is the default, or \code{"wald"} for intervals from the standard errors.}
 }
 \value{
 \code{confint()} returns a matrix, \code{anova()} a table, and \code{summary()} a list whose
 \code{coefficients} is the printed table.
 }
 \description{
+These are for a fit from \code{\link[=gpu_mle]{gpu_mle()}}. One from \code{\link[=gpu_glm]{gpu_glm()}} with a \code{\link[=gpu_family]{gpu_family()}} has them too, and
+\link[=gpu_family-methods]{more}.
+}
+\details{
 \itemize{
 \item \code{coef()}, \code{vcov()}, \code{summary()}, \code{logLik()}, \code{AIC()}, \code{update()}, and \code{tidy()} and \code{glance()}
 of broom work as for other models. The tests in \code{summary()} are Wald's.

@@ -1591,6 +1591,55 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_row_likelihood
+SEXP cpp_row_likelihood(const Rcpp::List& model, SEXP density, const std::string& device);
+RcppExport SEXP _gpubase_cpp_row_likelihood(SEXP modelSEXP, SEXP densitySEXP, SEXP deviceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type density(densitySEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_row_likelihood(model, density, device));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_partial_likelihood
+SEXP cpp_partial_likelihood(const Rcpp::List& model, const Rcpp::List& times, bool is_efron, const std::string& device);
+RcppExport SEXP _gpubase_cpp_partial_likelihood(SEXP modelSEXP, SEXP timesSEXP, SEXP is_efronSEXP, SEXP deviceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type times(timesSEXP);
+    Rcpp::traits::input_parameter< bool >::type is_efron(is_efronSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_partial_likelihood(model, times, is_efron, device));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_baseline
+Rcpp::List cpp_baseline(SEXP objective, const std::vector<double>& point);
+RcppExport SEXP _gpubase_cpp_baseline(SEXP objectiveSEXP, SEXP pointSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type objective(objectiveSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type point(pointSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_baseline(objective, point));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_with_prior
+SEXP cpp_with_prior(SEXP likelihood, const Rcpp::List& prior, SEXP subjects, const std::vector<int>& ordered);
+RcppExport SEXP _gpubase_cpp_with_prior(SEXP likelihoodSEXP, SEXP priorSEXP, SEXP subjectsSEXP, SEXP orderedSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type likelihood(likelihoodSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type prior(priorSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type subjects(subjectsSEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type ordered(orderedSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_with_prior(likelihood, prior, subjects, ordered));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_new_session
 SEXP cpp_new_session(const std::vector<double>& point);
 RcppExport SEXP _gpubase_cpp_new_session(SEXP pointSEXP) {
@@ -1819,6 +1868,44 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type mask(maskSEXP);
     Rcpp::traits::input_parameter< SEXP >::type value(valueSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_record_masked_assignment(x, mask, value));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_row_formula
+SEXP cpp_row_formula(SEXP result, int data, int predictors);
+RcppExport SEXP _gpubase_cpp_row_formula(SEXP resultSEXP, SEXP dataSEXP, SEXP predictorsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< int >::type data(dataSEXP);
+    Rcpp::traits::input_parameter< int >::type predictors(predictorsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_row_formula(result, data, predictors));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_rows_in_r
+SEXP cpp_rows_in_r(const Rcpp::Function& compute);
+RcppExport SEXP _gpubase_cpp_rows_in_r(SEXP computeSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type compute(computeSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_rows_in_r(compute));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_row_terms
+Rcpp::List cpp_row_terms(SEXP pointer, SEXP operands, double rows, double points, int order, const std::string& device_id, SEXP attributes);
+RcppExport SEXP _gpubase_cpp_row_terms(SEXP pointerSEXP, SEXP operandsSEXP, SEXP rowsSEXP, SEXP pointsSEXP, SEXP orderSEXP, SEXP device_idSEXP, SEXP attributesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type operands(operandsSEXP);
+    Rcpp::traits::input_parameter< double >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< double >::type points(pointsSEXP);
+    Rcpp::traits::input_parameter< int >::type order(orderSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type device_id(device_idSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type attributes(attributesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_row_terms(pointer, operands, rows, points, order, device_id, attributes));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -2376,6 +2463,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_is_unread", (DL_FUNC) &_gpubase_cpp_is_unread, 1},
     {"_gpubase_cpp_unsaved", (DL_FUNC) &_gpubase_cpp_unsaved, 1},
     {"_gpubase_cpp_unsaved_value", (DL_FUNC) &_gpubase_cpp_unsaved_value, 1},
+    {"_gpubase_cpp_row_likelihood", (DL_FUNC) &_gpubase_cpp_row_likelihood, 3},
+    {"_gpubase_cpp_partial_likelihood", (DL_FUNC) &_gpubase_cpp_partial_likelihood, 4},
+    {"_gpubase_cpp_baseline", (DL_FUNC) &_gpubase_cpp_baseline, 2},
+    {"_gpubase_cpp_with_prior", (DL_FUNC) &_gpubase_cpp_with_prior, 4},
     {"_gpubase_cpp_new_session", (DL_FUNC) &_gpubase_cpp_new_session, 1},
     {"_gpubase_cpp_switch_session", (DL_FUNC) &_gpubase_cpp_switch_session, 1},
     {"_gpubase_cpp_close_session", (DL_FUNC) &_gpubase_cpp_close_session, 1},
@@ -2397,6 +2488,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_record_assignment", (DL_FUNC) &_gpubase_cpp_record_assignment, 3},
     {"_gpubase_cpp_record_selection", (DL_FUNC) &_gpubase_cpp_record_selection, 2},
     {"_gpubase_cpp_record_masked_assignment", (DL_FUNC) &_gpubase_cpp_record_masked_assignment, 3},
+    {"_gpubase_cpp_row_formula", (DL_FUNC) &_gpubase_cpp_row_formula, 3},
+    {"_gpubase_cpp_rows_in_r", (DL_FUNC) &_gpubase_cpp_rows_in_r, 1},
+    {"_gpubase_cpp_row_terms", (DL_FUNC) &_gpubase_cpp_row_terms, 7},
     {"_gpubase_cpp_has_recorded", (DL_FUNC) &_gpubase_cpp_has_recorded, 1},
     {"_gpubase_cpp_are_for_recording", (DL_FUNC) &_gpubase_cpp_are_for_recording, 1},
     {"_gpubase_cpp_record_operation", (DL_FUNC) &_gpubase_cpp_record_operation, 2},

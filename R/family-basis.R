@@ -1,0 +1,179 @@
+# A fit works in coordinates in which each part's columns are orthonormal. A part's basis has their
+# `rotation`, with a row for each column of the design. The `null` space is what aliasing leaves
+# open, in the same form.
+
+family_design <- function(model) {
+  x <- model$x
+  if (is_design(x)) {
+    return(x)
+  }
+  x <- if (cpp_lacks_doubles(list(x))) to_host(x) else x
+  with_intercept(x, TRUE, c("(Intercept)", column_names(x)))
+}
+
+# Calls use(data) on the least squares of the definition's guesses, which checks the design.
+with_guesses <- function(model, definition, device, use) {
+  y <- if (is.null(definition$guess)) numeric(model$rows) else suppressWarnings(definition$guess(model$y))
+  if (!is.null(model$weights)) y[model$weights == 0] <- 0
+  guesses <- list(
+    x = family_design(model), y = y, weights = model$weights, rows = model$rows,
+    offset = if (!is.null(definition$guess)) model$offset, likelihood = least_squares,
+    add_intercept = FALSE, has_intercept = TRUE, frame = model$frame
+  )
+  if (is_gpu_array(model$x)) device <- device_for_doubles(cpp_choose_device(device, list(model$x)))
+  with_data(with_claim(guesses, model$claim), device, use)
+}
+
+# It also has the coefficients of the guesses as coordinates, and their `spread` about that fit.
+whitened_basis <- function(data, columns) {
+  size <- length(data$names)
+  fixed <- replace(numeric(size), columns, NA)
+  found <- find_maximum(data, list(epsilon = 1e-8, maxit = 25), fixed)
+  kept <- found$estimated
+  rotation <- matrix(found$root, size, length(kept)) * sqrt(data$weight)
+  list(
+    rotation = rotation, kept = kept, null = null_columns(data, rotation, setdiff(columns, kept)),
+    guessed = if (length(kept) > 0) backsolve(rotation[kept, , drop = FALSE], found$coefficients[kept]),
+    spread = sqrt(max(0, utils::tail(found$deviances, 1)) / data$weight)
+  )
+}
+
+# Each aliased column, less the combination of the others that it is.
+null_columns <- function(data, rotation, aliased) {
+  picks <- diag(1, nrow(rotation))[, aliased, drop = FALSE]
+  if (length(aliased) == 0) {
+    return(picks)
+  }
+  products <- Reduce(`+`, each_block(data$model, estimate_at(data, NULL), function(block) {
+    from_device(gpu_gemm(block$x, weighted(block, block$x[, aliased, drop = FALSE]), trans_a = TRUE))
+  }))
+  picks - rotation %*% crossprod(rotation, products) / data$weight
+}
+
+# One for each part but the cuts. Parts with the same columns share one. Those of a centred part are
+# found beside the intercept, so they have the mean 0. `dropped` columns of the main parts are 0.
+part_bases <- function(data, layout, is_centred, dropped = NULL) {
+  known <- list()
+  lapply(Filter(Negate(is_cuts), layout$parts), function(part) {
+    lacks_intercept <- is_centred && part$has_offset
+    columns <- sort(c(if (lacks_intercept) 1L, setdiff(part$columns, if (part$has_offset) dropped)))
+    if (identical(columns, 1L) && !part$has_offset) {
+      return(intercept_basis(layout))
+    }
+    key <- paste("of", toString(columns))
+    basis <- known[[key]] <<- known[[key]] %||% whitened_basis(data, columns)
+    if (lacks_intercept) basis$rotation <- basis$rotation[, -1, drop = FALSE]
+    if (lacks_intercept) basis$kept <- basis$kept[-1]
+    basis
+  })
+}
+
+intercept_basis <- function(layout) {
+  ones <- cbind(as.double(seq_along(layout$names) == 1))
+  list(rotation = ones, kept = 1L, null = ones[, 0, drop = FALSE])
+}
+
+# The coordinates are the estimated coefficients themselves.
+plain_bases <- function(layout, is_estimated) {
+  lapply(Filter(Negate(is_cuts), layout$parts), function(part) {
+    own <- is_estimated[part$places]
+    list(rotation = part_map(part, layout)[, own, drop = FALSE], kept = part$columns[own])
+  })
+}
+
+# For each part, the places of its coordinates.
+coordinate_places <- function(layout, bases) {
+  widths <- vapply(names(layout$parts), FUN.VALUE = 0, function(name) {
+    ncol(bases[[name]]$rotation) %||% length(layout$parts[[name]]$places)
+  })
+  setNames(consecutive(widths), names(widths))
+}
+
+# What a move along each of the bases' columns of this `kind` does to the coefficients. Thresholds
+# take up the intercept that a centred part lacks.
+coefficient_moves <- function(layout, bases, kind) {
+  size <- length(layout_coefficients(layout))
+  cuts <- Find(is_cuts, layout$parts)$places
+  do.call(cbind, unname(Map(layout$parts, bases[names(layout$parts)], f = function(part, basis) {
+    if (is_cuts(part)) {
+      return(diag(1, size)[, if (kind == "rotation") cuts else 0, drop = FALSE])
+    }
+    moves <- matrix(0, size, ncol(basis[[kind]]))
+    moves[part$places, ] <- basis[[kind]][part$columns, , drop = FALSE]
+    moves[cuts, ] <- -rep(basis[[kind]][1, ], each = length(cuts))
+    moves
+  })))
+}
+
+is_estimated_by <- function(layout, bases) {
+  as.logical(unlist(Map(layout$parts, bases[names(layout$parts)], f = function(part, basis) {
+    if (is_cuts(part)) rep(TRUE, length(part$places)) else part$columns %in% basis$kept
+  })))
+}
+
+one_column_design <- function(values) {
+  new_design(list(list(number_part(values))), length(values), list(NULL, ""))
+}
+
+# The sum of a part's offsets, or NULL.
+part_offset <- function(part, model) {
+  own <- lapply(attr(model$x, "assign")[part$offsets], function(term) {
+    plain_numbers(model$x$terms[[term + 1]][[1]]$values)
+  })
+  Reduce(`+`, c(own, if (part$has_offset && !is.null(model$offset)) list(model$offset)))
+}
+
+# The log-likelihood of the coordinates, as the core's objective.
+row_objective <- function(model, definition, layout, bases, device) {
+  design <- family_design(model)
+  if (is.null(Find(is_cuts, layout$parts))) design["claim"] <- list(model$claim)
+  rotations <- unique(c(list(intercept_basis(layout)$rotation), lapply(bases, `[[`, "rotation")))
+  firsts <- cumsum(c(1, vapply(rotations, ncol, 0)))
+  rotation <- do.call(cbind, rotations)
+  vectors <- c(unname(model$responses), if (!is.null(model$weights)) list(model$weights))
+  weights <- if (is.null(model$weights)) 0 else length(vectors)
+  places <- coordinate_places(layout, bases)
+  predictors <- list()
+  for (name in names(places)) {
+    own <- list(coefficient = c(places[[name]], 1)[[1]], width = length(places[[name]]), offset = 0)
+    if (is_cuts(layout$parts[[name]])) {
+      count <- own$width + 1
+      design <- with_indicators(design, model$y, count)
+      thresholds <- lapply(ncol(rotation) + 2:1, \(at) c(own, column = at, is_constant = FALSE))
+      predictors <- c(predictors, thresholds)
+      rotation <- rbind(
+        cbind(rotation, matrix(0, nrow(rotation), count)),
+        cbind(matrix(0, count, ncol(rotation)), diag(count))
+      )
+      next
+    }
+    offset <- part_offset(layout$parts[[name]], model)
+    if (!is.null(offset)) own$offset <- length(vectors <- c(vectors, list(offset)))
+    own$column <- firsts[[Position(function(each) identical(each, bases[[name]]$rotation), rotations)]]
+    own$is_constant <- own$column == 1 && own$width == 1 && own$offset == 0
+    predictors <- c(predictors, list(own))
+  }
+  description <- list(
+    design = design, rotation = rotation, vectors = lapply(vectors, one_column_design), weights = weights,
+    responses = length(model$responses), predictors = predictors, size = length(unlist(places))
+  )
+  density <- compiled_rows(definition$density, response_names(model), layout, is_density = TRUE)
+  cpp_row_likelihood(description, density, device)
+}
+
+# The design with a further column for each category.
+with_indicators <- function(design, codes, count) {
+  part <- list(values = codes, width = count, table = rbind(0, diag(count)), is_constant = FALSE)
+  new_design(c(design$terms, list(list(part))), design$rows, list(NULL, NULL))
+}
+
+# Calls use(objective), which has the core's `pointer`.
+with_family_objective <- function(model, definition, layout, bases, device, use) {
+  make <- definition$objective %||% row_objective
+  objective <- list2env(list(
+    pointer = make(model, definition, layout, bases, device), derivatives = layout$derivatives,
+    device = device
+  ))
+  on.exit(cpp_objective_release(objective$pointer))
+  use(objective)
+}

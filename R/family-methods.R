@@ -1,0 +1,217 @@
+#' Methods for a fit with a family of `gpu_family()`
+#'
+#' A maximum has the methods of a [gpu_fit], and those below. It also takes `nobs()`, `BIC()`,
+#' `drop1()`, `step()`, `simulate()`, [gpu_effects()], emmeans, and the covariances of sandwich. A
+#' posterior has the methods of a [gpu_posterior] and [its workflow][gpu_posterior-workflow], and its
+#' `predict()` takes these types too. Categories are numbered from 1 in `posterior_predict()`, and
+#' new survival times are not censored.
+#'
+#' @section Predictions:
+#' | Family | `type`, of which the first is the default |
+#' |---|---|
+#' | Ordinal, multinomial | `"response"` or `"prob"`, a matrix of the categories' probabilities; `"class"`, the likeliest |
+#' | Zero-inflated, hurdle | `"response"`, the mean; `"count"`, the mean of the count distribution alone; `"zero"`; `"prob"`, the probability of each count in `at`; `"variance"`; `"theta"` |
+#' | Beta, Student's t | `"response"`, the mean; `"phi"` or `"sigma"`; `"variance"` |
+#' | Weibull, log-normal, log-logistic | `"response"`, the exponential of the predictor as in `survreg()`; `"mean"`; `"quantile"` at `p`; `"survival"` at `times`; `"scale"` |
+#' | Cox | `"lp"`; `"risk"`; `"survival"` at `times` |
+#' | Your own | `"response"`; the name of any parameter |
+#'
+#' Every family also has `"link"`, which is its main predictor. As in pscl, `"zero"` is the
+#' probability of an extra zero in a zero-inflated model. In a hurdle model it is the probability of a
+#' count above 0, divided by that under the count distribution alone. A Cox model's predictor is
+#' centred as that of `coxph()` is with `reference = "sample"`.
+#'
+#' `plot()` draws a survival curve for each row of `newdata`. Without that, it draws the curve at the
+#' means of the columns, for each stratum. `survival::survfit(fit, newdata)` gives a Cox model's
+#' curves with their confidence limits.
+#'
+#' [gpu_effects()] averages the first type. For categories its table has a column `group`. For a Cox
+#' model, a difference is one of the log hazard, and a ratio is one of the risks. `emmeans()` takes
+#' any type as its `mode`. Its default is `"prob"` for a multinomial, `"response"` for counts,
+#' `"latent"` for an ordinal model, and otherwise `"link"`.
+#'
+#' @section Errors and intervals:
+#' Standard errors come from the observed information. `vcov()` with `type` or `cluster` gives those
+#' of `sandwich::vcovCL()`, which are larger than survival's by the factor for few clusters.
+#' `summary()`, `confint()`, `tidy()`, `predict()` and [gpu_effects()] take such a matrix as `vcov`.
+#' By default, `confint()` profiles the likelihood for an ordinal family or your own, and gives
+#' Wald's intervals for the others, as their usual packages do. `anova()` of one fit adds the terms
+#' of its formula in turn.
+#'
+#' @param object,x A fit.
+#' @param newdata A data frame, or a matrix for a fit from a matrix. The default is the fit's rows.
+#' @param type For `predict()`, see the table. For `vcov()`, `"model"`, `"HC0"` or `"HC1"`. For
+#'   `residuals()`, `"response"`, or `"pearson"` if the family has a variance. A Cox model has
+#'   `"martingale"`, `"deviance"`, `"score"` and `"dfbeta"`.
+#' @param se.fit Whether to return the standard errors too.
+#' @param times,p,at The times, probabilities or counts at which to predict.
+#' @param na.action What to do with missing values in `newdata`.
+#' @param offset The offset of `newdata`, if the fit's own cannot be computed from it.
+#' @param vcov A covariance of the coefficients, or a function that gives it for a fit.
+#' @param complete Whether to keep the rows and columns of aliased coefficients.
+#' @param cluster A formula such as `~ firm + year`, or values for the rows, as for [gpu_glm-methods].
+#' @param legend The curves' labels, `TRUE` for the names of the rows, or `FALSE` for none.
+#' @param ... For `plot()`, graphical parameters.
+#' @return `predict()` returns a vector, or a matrix with a column for each category, time,
+#'   probability or count. With `se.fit` it returns a list of `fit` and `se.fit`. `plot()` returns its
+#'   curves invisibly.
+#' @name gpu_family-methods
+#' @examplesIf requireNamespace("survival", quietly = TRUE)
+#' library(survival)
+#' fit <- gpu_glm(Surv(time, status) ~ age + sex, gpu_family("cox"), lung)
+#' summary(fit, vcov = vcov(fit, type = "HC0"))
+#' patients <- data.frame(age = 60, sex = 1:2, row.names = c("Man", "Woman"))
+#' predict(fit, patients, "survival", times = c(180, 365))
+#' plot(fit, patients)
+NULL
+
+#' @export
+#' @rawNamespace S3method(formula, gpu_family_posterior, formula.gpu_family_fit)
+formula.gpu_family_fit <- function(x, ...) {
+  require_formula(x, "This")
+  x$formula
+}
+
+#' @export
+#' @rawNamespace S3method(terms, gpu_family_posterior, terms.gpu_family_fit)
+terms.gpu_family_fit <- function(x, ...) {
+  require_formula(x, "This")
+  x$main_terms
+}
+
+#' @export
+#' @rawNamespace S3method(family, gpu_family_fit, family.gpu_glm)
+#' @rawNamespace S3method(weights, gpu_family_fit, weights.gpu_posterior)
+nobs.gpu_family_fit <- function(object, ...) {
+  object$nobs
+}
+
+#' @export
+#' @rawNamespace S3method(model.matrix, gpu_family_posterior, model.matrix.gpu_family_fit)
+model.matrix.gpu_family_fit <- function(object, ...) {
+  x <- model.matrix.gpu_glm(object, ...)
+  columns <- object$layout$parts[[main_parts(object$layout)[[1]]]]$columns
+  structure(x[, columns, drop = FALSE], assign = attr(x, "assign")[columns])
+}
+
+#' @export
+extractAIC.gpu_family_fit <- function(fit, scale = 0, k = 2, ...) {
+  c(fit$df, k * fit$df - 2 * fit$loglik)
+}
+
+#' @export
+deviance.gpu_family_fit <- function(object, ...) {
+  -2 * object$loglik
+}
+
+#' @export
+summary.gpu_family_fit <- function(object, ...) {
+  found <- NextMethod()
+  found$heading <- family_heading(object, "vcov" %in% ...names() || any(c("type", "cluster") %in% ...names()))
+  if (object$family$family == "cox") {
+    table <- found$coefficients
+    found$hazard_ratios <- exp(table[, 1] + outer(table[, 2], c(0, qnorm(c(0.025, 0.975)))))
+    dimnames(found$hazard_ratios) <- list(rownames(table), c("Hazard ratio", interval_names(0.95)))
+    found$ratio_test <- 2 * (object$loglik - object[["null_loglik"]])
+  }
+  found
+}
+
+family_heading <- function(fit, has_other_errors = FALSE) {
+  missing <- naprint(fit$na.action)
+  c(
+    paste("Family:", describe_family(fit$family)),
+    paste0(
+      whole_number(fit$weighted_rows), " rows",
+      if (fit$family$family == "cox") paste0(", ", whole_number(fit$nobs), " events"),
+      if (nzchar(missing)) paste0(" (", missing, ")")
+    ),
+    if (!has_other_errors && !is.null(fit[["errors"]])) paste0("The errors are ", fit$errors, ".")
+  )
+}
+
+#' @export
+print.gpu_family_fit <- function(x, ...) {
+  print.gpu_fit(replace(x, "heading", list(family_heading(x))), ...)
+  invisible(x)
+}
+
+#' @export
+confint.gpu_family_fit <- function(object, parm = NULL, level = 0.95, method = NULL, ..., vcov = NULL) {
+  is_plain <- is.null(vcov) && is.null(object[["errors"]])
+  usual <- if (is_plain) definition_of(origin_of(object)$estimate$likelihood)$intervals
+  confint.gpu_fit(object, parm, level, method %||% usual %||% "wald", ..., vcov = vcov)
+}
+
+# nolint start: object_name_linter, object_length_linter.
+#' @export
+profile_intervals.gpu_family_fit <- function(fit, chosen, z) {
+  # nolint end
+  estimate <- family_estimate(fit)
+  if (!is.null(fit$family$fn)) check_same_likelihood(fit, estimate)
+  own <- which(estimate$is_estimated)
+  lone <- unlist(unname(lapply(estimate$definition$parts, \(part) setNames(part$most, part$lone)[!is.null(part$lone)])))
+  upper <- unname(c(lone, 0)[names(own)])
+  covariance <- from_root(fit$covariance_root)
+  scales <- sqrt(pmax(diag(covariance), 1e-300))
+  like <- list(
+    par = fit$coefficients[own], vcov = vcov(fit, FALSE, type = "model"), loglik = fit$loglik,
+    hessian = -solve(covariance / tcrossprod(scales) + diag(1e-14, length(own))) / tcrossprod(scales),
+    model = list(lower = rep(-Inf, length(own)), upper = replace(upper, is.na(upper), Inf)),
+    control = fit$control
+  )
+  model <- local_model(origin_of(fit))
+  ends <- matrix(NA_real_, length(chosen), 2)
+  ends[chosen %in% own, ] <- with_family_objective(
+    model, estimate$definition, fit$layout, plain_bases(fit$layout, estimate$is_estimated),
+    block_device(model, estimate$device),
+    function(objective) profile_ends(like, objective, match(chosen[chosen %in% own], own), z)
+  )
+  ends
+}
+
+#' @export
+anova.gpu_family_fit <- function(object, ..., test = "Chisq") {
+  check_choice(test, "test", c("Chisq", "LRT"))
+  fits <- list(object, ...)
+  if (length(fits) > 1) {
+    check_same_rows(fits)
+    return(anova.gpu_fit(object, ...))
+  }
+  require_formula(object, "`anova()` of one fit")
+  part <- object$layout$parts[[main_parts(object$layout)[[1]]]]
+  assign <- attr(own_design(object), "assign")[part$columns]
+  terms <- setdiff(assign, 0)
+  aliased <- part$columns[is.na(object$coefficients[part$places])]
+  steps <- vapply(seq_along(terms), FUN.VALUE = numeric(2), function(k) {
+    refit_without(object, union(aliased, part$columns[assign %in% terms[k:length(terms)]]))
+  })
+  ratio_tests(
+    c(steps[1, ], object$loglik), c(steps[2, ], object$df),
+    c("NULL", attr(object$terms, "term.labels")[terms]), "Terms added in turn"
+  )
+}
+
+check_same_rows <- function(fits) {
+  describe <- function(fit) {
+    if (inherits(fit, "gpu_family_fit")) {
+      list(fit$weighted_rows, fit$family$family == "cox", origin_of(fit)$checks$fingerprints[[1]])
+    }
+  }
+  if (!all(vapply(fits, function(fit) isTRUE(all.equal(describe(fit), describe(fits[[1]]))), NA))) {
+    stop_input("`anova()` compares fits of `gpu_family()` to the same response, on the same rows.")
+  }
+}
+
+#' @exportS3Method generics::glance
+glance.gpu_family_fit <- function(x, ...) { # nolint: object_name_linter.
+  tibble::tibble(
+    logLik = x$loglik, AIC = AIC(x), BIC = BIC(x), df = x$df, df.residual = x$df.residual,
+    nobs = nobs(x), converged = x$converged
+  )
+}
+
+#' @exportS3Method lmtest::coeftest
+coeftest.gpu_family_fit <- function(x, vcov. = NULL, df = Inf, ...) { # nolint: object_name_linter.
+  lmtest::coeftest.default(x, vcov., df, ...)
+}
