@@ -47,7 +47,15 @@ null_columns <- function(data, rotation, aliased) {
   products <- Reduce(`+`, each_block(data$model, estimate_at(data, NULL), function(block) {
     from_device(gpu_gemm(block$x, weighted(block, block$x[, aliased, drop = FALSE]), trans_a = TRUE))
   }))
-  picks - rotation %*% crossprod(rotation, products) / data$weight
+  without_rounding(picks - rotation %*% crossprod(rotation, products) / data$weight, data)
+}
+
+# Directions among the columns, in which those that have no part are exactly 0. The others move
+# a predictor by about 1.
+without_rounding <- function(directions, data) {
+  moves <- abs(directions) * replace(data$sizes, data$sizes == 0, 1)
+  greatest <- rep(apply(moves, 2, max), each = nrow(moves))
+  directions * (moves >= 1e-8 * greatest) / greatest
 }
 
 # One for each part but the cuts. Parts with the same columns share one. Those of a centred part are

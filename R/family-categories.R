@@ -22,9 +22,15 @@ warn_empty_categories <- function(empty) {
   }
 }
 
-category_shares <- function(y, weights) {
-  counts <- if (is.null(weights)) tabulate(y) else as.vector(rowsum(weights, y))
-  counts / sum(counts)
+# A category that a fold of the rows lacks still gets a share.
+category_shares <- function(model) {
+  count <- length(model$likelihood$shape$categories)
+  counts <- if (is.null(model$weights)) {
+    tabulate(model$y, count)
+  } else {
+    as.vector(rowsum(c(model$weights, numeric(count)), c(model$y, seq_len(count))))
+  }
+  proportions(replace(counts, counts == 0, min(counts[counts > 0]) / 2))
 }
 
 category_outcomes <- function(density, categories) {
@@ -48,8 +54,8 @@ ordinal_kind <- list(
     list(
       parts = list(cuts = cuts_part(shape$categories), eta = new_part()),
       density = density, outcomes = category_outcomes(density, shape$categories),
-      starts = function(y, weights, spread) {
-        list(cuts = errors$quantile(cumsum(category_shares(y, weights))[-count]))
+      starts = function(model, spread) {
+        list(cuts = errors$quantile(cumsum(category_shares(model))[-count]))
       },
       random = function(cuts, eta) {
         latent <- eta + errors$quantile(runif(length(eta)))
@@ -77,8 +83,8 @@ multinomial_kind <- list(
     list(
       parts = setNames(lapply(paste0(others, ":"), \(prefix) new_part(prefix = prefix)), keys),
       density = density, outcomes = category_outcomes(density, shape$categories),
-      starts = function(y, weights, spread) {
-        shares <- category_shares(y, weights)
+      starts = function(model, spread) {
+        shares <- category_shares(model)
         setNames(as.list(log(shares[-1] / shares[[1]])), keys)
       },
       random = function(...) {

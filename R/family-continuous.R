@@ -21,9 +21,9 @@ beta_kind <- list(
         })
       ),
       guess = function(y) errors$quantile(pmin(pmax(y, 1e-3), 1 - 1e-3)),
-      starts = function(y, weights, spread) {
-        mean <- average(y, weights)
-        list(phi = log(mean * (1 - mean) / max(average((y - mean)^2, weights), 1e-12)))
+      starts = function(model, spread) {
+        mean <- average(model$y, model)
+        list(phi = log(mean * (1 - mean) / max(average((model$y - mean)^2, model), 1e-12)))
       },
       random = function(mu, phi) rbeta(length(mu), first(mu, phi), second(mu, phi))
     )
@@ -63,8 +63,8 @@ student_kind <- list(
         })
       ),
       guess = function(y) if (is_log) log(pmax(y, 0.1 * mean(abs(y), na.rm = TRUE))) else y,
-      starts = function(y, weights, spread) {
-        list(sigma = log(spread * if (is_log) average(abs(y), weights) else 1), df = log(8))
+      starts = function(model, spread) {
+        list(sigma = log(spread * if (is_log) average(abs(model$y), model) else 1), df = log(8))
       },
       random = function(mu, sigma, df) centre(mu) + exp(sigma) * rt(length(mu), freedom(df))
     )

@@ -99,8 +99,8 @@ define_zero_inflated <- function(counts, errors, greatest) {
       counts, density, function(count, zero, theta) errors$above(zero),
       function(y, zero, ...) exp(errors$below(zero)), greatest
     ),
-    starts = function(y, weights, spread) {
-      list(zero = errors$quantile(average(y == 0, weights) / 2))
+    starts = function(model, spread) {
+      list(zero = errors$quantile(average(model$y == 0, model) / 2))
     }
   )
 }
@@ -116,6 +116,6 @@ define_hurdle <- function(counts, errors, greatest) {
   }
   c(
     count_definition(counts, density, log_share, function(y, ...) exp(log_share(...)), greatest),
-    starts = function(y, weights, spread) list(zero = errors$quantile(average(y > 0, weights)))
+    starts = function(model, spread) list(zero = errors$quantile(average(model$y > 0, model)))
   )
 }

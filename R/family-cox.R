@@ -15,7 +15,7 @@ cox_kind <- list(
   define = function(family, shape) {
     lp <- new_outcome(function(y, eta) eta)
     list(
-      parts = list(eta = new_part()), starts = function(y, weights, spread) list(),
+      parts = list(eta = new_part()), starts = function(model, spread) list(),
       outcomes = list(
         lp = lp, risk = new_outcome(function(y, eta) exp(eta)), survival = times_outcome(NULL)
       ),
@@ -128,7 +128,7 @@ uninformed_columns <- function(setup) {
     rest <- information[j, j] - sum(along^2)
     if (isTRUE(rest <= least)) {
       direction <- replace(as.double(seq_len(size) == j), kept, if (length(kept) > 0) -backsolve(root, along))
-      null <- cbind(null, basis$rotation %*% direction)
+      null <- cbind(null, without_rounding(basis$rotation %*% direction, setup$data))
     } else {
       root <- rbind(cbind(root, along), c(numeric(length(kept)), sqrt(rest)))
       kept <- c(kept, j)

@@ -118,7 +118,7 @@ maximum_effects.gpu_family_fit <- function(fit, plan, vcov, level) {
   averages <- by_outcome_value(family_averages(plan, estimate, outcome), length(outcome_values(outcome)))
   effects <- do.call(rbind, lapply(averages, compared_averages, plan))
   table <- delta_table(effects, estimate, covariance_for(fit, vcov), level)
-  table[!is_determined(fit, effects[, -1, drop = FALSE]), ] <- NA
+  table[!is_determined(fit, effects), ] <- NA
   structure(table, groups = outcome$labels)
 }
 
@@ -152,8 +152,10 @@ effect_draws.gpu_family_posterior <- function(fit, plan, ndraws) {
   structure(do.call(cbind, draws), groups = outcome$labels)
 }
 
-# Whether aliasing leaves each of these functions of the coefficients as it is.
-is_determined <- function(fit, gradients) {
-  moves <- abs(gradients %*% fit$null_space)
-  rowSums(moves > 1e-6 * abs(gradients) %*% abs(fit$null_space) + 1e-12 * moves, na.rm = TRUE) == 0
+# Whether aliasing leaves each of these functions of the coefficients as it is. A row has the value
+# and the gradient of one.
+is_determined <- function(fit, functions) {
+  gradients <- functions[, -1, drop = FALSE]
+  rounding <- 1e-6 * abs(gradients) %*% abs(fit$null_space) + 1e-12 * abs(functions[, 1])
+  rowSums(abs(gradients %*% fit$null_space) > rounding, na.rm = TRUE) == 0
 }

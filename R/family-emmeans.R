@@ -77,7 +77,7 @@ outcome_basis <- function(fit, estimate, design, outcome) {
       cbind(from_device(terms[[1]]), from_device(gradients))
     }))
   }))
-  if (!all(is_determined(fit, rows[, -1, drop = FALSE]))) {
+  if (!all(is_determined(fit, rows))) {
     stop_input("Aliased columns leave some of these predictions open. Use `mode = \"link\"`.")
   }
   c(found, list(bhat = rows[, 1], X = rows[, 1 + which(estimate$is_estimated), drop = FALSE]))

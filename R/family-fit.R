@@ -73,40 +73,48 @@ family_setup <- function(model, device, layout = NULL, dropped = NULL, is_poster
 with_starts <- function(setup) {
   model <- setup$model
   definition <- setup$definition
-  parts <- setup$layout$parts
   first <- setup$bases[[1]]
-  has_guess <- !is.null(definition$guess)
-  spread <- if (has_guess && first$spread > 1e-10 * max(abs(first$guessed), 0)) first$spread else 1
-  setup$intercepts <- if (is.null(model$likelihood$family$fn)) {
-    definition$starts(model$y, model$weights, spread)
-  } else {
-    users_starts(definition$density, model$likelihood$family$link, probe_responses(model))
+  is_spread <- !is.null(definition$guess) && first$spread > 1e-10 * max(abs(first$guessed), 0)
+  spread <- if (is_spread) first$spread else 1
+  setup$intercepts <- definition$starts(model, spread)
+  setup$is_guessed <- !is.null(definition$guess) && !isFALSE(attr(setup$intercepts, "is_guessed"))
+  for (name in names(Filter(function(part) isTRUE(part$has_units), definition$parts))) {
+    is_first <- setup$is_guessed && setup$layout$parts[[name]]$has_offset
+    unit <- if (is_first) spread else abs(setup$intercepts[[name]])
+    unit <- setup$layout$parts[[name]]$unit <- if (unit > 0) unit else 1
+    setup$bases[[name]]$rotation <- setup$bases[[name]]$rotation * unit
   }
-  starts <- most <- list()
-  for (name in names(parts)) {
-    part <- definition$parts[[name]]
-    basis <- setup$bases[[name]]
-    start <- setup$intercepts[[name]] %||% 0
-    if (!is.null(basis)) {
-      unit <- setup$layout$parts[[name]]$unit <- if (part$has_units) spread else 1
-      setup$bases[[name]]$rotation <- basis$rotation * unit
-      offset <- average(part_offset(parts[[name]], model) %||% 0, NULL)
-      is_guessed <- has_guess && name == names(parts)[[1]] && is.null(setup$intercepts[[name]])
-      start <- if (is_guessed) basis$guessed else (start - offset) * ones_in(basis, setup)
-      start <- as.double(start) / unit
-    }
-    starts[[name]] <- start
-    most[[name]] <- rep(if (identical(parts[[name]]$names, part$lone)) part$most else Inf, length(start))
+  starts <- lapply(names(definition$parts), part_start, setup)
+  most <- Map(setup$layout$parts, definition$parts, f = function(part, traits) {
+    if (identical(part$names, traits$lone)) traits$most else Inf
+  })
+  c(setup, list(
+    start = as.double(unlist(starts)), most = rep(unlist(most, use.names = FALSE), lengths(starts))
+  ))
+}
+
+part_start <- function(name, setup) {
+  part <- setup$layout$parts[[name]]
+  basis <- setup$bases[[name]]
+  intercept <- setup$intercepts[[name]] %||% 0
+  if (is_cuts(part)) {
+    return(intercept + mean(setup$model$offset %||% 0))
   }
-  c(setup, list(start = as.double(unlist(starts)), most = as.double(unlist(most))))
+  if (part$has_offset && setup$is_guessed) {
+    return(basis$guessed / part$unit)
+  }
+  if (part$has_offset && isTRUE(kind_of(setup$model$likelihood$family)$is_centred)) {
+    return(numeric(length(basis$kept)))
+  }
+  (intercept - mean(part_offset(part, setup$model) %||% 0)) * ones_in(basis, part, setup)
 }
 
 # The coordinates of the predictor that is nearest to 1 in every row.
-ones_in <- function(basis, setup) {
+ones_in <- function(basis, part, setup) {
   if (1 %in% basis$kept) {
-    return(as.double(basis$kept == 1))
+    return((basis$kept == 1) / part$unit)
   }
-  drop(setup$data$means %*% basis$rotation)
+  drop(setup$data$means %*% basis$rotation) / part$unit^2
 }
 
 coordinates_of <- function(coefficients, setup) {

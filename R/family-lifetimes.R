@@ -95,7 +95,7 @@ lifetime_kind <- function(errors_link) {
           scale = new_outcome(function(y, mu, scale) exp(scale))
         ),
         guess = log,
-        starts = function(y, weights, spread) list(scale = log(spread)),
+        starts = function(model, spread) list(scale = log(spread)),
         random = function(mu, scale) quantile(runif(length(mu)), mu, scale)
       )
     }

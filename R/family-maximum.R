@@ -111,7 +111,8 @@ spread_at <- function(summit, setup) {
   shares <- (axes %*% open)^2 / outer(rowSums(axes^2), colSums(open^2))
   list(
     root = axes %*% root, is_bound = is_bound, is_open = rowSums(shares > 1e-6, na.rm = TRUE) > 0,
-    diverge = is_running || max(abs(summit$point - setup$start)) > 5
+    diverge = is_running || is.null(setup$model$likelihood$family$fn) ||
+      max(abs(summit$point - setup$start)) > 5
   )
 }
 

@@ -37,14 +37,15 @@ default_family_prior <- function(setup, size) {
     is_intercept = rep(TRUE, size)
   )
   model <- setup$model
-  y <- model$y[model$weights %||% TRUE > 0]
+  y <- model$y[(model$weights %||% 1) > 0]
   cuts <- Find(is_cuts, setup$layout$parts)$places
   means <- setup$moments$means
   for (name in names(setup$bases)) {
     part <- setup$layout$parts[[name]]
     traits <- setup$definition$parts[[name]]
     deviations <- setup$moments$deviations[part$columns]
-    unit <- if (traits$has_units && isTRUE(sd(y) > 0)) sd(y) else 1
+    is_location <- traits$has_units && part$has_offset && setup$is_guessed
+    unit <- if (is_location && isTRUE(sd(y) > 0)) sd(y) else max(part$unit, 1)
     prior$scale[part$places] <- 2.5 * unit / replace(deviations, deviations == 0, 1)
     prior$is_intercept[part$places] <- part$columns == 1
     intercept <- part$places[part$columns == 1]

@@ -10,7 +10,7 @@
 # * `density(y, ...)`: a row's log-likelihood, from one linear predictor for each part.
 # * `outcomes`: what can be predicted, each from new_outcome(). The first is the default.
 # * `guess(y)`, if any: something near each row's first predictor, from which a fit starts.
-# * `starts(y, weights, spread)`: the other parts' first intercepts. `spread` is the deviation of
+# * `starts(model, spread)`: the other parts' first intercepts. `spread` is the deviation of
 #   the guesses about their fit.
 # * `random(...)`: responses for plain vectors of the predictors.
 
@@ -73,6 +73,7 @@ checked_numbers <- function(y, is_used, wanted, is_valid) {
   y
 }
 
-average <- function(x, weights) {
+average <- function(x, model) {
+  weights <- model$weights
   if (is.null(weights)) mean(x) else sum(x[weights > 0] * weights[weights > 0]) / sum(weights)
 }

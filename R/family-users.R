@@ -81,6 +81,7 @@ users_kind <- list(
       inverse <- followed(inverse_links[[links[[k]]]])
       new_outcome(function(y, ...) inverse(...elt(k)))
     })
+    density <- users_code(of_predictors, family$fn)
     mean <- family$options$mean
     response <- if (is.null(mean)) parameters[[1]] else new_outcome(users_code(of_named, mean))
     random <- family$options$random
@@ -88,10 +89,11 @@ users_kind <- list(
       parts = Map(names(links), links, seq_along(links), f = function(name, link, k) {
         new_part(
           if (k == 1) "main" else "own", prefix = if (k == 1) "" else paste0(name, "_"),
-          has_units = k == 1 && link == "identity", follows_start = TRUE
+          has_units = link == "identity", follows_start = TRUE
         )
       }),
-      density = users_code(of_predictors, family$fn),
+      density = density,
+      starts = function(model, spread) users_starts(density, links, probe_responses(model)),
       outcomes = c(list(response = response), parameters[names(links) != "response"]),
       guess = if (links[[1]] == "identity") identity, intervals = "profile",
       random = if (!is.null(random)) {
@@ -134,7 +136,8 @@ users_starts <- function(density, links, probe) {
   y <- probe[[1]]
   candidates <- lapply(links, function(link) {
     to_link <- if (link == "atanh") atanh else make.link(link)$linkfun
-    likely <- lapply(c(mean(y), sd(y), 1.5 * max(abs(y)), min(y) - sd(y)), \(x) or_null(to_link(x)))
+    likely <- c(mean(y), sd(y), 1.5 * max(abs(y)), min(y) - sd(y), mean(log(y[y > 0])))
+    likely <- lapply(likely, function(x) or_null(to_link(x)))
     Filter(is.finite, c(1, 0, unlist(likely), 0.5, 3))
   })
   score <- function(starts) {
@@ -146,7 +149,9 @@ users_starts <- function(density, links, probe) {
     scores <- vapply(candidates[[k]], function(start) score(replace(starts, k, start)), numeric(2))
     starts[[k]] <- candidates[[k]][[order(-scores[1, ], -scores[2, ])[[1]]]]
   }
-  as.list(starts)
+  # The first parameter is a location if the mean response does about as well.
+  shortfall <- score(starts) - score(replace(starts, 1, mean(y)))
+  structure(as.list(starts), is_guessed = shortfall[[1]] <= 0 && shortfall[[2]] < length(y) / 2)
 }
 
 stop_mixing <- function() {

@@ -97,6 +97,9 @@ The families of stats with all their links, \code{\link[=power]{power()}} links,
 return. Any other one, or one that you have edited, is fitted with its own R functions on device
 arrays, which takes longer. A family that is made for another fitter, such as \code{mgcv::nb()} or
 those of glmmTMB, is an error.
+
+\code{\link[=gpu_family]{gpu_family()}} has the ordinal, multinomial, zero-inflated, hurdle, beta, Student's t and survival
+models, and makes a family of your own likelihood. Its page says how those fits differ.
 }
 
 \section{Maximum likelihood}{
