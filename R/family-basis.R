@@ -13,7 +13,8 @@ family_design <- function(model) {
 
 # Calls use(data) on the least squares of the definition's guesses, which checks the design.
 with_guesses <- function(model, definition, device, use) {
-  y <- if (is.null(definition$guess)) numeric(model$rows) else suppressWarnings(definition$guess(model$y))
+  y <- numeric(model$rows)
+  if (!is.null(definition$guess)) y <- suppressWarnings(definition$guess(model$y))
   if (!is.null(model$weights)) y[model$weights == 0] <- 0
   guesses <- list(
     x = family_design(model), y = y, weights = model$weights, rows = model$rows,
@@ -33,7 +34,9 @@ whitened_basis <- function(data, columns) {
   rotation <- matrix(found$root, size, length(kept)) * sqrt(data$weight)
   list(
     rotation = rotation, kept = kept, null = null_columns(data, rotation, setdiff(columns, kept)),
-    guessed = if (length(kept) > 0) backsolve(rotation[kept, , drop = FALSE], found$coefficients[kept]),
+    guessed = if (length(kept) > 0) {
+      backsolve(rotation[kept, , drop = FALSE], found$coefficients[kept])
+    },
     spread = sqrt(max(0, utils::tail(found$deviances, 1)) / data$weight)
   )
 }
@@ -45,7 +48,8 @@ null_columns <- function(data, rotation, aliased) {
     return(picks)
   }
   products <- Reduce(`+`, each_block(data$model, estimate_at(data, NULL), function(block) {
-    from_device(gpu_gemm(block$x, weighted(block, block$x[, aliased, drop = FALSE]), trans_a = TRUE))
+    own <- weighted(block, block$x[, aliased, drop = FALSE])
+    from_device(gpu_gemm(block$x, own, trans_a = TRUE))
   }))
   without_rounding(picks - rotation %*% crossprod(rotation, products) / data$weight, data)
 }
@@ -117,71 +121,4 @@ is_estimated_by <- function(layout, bases) {
   as.logical(unlist(Map(layout$parts, bases[names(layout$parts)], f = function(part, basis) {
     if (is_cuts(part)) rep(TRUE, length(part$places)) else part$columns %in% basis$kept
   })))
-}
-
-one_column_design <- function(values) {
-  new_design(list(list(number_part(values))), length(values), list(NULL, ""))
-}
-
-# The sum of a part's offsets, or NULL.
-part_offset <- function(part, model) {
-  own <- lapply(attr(model$x, "assign")[part$offsets], function(term) {
-    plain_numbers(model$x$terms[[term + 1]][[1]]$values)
-  })
-  Reduce(`+`, c(own, if (part$has_offset && !is.null(model$offset)) list(model$offset)))
-}
-
-# The log-likelihood of the coordinates, as the core's objective.
-row_objective <- function(model, definition, layout, bases, device) {
-  design <- family_design(model)
-  if (is.null(Find(is_cuts, layout$parts))) design["claim"] <- list(model$claim)
-  rotations <- unique(c(list(intercept_basis(layout)$rotation), lapply(bases, `[[`, "rotation")))
-  firsts <- cumsum(c(1, vapply(rotations, ncol, 0)))
-  rotation <- do.call(cbind, rotations)
-  vectors <- c(unname(model$responses), if (!is.null(model$weights)) list(model$weights))
-  weights <- if (is.null(model$weights)) 0 else length(vectors)
-  places <- coordinate_places(layout, bases)
-  predictors <- list()
-  for (name in names(places)) {
-    own <- list(coefficient = c(places[[name]], 1)[[1]], width = length(places[[name]]), offset = 0)
-    if (is_cuts(layout$parts[[name]])) {
-      count <- own$width + 1
-      design <- with_indicators(design, model$y, count)
-      thresholds <- lapply(ncol(rotation) + 2:1, \(at) c(own, column = at, is_constant = FALSE))
-      predictors <- c(predictors, thresholds)
-      rotation <- rbind(
-        cbind(rotation, matrix(0, nrow(rotation), count)),
-        cbind(matrix(0, count, ncol(rotation)), diag(count))
-      )
-      next
-    }
-    offset <- part_offset(layout$parts[[name]], model)
-    if (!is.null(offset)) own$offset <- length(vectors <- c(vectors, list(offset)))
-    own$column <- firsts[[Position(function(each) identical(each, bases[[name]]$rotation), rotations)]]
-    own$is_constant <- own$column == 1 && own$width == 1 && own$offset == 0
-    predictors <- c(predictors, list(own))
-  }
-  description <- list(
-    design = design, rotation = rotation, vectors = lapply(vectors, one_column_design), weights = weights,
-    responses = length(model$responses), predictors = predictors, size = length(unlist(places))
-  )
-  density <- compiled_rows(definition$density, response_names(model), layout, is_density = TRUE)
-  cpp_row_likelihood(description, density, device)
-}
-
-# The design with a further column for each category.
-with_indicators <- function(design, codes, count) {
-  part <- list(values = codes, width = count, table = rbind(0, diag(count)), is_constant = FALSE)
-  new_design(c(design$terms, list(list(part))), design$rows, list(NULL, NULL))
-}
-
-# Calls use(objective), which has the core's `pointer`.
-with_family_objective <- function(model, definition, layout, bases, device, use) {
-  make <- definition$objective %||% row_objective
-  objective <- list2env(list(
-    pointer = make(model, definition, layout, bases, device), derivatives = layout$derivatives,
-    device = device
-  ))
-  on.exit(cpp_objective_release(objective$pointer))
-  use(objective)
 }

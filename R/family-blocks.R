@@ -31,7 +31,13 @@ as_block_array <- function(block, x) {
 # threshold is that of the category `y`, which is the rows' own by default.
 block_predictor <- function(block, predictor, y = NULL, weights = predictor$weights) {
   if (is.null(predictor$columns)) {
-    return(if (is.null(y)) bare(as_block_array(block, weights)[block$y, , drop = FALSE]) else weights[y, ])
+    return(
+      if (is.null(y)) {
+        bare(as_block_array(block, weights)[block$y, , drop = FALSE])
+      } else {
+        weights[y, ]
+      }
+    )
   }
   has_offset <- predictor$has_offset && !is.null(block$offset)
   if (!predictor$has_offset && all(weights[-1, ] == 0)) {

@@ -3,18 +3,21 @@
 #' A family for [gpu_glm()] and [gpu_glm_fit()], beyond those of [glm()]. Each has the signs, the
 #' parameters and the log-likelihood of the function beside it.
 #'
-#' | `name` | Response | Links | Further arguments | Agrees with |
-#' |---|---|---|---|---|
-#' | `"ordinal"` | A factor, in the order of its levels | For probabilities | | `ordinal::clm()`, `MASS::polr()` |
-#' | `"multinomial"` | A factor or text, whose first level is the baseline | | | `nnet::multinom()` |
-#' | `"zero_inflated_poisson"`, `"zero_inflated_negbin"` | Counts | For the probability of an extra zero | `zero`, `theta` | `pscl::zeroinfl()` |
-#' | `"hurdle_poisson"`, `"hurdle_negbin"` | Counts | For the probability of a count above 0 | `zero`, `theta` | `pscl::hurdle()` |
-#' | `"beta"` | Numbers between 0 and 1 | For probabilities | `phi` | glmmTMB's `beta_family()` |
-#' | `"student"` | Numbers | `"identity"`, `"log"` | `sigma`, `df` | glmmTMB's `t_family()` |
-#' | `"weibull"`, `"lognormal"`, `"loglogistic"` | `Surv()` with right, left or interval censoring | | `scale` | `survival::survreg()` |
-#' | `"cox"` | `Surv()` with right censoring, or with start and stop times | | `ties` | `survival::coxph()` |
+#' * `"ordinal"` takes a factor, in the order of its levels: `ordinal::clm()` and `MASS::polr()`.
+#' * `"multinomial"` takes a factor or text, whose first level is the baseline: `nnet::multinom()`.
+#' * `"zero_inflated_poisson"` and `"zero_inflated_negbin"` take counts, and model the probability
+#'   of an extra zero by `zero`: `pscl::zeroinfl()`.
+#' * `"hurdle_poisson"` and `"hurdle_negbin"` take counts, and model the probability of a count
+#'   above 0 by `zero`: `pscl::hurdle()`.
+#' * `"beta"` takes numbers between 0 and 1, and has the precision `phi`: glmmTMB's `beta_family()`.
+#' * `"student"` takes any numbers, and has `sigma` and `df`: glmmTMB's `t_family()`.
+#' * `"weibull"`, `"lognormal"` and `"loglogistic"` take a `Surv()` with right, left or interval
+#'   censoring, and have a `scale`: `survival::survreg()`.
+#' * `"cox"` takes a `Surv()` with right censoring, or with start and stop times:
+#'   `survival::coxph()`.
 #'
-#' The links for probabilities are `"logit"`, `"probit"`, `"cloglog"`, `"loglog"` and `"cauchit"`.
+#' The `link` of an ordinal or beta model, and that of `zero`, is `"logit"`, `"probit"`,
+#' `"cloglog"`, `"loglog"` or `"cauchit"`. That of Student's t is `"identity"` or `"log"`.
 #'
 #' @section Further parameters:
 #' `zero`, `theta`, `phi`, `sigma` and `scale` are one-sided formulas, in which `.` stands for the
@@ -22,10 +25,10 @@
 #' default is `~ .` for `zero`, as in pscl, and `~ 1` for the others, which have the log link. `df`
 #' is a number, and is estimated by default. `ties` is `"efron"` or `"breslow"`.
 #'
-#' The coefficients of all parts are in one vector, with names such as `zero_age`, `phi_(Intercept)`,
-#' `Log(theta)` and `Log(scale)`. An ordinal model's thresholds come first. Those of a multinomial
-#' are named `level:column`. The `offset` argument is added to the main predictor, and in a
-#' multinomial model to that of each level but the first.
+#' The coefficients of all parts are in one vector, with names such as `zero_age`,
+#' `phi_(Intercept)`, `Log(theta)` and `Log(scale)`. An ordinal model's thresholds come first. Those
+#' of a multinomial are named `level:column`. The `offset` argument is added to the main predictor,
+#' and in a multinomial model to that of each level but the first.
 #'
 #' Weights multiply their rows' log-likelihoods. Rows that do not fit on the device pass through it,
 #' except in a Cox model. These families take no sparse design, shards or group terms, and at most
@@ -64,7 +67,7 @@
 #' response. `prior` replaces the priors of the slopes, and `prior_intercept` those of all the other
 #' coefficients. Both may name some of them.
 #'
-#' @param name One of the names in the table, or a function.
+#' @param name One of the names below, or a function.
 #' @param link The name of a link. The default is the first.
 #' @param ... Formulas for further parameters, and options.
 #' @return An object of class `gpu_family`. [gpu_family-methods] lists what can be done with a fit.
@@ -125,7 +128,8 @@ describe_family <- function(family) {
   has_links <- length(kind_of(family)$links) != 1
   paste(collapse = "; ", c(
     family$family, if (has_links) paste("link", toString(links)),
-    paste(names(family$formulas), vapply(family$formulas, deparse1, "")), paste(names(options), options)
+    paste(names(family$formulas), vapply(family$formulas, deparse1, "")),
+    paste(names(options), options)
   ))
 }
 

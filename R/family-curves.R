@@ -30,25 +30,33 @@ design_strata <- function(fit, design) {
   unname(known[labels])
 }
 
+# A part of `x` for each of the `values`, whose places the `codes` are.
+split_by_code <- function(x, codes, values) {
+  split(x, structure(codes, levels = as.character(seq_along(values)), class = "factor"))
+}
+
 # As predicted_rows(), for the cumulative hazard.
 cox_hazards <- function(fit, design, times, spread, baseline = cox_baseline(fit)) {
   estimate <- family_estimate(fit)
   strata <- design_strata(fit, design)
   risks <- cox_risks(estimate, design)
   events <- baseline$times
-  by_stratum <- split(seq_along(events$values), factor(events$strata, unique(strata)))
+  present <- unique(strata)
+  by_stratum <- split_by_code(seq_along(events$values), match(events$strata, present), present)
   # The last event up to each time, or 0.
-  last <- vapply(by_stratum, FUN.VALUE = integer(length(times)), function(own) {
+  last <- do.call(rbind, lapply(by_stratum, function(own) {
     c(0L, own)[findInterval(times, events$values[own]) + 1]
-  })
-  last <- matrix(last, ncol = length(times), byrow = TRUE)[match(strata, names(by_stratum)), , drop = FALSE]
+  }))
+  last <- unname(last[match(strata, present, incomparables = NA), , drop = FALSE])
   exits <- ifelse(last > 0, 2 * last - 1, length(baseline$hazards))
   hazards <- array(baseline$hazards[exits], dim(last))
   if (is.null(spread)) {
     return(list(fit = risks * hazards))
   }
   map <- estimate$predictors$eta$map %*% spread$root
-  x <- do.call(rbind, each_predicted_block(design, estimate, \(block) from_device(gpu_gemm(block$x, map))))
+  x <- do.call(rbind, each_predicted_block(design, estimate, function(block) {
+    from_device(gpu_gemm(block$x, map))
+  }))
   variances <- vapply(seq_along(times), FUN.VALUE = numeric(length(risks)), function(k) {
     moves <- x * hazards[, k] - baseline$drifts[exits[, k], , drop = FALSE] %*% spread$root
     c(0, baseline$variances)[last[, k] + 1] + drop(moves^2 %*% spread$signs)
@@ -71,9 +79,10 @@ curve_design <- function(fit, newdata) {
     return(prediction_design(fit, newdata))
   }
   model <- local_model(origin_of(fit))
-  means <- fit$layout$centre %||% (Reduce(`+`, each_block_freed(model, family_estimate(fit), \(block) {
-    from_device(colSums(weighted(block, block$x)))
-  })) / sum(model$weights %||% model$rows))
+  sums <- function(block) from_device(colSums(weighted(block, block$x)))
+  total <- sum(model$weights %||% model$rows)
+  means <- fit$layout$centre %||%
+    (Reduce(`+`, each_block(model, family_estimate(fit), sums)) / total)
   strata <- if (length(fit$layout$strata) > 0) known_strata(fit)
   count <- max(1, length(strata))
   x <- matrix(means, count, length(means), byrow = TRUE, list(names(strata), NULL))
@@ -91,11 +100,19 @@ plot.gpu_family_fit <- function(x, newdata = NULL, ..., times = NULL, legend = T
   is_cox <- is.null(estimate$definition$outcomes$survival$f)
   if (is.null(times)) {
     observed <- sort(unique(local_model(origin_of(x), needs_design = FALSE)$y))
-    times <- if (is_cox) observed[spread_rows(length(observed), 2000)] else 1:200 / 200 * max(observed)
+    times <- if (is_cox) {
+      observed[spread_rows(length(observed), 2000)]
+    } else {
+      1:200 / 200 * max(observed)
+    }
     times <- c(0, times[times > 0])
   }
   outcome <- chosen_outcome(estimate, "survival", list(times = times))
-  found <- if (is_cox) cox_survival(x, design, times, NULL) else predicted_rows(design, estimate, outcome)
+  found <- if (is_cox) {
+    cox_survival(x, design, times, NULL)
+  } else {
+    predicted_rows(design, estimate, outcome)
+  }
   curves <- shaped_prediction(found$fit, design, outcome)
   style <- utils::modifyList(list(
     type = if (is_cox) "s" else "l", lty = 1, col = grDevices::hcl.colors(nrow(curves), "Dark 3"),
@@ -123,11 +140,12 @@ survfit.gpu_family_fit <- function(formula, newdata = NULL, conf.int = 0.95, ...
   strata <- design_strata(fit, design)
   if (anyNA(strata)) stop_input("`newdata` has rows without a stratum.")
   model <- local_model(origin_of(fit))
-  y <- if (is.null(model$frame)) model$inputs$y else model$frame[[1]]
-  by_stratum <- split(seq_len(model$rows), stratum_codes(model$frame, fit$layout) %||% 1L)
-  counts <- lapply(by_stratum[as.character(unique(strata))], function(rows) {
-    survival::survfit(y[rows] ~ 1, weights = model$weights[rows], se.fit = FALSE)
-  })[as.character(strata)]
+  present <- unique(strata)
+  codes <- match(stratum_codes(model$frame, fit$layout) %||% rep(1L, model$rows), present)
+  model$response <- if (is.null(model$frame)) model$inputs$y else model$frame[[1]]
+  counts <- lapply(split_by_code(seq_len(model$rows), codes, present), function(rows) {
+    survival::survfit(model$response[rows] ~ 1, weights = model$weights[rows], se.fit = FALSE)
+  })[match(strata, present)]
   times <- sort(unique(unlist(lapply(counts, `[[`, "time"))))
   hazards <- cox_hazards(fit, design, times, family_spread(fit, family_estimate(fit), NULL))
   has_strata <- length(fit$layout$strata) > 0

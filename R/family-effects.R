@@ -1,5 +1,5 @@
-# Average effects under a family of gpu_family(). An average has the columns of each of the outcome's
-# values in turn: its value and gradient for a maximum, and its draws for a posterior.
+# Average effects under a family of gpu_family(). An average has the columns of each of the
+# outcome's values in turn: its value and gradient for a maximum, and its draws for a posterior.
 
 # A Cox model has no mean.
 effect_outcome <- function(estimate, plan) {
@@ -14,16 +14,17 @@ by_outcome_value <- function(averages, count) {
   })
 }
 
-# Those of a change's pieces that a predictor sees.
-pieces_for <- function(pieces, predictor) {
-  Filter(function(piece) !is.null(piece$columns) || predictor$has_offset, pieces)
-}
-
 # What the pieces add to each predictor: arrays, or else numbers for the draws.
 predictor_moves <- function(block, pieces, estimate) {
   lapply(estimate$predictors, function(predictor) {
-    own <- if (!is_cuts(predictor)) pieces_for(pieces, predictor)
-    own <- Filter(function(piece) is.null(piece$columns) || any(predictor$weights[piece$columns, ] != 0), own)
+    is_seen <- function(piece) {
+      if (is.null(piece$columns)) {
+        predictor$has_offset
+      } else {
+        any(predictor$weights[piece$columns, ] != 0)
+      }
+    }
+    own <- if (!is_cuts(predictor)) Filter(is_seen, pieces)
     if (all(is_constant_piece(own))) {
       return(constant_draws(own, predictor$weights))
     }
@@ -51,13 +52,9 @@ changed_predictors <- function(block, estimate, moves, columns) {
 # The sum of the `slopes` times the `moves`.
 directed <- function(block, slopes, moves) {
   is_moved <- !vapply(moves, function(move) !is_gpu_array(move) && all(move == 0), NA)
-  Reduce(`+`, init = 0 * has_row(block), Map(slopes[is_moved], moves[is_moved], f = \(slope, move) {
+  Reduce(`+`, init = 0 * block$shares, Map(slopes[is_moved], moves[is_moved], f = \(slope, move) {
     bare(slope) * if (is_gpu_array(move) || length(move) == 1) move else bare(by_draw(block, move))
   }))
-}
-
-has_row <- function(block) {
-  block$shares >= 0
 }
 
 family_averages <- function(plan, estimate, outcome) {
@@ -73,7 +70,11 @@ family_averages <- function(plan, estimate, outcome) {
       for (k in seq_len(count)) {
         own <- estimate$predictors[[k]]
         gradient[, own$places] <- gradient[, own$places] +
-          if (is_cuts(own)) total(by_row[[k]]) %*% own$map[y, , drop = FALSE] else by_column(k) %*% own$map
+          if (is_cuts(own)) {
+            total(by_row[[k]]) %*% own$map[y, , drop = FALSE]
+          } else {
+            by_column(k) %*% own$map
+          }
       }
       gradient
     }
@@ -81,16 +82,21 @@ family_averages <- function(plan, estimate, outcome) {
     delayedAssign("curved", lapply(values, function(y) {
       outcome_terms(outcome, y, block, estimate, 2, at_category(observed, block, estimate, y))
     }))
-    of_pieces <- function(pieces, slope) piece_sums(block, pieces, slope, ncol(block$x), total(slope))
+    of_pieces <- function(pieces, slope) {
+      piece_sums(block, pieces, slope, ncol(block$x), total(slope))
+    }
     slope_sums <- function(y, terms, pieces, moves) {
       slopes <- terms[1 + seq_len(count)]
-      bends <- lapply(seq_len(count), function(k) directed(block, terms[1 + count + pairs[k, ]], moves))
+      bends <- lapply(seq_len(count), function(k) {
+        directed(block, terms[1 + count + pairs[k, ]], moves)
+      })
       cbind(total(directed(block, slopes, moves)), gathered(y, by_row = bends, function(k) {
         cell_sums(block, block$x, bends[[k]]) + of_pieces(pieces, slopes[[k]])
       }))
     }
     level_sums <- function(y, predictors, pieces, replaced) {
-      terms <- outcome_terms(outcome, y, block, estimate, 1, at_category(predictors, block, estimate, y))
+      own <- at_category(predictors, block, estimate, y)
+      terms <- outcome_terms(outcome, y, block, estimate, 1, own)
       cbind(total(terms[[1]]), gathered(y, by_row = terms[-1], function(k) {
         sums <- cell_sums(block, block$x, terms[[1 + k]])
         sums[, replaced] <- 0
@@ -115,7 +121,9 @@ family_averages <- function(plan, estimate, outcome) {
 maximum_effects.gpu_family_fit <- function(fit, plan, vcov, level) {
   estimate <- family_estimate(fit)
   outcome <- effect_outcome(estimate, plan)
-  averages <- by_outcome_value(family_averages(plan, estimate, outcome), length(outcome_values(outcome)))
+  averages <- by_outcome_value(
+    family_averages(plan, estimate, outcome), length(outcome_values(outcome))
+  )
   effects <- do.call(rbind, lapply(averages, compared_averages, plan))
   table <- delta_table(effects, estimate, covariance_for(fit, vcov), level)
   table[!is_determined(fit, effects), ] <- NA
@@ -128,7 +136,6 @@ effect_draws.gpu_family_posterior <- function(fit, plan, ndraws) {
   estimate <- draws_estimate(fit, ndraws)
   outcome <- effect_outcome(estimate, plan)
   values <- outcome_values(outcome)
-  extents <- function(block) c(length(block$rows), ncol(estimate$parameters))
   averages <- average_changes(plan, estimate, length(values) * ncol(estimate$parameters), \(block) {
     function(change, setting, pieces) {
       force(block$x)
@@ -141,9 +148,11 @@ effect_draws.gpu_family_posterior <- function(fit, plan, ndraws) {
           changed_predictors(block, estimate, moves, change$columns)
         }
         do.call(cbind, lapply(values, function(y) {
-          terms <- outcome_terms(outcome, y, block, estimate, is_slope, at_category(predictors, block, estimate, y))
+          own <- at_category(predictors, block, estimate, y)
+          terms <- outcome_terms(outcome, y, block, estimate, is_slope, own)
           found <- if (is_slope) directed(block, terms[-1], moves) else terms[[1]]
-          cell_sums(block, without_idle_rows(block, with_dims(recycled(found, prod(extents(block))), extents(block))))
+          found <- with_dims(recycled(found, length(terms[[1]])), dim(terms[[1]]))
+          cell_sums(block, without_idle_rows(block, found))
         }))
       })
     }

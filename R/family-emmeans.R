@@ -27,15 +27,22 @@ emm_basis.gpu_family_fit <- function(object, trms, xlev, grid, ..., mode = NULL,
   found <- if (is_linear) {
     linear_basis(object, estimate, design, mode)
   } else {
-    outcome_basis(object, estimate, design, chosen_outcome(estimate, mode, list(times = times, p = p)))
+    outcome_basis(
+      object, estimate, design, chosen_outcome(estimate, mode, list(times = times, p = p))
+    )
   }
   covariance <- if (is_posterior(object)) vcov(object) else covariance_for(object, vcov.)
   if (!is_linear) {
-    found$V <- if (is_posterior(object)) cov(found$post.beta) else found$X %*% covariance %*% t(found$X)
+    found$V <- if (is_posterior(object)) {
+      cov(found$post.beta)
+    } else {
+      found$X %*% covariance %*% t(found$X)
+    }
     found$X <- diag(length(found$bhat))
   }
   utils::modifyList(
-    list(V = covariance, nbasis = matrix(NA), dffun = function(k, dfargs) Inf, dfargs = list()), found
+    list(V = covariance, nbasis = matrix(NA), dffun = function(k, dfargs) Inf, dfargs = list()),
+    found
   )
 }
 
@@ -50,7 +57,11 @@ linear_basis <- function(fit, estimate, design, mode) {
   link <- estimate$definition$main_link %||% fit$family$link[[1]]
   list(
     X = x, bhat = unname(fit$coefficients),
-    misc = if (is.null(cuts) && link != "identity") list(tran = link, inv.lbl = "response") else list(),
+    misc = if (is.null(cuts) && link != "identity") {
+      list(tran = link, inv.lbl = "response")
+    } else {
+      list()
+    },
     nbasis = if (length(fit[["null_space"]]) > 0) qr.Q(qr(fit$null_space)) else matrix(NA),
     post.beta = if (is_posterior(fit)) as.matrix(fit)
   )
@@ -60,7 +71,11 @@ linear_basis <- function(fit, estimate, design, mode) {
 outcome_basis <- function(fit, estimate, design, outcome) {
   if (is.null(outcome$f)) stop_input("Use `predict()` for a Cox model's survival.")
   values <- outcome_values(outcome)
-  name <- if (is.null(fit$origin$estimate$likelihood$shape$categories)) outcome$argument else deparse1(fit$formula[[2]])
+  name <- if (is.null(fit$origin$estimate$likelihood$shape$categories)) {
+    outcome$argument
+  } else {
+    deparse1(fit$formula[[2]])
+  }
   found <- list(misc = c(
     list(offset.mult = 0, estName = outcome$type),
     if (!is.null(outcome$labels)) list(ylevs = setNames(list(outcome$labels), name))

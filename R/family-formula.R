@@ -74,7 +74,9 @@ cluster_formula <- function(main, specials) {
     return(NULL)
   }
   codes <- attr(main, "factors")
-  is_alone <- all(attr(main, "order")[colSums(codes[specials == "cluster", , drop = FALSE]) > 0] == 1)
+  is_alone <- all(
+    attr(main, "order")[colSums(codes[specials == "cluster", , drop = FALSE]) > 0] == 1
+  )
   if (length(clusters) > 1 || !is_alone || length(clusters[[1]]) != 2) {
     stop_input("A formula can have one `cluster()` of one variable, and not in an interaction.")
   }
@@ -108,12 +110,16 @@ joint_terms <- function(frame, main, specials, further, kind) {
     lapply(further, function(own) {
       variables <- further_variables(own)
       found <- codes_of(own, variables, logical(length(variables)), has_intercept(own))
-      found$offsets <- diag(1L, length(names))[, places_of(variables[attr(own, "offset")]), drop = FALSE]
+      found$offsets <- diag(1L, length(names))[
+        , places_of(variables[attr(own, "offset")]), drop = FALSE
+      ]
       found
     })
   )
   keys_of <- function(codes) {
-    vapply(seq_len(ncol(codes)), \(j) toString(c(which(codes[, j] > 0), codes[codes[, j] > 0, j])), "")
+    vapply(
+      seq_len(ncol(codes)), \(j) toString(c(which(codes[, j] > 0), codes[codes[, j] > 0, j])), ""
+    )
   }
   all <- do.call(cbind, lapply(coded, function(own) cbind(own$columns, own$offsets)))
   all <- all[, !duplicated(keys_of(all)), drop = FALSE]
@@ -131,7 +137,9 @@ joint_terms <- function(frame, main, specials, further, kind) {
 
 with_codes <- function(terms, codes) {
   names <- rownames(attr(terms, "factors"))
-  labels <- vapply(seq_len(ncol(codes)), function(j) paste(names[codes[, j] > 0], collapse = ":"), "")
+  labels <- vapply(
+    seq_len(ncol(codes)), function(j) paste(names[codes[, j] > 0], collapse = ":"), ""
+  )
   storage.mode(codes) <- "integer"
   attributes(terms)[c("factors", "term.labels", "order")] <- list(
     if (ncol(codes) > 0) `dimnames<-`(codes, list(names, labels)) else integer(), labels,

@@ -1,6 +1,6 @@
 # A layout says how a fit's coefficients make its predictors from the design, which has these
-# `names`. Each of its `parts` has the `places` of its coefficients, and their `columns`. A part also
-# adds its `offsets`, which are columns too, and the model's own offset if it `has_offset`. The
+# `names`. Each of its `parts` has the `places` of its coefficients, and their `columns`. A part
+# also adds its `offsets`, which are columns too, and the model's own offset if it `has_offset`. The
 # `centre` of a Cox model is the row that has a predictor of 0, whose `shift` is its offset.
 
 new_layout <- function(definition, formulas, names, is_centred) {
@@ -45,8 +45,8 @@ part_map <- function(part, layout) {
   map
 }
 
-# The arguments of a family's density. Each is its `map` times the coefficients at its `places`, plus
-# what is `fixed`. That gives a number for each column, or else for each category.
+# The arguments of a family's density. Each is its `map` times the coefficients at its `places`,
+# plus what is `fixed`. That gives a number for each column, or else for each category.
 layout_predictors <- function(layout, has_maps = TRUE) {
   do.call(c, unname(Map(layout$parts, names(layout$parts), f = function(part, name) {
     if (!is_cuts(part)) {

@@ -24,7 +24,8 @@ climb_from_start <- function(objective, setup, control) {
       iterations = 0L
     ))
   }
-  summit <- climb(objective, start, list(lower = rep(-Inf, length(start)), upper = setup$most), control)
+  box <- list(lower = rep(-Inf, length(start)), upper = setup$most)
+  summit <- climb(objective, start, box, control)
   if (summit$outcome == "unbounded") {
     stop_input(
       "The likelihood rises without end. The model may fit some rows exactly",
@@ -36,6 +37,10 @@ climb_from_start <- function(objective, setup, control) {
   c(summit, first_value = found[[length(found)]])
 }
 
+summit_of <- function(setup, control) {
+  with_setup_objective(setup, function(objective) climb_from_start(objective, setup, control))
+}
+
 family_maximum <- function(setup, settings) {
   names <- layout_coefficients(setup$layout)
   is_estimated <- setup$is_estimated
@@ -43,7 +48,7 @@ family_maximum <- function(setup, settings) {
     stop_input("singular fit encountered: ", name_list(names[!is_estimated]), " is aliased.")
   }
   control <- family_control(settings)
-  summit <- with_setup_objective(setup, function(objective) climb_from_start(objective, setup, control))
+  summit <- summit_of(setup, control)
   spread <- spread_at(summit, setup)
   idle <- if (any(spread$is_open) && !is.null(setup$definition$uninformed)) {
     setup$definition$uninformed(setup)
@@ -58,7 +63,7 @@ family_maximum <- function(setup, settings) {
   if (!is.null(problem)) warn_gpubase(names(problem), problem)
   coefficients <- setNames(replace(drop(setup$axes %*% summit$point), !is_estimated, NA), names)
   root <- spread$root[is_estimated, , drop = FALSE]
-  rows <- if (isTRUE(setup$definition$counts_weights)) setup$data$weight else setup$data$weighted_rows
+  rows <- setup$data[[if (isTRUE(setup$definition$counts_weights)) "weight" else "weighted_rows"]]
   fit <- list(
     coefficients = coefficients, covariance_root = root, loglik = summit$value,
     null_loglik = if (!is.null(setup$layout$centre) && is.null(settings$start)) summit$first_value,
@@ -68,7 +73,10 @@ family_maximum <- function(setup, settings) {
     at_bound = names[spread$is_bound], diverging = names[spread$is_open],
     null_space = coefficient_moves(setup$layout, setup$bases, "null"), control = control
   )
-  c(fit, list(vcov = complete_covariance(fit, from_root(root))), lone_parameters(setup, coefficients))
+  c(
+    fit, list(vcov = complete_covariance(fit, from_root(root))),
+    lone_parameters(setup, coefficients)
+  )
 }
 
 # Such as `theta`, which the references have on its own scale.
@@ -133,14 +141,15 @@ maximum_problem <- function(summit, spread, setup, control) {
       "there, or has a kink. Those estimates and their errors mean nothing."
     ))
   } else if (!has_ended) {
-    c(convergence = paste("The fit did not converge in", control$maxit, "iterations. Raise `maxit`."))
+    c(convergence = paste("No convergence in", control$maxit, "iterations. Raise `maxit`."))
   } else if (summit$outcome == "stalled") {
     c(convergence = paste(
       "The fit did not converge: no step raises the likelihood, although its gradient is not 0.",
       "The maximum may lie at a kink, or at the edge of the valid range."
     ))
   } else if (any(spread$is_bound)) {
-    reached <- Find(function(part) isTRUE(part$lone %in% names[spread$is_bound]), setup$definition$parts)
+    bound <- names[spread$is_bound]
+    reached <- Find(function(part) isTRUE(part$lone %in% bound), setup$definition$parts)
     c(convergence = paste0("`", reached$lone, "` has grown to its limit. ", reached$beyond))
   }
 }
@@ -150,7 +159,9 @@ refit_without <- function(fit, dropped) {
   origin <- origin_of(fit)
   setup <- family_setup(local_model(origin), refit_device(origin), fit$layout, dropped)
   control <- replace(fit$control, "trace", FALSE)
-  summit <- with_setup_objective(setup, function(objective) climb_from_start(objective, setup, control))
-  if (summit$outcome != "converged") warn_gpubase("convergence", "A smaller model did not converge.")
+  summit <- summit_of(setup, control)
+  if (summit$outcome != "converged") {
+    warn_gpubase("convergence", "A smaller model did not converge.")
+  }
   c(loglik = summit$value, df = sum(setup$is_estimated))
 }

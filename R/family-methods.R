@@ -2,27 +2,31 @@
 #'
 #' A maximum has the methods of a [gpu_fit], and those below. It also takes `nobs()`, `BIC()`,
 #' `drop1()`, `step()`, `simulate()`, [gpu_effects()], emmeans, and the covariances of sandwich. A
-#' posterior has the methods of a [gpu_posterior] and [its workflow][gpu_posterior-workflow], and its
-#' `predict()` takes these types too. Categories are numbered from 1 in `posterior_predict()`, and
-#' new survival times are not censored.
+#' posterior has the methods of a [gpu_posterior] and [its workflow][gpu_posterior-workflow], and
+#' its `predict()` takes these types too. Categories are numbered from 1 in `posterior_predict()`,
+#' and new survival times are not censored.
 #'
 #' @section Predictions:
-#' | Family | `type`, of which the first is the default |
-#' |---|---|
-#' | Ordinal, multinomial | `"response"` or `"prob"`, a matrix of the categories' probabilities; `"class"`, the likeliest |
-#' | Zero-inflated, hurdle | `"response"`, the mean; `"count"`, the mean of the count distribution alone; `"zero"`; `"prob"`, the probability of each count in `at`; `"variance"`; `"theta"` |
-#' | Beta, Student's t | `"response"`, the mean; `"phi"` or `"sigma"`; `"variance"` |
-#' | Weibull, log-normal, log-logistic | `"response"`, the exponential of the predictor as in `survreg()`; `"mean"`; `"quantile"` at `p`; `"survival"` at `times`; `"scale"` |
-#' | Cox | `"lp"`; `"risk"`; `"survival"` at `times` |
-#' | Your own | `"response"`; the name of any parameter |
+#' The first `type` of each family is its default.
+#'
+#' * Ordinal and multinomial: `"response"` or `"prob"` for a matrix with the probability of each
+#'   category, and `"class"` for the likeliest.
+#' * Zero-inflated and hurdle: `"response"` for the mean, `"count"` for that of the count
+#'   distribution alone, `"prob"` for the probability of each count in `at`, `"zero"`, `"variance"`
+#'   and `"theta"`.
+#' * Beta and Student's t: `"response"` for the mean, `"variance"`, and `"phi"` or `"sigma"`.
+#' * Weibull, log-normal and log-logistic: `"response"`, which is the exponential of the predictor
+#'   as in `survreg()`, `"mean"`, `"quantile"` at `p`, `"survival"` at `times`, and `"scale"`.
+#' * Cox: `"lp"`, `"risk"`, and `"survival"` at `times`.
+#' * Your own: `"response"`, and the name of any parameter.
 #'
 #' Every family also has `"link"`, which is its main predictor. As in pscl, `"zero"` is the
-#' probability of an extra zero in a zero-inflated model. In a hurdle model it is the probability of a
-#' count above 0, divided by that under the count distribution alone. A Cox model's predictor is
+#' probability of an extra zero in a zero-inflated model. In a hurdle model it is the probability of
+#' a count above 0, divided by that under the count distribution alone. A Cox model's predictor is
 #' centred as that of `coxph()` is with `reference = "sample"`.
 #'
-#' `plot()` draws a survival curve for each row of `newdata`. Without that, it draws the curve at the
-#' means of the columns, for each stratum. `survival::survfit(fit, newdata)` gives a Cox model's
+#' `plot()` draws a survival curve for each row of `newdata`. Without that, it draws the curve at
+#' the means of the columns, for each stratum. `survival::survfit(fit, newdata)` gives a Cox model's
 #' curves with their confidence limits.
 #'
 #' [gpu_effects()] averages the first type. For categories its table has a column `group`. For a Cox
@@ -40,21 +44,22 @@
 #'
 #' @param object,x A fit.
 #' @param newdata A data frame, or a matrix for a fit from a matrix. The default is the fit's rows.
-#' @param type For `predict()`, see the table. For `vcov()`, `"model"`, `"HC0"` or `"HC1"`. For
-#'   `residuals()`, `"response"`, or `"pearson"` if the family has a variance. A Cox model has
-#'   `"martingale"`, `"deviance"`, `"score"` and `"dfbeta"`.
+#' @param type For `predict()`, see the section on predictions. For `vcov()`, `"model"`, `"HC0"` or
+#'   `"HC1"`. For `residuals()`, `"response"`, or `"pearson"` if the family has a variance. A Cox
+#'   model has `"martingale"`, `"deviance"`, `"score"` and `"dfbeta"`.
 #' @param se.fit Whether to return the standard errors too.
 #' @param times,p,at The times, probabilities or counts at which to predict.
 #' @param na.action What to do with missing values in `newdata`.
 #' @param offset The offset of `newdata`, if the fit's own cannot be computed from it.
 #' @param vcov A covariance of the coefficients, or a function that gives it for a fit.
 #' @param complete Whether to keep the rows and columns of aliased coefficients.
-#' @param cluster A formula such as `~ firm + year`, or values for the rows, as for [gpu_glm-methods].
+#' @param cluster A formula such as `~ firm + year`, or values for the rows, as for
+#'   [gpu_glm-methods].
 #' @param legend The curves' labels, `TRUE` for the names of the rows, or `FALSE` for none.
 #' @param ... For `plot()`, graphical parameters.
 #' @return `predict()` returns a vector, or a matrix with a column for each category, time,
-#'   probability or count. With `se.fit` it returns a list of `fit` and `se.fit`. `plot()` returns its
-#'   curves invisibly.
+#'   probability or count. With `se.fit` it returns a list of `fit` and `se.fit`. `plot()` returns
+#'   its curves invisibly.
 #' @name gpu_family-methods
 #' @examplesIf requireNamespace("survival", quietly = TRUE)
 #' library(survival)
@@ -107,7 +112,7 @@ deviance.gpu_family_fit <- function(object, ...) {
 #' @export
 summary.gpu_family_fit <- function(object, ...) {
   found <- NextMethod()
-  found$heading <- family_heading(object, "vcov" %in% ...names() || any(c("type", "cluster") %in% ...names()))
+  found$heading <- family_heading(object, any(c("vcov", "type", "cluster") %in% ...names()))
   if (object$family$family == "cox") {
     table <- found$coefficients
     found$hazard_ratios <- exp(table[, 1] + outer(table[, 2], c(0, qnorm(c(0.025, 0.975)))))
@@ -137,7 +142,8 @@ print.gpu_family_fit <- function(x, ...) {
 }
 
 #' @export
-confint.gpu_family_fit <- function(object, parm = NULL, level = 0.95, method = NULL, ..., vcov = NULL) {
+confint.gpu_family_fit <- function(object, parm = NULL, level = 0.95, method = NULL, ...,
+                                   vcov = NULL) {
   is_plain <- is.null(vcov) && is.null(object[["errors"]])
   usual <- if (is_plain) definition_of(origin_of(object)$estimate$likelihood)$intervals
   confint.gpu_fit(object, parm, level, method %||% usual %||% "wald", ..., vcov = vcov)
@@ -150,15 +156,14 @@ profile_intervals.gpu_family_fit <- function(fit, chosen, z) {
   estimate <- family_estimate(fit)
   if (!is.null(fit$family$fn)) check_same_likelihood(fit, estimate)
   own <- which(estimate$is_estimated)
-  lone <- unlist(unname(lapply(estimate$definition$parts, \(part) setNames(part$most, part$lone)[!is.null(part$lone)])))
-  upper <- unname(c(lone, 0)[names(own)])
+  upper <- rep(Inf, length(own))
+  for (part in estimate$definition$parts) upper[names(own) %in% part$lone] <- part$most
   covariance <- from_root(fit$covariance_root)
-  scales <- sqrt(pmax(diag(covariance), 1e-300))
+  scales <- tcrossprod(sqrt(pmax(diag(covariance), 1e-300)))
   like <- list(
     par = fit$coefficients[own], vcov = vcov(fit, FALSE, type = "model"), loglik = fit$loglik,
-    hessian = -solve(covariance / tcrossprod(scales) + diag(1e-14, length(own))) / tcrossprod(scales),
-    model = list(lower = rep(-Inf, length(own)), upper = replace(upper, is.na(upper), Inf)),
-    control = fit$control
+    hessian = -solve(covariance / scales + diag(1e-14, length(own))) / scales,
+    model = list(lower = rep(-Inf, length(own)), upper = upper), control = fit$control
   )
   model <- local_model(origin_of(fit))
   ends <- matrix(NA_real_, length(chosen), 2)

@@ -59,7 +59,9 @@ outcome_draws <- function(design, estimate, outcome) {
     own <- with_outcome(estimate, outcome, y)
     draws_by_rows(design, own, function(block) from_device(t(block_means(block, own))))
   })
-  array(unlist(draws), c(dim(draws[[1]]), length(draws)), c(dimnames(draws[[1]]), list(outcome$labels)))
+  array(
+    unlist(draws), c(dim(draws[[1]]), length(draws)), c(dimnames(draws[[1]]), list(outcome$labels))
+  )
 }
 
 # nolint start: object_name_linter, object_length_linter.
@@ -135,7 +137,9 @@ predict.gpu_family_posterior <- function(object, newdata = NULL, type = NULL,
     summarise_predictions(design, own, "response", if (has_interval) level, se.fit)
   })
   column <- function(name) {
-    shaped_prediction(do.call(cbind, lapply(tables, function(table) table[, name])), design, outcome)
+    shaped_prediction(
+      do.call(cbind, lapply(tables, function(table) table[, name])), design, outcome
+    )
   }
   predicted <- column("fit")
   if (outcome$type == "class") {
@@ -143,7 +147,11 @@ predict.gpu_family_posterior <- function(object, newdata = NULL, type = NULL,
   }
   if (has_interval) {
     ends <- list(fit = predicted, lwr = column("lwr"), upr = column("upr"))
-    predicted <- if (is.matrix(predicted)) simplify2array(ends, except = NULL) else do.call(cbind, ends)
+    predicted <- if (is.matrix(predicted)) {
+      simplify2array(ends, except = NULL)
+    } else {
+      do.call(cbind, ends)
+    }
   }
   if (se.fit) list(fit = predicted, se.fit = column("sd")) else predicted
 }

@@ -40,7 +40,8 @@ outcome_values <- function(outcome) {
   outcome$at %||% 1
 }
 
-# Rows by values: the `fit`, and its `error` if the covariance is given as covariance_factors() does.
+# Rows by values: the `fit`, and its `error` if the covariance is given as covariance_factors()
+# does.
 predicted_rows <- function(design, estimate, outcome, spread = NULL) {
   blocks <- each_predicted_block(design, estimate, function(block) {
     shared <- block_predictors(block, estimate, 1)
@@ -66,7 +67,9 @@ predicted_rows <- function(design, estimate, outcome, spread = NULL) {
 # The `predictors` with the thresholds of the category `y`.
 at_category <- function(predictors, block, estimate, y) {
   is_cut <- vapply(estimate$predictors, is_cuts, NA)
-  replace(predictors, is_cut, lapply(estimate$predictors[is_cut], block_predictor, block = block, y = y))
+  replace(
+    predictors, is_cut, lapply(estimate$predictors[is_cut], block_predictor, block = block, y = y)
+  )
 }
 
 family_spread <- function(fit, estimate, vcov) {
@@ -117,7 +120,11 @@ predict.gpu_family_fit <- function(object, newdata = NULL, type = NULL, se.fit =
   if (outcome$type == "class") {
     return(likeliest_class(predicted, estimate))
   }
-  if (se.fit) list(fit = predicted, se.fit = shaped_prediction(found$error, design, outcome)) else predicted
+  if (se.fit) {
+    list(fit = predicted, se.fit = shaped_prediction(found$error, design, outcome))
+  } else {
+    predicted
+  }
 }
 
 #' @export
@@ -139,8 +146,14 @@ residuals.gpu_family_fit <- function(object, type = NULL, ...) {
   type <- check_choice(type %||% "response", "type", c("response", if (has_variance) "pearson"))
   padded <- function(x) naresid(object$na.action, x)
   categories <- model$likelihood$shape$categories
-  observed <- if (is.null(categories)) model$y else diag(length(categories))[model$y, , drop = FALSE]
-  if (!is.null(model$responses$end)) observed[model$responses$status == censorings[["interval"]]] <- NA
+  observed <- if (is.null(categories)) {
+    model$y
+  } else {
+    diag(length(categories))[model$y, , drop = FALSE]
+  }
+  if (!is.null(model$responses$end)) {
+    observed[model$responses$status == censorings[["interval"]]] <- NA
+  }
   residuals <- padded(observed) - predict(object, type = "response")
   if (type == "response") {
     return(residuals)

@@ -13,8 +13,12 @@ family_prior <- function(setup, given) {
   slopes <- which(!prior$is_intercept)
   intercepts <- which(prior$is_intercept)
   named <- unique(unlist(lapply(given[["prior_intercept"]], names)))
-  if (!is.null(given[["prior_intercept"]]) && (length(intercepts) == 0 || !all(named %in% names[intercepts]))) {
-    stop_input("`prior_intercept` is for the intercepts, which are ", name_list(names[intercepts]), ".")
+  if (!is.null(given[["prior_intercept"]]) && (
+    length(intercepts) == 0 || !all(named %in% names[intercepts])
+  )) {
+    stop_input(
+      "`prior_intercept` is for the intercepts, which are ", name_list(names[intercepts]), "."
+    )
   }
   covered <- list(
     prior = slopes[covered_by(given[["prior"]], names[slopes])],

@@ -1,4 +1,5 @@
-# A function of a row's response and predictors as the core takes it, which then has its derivatives.
+# A function of a row's response and predictors as the core takes it, which then has its
+# derivatives.
 
 # `columns` and `predictors` are the values of a few rows. NULL if that mixes them.
 record_rows <- function(f, columns, predictors) {
@@ -8,7 +9,9 @@ record_rows <- function(f, columns, predictors) {
     as_recorded({
       all <- cpp_recorded_parameters(point)
       y <- all[seq_len(rows * length(columns))]
-      if (length(columns) > 1) y <- record_moved(matrix, y, rows, dimnames = list(NULL, names(columns)))
+      if (length(columns) > 1) {
+        y <- record_moved(matrix, y, rows, dimnames = list(NULL, names(columns)))
+      }
       places <- consecutive(rep(rows, length(predictors)), length(y))
       recorded <- setNames(lapply(places, function(own) all[own]), names(predictors))
       run <- if (is.null(attr(f, "recorded"))) followed(f) else attr(f, "recorded")()

@@ -2,9 +2,9 @@
 #
 # A kind has its `links`, a function that checks each of its `options`, the default `formulas` of
 # its further parts, and the `specials` of survival that it knows. If it `is_centred`, its first
-# predictor has no intercept. `response(y, is_used, shape)` checks the response, and gives its numeric `columns` and
-# their `shape`, such as the categories. `shape` is NULL when the model is fitted, and the fit's
-# own after that. `define(family, shape)` gives a definition:
+# predictor has no intercept. `response(y, is_used, shape)` checks the response, and gives its
+# numeric `columns` and their `shape`, such as the categories. `shape` is NULL when the model is
+# fitted, and the fit's own after that. `define(family, shape)` gives a definition:
 #
 # * `parts`: the model's parameters, each from new_part().
 # * `density(y, ...)`: a row's log-likelihood, from one linear predictor for each part.

@@ -44,10 +44,11 @@
 #' @param comparison `"ratio"` divides the average prediction at each level by that at the first.
 #'   For a number, it divides the average after adding 1 by the average as observed.
 #' @param ndraws For a posterior, how many evenly spaced draws to use. The default is all of them.
-#' @return A data frame of `term`, `contrast`, the `group` of a response with categories, the columns of `by`, `estimate`, `std.error`,
-#'   `conf.low` and `conf.high`. For a maximum, the errors come from the delta method. For a
-#'   posterior, the table has the mean, the standard deviation and the central interval of each
-#'   effect, and its attribute `"draws"` is a matrix with a column of draws for each of its rows.
+#' @return A data frame of `term`, `contrast`, the `group` of a response with categories, the
+#'   columns of `by`, `estimate`, `std.error`, `conf.low` and `conf.high`. For a maximum, the errors
+#'   come from the delta method. For a posterior, the table has the mean, the standard deviation and
+#'   the central interval of each effect, and its attribute `"draws"` is a matrix with a column of
+#'   draws for each of its rows.
 #' @export
 #' @examples
 #' fit <- gpu_glm(case ~ poly(age, 2) + spontaneous * education, binomial, infert)

@@ -11,8 +11,8 @@
 #' arrays, which takes longer. A family that is made for another fitter, such as `mgcv::nb()` or
 #' those of glmmTMB, is an error.
 #'
-#' [gpu_family()] has the ordinal, multinomial, zero-inflated, hurdle, beta, Student's t and survival
-#' models, and makes a family of your own likelihood. Its page says how those fits differ.
+#' [gpu_family()] has the ordinal, multinomial, zero-inflated, hurdle, beta, Student's t and
+#' survival models, and makes a family of your own likelihood. Its page says how those fits differ.
 #'
 #' @section Maximum likelihood:
 #' `method = "mle"` takes IRLS steps until they are far smaller than the standard errors. That is

@@ -1,7 +1,7 @@
 #' Methods for a maximum of a likelihood
 #'
-#' These are for a fit from [gpu_mle()]. One from [gpu_glm()] with a [gpu_family()] has them too, and
-#' [more][gpu_family-methods].
+#' These are for a fit from [gpu_mle()]. One from [gpu_glm()] with a [gpu_family()] has them too,
+#' and [more][gpu_family-methods].
 #'
 #' * `coef()`, `vcov()`, `summary()`, `logLik()`, `AIC()`, `update()`, and `tidy()` and `glance()`
 #'   of broom work as for other models. The tests in `summary()` are Wald's.
@@ -14,7 +14,8 @@
 #' @param object,x A fit.
 #' @param parm The names or positions of parameters. The default is all.
 #' @param level The confidence level.
-#' @param method `"profile"`, which is the default, or `"wald"` for intervals from the standard errors.
+#' @param method `"profile"`, which is the default, or `"wald"` for intervals from the standard
+#'   errors.
 #' @param vcov Another covariance of the estimates, for Wald's tests and intervals.
 #' @param ... For `anova()`, further fits.
 #' @return `confint()` returns a matrix, `anova()` a table, and `summary()` a list whose

@@ -18,7 +18,8 @@ profile_intervals.default <- function(fit, chosen, z) {
   })
 }
 
-# `fit` has optim()'s `par` and `hessian`, the `vcov`, `loglik` and `control`, and bounds as `model`.
+# `fit` has optim()'s `par` and `hessian`, the `vcov`, `loglik` and `control`, and bounds as
+# `model`.
 profile_ends <- function(fit, objective, chosen, z) {
   ends <- t(vapply(chosen, FUN.VALUE = numeric(2), function(j) {
     vapply(c(-1, 1), function(side) own_profile_end(fit, objective, j, side, z), 0)

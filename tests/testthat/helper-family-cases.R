@@ -1,5 +1,5 @@
-# One case for each family of gpu_family(). `rows(b, d)` is each row's log-likelihood in plain R, and
-# `mean(b, d)` its default prediction. The formula's right side is always x + g + offset(o).
+# One case for each family of gpu_family(). `rows(b, d)` is each row's log-likelihood in plain R,
+# and `mean(b, d)` its default prediction. The formula's right side is always x + g + offset(o).
 
 family_data <- function(rows = 300) {
   d <- data.frame(
@@ -7,7 +7,9 @@ family_data <- function(rows = 300) {
     w = sample(1:3, rows, TRUE), id = sample(25, rows, TRUE)
   )
   eta <- 0.6 * d$x + 0.4 * (d$g == "b")
-  d$rating <- cut(eta + rlogis(rows), c(-Inf, -1, 0, 1.5, Inf), c("p", "q", "r", "s"), ordered_result = TRUE)
+  d$rating <- cut(
+    eta + rlogis(rows), c(-Inf, -1, 0, 1.5, Inf), c("p", "q", "r", "s"), ordered_result = TRUE
+  )
   d$choice <- factor(d$rating, ordered = FALSE)
   d$count <- rnbinom(rows, 2, mu = exp(1 + eta)) * (runif(rows) > plogis(2 * d$z - 2))
   d$share <- rbeta(rows, 8 * plogis(eta), 8 * plogis(-eta))
@@ -67,7 +69,9 @@ lifetime_case <- function(name, density, below) {
     mean = function(b, d) exp(main_at(b, d)),
     rows = function(b, d) {
       z <- function(time) (log(time) - main_at(b, d)) / exp(b[[5]])
-      between <- replace(below(z(d$to)), is.na(d$to), 1) - replace(below(z(d$from)), is.na(d$from), 0)
+      between <- replace(below(z(d$to)), is.na(d$to), 1) - replace(
+        below(z(d$from)), is.na(d$from), 0
+      )
       log(ifelse((d$from == d$to) %in% TRUE, density(z(d$to)) / exp(b[[5]]) / d$to, between))
     }
   )

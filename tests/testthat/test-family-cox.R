@@ -6,7 +6,7 @@ cluster <- survival::cluster
 cox_data <- function(rows = 400) {
   d <- family_data(rows)
   d$time <- ceiling(8 * rexp(rows, exp(0.5 * d$x)))
-  transform(d, start = floor(time * z * (id > 8)), died = runif(rows) < 0.7, half = id %% 2)
+  cbind(d, start = floor(d$time * d$z * (d$id > 8)), died = runif(rows) < 0.7, half = d$id %% 2)
 }
 
 test_on_devices("Cox models are those of coxph(), with their residuals and curves", {
@@ -30,14 +30,19 @@ test_on_devices("Cox models are those of coxph(), with their residuals and curve
       gaps <- unname(predict(fit)) - reference$linear.predictors
       expect_lt(max(abs(gaps - gaps[[1]] * ("start" %in% all.vars(formula)))), 1e-6)
       for (type in c("martingale", "deviance", "score")) {
-        expect_equal(c(residuals(fit, type)), c(residuals(reference, type)), tolerance = 1e-6, ignore_attr = TRUE)
+        expect_equal(
+          c(residuals(fit, type)), c(residuals(reference, type)), tolerance = 1e-6,
+          ignore_attr = TRUE
+        )
       }
       # survfit() takes no interaction with strata.
       if (any(attr(terms(formula), "order") > 1)) next
       curves <- survival::survfit(reference, new)
       ours <- survival::survfit(fit, new)
       parts <- c("time", "n.risk", "n.event", "surv", "std.err", "lower", "upper", "strata")
-      expect_equal(unclass(ours)[parts], unclass(curves)[parts], tolerance = 1e-6, ignore_attr = TRUE)
+      expect_equal(
+        unclass(ours)[parts], unclass(curves)[parts], tolerance = 1e-6, ignore_attr = TRUE
+      )
       expected <- summary(curves, times = c(0.5, 3, 7.5))
       predicted <- predict(fit, new, "survival", times = c(0.5, 3, 7.5), se.fit = TRUE)
       expect_equal(c(t(predicted$fit)), c(expected$surv), tolerance = 1e-6)
@@ -55,7 +60,9 @@ test_that("a conditional logit is clogit()'s, and what the strata explain is ali
   expect_equal(anova(fit)$logLik[-3], anova(reference)$loglik, tolerance = 1e-8)
   effects <- gpu_effects(fit)
   expect_equal(effects$estimate, unname(coef(fit)))
-  expect_equal(gpu_effects(fit, "induced", comparison = "ratio")$estimate, exp(coef(fit)[["induced"]]))
+  expect_equal(
+    gpu_effects(fit, "induced", comparison = "ratio")$estimate, exp(coef(fit)[["induced"]])
+  )
 })
 
 test_that("Cox models take rounded ties, no predictors, weights of 0 and large offsets", {
@@ -64,10 +71,14 @@ test_that("Cox models take rounded ties, no predictors, weights of 0 and large o
   cox <- gpu_family("cox")
   fit <- gpu_glm(Surv(time, died) ~ x, cox, d)
   expect_equal(coef(gpu_glm(Surv(time * (1 + 1e-13 * z), died) ~ x, cox, d)), coef(fit))
-  expect_equal(unname(coef(gpu_glm(Surv(time, died) ~ I(x + 1e4) + offset(0 * x + 1e3), cox, d))), unname(coef(fit)))
+  expect_equal(
+    unname(coef(gpu_glm(Surv(time, died) ~ I(x + 1e4) + offset(0 * x + 1e3), cox, d))),
+    unname(coef(fit))
+  )
   expect_equal(
     vcov(gpu_glm(Surv(start, time, died) ~ x + cluster(id), cox, d, w - 1)),
-    vcov(survival::coxph(Surv(start, time, died) ~ x + cluster(id), d, w - 1, w > 1)), tolerance = 1e-6
+    vcov(survival::coxph(Surv(start, time, died) ~ x + cluster(id), d, w - 1, w > 1)),
+    tolerance = 1e-6
   )
   empty <- gpu_glm(Surv(time, died) ~ strata(g), cox, d)
   reference <- survival::coxph(Surv(time, died) ~ strata(g), d)

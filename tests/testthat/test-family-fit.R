@@ -8,13 +8,16 @@ test_on_devices("each family has the maximum and the errors of its likelihood in
     scores <- function(b) d$w * differences_of(function(b) cases[[name]]$rows(b, d), b)
     b <- coef(fit)
     covariance <- solve(-differences_of(function(b) colSums(scores(b)), b))
-    expect_equal(c(logLik(fit)), sum(d$w * cases[[name]]$rows(b, d)), tolerance = 1e-11, info = name)
+    expect_equal(
+      c(logLik(fit)), sum(d$w * cases[[name]]$rows(b, d)), tolerance = 1e-11, info = name
+    )
     expect_lt(max(abs(covariance %*% colSums(scores(b))) / sqrt(diag(covariance))), 1e-5)
     expect_equal(unname(vcov(fit)), covariance, tolerance = 1e-5, info = name)
     sandwich <- function(scores) covariance %*% crossprod(scores) %*% covariance
     expect_equal(unname(vcov(fit, type = "HC0")), sandwich(scores(b)), tolerance = 1e-5)
     expect_equal(
-      unname(vcov(fit, cluster = ~id)), sandwich(rowsum(scores(b), d$id)) * 25 / 24, tolerance = 1e-5
+      unname(vcov(fit, cluster = ~id)), sandwich(rowsum(scores(b), d$id)) * 25 / 24,
+      tolerance = 1e-5
     )
     expect_identical(c(fit$device, fit$derivatives), c(device, "automatic"))
     expect_identical(class(fit), c("gpu_family_fit", "gpu_fit"))
@@ -29,7 +32,7 @@ expect_as_reference <- function(fit, reference, estimates = coef(reference), tol
   expect_equal(sqrt(diag(vcov(fit)))[own], sqrt(diag(vcov(reference)))[own], tolerance = tolerance)
 }
 
-test_that("ordinal and multinomial fits have the names and values of clm(), polr() and multinom()", {
+test_that("ordinal and multinomial fits are those of clm(), polr() and multinom()", {
   for (package in c("ordinal", "nnet", "MASS")) skip_if_not_installed(package)
   housing <- MASS::housing
   for (link in c("logit", "probit", "cloglog")) {
@@ -61,7 +64,9 @@ test_that("models of zeros are those of pscl, whose default zero part has the of
       expect_as_reference(fit, reference, tolerance = 1e-3)
       expect_equal(fit$theta, unname(reference$theta), tolerance = 1e-4)
       for (type in c("response", "count", "zero", "prob")) {
-        expect_equal(predict(fit, d[1:9, ], type), predict(reference, d[1:9, ], type), tolerance = 1e-4)
+        expect_equal(
+          predict(fit, d[1:9, ], type), predict(reference, d[1:9, ], type), tolerance = 1e-4
+        )
       }
       expect_equal(residuals(fit, "pearson"), residuals(reference, "pearson"), tolerance = 1e-4)
     }
@@ -98,10 +103,13 @@ test_on_devices("rows that do not fit on the device give the same fit, and nothi
   withr::local_options(gpubase.memory_limit = used + 2e6)
   skip_if_brief(device)
   for (name in names(cases)) {
-    expect_equal(fit_case(cases[[name]], d)[c("coefficients", "vcov")], expected[[name]], tolerance = 1e-6)
+    expect_equal(
+      fit_case(cases[[name]], d)[c("coefficients", "vcov")], expected[[name]], tolerance = 1e-6
+    )
   }
   expect_error(
-    gpu_glm(survival::Surv(size, w > 1) ~ x * z * g, gpu_family("cox"), d), "must stay on one device",
+    gpu_glm(survival::Surv(size, w > 1) ~ x * z * g, gpu_family("cox"), d),
+    "must stay on one device",
     class = "gpubase_memory_error"
   )
   expect_identical(memory_in_use(device), used)
@@ -116,7 +124,10 @@ test_on_devices("a matrix gives the fit of its formula", {
     for (columns in list(x, x[, -1], gpu_array(x[, -1]))) {
       fit <- gpu_glm_fit(columns, y, case$family, weights = d$w, offset = d$o)
       expect_equal(coef(fit), coef(expected), tolerance = 1e-7)
-      expect_equal(predict(fit, columns[1:3, ], offset = d$o[1:3]), predict(expected, d[1:3, ]), tolerance = 1e-7)
+      expect_equal(
+        predict(fit, columns[1:3, ], offset = d$o[1:3]), predict(expected, d[1:3, ]),
+        tolerance = 1e-7
+      )
       expect_equal(vcov(fit, type = "HC1"), vcov(expected, type = "HC1"), tolerance = 1e-6)
     }
   }
@@ -124,7 +135,9 @@ test_on_devices("a matrix gives the fit of its formula", {
   expected <- gpu_glm(count ~ x + z, gpu_family("hurdle_poisson", zero = ~z), d)
   expect_equal(coef(fit), coef(expected))
   expect_equal(gpu_effects(fit), gpu_effects(expected))
-  expect_input_error(gpu_glm_fit(x, d$count, gpu_family("hurdle_poisson", zero = ~ log(x))), "by name")
+  expect_input_error(
+    gpu_glm_fit(x, d$count, gpu_family("hurdle_poisson", zero = ~ log(x))), "by name"
+  )
 })
 
 test_that("missing values, subsets, text and weights of 0 are as for glm()", {
@@ -145,16 +158,23 @@ test_that("each formula has its own intercept and coding", {
   set.seed(3)
   d <- family_data()
   fit <- gpu_glm(count ~ 0 + g + g:x, gpu_family("hurdle_poisson", zero = ~ g * x + offset(o)), d)
-  expect_identical(names(coef(fit))[1:6], paste0("count_", colnames(model.matrix(~ 0 + g + g:x, d))))
+  expect_identical(
+    names(coef(fit))[1:6], paste0("count_", colnames(model.matrix(~ 0 + g + g:x, d)))
+  )
   zeros <- glm(count > 0 ~ g * x + offset(o), binomial, d)
   expect_equal(unname(coef(fit)[7:12]), unname(coef(zeros)), tolerance = 1e-7)
   new <- transform(d[1:4, ], o = 1:4)
-  expect_equal(1 - predict(fit, new, "prob", at = 0)[, 1], predict(zeros, new, "response"), tolerance = 1e-7)
+  expect_equal(
+    1 - predict(fit, new, "prob", at = 0)[, 1], predict(zeros, new, "response"), tolerance = 1e-7
+  )
   expect_equal(
     coef(gpu_glm(rating ~ 0 + g, gpu_family("ordinal"), d)),
     coef(gpu_glm(rating ~ g, gpu_family("ordinal"), d))
   )
-  expect_equal(unname(coef(gpu_glm(rating ~ 1, gpu_family("ordinal"), d))), qlogis(cumsum(tabulate(d$rating))[1:3] / 300))
+  expect_equal(
+    unname(coef(gpu_glm(rating ~ 1, gpu_family("ordinal"), d))),
+    qlogis(cumsum(tabulate(d$rating))[1:3] / 300)
+  )
 })
 
 test_that("badly scaled columns and responses change nothing", {
@@ -194,7 +214,9 @@ test_that("separation, empty categories and limits get conditions that name them
   set.seed(6)
   d <- family_data()
   expect_diverging <- function(formula, name, diverging) {
-    expect_warning(fit <- gpu_glm(formula, gpu_family(name), d), class = "gpubase_separation_warning")
+    expect_warning(
+      fit <- gpu_glm(formula, gpu_family(name), d), class = "gpubase_separation_warning"
+    )
     expect_true(diverging %in% fit$diverging)
     fit
   }
@@ -218,11 +240,14 @@ test_that("separation, empty categories and limits get conditions that name them
 
   d$even <- (3 + d$w) * (d$z > 0.3)
   expect_warning(
-    fit <- gpu_glm(even ~ x, gpu_family("hurdle_negbin"), d), "Poisson", class = "gpubase_convergence_warning"
+    fit <- gpu_glm(even ~ x, gpu_family("hurdle_negbin"), d), "Poisson",
+    class = "gpubase_convergence_warning"
   )
   expected <- gpu_glm(even ~ x, gpu_family("hurdle_poisson"), d)
   expect_equal(gpu_effects(fit), gpu_effects(expected), tolerance = 1e-4)
-  expect_warning(gpu_glm(z ~ x, gpu_family("student"), d), "gaussian", class = "gpubase_convergence_warning")
+  expect_warning(
+    gpu_glm(z ~ x, gpu_family("student"), d), "gaussian", class = "gpubase_convergence_warning"
+  )
   expect_warning(
     gpu_glm(count ~ x, gpu_family("zero_inflated_negbin"), d, maxit = 1), "maxit",
     class = "gpubase_convergence_warning"
@@ -268,11 +293,14 @@ test_that("survival's special terms work or are refused, under every family", {
   d <- family_data()
   models <- list(
     list("count", poisson), list("count", gpu_family("hurdle_poisson")),
-    list("survival::Surv(size)", gpu_family("weibull")), list("survival::Surv(size)", gpu_family("cox"))
+    list("survival::Surv(size)", gpu_family("weibull")),
+    list("survival::Surv(size)", gpu_family("cox"))
   )
   known <- list(NULL, NULL, "cluster", c("cluster", "strata"))
   for (k in seq_along(models)) {
-    for (special in setdiff(c("strata", "cluster", "tt", "frailty", "pspline", "ridge"), known[[k]])) {
+    for (special in setdiff(
+      c("strata", "cluster", "tt", "frailty", "pspline", "ridge"), known[[k]]
+    )) {
       for (prefix in c("", "survival::")) {
         formula <- reformulate(c("x", paste0(prefix, special, "(id)")), str2lang(models[[k]][[1]]))
         expect_input_error(gpu_glm(formula, models[[k]][[2]], d), paste0("`", special, "()`"))

@@ -9,7 +9,9 @@ test_on_devices("predictions, effects and their errors follow from the plain mea
     fit <- fit_case(case, d)
     predicted <- predict(fit, new, se.fit = TRUE)
     expect_equal(unname(c(predicted$fit)), c(case$mean(coef(fit), new)), info = name)
-    expect_equal(unname(c(predicted$se.fit)), delta_errors(\(b) case$mean(b, new), fit), tolerance = 1e-6)
+    expect_equal(
+      unname(c(predicted$se.fit)), delta_errors(\(b) case$mean(b, new), fit), tolerance = 1e-6
+    )
     expect_equal(unname(fitted(fit)), unname(case$mean(coef(fit), d)))
     effects <- gpu_effects(fit)
     by_hand <- effects_by_hand(case, d, effects$term)
@@ -21,8 +23,12 @@ test_on_devices("predictions, effects and their errors follow from the plain mea
 test_that("effects count curves, offsets, cells and new data, and give ratios", {
   set.seed(1)
   d <- transform(family_data(), e = exp(o))
-  fit <- gpu_glm(count ~ poly(x, 2) * g + offset(log(e)), gpu_family("zero_inflated_poisson", zero = ~ x + e), d)
-  mean_at <- function(b, ..., rows = d) predict(replace(fit, "coefficients", list(b)), transform(rows, ...))
+  fit <- gpu_glm(
+    count ~ poly(x, 2) * g + offset(log(e)), gpu_family("zero_inflated_poisson", zero = ~ x + e), d
+  )
+  mean_at <- function(b, ..., rows = d) {
+    predict(replace(fit, "coefficients", list(b)), transform(rows, ...))
+  }
   for (variable in c("x", "e")) {
     by_hand <- function(b) {
       at <- function(step) mean_at(b, x = x, rows = replace(d, variable, d[[variable]] + step))
@@ -32,9 +38,14 @@ test_that("effects count curves, offsets, cells and new data, and give ratios", 
     expect_equal(effects$estimate, unname(by_hand(coef(fit))), tolerance = 1e-6)
     expect_equal(effects$std.error, delta_errors(by_hand, fit), tolerance = 1e-5)
   }
-  ratio <- function(b) mean(mean_at(b, g = "b", rows = d[1:20, ])) / mean(mean_at(b, g = "a", rows = d[1:20, ]))
+  ratio <- function(b) {
+    mean(mean_at(b, g = "b", rows = d[1:20, ])) / mean(mean_at(b, g = "a", rows = d[1:20, ]))
+  }
   effects <- gpu_effects(fit, "g", newdata = d[1:20, ], comparison = "ratio")
-  expect_equal(unlist(effects[1, c("estimate", "std.error")], use.names = FALSE), c(ratio(coef(fit)), delta_errors(ratio, fit)), tolerance = 1e-6)
+  expect_equal(
+    unlist(effects[1, c("estimate", "std.error")], use.names = FALSE),
+    c(ratio(coef(fit)), delta_errors(ratio, fit)), tolerance = 1e-6
+  )
   ratings <- gpu_effects(gpu_glm(rating ~ x + g, gpu_family("ordinal"), d))
   expect_identical(ratings$group, rep(levels(d$rating), each = 3))
 })
@@ -87,25 +98,33 @@ test_that("sandwich, lmtest, broom and emmeans give what they give for the refer
   means <- function(fit, specs, ...) {
     as.data.frame(summary(emmeans::emmeans(fit, specs, ..., data = d)))[length(specs) + 1:2]
   }
-  expect_means <- function(ours, theirs) expect_equal(ours, theirs, tolerance = 1e-3, ignore_attr = TRUE)
+  expect_means <- function(ours, theirs) {
+    expect_equal(ours, theirs, tolerance = 1e-3, ignore_attr = TRUE)
+  }
   ratings <- gpu_glm(rating ~ x + g, gpu_family("ordinal"), d)
   clm <- ordinal::clm(rating ~ x + g, data = d)
   expect_means(means(ratings, "g"), means(clm, "g"))
-  expect_means(means(ratings, c("g", "rating"), mode = "prob"), means(clm, c("g", "rating"), mode = "prob"))
+  expect_means(
+    means(ratings, c("g", "rating"), mode = "prob"), means(clm, c("g", "rating"), mode = "prob")
+  )
   expect_means(
     means(gpu_glm(choice ~ x + g, gpu_family("multinomial"), d), c("g", "choice")),
     means(nnet::multinom(choice ~ x + g, d, trace = FALSE), c("g", "choice"))
   )
   lives <- gpu_glm(survival::Surv(size, w > 1) ~ x + g + offset(o), gpu_family("weibull"), d)
   at_mean <- data.frame(x = mean(d$x), g = letters[1:3], o = mean(d$o))
-  expect_means(means(lives, "g", type = "response"), as.data.frame(predict(lives, at_mean, se.fit = TRUE)))
+  expect_means(
+    means(lives, "g", type = "response"), as.data.frame(predict(lives, at_mean, se.fit = TRUE))
+  )
   counts <- gpu_glm(count ~ x + g + offset(o), gpu_family("hurdle_poisson", zero = ~g), d)
   expect_means(means(counts, "g"), as.data.frame(predict(counts, at_mean, se.fit = TRUE)))
   hurdle <- pscl::hurdle(count ~ x + g + offset(o) | g, d)
   expect_equal(vcov(counts, cluster = ~id), sandwich::vcovCL(hurdle, d$id), tolerance = 1e-3)
   expect_equal(sandwich::vcovCL(counts, d$id), vcov(counts, cluster = ~id))
   expect_equal(lmtest::coeftest(counts)[, ], coef(summary(counts)))
-  expect_equal(broom::tidy(counts, conf.int = TRUE)$conf.low, unname(confint(hurdle)[, 1]), tolerance = 1e-3)
+  expect_equal(
+    broom::tidy(counts, conf.int = TRUE)$conf.low, unname(confint(hurdle)[, 1]), tolerance = 1e-3
+  )
   expect_equal(broom::glance(counts)$AIC, AIC(hurdle))
 })
 

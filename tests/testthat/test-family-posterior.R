@@ -2,7 +2,9 @@ skip_if_not_installed("survival")
 
 # The moments of two or three coefficients, from a grid about the draws.
 grid_moments <- function(fit, log_density, points = 41) {
-  axes <- lapply(asplit(as.matrix(fit), 2), function(x) seq(mean(x) - 7 * sd(x), mean(x) + 7 * sd(x), length.out = points))
+  axes <- lapply(asplit(as.matrix(fit), 2), function(x) {
+    seq(mean(x) - 7 * sd(x), mean(x) + 7 * sd(x), length.out = points)
+  })
   grid <- as.matrix(expand.grid(axes))
   logs <- suppressWarnings(apply(grid, 1, log_density))
   masses <- proportions(exp(replace(logs - max(logs, na.rm = TRUE), is.na(logs), -Inf)))
@@ -42,13 +44,18 @@ test_that("given priors replace the defaults, and the prior alone can be sampled
   prior <- sample_with(
     prior = gpu_prior(c(gb = 1), 0.5), prior_intercept = gpu_prior(c(2, 3), 1), prior_only = TRUE
   )
-  expect_posterior(prior, list(mean = c(2, 0, 1, 0, 3), sd = c(1, 2.5 / sd(d$x), 0.5, 2.5 / sd(d$g == "c"), 1)))
+  expect_posterior(
+    prior, list(mean = c(2, 0, 1, 0, 3), sd = c(1, 2.5 / sd(d$x), 0.5, 2.5 / sd(d$g == "c"), 1))
+  )
   expect_output(print(prior), "prior alone")
   expect_input_error(sample_with(prior_aux = gpu_prior(0, 1)), "`prior_intercept`")
   expect_input_error(sample_with(prior_intercept = gpu_prior(c(x = 0), 1)), "intercepts")
   expect_input_error(sample_with(prior = gpu_prior(0, Inf), prior_only = TRUE), "flat")
   expect_input_error(
-    gpu_glm(choice ~ I(choice == "s" & z < 0.5), gpu_family("multinomial"), d, method = "bayes", prior = gpu_prior(0, Inf), prior_intercept = gpu_prior(0, Inf)),
+    gpu_glm(
+      choice ~ I(choice == "s" & z < 0.5), gpu_family("multinomial"), d, method = "bayes",
+      prior = gpu_prior(0, Inf), prior_intercept = gpu_prior(0, Inf)
+    ),
     "no posterior"
   )
 })
@@ -59,7 +66,9 @@ test_that("the workflow computes each draw's likelihoods, means and effects", {
   d <- family_data()
   for (name in names(main_family_cases())) {
     case <- main_family_cases()[[name]]
-    fit <- without_mixing_warning(fit_case(case, d, method = "bayes", seed = 1, chains = 2, warmup = 150, draws = 100))
+    fit <- without_mixing_warning(
+      fit_case(case, d, method = "bayes", seed = 1, chains = 2, warmup = 150, draws = 100)
+    )
     maximum <- fit_case(case, d)
     expect_lt(max(abs(coef(fit) - coef(maximum)) / sqrt(diag(vcov(maximum)))), 0.8)
     draws <- as.matrix(fit)

@@ -1,7 +1,9 @@
 test_on_devices("users' functions give the fits of glm() and gpu_mle()", {
   d <- transform(family_data(), trials = count + w)
   binomial_rows <- function(y, p) dbinom(y[, "count"], rowSums(y), p, log = TRUE)
-  fit <- expect_silent(gpu_glm(cbind(count, w) ~ x + g, gpu_family(as_users(binomial_rows), "logit"), d))
+  fit <- expect_silent(
+    gpu_glm(cbind(count, w) ~ x + g, gpu_family(as_users(binomial_rows), "logit"), d)
+  )
   reference <- glm(cbind(count, w) ~ x + g, binomial, d, epsilon = 1e-12)
   expect_equal(vcov(fit), vcov(reference), tolerance = 1e-6)
   expect_equal(c(logLik(fit)), c(logLik(reference)))
@@ -19,7 +21,13 @@ test_on_devices("users' functions give the fits of glm() and gpu_mle()", {
   for (case in list(list(as_users(tobit), d$size), list(as_users(box_cox), exp(d$share + d$z)))) {
     y <- case[[2]]
     fit <- expect_silent(gpu_glm(y ~ x, gpu_family(case[[1]], c(sigma = "log")), d))
-    whole <- function(b) -sum(do.call(case[[1]], c(list(y, b[[1]] + b[[2]] * d$x, exp(b[[3]])), lapply(b[-(1:3)], rep, 300))))
+    whole <- function(b) {
+      -sum(
+        do.call(
+          case[[1]], c(list(y, b[[1]] + b[[2]] * d$x, exp(b[[3]])), lapply(b[-(1:3)], rep, 300))
+        )
+      )
+    }
     expected <- gpu_mle(unname(coef(fit)) + 0.05, as_users(whole), device = "cpu")
     expect_equal(unname(coef(fit)), unname(coef(expected)), tolerance = 1e-6)
     expect_equal(unname(vcov(fit)), unname(vcov(expected)), tolerance = 1e-6)
@@ -30,7 +38,8 @@ test_on_devices("a function that cannot be recorded gets differences, and one me
   d <- transform(family_data(), angle = 0.5 * x + rnorm(300, 0, 0.5))
   von_mises <- function(y, mu, kappa) kappa * cos(y - mu) - log(2 * pi * besselI(kappa, 0))
   expect_message(
-    fit <- gpu_glm(angle ~ x, gpu_family(as_users(von_mises), c(kappa = "log"), kappa = ~z), d), "besselI",
+    fit <- gpu_glm(angle ~ x, gpu_family(as_users(von_mises), c(kappa = "log"), kappa = ~z), d),
+    "besselI",
     class = "gpubase_derivative_message"
   )
   rows <- function(b) von_mises(d$angle, b[[1]] + b[[2]] * d$x, exp(b[[3]] + b[[4]] * d$z))
@@ -39,7 +48,10 @@ test_on_devices("a function that cannot be recorded gets differences, and one me
   expect_identical(fit$derivatives, "numerical")
   expect_lt(max(abs(colSums(scores))), 1e-4)
   expect_equal(unname(vcov(fit)), covariance, tolerance = 1e-5)
-  expect_equal(unname(vcov(fit, type = "HC0")), covariance %*% crossprod(scores) %*% covariance, tolerance = 1e-5)
+  expect_equal(
+    unname(vcov(fit, type = "HC0")), covariance %*% crossprod(scores) %*% covariance,
+    tolerance = 1e-5
+  )
 })
 
 test_that("a fit needs no start, whatever the parameters' units and links", {
@@ -105,5 +117,7 @@ test_that("functions that mix rows, or are no log-likelihood of rows, are refuse
   expect_input_error(fit(function(y) y), "named parameters")
   expect_input_error(fit(function(y, mu) y, c(sigma = "log")), "`link`")
   expect_input_error(fit(function(y, mu) y, mu = ~z), "no argument `mu`")
-  expect_warning(fit(function(y, a, b) -(y - a - b)^2), "identify", class = "gpubase_convergence_warning")
+  expect_warning(
+    fit(function(y, a, b) -(y - a - b)^2), "identify", class = "gpubase_convergence_warning"
+  )
 })
