@@ -100,7 +100,10 @@ class Tour {
     }
     for (const MatrixView& a : {matrix(kLong, 2), matrix(2, kLong, true)})
       foresee([&] { linalg().multiply(real_, a, matrix(a.columns, 1), matrix(a.rows, 1), {}); });
-    if (real_ == DType::kDouble) multilevel_model();
+    if (real_ != DType::kDouble) return;
+    multilevel_model();
+    const RowFormula total{kLong, 1, {}, {{RowStep::Kind::kNumber}}, {{RowSum::Kind::kTotal, 0}}};
+    foresee([&] { linalg().build_row_pass(total); });
   }
 
   void whole_fold(DType type, Fold fold) {

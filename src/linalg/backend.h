@@ -1,7 +1,10 @@
 #pragma once
 
+#include <memory>
+
 #include "linalg/compressed.h"
 #include "linalg/operands.h"
+#include "linalg/row_pass.h"
 #include "runtime/device.h"
 
 namespace gpubase {
@@ -17,6 +20,8 @@ class LinalgBackend {
   void multiply(DType type, const MatrixView& a, const MatrixView& b, Buffer& result) {
     multiply(type, a, b, MatrixView::dense(result, a.rows, b.columns), {});
   }
+  // Null where products, expressions and sums, one after another, are as good.
+  virtual std::unique_ptr<RowPass> build_row_pass(const RowFormula& /*formula*/) { return nullptr; }
 
   // These work in place. They return false, having done nothing, if the matrix is more than the
   // device takes in one step; linalg/factorise.cpp then splits it.

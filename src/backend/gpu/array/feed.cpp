@@ -22,8 +22,6 @@ constexpr Size kWindowShare = 8;
 // size, it is no more than the expression reads.
 constexpr Size kMostStoredBytes = 256 * kMiB;
 constexpr Size kFreelyStoredBytes = 32 * kMiB;
-// About what a compiler takes for one kernel. Work that would lose more waits for it.
-constexpr double kCompileSeconds = 0.2;
 // The compiler has another core, so an expression gets its kernel after losing far less.
 constexpr double kTolerableSeconds = 0.002;
 constexpr double kLaunchSeconds = 5e-6;
@@ -37,12 +35,6 @@ KernelSpec with_elements(const Describe& describe, Size group, const Program& fo
     return (own ? own() : "") + generate_element(form);
   };
   return spec;
-}
-
-double seconds_lost(const GpuDevice& gpu, const Interpreter& interpreter, Size length) {
-  const double rate = std::max(gpu.rates().floats, gpu.limits().float_rate);
-  return kLaunchSeconds * static_cast<double>(interpreter.launches()) +
-         static_cast<double>(interpreter.extra_work()) * static_cast<double>(length) / rate;
 }
 
 Place place_of(const Node& node) { return {node.source.buffer.get(), -node.source.first}; }
@@ -75,6 +67,17 @@ class Window {
 
 }  // namespace
 
+double seconds_lost(const GpuDevice& gpu, Size launches, double work) {
+  const double rate = std::max(gpu.rates().floats, gpu.limits().float_rate);
+  return kLaunchSeconds * static_cast<double>(launches) + work / rate;
+}
+
+// What runs only once is never compiled, so nor are the turns of a loop whose expression grows.
+void note_loss(GpuDevice& gpu, const KernelSpec& spec, double seconds) {
+  const KernelCache::Losses losses = gpu.kernels().charge(spec, seconds);
+  if (losses.count > 1 && losses.seconds > kTolerableSeconds) gpu.kernels().request(spec, true);
+}
+
 Feed::Feed(GpuDevice& gpu, Expr values, Reach reach, const std::vector<Describe>& kernels)
     : gpu_(gpu), values_(std::move(values)), program_(values_) {
   if (program_.uses_doubles()) require_doubles(gpu);
@@ -88,16 +91,14 @@ Feed::Feed(GpuDevice& gpu, Expr values, Reach reach, const std::vector<Describe>
   if (lacking.empty()) return;
 
   const Interpreter& interpreter = interpreter_.emplace(gpu, program_);
-  const double loss = is_automatic ? seconds_lost(gpu, interpreter, program_.length()) : 0;
+  const double work =
+      static_cast<double>(interpreter.extra_work()) * static_cast<double>(program_.length());
+  const double loss = is_automatic ? seconds_lost(gpu, interpreter.launches(), work) : 0;
   if (loss > kCompileSeconds || !has_room_to_interpret(interpreter, reach)) {
     interpreter_.reset();
     return;
   }
-  for (const KernelSpec& spec : lacking) {
-    // What runs only once is never compiled, so nor are the turns of a loop whose expression grows.
-    const KernelCache::Losses losses = gpu.kernels().charge(spec, loss);
-    if (losses.count > 1 && losses.seconds > kTolerableSeconds) gpu.kernels().request(spec, true);
-  }
+  for (const KernelSpec& spec : lacking) note_loss(gpu, spec, loss);
 }
 
 bool Feed::has_room_to_interpret(const Interpreter& interpreter, Reach reach) const {

@@ -13,6 +13,14 @@ namespace gpubase::gpu {
 // and compute() of code_generation.h.
 using Describe = std::function<KernelSpec(Size group, const Program& form)>;
 
+// About what a compiler takes for one kernel. Work that would lose more waits for it.
+constexpr double kCompileSeconds = 0.2;
+
+// The time of launches and multiply-adds that a kernel of its own would save.
+double seconds_lost(const GpuDevice& gpu, Size launches, double work);
+// Has the kernel compiled behind the program, once doing without it has cost enough.
+void note_loss(GpuDevice& gpu, const KernelSpec& spec, double seconds);
+
 // How kernels get the elements of an expression. Either it is compiled into them, or the
 // interpreter stores it and they are the fixed kernels for a stored vector. A caller that adds up
 // must choose its order from program(), so that both ways give the same bits.

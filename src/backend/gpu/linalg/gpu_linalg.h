@@ -12,6 +12,7 @@ class GpuLinalg final : public LinalgBackend {
   using LinalgBackend::multiply;
   void multiply(DType type, const MatrixView& a, const MatrixView& b, const MatrixView& c,
                 Update update) override;
+  std::unique_ptr<RowPass> build_row_pass(const RowFormula& formula) override;
   bool cholesky(DType type, const MatrixView& a, const Buffer& status) override;
   bool lu(DType type, const MatrixView& a, const Pivots& pivots) override;
   bool solve_triangular(DType type, const Triangle& triangle, const MatrixView& b) override;

@@ -27,10 +27,7 @@ bool multiply_column(GpuDevice& gpu, DType type, const MatrixView& a, const Matr
   const Size k = a.columns;
   const bool is_deep = a.transposed;
   const MatrixView stored = is_deep ? a.transpose() : a;
-  if (stored.rows < std::max(kLeastRows, kLeastRowsPerColumn * stored.columns) ||
-      (!is_deep && k > kMostTurns)) {
-    return false;
-  }
+  if (!is_tall(stored.rows, stored.columns) || (!is_deep && k > kMostTurns)) return false;
   const GpuDevice::Launcher launch = gpu.prepare([&](Size group) {
     return KernelSpec{"linalg/multiply_vector", group,
                       define("real", kernel_type(type)) +
@@ -59,6 +56,10 @@ bool multiply_column(GpuDevice& gpu, DType type, const MatrixView& a, const Matr
 }
 
 }  // namespace
+
+bool is_tall(Size rows, Size columns) {
+  return rows >= std::max(kLeastRows, kLeastRowsPerColumn * columns);
+}
 
 bool multiply_vector(GpuDevice& gpu, DType type, const MatrixView& a, const MatrixView& b,
                      const MatrixView& c) {
