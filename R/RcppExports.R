@@ -549,6 +549,22 @@ cpp_unsaved_value <- function(holder) {
     .Call(`_gpubase_cpp_unsaved_value`, holder)
 }
 
+cpp_is_unchanged <- function(a, b) {
+    .Call(`_gpubase_cpp_is_unchanged`, a, b)
+}
+
+cpp_upload <- function(x, device) {
+    .Call(`_gpubase_cpp_upload`, x, device)
+}
+
+cpp_uploaded_array <- function(upload, attributes) {
+    .Call(`_gpubase_cpp_uploaded_array`, upload, attributes)
+}
+
+cpp_upload_release <- function(upload) {
+    invisible(.Call(`_gpubase_cpp_upload_release`, upload))
+}
+
 cpp_new_session <- function(point) {
     .Call(`_gpubase_cpp_new_session`, point)
 }
@@ -561,12 +577,20 @@ cpp_close_session <- function(session) {
     invisible(.Call(`_gpubase_cpp_close_session`, session))
 }
 
+cpp_drop_recording <- function(session) {
+    invisible(.Call(`_gpubase_cpp_drop_recording`, session))
+}
+
 cpp_recorded_parameters <- function(like) {
     .Call(`_gpubase_cpp_recorded_parameters`, like)
 }
 
 cpp_device_work <- function() {
     .Call(`_gpubase_cpp_device_work`)
+}
+
+cpp_recording_home <- function() {
+    .Call(`_gpubase_cpp_recording_home`)
 }
 
 cpp_workbench <- function(device) {
@@ -619,6 +643,10 @@ cpp_positions_like <- function(x, offset) {
 
 cpp_record_take <- function(parts, positions) {
     .Call(`_gpubase_cpp_record_take`, parts, positions)
+}
+
+cpp_record_lookup <- function(x, index) {
+    .Call(`_gpubase_cpp_record_lookup`, x, index)
 }
 
 cpp_record_assignment <- function(x, positions, value) {

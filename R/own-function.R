@@ -169,10 +169,11 @@ check_value <- function(recorded, plain) {
   }
 }
 
-# The CPU stands in for a card without doubles, and for a default card on a small model.
-device_for_work <- function(device, work) {
-  is_named <- !is.null(device) && device != "auto"
-  id <- if (is_named) device else if (work >= least_gpu_work) cpp_default_device() else "cpu"
+# The CPU stands in for a card without doubles, and for a default card on a small model. Data
+# that are on a device already have that as their `home`.
+device_for_work <- function(device, work, home = NULL) {
+  named <- if (!is.null(device) && device != "auto") device
+  id <- named %||% home %||% if (work >= least_gpu_work) cpp_default_device() else "cpu"
   if (cpp_has_doubles(id) && work > 0) id else "cpu"
 }
 
@@ -210,15 +211,23 @@ as_recorded <- function(code, is_valid = TRUE) {
 record_at <- function(point, model, value_at, state, watch) {
   expected <- value_at(point)
   while_recording(point, watch = watch, function(session) {
+    if (!is.null(model$resident)) replace_session(state, session)
     result <- as_recorded(recorded_value(model), is.finite(expected))
     state$chooses <- isTRUE(state$chooses) || following$chooses
     if (is.null(state$workbench)) {
-      state$device <- device_for_work(model$device, cpp_device_work())
+      state$device <- device_for_work(model$device, cpp_device_work(), cpp_recording_home())
       state$workbench <- cpp_workbench(state$device)
     }
     check_value(cpp_finish_recording(result, state$workbench), expected)
     session
   })
+}
+
+# A run on resident data leaves no recorded vector behind, so its arrays need not wait for R's
+# collector.
+replace_session <- function(state, session) {
+  if (!is.null(state$session)) cpp_drop_recording(state$session)
+  state$session <- session
 }
 
 why <- function(error) {
@@ -230,6 +239,9 @@ why <- function(error) {
 }
 
 recorded_value <- function(model) {
+  if (!is.null(model$resident)) {
+    return(resident_value(model, cpp_recorded_parameters(model$par)))
+  }
   call <- with_arguments(for_recording(model$fn), lapply(model$arguments, for_recording))
   model$value_of(function(par) as_one_value(call(par)), cpp_recorded_parameters(model$par))
 }
@@ -256,6 +268,7 @@ differenced_objective <- function(model, value_at) {
 
 release_objective <- function(objective) {
   cpp_objective_release(objective$pointer)
+  replace_session(objective, NULL)
   if (!is.null(objective$workbench)) cpp_workbench_release(objective$workbench)
 }
 

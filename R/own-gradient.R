@@ -4,23 +4,38 @@ gpu_gradient <- function(fn) {
   if (missing(fn) || !is.function(fn)) stop_input("`fn` must be a function.")
   kept <- NULL
   has_announced <- FALSE
+  may_reside <- TRUE
+  renew <- function(par, arguments) {
+    if (!is.null(kept)) {
+      release_objective(kept$objective)
+      release_resident(kept$model$resident)
+    }
+    kept <<- NULL
+    model <- own_model(par, fn, arguments, value_of = in_shape_of(par))
+    if (may_reside) model$resident <- resident_data(model)
+    kept <<- watched_objective(model, par)
+  }
   gradient <- function(par, ...) {
     arguments <- list(...)
-    if (is.null(kept) || !is_up_to_date(kept, par, arguments)) {
-      if (!is.null(kept)) release_objective(kept$objective)
-      kept <<- NULL
-      kept <<- watched_objective(own_model(par, fn, arguments, value_of = in_shape_of(par)), par)
-    }
-    point <- as.double(checked_start(par))
-    found <- tryCatch(checked_gradient(kept, point), gpubase_unrecordable = function(cause) {
+    if (is.null(kept) || !is_up_to_date(kept, par, arguments)) renew(par, arguments)
+    point <- if (is.double(par) && !is.object(par) && all(is.finite(par))) par else checked_start(par)
+    point <- as.double(point)
+    attempt <- function() tryCatch(checked_gradient(kept, point), gpubase_unrecordable = retreat)
+    retreat <- function(cause) {
+      if (!is.null(kept$model$resident)) {
+        may_reside <<- FALSE
+        renew(par, arguments)
+        return(attempt())
+      }
       if (!has_announced) announce_differences(cause)
       has_announced <<- TRUE
       release_objective(kept$objective)
       kept$objective <- differenced_objective(kept$model, kept$value_at)
       gradient_at(kept$objective, point)
-    })
+    }
+    found <- attempt()
     is_valid <- is.finite(found[[length(found)]])
-    setNames(if (is_valid) found[seq_along(point)] else NaN * point, names(par))
+    `names<-`(if (is_valid) found[seq_along(point)] else NaN * point, names(par))
   }
   # The first argument has the name that `fn` gives it.
   first <- names(formals(args(fn)))[1]
@@ -41,7 +56,8 @@ in_shape_of <- function(like) {
 # An environment with the `objective`, and with the `variables` that its recordings may have read.
 # Those tell of every change only if the function `is_transparent`.
 watched_objective <- function(model, par) {
-  kept <- list2env(list(model = model, value_at = plain_values(model), variables = list()))
+  value_at <- if (is.null(model$resident)) plain_values(model) else resident_values(model)
+  kept <- list2env(list(model = model, value_at = value_at, variables = list()))
   kept$is_transparent <- all(vapply(model$arguments, is_transparent, NA))
   kept$shape <- attributes(par)
   kept$checked <- 0
@@ -64,7 +80,7 @@ is_transparent <- function(x, name = NULL) {
     "data.frame", "tbl_df", "tbl", "factor", "ordered", "ts", "mts", "matrix", "array", "table",
     "Date"
   )
-  all(oldClass(x) %in% known) &&
+  (is_gpu_array(x) || all(oldClass(x) %in% known)) &&
     (is.null(x) || is.atomic(x) || is.list(x) && all(vapply(x, is_transparent, NA)))
 }
 
@@ -83,13 +99,27 @@ pure_functions <- c(
 )
 
 is_up_to_date <- function(kept, par, arguments) {
-  is_same <- function(variable) {
-    mode <- if (is.function(variable$value)) "function" else "any"
-    identical(or_null(get0(variable$name, variable$home, mode)), variable$value)
-  }
-  (kept$is_transparent || kept$objective$derivatives == "numerical") &&
+  is_same <- (kept$is_transparent || kept$objective$derivatives == "numerical") &&
     length(par) == length(kept$model$par) && identical(attributes(par), kept$shape) &&
-    identical(arguments, kept$model$arguments) && all(vapply(kept$variables, is_same, NA))
+    cpp_is_unchanged(arguments, kept$model$arguments)
+  # An equal copy takes the place of the value, so that it is compared only once.
+  if (is_same) kept$model$arguments <- arguments
+  is_same && (length(kept$variables) == 0 || has_same_variables(kept))
+}
+
+has_same_variables <- function(kept) {
+  find <- function(variable) {
+    get0(variable$name, variable$home, if (is.function(variable$value)) "function" else "any")
+  }
+  found <- or_null(lapply(kept$variables, find)) %||%
+    lapply(kept$variables, function(variable) or_null(find(variable)))
+  for (k in seq_along(found)) {
+    if (!cpp_is_unchanged(found[[k]], kept$variables[[k]]$value)) {
+      return(FALSE)
+    }
+    kept$variables[[k]]["value"] <- found[k]
+  }
+  TRUE
 }
 
 # A recording may be of a branch that is right in value alone, so it is checked where it is made. If

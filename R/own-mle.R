@@ -55,9 +55,7 @@ gpu_mle <- function(par, fn, ..., lower = -Inf, upper = Inf, control = list(), g
     stop_input("`par` can have at most ", whole_number(most_maximised), " parameters.")
   }
   start <- pmin(pmax(unname(model$par), model$lower), model$upper)
-  value_at <- plain_values(model)
-  check_at_start(value_at, start)
-  summit <- with_objective(model, value_at, function(objective) {
+  summit <- with_checked_objective(model, start, function(objective, value_at) {
     best_summit(objective, start, model, control, value_at)
   })
   if (summit$outcome == "unbounded") stop_unbounded(control$sign)

@@ -38,6 +38,15 @@
 #' special value, such as a power of 0 in the Box-Cox transformation, a function may take a branch
 #' that has the right value and the wrong slope. The fit then starts from a point nearby.
 #'
+#' @section Large data:
+#' With a million numbers or more and a GPU, the data are sent to the device once. The steps on the
+#' data alone, and the checks of the value, are then computed there too. That needs a function
+#' without loops or `<<-`, made of arithmetic, `exp()`, `log()` and the like, the `d` and `p`
+#' functions, sums, products, indexing, `ifelse()` and your own helper functions. Any other function
+#' gives the same fit, but runs a few times in plain R on all the rows. Data may also be
+#' [device arrays][gpu_array], and the work is then done on their device.
+#'
+#' @section Side effects:
 #' Your function runs only a few times, so its side effects, such as printing or counting, say
 #' little about the fit. Its warnings are not shown.
 #' @name gpubase-recording

@@ -48,9 +48,7 @@ gpu_sample <- function(par, fn, ..., lower = -Inf, upper = Inf, method = c("baye
   }
   check_room_for_draws(draw_count(sampling), length(names), NULL, 0)
   model <- without_bounds(bounded)
-  value_at <- plain_values(model)
-  check_at_start(value_at, unname(model$par))
-  run <- with_objective(model, value_at, function(objective) {
+  run <- with_checked_objective(model, unname(model$par), function(objective, value_at) {
     run <- run_own_sampler(objective, model, names, method, sampling)
     check_at_draws(objective, model, value_at, matrix(run$draws, ncol = length(names)))
     c(run, derivatives = objective$derivatives, device = objective$device, precision = "double")

@@ -65,10 +65,19 @@ record_unlisted <- function(x, recursive, use.names) {
   record_joined(function(parts) unlist(parts, use.names = use.names), as.list(x))
 }
 
+# Whether `index` is a device array that chooses among the fewer numbers of a vector on the host.
+is_lookup <- function(x, index) {
+  is_gpu_array(index) && is.numeric(index) && is.numeric(x) && !is_gpu_array(x) &&
+    is.null(c(dim(x), dim(index))) && length(x) < length(index)
+}
+
 record_extraction <- function(x, ...) {
-  chosen <- if (...length() == 1 && !missing(..1) && is.logical(..1)) {
-    note_choice(..1)
-    .Call(`_gpubase_cpp_record_selection`, x, ..1)
+  index <- if (...length() == 1 && !missing(..1)) ..1
+  chosen <- if (is.logical(index)) {
+    note_choice(index)
+    .Call(`_gpubase_cpp_record_selection`, x, index)
+  } else if (is.object(index) && is_lookup(x, index) && is_recorded(x) && is.null(names(x))) {
+    cpp_record_lookup(x, index)
   }
   if (is.null(chosen) && is_recorded(x)) take_recorded(x, positions_like(x)[...]) else chosen
 }

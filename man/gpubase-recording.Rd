@@ -46,6 +46,19 @@ A recording is checked. Its value must be that of your function wherever it is m
 result, and its gradient must agree with central differences at the start and at the result. At a
 special value, such as a power of 0 in the Box-Cox transformation, a function may take a branch
 that has the right value and the wrong slope. The fit then starts from a point nearby.
+}
+
+\section{Large data}{
+
+With a million numbers or more and a GPU, the data are sent to the device once. The steps on the
+data alone, and the checks of the value, are then computed there too. That needs a function
+without loops or \verb{<<-}, made of arithmetic, \code{exp()}, \code{log()} and the like, the \code{d} and \code{p}
+functions, sums, products, indexing, \code{ifelse()} and your own helper functions. Any other function
+gives the same fit, but runs a few times in plain R on all the rows. Data may also be
+\link[=gpu_array]{device arrays}, and the work is then done on their device.
+}
+
+\section{Side effects}{
 
 Your function runs only a few times, so its side effects, such as printing or counting, say
 little about the fit. Its warnings are not shown.

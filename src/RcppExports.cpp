@@ -1591,6 +1591,48 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_is_unchanged
+bool cpp_is_unchanged(SEXP a, SEXP b);
+RcppExport SEXP _gpubase_cpp_is_unchanged(SEXP aSEXP, SEXP bSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type a(aSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type b(bSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_is_unchanged(a, b));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_upload
+SEXP cpp_upload(SEXP x, const std::string& device);
+RcppExport SEXP _gpubase_cpp_upload(SEXP xSEXP, SEXP deviceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_upload(x, device));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_uploaded_array
+SEXP cpp_uploaded_array(SEXP upload, SEXP attributes);
+RcppExport SEXP _gpubase_cpp_uploaded_array(SEXP uploadSEXP, SEXP attributesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type upload(uploadSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type attributes(attributesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_uploaded_array(upload, attributes));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_upload_release
+void cpp_upload_release(SEXP upload);
+RcppExport SEXP _gpubase_cpp_upload_release(SEXP uploadSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type upload(uploadSEXP);
+    cpp_upload_release(upload);
+    return R_NilValue;
+END_RCPP
+}
 // cpp_new_session
 SEXP cpp_new_session(const std::vector<double>& point);
 RcppExport SEXP _gpubase_cpp_new_session(SEXP pointSEXP) {
@@ -1620,6 +1662,15 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// cpp_drop_recording
+void cpp_drop_recording(SEXP session);
+RcppExport SEXP _gpubase_cpp_drop_recording(SEXP sessionSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type session(sessionSEXP);
+    cpp_drop_recording(session);
+    return R_NilValue;
+END_RCPP
+}
 // cpp_recorded_parameters
 SEXP cpp_recorded_parameters(SEXP like);
 RcppExport SEXP _gpubase_cpp_recorded_parameters(SEXP likeSEXP) {
@@ -1636,6 +1687,15 @@ RcppExport SEXP _gpubase_cpp_device_work() {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     rcpp_result_gen = Rcpp::wrap(cpp_device_work());
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_recording_home
+SEXP cpp_recording_home();
+RcppExport SEXP _gpubase_cpp_recording_home() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_recording_home());
     return rcpp_result_gen;
 END_RCPP
 }
@@ -1784,6 +1844,17 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type parts(partsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type positions(positionsSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_record_take(parts, positions));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_record_lookup
+SEXP cpp_record_lookup(SEXP x, SEXP index);
+RcppExport SEXP _gpubase_cpp_record_lookup(SEXP xSEXP, SEXP indexSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type index(indexSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_record_lookup(x, index));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -2376,11 +2447,17 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_is_unread", (DL_FUNC) &_gpubase_cpp_is_unread, 1},
     {"_gpubase_cpp_unsaved", (DL_FUNC) &_gpubase_cpp_unsaved, 1},
     {"_gpubase_cpp_unsaved_value", (DL_FUNC) &_gpubase_cpp_unsaved_value, 1},
+    {"_gpubase_cpp_is_unchanged", (DL_FUNC) &_gpubase_cpp_is_unchanged, 2},
+    {"_gpubase_cpp_upload", (DL_FUNC) &_gpubase_cpp_upload, 2},
+    {"_gpubase_cpp_uploaded_array", (DL_FUNC) &_gpubase_cpp_uploaded_array, 2},
+    {"_gpubase_cpp_upload_release", (DL_FUNC) &_gpubase_cpp_upload_release, 1},
     {"_gpubase_cpp_new_session", (DL_FUNC) &_gpubase_cpp_new_session, 1},
     {"_gpubase_cpp_switch_session", (DL_FUNC) &_gpubase_cpp_switch_session, 1},
     {"_gpubase_cpp_close_session", (DL_FUNC) &_gpubase_cpp_close_session, 1},
+    {"_gpubase_cpp_drop_recording", (DL_FUNC) &_gpubase_cpp_drop_recording, 1},
     {"_gpubase_cpp_recorded_parameters", (DL_FUNC) &_gpubase_cpp_recorded_parameters, 1},
     {"_gpubase_cpp_device_work", (DL_FUNC) &_gpubase_cpp_device_work, 0},
+    {"_gpubase_cpp_recording_home", (DL_FUNC) &_gpubase_cpp_recording_home, 0},
     {"_gpubase_cpp_workbench", (DL_FUNC) &_gpubase_cpp_workbench, 1},
     {"_gpubase_cpp_workbench_release", (DL_FUNC) &_gpubase_cpp_workbench_release, 1},
     {"_gpubase_cpp_finish_recording", (DL_FUNC) &_gpubase_cpp_finish_recording, 2},
@@ -2394,6 +2471,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_climb", (DL_FUNC) &_gpubase_cpp_climb, 8},
     {"_gpubase_cpp_positions_like", (DL_FUNC) &_gpubase_cpp_positions_like, 2},
     {"_gpubase_cpp_record_take", (DL_FUNC) &_gpubase_cpp_record_take, 2},
+    {"_gpubase_cpp_record_lookup", (DL_FUNC) &_gpubase_cpp_record_lookup, 2},
     {"_gpubase_cpp_record_assignment", (DL_FUNC) &_gpubase_cpp_record_assignment, 3},
     {"_gpubase_cpp_record_selection", (DL_FUNC) &_gpubase_cpp_record_selection, 2},
     {"_gpubase_cpp_record_masked_assignment", (DL_FUNC) &_gpubase_cpp_record_masked_assignment, 3},

@@ -51,6 +51,10 @@ void cpp_close_session(SEXP session) {
   R_SetExternalPtrProtected(session, R_NilValue);
 }
 
+// The session no longer keeps its recording, and that one's arrays, until R collects it.
+// [[Rcpp::export(rng = false)]]
+void cpp_drop_recording(SEXP session) { session_of(session).recording.reset(); }
+
 // They have the shape of `like`.
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_recorded_parameters(SEXP like) {
@@ -61,6 +65,15 @@ SEXP cpp_recorded_parameters(SEXP like) {
 // [[Rcpp::export(rng = false)]]
 double cpp_device_work() {
   return r::guarded([] { return static_cast<double>(r::current_recording().device_work()); });
+}
+
+// The device that holds the recording's data, or NULL.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_recording_home() {
+  return r::guarded([] {
+    const Device* home = r::current_recording().home();
+    return home != nullptr ? Rcpp::wrap(home->info().id) : R_NilValue;
+  });
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -84,6 +84,12 @@ SEXP cpp_record_take(SEXP parts, const Rcpp::IntegerVector& positions) {
     const auto is_inside = [total](int position) { return position >= 1 && position <= total; };
     const Size count = positions.size();
     const int* at = positions.begin();
+    // Many rows that look a short mosaic up are one gather from it.
+    if (values.size() == 1 && count >= kLeastDeviceLength && count > total &&
+        values[0].mosaic != Recorded::kNone) {
+      values[0].step = recording.mosaics().term(graph, values[0].mosaic).id;
+      values[0].mosaic = Recorded::kNone;
+    }
     const bool is_one_step = values.size() == 1 && values[0].mosaic == Recorded::kNone;
     if (is_one_step && std::all_of(at, at + count, is_inside)) {
       const Term taken = graph.gather({&graph, values[0].step},
@@ -104,6 +110,26 @@ SEXP cpp_record_take(SEXP parts, const Rcpp::IntegerVector& positions) {
     }
     if (count <= 1) return r::make_recorded(assemble(graph, taken), is_logical, positions);
     return make_mosaic(recording.mosaics().add(std::move(taken)), count, is_logical, positions);
+  });
+}
+
+// x[index] for a device array, of which only the range is read. NULL unless all of it is inside
+// `x`, and it is the longer one, so that its positions repeat and have no inverse to be found.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_record_lookup(SEXP x, SEXP index) {
+  return r::guarded([&] {
+    Device* device = r::device_holding(index);
+    if (device == nullptr || XLENGTH(index) <= XLENGTH(x) || XLENGTH(index) > INT_MAX)
+      return R_NilValue;
+    const Expr values = r::held_in(index).values;
+    const Summary range = device->arrays().reduce({{values, Statistic::kRange}}).front();
+    if (range.missing != 0 || range.least < 1 || range.greatest > static_cast<double>(XLENGTH(x)))
+      return R_NilValue;
+    Recording& recording = r::current_recording();
+    const Expr positions = cast(values, DType::kInteger) - scalar(1, DType::kInteger);
+    return r::make_recorded(
+        recording.graph().gather(r::term_of(x), recording.adopt(store(*device, positions))),
+        TYPEOF(x) == LGLSXP);
   });
 }
 

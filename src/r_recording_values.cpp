@@ -31,6 +31,12 @@ Session& session_of(SEXP vector) {
   return *static_cast<Session*>(R_ExternalPtrAddr(R_altrep_data1(vector)));
 }
 
+Recording& recording_of(SEXP vector) {
+  const Session& session = session_of(vector);
+  if (!session.recording) throw Error(ErrorKind::kInput, "The vector's recording has ended.");
+  return *session.recording;
+}
+
 Recorded* value_of(SEXP vector) {
   SEXP state = R_altrep_data2(vector);
   return TYPEOF(state) == RAWSXP ? reinterpret_cast<Recorded*>(RAW(state)) : nullptr;
@@ -81,7 +87,7 @@ SEXP read(SEXP vector) {
   serve_reader([&](bool may_call_r) {
     if (!may_call_r) throw Error(ErrorKind::kInput, "It is a recorded vector.");
     Session& session = session_of(vector);
-    Recording& recording = *session.recording;
+    Recording& recording = recording_of(vector);
     resolve_mask(recording, *value_of(vector));
     const Term term = term_in(recording, *value_of(vector));
     const bool leaks = term.step().is_smooth && session.is_open;
@@ -96,7 +102,7 @@ R_xlen_t length(SEXP vector) {
   Recorded* value = value_of(vector);
   if (value == nullptr) return XLENGTH(R_altrep_data2(vector));
   if (value->mask != Recorded::kNone)
-    serve_reader([&](bool /*may_call_r*/) { resolve_mask(*session_of(vector).recording, *value); });
+    serve_reader([&](bool /*may_call_r*/) { resolve_mask(recording_of(vector), *value); });
   return value->length;
 }
 
@@ -134,11 +140,14 @@ SEXP class_of(bool is_logical) {
   return is_logical ? of_logicals : of_reals;
 }
 
-Term constant_of(recording::Graph& graph, SEXP x) {
+Term constant_of(Recording& recording, SEXP x) {
+  recording::Graph& graph = recording.graph();
   const Size length = XLENGTH(x);
   if (length > INT_MAX)
     throw Error(ErrorKind::kInput, "A recorded vector can have at most 2^31 - 1 elements.");
   if (length == 1) return graph.number(Rf_asReal(x));
+  if (Device* device = device_holding(x))
+    return graph.constant(recording.adopt(store(*device, cast(held_in(x).values, DType::kDouble))));
   const void* data = nullptr;
   protect_unwinding([&] {
     data = DATAPTR_RO(x);
@@ -181,10 +190,16 @@ bool is_operand(SEXP x) {
                      [x](const char* name) { return Rf_inherits(x, name) != FALSE; });
 }
 
+Device* device_holding(SEXP x) {
+  if (!is_array(x) || length_of(x) < recording::kLeastDeviceLength) return nullptr;
+  Device& device = home_of(x);
+  return device.info().has_doubles ? &device : nullptr;
+}
+
 Term unmasked_term(SEXP x) {
   Recording& recording = current_recording();
   const std::optional<Recorded> value = recorded_in(x);
-  return value ? term_in(recording, *value) : constant_of(recording.graph(), x);
+  return value ? term_in(recording, *value) : constant_of(recording, x);
 }
 
 Recorded without_mask(SEXP x) {

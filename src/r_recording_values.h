@@ -15,6 +15,7 @@ using recording::Term;
 
 // A recording as R holds it.
 struct Session {
+  // Null once it has been dropped.
   std::shared_ptr<recording::Recording> recording;
   bool is_open = true;
   // Whether a number with a derivative has been read.
@@ -43,6 +44,8 @@ recording::Recording& current_recording();
 std::optional<Recorded> recorded_in(SEXP x);
 // Whether `x` is recorded, or is numbers of no class that gives them another meaning.
 bool is_operand(SEXP x);
+// The device of an array whose values can stay there, or null for any other operand.
+Device* device_holding(SEXP x);
 // These take any operand. The first ignores a mask, and the second makes it a guard.
 Term unmasked_term(SEXP x);
 Recorded without_mask(SEXP x);

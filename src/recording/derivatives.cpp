@@ -19,15 +19,31 @@ constexpr Id kStepsPerPoll = 1 << 14;
 // The adjoint of a gather of fewer elements joins those of the others from the same step.
 constexpr Size kLeastLoneGather = 1024;
 
-// Rows with missing data that the function leaves out have an adjoint of 0, which must not meet NA.
-Term without_missing(Term factor) {
-  const double* numbers = factor.step().numbers.get();
+// A sum that overflows only costs a needless copy.
+bool is_finite(const Resident& numbers) {
+  if (!numbers.is_finite) {
+    const Array& array = numbers.array;
+    const Summary sum = array.device->arrays().reduce({{array.expression(), Statistic::kTotal}})[0];
+    numbers.is_finite = sum.missing == 0 && std::isfinite(sum.total.value());
+  }
+  return *numbers.is_finite;
+}
+
+bool is_constant_with_gaps(const Step& step) {
+  if (step.kind == Kind::kConstant && step.resident) return !is_finite(*step.resident);
+  const double* numbers = step.numbers.get();
   std::atomic<bool> are_finite{true};
-  run_ranges(numbers != nullptr ? factor.length() : 0, kMiB / 8, [&](Size first, Size count) {
+  run_ranges(numbers != nullptr ? step.length : 0, kMiB / 8, [&](Size first, Size count) {
     const auto is_finite = [](double x) { return std::isfinite(x); };
     if (!std::all_of(numbers + first, numbers + first + count, is_finite)) are_finite = false;
   });
-  return are_finite ? factor : choose(call("is.finite", factor), factor, 0.0);
+  return !are_finite;
+}
+
+// Rows with missing data that the function leaves out have an adjoint of 0, which must not meet NA.
+Term without_missing(Term factor) {
+  return is_constant_with_gaps(factor.step()) ? choose(call("is.finite", factor), factor, 0.0)
+                                              : factor;
 }
 
 // The upper triangle, with half of the diagonal.
@@ -117,8 +133,10 @@ class Sweep {
       case Kind::kScan:
         return reversed(graph_.scan(reversed(adjoint), axis.length));
       case Kind::kGather:
+        if (step.resident) return graph_.scatter(adjoint, step.resident, a.length());
         return graph_.scatter(adjoint, positions_of(step, step.length), a.length());
       case Kind::kScatter:
+        if (step.resident) return graph_.gather(adjoint, step.resident);
         return graph_.gather(adjoint, positions_of(step, a.length()));
       case Kind::kProduct:
         return of_product(step, k, adjoint);

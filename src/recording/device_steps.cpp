@@ -43,7 +43,15 @@ void Workbench::forget_unused() {
 
 Expr Workbench::stored(const Expr& values) { return store(device_, values).expression(); }
 
+Expr Workbench::on_own_device(const SharedResident& values) {
+  const Array& array = values->array;
+  if (array.device == &device_) return array.expression();
+  return kept(values, array.length,
+              [&] { return transfer(array, device_, array.type).expression(); });
+}
+
 Expr Workbench::numbers_of(const Step& constant) {
+  if (constant.resident) return on_own_device(constant.resident);
   if (constant.is_number()) return scalar(constant.number, kDouble, constant.length);
   return kept(constant.numbers, constant.length, [&] {
     return stored(host_vector(constant.numbers.get(), kDouble, constant.length));
@@ -51,6 +59,7 @@ Expr Workbench::numbers_of(const Step& constant) {
 }
 
 Expr Workbench::positions_of(const Step& step, Size count) {
+  if (step.resident) return on_own_device(step.resident);
   if (!step.positions) return counter(count) + index_scalar(step.axis.inner);
   return kept(step.positions, count, [&] { return stored(host_integers(*step.positions)); });
 }
@@ -79,13 +88,16 @@ Expr Workbench::gather_from(const Expr& values, Size length, const Expr& positio
 
 // Where no two elements meet, it is a gather.
 Expr Workbench::scatter(const Step& step, const Expr& values, Size count, Size lanes) {
-  const Expr sources =
-      !step.positions ? operation("if_below", {counter(step.length) - index_scalar(step.axis.inner),
-                                               index_scalar(count)})
-                      : kept(step.positions, -step.length, [&] {
-                          const Positions inverse = inverse_of(*step.positions, step.length);
-                          return inverse.empty() ? nullptr : stored(host_integers(inverse));
-                        });
+  Expr sources;
+  if (step.positions) {
+    sources = kept(step.positions, -step.length, [&] {
+      const Positions inverse = inverse_of(*step.positions, step.length);
+      return inverse.empty() ? nullptr : stored(host_integers(inverse));
+    });
+  } else if (!step.resident) {
+    sources = operation(
+        "if_below", {counter(step.length) - index_scalar(step.axis.inner), index_scalar(count)});
+  }
   if (!sources)
     return fold_by_group(device_, values, Fold::kSum, positions_of(step, count), 0, step.length);
   const Expr own = cast(for_lanes(sources, step.length, lanes), DType::kIndex);

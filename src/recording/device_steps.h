@@ -17,6 +17,8 @@ class Workbench {
   // Frees the data of the graphs that are gone.
   void forget_unused();
   Expr numbers_of(const Step& constant);
+  // The `count` positions of a gather or scatter.
+  Expr positions_of(const Step& step, Size count);
   // Its values for `lanes` points, one point after another. An operand that is the same for all of
   // them may be given once.
   Expr compute(const Graph& graph, const Step& step, const std::vector<Expr>& operands, Size lanes);
@@ -28,7 +30,7 @@ class Workbench {
   template <class Make>
   Expr kept(const std::shared_ptr<const void>& owner, Size length, const Make& make);
   Expr stored(const Expr& values);
-  Expr positions_of(const Step& step, Size count);
+  Expr on_own_device(const SharedResident& values);
   Expr spread(const Step& step, const Expr& values, Size lanes);
   Expr gather_from(const Expr& values, Size length, const Expr& positions, Size lanes);
   Expr scatter(const Step& step, const Expr& values, Size count, Size lanes);

@@ -23,6 +23,10 @@ std::string_view payload_of(const Step& step) {
           step.positions->size() * sizeof(std::int32_t)};
 }
 
+const Buffer* resident_buffer(const Step& step) {
+  return step.resident ? step.resident->array.buffer.get() : nullptr;
+}
+
 std::array<Size, 7> settings_of(const Step& step) {
   return {static_cast<Size>(step.kind) * 256 + step.option,
           step.op != nullptr ? step.op->id : -1,
@@ -49,6 +53,7 @@ bool are_equal(const Step& a, const Step& b) {
   const std::string_view ours = payload_of(a);
   const std::string_view theirs = payload_of(b);
   return settings_of(a) == settings_of(b) && a.operands == b.operands &&
+         resident_buffer(a) == resident_buffer(b) &&
          (ours.data() == theirs.data() || ours == theirs);
 }
 
@@ -150,6 +155,12 @@ Term Graph::constant(std::shared_ptr<const double> numbers, Size length) {
 Term Graph::constant(std::vector<double> numbers) {
   const auto kept = std::make_shared<std::vector<double>>(std::move(numbers));
   return constant({kept, kept->data()}, static_cast<Size>(kept->size()));
+}
+
+Term Graph::constant(SharedResident numbers) {
+  Step step = make_step(Kind::kConstant, numbers->array.length, {});
+  step.resident = std::move(numbers);
+  return add(std::move(step));
 }
 
 Term Graph::uniform_value(Term x) {
@@ -258,7 +269,7 @@ Term Graph::slice(Term x, Size first, Size count) {
   if (count == 0) return number(0, 0);
   if (const Term value = uniform_value(x)) return recycle(value, count);
   if (from.numbers) return constant({from.numbers, from.numbers.get() + first}, count);
-  if (from.kind == Kind::kGather && count == 1)
+  if (from.kind == Kind::kGather && !from.resident && count == 1)
     return slice({this, from.operands[0]}, from.position(first), 1);
   return add(make_step(Kind::kGather, count, {x}, {first, 0, 0}));
 }
@@ -273,12 +284,26 @@ Term Graph::gather(Term x, Positions positions) {
     for (Size i = 0; i < count; ++i) taken[i] = from.numbers.get()[positions[i]];
     return constant(std::move(taken));
   }
-  if (from.kind == Kind::kGather) {
+  if (from.kind == Kind::kGather && !from.resident) {
     for (std::int32_t& at : positions) at = static_cast<std::int32_t>(from.position(at));
     return gather({this, from.operands[0]}, std::move(positions));
   }
   Step step = make_step(Kind::kGather, count, {x});
   step.positions = std::make_shared<Positions>(std::move(positions));
+  return add(std::move(step));
+}
+
+Term Graph::gather(Term x, SharedResident positions) {
+  if (const Term value = uniform_value(x)) return recycle(value, positions->array.length);
+  Step step = make_step(Kind::kGather, positions->array.length, {x});
+  step.resident = std::move(positions);
+  return add(std::move(step));
+}
+
+Term Graph::scatter(Term x, SharedResident positions, Size length) {
+  if (is(x, 0)) return number(0, length);
+  Step step = make_step(Kind::kScatter, length, {x});
+  step.resident = std::move(positions);
   return add(std::move(step));
 }
 

@@ -3,11 +3,11 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
-#include "array/fold.h"
-#include "array/ops.h"
+#include "array/array.h"
 
 namespace gpubase::recording {
 
@@ -16,18 +16,26 @@ using Id = std::int32_t;
 // They count from 0.
 using Positions = std::vector<std::int32_t>;
 
+// Doubles, or positions, that were on a device before they entered a graph.
+struct Resident {
+  Array array;
+  // Known once it has been asked.
+  mutable std::optional<bool> is_finite{};
+};
+using SharedResident = std::shared_ptr<const Resident>;
+
 // The inputs of a graph, as bits. The direction is that of a product with the Hessian.
 enum Input : std::uint8_t { kParameters = 1, kDirection = 2 };
 
 // Extents are in the step's `axis`. Matrices are stored by columns.
 enum class Kind : std::uint8_t {
   kInput,
-  kConstant,   // its `numbers`, or else `number` throughout
+  kConstant,   // its `numbers` or `resident` ones, or else `number` throughout
   kOperation,  // element-wise, on operands of its own length
   kSpread,     // repeats its operand along the middle axis
   kFold,       // `option` is the Fold
   kScan,       // running sums of each run of axis.length
-  kGather,     // at its `positions`, or else at a run from axis.inner on
+  kGather,     // at its `positions` or `resident` ones, or else at a run from axis.inner on
   kScatter,    // adds its operand to zeros at such positions
   kJoin,
   kProduct,         // inner by length times length by outer; `option` is a Transposed
@@ -55,9 +63,11 @@ struct Step {
   double number = 0;
   std::shared_ptr<const double> numbers;
   std::shared_ptr<const Positions> positions;
+  // Only a step that a device takes has them.
+  SharedResident resident;
 
-  [[nodiscard]] bool is_number() const { return kind == Kind::kConstant && !numbers; }
-  // Of a gather or scatter.
+  [[nodiscard]] bool is_number() const { return kind == Kind::kConstant && !numbers && !resident; }
+  // Of a gather or scatter whose positions are not resident.
   [[nodiscard]] Size position(Size i) const { return positions ? (*positions)[i] : axis.inner + i; }
 };
 
@@ -83,6 +93,7 @@ class Graph {
   Term number(double value, Size length = 1);
   Term constant(std::shared_ptr<const double> numbers, Size length);
   Term constant(std::vector<double> numbers);
+  Term constant(SharedResident numbers);
 
   // A row of the tables in array/ops/. Shorter operands are recycled.
   Term apply(std::string_view name, std::vector<Term> operands);
@@ -93,7 +104,9 @@ class Graph {
   Term scan(Term x, Size run_length);
   Term slice(Term x, Size first, Size count);
   Term gather(Term x, Positions positions);
+  Term gather(Term x, SharedResident positions);
   Term scatter(Term x, Positions positions, Size length);
+  Term scatter(Term x, SharedResident positions, Size length);
   Term join(const std::vector<Term>& parts);
   Term product(Term a, Term b, const Axis& extents, Transposed transposed = kNeither);
   Term solve(Term a, Term b, Size order, double least_rcond = 0);

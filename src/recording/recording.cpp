@@ -17,7 +17,14 @@ constexpr double kMarkOfMissing = -0x1.2345p1000;
 }  // namespace
 
 Recording::Recording(std::vector<double> point, Device& cpu)
-    : point_(std::move(point)), parameters_(graph_.input(kParameters, size()).id), on_cpu_(cpu) {}
+    : point_(std::move(point)),
+      parameters_(graph_.input(kParameters, size()).id),
+      for_reads_(std::in_place, cpu) {}
+
+SharedResident Recording::adopt(Array array) {
+  if (home_ == nullptr) for_reads_.emplace(*(home_ = array.device));
+  return std::make_shared<Resident>(Resident{std::move(array)});
+}
 
 bool Recording::is_too_long() const {
   return graph_.size() > kMostSteps || mosaics_.tile_count() > kMostTiles;
@@ -27,7 +34,7 @@ const double* Recording::values_of(Term x) {
   if (x.step().numbers) return x.step().numbers.get();
   if (x.step().is_number()) known_.try_emplace(x.id, x.length(), x.step().number);
   if (known_.count(x.id) == 0) {
-    Replay once(graph_, {x.id}, on_cpu_, kDirection, 1, known_);
+    Replay once(graph_, {x.id}, *for_reads_, kDirection, 1, known_);
     once.prepare(point_.data());
     once.remember(known_);
   }
@@ -63,7 +70,7 @@ double Recording::finish(Term result, std::shared_ptr<Workbench> workbench) {
   result_ = result.id;
   workbench_ = std::move(workbench);
   known_.clear();
-  on_cpu_.forget_all();
+  for_reads_->forget_all();
   workbench_->forget_unused();
   double value = 0;
   replay(false, 1, point_.data(), &value);

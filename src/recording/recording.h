@@ -16,13 +16,17 @@ class Recording {
   static constexpr Size kMostSteps = 500'000;
   static constexpr Size kMostTiles = Size{1} << 27;
 
-  // Until it is finished, `cpu` computes the values that are read.
+  // Until it is finished, `cpu` computes the values that are read, unless it has resident data.
   Recording(std::vector<double> point, Device& cpu);
 
   // While the function runs.
   Graph& graph() { return graph_; }
   Mosaics& mosaics() { return mosaics_; }
   Term parameters() { return {&graph_, parameters_}; }
+  // For doubles or positions that are to enter the graph.
+  SharedResident adopt(Array array);
+  // That of the first array that it has adopted, or null.
+  [[nodiscard]] Device* home() const { return home_; }
   [[nodiscard]] bool is_too_long() const;
   // At the recording's own point.
   const double* values_of(Term x);
@@ -52,7 +56,8 @@ class Recording {
   Id parameters_;
   Mosaics mosaics_;
   Known known_;
-  Workbench on_cpu_;
+  Device* home_ = nullptr;
+  std::optional<Workbench> for_reads_;
   std::vector<Id> guards_;
 
   std::shared_ptr<Workbench> workbench_;

@@ -23,8 +23,13 @@ Replay::Replay(const Graph& graph, const std::vector<Id>& results, Workbench& wo
     : graph_(graph),
       workbench_(workbench),
       schedule_(graph, results, laned, known),
+      jobs_(row_jobs_of(schedule_, workbench.device())),
       slots_(schedule_.tasks.size()),
       on_device_(schedule_.tasks.size()) {
+  // A job computes again the long steps of earlier stages, and so needs their numbers again.
+  for (const RowJob& job : jobs_) {
+    for (const int index : job.numbers) schedule_.tasks[index].last_user = -1;
+  }
   lay_out(wanted_lanes, known);
 }
 
@@ -47,7 +52,8 @@ void Replay::lay_out(Size wanted_lanes, const Known& known) {
     slots_[i].lane_step = task.is_laned || length == 1 ? length * size_of(task.step->type) : 0;
     if (given != nullptr) {
       slots_[i].data = reinterpret_cast<std::byte*>(const_cast<double*>(given));
-    } else if (task.is_wanted_on_host || (!task.is_on_device && !task.step->is_number())) {
+    } else if (task.is_wanted_on_host ||
+               (!task.is_on_device && task.step->kind != Kind::kConstant)) {
       std::vector<Size>& free = free_by_length[length];
       Size& end = slots_[i].lane_step > 0 ? wide : shared;
       // A download may come before the last read of what the slot held.
@@ -70,7 +76,7 @@ void Replay::lay_out(Size wanted_lanes, const Known& known) {
   const Size device_room = device.info().backend == "cpu"
                                ? 0
                                : device.pool().capacity() / kDeviceShare / size_of(DType::kDouble);
-  const Size most = on_device > 0 ? device_room / on_device : wanted_lanes;
+  const Size most = on_device > 0 && jobs_.empty() ? device_room / on_device : wanted_lanes;
   lanes_ = std::clamp<Size>(std::min(most, std::max<Size>(4, kHostNumbers / (wide + 1))), 1,
                             wanted_lanes);
 
@@ -114,7 +120,8 @@ void Replay::remember(Known& known) const {
   for (int i = 0; i < schedule_.first_laned; ++i) {
     const Step& step = *schedule_.tasks[i].step;
     const auto* values = reinterpret_cast<const double*>(slots_[i].data);
-    if (values != nullptr && step.type == DType::kDouble && step.kind != Kind::kConstant)
+    const bool is_at_hand = step.kind == Kind::kConstant && !step.resident;
+    if (values != nullptr && step.type == DType::kDouble && !is_at_hand)
       known.try_emplace(schedule_.tasks[i].id, values, values + step.length);
   }
 }
@@ -124,22 +131,29 @@ void Replay::perform(int first, int end, Size count, const double* inputs) {
   downloads_due_.clear();
   reductions_.clear();
   int stage = 0;
+  const bool has_jobs = !jobs_.empty() && first == schedule_.first_laned && first < end;
+  const auto end_stage = [&] {
+    for (const RowJob& job : jobs_) {
+      if (has_jobs && job.stage == stage) perform_job(job, count);
+    }
+    fetch(count);
+  };
   for (int i = first; i < end; ++i) {
     const Task& task = schedule_.tasks[i];
     if (task.stage != stage) {
-      fetch(count);
+      end_stage();
       stage = task.stage;
     }
     if (const Slot& slot = slots_[i]; slot.loop != nullptr) {
       slot.loop(&addresses_[task.first_operand], slot.data, count);
     } else if (task.is_on_device) {
-      perform_on_device(i, count);
+      if (!has_jobs) perform_on_device(i, count);
     } else {
       perform_on_host(i, count, inputs);
     }
     if (i % kTasksPerPoll == kTasksPerPoll - 1) host().poll_interrupt();
   }
-  fetch(count);
+  end_stage();
 }
 
 void Replay::perform_on_host(int index, Size count, const double* inputs) {
@@ -150,6 +164,10 @@ void Replay::perform_on_host(int index, Size count, const double* inputs) {
   if (task.operand_count == 0) {
     if (step.kind == Kind::kInput) std::copy_n(inputs, step.length * count, numbers);
     if (step.is_number() && numbers != nullptr) std::fill_n(numbers, step.length, step.number);
+    if (step.resident && numbers != nullptr) {
+      const Array& array = step.resident->array;
+      array.device->download(numbers, DType::kDouble, *array.buffer, array.type, 0, array.length);
+    }
     return;
   }
   const void* const* operands = &addresses_[task.first_operand];
@@ -199,6 +217,40 @@ void Replay::perform_on_device(int index, Size count) {
   const bool stores = task.is_wanted_on_host || (task.is_stored && !values->is_scalar());
   on_device_[index] = stores ? store(workbench_.device(), values).expression() : values;
   if (task.is_wanted_on_host) downloads_due_.emplace_back(index, on_device_[index]);
+}
+
+void Replay::perform_job(const RowJob& job, Size count) {
+  host().poll_interrupt();
+  std::vector<Expr> sources;
+  sources.reserve(job.sources.size());
+  for (const auto [index, is_positions] : job.sources) {
+    const Expr values = is_positions
+                            ? workbench_.positions_of(*schedule_.tasks[index].step, job.rows)
+                            : on_device(index, 1);
+    sources.push_back(store(workbench_.device(), values).expression());
+  }
+  const auto in_lane = [this](int index, Size lane) {
+    return reinterpret_cast<double*>(slots_[index].data + lane * slots_[index].lane_step);
+  };
+  std::vector<double> numbers;
+  for (Size lane = 0; lane < count; ++lane) {
+    for (const int index : job.numbers) {
+      const Step& step = *schedule_.tasks[index].step;
+      if (step.length >= kLeastDeviceLength) {
+        numbers.push_back(step.number);
+      } else {
+        numbers.insert(numbers.end(), in_lane(index, lane), in_lane(index, lane) + step.length);
+      }
+    }
+  }
+  const std::vector<double> sums = job.pass->run(sources, numbers);
+  const double* next = sums.data();
+  for (Size lane = 0; lane < count; ++lane) {
+    for (const int index : job.results) {
+      const Size length = schedule_.tasks[index].step->length;
+      std::copy_n(std::exchange(next, next + length), length, in_lane(index, lane));
+    }
+  }
 }
 
 void Replay::fetch(Size count) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "recording/device_steps.h"
-#include "recording/schedule.h"
+#include "recording/passes.h"
 
 namespace gpubase::recording {
 
@@ -38,11 +38,14 @@ class Replay {
   void perform_on_host(int index, Size count, const double* inputs);
   void perform_on_device(int index, Size count);
   Expr on_device(int index, Size count);
+  void perform_job(const RowJob& job, Size count);
   void fetch(Size count);
 
   const Graph& graph_;
   Workbench& workbench_;
   Schedule schedule_;
+  // If there are any, they stand for all laned tasks on the device.
+  std::vector<RowJob> jobs_;
   Size lanes_ = 1;
   bool is_running_ = false;
   std::vector<double> memory_;
