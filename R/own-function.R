@@ -299,7 +299,7 @@ with_objective <- function(model, value_at, work, is_recordable = TRUE) {
 }
 
 gradient_at <- function(objective, point) {
-  cpp_objective_gradients(objective$pointer, cbind(point))[, 1]
+  c(cpp_objective_gradients(objective$pointer, `dim<-`(point, c(length(point), 1L))))
 }
 
 has_right_gradient <- function(objective, point, model, scales = pmax(abs(point), 1)) {

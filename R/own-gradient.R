@@ -18,8 +18,8 @@ gpu_gradient <- function(fn) {
   gradient <- function(par, ...) {
     arguments <- list(...)
     if (is.null(kept) || !is_up_to_date(kept, par, arguments)) renew(par, arguments)
-    point <- if (is.double(par) && !is.object(par) && all(is.finite(par))) par else checked_start(par)
-    point <- as.double(point)
+    is_plain <- is.double(par) && !is.object(par) && all(is.finite(par))
+    point <- as.double(if (is_plain) par else checked_start(par))
     attempt <- function() tryCatch(checked_gradient(kept, point), gpubase_unrecordable = retreat)
     retreat <- function(cause) {
       if (!is.null(kept$model$resident)) {
@@ -53,8 +53,8 @@ in_shape_of <- function(like) {
   }
 }
 
-# An environment with the `objective`, and with the `variables` that its recordings may have read.
-# Those tell of every change only if the function `is_transparent`.
+# An environment with the `objective`, and with the `variables` that its recordings may have read
+# and their `values`. Those tell of every change only if the function `is_transparent`.
 watched_objective <- function(model, par) {
   value_at <- if (is.null(model$resident)) plain_values(model) else resident_values(model)
   kept <- list2env(list(model = model, value_at = value_at, variables = list()))
@@ -64,7 +64,9 @@ watched_objective <- function(model, par) {
   kept$objective <- recorded_objective(model, kept$value_at, function(name, home, value) {
     kept$is_transparent <- kept$is_transparent && is_transparent(value, name)
     if (kept$objective$recordings == 1 && !(is.function(value) && is_from_r(value))) {
-      kept$variables <- c(kept$variables, list(list(name = name, home = home, value = value)))
+      mode <- if (is.function(value)) "function" else "any"
+      kept$variables <- c(kept$variables, list(list(name = name, home = home, mode = mode)))
+      kept$values <- c(kept$values, list(value))
     }
   })
   kept
@@ -108,18 +110,13 @@ is_up_to_date <- function(kept, par, arguments) {
 }
 
 has_same_variables <- function(kept) {
-  find <- function(variable) {
-    get0(variable$name, variable$home, if (is.function(variable$value)) "function" else "any")
-  }
-  found <- or_null(lapply(kept$variables, find)) %||%
+  find <- function(variable) get0(variable$name, variable$home, variable$mode)
+  found <- tryCatch(lapply(kept$variables, find), error = function(error) {
     lapply(kept$variables, function(variable) or_null(find(variable)))
-  for (k in seq_along(found)) {
-    if (!cpp_is_unchanged(found[[k]], kept$variables[[k]]$value)) {
-      return(FALSE)
-    }
-    kept$variables[[k]]["value"] <- found[k]
-  }
-  TRUE
+  })
+  is_same <- cpp_is_unchanged(found, kept$values)
+  if (is_same) kept$values <- found
+  is_same
 }
 
 # A recording may be of a branch that is right in value alone, so it is checked where it is made. If

@@ -41,9 +41,9 @@
 #' @section Large data:
 #' With a million numbers or more and a GPU, the data are sent to the device once. The steps on the
 #' data alone, and the checks of the value, are then computed there too. That needs a function
-#' without loops or `<<-`, made of arithmetic, `exp()`, `log()` and the like, the `d` and `p`
-#' functions, sums, products, indexing, `ifelse()` and your own helper functions. Any other function
-#' gives the same fit, but runs a few times in plain R on all the rows. Data may also be
+#' without `<<-` or a loop over the rows, made of arithmetic, `exp()`, `log()` and the like, the `d`
+#' and `p` functions, sums, products, indexing, `ifelse()` and your own helper functions. Any other
+#' function gives the same fit, but runs a few times in plain R on all the rows. Data may also be
 #' [device arrays][gpu_array], and the work is then done on their device.
 #'
 #' @section Side effects:

@@ -1,8 +1,11 @@
 # What a function sees while it runs on resident data. Plain R does not check such a run, so the
-# function must have no way to tell a device array from a vector, to keep one, or to loop over its
-# elements. It sees only the functions here and the user's own. Any other ends the run.
+# function must have no way to tell a device array from a vector, or to keep one. It sees only the
+# functions here and the user's own. Any other ends the run.
 
-resident_syntax <- c("{", "(", "<-", "=", "if", "function", "return", "&&", "||", ":", "switch")
+resident_syntax <- c(
+  "{", "(", "<-", "=", "if", "for", "while", "break", "next", "function", "return", "&&", "||", ":",
+  "switch"
+)
 
 resident_functions <- c(
   "+", "-", "*", "/", "^", "&", "|", "!", "%*%", "[<-", "abs", "all", "any", "as.double", "as.list",
@@ -10,9 +13,13 @@ resident_functions <- c(
   "dim", "drop", "exp", "expm1", "gamma", "ifelse", "is.finite", "is.na", "length", "lfactorial",
   "lgamma", "list", "log", "log10", "log1p", "log2", "matrix", "max", "mean", "min", "ncol", "NCOL",
   "nrow", "NROW", "numeric", "pmax", "pmin", "rep", "rev", "rowMeans", "rowSums", "seq",
-  "seq_along", "seq_len", "sin", "sqrt", "sum", "t", "tan", "tanh", "unname",
+  "seq_along", "seq_len", "sin", "sqrt", "sum", "t", "tan", "tanh", "unname", "[[<-", "$<-",
+  "lapply", "Reduce", "sapply",
   paste0("d", names(distributions)), paste0("p", names(distributions))
 )
+
+# A loop over single elements would take a trip to the device for each.
+most_short_reads <- 100
 
 comparisons <- c("==", "!=", "<", "<=", ">", ">=")
 
@@ -79,7 +86,7 @@ version_for_data <- function(name, is_recording) {
     return(for_arrays)
   }
   for_records <- recorded_version(name)
-  if (!has_version) {
+  if (!has_version || name %in% followed_functions) {
     return(for_records)
   }
   function(...) if (cpp_has_recorded(list(...))) for_records(...) else for_arrays(...)
@@ -96,6 +103,14 @@ guarded_versions <- function(admit, is_given, is_recording) {
     }
   }
   extract <- version_for_data("[", is_recording)
+  short_reads <- 0
+  counted <- function(part, whole) {
+    if (is_gpu_array(whole) && !is_recorded(part) && length(part) < least_resident_length) {
+      short_reads <<- short_reads + (length(whole) >= least_resident_length)
+      if (short_reads > most_short_reads) doubt_residence()
+    }
+    part
+  }
   c(
     sapply(comparisons, comparison),
     `[` = function(x, ...) {
@@ -111,9 +126,9 @@ guarded_versions <- function(admit, is_given, is_recording) {
       if (...length() == 1 && is_lookup(x, index)) {
         x <- if (is_recorded(x)) unname(x) else gpu_array(unname(x), device = cpp_array_device(index))
       }
-      extract(x, ...)
+      counted(extract(x, ...), x)
     },
-    `[[` = function(x, ...) if (is.list(x)) admit(x[[...]]) else x[[...]],
+    `[[` = function(x, ...) if (is.list(x)) admit(x[[...]]) else counted(x[[...]], x),
     `$` = function(x, name) admit(do.call(`$`, list(x, as.character(substitute(name))))),
     with = function(data, expr) {
       if (!is.list(data)) doubt_residence()

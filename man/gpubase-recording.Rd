@@ -52,9 +52,9 @@ that has the right value and the wrong slope. The fit then starts from a point n
 
 With a million numbers or more and a GPU, the data are sent to the device once. The steps on the
 data alone, and the checks of the value, are then computed there too. That needs a function
-without loops or \verb{<<-}, made of arithmetic, \code{exp()}, \code{log()} and the like, the \code{d} and \code{p}
-functions, sums, products, indexing, \code{ifelse()} and your own helper functions. Any other function
-gives the same fit, but runs a few times in plain R on all the rows. Data may also be
+without \verb{<<-} or a loop over the rows, made of arithmetic, \code{exp()}, \code{log()} and the like, the \code{d}
+and \code{p} functions, sums, products, indexing, \code{ifelse()} and your own helper functions. Any other
+function gives the same fit, but runs a few times in plain R on all the rows. Data may also be
 \link[=gpu_array]{device arrays}, and the work is then done on their device.
 }
 

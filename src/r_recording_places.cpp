@@ -37,8 +37,13 @@ bool have_one_shape(SEXP a, SEXP b) {
 // As an index, NA chooses an element that is NA.
 Term chosen_by(Term mask) { return call("|", mask, call("is.na", mask)); }
 
-// Whether `mask` is recorded and has a logical for each element of `x`.
+// Whether `mask` has a logical for each element of `x`, and is recorded, or is on a device while
+// `x` is recorded.
 bool is_mask_for(SEXP x, SEXP mask) {
+  if (TYPEOF(mask) == LGLSXP && r::is_array(mask)) {
+    return r::recorded_in(x) && XLENGTH(x) == XLENGTH(mask) &&
+           r::guarded([&] { return r::device_holding(mask) != nullptr; });
+  }
   const std::optional<Recorded> value = r::recorded_in(mask);
   return value && TYPEOF(mask) == LGLSXP && value->mask == Recorded::kNone && value->length > 1 &&
          r::is_operand(x) && XLENGTH(x) == value->length;
@@ -150,7 +155,7 @@ SEXP cpp_record_assignment(SEXP x, const Rcpp::IntegerVector& positions, SEXP va
   });
 }
 
-// x[mask] without a guard. NULL unless the mask is a recorded one for `x`, which has no names.
+// x[mask] without a guard. NULL unless it is such a mask for `x`, which has no names.
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_record_selection(SEXP x, SEXP mask) {
   if (!is_mask_for(x, mask) || Rf_getAttrib(x, R_NamesSymbol) != R_NilValue) return R_NilValue;

@@ -140,14 +140,24 @@ SEXP class_of(bool is_logical) {
   return is_logical ? of_logicals : of_reals;
 }
 
+Term resident_constant(Recording& recording, const std::shared_ptr<Values>& values) {
+  auto& known = static_cast<Session*>(R_ExternalPtrAddr(current_session()))->arrays;
+  for (const auto& [array, id] : known) {
+    if (array.lock() == values) return {&recording.graph(), id};
+  }
+  const Array doubles = store(values->device(), cast(values->expression(), DType::kDouble));
+  const Term constant = recording.graph().constant(recording.adopt(doubles));
+  known.emplace_back(values, constant.id);
+  return constant;
+}
+
 Term constant_of(Recording& recording, SEXP x) {
   recording::Graph& graph = recording.graph();
   const Size length = XLENGTH(x);
   if (length > INT_MAX)
     throw Error(ErrorKind::kInput, "A recorded vector can have at most 2^31 - 1 elements.");
   if (length == 1) return graph.number(Rf_asReal(x));
-  if (Device* device = device_holding(x))
-    return graph.constant(recording.adopt(store(*device, cast(held_in(x).values, DType::kDouble))));
+  if (device_holding(x) != nullptr) return resident_constant(recording, values_in(x));
   const void* data = nullptr;
   protect_unwinding([&] {
     data = DATAPTR_RO(x);

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "array/values.h"
 #include "r_call.h"
 #include "recording/recording.h"
 
@@ -20,6 +21,8 @@ struct Session {
   bool is_open = true;
   // Whether a number with a derivative has been read.
   bool has_leaked = false;
+  // The constant that stands for each device array.
+  std::vector<std::pair<std::weak_ptr<Values>, Id>> arrays{};
 };
 
 // What a recorded vector stands for. It is a step or a mosaic.

@@ -60,6 +60,12 @@ resident_cases <- alist(
   },
   with(d, sum((log(time) - p[1] - p[2] * pnorm(u))^2)) + sum((d$y - p[3] * d[["u"]] - p[4])^2),
   {
+    terms <- sapply(1:3, function(k) (log(time) - p[k] * x[, k])^2)
+    total <- sum(terms)
+    for (k in 1:3) total <- total + sum(((y - p[4] * k)^2)[level == k])
+    total
+  },
+  {
     if (p[4] <= -0.5) {
       return(Inf)
     }
@@ -131,7 +137,14 @@ test_on_devices("a device array may have missing rows, decide a test, and be mov
   arrays <- lapply(data, gpu_array)
   cases <- alist(
     sum((time - x %*% p)^2, na.rm = TRUE), if (any(time * p[1] > 1e3)) 0 else sum(time * p[2]^2),
-    sum(c(p, time)[2:5]^3), sum(p[level][1:9]^2), sum(p[level - 1]^2), sum(p[pmin(level, 2.5)]^2)
+    sum(c(p, time)[2:5]^3), sum(p[level][1:9]^2), sum(p[level - 1]^2), sum(p[pmin(level, 2.5)]^2),
+    sum(exp(time * p[1])[died] * time[died]), sum((time * p[1])[x[, 2] > 0]^2, na.rm = TRUE),
+    sum(replace(time * p[1], died, p[2])^2),
+    {
+      parts <- time * p[1]
+      parts[died] <- (time * p[2])[died]^2
+      sum(parts^2)
+    }
   )
   for (code in cases) {
     expect_no_message(slopes <- gpu_gradient(users_function(code, arrays))(1:3 / 4))
@@ -152,7 +165,7 @@ test_on_devices("a function that could tell resident data from its own runs in p
     },
     {
       total <- 0
-      for (i in 1:3) total <- total + (time[i] - p)^2
+      for (i in 1:200) total <- total + (time[i] - p)^2
       total
     },
     sum((time - p)^2 * (log(time) >= log(limit))),
