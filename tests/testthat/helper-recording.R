@@ -60,3 +60,14 @@ expect_derivatives <- function(code, point, data = list(), device = "cpu", step 
   expect_near(found$values, found$apart[length(point) + 1, ], 1e-11, "values")
   invisible(found)
 }
+
+local_binding <- function(name, value, frame) {
+  before <- get(name, asNamespace("gpubase"))
+  utils::assignInNamespace(name, value, "gpubase")
+  withr::defer(utils::assignInNamespace(name, before, "gpubase"), frame)
+}
+
+# Data of a test's size then count as large.
+local_residence <- function(least = 4096, frame = parent.frame()) {
+  local_binding("least_gpu_work", least, frame)
+}

@@ -1,14 +1,3 @@
-local_binding <- function(name, value, frame) {
-  before <- get(name, asNamespace("gpubase"))
-  utils::assignInNamespace(name, value, "gpubase")
-  withr::defer(utils::assignInNamespace(name, before, "gpubase"), frame)
-}
-
-# Data of a test's size then count as large.
-local_residence <- function(least = 4096, frame = parent.frame()) {
-  local_binding("least_gpu_work", least, frame)
-}
-
 # The runs in plain R, which only data that are not resident need.
 local_plain_runs <- function(frame = parent.frame()) {
   count <- list2env(list(runs = 0))

@@ -50,6 +50,27 @@ test_on_devices("steps over many rows have the right derivatives on a device", {
   }
 })
 
+test_on_devices("steps on resident data have the value of plain R and the same gradient", {
+  data <- data_of_rows(4101)
+  local_residence()
+  on_resident_data <- 0
+  for (code in row_cases) {
+    f <- users_function(bquote(sum(sin(.(code)))), data)
+    model <- own_model(point, f, list())
+    model$resident <- resident_data(model)
+    value <- tryCatch(resident_value(model, point), gpubase_unrecordable = function(cause) NULL)
+    release_resident(model$resident)
+    if (is.null(value)) next
+    on_resident_data <- on_resident_data + 1
+    expect_equal(value, f(point), tolerance = 1e-10, label = deparse1(code))
+    expect_equal(
+      unname(gpu_gradient(f)(point)), recorded_derivatives(f, point, "cpu")$gradient,
+      tolerance = 1e-9, label = deparse1(code)
+    )
+  }
+  expect_gt(on_resident_data, 20)
+}, devices = setdiff(test_devices(), "cpu"))
+
 small_cases <- alist(
   p["b"], p[["c"]], p[c("d", "a")], p[-2], p[c(TRUE, FALSE)], rev(p), head(p, 2), tail(p, 2),
   append(p, 1, 2), unlist(list(1, list(p[1], p[2:3]), NULL)), rep(p, 4:1), rep_len(p, 7),

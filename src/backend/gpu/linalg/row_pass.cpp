@@ -81,9 +81,9 @@ class GpuRowPass final : public RowPass {
     const Size wanted = ceil_div(formula_.rows, limits.compute_units * kGroupsPerUnit * group);
     const Size most = std::clamp<Size>(limits.loop_turns / work_, 1, kMostTurns);
     tile_length_ = group * std::min(std::max(wanted, kLeastTurns), most);
-    const std::string code = generate_row_code(formula_);
-    spec_ = {"linalg/row_pass",        group, define({{"CHUNK", kChunk}}),
-             {"linalg/row_shares.cl"}, code,  [code] { return std::string(code); }};
+    spec_ = {"linalg/row_pass", group, define({{"CHUNK", kChunk}}), {"linalg/row_shares.cl"}};
+    spec_.generated_key = generate_row_code(formula_);
+    spec_.generate = [this] { return spec_.generated_key; };
   }
 
   std::vector<double> run(const std::vector<Expr>& sources,
