@@ -4,8 +4,8 @@
 # A shorter vector stays with the host, as a recording's short steps do.
 least_resident_length <- 4096
 
-# An environment with the `code` of the model, its `device` and its `uploads`. NULL if the model is
-# better run in plain R.
+# An environment with the `code` of the model, its `device`, the user's `arrays` there and our
+# `uploads`. NULL if the model is better run in plain R.
 resident_data <- function(model) {
   if (identical(model$device, "cpu") && !any(vapply(model$arguments, is_gpu_array, NA))) {
     return(NULL)
@@ -20,7 +20,7 @@ resident_data <- function(model) {
   homes <- unique(vapply(arrays, cpp_array_device, ""))
   device <- device_for_work(model$device, size, if (length(homes) > 0) homes[[1]])
   if (all(homes == device) && (device != "cpu" || length(arrays) > 0)) {
-    list2env(list(code = code, device = device, uploads = list()))
+    list2env(list(code = code, device = device, arrays = arrays, uploads = list()))
   }
 }
 

@@ -21,17 +21,18 @@ resident_functions <- c(
 # A loop over single elements would take a trip to the device for each.
 most_short_reads <- 100
 
-comparisons <- c("==", "!=", "<", "<=", ">", ">=")
-
 # Gives admit(x, name), which is what the function sees in the place of `x`.
 admitter <- function(resident, is_recording) {
-  given <- list()
+  # The arrays that hold the user's own numbers.
+  given <- resident$arrays
   admit <- function(x, name = NULL) {
     if (is.function(x)) {
       return(admit_function(x, name))
     }
-    if (is_long_data(x) && !is.object(x)) x <- uploaded(resident, x)
-    if (is_gpu_array(x)) given <<- c(given, list(x))
+    if (!is.object(x) && is_long_data(x)) {
+      x <- uploaded(resident, x)
+      given <<- c(given, list(x))
+    }
     if (is_admissible(x)) x else doubt_residence()
   }
   admit_function <- function(f, name) {
@@ -45,8 +46,14 @@ admitter <- function(resident, is_recording) {
     }
     if (name %in% resident_syntax) f else guarded[[name]] %||% version_for_data(name, is_recording)
   }
-  is_given <- function(x) any(vapply(given, cpp_is_unchanged, NA, x))
-  guarded <- guarded_versions(admit, is_given, is_recording)
+  # A recording follows a run with plain parameters at its point, which has looked at such numbers.
+  is_rounded <- function(x) {
+    !is_recording && is_gpu_array(x) && is.double(x) && !any(vapply(given, cpp_is_unchanged, NA, x))
+  }
+  guarded <- c(
+    admitting_versions(admit), indexing_versions(admit, is_rounded, is_recording),
+    comparing_versions(is_rounded, is_recording)
+  )
   if (is_recording) watch_code(resident$code)
   admit
 }
@@ -92,43 +99,9 @@ version_for_data <- function(name, is_recording) {
   function(...) if (cpp_has_recorded(list(...))) for_records(...) else for_arrays(...)
 }
 
-# The functions that take data out of lists, that would copy them to the host, or whose results
-# could jump with the last bit of a number that the device has computed.
-guarded_versions <- function(admit, is_given, is_recording) {
-  is_rounded <- function(x) is_gpu_array(x) && is.double(x) && !is_given(x)
-  comparison <- function(name) {
-    function(e1, e2) {
-      if (!is_recording && (is_rounded(e1) || is_rounded(e2))) check_clear_of_ties(e1, e2)
-      version_for_data(name, is_recording)(e1, e2)
-    }
-  }
-  extract <- version_for_data("[", is_recording)
-  short_reads <- 0
-  counted <- function(part, whole) {
-    if (is_gpu_array(whole) && !is_recorded(part) && length(part) < least_resident_length) {
-      short_reads <<- short_reads + (length(whole) >= least_resident_length)
-      if (short_reads > most_short_reads) doubt_residence()
-    }
-    part
-  }
-  c(
-    sapply(comparisons, comparison),
-    `[` = function(x, ...) {
-      index <- if (...length() > 0 && !missing(..1)) ..1
-      if (!is_recording && is_rounded(index) && !isTRUE(all(index == trunc(index)))) {
-        doubt_residence()
-      }
-      if (is.list(x)) {
-        return(admit(x[...]))
-      }
-      # A look-up loses the names.
-      if (is.character(index) && is_gpu_array(x) && is.null(dim(x))) doubt_residence()
-      if (...length() == 1 && is_lookup(x, index)) {
-        x <- if (is_recorded(x)) unname(x) else gpu_array(unname(x), device = cpp_array_device(index))
-      }
-      counted(extract(x, ...), x)
-    },
-    `[[` = function(x, ...) if (is.list(x)) admit(x[[...]]) else counted(x[[...]], x),
+# The functions that take data out of lists and packages, or that would copy them to the host.
+admitting_versions <- function(admit) {
+  list(
     `$` = function(x, name) admit(do.call(`$`, list(x, as.character(substitute(name))))),
     with = function(data, expr) {
       if (!is.list(data)) doubt_residence()
@@ -143,6 +116,48 @@ guarded_versions <- function(admit, is_given, is_recording) {
     as.vector = function(x) if (is_gpu_array(x)) bare(x) else as.vector(x),
     as.matrix = function(x) if (is_gpu_array(x) && is.matrix(x)) x else admit(as.matrix(x))
   )
+}
+
+indexing_versions <- function(admit, is_rounded, is_recording) {
+  extract <- version_for_data("[", is_recording)
+  short_reads <- 0
+  counted <- function(part, whole) {
+    is_short <- is_gpu_array(whole) && is_long_data(whole) && !is_recorded(part) &&
+      length(part) < least_resident_length
+    short_reads <<- short_reads + is_short
+    if (short_reads > most_short_reads) doubt_residence() else part
+  }
+  list(
+    `[` = function(x, ...) {
+      if (is.list(x)) {
+        return(admit(x[...]))
+      }
+      index <- if (...length() > 0 && !missing(..1)) ..1
+      check_index_of_data(x, index, is_rounded(index))
+      if (...length() == 1 && is_lookup(x, index)) x <- lookup_table(x, index)
+      counted(extract(x, ...), x)
+    },
+    `[[` = function(x, ...) if (is.list(x)) admit(x[[...]]) else counted(x[[...]], x)
+  )
+}
+
+lookup_table <- function(x, index) {
+  if (is_recorded(x)) unname(x) else gpu_array(unname(x), device = cpp_array_device(index))
+}
+
+# R truncates an index, and a look-up has lost its names.
+check_index_of_data <- function(x, index, is_rounded) {
+  is_by_name <- is.character(index) && is_gpu_array(x) && is.null(dim(x))
+  if (is_by_name || is_rounded && !isTRUE(all(index == trunc(index)))) doubt_residence()
+}
+
+comparing_versions <- function(is_rounded, is_recording) {
+  sapply(c("==", "!=", "<", "<=", ">", ">="), function(name) {
+    function(e1, e2) {
+      if (is_rounded(e1) || is_rounded(e2)) check_clear_of_ties(e1, e2)
+      version_for_data(name, is_recording)(e1, e2)
+    }
+  })
 }
 
 # A device's log() or sum may differ from R's in the last bit, which decides a comparison of nearly

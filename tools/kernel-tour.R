@@ -27,9 +27,8 @@ stopifnot(all.equal(gpu_gemm(tall, gpu_gemm(tall, 1:5), trans_a = TRUE), crosspr
 
 rows <- list(x = matrix(rnorm(4101 * 9), 4101), g = sample(3, 4101, TRUE))
 slopes <- gpu_gradient(function(p, x, g) sum(exp(x %*% p[1:9]) + p[10:12][g]^2))
-stopifnot(all.equal(
-  slopes(c(numeric(9), 1, 1, 1), gpu_array(rows$x), rows$g), c(colSums(rows$x), 2 * tabulate(rows$g))
-))
+found <- slopes(c(numeric(9), 1, 1, 1), gpu_array(rows$x), rows$g)
+stopifnot(all.equal(found, c(colSums(rows$x), 2 * tabulate(rows$g))))
 
 for (columns in c(0, 3, 20, if (!is_small) c(100, 300))) {
   rows <- 1001 + 10 * columns

@@ -80,7 +80,7 @@ test_on_devices("a fit on resident data is that of plain R, and leaves nothing b
     # Only a point without a finite value goes to plain R.
     expect_lte(plain$runs, as.double("return" %in% all.names(code)))
     expect_identical(in_use(device), before)
-    expect_identical(fit[c("device", "derivatives")], list(device = device, derivatives = "automatic"))
+    expect_identical(c(fit$device, fit$derivatives), c(device, "automatic"))
     expect_equal(fit$value, unname(f(fit$par)), tolerance = 1e-12)
     gradient <- function(point) drop(differences_of(f, point, 5e-4))
     expect_lt(max(abs(gradient(fit$par)) * sqrt(diag(fit$vcov))), 1e-5)
@@ -115,7 +115,7 @@ test_on_devices("data that are device arrays stay where they are, large or not",
     expect_equal(slopes, drop(differences_of(plain, 1:4 / 9)), tolerance = 1e-8)
   }
   elsewhere <- gpu_mle(
-    numeric(4), weibull_of_rows, x = arrays$x, time = arrays$time, died = arrays$died, device = "cpu"
+    numeric(4), weibull_of_rows, arrays$x, arrays$time, arrays$died, device = "cpu"
   )
   expect_equal(elsewhere[c("par", "device")], list(par = fit$par, device = "cpu"))
 })
@@ -137,7 +137,8 @@ test_on_devices("a device array may have missing rows, decide a test, and be mov
   )
   for (code in cases) {
     expect_no_message(slopes <- gpu_gradient(users_function(code, arrays))(1:3 / 4))
-    expect_equal(slopes, drop(differences_of(users_function(code, data), 1:3 / 4)), tolerance = 1e-8)
+    expected <- differences_of(users_function(code, data), 1:3 / 4)
+    expect_equal(slopes, drop(expected), tolerance = 1e-8)
   }
 })
 
@@ -158,6 +159,7 @@ test_on_devices("a function that could tell resident data from its own runs in p
       total
     },
     sum((time - p)^2 * (log(time) >= log(limit))),
+    sum((time - p)^2 * (list(u = log(time))$u >= log(limit))),
     sum((time - c(p, 2 * p)[exp(died * 0.7)])^2)
   )
   for (code in cases) {
