@@ -302,7 +302,7 @@ gradient_at <- function(objective, point) {
   c(cpp_objective_gradients(objective$pointer, `dim<-`(point, c(length(point), 1L))))
 }
 
-has_right_gradient <- function(objective, point, model, scales = pmax(abs(point), 1)) {
+has_right_gradient <- function(objective, point, model, scales = pmax.int(abs(point), 1)) {
   if (objective$derivatives == "numerical") {
     return(all(is.finite(gradient_at(objective, point))))
   }
@@ -316,7 +316,8 @@ sound_point <- function(objective, point, model, must_move = FALSE) {
   for (share in c(if (!must_move) 0, 1e-2, -1e-2, 1e-4, -1e-4)) {
     moved <- point + share * moves
     is_outside <- moved < model$lower | moved > model$upper
-    moved <- pmin(pmax(ifelse(is_outside, point - share * moves, moved), model$lower), model$upper)
+    moved[is_outside] <- (point - share * moves)[is_outside]
+    moved <- pmin.int(pmax.int(moved, model$lower), model$upper)
     if (has_right_gradient(objective, moved, model)) {
       return(moved)
     }

@@ -54,7 +54,7 @@ gpu_mle <- function(par, fn, ..., lower = -Inf, upper = Inf, control = list(), g
   if (length(model$par) > most_maximised) {
     stop_input("`par` can have at most ", whole_number(most_maximised), " parameters.")
   }
-  start <- pmin(pmax(unname(model$par), model$lower), model$upper)
+  start <- pmin.int(pmax.int(unname(model$par), model$lower), model$upper)
   summit <- with_checked_objective(model, start, function(objective, value_at) {
     best_summit(objective, start, model, control, value_at)
   })
@@ -108,8 +108,8 @@ best_summit <- function(objective, start, model, control, value_at) {
     is_flat <- best$outcome == "converged" && any(covariance_at(best, model)$is_unidentified)
     if (!is_flat && best$outcome != "stalled") break
     centre <- if (turn %% 2 == 1) best$point else start
-    moved <- centre + c(0.2, 0.2, 0.02, 1)[[turn]] * moves[, turn] * pmax(abs(centre), 1)
-    moved <- pmin(pmax(moved, model$lower), model$upper)
+    moved <- centre + c(0.2, 0.2, 0.02, 1)[[turn]] * moves[, turn] * pmax.int(abs(centre), 1)
+    moved <- pmin.int(pmax.int(moved, model$lower), model$upper)
     if (!all(is.finite(gradient_at(objective, moved)))) next
     found <- checked_summit(objective, moved, model, control, value_at)
     if (found$value > best$value + 1e-6 * (1 + abs(best$value))) best <- found
@@ -124,9 +124,9 @@ checked_summit <- function(objective, start, model, control, value_at) {
     start <- summit$point
     if (objective$derivatives == "automatic" && summit$outcome != "unbounded") {
       check_value(summit$value, value_at(start))
-      sizes <- pmax(abs(start), 1)
-      errors <- pmin(1 / sqrt(abs(diag(summit$hessian))), sizes, na.rm = TRUE)
-      is_right <- has_right_gradient(objective, start, model, pmax(errors, 1e-12 * abs(start)))
+      sizes <- pmax.int(abs(start), 1)
+      errors <- pmin.int(1 / sqrt(abs(diag(summit$hessian))), sizes, na.rm = TRUE)
+      is_right <- has_right_gradient(objective, start, model, pmax.int(errors, 1e-12 * abs(start)))
       if (!is_right || !all(is.finite(summit$hessian))) next
     }
     return(c(summit, derivatives = objective$derivatives, device = objective$device))
@@ -193,7 +193,8 @@ covariance_at <- function(summit, model) {
     inverse <- root %*% (t(root) / parts$values[!is_flat])
     covariance[is_curved, is_curved] <- inverse
     # On its way to infinity, a parameter's Newton step stays long while the gain vanishes.
-    step <- abs(inverse %*% summit$gradient[is_curved]) / pmax(abs(summit$point[is_curved]), 1)
+    sizes <- pmax.int(abs(summit$point[is_curved]), 1)
+    step <- abs(inverse %*% summit$gradient[is_curved]) / sizes
     is_running <- summit$outcome == "converged" & step > 2e-3
     is_known[is_curved] <- rowSums(parts$vectors[, is_flat, drop = FALSE]^2) < 1e-6 & !is_running
   }

@@ -10,8 +10,9 @@ resident_data <- function(model) {
   if (identical(model$device, "cpu") && !any(vapply(model$arguments, is_gpu_array, NA))) {
     return(NULL)
   }
-  code <- code_in_sight(model$fn, model$arguments)
-  data <- long_vectors(list(model$arguments, lapply(code, `[[`, "values")))
+  # A small model should not wait while all of R's own names are looked up.
+  code <- code_in_sight(model, function(names, home) names[names %in% scope_of(home)$own])
+  data <- long_vectors(c(model$arguments, lapply(code, `[[`, "values")))
   size <- sum(lengths(data))
   if (size < least_gpu_work) {
     return(NULL)
@@ -20,6 +21,7 @@ resident_data <- function(model) {
   homes <- unique(vapply(arrays, cpp_array_device, ""))
   device <- device_for_work(model$device, size, if (length(homes) > 0) homes[[1]])
   if (all(homes == device) && (device != "cpu" || length(arrays) > 0)) {
+    code <- code_in_sight(model, function(names, home) names[vapply(names, exists, NA, home)])
     list2env(list(code = code, device = device, arrays = arrays, uploads = list()))
   }
 }
@@ -36,24 +38,26 @@ is_long_data <- function(x) {
     (!is.object(x) || is_gpu_array(x))
 }
 
-# For `fn`, and each of the user's functions that it can reach by name, the function `f` with the
-# `functions` and the other `values` that its names mean outside it.
-code_in_sight <- function(fn, arguments) {
+# For each of the user's functions that the model can reach by name, the function `f` with the
+# `functions` and the other `values` that its names mean outside it. found_in(names, home) chooses
+# the names.
+code_in_sight <- function(model, found_in) {
   code <- list()
   visit <- function(f) {
     if (!is_users_function(f) || !is.null(code_known_as(f, code))) {
       return()
     }
     uses <- uses_of_names(list(formals(f), body(f)))
-    names <- unique(c(all.names(body(f)), unlist(uses, use.names = FALSE)))
+    names <- c(all.names(body(f)), unlist(uses, use.names = FALSE))
     names <- names[nzchar(names) & nchar(names, "bytes") < 1000 & !startsWith(names, "..")]
-    values <- variables_in(environment(f), setdiff(names, names(formals(f))), "any")
+    names <- found_in(unique.default(names), environment(f))
+    values <- variables_in(environment(f), names[!names %in% names(formals(f))], "any")
     functions <- variables_in(environment(f), names, "function")
     values <- values[!vapply(values, is.function, NA)]
     code[[length(code) + 1]] <<- list(f = f, values = values, functions = functions)
     lapply(functions, visit)
   }
-  lapply(c(list(fn), arguments), visit)
+  lapply(c(model$fn, model$arguments), visit)
   code
 }
 
@@ -67,10 +71,11 @@ code_known_as <- function(f, code) {
 
 # An argument of an enclosing function may be missing, and is then left out.
 variables_in <- function(home, names, mode) {
-  names <- names[vapply(names, exists, NA, home)]
   find <- function(name) if (exists(name, home, mode = mode)) list(get(name, home, mode = mode))
-  found <- or_null(lapply(names, find)) %||% lapply(names, function(name) or_null(find(name)))
-  do.call(c, setNames(found, names)) %||% list()
+  found <- tryCatch(lapply(names, find), error = function(error) {
+    lapply(names, function(name) or_null(find(name)))
+  })
+  as.list(unlist(`names<-`(found, names), recursive = FALSE))
 }
 
 # A device array with the values and attributes of `x`, which is sent only the first time.

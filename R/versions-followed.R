@@ -120,7 +120,9 @@ is_namesake <- function(found, name, uses) {
 
 # Those that the function always defines. They hide any of R's, such as density().
 local_functions <- function(f) {
-  is_call_of <- function(code, names) is.call(code) && deparse1(code[[1]]) %in% names
+  is_call_of <- function(code, names) {
+    is.call(code) && is.name(code[[1]]) && as.character(code[[1]]) %in% names
+  }
   unlist(lapply(if (is_call_of(body(f), "{")) as.list(body(f)), function(step) {
     if (is_call_of(step, c("<-", "=")) && is_call_of(step[[3]], "function")) deparse1(step[[2]])
   }))

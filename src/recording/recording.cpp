@@ -19,10 +19,13 @@ constexpr double kMarkOfMissing = -0x1.2345p1000;
 Recording::Recording(std::vector<double> point, Device& cpu)
     : point_(std::move(point)),
       parameters_(graph_.input(kParameters, size()).id),
-      for_reads_(std::in_place, cpu) {}
+      for_reads_(std::make_unique<Workbench>(cpu)) {}
 
 SharedResident Recording::adopt(Array array) {
-  if (home_ == nullptr) for_reads_.emplace(*(home_ = array.device));
+  if (home_ == nullptr) {
+    home_ = array.device;
+    for_reads_ = std::make_unique<Workbench>(*home_);
+  }
   return std::make_shared<Resident>(Resident{std::move(array)});
 }
 

@@ -57,7 +57,7 @@ class Recording {
   Mosaics mosaics_;
   Known known_;
   Device* home_ = nullptr;
-  std::optional<Workbench> for_reads_;
+  std::unique_ptr<Workbench> for_reads_;
   std::vector<Id> guards_;
 
   std::shared_ptr<Workbench> workbench_;

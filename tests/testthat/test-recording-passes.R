@@ -18,11 +18,6 @@ pass_cases <- alist(
   }
 )
 
-steps_of <- function(code) {
-  profile <- gpu_profile(code)
-  profile$name[profile$kind == "kernel"]
-}
-
 test_on_devices("a pass over the rows has the right derivatives, with the same bits in each tier", {
   data <- rows_for_passes()
   for (code in pass_cases) {
@@ -49,9 +44,10 @@ test_on_devices("a GPU reads the rows once for the gradients at several points",
   withr::defer(release_objective(objective))
   points <- outer(pass_point, 1:4 / 4)
   for (turn in 1:2) cpp_objective_gradients(objective$pointer, points)
-  expect_identical(
-    steps_of(cpp_objective_gradients(objective$pointer, points)), c("row_pass", "add_partials")
-  )
+  profile <- gpu_profile(cpp_objective_gradients(objective$pointer, points))
+  # A slow device takes the pass in pieces.
+  expect_identical(unique(profile$name[profile$kind == "kernel"]), c("row_pass", "add_partials"))
+  expect_identical(sum(profile$name == "add_partials"), 1L)
 }, devices = setdiff(test_devices(), "cpu"))
 
 test_on_devices("a pass keeps infinite values, and leaves out the rows that `na.rm` does", {
