@@ -38,12 +38,13 @@ is_long_data <- function(x) {
     (!is.object(x) || is_gpu_array(x))
 }
 
-# For each of the user's functions that the model can reach by name, the function `f` with the
-# `functions` and the other `values` that its names mean outside it. found_in(names, home) chooses
-# the names.
+# For each of the user's functions that the model can reach by name or in a list, the function
+# `f` with the `functions` and the other `values` that its names mean outside it.
+# found_in(names, home) chooses the names.
 code_in_sight <- function(model, found_in) {
   code <- list()
   visit <- function(f) {
+    if (holds_functions(f)) lapply(unclass(f), visit)
     if (!is_users_function(f) || !is.null(code_known_as(f, code))) {
       return()
     }
@@ -55,7 +56,7 @@ code_in_sight <- function(model, found_in) {
     functions <- variables_in(environment(f), names, "function")
     values <- values[!vapply(values, is.function, NA)]
     code[[length(code) + 1]] <<- list(f = f, values = values, functions = functions)
-    lapply(functions, visit)
+    lapply(c(functions, values), visit)
   }
   lapply(c(model$fn, model$arguments), visit)
   code
