@@ -37,8 +37,13 @@ bool have_one_shape(SEXP a, SEXP b) {
 // As an index, NA chooses an element that is NA.
 Term chosen_by(Term mask) { return call("|", mask, call("is.na", mask)); }
 
-// Whether `mask` is recorded and has a logical for each element of `x`.
+// Whether `mask` has a logical for each element of `x`, and is recorded, or is on a device while
+// `x` is recorded.
 bool is_mask_for(SEXP x, SEXP mask) {
+  if (TYPEOF(mask) == LGLSXP && r::is_array(mask)) {
+    return r::recorded_in(x) && XLENGTH(x) == XLENGTH(mask) &&
+           r::guarded([&] { return r::device_holding(mask) != nullptr; });
+  }
   const std::optional<Recorded> value = r::recorded_in(mask);
   return value && TYPEOF(mask) == LGLSXP && value->mask == Recorded::kNone && value->length > 1 &&
          r::is_operand(x) && XLENGTH(x) == value->length;
@@ -84,6 +89,12 @@ SEXP cpp_record_take(SEXP parts, const Rcpp::IntegerVector& positions) {
     const auto is_inside = [total](int position) { return position >= 1 && position <= total; };
     const Size count = positions.size();
     const int* at = positions.begin();
+    // Many rows that look a short mosaic up are one gather from it.
+    if (values.size() == 1 && count >= kLeastDeviceLength && count > total &&
+        values[0].mosaic != Recorded::kNone) {
+      values[0].step = recording.mosaics().term(graph, values[0].mosaic).id;
+      values[0].mosaic = Recorded::kNone;
+    }
     const bool is_one_step = values.size() == 1 && values[0].mosaic == Recorded::kNone;
     if (is_one_step && std::all_of(at, at + count, is_inside)) {
       const Term taken = graph.gather({&graph, values[0].step},
@@ -107,6 +118,26 @@ SEXP cpp_record_take(SEXP parts, const Rcpp::IntegerVector& positions) {
   });
 }
 
+// x[index] for a device array, of which only the range is read. NULL unless all of it is inside
+// `x`, and it is the longer one, so that its positions repeat and have no inverse to be found.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_record_lookup(SEXP x, SEXP index) {
+  return r::guarded([&] {
+    Device* device = r::device_holding(index);
+    if (device == nullptr || XLENGTH(index) <= XLENGTH(x) || XLENGTH(index) > INT_MAX)
+      return R_NilValue;
+    const Expr values = r::held_in(index).values;
+    const Summary range = device->arrays().reduce({{values, Statistic::kRange}}).front();
+    if (range.missing != 0 || range.least < 1 || range.greatest > static_cast<double>(XLENGTH(x)))
+      return R_NilValue;
+    Recording& recording = r::current_recording();
+    const Expr positions = cast(values, DType::kInteger) - scalar(1, DType::kInteger);
+    return r::make_recorded(
+        recording.graph().gather(r::term_of(x), recording.adopt(store(*device, positions))),
+        TYPEOF(x) == LGLSXP);
+  });
+}
+
 // `x` with `value` at these of its positions. NULL if some are not in it.
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_record_assignment(SEXP x, const Rcpp::IntegerVector& positions, SEXP value) {
@@ -124,7 +155,7 @@ SEXP cpp_record_assignment(SEXP x, const Rcpp::IntegerVector& positions, SEXP va
   });
 }
 
-// x[mask] without a guard. NULL unless the mask is a recorded one for `x`, which has no names.
+// x[mask] without a guard. NULL unless it is such a mask for `x`, which has no names.
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_record_selection(SEXP x, SEXP mask) {
   if (!is_mask_for(x, mask) || Rf_getAttrib(x, R_NamesSymbol) != R_NilValue) return R_NilValue;

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "array/values.h"
 #include "r_call.h"
 #include "recording/recording.h"
 
@@ -15,10 +16,13 @@ using recording::Term;
 
 // A recording as R holds it.
 struct Session {
+  // Null once it has been dropped.
   std::shared_ptr<recording::Recording> recording;
   bool is_open = true;
   // Whether a number with a derivative has been read.
   bool has_leaked = false;
+  // The constant that stands for each device array.
+  std::vector<std::pair<std::weak_ptr<Values>, Id>> arrays{};
 };
 
 // What a recorded vector stands for. It is a step or a mosaic.
@@ -43,6 +47,8 @@ recording::Recording& current_recording();
 std::optional<Recorded> recorded_in(SEXP x);
 // Whether `x` is recorded, or is numbers of no class that gives them another meaning.
 bool is_operand(SEXP x);
+// The device of an array whose values can stay there, or null for any other operand.
+Device* device_holding(SEXP x);
 // These take any operand. The first ignores a mask, and the second makes it a guard.
 Term unmasked_term(SEXP x);
 Recorded without_mask(SEXP x);
