@@ -677,8 +677,8 @@ cpp_record_masked_assignment <- function(x, mask, value) {
     .Call(`_gpubase_cpp_record_masked_assignment`, x, mask, value)
 }
 
-cpp_row_formula <- function(result, data, predictors) {
-    .Call(`_gpubase_cpp_row_formula`, result, data, predictors)
+cpp_recorded_rows <- function(result, data, predictors) {
+    .Call(`_gpubase_cpp_recorded_rows`, result, data, predictors)
 }
 
 cpp_rows_in_r <- function(compute) {

@@ -34,9 +34,9 @@ whitened_basis <- function(data, columns) {
   rotation <- matrix(found$root, size, length(kept)) * sqrt(data$weight)
   list(
     rotation = rotation, kept = kept, null = null_columns(data, rotation, setdiff(columns, kept)),
-    guessed = if (length(kept) > 0) {
+    guessed = as.double(if (length(kept) > 0) {
       backsolve(rotation[kept, , drop = FALSE], found$coefficients[kept])
-    },
+    }),
     spread = sqrt(max(0, utils::tail(found$deviances, 1)) / data$weight)
   )
 }
@@ -63,12 +63,15 @@ without_rounding <- function(directions, data) {
 }
 
 # One for each part but the cuts. Parts with the same columns share one. Those of a centred part are
-# found beside the intercept, so they have the mean 0. `dropped` columns of the main parts are 0.
+# found beside the intercept, so they have the mean 0. `dropped` columns are 0 in the parts that
+# follow the main formula.
 part_bases <- function(data, layout, is_centred, dropped = NULL) {
   known <- list()
   lapply(Filter(Negate(is_cuts), layout$parts), function(part) {
     lacks_intercept <- is_centred && part$has_offset
-    columns <- sort(c(if (lacks_intercept) 1L, setdiff(part$columns, if (part$has_offset) dropped)))
+    columns <- sort(
+      c(if (lacks_intercept) 1L, setdiff(part$columns, if (part$follows_main) dropped))
+    )
     if (identical(columns, 1L) && !part$has_offset) {
       return(intercept_basis(layout))
     }

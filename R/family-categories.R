@@ -53,7 +53,12 @@ ordinal_kind <- list(
     }
     list(
       parts = list(cuts = cuts_part(shape$categories), eta = new_part()),
-      density = density, outcomes = category_outcomes(density, shape$categories),
+      density = density, outcomes = c(category_outcomes(density, shape$categories), list(
+        cumulative = new_outcome(
+          function(y, lower, upper, eta) exp(errors$below(upper - eta)), seq_len(count - 1),
+          shape$categories[-count]
+        )
+      )),
       starts = function(model, spread) {
         list(cuts = errors$quantile(cumsum(category_shares(model))[-count]))
       },

@@ -39,6 +39,8 @@
 #' a response of the wrong kind, are a `gpubase_input_error`.
 #'
 #' @section Survival:
+#' `gpu_family("weibull", scale = ~0)` is the exponential model.
+#'
 #' A Cox model takes `strata()` terms. With `Surv(rep(1, n), case) ~ x + strata(set)` it is the
 #' conditional logit, which is exact if each set has one case. A `cluster()` term gives any survival
 #' model robust errors, and a Cox model also has those if its weights are not whole numbers. `tt()`,
@@ -51,8 +53,9 @@
 #' function is [recorded][gpubase-recording], or else differentiated numerically, with a message.
 #'
 #' The first parameter has the model's formula, and each other one has `~ 1` or the formula of its
-#' name. `link` is named after the parameters, and the default is `"identity"`. The others are
-#' `"log"`, `"logit"`, `"probit"`, `"cloglog"`, `"cauchit"`, `"sqrt"`, `"inverse"` and `"atanh"`.
+#' name. An argument with a default keeps that, unless it has a link or a formula. `link` is named
+#' after the parameters, and the default is `"identity"`. The others are `"log"`, `"logit"`,
+#' `"probit"`, `"cloglog"`, `"cauchit"`, `"sqrt"`, `"inverse"` and `"atanh"`.
 #'
 #' Predictions and effects are of the first parameter, unless `mean` is a function of the parameters
 #' that gives the mean response. For simulations, `random` is a function of the number of rows and
@@ -86,6 +89,9 @@
 #' gpu_glm(dist ~ speed, heavy_tails, cars)
 gpu_family <- function(name, link = NULL, ...) {
   if (missing(name)) stop_input("`name` is missing.")
+  if (inherits(name, "formula")) {
+    stop_input("R has taken a formula for `name`. Write `name =` before the family's function.")
+  }
   given <- list(...)
   if (sum(nzchar(unique(names(given)))) != length(given)) {
     stop_input("Each further argument needs a name of its own, as in `zero = ~ age`.")
@@ -113,7 +119,7 @@ new_family <- function(name, link, given, formulas, options) {
   for (own in names(given)[is_formula]) {
     formulas[[own]] <- given[[own]]
     if (!inherits(given[[own]], "formula") || length(given[[own]]) != 2) {
-      stop_must_be(own, "a formula without a response, such as `~ age`", given[[own]])
+      stop_input("`", own, "` must be a formula without a response, such as `~ age`.")
     }
   }
   structure(class = "gpu_family", list(

@@ -33,7 +33,9 @@ beta_kind <- list(
 student_kind <- list(
   links = c("identity", "log"), formulas = c(sigma = ~1),
   options = list(df = function(df) {
-    if (!is.null(df) && !(is_one_number(df) && df > 0)) stop_must_be("df", "a positive number", df)
+    if (!is.null(df) && !(is_one_number(df) && df > 0 && df < Inf)) {
+      stop_must_be("df", "a finite, positive number", df)
+    }
     df
   }),
   response = function(y, is_used, shape) {
@@ -53,7 +55,9 @@ student_kind <- list(
         if (is.null(known)) list(df = freedom_part())
       ),
       density = function(y, mu, sigma, df) {
-        dt((y - centre(mu)) * exp(-sigma), freedom(df), log = TRUE) - sigma
+        half <- freedom(df) / 2
+        squares <- ((y - centre(mu)) * exp(-sigma))^2
+        log_rising(0.5, half) - log(2 * pi) / 2 - sigma - (half + 0.5) * log1p(squares / (2 * half))
       },
       outcomes = list(
         response = new_outcome(function(y, mu, ...) centre(mu)),
@@ -66,14 +70,15 @@ student_kind <- list(
       starts = function(model, spread) {
         list(sigma = log(spread * if (is_log) average(abs(model$y), model) else 1), df = log(8))
       },
-      random = function(mu, sigma, df) centre(mu) + exp(sigma) * rt(length(mu), freedom(df))
+      random = function(mu, sigma, df) centre(mu) + exp(sigma) * rt(length(mu), freedom(df)),
+      has_local_maxima = TRUE
     )
   }
 )
 
 freedom_part <- function() {
   new_part(
-    "own", lone = "Log(df)", most = most_log_size, follows_start = TRUE,
+    "own", lone = "Log(df)", most = log(1e9), follows_start = TRUE,
     beyond = "The tails are no heavier than a normal distribution's, so try `gaussian`."
   )
 }

@@ -1,9 +1,6 @@
 # Counts with more or fewer zeros than a Poisson or negative binomial distribution has. `count` is
 # the logarithm of that distribution's mean, and `theta` that of its size.
 
-# Beyond this, differences of lgamma() have too few digits to tell a size from infinity.
-most_log_size <- log(1e6)
-
 count_kind <- function(define, has_theta) {
   list(
     links = probability_links, response = count_response,
@@ -13,9 +10,9 @@ count_kind <- function(define, has_theta) {
       c(define(counts, errors_of(family$link), shape$greatest), list(
         parts = c(
           list(count = new_part(prefix = "count_"), zero = new_part("own", "zero_")),
-          if (has_theta) list(theta = theta_part())
+          if (has_theta) list(theta = theta_part(shape$greatest))
         ),
-        guess = function(y) log(y + 0.5), marginal = "response", main_link = "log"
+        guess = guess_counts, marginal = "response", main_link = "log"
       ))
     }
   )
@@ -34,9 +31,24 @@ count_response <- function(y, is_used, shape) {
   list(columns = list(y = y), shape = shape %||% list(greatest = ends[[2]]))
 }
 
-theta_part <- function() {
+# A zero may say nothing of the counts.
+guess_counts <- function(y) {
+  is_positive <- y > 0 & y < Inf
+  ifelse(is_positive, log(y), mean(log(y[which(is_positive)])))
+}
+
+# lgamma(y + size) - lgamma(size) - y * log(size). For a large size, Stirling's series keeps the
+# digits.
+log_rising <- function(y, size) {
+  rest <- function(x) (1 - 1 / (30 * x^2)) / (12 * x)
+  far <- (y + size - 0.5) * log1p(y / size) - y + (rest(y + size) - rest(size))
+  near <- lgamma(y + size) - (lgamma(size) + y * log(size))
+  recorded_version("ifelse")(size > 1000, far, near)
+}
+
+theta_part <- function(greatest) {
   new_part(
-    "own", prefix = "theta_", lone = "Log(theta)", most = most_log_size,
+    "own", prefix = "theta_", lone = "Log(theta)", most = log(1e9 * greatest),
     beyond = "The counts vary no more than a Poisson model's, so try that family."
   )
 }
@@ -51,8 +63,7 @@ poisson_counts <- list(
 negbin_counts <- list(
   density = function(y, count, theta) {
     size <- exp(theta)
-    lgamma(y + size) - lgamma(size) - lgamma(y + 1) + y * (count - theta) -
-      (y + size) * log1p(exp(count - theta))
+    log_rising(y, size) - lgamma(y + 1) + y * count - (y + size) * log1p(exp(count - theta))
   },
   log_zero = function(count, theta) -exp(theta) * log1p(exp(count - theta)),
   square = function(count, theta) exp(count) + exp(2 * count) * (1 + exp(-theta)),
@@ -100,8 +111,9 @@ define_zero_inflated <- function(counts, errors, greatest) {
       function(y, zero, ...) exp(errors$below(zero)), greatest
     ),
     starts = function(model, spread) {
-      list(zero = errors$quantile(average(model$y == 0, model) / 2))
-    }
+      list(zero = errors$quantile(0.75 * average(model$y == 0, model)))
+    },
+    has_local_maxima = TRUE
   )
 }
 

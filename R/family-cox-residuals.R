@@ -48,9 +48,11 @@ cox_risks <- function(estimate, design) {
 }
 
 cox_residuals <- function(fit, type) {
-  type <- check_choice(
-    type %||% "martingale", "type", c("martingale", "deviance", "score", "dfbeta")
-  )
+  types <- c("martingale", "deviance", "score", "dfbeta", "schoenfeld", "scaledsch")
+  type <- check_choice(type %||% "martingale", "type", types)
+  if (type %in% c("schoenfeld", "scaledsch")) {
+    return(schoenfeld_residuals(fit, type == "scaledsch"))
+  }
   if (type %in% c("score", "dfbeta")) {
     scores <- estfun.gpu_family_fit(fit)
     if (type == "dfbeta") {
@@ -68,4 +70,24 @@ cox_residuals <- function(fit, type) {
     residuals <- sign(residuals) * sqrt(-2 * (residuals + ifelse(status == 0, 0, log(expected))))
   }
   naresid(fit$na.action, setNames(residuals, row_labels(model$x)))
+}
+
+# A row for each event, in the order of their strata and times.
+schoenfeld_residuals <- function(fit, is_scaled) {
+  model <- local_model(origin_of(fit))
+  baseline <- cox_baseline(fit, model)
+  exits <- baseline$times$exits
+  estimate <- family_estimate(fit)
+  x <- do.call(rbind, each_block_freed(model, estimate, function(block) {
+    centred <- from_device(gpu_gemm(block$x, estimate$predictors$eta$map))
+    centred[exits[block$rows] %% 2L == 1, , drop = FALSE]
+  }))
+  at <- exits[exits %% 2L == 1] %/% 2L + 1L
+  own <- estimate$is_estimated
+  residuals <- (x - baseline$centres[at, , drop = FALSE])[order(at), own, drop = FALSE]
+  if (is_scaled) {
+    scaled <- length(at) * residuals %*% vcov(fit, complete = FALSE, type = "model")
+    residuals <- sweep(scaled, 2, fit$coefficients[own], "+")
+  }
+  `dimnames<-`(residuals, list(baseline$times$values[sort(at)], names(fit$coefficients)[own]))
 }

@@ -70,6 +70,10 @@ cox_survival <- function(fit, design, times, spread) {
   list(fit = survival, error = if (!is.null(spread)) survival * hazards$error)
 }
 
+given_response <- function(model) {
+  if (is.null(model$frame)) model$inputs$y else model$frame[[1]]
+}
+
 # The rows of `newdata`, or else one with the mean of each column for each stratum.
 curve_design <- function(fit, newdata) {
   if (is.null(definition_of(origin_of(fit)$estimate$likelihood)$outcomes$survival)) {
@@ -103,7 +107,7 @@ plot.gpu_family_fit <- function(x, newdata = NULL, ..., times = NULL, legend = T
     times <- if (is_cox) {
       observed[spread_rows(length(observed), 2000)]
     } else {
-      1:200 / 200 * max(observed)
+      1:200 / 200 * max(list(...)[["xlim"]] %||% observed)
     }
     times <- c(0, times[times > 0])
   }
@@ -142,9 +146,10 @@ survfit.gpu_family_fit <- function(formula, newdata = NULL, conf.int = 0.95, ...
   model <- local_model(origin_of(fit))
   present <- unique(strata)
   codes <- match(stratum_codes(model$frame, fit$layout) %||% rep(1L, model$rows), present)
-  model$response <- if (is.null(model$frame)) model$inputs$y else model$frame[[1]]
   counts <- lapply(split_by_code(seq_len(model$rows), codes, present), function(rows) {
-    survival::survfit(model$response[rows] ~ 1, weights = model$weights[rows], se.fit = FALSE)
+    survival::survfit(
+      given_response(model)[rows] ~ 1, weights = model$weights[rows], se.fit = FALSE
+    )
   })[match(strata, present)]
   times <- sort(unique(unlist(lapply(counts, `[[`, "time"))))
   hazards <- cox_hazards(fit, design, times, family_spread(fit, family_estimate(fit), NULL))

@@ -31,6 +31,9 @@ emm_basis.gpu_family_fit <- function(object, trms, xlev, grid, ..., mode = NULL,
       object, estimate, design, chosen_outcome(estimate, mode, list(times = times, p = p))
     )
   }
+  if (!is.null(estimate$definition$outcomes$survival)) {
+    found$misc$postGridHook <- without_surv_transformation
+  }
   covariance <- if (is_posterior(object)) vcov(object) else covariance_for(object, vcov.)
   if (!is_linear) {
     found$V <- if (is_posterior(object)) {
@@ -44,6 +47,13 @@ emm_basis.gpu_family_fit <- function(object, trms, xlev, grid, ..., mode = NULL,
     list(V = covariance, nbasis = matrix(NA), dffun = function(k, dfargs) Inf, dfargs = list()),
     found
   )
+}
+
+# emmeans takes the call of Surv() for a transformation of the response.
+without_surv_transformation <- function(grid, ...) {
+  grid@misc$tran2 <- NULL
+  if (!identical(grid@misc$tran, "log")) grid@misc$tran <- NULL
+  grid
 }
 
 # The latent scale of an ordinal model has its thresholds' mean at 0.
@@ -69,7 +79,9 @@ linear_basis <- function(fit, estimate, design, mode) {
 
 # `X` has the predictions' gradients. They have the offset, which emmeans must not add again.
 outcome_basis <- function(fit, estimate, design, outcome) {
-  if (is.null(outcome$f)) stop_input("Use `predict()` for a Cox model's survival.")
+  if (is.null(outcome$f) || outcome$type == "class") {
+    stop_input("emmeans cannot average the type \"", outcome$type, "\" here. Use `predict()`.")
+  }
   values <- outcome_values(outcome)
   name <- if (is.null(fit$origin$estimate$likelihood$shape$categories)) {
     outcome$argument

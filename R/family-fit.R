@@ -17,13 +17,14 @@ fit_model.gpu_family <- function(model, settings, call) {
   fit <- with_checked_recording(setup, function(setup) {
     `class<-`(family_fit(estimate(setup, settings), setup, call), classes)
   })
-  if (is_maximum) fit <- with_default_clusters(fit)
+  if (is_maximum) fit <- with_default_clusters(fit, model$cluster)
   if (is.null(setup$definition$finish)) fit else setup$definition$finish(fit, model$weights)
 }
 
 check_family_settings <- function(model, settings) {
   refuse <- function(what) stop_input("The families of `gpu_family()` cannot have ", what, ".")
   if (isTRUE(model$kept$sparse)) refuse("a sparse design")
+  if (!is.null(model$cluster) && settings$method != "mle") refuse("`cluster()` in a posterior")
   if (length(settings$device) > 1) refuse("several devices")
   if (settings$precision == "mixed") refuse("mixed precision")
 }
@@ -41,7 +42,7 @@ family_fit <- function(found, setup, call) {
   fit
 }
 
-# The main parts leave out the columns that are `dropped`. A refit gives its `layout`.
+# Terms leave out the columns that are `dropped`. A refit gives its `layout`.
 family_setup <- function(model, device, layout = NULL, dropped = NULL, is_posterior = FALSE) {
   definition <- definition_of(model$likelihood)
   is_centred <- isTRUE(kind_of(model$likelihood$family)$is_centred)

@@ -18,18 +18,27 @@ fit_formula.gpu_family <- function(formula, likelihood, data, action, contrasts,
     if ("." %in% all.names(own)) own <- update(formula(main), own)[-2]
     as_input_error(terms(own), "A formula of the family")
   })
-  frame <- model_frame(joint_formula(main, specials, further), data, action, call, TRUE)
+  cluster <- cluster_variable(main, specials)
+  frame <- model_frame(joint_formula(main, specials, further, cluster), data, action, call, TRUE)
+  if (!is.null(cluster)) {
+    cluster <- frame[[length(term_variables(attr(frame, "terms")))]]
+    frame <- without_last_variable(frame)
+  }
   joint <- joint_terms(frame, main, specials, further, kind_of(family))
   attr(frame, "terms") <- joint$terms
   model <- formula_model(frame, contrasts, sparse, likelihood)
   # The fit has said which categories are empty.
   if (is.factor(frame[[1]])) model$frame[[1]] <- model$kept$model[[1]] <- droplevels(frame[[1]])
-  model$kept[c("data", "formula", "main_terms", "cluster")] <- list(
-    data %||% environment(formula), formula(main), main, cluster_formula(main, specials)
+  model$kept[c("data", "formula", "main_terms")] <- list(
+    data %||% environment(formula), formula(main), main
   )
+  model$cluster <- cluster
   model$formulas <- lapply(joint$numbers, function(own) {
     lapply(own, function(numbers) unlist(lapply(numbers, \(k) which(attr(model$x, "assign") == k))))
   })
+  for (name in names(further)) {
+    model$formulas[[name]]$follows_main <- "." %in% all.names(family$formulas[[name]])
+  }
   model$strata <- joint$strata
   model <- with_first_guess(model, .subset2(frame, "(etastart)"), .subset2(frame, "(mustart)"))
   with_held(fit_model(model, settings, call), holds)
@@ -59,16 +68,26 @@ further_variables <- function(terms) {
   replace(variables, offsets, lapply(variables[offsets], function(code) call("I", code[[2]])))
 }
 
-joint_formula <- function(main, specials, further) {
+# A cluster comes last. It is in the frame only so that its missing values count.
+joint_formula <- function(main, specials, further, cluster) {
   variables <- c(
     term_variables(main)[-1][specials[-1] != "cluster"],
-    unlist(lapply(further, further_variables), use.names = FALSE)
+    unlist(lapply(further, further_variables), use.names = FALSE), cluster
   )
   sum <- Reduce(function(a, b) call("+", a, b), variables, 1)
   eval(call("~", main[[2]], sum), environment(main))
 }
 
-cluster_formula <- function(main, specials) {
+without_last_variable <- function(frame) {
+  terms <- attr(frame, "terms")
+  last <- length(term_variables(terms))
+  terms[[3]] <- terms[[3]][[2]]
+  for (name in c("variables", "predvars")) attr(terms, name)[[last + 1]] <- NULL
+  frame[[last]] <- NULL
+  `attr<-`(frame, "terms", terms)
+}
+
+cluster_variable <- function(main, specials) {
   clusters <- term_variables(main)[specials == "cluster"]
   if (length(clusters) == 0) {
     return(NULL)
@@ -80,7 +99,7 @@ cluster_formula <- function(main, specials) {
   if (length(clusters) > 1 || !is_alone || length(clusters[[1]]) != 2) {
     stop_input("A formula can have one `cluster()` of one variable, and not in an interaction.")
   }
-  eval(call("~", call("I", clusters[[1]][[2]])), environment(main))
+  call("identity", clusters[[1]][[2]])
 }
 
 # The frame's `terms` with those of all the formulas. For each formula, `numbers` has the terms of
@@ -124,8 +143,11 @@ joint_terms <- function(frame, main, specials, further, kind) {
   all <- do.call(cbind, lapply(coded, function(own) cbind(own$columns, own$offsets)))
   all <- all[, !duplicated(keys_of(all)), drop = FALSE]
   keys <- keys_of(all)
+  strata <- places_of(term_variables(main)[specials == "strata"])
+  # A saved fit may predict where survival is not attached.
+  for (k in strata) attr(terms, "predvars")[[k + 1]][[1]] <- quote(survival::strata)
   list(
-    terms = with_codes(terms, all), strata = places_of(term_variables(main)[specials == "strata"]),
+    terms = with_codes(terms, all), strata = strata,
     numbers = lapply(coded, function(own) {
       list(
         columns = c(if (own$has_intercept) 0L, match(keys_of(own$columns), keys)),
@@ -136,7 +158,7 @@ joint_terms <- function(frame, main, specials, further, kind) {
 }
 
 with_codes <- function(terms, codes) {
-  names <- rownames(attr(terms, "factors"))
+  names <- rownames(attr(terms, "factors"))[seq_len(nrow(codes))]
   labels <- vapply(
     seq_len(ncol(codes)), function(j) paste(names[codes[, j] > 0], collapse = ":"), ""
   )

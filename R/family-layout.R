@@ -15,6 +15,7 @@ new_layout <- function(definition, formulas, names, is_centred) {
       is_lone <- identical(columns, 1L) && length(formula$offsets) == 0 && !is.null(part$lone)
       list(
         columns = columns, offsets = formula$offsets, has_offset = part$terms == "main", unit = 1,
+        follows_main = part$terms == "main" || isTRUE(formula$follows_main),
         names = if (is_lone) part$lone else paste0(part$prefix, names[columns], recycle0 = TRUE)
       )
     }

@@ -92,9 +92,13 @@ lifetime_kind <- function(errors_link) {
           survival = times_outcome(function(y, mu, scale) {
             exp(errors$above((log(y) - mu) * exp(-scale)))
           }),
+          hazard = times_outcome(function(y, mu, scale) {
+            z <- (log(y) - mu) * exp(-scale)
+            exp(errors$density(z) - errors$above(z) - scale) / y
+          }),
           scale = new_outcome(function(y, mu, scale) exp(scale))
         ),
-        guess = log,
+        guess = log, expected = "mean",
         starts = function(model, spread) list(scale = log(spread)),
         random = function(mu, scale) quantile(runif(length(mu)), mu, scale)
       )

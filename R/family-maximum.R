@@ -37,31 +37,69 @@ climb_from_start <- function(objective, setup, control) {
   c(summit, first_value = found[[length(found)]])
 }
 
-summit_of <- function(setup, control) {
-  with_setup_objective(setup, function(objective) climb_from_start(objective, setup, control))
+# With fewer rows than this for each coefficient, a likelihood that can have several maxima often
+# does.
+least_settled_rows <- 50
+
+# With its `spread`. Further starts are tried where one may gain, and are kept only if they
+# converge.
+highest_summit <- function(objective, setup, control) {
+  climb_from <- function(start) {
+    summit <- climb_from_start(objective, replace(setup, "start", list(start)), control)
+    c(summit, list(spread = spread_at(summit, setup)))
+  }
+  best <- climb_from(setup$start)
+  size <- length(setup$start)
+  is_doubtful <- any(best$spread$is_open) || best$outcome == "stalled" ||
+    setup$data$weighted_rows < least_settled_rows * size
+  if (!isTRUE(setup$definition$has_local_maxima) || !is_doubtful || size == 0) {
+    return(best)
+  }
+  moves <- matrix(2 * cpp_seeded_uniforms(2L, 2 * size) - 1, size)
+  for (move in asplit(cbind(moves, -moves), 2)) {
+    found <- tryCatch(
+      climb_from(pmin(setup$start + c(move), setup$most)), gpubase_input_error = \(error) NULL
+    )
+    is_higher <- identical(
+      found$outcome, "converged"
+    ) && found$value > best$value + 1e-6 * (1 + abs(best$value))
+    if (is_higher) best <- found
+  }
+  best
+}
+
+# The `summit` and the `setup`. A model may have to leave out the columns on which
+# its rows have no information, beside those that are `dropped`.
+informed_summit <- function(setup, control, dropped = NULL) {
+  summit <- with_setup_objective(setup, function(objective) {
+    highest_summit(objective, setup, control)
+  })
+  idle <- if (any(summit$spread$is_open) && !is.null(setup$definition$uninformed)) {
+    setup$definition$uninformed(setup)
+  }
+  if (length(idle$columns) == 0) {
+    return(list(summit = summit, setup = setup))
+  }
+  setup <- family_setup(setup$model, setup$device, setup$layout, c(dropped, idle$columns))
+  setup$bases[[1]]$null <- cbind(setup$bases[[1]]$null, idle$null)
+  setup$definition$uninformed <- NULL
+  informed_summit(setup, control)
 }
 
 family_maximum <- function(setup, settings) {
+  control <- family_control(settings)
+  found <- informed_summit(setup, control)
+  summit <- found$summit
+  spread <- summit$spread
+  setup <- found$setup
   names <- layout_coefficients(setup$layout)
   is_estimated <- setup$is_estimated
   if (!settings$singular.ok && !all(is_estimated)) {
     stop_input("singular fit encountered: ", name_list(names[!is_estimated]), " is aliased.")
   }
-  control <- family_control(settings)
-  summit <- summit_of(setup, control)
-  spread <- spread_at(summit, setup)
-  idle <- if (any(spread$is_open) && !is.null(setup$definition$uninformed)) {
-    setup$definition$uninformed(setup)
-  }
-  if (length(idle$columns) > 0) {
-    setup <- family_setup(setup$model, setup$device, setup$layout, idle$columns)
-    setup$bases[[1]]$null <- cbind(setup$bases[[1]]$null, idle$null)
-    setup$definition$uninformed <- NULL
-    return(family_maximum(setup, replace(settings, "start", list(NULL))))
-  }
-  problem <- maximum_problem(summit, spread, setup, control)
-  if (!is.null(problem)) warn_gpubase(names(problem), problem)
   coefficients <- setNames(replace(drop(setup$axes %*% summit$point), !is_estimated, NA), names)
+  problem <- maximum_problem(summit, coefficients, setup, control)
+  if (!is.null(problem)) warn_gpubase(names(problem), problem)
   root <- spread$root[is_estimated, , drop = FALSE]
   rows <- setup$data[[if (isTRUE(setup$definition$counts_weights)) "weight" else "weighted_rows"]]
   fit <- list(
@@ -103,7 +141,7 @@ spread_at <- function(summit, setup) {
   axes <- setup$axes[, is_free, drop = FALSE]
   is_bound <- rowSums(setup$axes[, !is_free, drop = FALSE] != 0) > 0
   if (!any(is_free)) {
-    return(list(root = axes, is_bound = is_bound, is_open = logical(nrow(axes))))
+    return(list(root = axes, is_bound = is_bound, is_open = logical(nrow(axes)), gain = 0))
   }
   information <- -summit$hessian[is_free, is_free, drop = FALSE]
   information[!is.finite(information)] <- 0
@@ -114,54 +152,48 @@ spread_at <- function(summit, setup) {
   # On its way to infinity, Newton's step stays long while its gain vanishes.
   whitened <- crossprod(root[, !is_flat, drop = FALSE], summit$gradient[is_free])
   step <- root[, !is_flat, drop = FALSE] %*% whitened
-  is_running <- sum(step^2) > max(1e-10, sum(whitened^2) / 4)
+  gain <- sum(whitened^2)
+  is_running <- sum(step^2) > max(1e-10, gain / 4) && gain < 1e-3
   open <- cbind(root[, is_flat | colSums(root^2) > 1e12, drop = FALSE], if (is_running) step)
   shares <- (axes %*% open)^2 / outer(rowSums(axes^2), colSums(open^2))
   list(
     root = axes %*% root, is_bound = is_bound, is_open = rowSums(shares > 1e-6, na.rm = TRUE) > 0,
-    diverge = is_running || is.null(setup$model$likelihood$family$fn) ||
-      max(abs(summit$point - setup$start)) > 5
+    gain = gain, diverge = is.null(setup$model$likelihood$family$fn) ||
+      all(diag(information) != 0) && (is_running || max(abs(summit$point - setup$start)) > 5)
   )
 }
 
 # NULL, or a message that is named by the kind of its warning.
-maximum_problem <- function(summit, spread, setup, control) {
-  names <- layout_coefficients(setup$layout)
-  has_ended <- summit$outcome != "out of iterations"
-  if (any(spread$is_open) && has_ended && spread$diverge) {
+maximum_problem <- function(summit, coefficients, setup, control) {
+  spread <- summit$spread
+  names <- names(coefficients)
+  is_settled <- summit$outcome == "converged" || spread$gain < 1e-3
+  beyond <- Find(function(part) {
+    !is.null(part$beyond) && part$lone %in% names[spread$is_bound | spread$is_open] &&
+      coefficients[[part$lone]] > 0
+  }, setup$definition$parts)
+  open <- setdiff(names[spread$is_open & is_settled], beyond$lone)
+  if (length(open) > 0 && spread$diverge) {
     c(separation = paste0(
-      "The likelihood has no maximum, and keeps rising as ", name_list(names[spread$is_open]),
+      "The likelihood has no maximum, and keeps rising as ", name_list(open),
       " go to infinity. That happens where predictors separate the responses, or a level has no ",
       "events. Those estimates and their errors mean nothing. Drop or merge the terms",
       if (is.null(setup$definition$objective)) ", or use a prior with `method = \"bayes\"`", "."
     ))
-  } else if (any(spread$is_open) && has_ended) {
+  } else if (length(open) > 0) {
     c(convergence = paste0(
-      "The data do not identify ", name_list(names[spread$is_open]), ": the likelihood is flat ",
+      "The data do not identify ", name_list(open), ": the likelihood is flat ",
       "there, or has a kink. Those estimates and their errors mean nothing."
     ))
-  } else if (!has_ended) {
+  } else if (summit$outcome == "out of iterations") {
     c(convergence = paste("No convergence in", control$maxit, "iterations. Raise `maxit`."))
   } else if (summit$outcome == "stalled") {
     c(convergence = paste(
       "The fit did not converge: no step raises the likelihood, although its gradient is not 0.",
-      "The maximum may lie at a kink, or at the edge of the valid range."
+      "Look for a predictor with a far outlier. The maximum may also lie at a kink, or at the edge",
+      "of the valid range."
     ))
-  } else if (any(spread$is_bound)) {
-    bound <- names[spread$is_bound]
-    reached <- Find(function(part) isTRUE(part$lone %in% bound), setup$definition$parts)
-    c(convergence = paste0("`", reached$lone, "` has grown to its limit. ", reached$beyond))
+  } else if (!is.null(beyond)) {
+    c(convergence = paste0("`", beyond$lone, "` grows without end. ", beyond$beyond))
   }
-}
-
-# The log-likelihood and the number of coefficients, without some columns of the main parts.
-refit_without <- function(fit, dropped) {
-  origin <- origin_of(fit)
-  setup <- family_setup(local_model(origin), refit_device(origin), fit$layout, dropped)
-  control <- replace(fit$control, "trace", FALSE)
-  summit <- summit_of(setup, control)
-  if (summit$outcome != "converged") {
-    warn_gpubase("convergence", "A smaller model did not converge.")
-  }
-  c(loglik = summit$value, df = sum(setup$is_estimated))
 }

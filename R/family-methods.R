@@ -1,29 +1,30 @@
 #' Methods for a fit with a family of `gpu_family()`
 #'
 #' A maximum has the methods of a [gpu_fit], and those below. It also takes `nobs()`, `BIC()`,
-#' `drop1()`, `step()`, `simulate()`, [gpu_effects()], emmeans, and the covariances of sandwich. A
-#' posterior has the methods of a [gpu_posterior] and [its workflow][gpu_posterior-workflow], and
-#' its `predict()` takes these types too. Categories are numbered from 1 in `posterior_predict()`,
-#' and new survival times are not censored.
+#' `drop1()`, `step()`, `simulate()`, `augment()`, `concordance()`, [gpu_effects()], emmeans, and
+#' the covariances of sandwich. A posterior has the methods of a [gpu_posterior] and [its
+#' workflow][gpu_posterior-workflow], and its `predict()` takes these types too. Categories are
+#' numbered from 1 in `posterior_predict()`, and new survival times are not censored.
 #'
 #' @section Predictions:
 #' The first `type` of each family is its default.
 #'
 #' * Ordinal and multinomial: `"response"` or `"prob"` for a matrix with the probability of each
-#'   category, and `"class"` for the likeliest.
+#'   category, and `"class"` for the likeliest. An ordinal model also has `"cumulative"`.
 #' * Zero-inflated and hurdle: `"response"` for the mean, `"count"` for that of the count
 #'   distribution alone, `"prob"` for the probability of each count in `at`, `"zero"`, `"variance"`
 #'   and `"theta"`.
 #' * Beta and Student's t: `"response"` for the mean, `"variance"`, and `"phi"` or `"sigma"`.
 #' * Weibull, log-normal and log-logistic: `"response"`, which is the exponential of the predictor
-#'   as in `survreg()`, `"mean"`, `"quantile"` at `p`, `"survival"` at `times`, and `"scale"`.
+#'   as in `survreg()`, `"mean"`, `"quantile"` at `p`, `"survival"` and `"hazard"` at `times`, and
+#'   `"scale"`. `posterior_epred()` gives the mean.
 #' * Cox: `"lp"`, `"risk"`, and `"survival"` at `times`.
 #' * Your own: `"response"`, and the name of any parameter.
 #'
 #' Every family also has `"link"`, which is its main predictor. As in pscl, `"zero"` is the
 #' probability of an extra zero in a zero-inflated model. In a hurdle model it is the probability of
 #' a count above 0, divided by that under the count distribution alone. A Cox model's predictor is
-#' centred as that of `coxph()` is with `reference = "sample"`.
+#' 0 at the weighted means of the columns that are not indicators, in every stratum.
 #'
 #' `plot()` draws a survival curve for each row of `newdata`. Without that, it draws the curve at
 #' the means of the columns, for each stratum. `survival::survfit(fit, newdata)` gives a Cox model's
@@ -39,14 +40,20 @@
 #' of `sandwich::vcovCL()`, which are larger than survival's by the factor for few clusters.
 #' `summary()`, `confint()`, `tidy()`, `predict()` and [gpu_effects()] take such a matrix as `vcov`.
 #' By default, `confint()` profiles the likelihood for an ordinal family or your own, and gives
-#' Wald's intervals for the others, as their usual packages do. `anova()` of one fit adds the terms
-#' of its formula in turn.
+#' Wald's intervals for the others, as their usual packages do. Weights are sampling weights to the
+#' robust errors, so repeat the rows that frequencies stand for.
+#'
+#' `anova()` of one fit adds the terms of its formula in turn, and `drop1()` and `car::Anova()`
+#' leave them out. All three use likelihood ratios. A term leaves every part whose formula has a
+#' `.`, as `zero` has by default.
 #'
 #' @param object,x A fit.
 #' @param newdata A data frame, or a matrix for a fit from a matrix. The default is the fit's rows.
 #' @param type For `predict()`, see the section on predictions. For `vcov()`, `"model"`, `"HC0"` or
 #'   `"HC1"`. For `residuals()`, `"response"`, or `"pearson"` if the family has a variance. A Cox
-#'   model has `"martingale"`, `"deviance"`, `"score"` and `"dfbeta"`.
+#'   model has `"martingale"`, `"deviance"`, `"score"`, `"dfbeta"`, `"schoenfeld"` and
+#'   `"scaledsch"`. Plot the last against time to check that hazards are proportional. The first of
+#'   each list is the default.
 #' @param se.fit Whether to return the standard errors too.
 #' @param times,p,at The times, probabilities or counts at which to predict.
 #' @param na.action What to do with missing values in `newdata`.
@@ -176,47 +183,18 @@ profile_intervals.gpu_family_fit <- function(fit, chosen, z) {
 }
 
 #' @export
-anova.gpu_family_fit <- function(object, ..., test = "Chisq") {
-  check_choice(test, "test", c("Chisq", "LRT"))
-  fits <- list(object, ...)
-  if (length(fits) > 1) {
-    check_same_rows(fits)
-    return(anova.gpu_fit(object, ...))
+#' @rawNamespace S3method(sigma, gpu_family_posterior, sigma.gpu_family_fit)
+sigma.gpu_family_fit <- function(object, ...) {
+  name <- intersect(c("sigma", "scale"), names(object$layout$parts))
+  part <- if (length(name) > 0) object$layout$parts[[name[[1]]]]
+  if (!identical(part$columns, 1L) || length(part$offsets) > 0 || part$has_offset) {
+    stop_input("This model has no one `sigma` or `scale` for all its rows.")
   }
-  require_formula(object, "`anova()` of one fit")
-  part <- object$layout$parts[[main_parts(object$layout)[[1]]]]
-  assign <- attr(own_design(object), "assign")[part$columns]
-  terms <- setdiff(assign, 0)
-  aliased <- part$columns[is.na(object$coefficients[part$places])]
-  steps <- vapply(seq_along(terms), FUN.VALUE = numeric(2), function(k) {
-    refit_without(object, union(aliased, part$columns[assign %in% terms[k:length(terms)]]))
-  })
-  ratio_tests(
-    c(steps[1, ], object$loglik), c(steps[2, ], object$df),
-    c("NULL", attr(object$terms, "term.labels")[terms]), "Terms added in turn"
-  )
+  link <- if (is.null(object$family$fn)) "log" else object$family$link[[name[[1]]]]
+  mean(inverse_links[[link]](coefficient_draws(object)[, part$places]))
 }
 
-check_same_rows <- function(fits) {
-  describe <- function(fit) {
-    if (inherits(fit, "gpu_family_fit")) {
-      list(fit$weighted_rows, fit$family$family == "cox", origin_of(fit)$checks$fingerprints[[1]])
-    }
-  }
-  if (!all(vapply(fits, function(fit) isTRUE(all.equal(describe(fit), describe(fits[[1]]))), NA))) {
-    stop_input("`anova()` compares fits of `gpu_family()` to the same response, on the same rows.")
-  }
-}
-
-#' @exportS3Method generics::glance
-glance.gpu_family_fit <- function(x, ...) { # nolint: object_name_linter.
-  tibble::tibble(
-    logLik = x$loglik, AIC = AIC(x), BIC = BIC(x), df = x$df, df.residual = x$df.residual,
-    nobs = nobs(x), converged = x$converged
-  )
-}
-
-#' @exportS3Method lmtest::coeftest
-coeftest.gpu_family_fit <- function(x, vcov. = NULL, df = Inf, ...) { # nolint: object_name_linter.
-  lmtest::coeftest.default(x, vcov., df, ...)
+# One row for a maximum.
+coefficient_draws <- function(fit) {
+  if (is_posterior(fit)) as.matrix(fit) else rbind(fit$coefficients)
 }

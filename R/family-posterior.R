@@ -108,6 +108,7 @@ posterior_epred.gpu_family_posterior <- function(object, newdata = NULL, offset 
                                                  at = NULL) {
   check_no_dots(...)
   estimate <- draws_estimate(object, ndraws)
+  type <- type %||% estimate$definition$expected
   outcome <- chosen_outcome(estimate, type, list(times = times, p = p, at = at))
   draws <- outcome_draws(prediction_design(object, newdata, offset), estimate, outcome)
   if (is.null(outcome$labels)) array(draws, dim(draws)[1:2], dimnames(draws)[1:2]) else draws
@@ -116,7 +117,7 @@ posterior_epred.gpu_family_posterior <- function(object, newdata = NULL, offset 
 #' @exportS3Method rstantools::posterior_linpred
 posterior_linpred.gpu_family_posterior <- function(object, transform = FALSE, ...) {
   check_flag(transform, "transform")
-  posterior_epred.gpu_family_posterior(object, ..., type = if (!transform) "link")
+  posterior_epred.gpu_family_posterior(object, ..., type = if (transform) "response" else "link")
 }
 
 # nolint end
@@ -157,7 +158,8 @@ predict.gpu_family_posterior <- function(object, newdata = NULL, type = NULL,
 }
 
 #' @export
-plot.gpu_family_posterior <- function(x, type = c("trace", "intervals", "survival"), ...) {
+plot.gpu_family_posterior <- function(x, type = NULL, ...) {
+  type <- type %||% if ("newdata" %in% ...names()) "survival" else "trace"
   type <- check_choice(type, "type", c("trace", "intervals", "survival"))
   if (type == "survival") plot.gpu_family_fit(x, ...) else plot.gpu_posterior(x, type, ...)
 }

@@ -142,7 +142,12 @@ residuals.gpu_family_fit <- function(object, type = NULL, ...) {
   if (!is.null(definition$residuals)) {
     return(definition$residuals(object, type))
   }
-  has_variance <- !is.null(definition$outcomes$variance)
+  if (!is.null(object$family$fn) && (
+    is.null(object$family$options$mean) || length(model$responses) > 1
+  )) {
+    stop_input("Your own family has residuals only with a function `mean`, and one response.")
+  }
+  has_variance <- !is.null(definition$outcomes$variance) && is.null(object$family$fn)
   type <- check_choice(type %||% "response", "type", c("response", if (has_variance) "pearson"))
   padded <- function(x) naresid(object$na.action, x)
   categories <- model$likelihood$shape$categories
@@ -164,7 +169,7 @@ residuals.gpu_family_fit <- function(object, type = NULL, ...) {
 # Rows by draws on the host, or a vector for a maximum.
 random_rows <- function(block, estimate) {
   random <- estimate$definition$random %||% stop_input(
-    "This family cannot make responses. Your own family needs a function `random` for that."
+    "A Cox model cannot make responses, and your own family needs a function `random` for that."
   )
   rows <- length(block$rows)
   plain <- function(x) if (is_gpu_array(x)) as.vector(from_device(x)) else rep(x, each = rows)
@@ -187,7 +192,7 @@ simulate.gpu_family_fit <- function(object, nsim = 1, seed = NULL, ...) {
   check_count(nsim, "nsim", 1)
   design <- prediction_design(object, NULL)
   responses <- with_seed(seed, {
-    draws <- if (is_posterior(object)) as.matrix(object) else rbind(object$coefficients)
+    draws <- coefficient_draws(object)
     chosen <- draws[sample.int(nrow(draws), nsim, nsim > nrow(draws)), , drop = FALSE]
     estimate <- family_estimate(object, t(chosen))
     do.call(rbind, each_predicted_block(design, estimate, \(block) random_rows(block, estimate)))

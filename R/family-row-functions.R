@@ -17,7 +17,7 @@ record_rows <- function(f, columns, predictors) {
       run <- if (is.null(attr(f, "recorded"))) followed(f) else attr(f, "recorded")()
       result <- do.call(function(...) run(y, ...), recorded)
       if (length(result) != rows) result <- rep_len(result, rows)
-      cpp_row_formula(result, length(columns), length(predictors))
+      cpp_recorded_rows(result, length(columns), length(predictors))
     })
   })
   if (is.null(pointer)) give_up_recording("tests its arguments, or takes too many steps")

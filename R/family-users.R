@@ -96,6 +96,7 @@ users_kind <- list(
       starts = function(model, spread) users_starts(density, links, probe_responses(model)),
       outcomes = c(list(response = response), parameters[names(links) != "response"]),
       guess = if (links[[1]] == "identity") identity, intervals = "profile",
+      has_local_maxima = TRUE,
       random = if (!is.null(random)) {
         function(...) of_named(random, links, leading = list)(length(..1), ...)
       }

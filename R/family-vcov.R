@@ -34,11 +34,11 @@ check_same_likelihood <- function(fit, estimate) {
 }
 
 # As survival does for a `cluster()` term, and so without the factor for few clusters.
-with_default_clusters <- function(fit) {
-  if (is.null(fit[["cluster"]])) {
+with_default_clusters <- function(fit, cluster) {
+  if (is.null(cluster)) {
     return(fit)
   }
-  codes <- cluster_codes(fit, fit$cluster)[[1]]
+  codes <- cluster_codes(fit, cluster)[[1]]
   count <- length(unique(codes[fit_rows(fit)$weights > 0]))
   fit$vcov <- vcov(fit, cluster = codes) * (count - 1) / count
   fit$errors <- paste("robust for", whole_number(count), "clusters")

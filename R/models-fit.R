@@ -120,6 +120,7 @@ gpu_glm <- function(formula, family = gaussian, data, weights, subset, na.action
   caller <- parent.frame()
   call <- portable_call(match.call(), "gpu_glm", caller)
   if (missing(formula)) stop_input("`formula` is missing.")
+  if (...length() > 0) refuse_family_arguments(...names())
   formula <- as_formula(formula, caller)
   if (missing(data)) data <- NULL
   if (missing(na.action)) na.action <- getOption("na.action", na.fail)
@@ -149,7 +150,20 @@ gpu_glm_fit <- function(x, y, family = gaussian, intercept = TRUE, weights = NUL
 
 # Those of gpu_family() have their own methods of fit_formula(), fit_model() and response_rows().
 likelihood_of <- function(family, caller) {
+  if (is_one_string(family) && !exists(family, caller, mode = "function")) {
+    stop_input("`family` names no function \"", family, "\". Did you mean `gpu_family()`?")
+  }
   if (inherits(family, "gpu_family")) list(family = family) else as_likelihood(family, caller)
+}
+
+refuse_family_arguments <- function(names) {
+  if ("cluster" %in% names) stop_input("For clustered errors, use `vcov(fit, cluster = )`.")
+  misplaced <- intersect(names, c("link", "zero", "theta", "phi", "sigma", "scale", "df", "ties"))
+  if (length(misplaced) > 0) {
+    stop_input(
+      "There is no argument ", name_list(misplaced), ". A family such as `gpu_family()` takes it."
+    )
+  }
 }
 
 # A call that update() can run again where it was made.

@@ -29,6 +29,9 @@ anova.gpu_glm <- function(object, ..., dispersion = NULL, test = NULL) {
   fits <- list(object, ...)
   for (fit in fits) {
     if (is_posterior(fit)) stop_not_maximum("`anova()`")
+    if (inherits(fit, "gpu_fit")) {
+      stop_input("`anova()` cannot mix these kinds of fit. Use `AIC()`.")
+    }
     if (inherits(fit, c("gpu_glm", "gpu_logit_fit"))) require_formula(fit, "`anova()`")
   }
   if (length(fits) == 1) {

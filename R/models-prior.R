@@ -166,6 +166,8 @@ format_positive <- function(prior) {
 
 cat_priors <- function(prior, names, intercept) {
   each <- format_priors(prior)
+  # A model with several intercepts lists them all by name.
+  if (!is.null(prior[["subjects"]])) intercept <- 0
   is_slope <- seq_along(names) != intercept
   cat("Priors\n")
   if (intercept > 0) {

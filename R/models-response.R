@@ -18,6 +18,9 @@ response_rows <- function(y, weights, offset, rows, likelihood) {
 
 #' @export
 response_rows.default <- function(y, weights, offset, rows, likelihood) {
+  if (inherits(y, "Surv")) {
+    stop_input("A `Surv()` response needs a survival family, such as `gpu_family(\"cox\")`.")
+  }
   # The deviance of such a zero is R's own convention, and not part of a likelihood.
   is_odd <- likelihood$family$family == "quasi" && distribution_of(likelihood) == "gamma"
   if (is_odd && is_numbers(y) && any(y == 0, na.rm = TRUE)) likelihood$codes <- NULL

@@ -58,7 +58,8 @@ tidy.gpu_posterior <- function(x, conf.int = FALSE, conf.level = 0.95, exponenti
 glance.gpu_posterior <- function(x, ..., looic = FALSE) {
   check_flag(looic, "looic")
   row <- list(
-    algorithm = x$algorithm, pss = draw_count(x$sampling), nobs = nobs(x), sigma = sigma(x)
+    algorithm = x$algorithm, pss = draw_count(x$sampling), nobs = nobs(x),
+    sigma = if (inherits(x, "gpu_family_posterior")) or_null(sigma(x)) %||% NA else sigma(x)
   )
   tibble::as_tibble(c(row, if (looic) as.list(loo::loo(x)$estimates[, "Estimate"])))
 }
@@ -71,11 +72,15 @@ augment.gpu_posterior <- function(x, data = model.frame(x), newdata = NULL,
   check_flag(se_fit, "se_fit")
   predicted <- predict(x, newdata, type, se.fit = se_fit, ...)
   added <- if (se_fit) setNames(predicted, c(".fitted", ".se.fit")) else list(.fitted = predicted)
+  if (is.null(newdata)) added$.resid <- residuals(x, ...)
+  with_added_columns(x, data, newdata, added)
+}
+
+with_added_columns <- function(fit, data, newdata, added) {
   table <- tibble::as_tibble(newdata %||% data)
   if (is.null(newdata)) {
-    added$.resid <- residuals(x, ...)
-    places <- places_of_rows(x, nrow(table))
-    added <- lapply(added, function(values) without_padding(values, x)[places])
+    places <- places_of_rows(fit, nrow(table))
+    added <- lapply(added, function(values) without_padding(values, fit)[places])
   }
   table[names(added)] <- lapply(added, unname)
   table

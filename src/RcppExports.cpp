@@ -1942,15 +1942,15 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_row_formula
-SEXP cpp_row_formula(SEXP result, int data, int predictors);
-RcppExport SEXP _gpubase_cpp_row_formula(SEXP resultSEXP, SEXP dataSEXP, SEXP predictorsSEXP) {
+// cpp_recorded_rows
+SEXP cpp_recorded_rows(SEXP result, int data, int predictors);
+RcppExport SEXP _gpubase_cpp_recorded_rows(SEXP resultSEXP, SEXP dataSEXP, SEXP predictorsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
     Rcpp::traits::input_parameter< int >::type data(dataSEXP);
     Rcpp::traits::input_parameter< int >::type predictors(predictorsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_row_formula(result, data, predictors));
+    rcpp_result_gen = Rcpp::wrap(cpp_recorded_rows(result, data, predictors));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -2566,7 +2566,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_record_assignment", (DL_FUNC) &_gpubase_cpp_record_assignment, 3},
     {"_gpubase_cpp_record_selection", (DL_FUNC) &_gpubase_cpp_record_selection, 2},
     {"_gpubase_cpp_record_masked_assignment", (DL_FUNC) &_gpubase_cpp_record_masked_assignment, 3},
-    {"_gpubase_cpp_row_formula", (DL_FUNC) &_gpubase_cpp_row_formula, 3},
+    {"_gpubase_cpp_recorded_rows", (DL_FUNC) &_gpubase_cpp_recorded_rows, 3},
     {"_gpubase_cpp_rows_in_r", (DL_FUNC) &_gpubase_cpp_rows_in_r, 1},
     {"_gpubase_cpp_row_terms", (DL_FUNC) &_gpubase_cpp_row_terms, 7},
     {"_gpubase_cpp_has_recorded", (DL_FUNC) &_gpubase_cpp_has_recorded, 1},

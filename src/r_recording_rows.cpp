@@ -4,7 +4,7 @@
 
 #include "r_array.h"
 #include "r_recording_values.h"
-#include "recording/row_formula.h"
+#include "recording/recorded_rows.h"
 #include "runtime/registry.h"
 
 using namespace gpubase;
@@ -47,15 +47,15 @@ SEXP pointer_to(SharedFunction function) {
 
 SharedFunction r::row_function_in(SEXP pointer) { return *Rcpp::XPtr<SharedFunction>(pointer); }
 
-// As RowFormula::of_rows(), for the current recording. NULL if that has guards or is too long,
+// As RecordedRows::of_rows(), for the current recording. NULL if that has guards or is too long,
 // and FALSE if a row's result is no function of that row alone.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_row_formula(SEXP result, int data, int predictors) {
+SEXP cpp_recorded_rows(SEXP result, int data, int predictors) {
   return r::guarded([&]() -> SEXP {
     const Term value = r::term_of(result);
-    if (r::current_recording().has_guards() || value.graph->size() > RowFormula::kMostSteps)
+    if (r::current_recording().has_guards() || value.graph->size() > RecordedRows::kMostSteps)
       return R_NilValue;
-    SharedFunction formula = RowFormula::of_rows(value, data, predictors);
+    SharedFunction formula = RecordedRows::of_rows(value, data, predictors);
     return formula ? pointer_to(std::move(formula)) : Rf_ScalarLogical(FALSE);
   });
 }

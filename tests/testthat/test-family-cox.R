@@ -29,7 +29,7 @@ test_on_devices("Cox models are those of coxph(), with their residuals and curve
       # With start times, coxph() centres by unweighted means.
       gaps <- unname(predict(fit)) - reference$linear.predictors
       expect_lt(max(abs(gaps - gaps[[1]] * ("start" %in% all.vars(formula)))), 1e-6)
-      for (type in c("martingale", "deviance", "score")) {
+      for (type in c("martingale", "deviance", "score", "dfbeta", "schoenfeld")) {
         expect_equal(
           c(residuals(fit, type)), c(residuals(reference, type)), tolerance = 1e-6,
           ignore_attr = TRUE
@@ -87,6 +87,27 @@ test_that("Cox models take rounded ties, no predictors, weights of 0 and large o
   expect_output(print(summary(empty)), "events")
   expect_input_error(predict(empty, data.frame(g = "k"), "survival", times = 1), "`k`")
   expect_input_error(predict(fit, type = "survival"), "`times`")
+})
+
+test_that("clusters may have missing values, and step() keeps them and the strata", {
+  d <- survival::lung[!is.na(survival::lung$ph.ecog), ]
+  formula <- Surv(time, status) ~ age + ph.ecog + strata(sex) + cluster(inst)
+  fit <- gpu_glm(formula, gpu_family("cox"), d)
+  reference <- survival::coxph(formula, d)
+  expect_equal(vcov(fit), vcov(reference), tolerance = 1e-6)
+  expect_equal(survival::concordance(fit)$concordance, survival::concordance(reference)$concordance)
+  expect_warning(drop1(fit), "robust", class = "gpubase_input_warning")
+  chosen <- suppressWarnings(step(fit, trace = 0))
+  expect_equal(vcov(chosen), vcov(update(reference, ~ . - age)), tolerance = 1e-6)
+  plain <- survival::coxph(Surv(time, status) ~ age + sex, d)
+  expect_equal(
+    residuals(gpu_glm(formula(plain), gpu_family("cox"), d), "scaledsch"),
+    residuals(plain, "scaledsch"), tolerance = 1e-6, ignore_attr = TRUE
+  )
+  skip_if_not_installed("callr")
+  fit$terms <- `environment<-`(fit$terms, globalenv())
+  at_one_year <- function(fit, rows) predict(fit, rows, "survival", times = 365)
+  expect_equal(in_new_r(at_one_year, fit, d[1:2, ]), at_one_year(fit, d[1:2, ]))
 })
 
 test_that("a plot has the predicted curves", {

@@ -142,3 +142,54 @@ test_that("a saved fit does all that the fit does, also without its model frame"
     expect_input_error(vcov(stripped, type = "HC0"), "needs the fit's rows")
   }
 })
+
+test_that("a term's test takes it out of every part that follows the formula", {
+  for (package in c("car", "MASS", "nnet")) skip_if_not_installed(package)
+  housing <- MASS::housing
+  formula <- Sat ~ Infl * Type + Cont
+  references <- list(
+    ordinal = MASS::polr(formula, housing, Freq),
+    multinomial = nnet::multinom(formula, housing, Freq, trace = FALSE, reltol = 1e-12)
+  )
+  for (name in names(references)) {
+    fit <- gpu_glm(formula, gpu_family(name), housing, Freq)
+    for (type in 2:3) {
+      expected <- car::Anova(references[[name]], type = type)
+      expect_equal(
+        car::Anova(fit, type = type), expected, tolerance = 1e-5, ignore_attr = "heading"
+      )
+    }
+    expect_input_error(car::vif(fit), "does not take")
+    expect_input_error(anova(gpu_glm(Freq ~ Infl, poisson, housing), fit), "cannot mix")
+  }
+  set.seed(6)
+  d <- family_data()
+  fit <- gpu_glm(count ~ x + g, gpu_family("hurdle_poisson"), d)
+  expected <- anova(update(fit, ~1), update(fit, ~x), fit)
+  d$x <- rev(d$x)
+  expect_equal(anova(fit), expected, ignore_attr = TRUE)
+  expect_equal(drop1(fit, ~g, test = "LRT")$LRT[[2]], expected$Chisq[[3]])
+})
+
+test_that("further predictions, sigma() and augment() have their plain values", {
+  skip_if_not_installed("broom")
+  set.seed(7)
+  d <- family_data()
+  ratings <- gpu_glm(rating ~ x, gpu_family("ordinal"), d)
+  expect_equal(predict(ratings, type = "cumulative"), t(apply(fitted(ratings), 1, cumsum))[, 1:3])
+  expect_identical(broom::augment(ratings)$.fitted, unname(predict(ratings, type = "class")))
+  expect_input_error(sigma(ratings), "no one `sigma`")
+  sizes <- gpu_glm(size ~ x, gpu_family("student"), d)
+  expect_equal(sigma(sizes), exp(coef(sizes)[[3]]))
+  expect_equal(broom::augment(sizes)$.resid, d$size - coef(sizes)[[1]] - coef(sizes)[[2]] * d$x)
+  formula <- survival::Surv(share, w > 1) ~ x
+  exponential <- gpu_glm(formula, gpu_family("weibull", scale = ~0), d)
+  reference <- survival::survreg(formula, d, dist = "exponential")
+  expect_equal(vcov(exponential), vcov(reference), tolerance = 1e-6)
+  expect_equal(
+    predict(exponential, d, "hazard", times = 2)[, 1], 1 / predict(reference, d), tolerance = 1e-6
+  )
+  expect_equal(
+    survival::concordance(exponential)$concordance, survival::concordance(reference)$concordance
+  )
+})

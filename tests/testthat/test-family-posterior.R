@@ -79,14 +79,19 @@ test_that("the workflow computes each draw's likelihoods, means and effects", {
     waic <- function(x) suppressWarnings(loo::waic(x))$estimates
     expect_equal(waic(fit), waic(likelihoods))
     means <- of_draws(function(b) case$mean(b, d[1:4, ]))
-    expect_equal(c(rstantools::posterior_epred(fit, d[1:4, ])), c(means))
+    factors <- if (name == "weibull") gamma(1 + exp(draws[, 5])) else 1
+    expect_equal(c(rstantools::posterior_epred(fit, d[1:4, ])), c(means * factors))
     expect_equal(unname(c(predict(fit, d[1:4, ]))), colMeans(means))
     effects <- gpu_effects(fit, ndraws = 2)
     by_hand <- apply(draws[c(100, 200), ], 1, effects_by_hand(case, d, effects$term))
     expect_equal(unname(attr(effects, "draws")), t(by_hand), tolerance = 1e-6, info = name)
     expect_identical(dim(rstantools::posterior_predict(fit, d[1:4, ], ndraws = 5)), 5:4)
     expect_identical(dim(simulate(fit, 2)), c(300L, 2L))
-    expect_s3_class(bayesplot::pp_check(fit, ndraws = 2), "ggplot")
+    if (name == "weibull") {
+      expect_input_error(bayesplot::pp_check(fit), "not censored")
+    } else {
+      expect_s3_class(bayesplot::pp_check(fit, ndraws = 2), "ggplot")
+    }
     expect_s4_class(emmeans::emmeans(fit, "g", data = d), "emmGrid")
     expect_equal(predict(unserialize(serialize(fit, NULL))), predict(fit))
   }

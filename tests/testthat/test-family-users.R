@@ -95,6 +95,7 @@ test_that("`mean` gives predictions and effects, and a changed function is notic
   expect_input_error(simulate(fit), "`random`")
   environment(density)$shift <- 1
   expect_input_error(confint(fit), "has changed")
+  expect_input_error(drop1(fit), "has changed")
   expect_input_error(vcov(fit, type = "HC0"), "has changed")
 })
 
@@ -114,6 +115,8 @@ test_that("functions that mix rows, or are no log-likelihood of rows, are refuse
   expect_input_error(fit(function(y, mu) (y - mu)^2), "wrong sign")
   expect_input_error(fit(function(y, mu) stop("no such density")), "no such density")
   expect_input_error(fit(function(y, mu) log(-y^2 - mu^2)), "not finite")
+  expect_warning(fit(function(y, mu) -abs(y - mu)), "kink", class = "gpubase_convergence_warning")
+  expect_input_error(residuals(fit(function(y, mu) -(y - mu)^2)), "`mean`")
   expect_input_error(fit(function(y) y), "named parameters")
   expect_input_error(fit(function(y, mu) y, c(sigma = "log")), "`link`")
   expect_input_error(fit(function(y, mu) y, mu = ~z), "no argument `mu`")

@@ -1,4 +1,4 @@
-#include "recording/row_formula.h"
+#include "recording/recorded_rows.h"
 
 #include <algorithm>
 #include <cstddef>
@@ -52,11 +52,11 @@ RowOperand on_device(Device& device, const Op& op, const std::vector<const RowOp
 
 }  // namespace
 
-RowFormula::RowFormula(Size data, Size predictors)
+RecordedRows::RecordedRows(Size data, Size predictors)
     : predictors_(graph_.input(kParameters, predictors)), data_(graph_.input(kDirection, data)) {}
 
-std::unique_ptr<RowFormula> RowFormula::of_rows(Term result, Size data, Size predictors) {
-  auto formula = std::make_unique<RowFormula>(data, predictors);
+std::unique_ptr<RecordedRows> RecordedRows::of_rows(Term result, Size data, Size predictors) {
+  auto formula = std::make_unique<RecordedRows>(data, predictors);
   Graph& graph = formula->graph_;
   const Size rows = result.length();
   for (Size row = 0; row < rows; ++row) {
@@ -74,7 +74,7 @@ std::unique_ptr<RowFormula> RowFormula::of_rows(Term result, Size data, Size pre
   return formula;
 }
 
-std::vector<Term> RowFormula::results_up_to(int order) {
+std::vector<Term> RecordedRows::results_up_to(int order) {
   Elements elements(graph_, [&](Term input, Size k) { return graph_.slice(input, k, 1); });
   std::vector<Term> results = {value_};
   const auto add_derivatives = [&](Term of, Size count) {
@@ -88,12 +88,12 @@ std::vector<Term> RowFormula::results_up_to(int order) {
   return results;
 }
 
-Size RowFormula::argument_of(const Step& step) const {
+Size RecordedRows::argument_of(const Step& step) const {
   if (step.kind != Kind::kInput && step.kind != Kind::kGather) return -1;
   return (step.inputs == kParameters ? data_.length() : 0) + step.axis.inner;
 }
 
-RowFormula::Plan RowFormula::plan_for(const std::vector<Term>& results) {
+RecordedRows::Plan RecordedRows::plan_for(const std::vector<Term>& results) {
   constexpr Id kUnused = -1;
   // The step that ends the kernel in which each is computed.
   std::vector<Id> kernel_of(graph_.size(), kUnused);
@@ -127,7 +127,7 @@ RowFormula::Plan RowFormula::plan_for(const std::vector<Term>& results) {
   return plan;
 }
 
-std::vector<Expr> RowFormula::compute(Device& device, const std::vector<RowOperand>& operands,
+std::vector<Expr> RecordedRows::compute(Device& device, const std::vector<RowOperand>& operands,
                                       Size rows, Size points, int order) {
   Plan& plan = plans_.at(order);
   if (plan.tasks.empty()) plan = plan_for(results_up_to(order));

@@ -9,7 +9,7 @@
 namespace gpubase::recording {
 
 // A row's function as element-wise steps, which become the expressions of any device.
-class RowFormula final : public RowFunction {
+class RecordedRows final : public RowFunction {
  public:
   // Following an element takes a frame of the stack for each step of a recording.
   static constexpr Size kMostSteps = 4000;
@@ -17,9 +17,9 @@ class RowFormula final : public RowFunction {
   // From the recording of a few rows, whose input is a matrix with a column for each of the data
   // and then for each predictor. Null unless each row's result is the same formula of that row
   // alone.
-  static std::unique_ptr<RowFormula> of_rows(Term result, Size data, Size predictors);
+  static std::unique_ptr<RecordedRows> of_rows(Term result, Size data, Size predictors);
 
-  RowFormula(Size data, Size predictors);
+  RecordedRows(Size data, Size predictors);
 
   std::vector<Expr> compute(Device& device, const std::vector<RowOperand>& operands, Size rows,
                             Size points, int order) override;
