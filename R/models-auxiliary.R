@@ -1,5 +1,5 @@
 # The parameter that a distribution has beside its mean, when a posterior is sampled. The core's
-# part is in src/models/auxiliary.h.
+# part is in src/models/posterior/auxiliary.h.
 
 # The dispersion is the parameter to this power.
 auxiliary_parameters <- list(

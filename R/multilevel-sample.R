@@ -1,4 +1,4 @@
-# Sampling with group terms. The density and its layout are in src/models/multilevel.h.
+# Sampling with group terms. The density and its layout are in src/models/groups/multilevel.h.
 
 # So many of the levels' effects all get a dense metric.
 most_dense_effects <- 64

@@ -65,7 +65,7 @@ draw_groups <- function(prior, groups, keeps_levels, uniforms) {
   list(values = values, log_prior = colSums(sds$log_prior))
 }
 
-# The Cholesky factor of a correlation matrix from LKJ(2), as in src/models/group_term.cpp.
+# The Cholesky factor of a correlation matrix from LKJ(2), as in src/models/groups/group_term.cpp.
 lkj_root <- function(uniforms, size) {
   pairs <- column_pairs(size)
   shapes <- 2 + (size - 1 - pairs[, 2]) / 2

@@ -5,7 +5,7 @@
 #include "inference/independence.h"
 #include "inference/nuts.h"
 #include "inference/objective.h"
-#include "models/multilevel.h"
+#include "models/groups/multilevel.h"
 #include "r_models_data.h"
 #include "runtime/host.h"
 #include "runtime/random.h"

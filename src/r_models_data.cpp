@@ -1,9 +1,9 @@
 #include "r_models_data.h"
 
-#include "models/canonical.h"
-#include "models/model_rows.h"
-#include "models/newton.h"
-#include "models/sparse_design.h"
+#include "models/maximum/scoring.h"
+#include "models/mixed/canonical.h"
+#include "models/rows/model_rows.h"
+#include "models/rows/sparse_design.h"
 #include "r_array.h"
 #include "r_linalg_sparse.h"
 #include "r_models_design.h"

@@ -9,8 +9,8 @@
 #include "array/array.h"
 #include "array/tier.h"
 #include "linalg/backend.h"
-#include "models/approach.h"
 #include "models/backend.h"
+#include "models/maximum/approach.h"
 
 namespace gpubase {
 namespace {

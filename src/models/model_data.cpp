@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "models/canonical.h"
+#include "models/mixed/canonical.h"
 #include "runtime/progress.h"
 
 namespace gpubase {

@@ -3,7 +3,8 @@
 // kernel and as C++ on vectors. ANY() says whether a condition holds in some lane.
 //
 // For the logit and the log-link Poisson, those terms are the cumulants of the response times
-// powers of the predictor's move. src/models/canonical.cpp reduces other families to these two.
+// powers of the predictor's move. src/models/mixed/canonical.cpp reduces other families to these
+// two.
 
 #define SERIES_TERMS 7
 // Up to this move, the series is as accurate as a float.
