@@ -36,7 +36,7 @@ dense_data <- function(model, device, demands) {
     )
   }
   data <- cpp_model_data(
-    source, model$add_intercept, model$likelihood$codes, device, demands$must_stay,
+    source, model$add_intercept, core_family(model$likelihood), device, demands$must_stay,
     demands$precision
   )
   c(data, list(device = model$devices %||% device))
@@ -57,9 +57,13 @@ sparse_data <- function(model, device) {
     on.exit(cpp_sparse_release(x))
   }
   c(
-    cpp_model_sparse_data(x, vectors, model$add_intercept, model$likelihood$codes, device),
+    cpp_model_sparse_data(x, vectors, model$add_intercept, core_family(model$likelihood), device),
     list(device = cpp_sparse_device(x))
   )
+}
+
+core_family <- function(likelihood) {
+  c(likelihood$codes, shared_count = as.integer(estimates_theta(likelihood)))
 }
 
 core_inputs <- function(model) {

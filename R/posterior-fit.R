@@ -29,7 +29,7 @@ posterior_target <- function(data, totals, prior) {
     names = make.unique(c(data$names, auxiliary$name)),
     auxiliary = if (!is.null(auxiliary)) {
       c(auxiliary, totals, list(
-        distribution = likelihood$codes$distribution, rate = prior$auxiliary$rate,
+        rate = prior$auxiliary$rate,
         prior = c(prior$auxiliary, centred = 0L, centre = 0, weight = 1)
       ))
     }

@@ -5,7 +5,7 @@
 #include "inference/independence.h"
 #include "inference/nuts.h"
 #include "inference/objective.h"
-#include "models/groups/multilevel.h"
+#include "models/posterior/target.h"
 #include "r_models_data.h"
 #include "runtime/host.h"
 #include "runtime/random.h"
@@ -25,11 +25,8 @@ constexpr int kPointsAtOnce = 4;
 std::optional<Auxiliary> auxiliary_of(SEXP given) {
   if (given == R_NilValue) return std::nullopt;
   const Rcpp::List list(given);
-  return Auxiliary{list["distribution"],
-                   list["weight"],
-                   list["log_response"],
-                   as<Doubles>(list["counts"]),
-                   as<Doubles>(list["count_weights"]),
+  return Auxiliary{{list["weight"], list["log_response"], as<Doubles>(list["counts"]),
+                    as<Doubles>(list["count_weights"])},
                    r::prior_of(list["prior"]),
                    list["rate"]};
 }
@@ -63,44 +60,22 @@ std::vector<GroupTerm> group_terms_of(const Rcpp::List& frames) {
 
 // From posterior_target() in R, or else the `objective` of a user's function with its `names`. With
 // group terms, it takes so many points at a time.
-struct Target {
-  explicit Target(const Rcpp::List& target, int chains = kPointsAtOnce) {
-    if (target.containsElementNamed("objective")) {
-      size = Rf_xlength(target["names"]);
-      free = std::make_unique<Unbounded>(*pointer_of<Objective>(target["objective"]), size,
-                                         std::vector<Bound>{});
-      return;
-    }
-    posterior.emplace(r::model_data(target["handle"]), r::prior_of(target["prior"]),
-                      auxiliary_of(target["auxiliary"]), pointer_of<Anchor>(target["anchor"]));
-    size = posterior->size();
-    free = std::make_unique<Unbounded>(
-        *posterior, size, bounds_of(as<Doubles>(target["least"]), as<Doubles>(target["greatest"])));
-    if (Rf_isNull(target["groups"]) != 0) return;
-    const Rcpp::List groups = target["groups"];
-    multilevel.emplace(*posterior, *free, *pointer_of<Sparse>(groups["design"]),
-                       group_terms_of(groups["frames"]), as<double>(groups["auxiliary"]), chains,
-                       pointer_of<LevelAnchor>(groups["anchor"]));
-    keeps_levels = groups["keeps_levels"];
+std::unique_ptr<Target> target_of(const Rcpp::List& given, int chains = kPointsAtOnce) {
+  if (given.containsElementNamed("objective")) {
+    return std::make_unique<Target>(*pointer_of<Objective>(given["objective"]),
+                                    Rf_xlength(given["names"]));
   }
-
-  LogDensity& density() { return multilevel ? static_cast<LogDensity&>(*multilevel) : *free; }
-  [[nodiscard]] Size reported_size() const {
-    return multilevel ? multilevel->reported_size(keeps_levels) : size;
-  }
-  void report(Vector& point) const {
-    if (!multilevel) return;
-    Vector reported(reported_size());
-    multilevel->report(point.data(), keeps_levels, reported.data());
-    point = std::move(reported);
-  }
-
-  Size size = 0;
-  std::optional<Posterior> posterior;
-  std::unique_ptr<Unbounded> free;
-  std::optional<Multilevel> multilevel;
-  bool keeps_levels = true;
-};
+  auto target = std::make_unique<Target>(
+      Posterior(r::model_data(given["handle"]), r::prior_of(given["prior"]),
+                auxiliary_of(given["auxiliary"]), pointer_of<Anchor>(given["anchor"])),
+      bounds_of(as<Doubles>(given["least"]), as<Doubles>(given["greatest"])));
+  if (Rf_isNull(given["groups"]) != 0) return target;
+  const Rcpp::List groups = given["groups"];
+  target->add_groups(*pointer_of<Sparse>(groups["design"]), group_terms_of(groups["frames"]),
+                     as<double>(groups["auxiliary"]), chains,
+                     pointer_of<LevelAnchor>(groups["anchor"]), as<bool>(groups["keeps_levels"]));
+  return target;
+}
 
 std::uint32_t seed_of(SEXP seed) { return static_cast<std::uint32_t>(as<int>(seed)); }
 
@@ -116,7 +91,7 @@ Rcpp::List run_sampler(Target& made, const Rcpp::List& normal, Size draws,
       made.density(), Approximation{as<Doubles>(normal["centre"]), as<Doubles>(normal["root"])},
       SamplerOutput{REAL(positions), REAL(records)});
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
-  made.free->restore(draws, REAL(positions));
+  made.restore(draws, REAL(positions));
   return Rcpp::List::create(
       Named("draws") = positions, Named("records") = records,
       Named("record_names") = std::vector<std::string>(record_names.begin(), record_names.end()),
@@ -131,8 +106,7 @@ SEXP cpp_anchor(SEXP handle, const std::vector<double>& point) {
   return r::guarded([&]() -> SEXP {
     const ModelData& data = r::model_data(handle);
     if (!data.wants_anchor()) return R_NilValue;
-    const bool varies_theta = static_cast<Size>(point.size()) > data.coefficients();
-    return Rcpp::XPtr<Anchor>(new Anchor(data, point, varies_theta));
+    return Rcpp::XPtr<Anchor>(new Anchor(data, point));
   });
 }
 
@@ -145,7 +119,7 @@ bool cpp_anchor_did_most(SEXP anchor) {
 Rcpp::List cpp_sample_nuts(const Rcpp::List& target, const Rcpp::List& normal,
                            const Rcpp::List& settings, const Rcpp::Function& progress) {
   return r::guarded([&] {
-    Target made(target, settings["chains"]);
+    const std::unique_ptr<Target> made = target_of(target, settings["chains"]);
     const NutsSettings chosen{settings["chains"],
                               settings["warmup"],
                               settings["draws"],
@@ -155,9 +129,9 @@ Rcpp::List cpp_sample_nuts(const Rcpp::List& target, const Rcpp::List& normal,
                               seed_of(settings["seed"]),
                               [&](Size iterations) { progress(static_cast<double>(iterations)); },
                               settings["thin"],
-                              [&](Vector& point) { made.report(point); }};
+                              [&](Vector& point) { made->report(point); }};
     return run_sampler(
-        made, normal, Size{chosen.chains} * chosen.draws, kNutsRecords,
+        *made, normal, Size{chosen.chains} * chosen.draws, kNutsRecords,
         [&](LogDensity& density, const Approximation& start, const SamplerOutput& to) {
           return sample_nuts(density, start, chosen, to);
         });
@@ -169,12 +143,12 @@ Rcpp::List cpp_sample_nuts(const Rcpp::List& target, const Rcpp::List& normal,
 Rcpp::List cpp_sample_independently(const Rcpp::List& target, const Rcpp::List& normal,
                                     const Rcpp::List& settings, bool is_pilot) {
   return r::guarded([&] {
-    Target made(target);
+    const std::unique_ptr<Target> made = target_of(target);
     const IndependenceSettings chosen{settings["chains"], settings["draws"],
                                       seed_of(settings["seed"]),
                                       kFirstOtherStream + (is_pilot ? 1 : 0)};
     return run_sampler(
-        made, normal, Size{chosen.chains} * chosen.draws, kIndependenceRecords,
+        *made, normal, Size{chosen.chains} * chosen.draws, kIndependenceRecords,
         [&](LogDensity& density, const Approximation& shape, const SamplerOutput& to) {
           return sample_independently(density, shape, chosen, to);
         });
@@ -196,7 +170,7 @@ SEXP cpp_seeded_uniforms(SEXP seed, double count) {
 Rcpp::NumericVector cpp_log_posterior(const Rcpp::List& target, const Rcpp::NumericMatrix& points) {
   return r::guarded([&] {
     Rcpp::NumericVector results(points.ncol());
-    Target(target).density().values(points.ncol(), REAL(points), REAL(results));
+    target_of(target)->density().values(points.ncol(), REAL(points), REAL(results));
     return results;
   });
 }
@@ -208,12 +182,12 @@ Rcpp::NumericMatrix cpp_posterior_gradient(const Rcpp::List& target,
   return r::guarded([&] {
     Rcpp::NumericMatrix results(points.nrow() + 1, points.ncol());
     const int most = Rf_isNull(target["groups"]) != 0 ? points.ncol() : kPointsAtOnce;
-    Target made(target, most);
+    const std::unique_ptr<Target> made = target_of(target, most);
     for (int first = 0; first < points.ncol(); first += most) {
       host().poll_interrupt();
-      made.density().gradients(std::min(most, points.ncol() - first),
-                               REAL(points) + Size{first} * points.nrow(),
-                               REAL(results) + Size{first} * results.nrow());
+      made->density().gradients(std::min(most, points.ncol() - first),
+                                REAL(points) + Size{first} * points.nrow(),
+                                REAL(results) + Size{first} * results.nrow());
     }
     return results;
   });
@@ -224,7 +198,7 @@ Rcpp::NumericMatrix cpp_posterior_gradient(const Rcpp::List& target,
 std::vector<double> cpp_report_point(const Rcpp::List& target, const std::vector<double>& point) {
   return r::guarded([&] {
     Vector reported = to_eigen(point);
-    Target(target).report(reported);
+    target_of(target)->report(reported);
     return from_eigen(reported);
   });
 }

@@ -1,7 +1,6 @@
 #include "r_models_data.h"
 
 #include "models/maximum/scoring.h"
-#include "models/mixed/canonical.h"
 #include "models/rows/model_rows.h"
 #include "models/rows/sparse_design.h"
 #include "r_array.h"
@@ -76,7 +75,7 @@ SEXP or_unusable(const Work& work) {
   });
 }
 
-// A survey and about six Newton passes. A sampler scores `points` in so many further `passes`.
+// A survey and about six Newton passes. A sampler evaluates `points` in so many further `passes`.
 Job fit_job(const std::vector<ModelInput>& inputs, double points, double passes) {
   constexpr double kNewtonPasses = 6;
   constexpr double kWorkOfRow = 100;
@@ -130,14 +129,14 @@ std::unique_ptr<Rows> place(SEXP parts, SEXP device_id, bool must_stay) {
 
 }  // namespace
 
-// The one device for a fit of these parts, whose sampler scores `points` in so many `passes`.
+// The one device for a fit of these parts, whose sampler evaluates `points` in so many `passes`.
 // [[Rcpp::export(rng = false)]]
 std::string cpp_model_device(SEXP parts, const Rcpp::List& family, SEXP device_id, double points,
                              double passes, bool needs_doubles) {
   return r::guarded([&] {
     const Inputs inputs = inputs_of(parts);
     Job job = fit_job(inputs.parts, points, passes);
-    if (needs_doubles || !has_remainder(r::family_of(family)))
+    if (needs_doubles || !traits_of(r::family_of(family)).has_remainder())
       job.multiply_adds += std::exchange(job.float_multiply_adds, 0);
     const Device& device = *r::choose_team(device_id, inputs.objects, job).front();
     if (needs_doubles && !device.info().has_doubles) {

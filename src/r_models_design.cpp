@@ -102,9 +102,10 @@ SEXP cpp_row_quantity(const Rcpp::List& family, int quantity, SEXP predictors, S
     };
     const Array eta = in_doubles(predictors);
     const Array response = y == R_NilValue ? eta : in_doubles(y);
-    return r::make_object(find_quantity(r::family_of(family), quantity, eta, response,
-                                        thetas == R_NilValue ? Array{} : in_doubles(thetas)),
-                          r::shape_of(predictors));
+    return r::make_object(
+        find_quantity(r::family_of(family), static_cast<families::Quantity>(quantity), eta,
+                      response, thetas == R_NilValue ? Array{} : in_doubles(thetas)),
+        r::shape_of(predictors));
   });
 }
 
@@ -136,15 +137,16 @@ SEXP cpp_matching_family(const std::vector<double>& predictors, const std::vecto
       return std::equal(found.begin(), found.end(), &expected[k * count], is_close);
     };
     for (int link = LOGIT; link <= POWER; ++link) {
-      Family family{BINOMIAL, link, link == POWER ? power : 1, 1, 1};
+      Family family = family_with(BINOMIAL, static_cast<LinkName>(link));
+      if (link == POWER) family.power = power;
       // The means depend on the link alone.
       if (!agrees(family, 0)) continue;
-      for (; family.distribution <= NEGATIVE_BINOMIAL; ++family.distribution) {
-        if (family.distribution == NEGATIVE_BINOMIAL) family.theta = theta;
+      for (int distribution = BINOMIAL; distribution <= NEGATIVE_BINOMIAL; ++distribution) {
+        family.distribution = static_cast<Distribution>(distribution);
+        family.theta = distribution == NEGATIVE_BINOMIAL ? theta : 1;
         if (agrees(family, 1) && agrees(family, 2) && agrees(family, 3)) {
-          return Rcpp::List::create(Named("distribution") = family.distribution,
-                                    Named("link") = link, Named("power") = family.power,
-                                    Named("theta") = family.theta,
+          return Rcpp::List::create(Named("distribution") = distribution, Named("link") = link,
+                                    Named("power") = family.power, Named("theta") = family.theta,
                                     Named("typical") = family.typical);
         }
       }

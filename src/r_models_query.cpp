@@ -1,6 +1,5 @@
 #include "r_models_query.h"
 
-#include <algorithm>
 #include <array>
 
 namespace gpubase::r {
@@ -8,9 +7,21 @@ namespace {
 
 using Doubles = std::vector<double>;
 
-// In the order of Query::Kind.
-constexpr std::array kKinds = {"survey", "weighted_ranges", "moments", "newton",    "predictors",
-                               "scores", "rough_newton",    "anchor",  "remainders"};
+// In the order of Query's alternatives.
+constexpr std::array kKinds = {"survey", "weighted_ranges", "moments",
+                               "newton", "rough_newton",    "predictors",
+                               "values", "anchor",          "remainders"};
+static_assert(kKinds.size() == std::variant_size_v<Query>);
+
+template <std::size_t kIndex = 0>
+Query empty_query(const std::string& kind) {
+  if constexpr (kIndex == kKinds.size()) {
+    throw Error(ErrorKind::kInput, "The workers have another version of gpubase.");
+  } else {
+    return kind == kKinds[kIndex] ? Query(std::in_place_index<kIndex>)
+                                  : empty_query<kIndex + 1>(kind);
+  }
+}
 
 // Each of these calls visit(name, field), so that one list serves both directions.
 template <class Self, class Visit>
@@ -34,22 +45,71 @@ void visit_family(Self& family, const Visit& visit) {
   visit("power", family.power);
   visit("theta", family.theta);
   visit("typical", family.typical);
+  visit("shared_count", family.shared_count);
 }
 
-template <class Self, class Visit>
-void visit_query(Self& query, const Visit& visit) {
+template <class Visit>
+void visit_fields(Regression& regression, const Visit& visit) {
+  visit_family(regression.family, visit);
+  visit("intercept", regression.intercept);
+  visit("skips_first_column", regression.skips_first_column);
+}
+
+template <class Visit>
+void visit_fields(NewtonPoint& point, const Visit& visit) {
+  visit("scale", point.scale);
+  visit("shift", point.shift);
+  visit("coefficients", point.coefficients);
+  visit("from_response", point.from_response);
+}
+
+template <class Visit>
+void visit_fields(SurveyQuery& query, const Visit& visit) {
   visit_family(query.family, visit);
-  visit("intercept", query.intercept);
-  visit("skips_first_column", query.skips_first_column);
-  visit("scale", query.point.scale);
-  visit("shift", query.point.shift);
-  visit("coefficients", query.point.coefficients);
-  visit("from_response", query.point.from_response);
-  visit("is_rotated", query.is_rotated);
+}
+
+template <class Visit>
+void visit_fields(WeightedRangesQuery& /*query*/, const Visit& /*visit*/) {}
+
+template <class Visit>
+void visit_fields(MomentsQuery& /*query*/, const Visit& /*visit*/) {}
+
+template <class Visit>
+void visit_fields(NewtonQuery& query, const Visit& visit) {
+  visit_fields(query.regression, visit);
+  visit_fields(query.point, visit);
   visit("rotation", query.rotation);
+}
+
+template <class Visit>
+void visit_fields(RoughNewtonQuery& query, const Visit& visit) {
+  visit_fields(query.regression, visit);
+  visit_fields(query.point, visit);
+}
+
+template <class Visit>
+void visit_fields(PredictorsQuery& query, const Visit& visit) {
+  visit_fields(query.regression, visit);
+  visit("coefficients", query.coefficients);
+}
+
+template <class Visit>
+void visit_fields(ValuesQuery& query, const Visit& visit) {
+  visit_fields(query.regression, visit);
   visit("points", query.points);
-  visit("varies_theta", query.varies_theta);
+}
+
+template <class Visit>
+void visit_fields(AnchorQuery& query, const Visit& visit) {
+  visit_fields(query.regression, visit);
+  visit_fields(query.point, visit);
   visit("is_theta_term", query.is_theta_term);
+}
+
+template <class Visit>
+void visit_fields(RemaindersQuery& query, const Visit& visit) {
+  visit_fields(query.anchor, visit);
+  visit("moves", query.moves);
 }
 
 template <class Self, class Visit>
@@ -66,16 +126,34 @@ void visit_sums(Self& answer, const Visit& visit) {
   visit("pearson", answer.newton.pearson);
   visit("gradient", answer.newton.gradient);
   visit("information", answer.newton.information);
-  visit("scores", answer.scores);
+  visit("values", answer.values);
 }
 
 auto writer(Rcpp::List& list) {
-  return [&list](const char* name, const auto& field) { list.push_back(field, name); };
+  return [&list](const char* name, const auto& field) {
+    using Field = std::decay_t<decltype(field)>;
+    if constexpr (std::is_enum_v<Field>) {
+      list.push_back(static_cast<int>(field), name);
+    } else if constexpr (std::is_same_v<Field, std::optional<Doubles>>) {
+      if (field) list.push_back(*field, name);
+    } else {
+      list.push_back(field, name);
+    }
+  };
 }
 
+// A field that the list lacks keeps its value.
 auto reader(const Rcpp::List& list) {
   return [&list](const char* name, auto& field) {
-    field = Rcpp::as<std::decay_t<decltype(field)>>(list[name]);
+    using Field = std::decay_t<decltype(field)>;
+    if (!list.containsElementNamed(name)) return;
+    if constexpr (std::is_enum_v<Field>) {
+      field = static_cast<Field>(Rcpp::as<int>(list[name]));
+    } else if constexpr (std::is_same_v<Field, std::optional<Doubles>>) {
+      field = Rcpp::as<Doubles>(list[name]);
+    } else {
+      field = Rcpp::as<Field>(list[name]);
+    }
   };
 }
 
@@ -106,22 +184,21 @@ Summaries summaries_of(const Rcpp::List& list) {
   return summaries;
 }
 
-Rcpp::List to_r(const Query& query) {
-  Rcpp::List list = Rcpp::List::create(Rcpp::_["kind"] = kKinds[static_cast<int>(query.kind)]);
-  visit_query(query, writer(list));
+Rcpp::List to_r(Query query) {
+  Rcpp::List list = Rcpp::List::create(Rcpp::_["kind"] = kKinds.at(query.index()));
+  std::visit([&](auto& own) { visit_fields(own, writer(list)); }, query);
   return list;
 }
 
 Family family_of(const Rcpp::List& list) {
-  Family family{};
+  Family family = kLogistic;
   visit_family(family, reader(list));
   return family;
 }
 
 Query query_of(const Rcpp::List& list) {
-  const auto* kind = std::find(kKinds.begin(), kKinds.end(), Rcpp::as<std::string>(list["kind"]));
-  Query query(static_cast<Query::Kind>(kind - kKinds.begin()));
-  visit_query(query, reader(list));
+  Query query = empty_query(Rcpp::as<std::string>(list["kind"]));
+  std::visit([&](auto& own) { visit_fields(own, reader(list)); }, query);
   return query;
 }
 

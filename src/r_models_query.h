@@ -7,7 +7,7 @@
 namespace gpubase::r {
 
 Rcpp::List to_r(const Summaries& summaries);
-Rcpp::List to_r(const Query& query);
+Rcpp::List to_r(Query query);
 Rcpp::List to_r(const Answer& answer);
 
 Summaries summaries_of(const Rcpp::List& list);

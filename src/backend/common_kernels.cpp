@@ -20,7 +20,7 @@ constexpr Size kShort = 100;
 constexpr Size kLong = 100000;
 // Scans take another kernel from here on.
 constexpr Size kVeryLong = Size{1} << 21;
-constexpr Family kNormal{families::NORMAL, families::IDENTITY, 1, 1, 1};
+constexpr Family kNormal = family_with(families::NORMAL, families::IDENTITY);
 constexpr int kChains = 4;
 
 using Shape = std::array<Size, 2>;
@@ -51,7 +51,7 @@ class Tour {
     transforms();
     if (real_ != DType::kDouble) return;
     models(kNormal);
-    models({families::POISSON, families::LOG, 1, 1, 1});
+    models(family_with(families::POISSON, families::LOG));
   }
 
  private:
@@ -231,7 +231,7 @@ class Tour {
     ModelBackend& backend = device_.models();
     const std::vector<double> point(data.x.columns);
     foresee([&] { backend.newton_pass(data, {point, point, point}, nullptr); });
-    if (data.x.columns == 1) foresee([&] { backend.score(data, 1, point.data(), nullptr); });
+    if (data.x.columns == 1) foresee([&] { backend.values(data, 1, point.data(), nullptr); });
     if (data.x.columns <= kMostSampledColumns)
       foresee([&] { backend.gradient_pass(data, kChains); });
     if (data.coefficients() >= kLeastApproachedCoefficients)

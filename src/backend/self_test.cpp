@@ -173,6 +173,7 @@ struct Rows {
     data.x = MatrixView::dense(*x.buffer, kRows, 2);
     data.y = MatrixView::dense(*y.buffer, kRows, 1);
     data.type = type;
+    data.summand = type == DType::kFloat ? Summand::kRemainder : Summand::kLogLikelihood;
   }
 };
 
@@ -191,9 +192,9 @@ Doubles information(const Bench& bench) {
 }
 
 template <DType type>
-Doubles scores(const Bench& bench) {
+Doubles likelihoods(const Bench& bench) {
   if (type == DType::kDouble && bench.type != type) return {};
-  return bench.device.models().score(Rows(bench, type).data, 1, kPoint, nullptr);
+  return bench.device.models().values(Rows(bench, type).data, 1, kPoint, nullptr);
 }
 
 template <DType type>
@@ -224,9 +225,9 @@ constexpr KnownAnswer kChecks[] = {{"element-wise arithmetic", elements},
                                    {"sparse products", sparse_product},
                                    {"likelihoods", information},
                                    {"likelihoods", gradients<DType::kDouble>},
-                                   {"likelihoods", scores<DType::kDouble>},
+                                   {"likelihoods", likelihoods<DType::kDouble>},
                                    {"likelihoods in floats", gradients<DType::kFloat>, true},
-                                   {"likelihoods in floats", scores<DType::kFloat>, true}};
+                                   {"likelihoods in floats", likelihoods<DType::kFloat>, true}};
 
 }  // namespace
 

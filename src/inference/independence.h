@@ -21,7 +21,7 @@ constexpr std::array<const char*, 2> kIndependenceRecords = {"lp__", "accept_sta
 
 // Samples `density` by Metropolis-Hastings with independent proposals (Tierney 1994). Most come
 // from the approximation, and the rest from a Student t of the same shape. They do not depend on
-// the chain, so one call of the density scores thousands. Returns the number of calls.
+// the chain, so one call of the density serves thousands. Returns the number of calls.
 Size sample_independently(LogDensity& density, const Approximation& normal,
                           const IndependenceSettings& settings, const SamplerOutput& output);
 

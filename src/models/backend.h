@@ -18,16 +18,17 @@ class ModelBackend {
                                  const std::function<void()>& meanwhile) = 0;
   virtual std::unique_ptr<GradientPass> gradient_pass(const LikelihoodData& data, int chains) = 0;
   // The values of each of `count` points, which are columns of parameters.
-  virtual std::vector<double> score(const LikelihoodData& data, Size count, const double* points,
-                                    const std::function<void()>& meanwhile) = 0;
+  virtual std::vector<double> values(const LikelihoodData& data, Size count, const double* points,
+                                     const std::function<void()>& meanwhile) = 0;
   // One of family_codes.cl's quantities for each predictor. `y` is recycled. Neither is empty.
   // `thetas` has no buffer, or else a theta for each turn of `y`.
-  virtual void find_quantity(const Family& family, int quantity, const Array& predictors,
-                             const Array& y, const Array& thetas, Buffer& result) = 0;
+  virtual void find_quantity(const Family& family, families::Quantity quantity,
+                             const Array& predictors, const Array& y, const Array& thetas,
+                             Buffer& result) = 0;
 };
 
-inline Array find_quantity(const Family& family, int quantity, const Array& predictors,
-                           const Array& y, const Array& thetas = {}) {
+inline Array find_quantity(const Family& family, families::Quantity quantity,
+                           const Array& predictors, const Array& y, const Array& thetas = {}) {
   Device& device = *predictors.device;
   Array result = allocate_array(device, DType::kDouble, predictors.length);
   if (result.length > 0)

@@ -24,8 +24,15 @@ struct ChainRows {
   }
 };
 
-// Rows of a regression on a device, all in doubles or all in floats. Scores and gradients of floats
-// are the remainders of remainders.cl, whose states take the place of `y`.
+// What passes for values and gradients add up.
+enum class Summand : std::uint8_t {
+  // It takes doubles.
+  kLogLikelihood,
+  // That of remainders.cl, which takes floats. Its states are in the place of `y`.
+  kRemainder,
+};
+
+// Rows of a regression on a device, all in doubles or all in floats.
 struct LikelihoodData {
   MatrixView x;
   // Whether a column of ones, which is not stored, comes before those of `x`.
@@ -35,16 +42,15 @@ struct LikelihoodData {
   MatrixView weights;
   MatrixView offset;
   Family family = kLogistic;
-  // Whether each point of a gradient pass or a score ends with a theta of its own.
-  bool varies_theta = false;
   DType type = DType::kDouble;
+  Summand summand = Summand::kLogLikelihood;
   ChainRows chain_rows{};
 
   [[nodiscard]] bool has_weights() const { return weights.buffer != nullptr; }
   [[nodiscard]] bool has_offset() const { return offset.buffer != nullptr; }
   [[nodiscard]] Size coefficients() const { return x.columns + (intercept ? 1 : 0); }
-  [[nodiscard]] Size parameters() const { return coefficients() + (varies_theta ? 1 : 0); }
-  [[nodiscard]] bool is_remainder() const { return type == DType::kFloat; }
+  [[nodiscard]] Size parameters() const { return coefficients() + family.shared_count; }
+  [[nodiscard]] bool is_remainder() const { return summand == Summand::kRemainder; }
   // A point's log-likelihood, or its remainder's value and size.
   [[nodiscard]] Size values_of_point() const { return is_remainder() ? 2 : 1; }
   [[nodiscard]] Size bytes() const {
@@ -58,8 +64,8 @@ struct LikelihoodData {
             weights.middle_rows(first, count),
             offset.middle_rows(first, count),
             family,
-            varies_theta,
             type,
+            summand,
             chain_rows.middle_rows(first, count)};
   }
 };
@@ -83,7 +89,7 @@ struct NewtonPoint {
 };
 
 struct NewtonSums {
-  // Less that of the saturated model, but for the binomial.
+  // Less the baseline of families.cl.
   double log_likelihood = 0;
   double pearson = 0;
   std::vector<double> gradient;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "models/mixed/canonical.h"
 #include "runtime/progress.h"
 
 namespace gpubase {
@@ -30,7 +29,7 @@ std::vector<ColumnRange> ranges_of(const Answer& answer, double rows) {
 ModelData::ModelData(std::unique_ptr<Rows> rows, bool intercept, const Family& family,
                      Precision precision)
     : rows_(std::move(rows)), family_(family), precision_(precision) {
-  const Answer survey = ask(query_of(Query::Kind::kSurvey));
+  const Answer survey = ask(SurveyQuery{family_});
   totals_ = survey.totals;
   if (totals_.rows == 0) {
     throw Error(ErrorKind::kInput,
@@ -50,12 +49,8 @@ ModelData::ModelData(std::unique_ptr<Rows> rows, bool intercept, const Family& f
   }
 }
 
-Query ModelData::query_of(Query::Kind kind) const {
-  Query query(kind);
-  query.family = family_;
-  query.intercept = leads_with_ones();
-  query.skips_first_column = leads_with_ones() && !added_intercept_;
-  return query;
+Regression ModelData::regression() const {
+  return {family_, leads_with_ones(), leads_with_ones() && !added_intercept_};
 }
 
 Answer ModelData::ask(const Query& query) const {
@@ -68,15 +63,14 @@ std::vector<ColumnRange> ModelData::weighted_ranges() const {
   const bool has_both = totals_.weighted_rows > 0 && totals_.weighted_rows < totals_.rows;
   const bool has_columns = coefficients() > (added_intercept_ ? 1 : 0);
   if (!has_both || !has_columns || sparse_device() != nullptr) return ranges_;
-  std::vector<ColumnRange> ranges =
-      ranges_of(ask(Query(Query::Kind::kWeightedRanges)), totals_.weighted_rows);
+  std::vector<ColumnRange> ranges = ranges_of(ask(WeightedRangesQuery{}), totals_.weighted_rows);
   if (added_intercept_) ranges.emplace(ranges.begin());
   return ranges;
 }
 
 std::vector<double> ModelData::standard_deviations() const {
   std::vector<double> deviations(added_intercept_ ? 1 : 0);
-  for (const Summary& column : ask(Query(Query::Kind::kMoments)).columns) {
+  for (const Summary& column : ask(MomentsQuery{}).columns) {
     const Moments& moments = column.moments;
     deviations.push_back(std::sqrt(moments.squares.value() / std::max(moments.count - 1, 1.0)));
   }
@@ -85,9 +79,7 @@ std::vector<double> ModelData::standard_deviations() const {
 
 bool ModelData::is_separated_by(const std::vector<double>& direction) const {
   if (!can_separate(family_)) return false;
-  Query query = query_of(Query::Kind::kPredictors);
-  query.point.coefficients = direction;
-  const Answer moves = ask(query);
+  const Answer moves = ask(PredictorsQuery{regression(), direction});
   const Summary& successes = moves.among_successes;
   const Summary& failures = moves.among_failures;
   const double gain = std::max(successes.greatest, -failures.least);
@@ -97,23 +89,11 @@ bool ModelData::is_separated_by(const std::vector<double>& direction) const {
 
 NewtonSums ModelData::newton_pass(NewtonPoint point,
                                   std::optional<std::vector<double>> rotation) const {
-  Query query = query_of(Query::Kind::kNewton);
-  query.point = std::move(point);
-  query.is_rotated = rotation.has_value();
-  if (rotation) query.rotation = std::move(*rotation);
-  return ask(query).newton;
+  return ask(NewtonQuery{regression(), std::move(point), std::move(rotation)}).newton;
 }
 
-Query ModelData::score_query(bool varies_theta) const {
-  Query query = query_of(Query::Kind::kScores);
-  query.varies_theta = varies_theta;
-  return query;
-}
-
-std::vector<double> ModelData::scores(std::vector<double> points, bool varies_theta) const {
-  Query query = score_query(varies_theta);
-  query.points = std::move(points);
-  return ask(query).scores;
+std::vector<double> ModelData::values(std::vector<double> points) const {
+  return ask(ValuesQuery{regression(), std::move(points)}).values;
 }
 
 bool ModelData::is_mixed() const {
@@ -127,6 +107,6 @@ bool ModelData::wants_rough_steps() const {
   return is_mixed() && totals_.rough_rows > 0 && has_unitless_predictor(family_);
 }
 
-bool ModelData::wants_anchor() const { return is_mixed() && has_remainder(family_); }
+bool ModelData::wants_anchor() const { return is_mixed() && traits().has_remainder(); }
 
 }  // namespace gpubase

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "models/family_traits.h"
 #include "models/query.h"
 
 namespace gpubase {
@@ -24,9 +25,12 @@ class ModelData {
             Precision precision = Precision::kDouble);
 
   [[nodiscard]] const Family& family() const { return family_; }
+  [[nodiscard]] FamilyTraits traits() const { return traits_of(family_); }
   void set_theta(double theta) { family_.theta = theta; }
 
   [[nodiscard]] Size coefficients() const { return static_cast<Size>(ranges_.size()); }
+  // Those of a point of a pass for values or gradients.
+  [[nodiscard]] Size parameters() const { return coefficients() + family_.shared_count; }
   // Whether the first coefficient is an intercept, whose column passes do not read.
   [[nodiscard]] bool leads_with_ones() const { return ones_ == 0; }
   [[nodiscard]] bool added_intercept() const { return added_intercept_; }
@@ -44,21 +48,26 @@ class ModelData {
   // Whether the likelihood rises for ever along this direction of the coefficients.
   [[nodiscard]] bool is_separated_by(const std::vector<double>& direction) const;
 
-  // See Query::kNewton.
+  // See NewtonQuery.
   [[nodiscard]] NewtonSums newton_pass(NewtonPoint point,
                                        std::optional<std::vector<double>> rotation = {}) const;
-  // With `varies_theta`, the points of these two end with theta.
-  [[nodiscard]] Query score_query(bool varies_theta) const;
-  [[nodiscard]] std::vector<double> scores(std::vector<double> points, bool varies_theta) const;
+  // The log-likelihood at each column of parameters.
+  [[nodiscard]] std::vector<double> values(std::vector<double> points) const;
 
   // Whether Newton's first steps should be in floats, and whether a sampler should have an anchor.
   [[nodiscard]] bool wants_rough_steps() const;
   [[nodiscard]] bool wants_anchor() const;
 
-  [[nodiscard]] Query query_of(Query::Kind kind) const;
+  [[nodiscard]] Regression regression() const;
   [[nodiscard]] Answer ask(const Query& query) const;
-  [[nodiscard]] std::unique_ptr<GradientPass> gradient_pass(const Query& query, int chains) const {
-    return rows_->gradient_pass(query, chains);
+  [[nodiscard]] std::unique_ptr<GradientPass> gradient_pass(const Regression& regression,
+                                                            int chains,
+                                                            const ChainRows& rows = {}) const {
+    return rows_->gradient_pass(regression, chains, rows);
+  }
+  [[nodiscard]] std::unique_ptr<GradientPass> remainder_pass(const AnchorQuery& anchor, int chains,
+                                                             const ChainRows& rows = {}) const {
+    return rows_->remainder_pass(anchor, chains, rows);
   }
   [[nodiscard]] bool draw(RowSample& sample, double share) const {
     return rows_->draw(sample, share);

@@ -3,8 +3,10 @@
 #include <exception>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
+#include <variant>
 
 #include "exec/merge.h"
 #include "linalg/backend.h"
@@ -12,50 +14,71 @@
 
 namespace gpubase {
 
-// All that a fit asks of its rows. Each kind fills the members of an Answer that it names.
-struct Query {
-  enum class Kind : std::uint8_t {
-    // `columns` with their ranges, and `totals`. It throws UnusableValue.
-    kSurvey,
-    // `columns` with their ranges in the rows that have weight.
-    kWeightedRanges,
-    // `columns` with their moments.
-    kMoments,
-    // `newton` at the point.
-    kNewton,
-    // `among_successes` and `among_failures`.
-    kPredictors,
-    // `scores`, the log-likelihood at each of the `points`.
-    kScores,
-    // `newton` at the point, from floats wherever a GPU keeps them.
-    kRoughNewton,
-    // `newton` of the rows' canonical form, at the point. It has an intercept.
-    kAnchor,
-    // `scores`, the value and the size of the remainder for each of the `points`. They are moves
-    // from that anchor.
-    kRemainders,
-  };
-
-  explicit Query(Kind kind) : kind(kind) {}
-
-  Kind kind;
+// The model that a query makes of the rows.
+struct Regression {
   Family family = kLogistic;
   // The coefficients start with an intercept, which may be the first column of the data.
   bool intercept = false;
   bool skips_first_column = false;
-  NewtonPoint point;
-  // Then kNewton sees the columns times `rotation`, and no intercept.
-  bool is_rotated = false;
-  std::vector<double> rotation;
-  // Columns of parameters. See LikelihoodData for theta.
-  std::vector<double> points;
-  bool varies_theta = false;
-  // For an anchor and its remainders: the negative binomial's sum that a change of theta
-  // multiplies.
-  bool is_theta_term = false;
-  // For a gradient pass over rows that are one part.
-  ChainRows chain_rows{};
 };
+
+// Each kind of query fills the members of an Answer that it names.
+
+// `columns` with their ranges, and `totals`. It throws UnusableValue.
+struct SurveyQuery {
+  Family family = kLogistic;
+};
+
+// `columns` with their ranges in the rows that have weight.
+struct WeightedRangesQuery {};
+
+// `columns` with their moments.
+struct MomentsQuery {};
+
+// `newton` at the point.
+struct NewtonQuery {
+  Regression regression;
+  NewtonPoint point;
+  // With this, the pass sees the columns times it, and no intercept.
+  std::optional<std::vector<double>> rotation{};
+};
+
+// `newton` at the point, from floats wherever a GPU keeps them.
+struct RoughNewtonQuery {
+  Regression regression;
+  NewtonPoint point;
+};
+
+// `among_successes` and `among_failures`.
+struct PredictorsQuery {
+  Regression regression;
+  std::vector<double> coefficients;
+};
+
+// `values`, the log-likelihood at each of the points, which are columns of parameters.
+struct ValuesQuery {
+  Regression regression;
+  std::vector<double> points;
+};
+
+// `newton` of the rows' canonical form, at the point. It has an intercept.
+struct AnchorQuery {
+  Regression regression;
+  NewtonPoint point;
+  // Whether it is for the negative binomial's sum that a change of theta multiplies.
+  bool is_theta_term = false;
+};
+
+// `values`, the value and the size of the remainder for each column of moves from the anchor.
+struct RemaindersQuery {
+  AnchorQuery anchor;
+  std::vector<double> moves;
+};
+
+// All that a fit asks of its rows.
+using Query =
+    std::variant<SurveyQuery, WeightedRangesQuery, MomentsQuery, NewtonQuery, RoughNewtonQuery,
+                 PredictorsQuery, ValuesQuery, AnchorQuery, RemaindersQuery>;
 
 struct ResponseTotals {
   double rows = 0;
@@ -91,7 +114,23 @@ struct Answer {
   // be, and where it is below the greatest.
   Summary among_successes;
   Summary among_failures;
-  std::vector<double> scores;
+  std::vector<double> values;
+
+  static Answer of(Summaries columns) {
+    Answer answer;
+    answer.columns = std::move(columns);
+    return answer;
+  }
+  static Answer of(NewtonSums newton) {
+    Answer answer;
+    answer.newton = std::move(newton);
+    return answer;
+  }
+  static Answer of(std::vector<double> values) {
+    Answer answer;
+    answer.values = std::move(values);
+    return answer;
+  }
 
   void merge(Answer other) {
     merge_each(columns, std::move(other.columns));
@@ -99,7 +138,7 @@ struct Answer {
     newton.merge(std::move(other.newton));
     among_successes.merge(other.among_successes);
     among_failures.merge(other.among_failures);
-    merge_each(scores, std::move(other.scores));
+    merge_each(values, std::move(other.values));
   }
 };
 
@@ -124,10 +163,15 @@ class Rows {
   virtual Answer answer(const Query& query) = 0;
   // Whether they all stay on one device.
   [[nodiscard]] virtual bool is_resident() const { return false; }
-  // Only for rows that are resident. The query is one for scores or remainders, without points.
-  // Null for remainders whose floats have no room.
-  virtual std::unique_ptr<GradientPass> gradient_pass(const Query& /*query*/, int /*chains*/) {
+  // Only for rows that are resident. Chain rows are for those that are one part.
+  virtual std::unique_ptr<GradientPass> gradient_pass(const Regression& /*regression*/,
+                                                      int /*chains*/, const ChainRows& /*rows*/) {
     throw Error(ErrorKind::kInput, "NUTS needs all the data on one device.");
+  }
+  // The same for remainders. Null unless their floats can stay on the device.
+  virtual std::unique_ptr<GradientPass> remainder_pass(const AnchorQuery& /*anchor*/,
+                                                       int /*chains*/, const ChainRows& /*rows*/) {
+    return nullptr;
   }
   // Fills `sample` with this share of the rows. False unless they are dense and resident, the copy
   // has room, and a Newton pass takes much longer than starting it.

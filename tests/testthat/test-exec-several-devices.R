@@ -82,7 +82,7 @@ test_kernels("devices share independent proposals, and their fall-back refuses",
     )
   }
   profile <- gpu_profile(shared <- draw(spread ~ age, c(device, "cpu")))
-  expect_setequal(profile$device[profile$name == "score"], c(device, "cpu"))
+  expect_setequal(profile$device[profile$name == "values"], c(device, "cpu"))
   expect_equal(as.matrix(shared), as.matrix(draw(spread ~ age, "cpu")), tolerance = 1e-6)
   data$rare <- seq_len(30000) %in% which(data$spread == 0)[1:5]
   expect_input_error(draw(spread ~ rare, c(device, "cpu")), "they are on several")

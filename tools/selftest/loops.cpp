@@ -76,8 +76,8 @@ bool check_likelihood() {
   std::vector<double> points = quarters<double>(kColumns * kChainBatch);
   for (double& coefficient : points) coefficient /= kColumns;
   const std::vector<double> y(kRowBlock, 1);
-  const RowBlock block{x.data(), kRowBlock, kColumns,   false, y.data(),
-                       nullptr,  nullptr,   &kLogistic, false};
+  const RowBlock block{x.data(), kRowBlock, kColumns, false,
+                       y.data(), nullptr,   nullptr,  &kLogistic};
   double value = 0;
   double slope = 0;
   for (Size i = 0; i < kRowBlock; ++i) {
@@ -96,7 +96,7 @@ bool check_likelihood() {
     return results.front() / kRepeats;
   };
   const auto& loops = std::get<SamplerLoops<double>>(simd().samplers);
-  return std::abs(first_result("score", loops.score) - value) < 1e-9 &&
+  return std::abs(first_result("values", loops.values) - value) < 1e-9 &&
          std::abs(first_result("gradient", loops.gradient) - slope) < 1e-9;
 }
 

@@ -8,7 +8,8 @@
 #define LEAST_CURVATURE (sizeof(number) == 8 ? 1e-100 : 1e-18)
 
 // `slope` is the derivative of the mean, and `rate` that of its logarithm. `rest` is 1 - mean, and
-// `rest_rate` is the slope over that. `fault` is NaN where the predictor is not valid, and else 0.
+// `rest_rate` is the slope over that; only the links of probabilities set those two. `fault` is NaN
+// where the predictor is not valid, and else 0.
 typedef struct {
   real mean, slope, log_mean, rate, log_rest, rest_rate, fault;
 } Link;
@@ -58,6 +59,7 @@ HELPER void cloglog_link(Link* link, real eta) {
 
 HELPER void find_link(Link* link, const Family* family, real eta) {
   const real size = fabs(eta);
+  set_mean(link, K(0), K(0), K(0), K(0));
   link->fault = link->log_rest = link->rest_rate = K(0);
   switch (family->link) {
     case LOGIT: {
@@ -91,16 +93,12 @@ HELPER void find_link(Link* link, const Family* family, real eta) {
       set_mean(link, eta * eta, K(2) * eta, K(2) * log(eta), K(2) / eta);
       link->fault = K(0) * link->log_mean;
       break;
-    default: {
+    case POWER: {
       const real log_mean = log(eta) / K(family->power);
       const real rate = K(1) / (K(family->power) * eta);
       set_mean(link, exp(log_mean), exp(log_mean) * rate, log_mean, rate);
       link->fault = K(0) * log_mean;
     }
-  }
-  if (family->distribution == BINOMIAL) {
-    link->log_rest = log1p(-link->mean);
-    link->rest_rate = link->slope / (K(1) - link->mean);
   }
 }
 
@@ -122,23 +120,27 @@ HELPER real rough_predictor(const Family* family, real mean) {
       return K(1) / mean;
     case SQRT:
       return sqrt(mean);
-    default:
-      return exp(log(mean) * K(family->power));
+    case POWER:
+      break;
   }
+  return exp(log(mean) * K(family->power));
 }
 
 // For a row of weight 1 and dispersion 1. Up to a term without the mean, its log-likelihood is
 // linear - log1p(tail), which is not finite where the mean is not valid. The score is its
 // derivative by the predictor, and the curvature is the expected information. The logit alone has a
-// tail, so that a pass can take one logarithm of a product for many rows. The negative binomial
-// alone has a derivative by theta.
+// tail, so that a pass can take one logarithm of a product for many rows.
+//
+// The compiler drops what a caller does not read.
 typedef struct {
   real linear, tail, score, curvature, theta_score;
+  // The log-likelihood where the mean is the response.
+  real saturated;
+  // What a Newton pass subtracts from the log-likelihood, which keeps the deviance's digits.
+  real baseline;
+  // A mean near the response, much as glm() starts from.
+  real first_mean;
 } Terms;
-
-HELPER bool is_logistic(const Family* family) {
-  return family->distribution == BINOMIAL && family->link == LOGIT;
-}
 
 HELPER void set_terms(Terms* terms, real linear, real score, real curvature) {
   terms->linear = linear;
@@ -146,9 +148,73 @@ HELPER void set_terms(Terms* terms, real linear, real score, real curvature) {
   terms->curvature = curvature;
 }
 
+HELPER real x_log_x(real x) { return x > K(0) ? x * log(x) : K(0); }
+
+// The table of distributions.
+HELPER void find_distribution(Terms* terms, const Family* family, const Link* link, real y) {
+  const real mean = link->mean, rate = link->rate, gap = y - mean;
+  set_terms(terms, K(0), K(0), K(0));
+  terms->tail = terms->theta_score = terms->saturated = terms->baseline = K(0);
+  terms->first_mean = y;
+  switch (family->distribution) {
+    case BINOMIAL: {
+      real log_rest = link->log_rest, rest_rate = link->rest_rate;
+      if (family->link >= LOG) {
+        log_rest = log1p(-mean);
+        rest_rate = link->slope / (K(1) - mean);
+      }
+      set_terms(terms, y * link->log_mean + (K(1) - y) * log_rest,
+                y * rate - (K(1) - y) * rest_rate, rate * rest_rate);
+      // This is mostly 0, and so is no baseline.
+      terms->saturated = x_log_x(y) + x_log_x(K(1) - y);
+      terms->first_mean = (y + K(0.5)) / K(2);
+      break;
+    }
+    case NORMAL:
+      set_terms(terms, -gap * gap / K(2), gap * link->slope, link->slope * link->slope);
+      break;
+    case POISSON:
+      set_terms(terms, y * link->log_mean - mean, gap * rate, mean * rate * rate);
+      terms->baseline = terms->saturated = x_log_x(y) - y;
+      terms->first_mean = y + K(0.1);
+      break;
+    case GAMMA:
+      set_terms(terms, -y / mean - link->log_mean, gap / mean * rate, rate * rate);
+      terms->baseline = terms->saturated = K(-1) - log(y);
+      break;
+    case INVERSE_GAUSSIAN:
+      set_terms(terms, K(0) * link->log_mean - gap / mean * (gap / mean) / (K(2) * y),
+                gap / mean / mean * rate, rate * rate / mean);
+      break;
+    case NEGATIVE_BINOMIAL: {
+      const real theta = K(family->theta), shrink = theta / (theta + mean);
+      const real spread = log1p(mean / theta);
+      set_terms(terms, y * link->log_mean - (y + theta) * spread, gap * rate * shrink,
+                mean * rate * rate * shrink);
+      terms->theta_score = (y + theta) / (theta + mean) * (mean / theta) - spread;
+      terms->baseline = terms->saturated = x_log_x(y) - (y + theta) * log1p(y / theta);
+      terms->first_mean = y + K(0.1);
+      break;
+    }
+  }
+}
+
+// Sets the terms that depend on the response alone.
+HELPER void find_response_terms(Terms* terms, const Family* family, real y) {
+  Link any;
+  set_mean(&any, y, y, y, y);
+  any.log_rest = any.rest_rate = y;
+  find_distribution(terms, family, &any, y);
+}
+
+HELPER bool is_logistic(const Family* family) {
+  return family->distribution == BINOMIAL && family->link == LOGIT;
+}
+
+// The row function of every pass.
 HELPER void find_terms(Terms* terms, const Family* family, real eta, real y) {
-  terms->theta_score = K(0);
   if (is_logistic(family)) {
+    find_response_terms(terms, family, y);
     const real size = fabs(eta);
     terms->tail = EXP_OF_MODERATE(size < K(LARGEST_PREDICTOR) ? -size : K(-LARGEST_PREDICTOR));
     const real likelier = K(1) / (K(1) + terms->tail);
@@ -159,34 +225,7 @@ HELPER void find_terms(Terms* terms, const Family* family, real eta, real y) {
   }
   Link link;
   find_link(&link, family, eta);
-  const real mean = link.mean, rate = link.rate, gap = y - mean;
-  switch (family->distribution) {
-    case BINOMIAL:
-      set_terms(terms, y * link.log_mean + (K(1) - y) * link.log_rest,
-                y * rate - (K(1) - y) * link.rest_rate, rate * link.rest_rate);
-      break;
-    case NORMAL:
-      set_terms(terms, -gap * gap / K(2), gap * link.slope, link.slope * link.slope);
-      break;
-    case POISSON:
-      set_terms(terms, y * link.log_mean - mean, gap * rate, mean * rate * rate);
-      break;
-    case GAMMA:
-      set_terms(terms, -y / mean - link.log_mean, gap / mean * rate, rate * rate);
-      break;
-    case INVERSE_GAUSSIAN:
-      set_terms(terms, K(0) * link.log_mean - gap / mean * (gap / mean) / (K(2) * y),
-                gap / mean / mean * rate, rate * rate / mean);
-      break;
-    default: {
-      const real theta = K(family->theta), shrink = theta / (theta + mean);
-      const real spread = log1p(mean / theta);
-      set_terms(terms, y * link.log_mean - (y + theta) * spread, gap * rate * shrink,
-                mean * rate * rate * shrink);
-      terms->theta_score = (y + theta) / (theta + mean) * (mean / theta) - spread;
-    }
-  }
-  terms->tail = K(0);
+  find_distribution(terms, family, &link, y);
   terms->linear += link.fault;
   // A row far in a tail must keep its say in the gradient.
   if (family->link <= LOG && family->distribution != NORMAL) {
@@ -199,42 +238,28 @@ HELPER real log_likelihood_of(const Terms* terms, const Family* family) {
   return is_logistic(family) ? terms->linear - LOG1P_OF_FRACTION(terms->tail) : terms->linear;
 }
 
-HELPER real x_log_x(real x) { return x > K(0) ? x * log(x) : K(0); }
-
-// That log-likelihood where the mean is the response.
-HELPER real saturated(const Family* family, real y) {
-  switch (family->distribution) {
-    case BINOMIAL:
-      return x_log_x(y) + x_log_x(K(1) - y);
-    case POISSON:
-      return x_log_x(y) - y;
-    case GAMMA:
-      return K(-1) - log(y);
-    case NEGATIVE_BINOMIAL:
-      return x_log_x(y) - (y + K(family->theta)) * log1p(y / K(family->theta));
-    default:
-      return K(0);
-  }
+// A row without weight may have any values. This leaves no tail.
+HELPER void weigh_terms(Terms* terms, const Family* family, real weight) {
+  terms->linear = weight > K(0) ? weight * log_likelihood_of(terms, family) : K(0);
+  terms->tail = K(0);
+  terms->score = weight > K(0) ? weight * terms->score : K(0);
+  terms->curvature = weight > K(0) ? weight * terms->curvature : K(0);
+  terms->theta_score = weight > K(0) ? weight * terms->theta_score : K(0);
 }
 
-// A valid mean near the response, much as glm() starts from.
-HELPER real first_mean(const Family* family, real y) {
-  if (family->distribution == BINOMIAL) return (y + K(0.5)) / K(2);
-  const bool counts = family->distribution == POISSON || family->distribution == NEGATIVE_BINOMIAL;
-  const real mean = counts ? y + K(0.1) : y;
-  return fabs(rough_predictor(family, mean)) < K(FLOAT_INFINITY) ? mean : K(family->typical);
-}
-
-// The quadratic expansion about first_mean(), with its score at `eta`.
+// The quadratic expansion about a valid mean near the response, with its score at `eta`.
 HELPER void find_first_terms(Terms* terms, const Family* family, real eta, real y) {
-  const real guess = rough_predictor(family, first_mean(family, y));
+  find_response_terms(terms, family, y);
+  const real own = terms->first_mean;
+  const real mean =
+      fabs(rough_predictor(family, own)) < K(FLOAT_INFINITY) ? own : K(family->typical);
+  const real guess = rough_predictor(family, mean);
   find_terms(terms, family, guess, y);
   terms->score += terms->curvature * (guess - eta);
 }
 
 // A Newton pass multiplies the row by `root` and appends `extra`. The cross-product of such rows
-// holds the information, the gradient and Pearson's statistic. Subtracting the saturated
-// log-likelihood here keeps the deviance's digits, but a binomial's is mostly 0 and is left out.
+// holds the information, the gradient and Pearson's statistic.
 typedef struct {
   real log_likelihood, root, extra;
 } NewtonRow;
@@ -242,20 +267,21 @@ typedef struct {
 HELPER void newton_row(NewtonRow* row, const Family* family, real eta, real y, real weight,
                        int from_response) {
   Terms terms;
-  real value = K(0);
   if (from_response) {
     find_first_terms(&terms, family, eta, y);
+    weigh_terms(&terms, family, weight);
+    row->log_likelihood = K(0);
   } else {
     find_terms(&terms, family, eta, y);
-    value = log_likelihood_of(&terms, family);
-    if (family->distribution != BINOMIAL) value -= saturated(family, y);
+    terms.linear -= terms.baseline;
+    weigh_terms(&terms, family, weight);
+    row->log_likelihood = terms.linear;
   }
-  row->log_likelihood = weight > K(0) ? weight * value : K(0);
-  row->root = weight > K(0) ? sqrt(weight * terms.curvature) : K(0);
-  row->extra = row->root > K(0) ? weight * terms.score / row->root : K(0);
+  row->root = sqrt(terms.curvature);
+  row->extra = row->root > K(0) ? terms.score / row->root : K(0);
 }
 
-HELPER real row_quantity(const Family* family, int quantity, real eta, real y) {
+HELPER real row_quantity(const Family* family, enum Quantity quantity, real eta, real y) {
   if (quantity == MEAN || quantity == SLOPE) {
     Link link;
     find_link(&link, family, eta);
@@ -271,5 +297,8 @@ HELPER real row_quantity(const Family* family, int quantity, real eta, real y) {
   if (quantity == THETA_SCORE) return terms.theta_score;
   if (quantity >= SCORE) return quantity == SCORE ? terms.score : terms.curvature;
   const real value = log_likelihood_of(&terms, family);
-  return quantity == LOG_LIKELIHOOD ? value : saturated(family, y) - value;
+  if (quantity == LOG_LIKELIHOOD) return value;
+  // Found again, so that the other quantities do not pay for it.
+  find_response_terms(&terms, family, y);
+  return terms.saturated - value;
 }

@@ -9,14 +9,14 @@
 // A batch's points are the intercepts, each column's coefficients and then the thetas, chain by
 // chain. They travel as an argument where they fit, which saves a copy. For each chain a group
 // writes LINES lines of LANES sums: the columns, and shares of the intercept, of the
-// log-likelihood and, if it VARIES_THETA, of the derivative by that. With REMAINDER, these are the
+// log-likelihood and of the derivatives by the SHARED parameters. With REMAINDER, these are the
 // sums of remainders.cl, the response is the state, and the last line has the sizes.
 
 #define PANEL (LANES * SPAN)
 #define LANE_ITEMS (GROUP / LANES)
 #define PARTS (HELD ? HELD : LANES)
 #define TILE (PARTS * LANE_ITEMS)
-#define LINES (SPAN + 2 + (VARIES_THETA || REMAINDER))
+#define LINES (SPAN + 2 + SHARED + REMAINDER)
 // Columns past the end repeat the last one, with a coefficient of 0.
 #define COLUMN(j) (x + x_offset + min(j, last_column) * stride)
 
@@ -138,22 +138,17 @@ __kernel void GROUP_SIZE(GROUP)
       }
 #else
       UNROLLED for (int c = 0; c < CHAINS; ++c) {
-        if (VARIES_THETA) family.theta = THETA(c);
+        if (SHARED) family.theta = THETA(c);
         Terms terms;
         find_terms(&terms, &family, eta[c] + offset, response);
-        if (VARIES_THETA) sums[c][LINES - 1] += weight > 0 ? weight * terms.theta_score : 0;
-#if WEIGHTED
-        sums[c][SPAN + 1] += weight > 0 ? weight * log_likelihood_of(&terms, &family) : 0;
-        const real score = weight > 0 ? weight * terms.score : 0;
-#else
+        if (WEIGHTED) weigh_terms(&terms, &family, weight);
+        if (SHARED) sums[c][LINES - 1] += terms.theta_score;
         sums[c][SPAN + 1] += terms.linear;
-        products[c] *= 1 + terms.tail;
-        const real score = terms.score;
-#endif
-        sums[c][SPAN] += score;
-        shared[c][me] = score;
+        if (!WEIGHTED) products[c] *= 1 + terms.tail;
+        sums[c][SPAN] += terms.score;
+        shared[c][me] = terms.score;
 #if CHAIN_ROWS
-        if (panel == 0) residuals[CHAIN_PLACE(row, c)] = score;
+        if (panel == 0) residuals[CHAIN_PLACE(row, c)] = terms.score;
 #endif
       }
 #endif

@@ -8,5 +8,6 @@ __kernel void GROUP_SIZE(GROUP)
   const i64 index = first + (i64)get_group_id(0) * GROUP + get_local_id(0);
   if (index >= end) return;
   if (has_thetas) family.theta = thetas[index / rows];
-  result[index] = row_quantity(&family, wanted, eta[index], y[index < rows ? index : index % rows]);
+  result[index] = row_quantity(&family, (enum Quantity)wanted, eta[index],
+                               y[index < rows ? index : index % rows]);
 }

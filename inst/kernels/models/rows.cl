@@ -1,15 +1,14 @@
 // The family and the data that every likelihood kernel takes. `number` is double or float.
-// DISTRIBUTION and LINK are constants
-// for the common families, and the parameters for the others. A vector that is absent is any other
-// buffer, and is never read.
+// DISTRIBUTION and LINK are constants for the common families, and the parameters for the others. A
+// vector that is absent is any other buffer, and is never read.
 
 #define FAMILY_PARAMETERS int distribution, int link, number power, number theta, number typical
-#define DECLARE_FAMILY                \
-  Family family;                      \
-  family.distribution = DISTRIBUTION; \
-  family.link = LINK;                 \
-  family.power = power;               \
-  family.theta = theta;               \
+#define DECLARE_FAMILY                                   \
+  Family family;                                         \
+  family.distribution = (enum Distribution)DISTRIBUTION; \
+  family.link = (enum LinkName)LINK;                     \
+  family.power = power;                                  \
+  family.theta = theta;                                  \
   family.typical = typical;
 
 #define DATA_PARAMETERS                                                                     \

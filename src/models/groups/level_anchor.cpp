@@ -3,8 +3,6 @@
 #include <cmath>
 #include <utility>
 
-#include "models/mixed/canonical.h"
-
 namespace gpubase {
 namespace {
 
@@ -20,26 +18,21 @@ constexpr double kFarMargin = 100;
 LevelAnchor::LevelAnchor(const ModelData& data, const Sparse& design, Device& device, Point point,
                          int chains)
     : point_(std::move(point)),
-      anchor_(data, point_.own, static_cast<Size>(point_.own.size()) > data.coefficients()),
-      sign_(canonical_sign(data.family())),
+      anchor_(data, point_.own),
+      sign_(data.traits().canonical_sign),
       products_(transfer(design, device, DType::kFloat), chains),
       terms_(anchor_.terms().size()),
       beyond_(design.columns(), chains) {
   find_gradients(data, design);
   for (std::size_t i = 0; i < terms_.size(); ++i) {
-    Query query = anchor_.terms()[i].query;
-    query.chain_rows = products_.rows();
-    terms_[i].pass = data.gradient_pass(query, chains);
+    terms_[i].pass = data.remainder_pass(anchor_.terms()[i].query, chains, products_.rows());
     if (!terms_[i].pass) anchor_.give_up();
   }
 }
 
 void LevelAnchor::find_gradients(const ModelData& data, const Sparse& design) {
-  const bool varies_theta = terms_.size() > 1;
   LevelProducts exact(design, 1);
-  Query query = data.score_query(varies_theta);
-  query.chain_rows = exact.rows();
-  const std::unique_ptr<GradientPass> pass = data.gradient_pass(query, 1);
+  const std::unique_ptr<GradientPass> pass = data.gradient_pass(data.regression(), 1, exact.rows());
   const auto gradient_at = [&](const std::vector<double>& own) -> Vector {
     std::vector<double> unused(own.size() + 1);
     Vector gradient(design.columns());
@@ -48,7 +41,7 @@ void LevelAnchor::find_gradients(const ModelData& data, const Sparse& design) {
     return sign_ * gradient;
   };
   terms_[0].gradient = gradient_at(point_.own);
-  if (!varies_theta) return;
+  if (terms_.size() == 1) return;
   // The gradient is linear in theta while the mean keeps its ratio to theta.
   std::vector<double> doubled = point_.own;
   doubled.back() *= 2;

@@ -2,17 +2,13 @@
 
 namespace gpubase {
 
-LevelPass::LevelPass(const ModelData& data, const Sparse& design, int chains, bool varies_theta,
-                     LevelAnchor* anchor)
+LevelPass::LevelPass(const ModelData& data, const Sparse& design, int chains, LevelAnchor* anchor)
     : effects(design.columns(), chains),
       by_effects(design.columns(), chains),
       products_(design, chains),
-      parameters_(data.coefficients() + (varies_theta ? 1 : 0)),
-      anchor_(anchor) {
-  Query query = data.score_query(varies_theta);
-  query.chain_rows = products_.rows();
-  pass_ = data.gradient_pass(query, chains);
-}
+      pass_(data.gradient_pass(data.regression(), chains, products_.rows())),
+      parameters_(data.parameters()),
+      anchor_(anchor) {}
 
 void LevelPass::run_in_doubles(int count, const double* points, double* results) {
   products_.spread(effects.data(), count);

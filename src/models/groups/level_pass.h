@@ -11,8 +11,7 @@ namespace gpubase {
 class LevelPass final : public GradientPass {
  public:
   // `anchor` may be null. Otherwise the data's offset already holds the anchor's effects.
-  LevelPass(const ModelData& data, const Sparse& design, int chains, bool varies_theta,
-            LevelAnchor* anchor);
+  LevelPass(const ModelData& data, const Sparse& design, int chains, LevelAnchor* anchor);
 
   void run(int count, const double* points, double* results) override;
 

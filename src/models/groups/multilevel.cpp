@@ -26,8 +26,7 @@ Multilevel::Multilevel(Posterior& fixed, Unbounded& free, const Sparse& design,
       power_(fixed.precision_power()),
       places_(terms_.size()),
       size_(fixed.size()) {
-  auto pass =
-      std::make_unique<LevelPass>(fixed.data(), design, chains, fixed.varies_theta(), anchor);
+  auto pass = std::make_unique<LevelPass>(fixed.data(), design, chains, anchor);
   pass_ = pass.get();
   fixed.use_pass(std::move(pass));
   const auto take = [&](Size count) { return std::exchange(size_, size_ + count); };

@@ -30,15 +30,6 @@ constexpr double kNearMove = 1e-3;
 // A move may exceed its forecast by this factor.
 constexpr double kForecastSlack = 1.5;
 
-// Then there is one maximum, which no start changes, and every predictor is valid.
-bool is_concave_everywhere(const Family& family) {
-  using namespace families;
-  if (family.distribution == BINOMIAL)
-    return family.link == LOGIT || family.link == PROBIT || family.link == CLOGLOG;
-  return family.link == LOG && (family.distribution == POISSON || family.distribution == GAMMA ||
-                                family.distribution == NEGATIVE_BINOMIAL);
-}
-
 struct Estimate {
   Vector point;
   // Its product with its transpose is the inverse of the information of all the rows.
@@ -85,7 +76,9 @@ std::optional<Estimate> estimate_from_sample(const ModelData& data, const Basis&
 
 std::optional<Approach> climb_by_gradients(const ModelData& data, const Basis& basis,
                                            const Estimate& start, double wanted_move) {
-  const std::unique_ptr<GradientPass> pass = data.gradient_pass(data.score_query(false), 1);
+  Regression of_coefficients = data.regression();
+  of_coefficients.family.shared_count = 0;
+  const std::unique_ptr<GradientPass> pass = data.gradient_pass(of_coefficients, 1);
   Secants secants;
   Vector point = start.point;
   Vector gradient;
@@ -120,7 +113,7 @@ std::optional<Approach> climb_by_gradients(const ModelData& data, const Basis& b
 
 std::optional<Approach> approach_maximum(const ModelData& data, const Basis& basis, double move) {
   if (data.coefficients() < kLeastApproachedCoefficients || basis.size() == 0 ||
-      !is_concave_everywhere(data.family())) {
+      !data.traits().is_concave) {
     return std::nullopt;
   }
   const std::optional<Estimate> start = estimate_from_sample(data, basis);

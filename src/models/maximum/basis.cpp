@@ -113,16 +113,15 @@ Expansion Basis::expand(const Vector& point, bool from_response) const {
 }
 
 Expansion Basis::expand_roughly(const Vector& point, bool from_response) const {
-  Query query = data_.query_of(Query::Kind::kRoughNewton);
-  query.point = newton_point(point, from_response);
+  const Query query = RoughNewtonQuery{data_.regression(), newton_point(point, from_response)};
   return expansion_of(data_.ask(query).newton, size(), kept_);
 }
 
 Expansion Basis::expand_sample(const RowSample& sample, bool is_pilot, const Vector& point,
                                bool from_response) const {
-  Query query = data_.query_of(Query::Kind::kNewton);
-  query.point = newton_point(point, from_response);
-  return expansion_of(sample.newton_pass(query, is_pilot), data_.coefficients(), kept_);
+  const NewtonSums sums =
+      sample.newton_pass(data_.regression(), newton_point(point, from_response), is_pilot);
+  return expansion_of(sums, data_.coefficients(), kept_);
 }
 
 Expansion Basis::expand_to_gradient(GradientPass& pass, const Vector& point) const {

@@ -148,7 +148,7 @@ class Newton {
   // For a predictor without units. Newton's last step is mostly far below this, but an approach
   // pays a pass for each digit. By default, it may leave the standard errors off by 2e-6.
   [[nodiscard]] double negligible_move(bool is_approached) const {
-    if (!is_canonical(data_.family())) return std::sqrt(settings_.epsilon) / 1000;
+    if (!data_.traits().is_canonical) return std::sqrt(settings_.epsilon) / 1000;
     return std::sqrt(settings_.epsilon) / (is_approached ? 25 : 100);
   }
 
@@ -211,7 +211,7 @@ class Newton {
   // Under a link that is not canonical, the expected information can be far from the curvature.
   // Each step then gains only a share of what is left, and glm() stops well short of the maximum.
   [[nodiscard]] bool is_scoring_slowly() const {
-    return !is_canonical(data_.family()) && !result_.is_at_boundary &&
+    return !data_.traits().is_canonical && !result_.is_at_boundary &&
            (result_.converged || result_.iterations > kMostPlainIterations);
   }
 
@@ -237,9 +237,7 @@ class Newton {
         here_ = std::move(there);
         return true;
       }
-      const bool has_range = !is_unitless || (data_.family().link == families::LOG &&
-                                              data_.family().distribution == families::BINOMIAL);
-      if (has_range && !there.is_finite()) result_.is_at_boundary = true;
+      if (has_boundary(data_.family()) && !there.is_finite()) result_.is_at_boundary = true;
       length /= 2;
       if (is_unitless) length = std::min(length, (basis_.moves(point_).sum() + kSafeMove) / move);
     }

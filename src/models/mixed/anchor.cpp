@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "models/maximum/basis.h"
-#include "models/mixed/canonical.h"
 
 namespace gpubase {
 namespace {
@@ -24,37 +23,34 @@ Vector after(double first, const Vector& rest) {
   return all;
 }
 
-bool is_quadratic(const Family& family) { return family.distribution == families::NORMAL; }
-
 }  // namespace
 
-Anchor::Anchor(const ModelData& data, std::vector<double> point, bool varies_theta)
+Anchor::Anchor(const ModelData& data, std::vector<double> point)
     : data_(data),
+      traits_(data.traits()),
       point_(std::move(point)),
-      varies_theta_(varies_theta),
-      value_(data.scores(point_, varies_theta).front()) {
+      value_(data.values(point_).front()) {
   const Basis basis(data, std::vector<double>(data.coefficients(), std::nan("")));
   scale_ = data.leads_with_ones() ? basis.scale() : after(1, basis.scale());
   shift_ = data.leads_with_ones() ? basis.shift() : after(0, basis.shift());
 
-  Query query = data.query_of(Query::Kind::kAnchor);
-  query.intercept = true;
-  query.point = {from_eigen(scale_), from_eigen(shift_),
-                 from_eigen(standardised(to_eigen(point_).head(data.coefficients())))};
-  if (varies_theta) query.family.theta = point_.back();
-  for (int term = 0; term < (varies_theta ? 2 : 1); ++term) {
+  AnchorQuery query{data.regression(),
+                    {from_eigen(scale_), from_eigen(shift_),
+                     from_eigen(standardised(to_eigen(point_).head(data.coefficients())))}};
+  query.regression.intercept = true;
+  if (has_theta_term()) query.regression.family.theta = point_.back();
+  for (int term = 0; term <= data.family().shared_count; ++term) {
     query.is_theta_term = term == 1;
     const NewtonSums sums = data.ask(query).newton;
     terms_.push_back(
         {query, sums.log_likelihood, to_eigen(sums.gradient),
          Eigen::Map<const Matrix>(sums.information.data(), scale_.size(), scale_.size())});
-    terms_.back().query.kind = Query::Kind::kRemainders;
   }
 }
 
 Vector Anchor::standardised(const Vector& coefficients) const {
   Vector all = data_.leads_with_ones() ? coefficients : after(0, coefficients);
-  all = canonical_sign(data_.family()) * all.cwiseQuotient(scale_);
+  all = traits_.canonical_sign * all.cwiseQuotient(scale_);
   all[0] -= shift_.dot(all);
   return all;
 }
@@ -65,7 +61,7 @@ Matrix Anchor::moves_to(Size count, const double* points) const {
   Matrix moves(scale_.size(), count);
   for (Size k = 0; k < count; ++k, points += parameters()) {
     moves.col(k) = standardised(Eigen::Map<const Vector>(points, size) - own);
-    if (varies_theta_) moves(0, k) -= std::log(points[size] / point_[size]);
+    if (has_theta_term()) moves(0, k) -= std::log(points[size] / point_[size]);
   }
   return moves;
 }
@@ -94,11 +90,10 @@ Anchor::Results Anchor::combine(const std::vector<Changes>& changes, const doubl
   const Size size = data_.coefficients();
   const Changes& main = changes.front();
   Results results{Matrix(parameters() + 1, main.values.size()), main.errors};
-  Vector gradient;
   for (Size k = 0; k < main.values.size(); ++k, points += parameters()) {
     double value = value_ + main.values[k];
-    gradient = main.gradients.col(k);
-    if (varies_theta_) {
+    Vector gradient = main.gradients.col(k);
+    if (has_theta_term()) {
       const double theta = points[size];
       const double change = theta - point_[size];
       const double factor = terms_[1].value + changes[1].values[k];
@@ -109,23 +104,21 @@ Anchor::Results Anchor::combine(const std::vector<Changes>& changes, const doubl
       results.errors[k] += std::abs(change) * changes[1].errors[k];
     }
     results.columns.col(k).head(size) =
-        canonical_sign(data_.family()) *
-        (gradient - gradient[0] * shift_).cwiseQuotient(scale_).tail(size);
+        traits_.canonical_sign * (gradient - gradient[0] * shift_).cwiseQuotient(scale_).tail(size);
     results.columns(parameters(), k) = value;
     if (!results.columns.col(k).allFinite()) results.errors[k] = std::nan("");
   }
   return results;
 }
 
-Anchor::Results Anchor::scores(Size count, const double* points) const {
+Anchor::Results Anchor::values(Size count, const double* points) const {
   const Matrix moves = moves_to(count, points);
   std::vector<Changes> changes;
   for (const Term& term : terms_) {
     Matrix remainders = Matrix::Zero(2, count);
-    if (!is_quadratic(data_.family())) {
-      Query query = term.query;
-      query.points = from_eigen(moves);
-      remainders = Eigen::Map<const Matrix>(data_.ask(query).scores.data(), 2, count);
+    if (!traits_.is_quadratic) {
+      const Query query = RemaindersQuery{term.query, from_eigen(moves)};
+      remainders = Eigen::Map<const Matrix>(data_.ask(query).values.data(), 2, count);
     }
     changes.push_back(changes_of(term, moves, remainders));
   }
@@ -135,8 +128,8 @@ Anchor::Results Anchor::scores(Size count, const double* points) const {
 
 Anchor::Passes Anchor::gradient_passes(int chains) const {
   Passes passes(terms_.size());
-  for (std::size_t i = 0; i < terms_.size() && !is_quadratic(data_.family()); ++i) {
-    passes[i] = data_.gradient_pass(terms_[i].query, chains);
+  for (std::size_t i = 0; i < terms_.size() && !traits_.is_quadratic; ++i) {
+    passes[i] = data_.remainder_pass(terms_[i].query, chains);
     if (!passes[i]) return {};
   }
   return passes;

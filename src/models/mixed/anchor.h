@@ -13,8 +13,8 @@ namespace gpubase {
 // many. Every result comes with a bound of its rounding error.
 class Anchor {
  public:
-  // The family must have a remainder. With `varies_theta`, every point ends with theta.
-  Anchor(const ModelData& data, std::vector<double> point, bool varies_theta);
+  // The family must have a remainder. A point is as for ModelData::values().
+  Anchor(const ModelData& data, std::vector<double> point);
 
   struct Results {
     // A column for each point.
@@ -23,7 +23,7 @@ class Anchor {
   };
 
   // A column is the log-likelihood.
-  [[nodiscard]] Results scores(Size count, const double* points) const;
+  [[nodiscard]] Results values(Size count, const double* points) const;
 
   // One for each term. Empty if the floats cannot stay on the device.
   using Passes = std::vector<std::unique_ptr<GradientPass>>;
@@ -39,7 +39,7 @@ class Anchor {
 
   // The expansion of one sum over the rows, in the standardised coordinates.
   struct Term {
-    Query query;
+    AnchorQuery query;
     double value;
     Vector gradient;
     Matrix information;
@@ -59,13 +59,14 @@ class Anchor {
 
  private:
   [[nodiscard]] Size parameters() const { return static_cast<Size>(point_.size()); }
+  [[nodiscard]] bool has_theta_term() const { return data_.family().shared_count > 0; }
   [[nodiscard]] Vector standardised(const Vector& coefficients) const;
   // `remainders` has a column for each move, which ends with its value and its size.
   static Changes changes_of(const Term& term, const Matrix& moves, const Matrix& remainders);
 
   const ModelData& data_;
+  FamilyTraits traits_;
   std::vector<double> point_;
-  bool varies_theta_;
   // For a column of ones, which need not be in the model, and then the others.
   Vector scale_;
   Vector shift_;

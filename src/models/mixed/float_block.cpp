@@ -10,9 +10,9 @@ constexpr Size kMostStagedBytes = 256 * kMiB;
 
 }  // namespace
 
-void FloatBlock::each_piece(const Query& query, const std::function<void(FloatRows&)>& use) {
-  const LikelihoodData rows = block_.rows(query);
-  const NewtonPoint& point = query.point;
+void FloatBlock::each_piece(const Regression& regression, const NewtonPoint& point,
+                            const std::function<void(FloatRows&)>& use) {
+  const LikelihoodData rows = block_.rows(regression);
   std::vector<double> standardisation(point.scale.end() - rows.x.columns, point.scale.end());
   standardisation.insert(standardisation.end(), point.shift.end() - rows.x.columns,
                          point.shift.end());
@@ -36,34 +36,37 @@ void FloatBlock::each_piece(const Query& query, const std::function<void(FloatRo
   std::for_each(pieces_.begin(), pieces_.end(), use);
 }
 
-Answer FloatBlock::answer(const Query& query) {
+Answer FloatBlock::answer(const RemaindersQuery& query) {
   Answer answer;
-  if (query.kind == Query::Kind::kRemainders) {
-    each_piece(query, [&](FloatRows& piece) {
-      merge_each(answer.scores,
-                 sum_scores(device_, piece.for_remainders(query), query.points, nullptr));
-    });
-    return answer;
-  }
-  // The stored columns are already scaled and shifted.
-  NewtonPoint point = query.point;
-  const Size columns = block_.rows(query).x.columns;
-  std::fill(point.scale.end() - columns, point.scale.end(), 1);
-  std::fill(point.shift.end() - columns, point.shift.end(), 0);
-  each_piece(query, [&](FloatRows& piece) {
-    answer.newton.merge(
-        sum_newton(device_, piece.for_newton(query), columns + 1, [&](const LikelihoodData& rows) {
-          return device_.models().newton_pass(rows, point, nullptr);
-        }));
+  each_piece(query.anchor.regression, query.anchor.point, [&](FloatRows& piece) {
+    merge_each(answer.values,
+               sum_values(device_, piece.for_remainders(query.anchor), query.moves, nullptr));
   });
   return answer;
 }
 
-void FloatBlock::add_to(SummedGradientPass& pass, const Query& query) {
+Answer FloatBlock::answer(const RoughNewtonQuery& query) {
+  Answer answer;
+  // The stored columns are already scaled and shifted.
+  NewtonPoint point = query.point;
+  const Size columns = block_.rows(query.regression).x.columns;
+  std::fill(point.scale.end() - columns, point.scale.end(), 1);
+  std::fill(point.shift.end() - columns, point.shift.end(), 0);
+  each_piece(query.regression, query.point, [&](FloatRows& piece) {
+    answer.newton.merge(sum_newton(device_, piece.for_newton(query.regression), columns + 1,
+                                   [&](const LikelihoodData& rows) {
+                                     return device_.models().newton_pass(rows, point, nullptr);
+                                   }));
+  });
+  return answer;
+}
+
+void FloatBlock::add_to(SummedGradientPass& pass, const AnchorQuery& anchor,
+                        const ChainRows& chain_rows) {
   Size first = 0;
-  each_piece(query, [&](FloatRows& piece) {
-    LikelihoodData rows = piece.for_remainders(query);
-    rows.chain_rows = query.chain_rows.middle_rows(first, rows.x.rows);
+  each_piece(anchor.regression, anchor.point, [&](FloatRows& piece) {
+    LikelihoodData rows = piece.for_remainders(anchor);
+    rows.chain_rows = chain_rows.middle_rows(first, rows.x.rows);
     first += rows.x.rows;
     pass.add(device_, rows);
   });

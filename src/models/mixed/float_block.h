@@ -16,12 +16,14 @@ class FloatBlock {
   FloatBlock(ModelBlock block, Device& device, bool keeps)
       : block_(std::move(block)), device_(device), keeps_(keeps) {}
 
-  [[nodiscard]] Answer answer(const Query& query);
+  [[nodiscard]] Answer answer(const RoughNewtonQuery& query);
+  [[nodiscard]] Answer answer(const RemaindersQuery& query);
   // It must keep the floats.
-  void add_to(SummedGradientPass& pass, const Query& query);
+  void add_to(SummedGradientPass& pass, const AnchorQuery& anchor, const ChainRows& chain_rows);
 
  private:
-  void each_piece(const Query& query, const std::function<void(FloatRows&)>& use);
+  void each_piece(const Regression& regression, const NewtonPoint& point,
+                  const std::function<void(FloatRows&)>& use);
 
   ModelBlock block_;
   Device& device_;

@@ -50,29 +50,29 @@ Array FloatRows::rounded(const Expr& values) const {
                  [&](Buffer& to) { source_.arrays().evaluate(cast(values, kFloat), to); });
 }
 
-LikelihoodData FloatRows::with_columns(const Query& query, const Array& y, const Array& weights,
-                                       const Array& offset) const {
+LikelihoodData FloatRows::with_columns(const Regression& regression, const Array& y,
+                                       const Array& weights, const Array& offset) const {
   LikelihoodData data{MatrixView::dense(*x_.buffer, rows_.x.rows, rows_.x.columns),
-                      query.intercept,
+                      regression.intercept,
                       as_column(y),
                       as_column(weights),
                       as_column(offset),
-                      query.family};
+                      regression.family};
   data.type = kFloat;
   return data;
 }
 
-LikelihoodData FloatRows::for_newton(const Query& query) {
+LikelihoodData FloatRows::for_newton(const Regression& regression) {
   if (!y_.buffer) {
     if (rows_.has_weights()) weights_ = rounded(column_of(rows_.weights));
     if (rows_.has_offset()) offset_ = rounded(column_of(rows_.offset));
     y_ = rounded(column_of(rows_.y));
   }
-  return with_columns(query, y_, weights_, offset_);
+  return with_columns(regression, y_, weights_, offset_);
 }
 
 // See find_series() in remainders.cl.
-Array FloatRows::states_at(const NewtonPoint& anchor, const Canonical& form) const {
+Array FloatRows::states_at(const NewtonPoint& anchor, const Response& form) const {
   const MatrixView& x = rows_.x;
   if (form.family.distribution == families::NORMAL) return rounded(scalar(1, kDouble, x.rows));
   const std::vector<double>& standard = anchor.coefficients;
@@ -90,11 +90,11 @@ Array FloatRows::states_at(const NewtonPoint& anchor, const Canonical& form) con
   return rounded(operation("/", {sign, scalar(1) + operation("exp", {operation("abs", {eta})})}));
 }
 
-LikelihoodData FloatRows::for_remainders(const Query& query) {
-  rows_.family = query.family;
-  const Canonical form = canonical_form(rows_, query.is_theta_term);
+LikelihoodData FloatRows::for_remainders(const AnchorQuery& query) {
+  rows_.family = query.regression.family;
+  const Response form = canonical_form(rows_, query.is_theta_term);
   std::vector<double> anchor = query.point.coefficients;
-  anchor.push_back(query.family.theta);
+  anchor.push_back(query.regression.family.theta);
   if (anchor != anchor_) {
     y_ = weights_ = offset_ = {};
     term_weights_.clear();
@@ -103,8 +103,9 @@ LikelihoodData FloatRows::for_remainders(const Query& query) {
   }
   Array& weights = term_weights_[query.is_theta_term];
   if (!weights.buffer) weights = rounded(form.weights);
-  LikelihoodData data = with_columns(query, states_, weights, {});
+  LikelihoodData data = with_columns(query.regression, states_, weights, {});
   data.family = form.family;
+  data.summand = Summand::kRemainder;
   return data;
 }
 

@@ -11,25 +11,25 @@ constexpr double kMostError = 5e-5;
 
 }  // namespace
 
-Auxiliary::Terms Posterior::auxiliary_terms(const double* point) const {
-  return auxiliary_ ? auxiliary_->terms_at(point[prior_.size()]) : Auxiliary::Terms{};
+AuxiliaryTerms Posterior::auxiliary_terms(const double* point) const {
+  return auxiliary_ ? auxiliary_->terms_at(data_.family(), point[prior_.size()]) : AuxiliaryTerms{};
 }
 
 Matrix Posterior::likelihoods(Size count, const double* points, const InFloats& in_floats,
                               const InDoubles& in_doubles) {
-  const Matrix parts = Eigen::Map<const Matrix>(points, size(), count).topRows(pass_size());
+  const Matrix parts = Eigen::Map<const Matrix>(points, size(), count).topRows(data_.parameters());
   if (!in_floats) return in_doubles(parts);
   Anchor::Results results = in_floats(parts);
   std::vector<Size> refused;
   for (Size k = 0; k < count; ++k) {
     const double precision =
-        auxiliary_ && !varies_theta() ? auxiliary_terms(points + k * size()).precision : 1;
+        auxiliary_ && !passes_auxiliary() ? auxiliary_terms(points + k * size()).precision : 1;
     if (!(precision * results.errors[k] <= kMostError)) refused.push_back(k);
   }
   const auto again = static_cast<Size>(refused.size());
   anchor_->record(count - again, again);
   if (again > 0) {
-    Matrix some(pass_size(), again);
+    Matrix some(data_.parameters(), again);
     for (Size k = 0; k < again; ++k) some.col(k) = parts.col(refused[k]);
     const Matrix exact = in_doubles(some);
     for (Size k = 0; k < again; ++k) results.columns.col(refused[k]) = exact.col(k);
@@ -40,16 +40,16 @@ Matrix Posterior::likelihoods(Size count, const double* points, const InFloats& 
 void Posterior::values(Size count, const double* points, double* results) {
   InFloats in_floats;
   if (anchor_ != nullptr && anchor_->is_worth_trying())
-    in_floats = [&](const Matrix& parts) { return anchor_->scores(count, parts.data()); };
-  const Matrix scores = likelihoods(count, points, in_floats, [&](const Matrix& parts) -> Matrix {
-    return to_eigen(data_.scores(from_eigen(parts), varies_theta())).transpose();
+    in_floats = [&](const Matrix& parts) { return anchor_->values(count, parts.data()); };
+  const Matrix passed = likelihoods(count, points, in_floats, [&](const Matrix& parts) -> Matrix {
+    return to_eigen(data_.values(from_eigen(parts))).transpose();
   });
   run_ranges(count, kTaskPoints, [&](Size first, Size some) {
     std::vector<double> unused_gradient(prior_.size());
     for (Size k = first; k < first + some; ++k) {
       const double* point = points + k * size();
-      const Auxiliary::Terms terms = auxiliary_terms(point);
-      results[k] = terms.precision * scores(0, k) + terms.rest +
+      const AuxiliaryTerms terms = auxiliary_terms(point);
+      results[k] = terms.precision * passed(0, k) + terms.rest +
                    prior_.add_gradient(point, unused_gradient.data());
     }
   });
@@ -68,8 +68,8 @@ Matrix Posterior::likelihood_gradients(int count, const double* points) {
     };
   }
   return likelihoods(count, points, in_floats, [&](const Matrix& parts) {
-    if (!pass_) pass_ = data_.gradient_pass(data_.score_query(varies_theta()), chains_);
-    Matrix found(pass_size() + 1, parts.cols());
+    if (!pass_) pass_ = data_.gradient_pass(data_.regression(), chains_);
+    Matrix found(data_.parameters() + 1, parts.cols());
     pass_->run(static_cast<int>(parts.cols()), parts.data(), found.data());
     return found;
   });
@@ -80,14 +80,15 @@ void Posterior::gradients(int count, const double* points, double* results) {
   const Size coefficients = prior_.size();
   for (int k = 0; k < count; ++k, points += size(), results += size() + 1) {
     const double* found = &passed(0, k);
-    const double score = found[pass_size()];
-    const Auxiliary::Terms terms = auxiliary_terms(points);
+    const double value = found[data_.parameters()];
+    const AuxiliaryTerms terms = auxiliary_terms(points);
     for (Size j = 0; j < coefficients; ++j) results[j] = terms.precision * found[j];
     if (auxiliary_) {
       results[coefficients] =
-          terms.rest_slope + (varies_theta() ? found[coefficients] : terms.precision_slope * score);
+          terms.rest_slope +
+          (passes_auxiliary() ? found[coefficients] : terms.precision_slope * value);
     }
-    results[size()] = terms.precision * score + terms.rest + prior_.add_gradient(points, results);
+    results[size()] = terms.precision * value + terms.rest + prior_.add_gradient(points, results);
   }
 }
 

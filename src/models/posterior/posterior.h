@@ -23,10 +23,9 @@ class Posterior final : public LogDensity {
 
   [[nodiscard]] Size size() const { return prior_.size() + (auxiliary_ ? 1 : 0); }
   [[nodiscard]] const ModelData& data() const { return data_; }
-  [[nodiscard]] bool varies_theta() const { return auxiliary_ && auxiliary_->is_theta(); }
   // What a pass gives is multiplied by the auxiliary parameter to this power.
   [[nodiscard]] double precision_power() const {
-    return auxiliary_ ? auxiliary_->terms_at(1).precision_slope : 0;
+    return auxiliary_ ? auxiliary_->terms_at(data_.family(), 1).precision_slope : 0;
   }
   // For gradients, in the place of the data's own.
   void use_pass(std::unique_ptr<GradientPass> pass) { pass_ = std::move(pass); }
@@ -40,9 +39,9 @@ class Posterior final : public LogDensity {
   using InFloats = std::function<Anchor::Results(const Matrix&)>;
   using InDoubles = std::function<Matrix(const Matrix&)>;
 
-  // The part of a point that a pass takes.
-  [[nodiscard]] Size pass_size() const { return prior_.size() + (varies_theta() ? 1 : 0); }
-  [[nodiscard]] Auxiliary::Terms auxiliary_terms(const double* point) const;
+  // Whether a pass takes the auxiliary parameter. Otherwise that only scales what it gives.
+  [[nodiscard]] bool passes_auxiliary() const { return data_.family().shared_count > 0; }
+  [[nodiscard]] AuxiliaryTerms auxiliary_terms(const double* point) const;
   // `in_floats` may be empty.
   Matrix likelihoods(Size count, const double* points, const InFloats& in_floats,
                      const InDoubles& in_doubles);

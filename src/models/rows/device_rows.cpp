@@ -188,12 +188,15 @@ Answer DeviceRows::answer_for(Chunk& chunk, const Query& query,
   Answer answer;
   if (!chunk.block) return answer;
   const ModelBlock& block = *chunk.block;
-  const bool is_remainder = query.kind == Query::Kind::kRemainders;
-  if (is_remainder || (query.kind == Query::Kind::kRoughNewton && !is_cpu(float_device_))) {
-    if (with_floats(chunk, [&](FloatBlock& floats) { answer = floats.answer(query); }))
-      return answer;
+  const auto in_kept_floats = [&](const auto& own) {
+    return with_floats(chunk, [&](FloatBlock& floats) { answer = floats.answer(own); });
+  };
+  if (const auto* remainders = std::get_if<RemaindersQuery>(&query)) {
+    if (in_kept_floats(*remainders)) return answer;
+    return FloatBlock(block, float_device_, false).answer(*remainders);
   }
-  if (is_remainder) return FloatBlock(block, float_device_, false).answer(query);
+  const auto* rough = std::get_if<RoughNewtonQuery>(&query);
+  if (rough != nullptr && !is_cpu(float_device_) && in_kept_floats(*rough)) return answer;
   answer = block.answer(query, meanwhile);
   if (is_cpu(float_device_) || float_device_.rates().has_slow_doubles())
     answer.totals.slow_rows = answer.totals.rows;
@@ -229,19 +232,25 @@ bool DeviceRows::is_resident() const {
                      [](const Chunk& chunk) { return chunk.stays; });
 }
 
-std::unique_ptr<GradientPass> DeviceRows::gradient_pass(const Query& query, int chains) {
+std::unique_ptr<GradientPass> DeviceRows::gradient_pass(const Regression& regression, int chains,
+                                                        const ChainRows& rows) {
+  auto pass = std::make_unique<SummedGradientPass>(chains);
+  for (const Chunk& chunk : chunks_) {
+    if (!chunk.stays || !chunk.block) return Rows::gradient_pass(regression, chains, rows);
+    LikelihoodData data = chunk.block->rows(regression);
+    data.chain_rows = rows.middle_rows(chunk.first, chunk.count);
+    pass->add(device_, data);
+  }
+  return pass;
+}
+
+std::unique_ptr<GradientPass> DeviceRows::remainder_pass(const AnchorQuery& anchor, int chains,
+                                                         const ChainRows& rows) {
   auto pass = std::make_unique<SummedGradientPass>(chains);
   for (Chunk& chunk : chunks_) {
-    if (!chunk.stays || !chunk.block) return Rows::gradient_pass(query, chains);
-    Query own = query;
-    own.chain_rows = query.chain_rows.middle_rows(chunk.first, chunk.count);
-    if (query.kind == Query::Kind::kScores) {
-      LikelihoodData rows = chunk.block->rows(query);
-      rows.chain_rows = own.chain_rows;
-      pass->add(device_, rows);
-    } else if (!with_floats(chunk, [&](FloatBlock& floats) { floats.add_to(*pass, own); })) {
+    const ChainRows own = rows.middle_rows(chunk.first, chunk.count);
+    if (!with_floats(chunk, [&](FloatBlock& floats) { floats.add_to(*pass, anchor, own); }))
       return nullptr;
-    }
   }
   return pass;
 }
@@ -251,7 +260,7 @@ bool DeviceRows::draw(RowSample& sample, double share) {
   double bytes = 0;
   for (const Chunk& chunk : chunks_) {
     if (!chunk.stays || !chunk.block) return false;
-    const LikelihoodData rows = chunk.block->rows(Query(Query::Kind::kNewton));
+    const LikelihoodData rows = chunk.block->rows({});
     work += static_cast<double>(rows.x.rows * rows.x.columns) * static_cast<double>(rows.x.columns);
     bytes += share * static_cast<double>(rows.bytes());
   }

@@ -16,7 +16,10 @@ class DeviceRows final : public Rows {
 
   Answer answer(const Query& query) override;
   [[nodiscard]] bool is_resident() const override;
-  std::unique_ptr<GradientPass> gradient_pass(const Query& query, int chains) override;
+  std::unique_ptr<GradientPass> gradient_pass(const Regression& regression, int chains,
+                                              const ChainRows& rows) override;
+  std::unique_ptr<GradientPass> remainder_pass(const AnchorQuery& anchor, int chains,
+                                               const ChainRows& rows) override;
   bool draw(RowSample& sample, double share) override;
 
  private:

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
 
+#include "models/family_traits.h"
 #include "models/mixed/canonical.h"
 #include "models/rows/passes.h"
 #include "runtime/progress.h"
@@ -39,14 +41,14 @@ void require_within(const Summary& summary, double low, double high, const char*
   throw UnusableValue(argument, bad - values.begin(), column, *bad);
 }
 
-ResponseTotals total_response(const ModelBlock& block, const Summary& y_range, bool is_binomial) {
+ResponseTotals total_response(const ModelBlock& block, const Summary& y_range, bool is_proportion) {
   ArrayBackend& arrays = block.device->arrays();
   const Expr y = values_of(block.y);
   const Expr failure = scalar(1) - y;
   ResponseTotals totals;
   totals.rows = static_cast<double>(y->length);
   if (!block.weights.buffer &&
-      (!is_binomial ||
+      (!is_proportion ||
        arrays.reduce({{y * failure, Statistic::kTotal}}).front().total.value() == 0)) {
     totals.weight = totals.weighted_rows = totals.rows;
     totals.successes = y_range.total.value();
@@ -66,7 +68,7 @@ ResponseTotals total_response(const ModelBlock& block, const Summary& y_range, b
   for (const auto& sum : sums) reductions.push_back({sum.second, Statistic::kTotal});
   const Summaries found = arrays.reduce(reductions);
   for (std::size_t i = 0; i < sums.size(); ++i) *sums[i].first = found[i].total.value();
-  if (!is_binomial) totals.saturated = totals.fractional_successes = 0;
+  if (!is_proportion) totals.saturated = totals.fractional_successes = 0;
   return totals;
 }
 
@@ -78,8 +80,8 @@ Answer survey(const ModelBlock& block, const Family& family) {
   }
   const std::vector<Summary> ranges = device.arrays().reduce(reductions);
   auto next = ranges.begin();
-  const ResponseRange valid = response_range(family);
-  require_within(*next++, valid.least, valid.greatest, "y", device, block.y.view, 0);
+  const FamilyTraits traits = traits_of(family);
+  require_within(*next++, traits.range.least, traits.range.greatest, "y", device, block.y.view, 0);
   if (block.weights.buffer)
     require_within(*next++, 0, kLargest, "weights", device, block.weights.view, 0);
   if (block.offset.buffer)
@@ -89,7 +91,7 @@ Answer survey(const ModelBlock& block, const Family& family) {
   }
   Answer answer;
   answer.columns.assign(next, ranges.end());
-  answer.totals = total_response(block, ranges.front(), family.distribution == families::BINOMIAL);
+  answer.totals = total_response(block, ranges.front(), traits.is_proportion);
   return answer;
 }
 
@@ -116,11 +118,11 @@ Summaries moments(const ModelBlock& block) {
   return reductions.empty() ? Summaries{} : block.device->arrays().reduce(reductions);
 }
 
-NewtonSums rotated_pass(Device& device, const LikelihoodData& data, const Query& query,
+NewtonSums rotated_pass(Device& device, const LikelihoodData& data, const NewtonPoint& point,
+                        const std::vector<double>& rotation,
                         const std::function<void()>& meanwhile) {
-  const auto width = static_cast<Size>(query.point.coefficients.size());
-  const Array right =
-      store(device, host_vector(query.rotation.data(), kDouble, data.x.columns * width));
+  const auto width = static_cast<Size>(point.coefficients.size());
+  const Array right = store(device, host_vector(rotation.data(), kDouble, data.x.columns * width));
   const Size bytes = std::min(kRotatedBytes, device.pool().scratch());
   const Size at_once = std::clamp<Size>(bytes / (width * size_of(kDouble)), 1, data.x.rows);
   const Array rotated = allocate_array(device, kDouble, at_once * width);
@@ -136,70 +138,104 @@ NewtonSums rotated_pass(Device& device, const LikelihoodData& data, const Query&
     }
     rows.x = MatrixView::dense(*rotated.buffer, rows.x.rows, width);
     rows.intercept = false;
-    all.merge(device.models().newton_pass(rows, query.point, meanwhile));
+    all.merge(device.models().newton_pass(rows, point, meanwhile));
   }
   return all;
 }
 
-NewtonSums newton(const ModelBlock& block, const Query& query,
-                  const std::function<void()>& meanwhile) {
+Answer predictors(const ModelBlock& block, const PredictorsQuery& query) {
   Device& device = *block.device;
-  const auto width = static_cast<Size>(query.point.coefficients.size());
-  return sum_newton(device, block.rows(query), width, [&](const LikelihoodData& rows) {
-    if (query.kind == Query::Kind::kAnchor) return expand_at_anchor(device, rows, query, meanwhile);
-    return query.is_rotated ? rotated_pass(device, rows, query, meanwhile)
-                            : device.models().newton_pass(rows, query.point, meanwhile);
-  });
-}
-
-Answer predictors(const ModelBlock& block, const Query& query) {
-  Device& device = *block.device;
-  const MatrixView x = block.rows(query).x;
-  const std::vector<double>& coefficients = query.point.coefficients;
-  Expr move = scalar(query.intercept ? coefficients.front() : 0);
+  const Regression& regression = query.regression;
+  const MatrixView x = block.rows(regression).x;
+  const std::vector<double>& coefficients = query.coefficients;
+  Expr move = scalar(regression.intercept ? coefficients.front() : 0);
   if (x.columns > 0) {
-    move = move + times_vector(device, x, &coefficients[query.intercept ? 1 : 0]).expression();
+    move = move + times_vector(device, x, &coefficients[regression.intercept ? 1 : 0]).expression();
   }
   if (block.weights.buffer) move = move * exceeds(values_of(block.weights), scalar(0));
   const Expr y = values_of(block.y);
   const Summaries ranges = device.arrays().reduce(
       {{move * exceeds(y, scalar(0)), Statistic::kRange},
-       {move * exceeds(scalar(response_range(query.family).greatest), y), Statistic::kRange}});
+       {move * exceeds(scalar(traits_of(regression.family).range.greatest), y),
+        Statistic::kRange}});
   Answer answer;
   answer.among_successes = ranges[0];
   answer.among_failures = ranges[1];
   return answer;
 }
 
+class Answerer {
+ public:
+  Answerer(const ModelBlock& block, const std::function<void()>& meanwhile)
+      : block_(block), device_(*block.device), meanwhile_(meanwhile) {}
+
+  Answer operator()(const SurveyQuery& query) const { return survey(counted(), query.family); }
+
+  Answer operator()(const WeightedRangesQuery& /*query*/) const {
+    return Answer::of(weighted_ranges(counted()));
+  }
+
+  Answer operator()(const MomentsQuery& /*query*/) const { return Answer::of(moments(counted())); }
+
+  Answer operator()(const PredictorsQuery& query) const { return predictors(counted(), query); }
+
+  Answer operator()(const NewtonQuery& query) const {
+    return newton(query.regression, query.point, [&](const LikelihoodData& rows) {
+      return query.rotation ? rotated_pass(device_, rows, query.point, *query.rotation, meanwhile_)
+                            : device_.models().newton_pass(rows, query.point, meanwhile_);
+    });
+  }
+
+  Answer operator()(const RoughNewtonQuery& query) const {
+    return (*this)(NewtonQuery{query.regression, query.point});
+  }
+
+  Answer operator()(const AnchorQuery& query) const {
+    return newton(query.regression, query.point, [&](const LikelihoodData& rows) {
+      return expand_at_anchor(device_, rows, query, meanwhile_);
+    });
+  }
+
+  Answer operator()(const ValuesQuery& query) const {
+    return Answer::of(sum_values(device_, block_.rows(query.regression), query.points, meanwhile_));
+  }
+
+  Answer operator()(const RemaindersQuery& /*query*/) const {
+    throw std::logic_error("Remainders need rows in floats.");
+  }
+
+ private:
+  // The passes report their own progress.
+  [[nodiscard]] const ModelBlock& counted() const {
+    Progress::advance(Progress::Unit::kRows, static_cast<double>(block_.y.view.rows));
+    return block_;
+  }
+
+  [[nodiscard]] Answer newton(const Regression& regression, const NewtonPoint& point,
+                              const std::function<NewtonSums(const LikelihoodData&)>& pass) const {
+    const auto width = static_cast<Size>(point.coefficients.size());
+    return Answer::of(sum_newton(device_, block_.rows(regression), width, pass));
+  }
+
+  const ModelBlock& block_;
+  Device& device_;
+  const std::function<void()>& meanwhile_;
+};
+
 }  // namespace
 
-LikelihoodData ModelBlock::rows(const Query& query) const {
-  const Size skipped = query.skips_first_column ? 1 : 0;
+LikelihoodData ModelBlock::rows(const Regression& regression) const {
+  const Size skipped = regression.skips_first_column ? 1 : 0;
   return {x.view.middle_columns(skipped, x.view.columns - skipped),
-          query.intercept,
+          regression.intercept,
           y.view,
           weights.view,
           offset.view,
-          query.family,
-          query.varies_theta};
+          regression.family};
 }
 
 Answer ModelBlock::answer(const Query& query, const std::function<void()>& meanwhile) const {
-  Answer answer;
-  if (query.kind == Query::Kind::kNewton || query.kind == Query::Kind::kRoughNewton ||
-      query.kind == Query::Kind::kAnchor) {
-    answer.newton = newton(*this, query, meanwhile);
-    return answer;
-  }
-  if (query.kind == Query::Kind::kScores) {
-    answer.scores = sum_scores(*device, rows(query), query.points, meanwhile);
-    return answer;
-  }
-  Progress::advance(Progress::Unit::kRows, static_cast<double>(y.view.rows));
-  if (query.kind == Query::Kind::kSurvey) return survey(*this, query.family);
-  if (query.kind == Query::Kind::kPredictors) return predictors(*this, query);
-  answer.columns = query.kind == Query::Kind::kMoments ? moments(*this) : weighted_ranges(*this);
-  return answer;
+  return std::visit(Answerer(*this, meanwhile), query);
 }
 
 }  // namespace gpubase

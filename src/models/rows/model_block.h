@@ -14,11 +14,11 @@ struct ModelBlock {
   Placed weights;
   Placed offset;
 
-  // With the columns that the query counts.
-  [[nodiscard]] LikelihoodData rows(const Query& query) const;
+  // With the columns that the regression counts.
+  [[nodiscard]] LikelihoodData rows(const Regression& regression) const;
 
-  // A Newton pass or a score calls `meanwhile` whenever the device is busy. An unusable row counts
-  // from the block's first.
+  // In doubles. A pass calls `meanwhile` whenever the device is busy. An unusable row counts from
+  // the block's first.
   [[nodiscard]] Answer answer(const Query& query, const std::function<void()>& meanwhile) const;
 };
 

@@ -17,9 +17,7 @@ class SharedRows final : public Rows {
     for (const ModelInput& part : parts) rows += static_cast<double>(part.rows);
     const auto probe = [&](Device& device, double fraction) {
       const std::vector<double> zeros(columns + 1);
-      Query query(Query::Kind::kNewton);
-      query.intercept = true;
-      query.point.scale = query.point.shift = query.point.coefficients = zeros;
+      const Query query = NewtonQuery{{kLogistic, true}, {zeros, zeros, zeros}};
       DeviceRows some(device, parts, {0, 0, fraction}, false);
       for (int pass = 0; pass < kProbePasses; ++pass) some.answer(query);
     };

@@ -12,8 +12,8 @@ namespace {
 constexpr DType kDouble = DType::kDouble;
 // A row's exponential, logarithm and loads, in multiply-adds.
 constexpr double kWorkOfRow = 200;
-// The same for each point that is scored, which needs no derivative.
-constexpr double kWorkOfScore = 60;
+// The same for the value at each point, which needs no derivative.
+constexpr double kWorkOfValue = 60;
 // Shorter stretches would leave a device idle.
 constexpr Size kLeastStretch = 4096;
 
@@ -52,12 +52,12 @@ NewtonSums sum_newton(Device& device, const LikelihoodData& rows, Size width,
   return all;
 }
 
-std::vector<double> sum_scores(Device& device, const LikelihoodData& rows,
+std::vector<double> sum_values(Device& device, const LikelihoodData& rows,
                                const std::vector<double>& points,
                                const std::function<void()>& meanwhile) {
   const Size size = rows.parameters();
   const Size count = static_cast<Size>(points.size()) / size;
-  const double work = static_cast<double>(size) + kWorkOfScore;
+  const double work = static_cast<double>(size) + kWorkOfValue;
   // The shortest stretch must still be a short launch.
   const Size most =
       std::min(static_cast<Size>(device.fixed_launch_work(rows.type) / work) / kLeastStretch,
@@ -67,7 +67,7 @@ std::vector<double> sum_scores(Device& device, const LikelihoodData& rows,
   for (const LikelihoodData& some : stretches(device, rows, work * static_cast<double>(at_once))) {
     for (Size first = 0; first < count; first += at_once) {
       host().poll_interrupt();
-      const std::vector<double> found = device.models().score(
+      const std::vector<double> found = device.models().values(
           some, std::min(at_once, count - first), points.data() + first * size, meanwhile);
       const auto sums = all.begin() + first * rows.values_of_point();
       std::transform(found.begin(), found.end(), sums, sums, std::plus<>());

@@ -13,8 +13,8 @@ Array times_vector(Device& device, const MatrixView& x, const double* coefficien
 NewtonSums sum_newton(Device& device, const LikelihoodData& rows, Size width,
                       const std::function<NewtonSums(const LikelihoodData&)>& pass);
 
-// As ModelBackend::score().
-std::vector<double> sum_scores(Device& device, const LikelihoodData& rows,
+// As ModelBackend::values().
+std::vector<double> sum_values(Device& device, const LikelihoodData& rows,
                                const std::vector<double>& points,
                                const std::function<void()>& meanwhile);
 

@@ -66,12 +66,13 @@ Size RowSample::rows(bool is_pilot) const {
   return rows;
 }
 
-NewtonSums RowSample::newton_pass(const Query& query, bool is_pilot) const {
+NewtonSums RowSample::newton_pass(const Regression& regression, const NewtonPoint& point,
+                                  bool is_pilot) const {
   NewtonSums all(0);
   for (const ModelBlock& block : blocks_) {
-    const LikelihoodData rows = block.rows(query).middle_rows(0, rows_of(block, is_pilot));
+    const LikelihoodData rows = block.rows(regression).middle_rows(0, rows_of(block, is_pilot));
     all.merge(sum_newton(*block.device, rows, rows.coefficients(), [&](const LikelihoodData& some) {
-      return block.device->models().newton_pass(some, query.point, {});
+      return block.device->models().newton_pass(some, point, {});
     }));
   }
   return all;

@@ -16,8 +16,8 @@ class RowSample {
   void add(const ModelBlock& block, double share);
 
   [[nodiscard]] Size rows(bool is_pilot) const;
-  // The query is a kNewton that is not rotated.
-  [[nodiscard]] NewtonSums newton_pass(const Query& query, bool is_pilot) const;
+  [[nodiscard]] NewtonSums newton_pass(const Regression& regression, const NewtonPoint& point,
+                                       bool is_pilot) const;
 
  private:
   std::vector<ModelBlock> blocks_;

@@ -75,29 +75,26 @@ SparseDesign::SparseDesign(const Sparse& x, const Expr& y, const Expr& weights, 
 }
 
 Answer SparseDesign::answer(const Query& query) {
-  if (query.kind == Query::Kind::kPredictors) return predictor_ranges(query);
-  Answer answer;
-  if (query.kind == Query::Kind::kNewton) {
-    answer.newton = newton_pass(query);
-  } else if (query.kind == Query::Kind::kScores) {
-    answer.scores = scores(query);
-  } else if (query.kind == Query::Kind::kMoments) {
-    answer.columns = summarise_columns(Statistic::kMoments);
-  } else {
-    answer.totals = block_with({}).answer(query, nullptr).totals;
-    answer.columns = summarise_columns(Statistic::kRange);
-  }
+  return std::visit([this](const auto& own) { return this->answer_to(own); }, query);
+}
+
+Answer SparseDesign::answer_to(const SurveyQuery& query) const {
+  Answer answer = block_with({}).answer(query, nullptr);
+  answer.columns = summarise_columns(Statistic::kRange);
   return answer;
 }
 
-Answer SparseDesign::predictor_ranges(Query query) const {
-  const std::vector<double> coefficients = query.point.coefficients;
+Answer SparseDesign::answer_to(const MomentsQuery& /*query*/) const {
+  return Answer::of(summarise_columns(Statistic::kMoments));
+}
+
+Answer SparseDesign::answer_to(const PredictorsQuery& query) const {
+  const std::vector<double>& coefficients = query.coefficients;
   const bool adds_intercept = static_cast<Size>(coefficients.size()) > x_.columns();
   const Array predictors = times({coefficients.end() - x_.columns(), coefficients.end()});
-  query.intercept = true;
-  query.skips_first_column = false;
-  query.point.coefficients = {adds_intercept ? coefficients.front() : 0, 1};
-  return block_with(as_column(predictors)).answer(query, nullptr);
+  const PredictorsQuery of_one_column{{query.regression.family, true},
+                                      {adds_intercept ? coefficients.front() : 0, 1}};
+  return block_with(as_column(predictors)).answer(of_one_column, nullptr);
 }
 
 Array SparseDesign::with_offset(const Expr& predictors) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stdexcept>
 #include <vector>
 
 #include "linalg/sparse.h"
@@ -14,7 +15,8 @@ class SparseDesign final : public Rows {
   SparseDesign(const Sparse& x, const Expr& y, const Expr& weights, const Expr& offset);
 
   Answer answer(const Query& query) override;
-  std::unique_ptr<GradientPass> gradient_pass(const Query& query, int chains) override;
+  std::unique_ptr<GradientPass> gradient_pass(const Regression& regression, int chains,
+                                              const ChainRows& rows) override;
   [[nodiscard]] bool is_resident() const override { return true; }
   [[nodiscard]] Device* sparse_device() const override { return x_.device; }
 
@@ -22,9 +24,16 @@ class SparseDesign final : public Rows {
   class NewtonPass;
   class Points;
 
-  NewtonSums newton_pass(const Query& query);
-  [[nodiscard]] std::vector<double> scores(const Query& query) const;
-  [[nodiscard]] Answer predictor_ranges(Query query) const;
+  [[nodiscard]] Answer answer_to(const SurveyQuery& query) const;
+  [[nodiscard]] Answer answer_to(const MomentsQuery& query) const;
+  Answer answer_to(const NewtonQuery& query);
+  [[nodiscard]] Answer answer_to(const PredictorsQuery& query) const;
+  [[nodiscard]] Answer answer_to(const ValuesQuery& query) const;
+  // Sparse rows are never centred, and stay in doubles.
+  template <class Other>
+  static Answer answer_to(const Other& /*query*/) {
+    throw std::logic_error("Sparse rows do not answer this query.");
+  }
   // Those two take a column of rows for each point. The predictors lack only the offset.
   [[nodiscard]] Array with_offset(const Expr& predictors) const;
   [[nodiscard]] Expr weighted(const Array& values) const;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "models/family_traits.h"
 #include "models/rows/sparse_design.h"
 #include "runtime/host.h"
 #include "runtime/threads.h"
@@ -39,15 +40,15 @@ struct Columns {
   std::vector<Mixture> mixtures;
 };
 
-Columns columns_of(const Query& query, Size stored) {
+Columns columns_of(const NewtonQuery& query, Size stored) {
   const NewtonPoint& point = query.point;
   const auto width = static_cast<Size>(point.coefficients.size());
-  const Size skipped = query.skips_first_column ? 1 : 0;
+  const Size skipped = query.regression.skips_first_column ? 1 : 0;
   const auto is_used = [](double slope) { return slope != 0; };
   Columns columns;
   for (Size j = 0; j < width; ++j) {
-    if (query.is_rotated) {
-      const double* first = query.rotation.data() + j * (stored - skipped);
+    if (query.rotation) {
+      const double* first = query.rotation->data() + j * (stored - skipped);
       const double* end = first + stored - skipped;
       const double* used = std::find_if(first, end, is_used);
       if (used != end && point.shift[j] == 0 && std::none_of(used + 1, end, is_used)) {
@@ -57,7 +58,7 @@ Columns columns_of(const Query& query, Size stored) {
       std::vector<double> slopes(used != end ? stored : 0);
       if (used != end) std::copy(first, end, slopes.begin() + skipped);
       columns.mixtures.push_back({j, point.shift[j], std::move(slopes)});
-    } else if (j == 0 && query.intercept) {
+    } else if (j == 0 && query.regression.intercept) {
       columns.mixtures.push_back({j, point.scale[j], {}});
     } else {
       columns.plain.push_back({j, j - (width - stored), point.scale[j]});
@@ -87,10 +88,10 @@ std::vector<GramPiece> cut_into_pieces(const std::vector<SparseIndex>& starts) {
 
 class SparseDesign::NewtonPass {
  public:
-  NewtonPass(SparseDesign& design, const Query& query)
+  NewtonPass(SparseDesign& design, const NewtonQuery& query)
       : design_(design),
         device_(*design.x_.device),
-        query_(query),
+        family_(query.regression.family),
         point_(query.point),
         stored_(design.x_.columns()),
         width_(static_cast<Size>(point_.coefficients.size())),
@@ -126,11 +127,11 @@ class SparseDesign::NewtonPass {
   [[nodiscard]] Terms find_terms() const {
     using namespace families;
     const Array eta = design_.with_offset(predictors());
-    const auto weighted = [&](int quantity) {
-      return design_.weighted(find_quantity(query_.family, quantity, eta, design_.y_));
+    const auto weighted = [&](Quantity quantity) {
+      return design_.weighted(find_quantity(family_, quantity, eta, design_.y_));
     };
     if (point_.from_response) return {scalar(0), weighted(FIRST_SCORE), weighted(FIRST_CURVATURE)};
-    const bool is_relative = query_.family.distribution != BINOMIAL;
+    const bool is_relative = !traits_of(family_).is_proportion;
     return {is_relative ? weighted(HALF_DEVIANCE) * scalar(-1) : weighted(LOG_LIKELIHOOD),
             weighted(SCORE), weighted(CURVATURE)};
   }
@@ -221,7 +222,7 @@ class SparseDesign::NewtonPass {
 
   SparseDesign& design_;
   Device& device_;
-  const Query& query_;
+  Family family_;
   const NewtonPoint& point_;
   Size stored_;
   Size width_;
@@ -229,6 +230,8 @@ class SparseDesign::NewtonPass {
   NewtonSums sums_{0};
 };
 
-NewtonSums SparseDesign::newton_pass(const Query& query) { return NewtonPass(*this, query).run(); }
+Answer SparseDesign::answer_to(const NewtonQuery& query) {
+  return Answer::of(NewtonPass(*this, query).run());
+}
 
 }  // namespace gpubase

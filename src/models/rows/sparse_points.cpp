@@ -24,13 +24,12 @@ double total_of(const Summary& sum) { return sum.missing != 0 ? std::nan("") : s
 
 class SparseDesign::Points final : public GradientPass {
  public:
-  Points(const SparseDesign& design, const Query& query)
+  Points(const SparseDesign& design, const Regression& regression)
       : design_(design),
         device_(*design.x_.device),
-        family_(query.family),
-        varies_theta_(query.varies_theta),
-        added_(query.intercept && !query.skips_first_column ? 1 : 0),
-        size_(design.x_.columns() + added_ + (varies_theta_ ? 1 : 0)) {
+        family_(regression.family),
+        added_(regression.intercept && !regression.skips_first_column ? 1 : 0),
+        size_(design.x_.columns() + added_ + family_.shared_count) {
     const Size elements =
         std::min({kMostElements, static_cast<Size>(device_.fixed_launch_work(kDouble) / kWorkOfRow),
                   device_.pool().scratch() / (kVectorsOfPoint * size_of(kDouble))});
@@ -44,7 +43,7 @@ class SparseDesign::Points final : public GradientPass {
     }
   }
 
-  [[nodiscard]] std::vector<double> scores(const std::vector<double>& points) const {
+  [[nodiscard]] std::vector<double> values(const std::vector<double>& points) const {
     const Size count = static_cast<Size>(points.size()) / size_;
     std::vector<double> all;
     for (Size first = 0; first < count; first += at_once_) {
@@ -80,10 +79,10 @@ class SparseDesign::Points final : public GradientPass {
         MatrixView::dense(*product.buffer, x.rows(), count));
     const Expr slopes = product.expression();
     return {count, design_.with_offset(added_ > 0 ? slopes + parameter(0, x.rows()) : slopes),
-            varies_theta_ ? store(device_, parameter(size_ - 1, 1)) : Array{}};
+            family_.shared_count > 0 ? store(device_, parameter(size_ - 1, 1)) : Array{}};
   }
 
-  [[nodiscard]] Expr weighted(const Batch& batch, int quantity) const {
+  [[nodiscard]] Expr weighted(const Batch& batch, families::Quantity quantity) const {
     return design_.weighted(
         find_quantity(family_, quantity, batch.predictors, design_.y_, batch.thetas));
   }
@@ -96,12 +95,13 @@ class SparseDesign::Points final : public GradientPass {
     const std::vector<double> slopes = design_.transposed_times(residuals);
     std::vector<Reduction> wanted = {{weighted(batch, LOG_LIKELIHOOD), Statistic::kTotal, count},
                                      {residuals.expression(), Statistic::kTotal, count}};
-    if (varies_theta_) wanted.push_back({weighted(batch, THETA_SCORE), Statistic::kTotal, count});
+    if (family_.shared_count > 0)
+      wanted.push_back({weighted(batch, THETA_SCORE), Statistic::kTotal, count});
     const std::vector<Summary> sums = device_.arrays().reduce(wanted);
     for (Size k = 0; k < count; ++k, results += size_ + 1) {
       results[0] = total_of(sums[count + k]);
       std::copy_n(slopes.begin() + k * columns, columns, results + added_);
-      if (varies_theta_) results[size_ - 1] = total_of(sums[2 * count + k]);
+      if (family_.shared_count > 0) results[size_ - 1] = total_of(sums[2 * count + k]);
       results[size_] = total_of(sums[k]);
     }
   }
@@ -109,18 +109,19 @@ class SparseDesign::Points final : public GradientPass {
   const SparseDesign& design_;
   Device& device_;
   Family family_;
-  bool varies_theta_;
   Size added_;
   Size size_;
   Size at_once_;
 };
 
-std::vector<double> SparseDesign::scores(const Query& query) const {
-  return Points(*this, query).scores(query.points);
+Answer SparseDesign::answer_to(const ValuesQuery& query) const {
+  return Answer::of(Points(*this, query.regression).values(query.points));
 }
 
-std::unique_ptr<GradientPass> SparseDesign::gradient_pass(const Query& query, int /*chains*/) {
-  return std::make_unique<Points>(*this, query);
+std::unique_ptr<GradientPass> SparseDesign::gradient_pass(const Regression& regression,
+                                                          int /*chains*/,
+                                                          const ChainRows& /*rows*/) {
+  return std::make_unique<Points>(*this, regression);
 }
 
 }  // namespace gpubase

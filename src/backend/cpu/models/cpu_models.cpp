@@ -38,17 +38,17 @@ class CpuModels final : public ModelBackend {
     return std::make_unique<TimedGradientPass>(stream_, data, chains);
   }
 
-  std::vector<double> score(const LikelihoodData& data, Size count, const double* points,
-                            const std::function<void()>& meanwhile) override {
-    std::vector<double> values;
-    stream_.run(Activity::kKernel, "score", data.bytes(),
-                [&] { values = cpu::score(data, count, points); });
+  std::vector<double> values(const LikelihoodData& data, Size count, const double* points,
+                             const std::function<void()>& meanwhile) override {
+    std::vector<double> sums;
+    stream_.run(Activity::kKernel, "values", data.bytes(),
+                [&] { sums = cpu::values(data, count, points); });
     if (meanwhile) meanwhile();
-    return values;
+    return sums;
   }
 
-  void find_quantity(const Family& family, int quantity, const Array& predictors, const Array& y,
-                     const Array& thetas, Buffer& result) override {
+  void find_quantity(const Family& family, families::Quantity quantity, const Array& predictors,
+                     const Array& y, const Array& thetas, Buffer& result) override {
     constexpr Size kRange = 16 * kKiB;
     const auto* eta = static_cast<const double*>(predictors.buffer->handle);
     const auto* response = static_cast<const double*>(y.buffer->handle);

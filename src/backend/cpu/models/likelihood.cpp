@@ -15,7 +15,7 @@ constexpr Size kMostParts = 64;
 // Less work than this many elements is not worth a hand-over to another thread.
 constexpr Size kLeastPartElements = 16 * kKiB;
 constexpr Size kMostPartialBytes = 128 * kMiB;
-// A task scores so many points, which then share a block while it is in the cache.
+// A task takes so many points, which then share a block while it is in the cache.
 constexpr Size kTaskPoints = 128;
 
 static_assert(kRowBlock <= ChainRows::kSpareRows);
@@ -64,15 +64,14 @@ class Blocks {
             from_row<Real>(data_.y, row),
             from_row<Real>(data_.weights, row),
             from_row<Real>(data_.offset, row),
-            &data_.family,
-            data_.varies_theta};
+            &data_.family};
   }
 
   // The padding holds y, the weights, the offset and then the columns.
   [[nodiscard]] RowBlockOf<Real> padded() const {
     const Real* y = padding_.data();
-    return {y + 3 * kRowBlock, kRowBlock,         data_.x.columns, data_.intercept,   y,
-            y + kRowBlock,     y + 2 * kRowBlock, &data_.family,   data_.varies_theta};
+    return {y + 3 * kRowBlock, kRowBlock,         data_.x.columns, data_.intercept, y,
+            y + kRowBlock,     y + 2 * kRowBlock, &data_.family};
   }
 
   void pad(const RowBlockOf<Real>& block, Size rows) {
@@ -140,18 +139,18 @@ class CpuGradientPass final : public GradientPass {
 };
 
 template <class Real>
-std::vector<double> score_in(const LikelihoodData& data, Size count, const double* given) {
+std::vector<double> values_in(const LikelihoodData& data, Size count, const double* given) {
   const std::vector<Real> points(given, given + count * data.parameters());
   const Size each = data.values_of_point();
   const Blocks<Real> blocks(data, count * each);
   const Size batches = ceil_div(count, kTaskPoints);
-  const auto score = std::get<SamplerLoops<Real>>(simd().samplers).score;
+  const auto add_values = std::get<SamplerLoops<Real>>(simd().samplers).values;
   std::vector<std::vector<double>> parts(blocks.parts(), std::vector<double>(count * each));
   parallel_for(blocks.parts() * batches, [&](Size task) {
     const Size first = task % batches * kTaskPoints;
     blocks.visit_part(task / batches, [&](const RowBlockOf<Real>& block) {
-      score(block, std::min(kTaskPoints, count - first), &points[first * data.parameters()],
-            &parts[task / batches][first * each]);
+      add_values(block, std::min(kTaskPoints, count - first), &points[first * data.parameters()],
+                 &parts[task / batches][first * each]);
     });
   });
   return merged(std::move(parts));
@@ -187,8 +186,8 @@ NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point) {
   return sums;
 }
 
-std::vector<double> score(const LikelihoodData& data, Size count, const double* points) {
-  return (data.is_remainder() ? score_in<float> : score_in<double>)(data, count, points);
+std::vector<double> values(const LikelihoodData& data, Size count, const double* points) {
+  return (data.is_remainder() ? values_in<float> : values_in<double>)(data, count, points);
 }
 
 std::unique_ptr<GradientPass> gradient_pass(const LikelihoodData& data, int chains) {

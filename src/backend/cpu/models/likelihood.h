@@ -7,7 +7,7 @@
 namespace gpubase::cpu {
 
 NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point);
-std::vector<double> score(const LikelihoodData& data, Size count, const double* points);
+std::vector<double> values(const LikelihoodData& data, Size count, const double* points);
 std::unique_ptr<GradientPass> gradient_pass(const LikelihoodData& data, int chains);
 
 }  // namespace gpubase::cpu

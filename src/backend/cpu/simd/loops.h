@@ -20,7 +20,8 @@ static inline Simd loops(const char* name) {
           apply_to_floats,
           weigh,
           cross,
-          {{gradient, score}, {in_floats::gradient, in_floats::score}},
+          {{gradient<LogLikelihoods, double>, values<LogLikelihoods, double>},
+           {gradient<in_floats::Remainders, float>, values<in_floats::Remainders, float>}},
           quantities,
           Product<double>::multiply,
           Product<float>::multiply};

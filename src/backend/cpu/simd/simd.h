@@ -39,15 +39,13 @@ struct RowBlockOf {
   const Real* weights;  // all 1 if null
   const Real* offset;   // all 0 if null
   const Family* family;
-  bool varies_theta;
   // Null, or as in ChainRows, from the first of the chains at hand on.
   const Real* chain_offsets = nullptr;
   Real* residuals = nullptr;
   Size chain_stride = 0;
 
-  [[nodiscard]] Size parameters() const {
-    return (intercept ? 1 : 0) + columns + (varies_theta ? 1 : 0);
-  }
+  [[nodiscard]] Size coefficients() const { return (intercept ? 1 : 0) + columns; }
+  [[nodiscard]] Size parameters() const { return coefficients() + family->shared_count; }
 };
 
 using RowBlock = RowBlockOf<double>;
@@ -57,8 +55,8 @@ template <class Real>
 struct SamplerLoops {
   // As GradientPass::run(), for at most kChainBatch chains.
   void (*gradient)(const RowBlockOf<Real>& block, int chains, const Real* points, double* results);
-  // As ModelBackend::score().
-  void (*score)(const RowBlockOf<Real>& block, Size count, const Real* points, double* results);
+  // As ModelBackend::values().
+  void (*values)(const RowBlockOf<Real>& block, Size count, const Real* points, double* results);
 };
 
 struct Standardisation {
@@ -98,8 +96,8 @@ struct Simd {
   void (*cross)(const double* weighted, Size width, double* product);
   std::tuple<SamplerLoops<double>, SamplerLoops<float>> samplers;
   // As ModelBackend::find_quantity(), but with a response for each predictor.
-  void (*quantities)(const Family& family, int quantity, const double* eta, const double* y,
-                     Size count, double* result);
+  void (*quantities)(const Family& family, families::Quantity quantity, const double* eta,
+                     const double* y, Size count, double* result);
   void (*multiply_doubles)(const ProductTile<double>& tile, double* scratch);
   void (*multiply_floats)(const ProductTile<float>& tile, float* scratch);
 };

@@ -44,7 +44,7 @@ Shape choose_shape(const DriverLimits& limits, Size group, const LikelihoodData&
   const Size bytes = size_of(data.type);
   Shape shape{};
   shape.chains = std::min(kMostChains, floor_power_of_two(2 * chains - 1));
-  shape.further_lines = data.varies_theta || data.is_remainder() ? 3 : 2;
+  shape.further_lines = 1 + data.family.shared_count + data.values_of_point();
   const Size most_lanes = group / kLeastLaneItems;
   const Size most_span = std::min(
       kMostSpan, limits.local_memory / ((group + most_lanes) * bytes) - shape.further_lines);
@@ -72,14 +72,14 @@ class GpuGradientPass final : public GradientPass {
                                     {"LANES", shape_.lanes},
                                     {"SPAN", shape_.span},
                                     {"HELD", shape_.held},
-                                    {"VARIES_THETA", data.varies_theta ? 1 : 0},
+                                    {"SHARED", data.family.shared_count},
                                     {"CHAIN_ROWS", data.chain_rows.are_given() ? 1 : 0},
                                     {"POINTS_BY_VALUE", shape_.by_value ? 1 : 0}}),
                             data);
     });
     const Size batches = ceil_div(chains, shape_.chains);
     const Size tiles = ceil_div(data.x.rows, launch_.group_size);
-    const Size per_unit = data.is_remainder() ? kFloatGroupsPerUnit : kGroupsPerUnit;
+    const Size per_unit = data.type == DType::kFloat ? kFloatGroupsPerUnit : kGroupsPerUnit;
     const Size wanted = gpu.limits().compute_units * per_unit / (shape_.panels * batches);
     row_groups_ = ceil_div(tiles, ceil_div(tiles, std::max<Size>(wanted, 1)));
     partials_ = gpu.pool().allocate(row_groups_ * width(batches) * size_of(data.type));
@@ -124,7 +124,7 @@ class GpuGradientPass final : public GradientPass {
       double* to = &points_[chain / shape_.chains * shape_.batch_points() + chain % shape_.chains];
       const Size skipped = data_.intercept ? 0 : 1;
       for (Size j = 0; j < data_.coefficients(); ++j) to[(j + skipped) * shape_.chains] = *points++;
-      if (data_.varies_theta) to[shape_.batch_points() - shape_.chains] = *points++;
+      if (data_.family.shared_count > 0) to[shape_.batch_points() - shape_.chains] = *points++;
     }
   }
 
@@ -141,7 +141,7 @@ class GpuGradientPass final : public GradientPass {
         results = std::copy_n(mine + first / shape_.panel() * panel_stride,
                               std::min(shape_.panel(), data_.x.columns - first), results);
       }
-      if (data_.varies_theta) *results++ = add_line(shape_.span + 2);
+      if (data_.family.shared_count > 0) *results++ = add_line(shape_.span + 2);
       *results++ = add_line(shape_.span + 1);
       if (data_.is_remainder()) *results++ = add_line(shape_.span + 2);
     }

@@ -4,23 +4,16 @@
 
 #include "backend/gpu/kernel_cache.h"
 #include "backend/gpu/kernel_types.h"
+#include "models/family_traits.h"
 #include "models/likelihood.h"
 
 namespace gpubase::gpu {
-
-// A kernel of its own would gain little for the other families, and cost a compilation for each.
-inline bool is_common(const Family& family) {
-  using namespace families;
-  return is_canonical(family) || (family.distribution == NORMAL && family.link == IDENTITY) ||
-         (family.distribution == GAMMA && (family.link == LOG || family.link == INVERSE)) ||
-         (family.distribution == NEGATIVE_BINOMIAL && family.link == LOG);
-}
 
 // For a kernel that takes any family, or only this one.
 inline KernelSpec family_kernel(const char* path, Size group, const std::string& macros,
                                 const Family* only, DType type) {
   const std::string choice =
-      only != nullptr && is_common(*only)
+      only != nullptr && traits_of(*only).has_own_kernels
           ? define({{"DISTRIBUTION", only->distribution}, {"LINK", only->link}})
           : define("DISTRIBUTION", "distribution") + define("LINK", "link");
   return {path,
@@ -29,7 +22,7 @@ inline KernelSpec family_kernel(const char* path, Size group, const std::string&
           {"models/family_codes.cl", "models/rows.cl", "models/families.cl"}};
 }
 
-// For a kernel that gives log-likelihoods in doubles, and remainders in floats.
+// For a kernel that gives log-likelihoods or remainders.
 inline KernelSpec sampler_kernel(const char* path, Size group, const std::string& macros,
                                  const LikelihoodData& data) {
   KernelSpec spec = family_kernel(path, group,
@@ -43,7 +36,7 @@ inline KernelSpec sampler_kernel(const char* path, Size group, const std::string
 // The FAMILY_PARAMETERS of rows.cl.
 inline Arguments family_arguments(const Family& family, DType type) {
   Arguments arguments;
-  arguments.add(family.distribution, family.link);
+  arguments.add(static_cast<int>(family.distribution), static_cast<int>(family.link));
   for (const double number : {family.power, family.theta, family.typical}) {
     type == DType::kDouble ? arguments.add(number) : arguments.add(static_cast<float>(number));
   }

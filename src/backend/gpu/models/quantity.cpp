@@ -10,8 +10,9 @@ constexpr double kWorkOfRow = 400;
 
 }  // namespace
 
-void GpuModels::find_quantity(const Family& family, int quantity, const Array& predictors,
-                              const Array& y, const Array& thetas, Buffer& result) {
+void GpuModels::find_quantity(const Family& family, families::Quantity quantity,
+                              const Array& predictors, const Array& y, const Array& thetas,
+                              Buffer& result) {
   const GpuDevice::Launcher launch = gpu_.prepare([](Size group) {
     return family_kernel("models/quantity", group, "", nullptr, DType::kDouble);
   });
@@ -22,7 +23,7 @@ void GpuModels::find_quantity(const Family& family, int quantity, const Array& p
   run_in_pieces(&gpu_, ceil_div(predictors.length, group), pace, [&](Size first, Size count) {
     const Size end = std::min(predictors.length, (first + count) * group);
     launch(count, family_arguments(family, DType::kDouble)
-                      .add(quantity, *predictors.buffer, *y.buffer, y.length,
+                      .add(static_cast<int>(quantity), *predictors.buffer, *y.buffer, y.length,
                            thetas.buffer ? *thetas.buffer : *y.buffer,
                            static_cast<int>(thetas.buffer != nullptr), first * group, end, result)
                       .moves(3 * (end - first * group) * size_of(DType::kDouble)));

@@ -12,8 +12,8 @@
 // A product of so many turns' numbers up to 2 stands in for a sum of logarithms.
 #define TURNS_OF_PRODUCT (512 / DEPTH)
 
-__kernel void GROUP_SIZE(GROUP) score(DATA_PARAMETERS, __global const real* restrict points,
-                                      int width, __global real* restrict partials) {
+__kernel void GROUP_SIZE(GROUP) values(DATA_PARAMETERS, __global const real* restrict points,
+                                       int width, __global real* restrict partials) {
   __local real shared[LAYERS][LANES];
   DECLARE_FAMILY
   const int lane = get_local_id(0) % LANES, layer = get_local_id(0) / LANES;
@@ -64,12 +64,9 @@ __kernel void GROUP_SIZE(GROUP) score(DATA_PARAMETERS, __global const real* rest
           family.theta = line[p * LANES];
           Terms terms;
           find_terms(&terms, &family, eta[r][p], response);
-#if WEIGHTED
-          sums[p][0] += weight > 0 ? weight * log_likelihood_of(&terms, &family) : 0;
-#else
+          if (WEIGHTED) weigh_terms(&terms, &family, weight);
           sums[p][0] += terms.linear;
-          products[p] = MAD(products[p], terms.tail, products[p]);
-#endif
+          if (!WEIGHTED) products[p] = MAD(products[p], terms.tail, products[p]);
         }
 #endif
       }

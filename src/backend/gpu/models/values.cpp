@@ -7,7 +7,7 @@
 namespace gpubase::gpu {
 namespace {
 
-// The macros of score.cl. The lanes of a layer read one line of the cache.
+// The macros of values.cl. The lanes of a layer read one line of the cache.
 constexpr Size kLanes = 16;
 constexpr Size kSpanBytes = 32;
 constexpr Size kDepth = 4;
@@ -30,26 +30,26 @@ std::vector<double> as_lines(const LikelihoodData& data, Size count, const doubl
 
 }  // namespace
 
-std::vector<double> GpuModels::score(const LikelihoodData& data, Size count, const double* points,
-                                     const std::function<void()>& meanwhile) {
+std::vector<double> GpuModels::values(const LikelihoodData& data, Size count, const double* points,
+                                      const std::function<void()>& meanwhile) {
   const Size span = kSpanBytes / size_of(data.type);
   const GpuDevice::Launcher launch = gpu_.prepare([&](Size group) {
-    return sampler_kernel("models/score", group,
+    return sampler_kernel("models/values", group,
                           define({{"LANES", kLanes}, {"SPAN", span}, {"DEPTH", kDepth}}), data);
   });
   const Size width = round_up(count, kLanes * span);
   const Size panels = width / (kLanes * span);
   const SharedBuffer lines = gpu_.upload_as(data.type, as_lines(data, count, points, width));
   const Size turns = ceil_div(data.x.rows, launch.group_size / kLanes * kDepth);
-  const Size values = width * data.values_of_point();
-  const Size share_bytes = values * size_of(data.type);
+  const Size results = width * data.values_of_point();
+  const Size share_bytes = results * size_of(data.type);
   const Size shares =
       std::max<Size>(1, std::min({gpu_.limits().compute_units * kGroupsPerUnit / panels,
                                   turns / kLeastTurns, gpu_.pool().scratch() / share_bytes}));
   const SharedBuffer partials = gpu_.pool().allocate(shares * share_bytes);
   launch(shares * panels,
          likelihood_arguments(data).add(*lines, static_cast<int>(width), *partials));
-  std::vector<double> sums = read_sums(gpu_, data.type, *partials, shares, values, meanwhile);
+  std::vector<double> sums = read_sums(gpu_, data.type, *partials, shares, results, meanwhile);
   sums.resize(count * data.values_of_point());
   return sums;
 }
