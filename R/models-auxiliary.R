@@ -1,18 +1,10 @@
 # The parameter that a distribution has beside its mean, when a posterior is sampled. The core's
-# part is in src/models/posterior/auxiliary.h.
-
-# The dispersion is the parameter to this power.
-auxiliary_parameters <- list(
-  normal = list(name = "sigma", power = 2),
-  gamma = list(name = "shape", power = -1),
-  inverse_gaussian = list(name = "lambda", power = -1),
-  negbin = list(name = "theta", power = 0)
-)
+# part is in src/models/family_traits.h.
 
 # NULL if there is none to sample.
 auxiliary_of <- function(likelihood) {
-  distribution <- distribution_of(likelihood)
-  if (distribution != "negbin" || estimates_theta(likelihood)) auxiliary_parameters[[distribution]]
+  auxiliary <- distribution_of(likelihood)$auxiliary
+  if (!isTRUE(auxiliary$is_shared) || estimates_theta(likelihood)) auxiliary
 }
 
 check_samplable <- function(likelihood) {
@@ -23,7 +15,7 @@ check_samplable <- function(likelihood) {
       "than a Poisson model's, use `gpu_negbin()`."
     )
   }
-  if (is.null(likelihood$codes)) {
+  if (is.null(distribution_of(likelihood)$random)) {
     stop_input(
       "gpubase does not know the likelihood of this `", name, "` family, so it cannot sample a ",
       "posterior. Use `method = \"mle\"`, or one of the families in `?gpu_glm`."
@@ -33,7 +25,7 @@ check_samplable <- function(likelihood) {
 
 # What the default priors and the auxiliary parameter need to know of the response.
 response_totals <- function(data) {
-  if (distribution_of(data$model$likelihood) == "binomial") {
+  if (distribution_of(data$model$likelihood)$is_proportion) {
     return(list())
   }
   blocks <- do.call(c, unname(each_part(data$model, "block_totals", estimate_at(data, NULL))))
@@ -90,37 +82,19 @@ block_totals <- function(model, estimate) {
   each_block(model, estimate, function(block) {
     y <- block$y
     is_used <- has_weight(block)
-    is_shifted <- link_of(estimate$likelihood) == "identity" && distribution == "normal"
+    is_shifted <- link_of(estimate$likelihood) == "identity" && distribution$is_location
     rest <- if (is_shifted) y - (block$offset %||% 0) else y
     count <- sum(is_used)
     centre <- sum(rest * is_used) / max(count, 1)
     totals <- list(rows = count, mean = centre, squares = sum(((rest - centre) * is_used)^2))
-    if (distribution == "gamma") totals$log_response <- sum(weighted(block, log(y)))
-    if (distribution %in% c("poisson", "negbin")) {
-      totals$fractions <- sum(abs(y - round(y)) * is_used > 1e-7)
-    }
-    c(totals, if (estimates_theta(estimate$likelihood)) {
-      weights <- if (is.null(block$weights)) rep(1, length(y)) else from_device(block$weights)
-      weights_of_counts(from_device(y), weights)
-    })
+    if (distribution$is_count) totals$fractions <- sum(abs(y - round(y)) * is_used > 1e-7)
+    has_totals <- !is.null(auxiliary_of(estimate$likelihood)) && !is.null(distribution$totals)
+    c(totals, if (has_totals) distribution$totals(block))
   })
 }
 
 # Responses for means that have a row for each draw of the `auxiliary` parameter.
 random_responses <- function(likelihood, means, auxiliary, trials) {
-  count <- length(means)
-  responses <- switch(distribution_of(likelihood),
-    binomial = rbinom(count, rep(trials, each = nrow(means)), means),
-    normal = rnorm(count, means, auxiliary),
-    poisson = rpois(count, means),
-    gamma = rgamma(count, auxiliary, auxiliary / means),
-    negbin = rnbinom(count, auxiliary %||% likelihood$codes$theta, mu = means),
-    inverse_gaussian = {
-      # One of two roots (Michael, Schucany and Haas 1976), in a form without cancellation.
-      half <- means * rnorm(count)^2 / (2 * auxiliary)
-      ratio <- 1 + half + sqrt(half * (2 + half))
-      means * ifelse(runif(count) < ratio / (1 + ratio), 1 / ratio, ratio)
-    }
-  )
-  array(responses, dim(means))
+  random <- distribution_of(likelihood)$random
+  array(random(means, auxiliary %||% likelihood$codes$theta, trials), dim(means))
 }

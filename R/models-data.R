@@ -18,7 +18,7 @@ upload_model <- function(model, device, demands = fit_demands(list(precision = "
   data$intercept <- if (model$has_intercept) data$ones else 0L
   data$names <- coefficient_names(model$x, data)
   data$is_binary <- is.null(model$weights) && data$saturated == 0 &&
-    distribution_of(model$likelihood) == "binomial"
+    distribution_of(model$likelihood)$is_proportion
   c(data, list(model = original, asked_device = device))
 }
 

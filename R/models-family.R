@@ -2,25 +2,13 @@
 # inst/kernels/models/families.cl. Without codes, the family's own functions do the work.
 
 # In the order of family_codes.cl.
-distribution_names <- c("binomial", "normal", "poisson", "gamma", "inverse_gaussian", "negbin")
-link_names <- c(
-  "logit", "probit", "cauchit", "cloglog", "log", "identity", "inverse", "sqrt", "power"
-)
 quantity_names <- c("mean", "slope", "log_likelihood", "half_deviance", "score", "curvature")
 
 family_codes <- function(distribution, link, power = 1, theta = 1) {
   list(
-    distribution = match(distribution, distribution_names) - 1L,
+    distribution = match(distribution, names(glm_distributions)) - 1L,
     link = match(link, link_names) - 1L, power = power, theta = theta, typical = 1
   )
-}
-
-distribution_of <- function(likelihood) {
-  if (is.null(likelihood$codes)) "" else distribution_names[[likelihood$codes$distribution + 1]]
-}
-
-link_of <- function(likelihood) {
-  if (is.null(likelihood$codes)) "" else link_names[[likelihood$codes$link + 1]]
 }
 
 logistic <- list(family = binomial(), codes = family_codes("binomial", "logit"))
@@ -177,17 +165,10 @@ row_quantity <- function(likelihood, name, eta, y = NULL, thetas = NULL) {
 fitted_means <- function(likelihood, eta) {
   mean <- row_quantity(likelihood, "mean", eta)
   link <- link_of(likelihood)
-  if (link %in% link_names[1:5]) mean <- pmax(mean, .Machine$double.eps)
-  if (link %in% link_names[1:4]) pmin(mean, 1 - .Machine$double.eps) else mean
+  if (link %in% c(probability_links, "log")) mean <- pmax(mean, .Machine$double.eps)
+  if (link %in% probability_links) pmin(mean, 1 - .Machine$double.eps) else mean
 }
 
 describe_range <- function(likelihood) {
-  switch(distribution_of(likelihood),
-    binomial = "y values must be 0 <= y <= 1",
-    poisson = ,
-    negbin = "y values must be finite and not negative",
-    gamma = ,
-    inverse_gaussian = "y values must be finite and positive",
-    "y values must be finite"
-  )
+  paste("y values must be", distribution_of(likelihood)$range(likelihood$codes))
 }

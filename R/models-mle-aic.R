@@ -1,18 +1,5 @@
 # Minus twice a log-likelihood is the scaled deviance, less twice the log density that each response
-# has at its own mean. These give that density for device arrays and a `precision`, which is the
-# inverse of the dispersion, or theta.
-saturated_densities <- list(
-  normal = function(y, precision) log(precision / (2 * pi)) / 2 + 0 * y,
-  poisson = function(y, precision) apply_op("xlogx", y) - y - lgamma(y + 1),
-  gamma = function(y, precision) {
-    precision * log(precision) - precision - lgamma(precision) - log(y)
-  },
-  inverse_gaussian = function(y, precision) log(precision / (2 * pi)) / 2 - 1.5 * log(y),
-  negbin = function(y, precision) {
-    lgamma(y + precision) - lgamma(precision) - lgamma(y + 1) + apply_op("xlogx", y) -
-      y * log(y + precision) - precision * log1p(y / precision)
-  }
-)
+# has at its own mean. R/models-distributions.R has that density.
 
 dispersed_families <- c("gaussian", "Gamma", "inverse.gaussian")
 
@@ -30,7 +17,7 @@ has_standard_aic <- function(likelihood) {
   family <- unclass(likelihood$family)
   standard <- standard_aics[[family$family]]
   is_own <- !is.null(standard) && identical(body(family$aic), standard)
-  !is.null(likelihood$codes) && (is_own || estimates_theta(likelihood))
+  !is.null(distribution_of(likelihood)$saturated) && (is_own || estimates_theta(likelihood))
 }
 
 # `summary` has the fit's deviance and rank.
@@ -49,8 +36,8 @@ akaike <- function(model, estimate, summary) {
 standard_aic <- function(model, estimate, summary) {
   likelihood <- estimate$likelihood
   is_dispersed <- likelihood$family$family %in% dispersed_families
-  is_normal <- distribution_of(likelihood) == "normal"
-  count <- if (is_normal) model$rows else sum_of_parts(model, "total_weight")
+  is_location <- distribution_of(likelihood)$is_location
+  count <- if (is_location) model$rows else sum_of_parts(model, "total_weight")
   precision <- if (is_dispersed) count / summary$deviance else likelihood$codes$theta
   scaled_deviance <- if (is_dispersed) count else summary$deviance
   scaled_deviance - 2 * sum_of_parts(model, "total_saturated", estimate, precision) +
@@ -65,7 +52,7 @@ sum_of_parts <- function(model, task, ...) {
 
 # Then every row has the same saturated density, so the rows need not be read.
 is_unweighted_normal <- function(model) {
-  distribution_of(model$likelihood) == "normal" && is.null(model$weights)
+  distribution_of(model$likelihood)$is_location && is.null(model$weights)
 }
 
 # NULL if it takes a pass over the rows, which is left until it is read.
@@ -84,15 +71,17 @@ total_weight <- function(model) {
 # As in glm(), a normal row's weight is its precision, and any other row's is its frequency.
 total_saturated <- function(model, estimate, precision) {
   distribution <- distribution_of(estimate$likelihood)
-  density <- saturated_densities[[distribution]]
+  density <- distribution$saturated
   if (is_unweighted_normal(model)) {
     return(model$rows * density(0, precision))
   }
   sum(unlist(each_block(model, estimate, function(block) {
-    if (distribution == "normal") {
+    if (distribution$is_location) {
       return(sum(density(block$y, precision * (block$weights %||% 1))))
     }
-    is_impossible <- distribution == "poisson" && any(abs(block$y - round(block$y)) > 1e-7)
+    # As dpois() says. MASS::glm.nb() takes any count.
+    is_impossible <- distribution$is_count && !estimates_theta(estimate$likelihood) &&
+      any(abs(block$y - round(block$y)) > 1e-7)
     if (is_impossible) -Inf else sum(weighted(block, density(block$y, precision)))
   })))
 }

@@ -3,18 +3,14 @@
 # Newton's method on the deviance plus a shrinking penalty that is infinite on the boundary.
 
 has_bounded_predictor <- function(likelihood) {
-  distribution <- distribution_of(likelihood)
-  link_of(likelihood) %in% c(
-    "sqrt", "power", if (distribution != "normal") c("identity", "inverse"),
-    if (distribution == "binomial") "log"
-  )
+  link_of(likelihood) %in% c("sqrt", "power", distribution_of(likelihood)$bounded_links)
 }
 
 # The `ends` of the predictors' range, and the distance from them that counts as far.
 new_barrier <- function(data) {
   likelihood <- data$model$likelihood
   link <- likelihood$family$linkfun
-  ends <- range(link(c(0, if (distribution_of(likelihood) == "binomial") 1 else Inf)))
+  ends <- range(link(c(0, if (distribution_of(likelihood)$is_proportion) 1 else Inf)))
   reaches <- abs(link(data$successes / data$weight) - ends)
   reaches <- reaches[is.finite(reaches) & reaches > 0]
   list(ends = ends, reach = if (length(reaches) > 0) min(reaches) else 1)

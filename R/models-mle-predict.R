@@ -69,7 +69,7 @@ predict_rows <- function(model, estimate, type, spread) {
     if (type == "response" && !is.null(errors)) {
       slopes <- row_quantity(likelihood, "slope", block$eta)
       # An offset of log(0) takes a probability to the end of its range, where it is flat.
-      is_probability <- link_of(likelihood) %in% link_names[1:4]
+      is_probability <- link_of(likelihood) %in% probability_links
       if (is_probability) {
         slopes <- apply_op("ifelse", apply_op("is.infinite", block$eta), 0, slopes)
       }

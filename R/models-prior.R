@@ -68,7 +68,7 @@ resolve_priors <- function(data, totals, given) {
     stop_input("`prior_intercept` would be ignored: the model has no intercept.")
   }
   names <- data$names
-  is_normal <- distribution_of(likelihood) == "normal"
+  is_normal <- distribution_of(likelihood)$is_location
   is_linear <- is_normal && link_of(likelihood) == "identity"
   unit <- if (is_linear) totals$sd else 1
   prior <- list(

@@ -13,9 +13,9 @@ response_rows <- function(y, weights, offset, rows, likelihood) {
   if (rows == 0) stop_input("There are no rows to fit: check `data`, `subset` and missing values.")
   if (!is.null(weights)) check_row_count(weights, "weights", rows)
   if (!is.null(offset)) check_row_count(offset, "offset", rows)
-  # The deviance of such a zero is R's own convention, and not part of a likelihood.
-  is_odd <- likelihood$family$family == "quasi" && distribution_of(likelihood) == "gamma"
-  if (is_odd && is_numbers(y) && any(y == 0, na.rm = TRUE)) likelihood$codes <- NULL
+  if (is_numbers(y) && distribution_of(likelihood)$needs_own_code(likelihood, y)) {
+    likelihood$codes <- NULL
+  }
   response <- if (is.null(likelihood$codes)) {
     initialised_rows(to_host(y), to_host(weights), to_host(offset), rows, likelihood$family)
   } else if (is_binomial(likelihood)) {

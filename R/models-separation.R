@@ -1,7 +1,7 @@
 # Says what separates the response. The coefficients that diverge can mislead: if a factor's
 # reference level has no successes, they are those of all its other levels. So the levels are named.
 describe_separation <- function(maximum, data, model) {
-  is_binary <- distribution_of(model$likelihood) == "binomial"
+  is_binary <- distribution_of(model$likelihood)$is_proportion
   if (data$successes == 0 || is_binary && data$successes == data$weight) {
     diverging <- if (data$intercept > 0) data$intercept else maximum$diverging
     return(paste0(
@@ -34,7 +34,7 @@ levels_lacking_a_class <- function(model, term) {
     return(NULL)
   }
   lacks <- c(successes = "no successes", failures = "no failures")
-  if (distribution_of(model$likelihood) != "binomial") lacks <- c(successes = "only zeros")
+  if (!distribution_of(model$likelihood)$is_proportion) lacks <- c(successes = "only zeros")
   describe <- function(variables) {
     counts <- do.call(rbind, unname(each_part(model, "count_classes", variables)))
     counts <- rowsum(counts, rownames(counts), reorder = FALSE)

@@ -81,7 +81,7 @@ anchor_at <- function(centre, target) {
 
 anchor_point <- function(centre, target) {
   own <- seq_len(coefficient_count(target))
-  c(centre[own], if (identical(target$auxiliary$name, "theta")) exp(centre[-own]))
+  c(centre[own], if (isTRUE(target$auxiliary$is_shared)) exp(centre[-own]))
 }
 
 sample_from <- function(normal, target, data, settings) {

@@ -40,10 +40,10 @@ posterior_mode <- function(target, data, start, inflation) {
   if (is.null(auxiliary)) {
     return(coefficient_mode(target, data, start, 1))
   }
-  at <- switch(auxiliary$name, sigma = log(auxiliary$sd), lambda = log(auxiliary$mean), 0)
+  at <- log(auxiliary$guess(auxiliary))
   line <- list(at = at, sd = 1)
   for (turn in 1:30) {
-    if (auxiliary$name == "theta") cpp_model_set_theta(data$handle, exp(line$at))
+    if (isTRUE(auxiliary$is_shared)) cpp_model_set_theta(data$handle, exp(line$at))
     dispersion <- exp(auxiliary$power * line$at)
     if (turn == 1) dispersion <- dispersion * inflation^abs(auxiliary$power / 2)
     mode <- coefficient_mode(target, data, start, dispersion, is_near = turn > 1)

@@ -120,21 +120,23 @@ log_lik.gpu_posterior <- function(object, newdata = NULL, ..., offset = NULL, we
 log_likelihoods <- function(block, estimate) {
   likelihood <- estimate$likelihood
   distribution <- distribution_of(likelihood)
-  y <- block$y
-  if (distribution == "binomial") {
-    trials <- block$trials %||% block$weights %||% 1
-    ways <- lgamma(trials + 1) - lgamma(trials * y + 1) - lgamma(trials * (1 - y) + 1)
-    values <- row_quantity(likelihood, "log_likelihood", block$eta, y)
-    return(weighted(block, values + ways / (trials + (trials == 0))))
+  if (!is.null(distribution$log_density)) {
+    return(weighted(block, distribution$log_density(block, likelihood)))
   }
   auxiliary <- estimate$auxiliary
+  is_shared <- isTRUE(distribution$auxiliary$is_shared)
   deviances <- row_quantity(
-    likelihood, "half_deviance", block$eta, y, if (distribution == "negbin") auxiliary
+    likelihood, "half_deviance", block$eta, block$y, if (is_shared) auxiliary
   )
-  if (distribution == "normal") auxiliary <- auxiliary^-2
-  precision <- if (is.null(auxiliary)) likelihood$codes$theta else by_draw(block, auxiliary)
-  if (!distribution %in% c("poisson", "negbin")) deviances <- precision * deviances
-  weighted(block, saturated_densities[[distribution]](y, precision) - deviances)
+  if (is.null(auxiliary)) {
+    precision <- likelihood$codes$theta
+  } else if (is_shared) {
+    precision <- by_draw(block, auxiliary)
+  } else {
+    precision <- by_draw(block, auxiliary^-distribution$auxiliary$power)
+    deviances <- precision * deviances
+  }
+  weighted(block, distribution$saturated(block$y, precision) - deviances)
 }
 
 # The variance of the means, over that plus the mean variance that the model gives a response
@@ -165,13 +167,7 @@ response_variances <- function(block, estimate, means) {
   if (is.null(estimate$auxiliary)) {
     return(likelihood$family$variance(means))
   }
-  auxiliary <- by_draw(block, estimate$auxiliary)
-  switch(distribution_of(likelihood),
-    normal = auxiliary^2,
-    gamma = means^2 / auxiliary,
-    inverse_gaussian = means^3 / auxiliary,
-    negbin = means + means^2 / auxiliary
-  )
+  distribution_of(likelihood)$variance(means, by_draw(block, estimate$auxiliary))
 }
 
 # The weights of a response of 0 and 1 repeat its rows; those of proportions are their trials.
