@@ -4,6 +4,7 @@
 #include <cmath>
 #include <optional>
 
+#include "inference/newton.h"
 #include "runtime/host.h"
 
 namespace gpubase {
@@ -17,7 +18,6 @@ constexpr double kFirstRadius = 1;
 constexpr double kRadiusGrowth = 3;
 // A step must gain this share of what its slope promises.
 constexpr double kLeastGainShare = 1e-4;
-constexpr int kMostCuts = 60;
 // Differences of values below this share of them may be rounding.
 constexpr double kRounding = 2e-14;
 // With a fresh Hessian, a gain of so many tolerances is taken without another one.
@@ -45,10 +45,15 @@ Matrix made_positive(const Matrix& curvature) {
                        vectors.transpose() * scales.asDiagonal());
 }
 
-class Climb {
+// The steps of an Objective: within the box and a trust region, by a curvature that is updated.
+class Climb final : public NewtonObjective {
  public:
   Climb(Objective& objective, const Vector& start, const Box& box, const ClimbSettings& settings)
-      : objective_(objective), box_(box), settings_(settings), size_(start.size()) {
+      : objective_(objective),
+        box_(box),
+        settings_(settings),
+        size_(start.size()),
+        steps_{settings.most_iterations} {
     const Vector first = evaluate(start);
     here_.point = start;
     here_.gradient = first.head(size_);
@@ -61,11 +66,73 @@ class Climb {
     } else {
       refresh();
     }
-    while (here_.iterations < settings_.most_iterations && iterate()) host().poll_interrupt();
+    run_newton(*this, steps_);
+    here_.iterations = steps_.taken;
     if (here_.outcome != Outcome::kConverged && meets_infinity_)
       here_.outcome = Outcome::kUnbounded;
     if (!is_fresh_ && !is_warm()) here_.hessian = objective_.hessian(here_.point);
     return here_;
+  }
+
+  std::optional<Vector> next_step() override {
+    while (!steps_.is_spent()) {
+      const Vector full = newton_step(Vector::Zero(size_));
+      const double gain = here_.gradient.dot(full);
+      if (!(gain <= (is_fresh_ ? kLastGain : 1) * tolerance())) return within_radius(full, gain);
+      if (!conclude(full)) break;
+      host().poll_interrupt();
+    }
+    return std::nullopt;
+  }
+
+  Trial try_step(const Vector& step, double share) override {
+    trial_.point = box_.clamp(here_.point + share * step);
+    if (trial_.point == here_.point) return Trial::kStandsStill;
+    const double promise = trial_.promise = here_.gradient.dot(trial_.point - here_.point);
+    trial_.results = evaluate(trial_.point);
+    const double rise = trial_.results[size_] - here_.value;
+    meets_infinity_ = meets_infinity_ || rise == std::numeric_limits<double>::infinity();
+    const double noise = kRounding * std::abs(here_.value);
+    const bool gains = rise >= kLeastGainShare * promise || (promise < noise && rise >= -noise);
+    return trial_.results.allFinite() && promise > 0 && gains ? Trial::kGains : Trial::kFails;
+  }
+
+  [[nodiscard]] double shortened(const Vector& step, double share) const override {
+    const double rise = trial_.results[size_] - here_.value;
+    const double vertex = trial_.promise / (2 * (trial_.promise - rise));
+    const double next = share * (std::isfinite(rise) && vertex > 0.1 ? std::min(vertex, 0.5) : 0.2);
+    const double to_bound = share_to_bound(step);
+    return share > to_bound ? std::max(next, to_bound) : next;
+  }
+
+  void move_to_trial() override {
+    learn(trial_.point - here_.point, here_.gradient - trial_.results.head(size_));
+    move_to(trial_.point, trial_.results);
+    is_fresh_ = false;
+    settings_.report(here_.value);
+  }
+
+  bool goes_on(double share) override {
+    const auto [before, gain, is_within, was_fresh] = departure_;
+    if (share == 1 && !is_within) radius_ *= kRadiusGrowth;
+    if (share < 1) radius_ = std::max(kFirstRadius, radius_ / kRadiusGrowth);
+    if (here_.value - first_value_ > kEndlessRise * (1 + std::abs(first_value_))) {
+      here_.outcome = Outcome::kUnbounded;
+      return false;
+    }
+    // At a kink the exact Hessian says nothing, but the updates learn its shape.
+    const bool is_poor = share < 0.01;
+    poor_fresh_steps_ = was_fresh ? (is_poor ? poor_fresh_steps_ + 1 : 0) : poor_fresh_steps_;
+    const bool trusts_hessian = poor_fresh_steps_ < kMostPoorSteps;
+    idle_steps_ = here_.value - before > tolerance() ? 0 : idle_steps_ + 1;
+    if ((share == 0 && (was_fresh || !trusts_hessian)) || idle_steps_ > kMostIdleSteps) {
+      here_.outcome = gain <= kStalledGain * tolerance() ? Outcome::kConverged : Outcome::kStalled;
+      return false;
+    }
+    const Size cost = objective_.hessian_cost(size_);
+    const Size patience = is_warm() ? 2 * cost + 10 : cost;
+    if (trusts_hessian && (share == 0 || ++steps_since_refresh_ >= patience)) refresh();
+    return true;
   }
 
  private:
@@ -136,40 +203,17 @@ class Climb {
     }
   }
 
-  // Returns whether to go on.
-  bool iterate() {
-    const Vector full = newton_step(Vector::Zero(size_));
-    const double gain = here_.gradient.dot(full);
-    if (gain <= (is_fresh_ ? kLastGain : 1) * tolerance()) return conclude(full);
-
+  Vector within_radius(const Vector& full, double gain) {
     const Vector reach = radius_ * sizes();
     const bool is_within = (full.cwiseAbs().array() <= reach.array()).all();
     Vector step = is_within ? full : newton_step(here_.gradient.cwiseAbs().cwiseQuotient(reach));
     step /= std::max(1.0, step.cwiseAbs().cwiseQuotient(reach).maxCoeff());
-    const bool was_fresh = is_fresh_;
-    const double before = here_.value;
-    const double share = search(step);
-    if (share == 1 && !is_within) radius_ *= kRadiusGrowth;
-    if (share < 1) radius_ = std::max(kFirstRadius, radius_ / kRadiusGrowth);
-    if (here_.value - first_value_ > kEndlessRise * (1 + std::abs(first_value_))) {
-      here_.outcome = Outcome::kUnbounded;
-      return false;
-    }
-    // At a kink the exact Hessian says nothing, but the updates learn its shape.
-    const bool is_poor = share < 0.01;
-    poor_fresh_steps_ = was_fresh ? (is_poor ? poor_fresh_steps_ + 1 : 0) : poor_fresh_steps_;
-    const bool trusts_hessian = poor_fresh_steps_ < kMostPoorSteps;
-    idle_steps_ = here_.value - before > tolerance() ? 0 : idle_steps_ + 1;
-    if ((share == 0 && (was_fresh || !trusts_hessian)) || idle_steps_ > kMostIdleSteps) {
-      here_.outcome = gain <= kStalledGain * tolerance() ? Outcome::kConverged : Outcome::kStalled;
-      return false;
-    }
-    const Size cost = objective_.hessian_cost(size_);
-    const Size patience = is_warm() ? 2 * cost + 10 : cost;
-    if (trusts_hessian && (share == 0 || ++steps_since_refresh_ >= patience)) refresh();
-    return true;
+    departure_ = {here_.value, gain, is_within, is_fresh_};
+    meets_infinity_ = false;
+    return step;
   }
 
+  // Returns whether to go on.
   bool conclude(const Vector& last_step) {
     if (!is_fresh_ && !is_warm() && poor_fresh_steps_ < kMostPoorSteps) {
       refresh();
@@ -222,7 +266,7 @@ class Climb {
       const Vector results = evaluate(trial);
       if (!results.allFinite() || results[size_] <= here_.value + kLastGain * tolerance()) continue;
       move_to(trial, results);
-      ++here_.iterations;
+      ++steps_.taken;
       refresh();
       return true;
     }
@@ -237,37 +281,6 @@ class Climb {
       if (step[j] != 0) share = std::min(share, (bound - here_.point[j]) / step[j] * (1 + 1e-12));
     }
     return share;
-  }
-
-  // Moves by a share of the step, and returns that, or 0 if none gains.
-  double search(const Vector& step) {
-    const double noise = kRounding * std::abs(here_.value);
-    const double to_bound = share_to_bound(step);
-    meets_infinity_ = false;
-    double share = 1;
-    for (int cut = 0; cut < kMostCuts; ++cut) {
-      const Vector trial = box_.clamp(here_.point + share * step);
-      if (trial == here_.point) break;
-      const double promise = here_.gradient.dot(trial - here_.point);
-      const Vector results = evaluate(trial);
-      const double rise = results[size_] - here_.value;
-      meets_infinity_ = meets_infinity_ || rise == std::numeric_limits<double>::infinity();
-      const bool gains = rise >= kLeastGainShare * promise || (promise < noise && rise >= -noise);
-      if (results.allFinite() && promise > 0 && gains) {
-        learn(trial - here_.point, here_.gradient - results.head(size_));
-        move_to(trial, results);
-        is_fresh_ = false;
-        ++here_.iterations;
-        settings_.report(here_.value);
-        return share;
-      }
-      const double vertex = promise / (2 * (promise - rise));
-      const double next =
-          share * (std::isfinite(rise) && vertex > 0.1 ? std::min(vertex, 0.5) : 0.2);
-      share = share > to_bound ? std::max(next, to_bound) : next;
-      host().poll_interrupt();
-    }
-    return 0;
   }
 
   void move_to(const Vector& point, const Vector& results) {
@@ -291,10 +304,28 @@ class Climb {
   static constexpr int kMostPoorSteps = 4;
   static constexpr int kMostIdleSteps = 10;
 
+  // How things stood when the last search began.
+  struct Departure {
+    double value;
+    double gain;
+    bool is_within_radius;
+    bool is_fresh;
+  };
+
+  struct Tried {
+    Vector point;
+    // The gradient and then the value.
+    Vector results;
+    double promise = 0;
+  };
+
   Objective& objective_;
   const Box& box_;
   const ClimbSettings& settings_;
   Size size_;
+  StepCount steps_;
+  Departure departure_{};
+  Tried trial_;
   Summit here_{{}, 0, {}};
   double first_value_;
   // Positive definite, and near the negative of the Hessian.

@@ -5,7 +5,7 @@
 
 namespace gpubase {
 
-// All that Newton's method knows of a function that it maximises.
+// A function with derivatives at any point, which climb() maximises.
 class Objective : public LogDensity {
  public:
   virtual Matrix hessian(const Vector& point) = 0;

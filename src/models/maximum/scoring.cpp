@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "inference/newton.h"
 #include "linalg/whitening.h"
 #include "models/maximum/approach.h"
 #include "models/maximum/basis.h"
@@ -19,7 +21,7 @@ constexpr double kAliasedWithin = 1e-11;
 constexpr int kMostRotations = 4;
 // A rise of the deviance by this share may be rounding, and does not halve the step.
 constexpr double kRounding = 1e-12;
-constexpr int kMostHalvings = 60;
+constexpr int kMostRetreats = 60;
 // A step that fails is first cut to about the size of the predictors so far, plus this.
 constexpr double kSafeMove = 10;
 // Under separation every step moves some linear predictor by about 1, or by 0.05 under cloglog.
@@ -42,20 +44,96 @@ constexpr int kSpareIterations = 9;
 // The steps are glm()'s until its test is met, but for no more than so many iterations.
 constexpr int kMostPlainIterations = 12;
 
-class Newton {
+// A regression as an objective of Newton's method, with the steps and the tests of glm().
+class Scoring final : public NewtonObjective {
  public:
-  Newton(const ModelData& data, const NewtonSettings& settings)
-      : data_(data), settings_(settings), basis_(data, settings.fixed) {}
+  Scoring(const ModelData& data, const NewtonSettings& settings)
+      : data_(data),
+        settings_(settings),
+        basis_(data, settings.fixed),
+        steps_{settings.most_iterations} {}
 
   Maximum run() {
     result_.last_step.resize(settings_.fixed.size());
     begin();
-    while (iterate()) {
-    }
+    run_newton(*this, steps_);
+    result_.iterations = steps_.taken;
     result_.coefficients = from_eigen(basis_.coefficients(point_));
     result_.estimated = basis_.kept();
     result_.root = from_eigen(basis_.changes(whitener_));
     return result_;
+  }
+
+  std::optional<Vector> next_step() override {
+    whiten(false);
+    const Vector whitened = whitener_.transpose() * here_.gradient;
+    Vector step = whitener_ * whitened;
+    const double gain = whitened.squaredNorm();
+    const double move = basis_.moves(step).sum();
+    const double deviance = 2 * (data_.totals().saturated - here_.value);
+    if (result_.deviances.empty()) result_.first_gain = gain;
+    result_.deviances.push_back(deviance);
+    result_.pearson = here_.pearson;
+
+    // glm()'s test. It is met under separation too, and by a rare term's early steps in large data.
+    result_.converged = gain < settings_.epsilon * (std::abs(deviance) + 0.1);
+    const bool is_last = steps_.is_spent();
+    if ((result_.converged || is_last) && move > kDivergingMove) {
+      if (diverges_along(step) || diverges_along(point_)) return std::nullopt;
+    }
+    if (is_negligible(move, gain, deviance)) {
+      result_.converged = true;
+      // Even this step could leave the valid range.
+      if (result_.is_at_boundary) return std::nullopt;
+      point_ += step;
+      result_.last_step = from_eigen(basis_.change(step));
+      result_.deviances.push_back(deviance - gain);
+      result_.pearson = std::max(0.0, here_.pearson - gain);
+      if (!is_last) ++steps_.taken;
+      return std::nullopt;
+    }
+    if (is_last) return std::nullopt;
+    departure_ = {here_.value, deviance, gain <= kUnseenGain * std::abs(deviance),
+                  is_scoring_slowly()};
+    result_.is_at_boundary = false;
+    if (departure_.is_by_secants) return secants_.step(here_.gradient, whitener_);
+    return step;
+  }
+
+  Trial try_step(const Vector& step, double share) override {
+    trial_ = point_ + share * step;
+    there_ = expand(trial_, false);
+    if (!there_.is_finite()) {
+      if (has_boundary(data_.family())) result_.is_at_boundary = true;
+      return Trial::kFails;
+    }
+    const double slack = departure_.is_gain_unseen ? 100 * kUnseenGain : kRounding;
+    return there_.value >= here_.value - slack * std::abs(here_.value) ? Trial::kGains
+                                                                       : Trial::kFails;
+  }
+
+  [[nodiscard]] double shortened(const Vector& step, double share) const override {
+    if (!has_unitless_predictor(data_.family())) return share / 2;
+    return std::min(share / 2, (basis_.moves(point_).sum() + kSafeMove) / basis_.moves(step).sum());
+  }
+
+  void move_to_trial() override {
+    if (departure_.is_by_secants) secants_.learn(trial_ - point_, here_.gradient - there_.gradient);
+    point_ = trial_;
+    here_ = std::exchange(there_, {});
+  }
+
+  bool goes_on(double share) override {
+    // As in glm(), a step that fails is an iteration too.
+    if (share == 0) ++steps_.taken;
+    // The gradient is not 0 at a maximum on the boundary, so there the steps have to dwindle.
+    const bool has_dwindled =
+        result_.is_at_boundary && 2 * (here_.value - departure_.value) <
+                                      settings_.epsilon * (std::abs(departure_.deviance) + 0.1);
+    if (!has_dwindled) return share > 0;
+    result_.deviances.push_back(2 * (data_.totals().saturated - here_.value));
+    result_.converged = true;
+    return false;
   }
 
  private:
@@ -74,14 +152,14 @@ class Newton {
     whiten(true);
     if (settings_.start.empty()) {
       point_ = whitener_ * (whitener_.transpose() * here_.gradient);
-      result_.iterations = 1;
+      steps_.taken = 1;
     } else {
       point_ = basis_.point_of(to_eigen(settings_.start));
     }
     here_ = expand(point_, false);
     const bool may_retreat =
         !settings_.refuge.empty() && (settings_.start.empty() || settings_.is_near);
-    for (int halving = 0; may_retreat && !std::isfinite(here_.value) && halving < kMostHalvings;
+    for (int halving = 0; may_retreat && !std::isfinite(here_.value) && halving < kMostRetreats;
          ++halving) {
       point_ = (point_ + basis_.point_of(to_eigen(settings_.refuge))) / 2;
       here_ = expand(point_, false);
@@ -113,7 +191,7 @@ class Newton {
       if (!here_.is_finite() || !has_no_alias()) return false;
       add_prior(point_, here_);
       result_.deviances = deviances;
-      result_.iterations = steps;
+      steps_.taken = steps;
       return result_.is_mixed = true;
     }
     return false;
@@ -134,7 +212,7 @@ class Newton {
     for (const double shortfall : approach->shortfalls) {
       result_.deviances.push_back(2 * (data_.totals().saturated - here_.value + shortfall));
     }
-    result_.iterations = 1 + static_cast<int>(approach->shortfalls.size());
+    steps_.taken = 1 + static_cast<int>(approach->shortfalls.size());
     return is_approached_ = true;
   }
 
@@ -163,85 +241,11 @@ class Newton {
            move <= 1e-13 * basis_.moves(point_).sum();
   }
 
-  // Returns whether to go on.
-  bool iterate() {
-    whiten(false);
-    const Vector whitened = whitener_.transpose() * here_.gradient;
-    const Vector step = whitener_ * whitened;
-    const double gain = whitened.squaredNorm();
-    const double move = basis_.moves(step).sum();
-    const double deviance = 2 * (data_.totals().saturated - here_.value);
-    if (result_.deviances.empty()) result_.first_gain = gain;
-    result_.deviances.push_back(deviance);
-    result_.pearson = here_.pearson;
-
-    // glm()'s test. It is met under separation too, and by a rare term's early steps in large data.
-    result_.converged = gain < settings_.epsilon * (std::abs(deviance) + 0.1);
-    const bool is_last = result_.iterations >= settings_.most_iterations;
-    if ((result_.converged || is_last) && move > kDivergingMove) {
-      if (diverges_along(step) || diverges_along(point_)) return false;
-    }
-    if (is_negligible(move, gain, deviance)) {
-      result_.converged = true;
-      // Even this step could leave the valid range.
-      if (result_.is_at_boundary) return false;
-      point_ += step;
-      result_.last_step = from_eigen(basis_.change(step));
-      result_.deviances.push_back(deviance - gain);
-      result_.pearson = std::max(0.0, here_.pearson - gain);
-      if (!is_last) ++result_.iterations;
-      return false;
-    }
-    if (is_last) return false;
-    ++result_.iterations;
-    const double before = here_.value;
-    const bool is_unseen = gain <= kUnseenGain * std::abs(deviance);
-    const bool has_climbed =
-        is_scoring_slowly() ? climb_by_secants(is_unseen) : climb(step, is_unseen);
-    // The gradient is not 0 at a maximum on the boundary, so there the steps have to dwindle.
-    const bool has_dwindled =
-        result_.is_at_boundary &&
-        2 * (here_.value - before) < settings_.epsilon * (std::abs(deviance) + 0.1);
-    if (!has_dwindled) return has_climbed;
-    result_.deviances.push_back(2 * (data_.totals().saturated - here_.value));
-    result_.converged = true;
-    return false;
-  }
-
   // Under a link that is not canonical, the expected information can be far from the curvature.
   // Each step then gains only a share of what is left, and glm() stops well short of the maximum.
   [[nodiscard]] bool is_scoring_slowly() const {
     return !data_.traits().is_canonical && !result_.is_at_boundary &&
-           (result_.converged || result_.iterations > kMostPlainIterations);
-  }
-
-  bool climb_by_secants(bool is_unseen) {
-    const Vector from = point_;
-    const Vector gradient = here_.gradient;
-    if (!climb(secants_.step(gradient, whitener_), is_unseen)) return false;
-    secants_.learn(point_ - from, gradient - here_.gradient);
-    return true;
-  }
-
-  bool climb(const Vector& step, bool is_unseen) {
-    const double move = basis_.moves(step).sum();
-    const bool is_unitless = has_unitless_predictor(data_.family());
-    result_.is_at_boundary = false;
-    double length = 1;
-    for (int halving = 0; halving < kMostHalvings; ++halving) {
-      const Vector trial = point_ + length * step;
-      Expansion there = expand(trial, false);
-      const double slack = (is_unseen ? 100 * kUnseenGain : kRounding) * std::abs(here_.value);
-      if (there.is_finite() && there.value >= here_.value - slack) {
-        point_ = trial;
-        here_ = std::move(there);
-        return true;
-      }
-      if (has_boundary(data_.family()) && !there.is_finite()) result_.is_at_boundary = true;
-      length /= 2;
-      if (is_unitless) length = std::min(length, (basis_.moves(point_).sum() + kSafeMove) / move);
-    }
-    return false;
+           (result_.converged || steps_.taken > kMostPlainIterations);
   }
 
   [[nodiscard]] Expansion expand(const Vector& point, bool from_response) const {
@@ -324,11 +328,23 @@ class Newton {
     return false;
   }
 
+  // How things stood when the last search began.
+  struct Departure {
+    double value;
+    double deviance;
+    bool is_gain_unseen;
+    bool is_by_secants;
+  };
+
   const ModelData& data_;
   const NewtonSettings& settings_;
   Basis basis_;
+  StepCount steps_;
   Vector point_;
   Expansion here_;
+  Departure departure_{};
+  Vector trial_;
+  Expansion there_;
   Matrix whitener_;
   Secants secants_;
   bool is_approached_ = false;
@@ -338,7 +354,7 @@ class Newton {
 }  // namespace
 
 Maximum maximise(const ModelData& data, const NewtonSettings& settings) {
-  return Newton(data, settings).run();
+  return Scoring(data, settings).run();
 }
 
 }  // namespace gpubase
