@@ -301,6 +301,14 @@ cpp_extremes <- function(x) {
     .Call(`_gpubase_cpp_extremes`, x)
 }
 
+cpp_ascend <- function(start, rise_to, step_from, most_steps) {
+    invisible(.Call(`_gpubase_cpp_ascend`, start, rise_to, step_from, most_steps))
+}
+
+cpp_auxiliary_mode <- function(target, coefficients, tilt, start, is_near) {
+    .Call(`_gpubase_cpp_auxiliary_mode`, target, coefficients, tilt, start, is_near)
+}
+
 cpp_anchor <- function(handle, point) {
     .Call(`_gpubase_cpp_anchor`, handle, point)
 }

@@ -124,19 +124,21 @@ maximise_on_boundary <- function(data, control, stalled, refuge) {
   ))
 }
 
-# Newton's method with step halving, at one strength of the barrier.
+# Newton's method at one strength of the barrier.
 centre_in_barrier <- function(data, here, is_free, point_at) {
   strength <- here$barrier$strength
-  cost <- function(point) point$deviance + 2 * strength * point$penalty
-  for (turn in 1:50) {
-    step <- barrier_step(data, here, is_free)
-    if (step$first_gain < 0.1 * strength * data$weight / data$weighted_rows) break
-    for (share in 2^-(0:30)) {
-      there <- point_at(here$coefficients + share * step$coefficients)
-      if (isTRUE(cost(there) < cost(here))) break
-    }
-    if (!isTRUE(cost(there) < cost(here))) break
-    here <- there
-  }
-  list(point = here, gain = step$first_gain)
+  cost <- function(state) state$estimate$deviance + 2 * strength * state$estimate$penalty
+  gain <- NULL
+  last <- ascend(
+    list(point = here$coefficients, estimate = here),
+    state_at = function(point, here) list(point = point, estimate = point_at(point)),
+    rise = function(there, here) cost(here) - cost(there),
+    step_from = function(here) {
+      step <- barrier_step(data, here$estimate, is_free)
+      gain <<- step$first_gain
+      if (gain >= 0.1 * strength * data$weight / data$weighted_rows) step$coefficients
+    },
+    most_steps = 50
+  )
+  list(point = last$estimate, gain = gain)
 }

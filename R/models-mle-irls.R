@@ -62,37 +62,43 @@ least_squares_step <- function(data, estimate, fixed = NA, start = estimate$coef
 # Gives what the core's find_maximum() does.
 maximise_by_irls <- function(data, control, fixed, start, refuge) {
   at <- function(coefficients) estimate_at(data, list(coefficients = coefficients))
-  deviance_at <- function(coefficients) {
-    sum(unlist(each_part(data$model, "part_deviance", at(coefficients))))
+  state_at <- function(point, here = NULL) {
+    deviance <- sum(unlist(each_part(data$model, "part_deviance", at(point))))
+    list(point = point, deviance = deviance, deviances = c(here$deviances, deviance))
   }
-  # Halves the step until the deviance is at most `most`.
-  advance <- function(from, to, most) {
-    for (halving in 1:40) {
-      deviance <- deviance_at(to)
-      if (isTRUE(deviance <= most) || length(from) == 0) break
-      to <- (from + to) / 2
+  first <- start %||% least_squares_step(data, NULL, fixed)$coefficients
+  # The last least squares, the point from which they were taken, and the gains that all promised.
+  step <- before <- gains <- NULL
+  step_from <- function(here) {
+    if (isTRUE(step$first_gain <= control$epsilon * 1e-6 * here$deviance / data$weighted_rows)) {
+      return(NULL)
     }
-    list(coefficients = to, deviance = deviance, is_valid = isTRUE(deviance <= most))
+    before <<- here
+    step <<- least_squares_step(data, at(here$point), fixed)
+    gains <<- c(gains, step$first_gain)
+    step$coefficients - here$point
   }
-  first <- if (is.null(start)) least_squares_step(data, NULL, fixed)$coefficients else start
-  here <- advance(refuge, ifelse(is.na(fixed), first, fixed), .Machine$double.xmax)
-  if (!here$is_valid) stop_no_valid_start()
-  deviances <- here$deviance
-  gains <- numeric()
-  repeat {
-    step <- least_squares_step(data, at(here$coefficients), fixed)
-    gains <- c(gains, step$first_gain)
-    before <- here$coefficients
-    has_converged <- step$first_gain < control$epsilon * (abs(here$deviance) + 0.1)
-    if (length(gains) >= control$maxit) break
-    there <- advance(here$coefficients, step$coefficients, here$deviance * (1 + 1e-10))
-    if (!there$is_valid) break
-    here <- there
-    deviances <- c(deviances, here$deviance)
-    if (step$first_gain <= control$epsilon * 1e-6 * here$deviance / data$weighted_rows) break
-  }
+  last <- ascend(
+    valid_start(ifelse(is.na(fixed), first, fixed), refuge, state_at), state_at,
+    rise = function(there, here) as.double(there$deviance <= here$deviance * (1 + 1e-10)),
+    step_from, control$maxit - 1
+  )
   utils::modifyList(step, list(
-    coefficients = here$coefficients, last_step = here$coefficients - before, deviances = deviances,
-    first_gain = gains[[1]], iterations = length(deviances), converged = has_converged
+    coefficients = last$point, last_step = last$point - before$point, deviances = last$deviances,
+    first_gain = gains[[1]], iterations = length(last$deviances),
+    converged = step$first_gain < control$epsilon * (abs(before$deviance) + 0.1)
   ))
+}
+
+# The state at `start`, or else at a valid point on the way to the `refuge`.
+valid_start <- function(start, refuge, state_at) {
+  for (retreat in 1:40) {
+    state <- state_at(start)
+    if (is.finite(state$deviance)) {
+      return(state)
+    }
+    if (length(refuge) == 0) break
+    start <- (start + refuge) / 2
+  }
+  stop_no_valid_start()
 }

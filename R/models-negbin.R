@@ -54,32 +54,37 @@ with_theta <- function(likelihood, theta) {
   )
 }
 
-# The coefficients and theta are orthogonal, so it is quick to improve them in turn.
+# Maximises the profile likelihood of log(theta), and leaves `data` with that theta. The
+# coefficients are orthogonal to theta, so the curvature with them held is nearly the profile's.
 estimate_theta <- function(data, control, start) {
   largest <- 1e6 * max(1, data$successes / data$weight)
-  theta <- 1
-  fixed <- NA
-  for (turn in 1:100) {
+  profile_at <- function(point, near) {
+    theta <- exp(point)
     cpp_model_set_theta(data$handle, theta)
     data$model$likelihood <- with_theta(data$model$likelihood, theta)
-    maximum <- find_maximum(data, control, fixed, start, is_near = turn > 1)
-    start <- maximum$coefficients
-    fixed <- replace(0 * start, maximum$estimated, NA)
+    maximum <- find_maximum(
+      data, control, near$fixed %||% NA, near$coefficients %||% start, is_near = !is.null(near)
+    )
     sums <- Reduce(`+`, each_part(data$model, "theta_sums", estimate_at(data, maximum)))
-    # Newton's step in the logarithm.
     bend <- theta * sums[["information"]] - sums[["score"]]
     step <- if (bend > 0) max(-2, min(2, sums[["score"]] / bend)) else sign(sums[["score"]])
-    has_converged <- abs(step) < 1e-8 * max(1, (theta / 1e3)^2)
-    if (has_converged || theta > largest) break
-    theta <- theta * exp(step)
+    list(
+      point = point, slope = theta * sums[["score"]], step = step,
+      is_last = abs(step) < 1e-8 * max(1, (theta / 1e3)^2) || theta > largest,
+      information = sums[["information"]], coefficients = maximum$coefficients,
+      fixed = replace(0 * maximum$coefficients, maximum$estimated, NA)
+    )
   }
-  if (!has_converged || theta > largest) {
+  last <- ascend_line(profile_at(0, NULL), profile_at, 100)
+  theta <- exp(last$point)
+  cpp_model_set_theta(data$handle, theta)
+  if (!last$is_last || theta > largest) {
     warn_gpubase(
       "convergence", "The estimate of `theta` did not converge, and has reached ", signif(theta, 3),
       if (theta > 1) ". The counts may vary no more than a Poisson model's, so try that", "."
     )
   }
-  list(theta = theta, SE.theta = 1 / sqrt(max(sums[["information"]], 0)))
+  list(theta = theta, SE.theta = 1 / sqrt(max(last$information, 0)))
 }
 
 theta_sums <- function(model, estimate) {

@@ -32,7 +32,8 @@ heaviest_mode <- function(modes, log_density) {
   best
 }
 
-# The coefficients and the auxiliary parameter are nearly orthogonal, so they are improved in turn.
+# The coefficients and the auxiliary parameter are nearly orthogonal. So a step for the parameter
+# goes to its mode with the coefficients held at theirs.
 # The first dispersion is that of the response times `inflation`. A small one finds the mode that
 # is nearest to the data's own, and a large one that nearest to the prior's.
 posterior_mode <- function(target, data, start, inflation) {
@@ -40,27 +41,31 @@ posterior_mode <- function(target, data, start, inflation) {
   if (is.null(auxiliary)) {
     return(coefficient_mode(target, data, start, 1))
   }
-  at <- log(auxiliary$guess(auxiliary))
-  line <- list(at = at, sd = 1)
-  for (turn in 1:30) {
-    if (isTRUE(auxiliary$is_shared)) cpp_model_set_theta(data$handle, exp(line$at))
-    dispersion <- exp(auxiliary$power * line$at)
-    if (turn == 1) dispersion <- dispersion * inflation^abs(auxiliary$power / 2)
-    mode <- coefficient_mode(target, data, start, dispersion, is_near = turn > 1)
-    start <- mode$centre
+  profile_at <- function(point, near, inflation = 1) {
+    is_near <- !is.null(near)
+    if (isTRUE(auxiliary$is_shared)) cpp_model_set_theta(data$handle, exp(point))
+    dispersion <- exp(auxiliary$power * point) * inflation^abs(auxiliary$power / 2)
+    mode <- coefficient_mode(target, data, near$mode$centre %||% start, dispersion, is_near)
     # Allowing for the volume that the coefficients take gives the marginal mode, which exists
     # also where they can fit every row.
     tilt <- auxiliary$power / 2 * sum(1 - prior_shares(target$prior, mode)$share)
-    before <- line$at
-    line <- line_maximum(before, line$sd, auxiliary$name, function(grid) {
-      points <- rbind(matrix(start, length(start), length(grid)), grid)
-      cpp_log_posterior(target, points) + tilt * grid
-    })
-    if (turn > 1 && abs(line$at - before) < 0.1 * line$sd) break
+    line <- cpp_auxiliary_mode(target, mode$centre, tilt, point, is_near) %||% stop_input(
+      "The posterior of `", auxiliary$name, "` has no maximum, and may be improper. Check whether ",
+      "the model fits every row exactly, or give `prior_aux` a finite scale."
+    )
+    step <- line$at - point
+    list(
+      point = point, slope = step / line$sd^2, step = step, is_last = abs(step) < 0.1 * line$sd,
+      mode = mode, line = line, tilt = tilt
+    )
   }
+  first <- profile_at(log(auxiliary$guess(auxiliary)), NULL, inflation)
+  last <- ascend_line(profile_at(first$line$at, first), profile_at, 28)
+  zeros <- 0 * last$mode$centre
   list(
-    centre = c(start, line$at), root = rbind(cbind(mode$root, 0), c(0 * start, line$sd)),
-    tilt = c(0 * start, tilt), is_mode = mode$is_mode
+    centre = c(last$mode$centre, last$line$at),
+    root = rbind(cbind(last$mode$root, 0), c(zeros, last$line$sd)), tilt = c(zeros, last$tilt),
+    is_mode = last$mode$is_mode
   )
 }
 
@@ -85,31 +90,6 @@ coefficient_mode <- function(target, data, start, dispersion, is_near = FALSE) {
   list(
     centre = mode$coefficients, root = matrix(mode$root * sqrt(dispersion), length(data$names)),
     tilt = numeric(length(data$names)), is_mode = mode$converged && !mode$is_at_boundary
-  )
-}
-
-# The maximum of `f`, and the deviation that its curvature implies, from ever finer grids.
-line_maximum <- function(at, width, name, f) {
-  for (turn in 1:30) {
-    grid <- at + width * (-15:15)
-    values <- f(grid)
-    best <- which.max(replace(values, !is.finite(values), -Inf))
-    at <- grid[[best]]
-    around <- c(NA, values, NA)[best + 0:2]
-    bend <- 2 * around[[2]] - around[[1]] - around[[3]]
-    if (!isTRUE(is.finite(bend) && bend > 0)) {
-      width <- min(1, 4 * width)
-      next
-    }
-    at <- at + width * (around[[3]] - around[[1]]) / (2 * bend)
-    if (bend <= 4) {
-      return(list(at = at, sd = width / sqrt(bend)))
-    }
-    width <- width / min(sqrt(bend), 12)
-  }
-  stop_input(
-    "The posterior of `", name, "` has no maximum, and may be improper. Check whether the model ",
-    "fits every row exactly, or give `prior_aux` a finite scale."
   )
 }
 

@@ -860,6 +860,32 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_ascend
+void cpp_ascend(const std::vector<double>& start, const Rcpp::Function& rise_to, const Rcpp::Function& step_from, int most_steps);
+RcppExport SEXP _gpubase_cpp_ascend(SEXP startSEXP, SEXP rise_toSEXP, SEXP step_fromSEXP, SEXP most_stepsSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type start(startSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type rise_to(rise_toSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type step_from(step_fromSEXP);
+    Rcpp::traits::input_parameter< int >::type most_steps(most_stepsSEXP);
+    cpp_ascend(start, rise_to, step_from, most_steps);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_auxiliary_mode
+SEXP cpp_auxiliary_mode(const Rcpp::List& target, const std::vector<double>& coefficients, double tilt, double start, bool is_near);
+RcppExport SEXP _gpubase_cpp_auxiliary_mode(SEXP targetSEXP, SEXP coefficientsSEXP, SEXP tiltSEXP, SEXP startSEXP, SEXP is_nearSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type target(targetSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type coefficients(coefficientsSEXP);
+    Rcpp::traits::input_parameter< double >::type tilt(tiltSEXP);
+    Rcpp::traits::input_parameter< double >::type start(startSEXP);
+    Rcpp::traits::input_parameter< bool >::type is_near(is_nearSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_auxiliary_mode(target, coefficients, tilt, start, is_near));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_anchor
 SEXP cpp_anchor(SEXP handle, const std::vector<double>& point);
 RcppExport SEXP _gpubase_cpp_anchor(SEXP handleSEXP, SEXP pointSEXP) {
@@ -2314,6 +2340,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_pvar", (DL_FUNC) &_gpubase_cpp_pvar, 3},
     {"_gpubase_cpp_summarise_parts", (DL_FUNC) &_gpubase_cpp_summarise_parts, 3},
     {"_gpubase_cpp_extremes", (DL_FUNC) &_gpubase_cpp_extremes, 1},
+    {"_gpubase_cpp_ascend", (DL_FUNC) &_gpubase_cpp_ascend, 4},
+    {"_gpubase_cpp_auxiliary_mode", (DL_FUNC) &_gpubase_cpp_auxiliary_mode, 5},
     {"_gpubase_cpp_anchor", (DL_FUNC) &_gpubase_cpp_anchor, 2},
     {"_gpubase_cpp_anchor_did_most", (DL_FUNC) &_gpubase_cpp_anchor_did_most, 1},
     {"_gpubase_cpp_sample_nuts", (DL_FUNC) &_gpubase_cpp_sample_nuts, 4},

@@ -2,9 +2,11 @@
 
 #include "inference/bounds.h"
 #include "inference/diagnostics.h"
+#include "inference/given_steps.h"
 #include "inference/independence.h"
 #include "inference/nuts.h"
 #include "inference/objective.h"
+#include "models/posterior/auxiliary_mode.h"
 #include "models/posterior/target.h"
 #include "r_models_data.h"
 #include "runtime/host.h"
@@ -22,13 +24,11 @@ namespace {
 constexpr std::uint32_t kFirstOtherStream = 1 << 16;
 constexpr int kPointsAtOnce = 4;
 
-std::optional<Auxiliary> auxiliary_of(SEXP given) {
-  if (given == R_NilValue) return std::nullopt;
-  const Rcpp::List list(given);
-  return Auxiliary{{list["weight"], list["log_response"], as<Doubles>(list["counts"]),
-                    as<Doubles>(list["count_weights"])},
-                   r::prior_of(list["prior"]),
-                   list["rate"]};
+Auxiliary auxiliary_of(const Rcpp::List& list) {
+  return {{list["weight"], list["log_response"], as<Doubles>(list["counts"]),
+           as<Doubles>(list["count_weights"])},
+          r::prior_of(list["prior"]),
+          list["rate"]};
 }
 
 std::vector<Bound> bounds_of(const Doubles& least, const Doubles& greatest) {
@@ -65,9 +65,11 @@ std::unique_ptr<Target> target_of(const Rcpp::List& given, int chains = kPointsA
     return std::make_unique<Target>(*pointer_of<Objective>(given["objective"]),
                                     Rf_xlength(given["names"]));
   }
+  std::optional<Auxiliary> auxiliary;
+  if (Rf_isNull(given["auxiliary"]) == 0) auxiliary = auxiliary_of(given["auxiliary"]);
   auto target = std::make_unique<Target>(
-      Posterior(r::model_data(given["handle"]), r::prior_of(given["prior"]),
-                auxiliary_of(given["auxiliary"]), pointer_of<Anchor>(given["anchor"])),
+      Posterior(r::model_data(given["handle"]), r::prior_of(given["prior"]), std::move(auxiliary),
+                pointer_of<Anchor>(given["anchor"])),
       bounds_of(as<Doubles>(given["least"]), as<Doubles>(given["greatest"])));
   if (Rf_isNull(given["groups"]) != 0) return target;
   const Rcpp::List groups = given["groups"];
@@ -99,6 +101,37 @@ Rcpp::List run_sampler(Target& made, const Rcpp::List& normal, Size draws,
 }
 
 }  // namespace
+
+// The two functions are those of GivenSteps, with NULL for no step.
+// [[Rcpp::export(rng = false)]]
+void cpp_ascend(const std::vector<double>& start, const Rcpp::Function& rise_to,
+                const Rcpp::Function& step_from, int most_steps) {
+  r::guarded([&] {
+    GivenSteps objective(
+        to_eigen(start),
+        [&](const Vector& point) { return as<double>(rise_to(from_eigen(point))); },
+        [&]() -> std::optional<Vector> {
+          const Rcpp::RObject step = step_from();
+          if (step.isNULL()) return std::nullopt;
+          return to_eigen(as<Doubles>(step));
+        });
+    StepCount steps{most_steps};
+    run_newton(objective, steps);
+  });
+}
+
+// See find_auxiliary_mode(). NULL if there is none.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_auxiliary_mode(const Rcpp::List& target, const std::vector<double>& coefficients,
+                        double tilt, double start, bool is_near) {
+  return r::guarded([&]() -> SEXP {
+    const std::optional<AuxiliaryMode> mode =
+        find_auxiliary_mode(r::model_data(target["handle"]), auxiliary_of(target["auxiliary"]),
+                            coefficients, tilt, start, is_near);
+    if (!mode) return R_NilValue;
+    return Rcpp::List::create(Named("at") = mode->at, Named("sd") = mode->deviation);
+  });
+}
 
 // NULL where the sampler is to use doubles. `point` has the coefficients, and theta if that varies.
 // [[Rcpp::export(rng = false)]]
