@@ -521,8 +521,8 @@ cpp_row_quantity <- function(family, quantity, predictors, y, thetas) {
     .Call(`_gpubase_cpp_row_quantity`, family, quantity, predictors, y, thetas)
 }
 
-cpp_matching_family <- function(predictors, y, expected, power, theta) {
-    .Call(`_gpubase_cpp_matching_family`, predictors, y, expected, power, theta)
+cpp_matching_family <- function(predictors, y, expected, power, theta, variance_power) {
+    .Call(`_gpubase_cpp_matching_family`, predictors, y, expected, power, theta, variance_power)
 }
 
 cpp_has_nan <- function(x) {

@@ -20,7 +20,7 @@ probability_links <- link_names[1:4]
 #   inverse of the dispersion, or theta.
 # - `log_density`: that at the block's predictors, rows by draws, if those two do not give it.
 # - `variance`, `random`: of responses, given their means and the auxiliary parameter.
-# - `needs_own_code`: whether R's family may accept this response, which the table would refuse.
+# - `needs_own_code`: whether R's family may take this response, with a deviance unlike the table's.
 new_distribution <- function(range, ..., is_proportion = FALSE, is_count = FALSE,
                              is_location = FALSE, bounded_links = c("identity", "inverse"),
                              needs_own_code = function(likelihood, y) FALSE) {
@@ -68,9 +68,9 @@ glm_distributions <- list(
     },
     variance = function(means, shape) means^2 / shape,
     random = function(means, shape, trials) rgamma(length(means), shape, shape / means),
-    # The deviance of such a zero is R's own convention, and not part of a likelihood.
+    # The deviance of such a zero is the family's own convention, and not part of a likelihood.
     needs_own_code = function(likelihood, y) {
-      likelihood$family$family == "quasi" && any(y == 0, na.rm = TRUE)
+      likelihood$family$family %in% c("quasi", "Tweedie") && any(y == 0, na.rm = TRUE)
     }
   ),
   inverse_gaussian = new_distribution(
@@ -99,6 +99,20 @@ glm_distributions <- list(
     },
     variance = function(means, theta) means + means^2 / theta,
     random = function(means, theta, trials) rnbinom(length(means), theta, mu = means)
+  ),
+  # Tweedie's density has no closed form, so this is only a quasi-likelihood.
+  power_variance = new_distribution(
+    function(codes) {
+      if (codes$variance_power < 2) "finite and not negative" else "finite and positive"
+    },
+    # Families have conventions of their own for a negative response, and for a zero.
+    needs_own_code = function(likelihood, y) {
+      power <- likelihood$codes$variance_power
+      at_zero <- or_null(likelihood$family$dev.resids(0, 1, 1))
+      is_usual <- power < 2 && isTRUE(abs(at_zero * (2 - power) / 2 - 1) < 1e-9)
+      power < 0 && any(y < 0, na.rm = TRUE) ||
+        !is_usual && isTRUE(is.finite(at_zero)) && any(y == 0, na.rm = TRUE)
+    }
   )
 )
 

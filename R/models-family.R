@@ -122,7 +122,8 @@ recognised_codes <- function(family) {
   power <- log(eta[[2]] / eta[[3]]) / log(means[[2]] / means[[3]])
   power <- if (isTRUE(abs(power + 2) < 1e-12)) -2 else power
   theta <- 2^60 / (family$variance(2^30) - 2^30)
-  cpp_matching_family(eta, y, theirs, power, theta)
+  variance_power <- signif(suppressWarnings(log2(family$variance(1024))) / 10, 14)
+  cpp_matching_family(eta, y, theirs, power, theta, variance_power)
 }
 
 # These take two columns or a factor as their response.

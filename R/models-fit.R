@@ -6,7 +6,8 @@
 #'
 #' @section Families:
 #' The families of stats with all their links, [power()] links, `MASS::negative.binomial()` and
-#' [gpu_negbin()] are fitted wholly on the device. A family is recognised by what its functions
+#' [gpu_negbin()] are fitted wholly on the device. So is a variance that is any power of the mean,
+#' as in `statmod::tweedie()`. A family is recognised by what its functions
 #' return. Any other one, or one that you have edited, is fitted with its own R functions on device
 #' arrays, which takes longer. A family that is made for another fitter, such as `mgcv::nb()` or
 #' those of glmmTMB, is an error.

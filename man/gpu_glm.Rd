@@ -93,7 +93,8 @@ the likelihood, or sample the posterior. A posterior may have \link[=gpu_multile
 \section{Families}{
 
 The families of stats with all their links, \code{\link[=power]{power()}} links, \code{MASS::negative.binomial()} and
-\code{\link[=gpu_negbin]{gpu_negbin()}} are fitted wholly on the device. A family is recognised by what its functions
+\code{\link[=gpu_negbin]{gpu_negbin()}} are fitted wholly on the device. So is a variance that is any power of the mean,
+as in \code{statmod::tweedie()}. A family is recognised by what its functions
 return. Any other one, or one that you have edited, is fitted with its own R functions on device
 arrays, which takes longer. A family that is made for another fitter, such as \code{mgcv::nb()} or
 those of glmmTMB, is an error.

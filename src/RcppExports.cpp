@@ -1522,8 +1522,8 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_matching_family
-SEXP cpp_matching_family(const std::vector<double>& predictors, const std::vector<double>& y, const std::vector<double>& expected, double power, double theta);
-RcppExport SEXP _gpubase_cpp_matching_family(SEXP predictorsSEXP, SEXP ySEXP, SEXP expectedSEXP, SEXP powerSEXP, SEXP thetaSEXP) {
+SEXP cpp_matching_family(const std::vector<double>& predictors, const std::vector<double>& y, const std::vector<double>& expected, double power, double theta, double variance_power);
+RcppExport SEXP _gpubase_cpp_matching_family(SEXP predictorsSEXP, SEXP ySEXP, SEXP expectedSEXP, SEXP powerSEXP, SEXP thetaSEXP, SEXP variance_powerSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const std::vector<double>& >::type predictors(predictorsSEXP);
@@ -1531,7 +1531,8 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const std::vector<double>& >::type expected(expectedSEXP);
     Rcpp::traits::input_parameter< double >::type power(powerSEXP);
     Rcpp::traits::input_parameter< double >::type theta(thetaSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_matching_family(predictors, y, expected, power, theta));
+    Rcpp::traits::input_parameter< double >::type variance_power(variance_powerSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_matching_family(predictors, y, expected, power, theta, variance_power));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -2395,7 +2396,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_design_rows", (DL_FUNC) &_gpubase_cpp_design_rows, 5},
     {"_gpubase_cpp_design_values", (DL_FUNC) &_gpubase_cpp_design_values, 1},
     {"_gpubase_cpp_row_quantity", (DL_FUNC) &_gpubase_cpp_row_quantity, 5},
-    {"_gpubase_cpp_matching_family", (DL_FUNC) &_gpubase_cpp_matching_family, 5},
+    {"_gpubase_cpp_matching_family", (DL_FUNC) &_gpubase_cpp_matching_family, 6},
     {"_gpubase_cpp_has_nan", (DL_FUNC) &_gpubase_cpp_has_nan, 1},
     {"_gpubase_cpp_fingerprint", (DL_FUNC) &_gpubase_cpp_fingerprint, 2},
     {"_gpubase_cpp_duplicate", (DL_FUNC) &_gpubase_cpp_duplicate, 1},

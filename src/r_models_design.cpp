@@ -113,7 +113,8 @@ SEXP cpp_row_quantity(const Rcpp::List& family, int quantity, SEXP predictors, S
 // their slopes, the curvatures and half the deviances, one after another.
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_matching_family(const std::vector<double>& predictors, const std::vector<double>& y,
-                         const std::vector<double>& expected, double power, double theta) {
+                         const std::vector<double>& expected, double power, double theta,
+                         double variance_power) {
   return r::guarded([&]() -> SEXP {
     using namespace families;
     using Rcpp::Named;
@@ -129,25 +130,32 @@ SEXP cpp_matching_family(const std::vector<double>& predictors, const std::vecto
     const Array eta = in_place(predictors);
     const Array response = in_place(y);
     const Array result = in_place(found);
-    const auto is_close = [](double ours, double theirs) {
-      return std::abs(ours - theirs) <= 1e-9 * std::abs(theirs) + 1e-14;
-    };
     const auto agrees = [&](const Family& family, std::size_t k) {
+      // A small deviance is a difference of terms, which are large for a power near 1 or 2.
+      const double noise = kQuantities.at(k) == HALF_DEVIANCE ? 1e-11 : 1e-14;
+      const auto is_close = [noise](double ours, double theirs) {
+        return std::abs(ours - theirs) <= 1e-9 * std::abs(theirs) + noise;
+      };
       cpu.models().find_quantity(family, kQuantities.at(k), eta, response, {}, *result.buffer);
       return std::equal(found.begin(), found.end(), &expected[k * count], is_close);
     };
     for (int link = LOGIT; link <= POWER; ++link) {
       Family family = family_with(BINOMIAL, static_cast<LinkName>(link));
       if (link == POWER) family.power = power;
+      family.variance_power = variance_power;
       // The means depend on the link alone.
       if (!agrees(family, 0)) continue;
-      for (int distribution = BINOMIAL; distribution <= NEGATIVE_BINOMIAL; ++distribution) {
+      for (int distribution = BINOMIAL; distribution <= POWER_VARIANCE; ++distribution) {
         family.distribution = static_cast<Distribution>(distribution);
         family.theta = distribution == NEGATIVE_BINOMIAL ? theta : 1;
         if (agrees(family, 1) && agrees(family, 2) && agrees(family, 3)) {
-          return Rcpp::List::create(Named("distribution") = distribution, Named("link") = link,
-                                    Named("power") = family.power, Named("theta") = family.theta,
-                                    Named("typical") = family.typical);
+          Rcpp::List codes =
+              Rcpp::List::create(Named("distribution") = distribution, Named("link") = link,
+                                 Named("power") = family.power, Named("theta") = family.theta,
+                                 Named("typical") = family.typical);
+          // The others keep the codes that saved fits have.
+          if (distribution == POWER_VARIANCE) codes.push_back(variance_power, "variance_power");
+          return codes;
         }
       }
     }

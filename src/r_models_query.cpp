@@ -44,6 +44,7 @@ void visit_family(Self& family, const Visit& visit) {
   visit("link", family.link);
   visit("power", family.power);
   visit("theta", family.theta);
+  visit("variance_power", family.variance_power);
   visit("typical", family.typical);
   visit("shared_count", family.shared_count);
 }

@@ -42,7 +42,11 @@ invisible(suppressWarnings(gpu_logit_fit(
   wide, rbinom(401, 1, 0.5), method = "nuts", chains = 1, warmup = 0, draws = 1, max_treedepth = 1
 )))
 counts <- data.frame(n = rpois(301, 3) + 1, x = rnorm(301), g = sample(letters[1:3], 301, TRUE))
-for (family in list(poisson(), Gamma(), gaussian("log"), quasi("sqrt", "mu^3"))) {
+tweedie <- utils::modifyList(quasipoisson(), list(
+  variance = function(mu) mu^1.5,
+  dev.resids = function(y, mu, wt) 4 * wt * (sqrt(y) - sqrt(mu))^2 / sqrt(mu)
+))
+for (family in list(poisson(), Gamma(), gaussian("log"), quasi("sqrt", "mu^3"), tweedie)) {
   fit <- gpu_glm(n ~ x * g, family, counts)
   stopifnot(fit$converged, all.equal(sum(hatvalues(fit)), 6), is.finite(vcov(fit, cluster = ~n)))
 }

@@ -13,7 +13,7 @@ namespace gpubase {
 using families::Family;
 
 constexpr Family family_with(families::Distribution distribution, families::LinkName link) {
-  return {distribution, link, 1, 1, 1, 0};
+  return {distribution, link, 1, 1, 1, 1, 0};
 }
 
 constexpr Family kLogistic = family_with(families::BINOMIAL, families::LOGIT);

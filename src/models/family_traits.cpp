@@ -126,6 +126,12 @@ FamilyTraits negative_binomial(LinkName link) {
   return traits;
 }
 
+FamilyTraits power_variance(LinkName link, double power) {
+  FamilyTraits traits{power < 2 ? kNotNegative : kPositive};
+  traits.is_concave = link == LOG && power > 1 && power < 2;
+  return traits;
+}
+
 }  // namespace
 
 FamilyTraits traits_of(const Family& family) {
@@ -142,6 +148,8 @@ FamilyTraits traits_of(const Family& family) {
       return inverse_gaussian();
     case NEGATIVE_BINOMIAL:
       return negative_binomial(family.link);
+    case POWER_VARIANCE:
+      return power_variance(family.link, family.variance_power);
   }
   throw Error(ErrorKind::kInput, "This version of gpubase does not know the family.");
 }

@@ -23,12 +23,12 @@ family_cases <- function() {
   )
 }
 
-# A family that gpubase has never heard of: Tweedie's with a power of 1.5.
+# A family that gpubase has never heard of: Tweedie's with a power of 1.5, at twice the variance.
 tweedie <- function() {
   family <- quasipoisson()
   family$family <- "Tweedie"
-  family$variance <- function(mu) mu^1.5
-  family$dev.resids <- function(y, mu, wt) 4 * wt * (sqrt(y) - sqrt(mu))^2 / sqrt(mu)
+  family$variance <- function(mu) 2 * mu^1.5
+  family$dev.resids <- function(y, mu, wt) 2 * wt * (sqrt(y) - sqrt(mu))^2 / sqrt(mu)
   family
 }
 

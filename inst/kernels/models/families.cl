@@ -196,6 +196,17 @@ HELPER void find_distribution(Terms* terms, const Family* family, const Link* li
       terms->first_mean = y + K(0.1);
       break;
     }
+    case POWER_VARIANCE: {
+      const real one_less = K(1 - family->variance_power), two_less = K(2 - family->variance_power);
+      // The mean over the variance.
+      const real ratio = exp(one_less * link->log_mean);
+      set_terms(terms, ratio * (y / one_less - mean / two_less), gap * ratio * rate,
+                mean * ratio * rate * rate);
+      const real own_power = exp(two_less * log(y > K(0) ? y : K(1)));
+      terms->baseline = terms->saturated = y > K(0) ? own_power / (one_less * two_less) : K(0);
+      terms->first_mean = y > K(0) ? y : K(0.1);
+      break;
+    }
   }
 }
 

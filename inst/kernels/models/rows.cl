@@ -2,13 +2,15 @@
 // DISTRIBUTION and LINK are constants for the common families, and the parameters for the others. A
 // vector that is absent is any other buffer, and is never read.
 
-#define FAMILY_PARAMETERS int distribution, int link, number power, number theta, number typical
+#define FAMILY_PARAMETERS \
+  int distribution, int link, number power, number theta, number variance_power, number typical
 #define DECLARE_FAMILY                                   \
   Family family;                                         \
   family.distribution = (enum Distribution)DISTRIBUTION; \
   family.link = (enum LinkName)LINK;                     \
   family.power = power;                                  \
   family.theta = theta;                                  \
+  family.variance_power = variance_power;                \
   family.typical = typical;
 
 #define DATA_PARAMETERS                                                                     \

@@ -37,7 +37,7 @@ inline KernelSpec sampler_kernel(const char* path, Size group, const std::string
 inline Arguments family_arguments(const Family& family, DType type) {
   Arguments arguments;
   arguments.add(static_cast<int>(family.distribution), static_cast<int>(family.link));
-  for (const double number : {family.power, family.theta, family.typical}) {
+  for (const double number : {family.power, family.theta, family.variance_power, family.typical}) {
     type == DType::kDouble ? arguments.add(number) : arguments.add(static_cast<float>(number));
   }
   return arguments;
