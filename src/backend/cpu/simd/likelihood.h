@@ -38,7 +38,7 @@ static inline double find_roots(const RowBlock& block, bool from_response, doubl
 static inline double weigh(const RowBlock& block, const Standardisation& point, double* weighted) {
   const Size first = block.intercept ? 1 : 0;
   const Size width = first + block.columns;
-  double eta[kRowBlock];
+  alignas(sizeof(Vector)) double eta[kRowBlock];
   for (Size i = 0; i < kRowBlock; i += kWidth) store(eta + i, load_or(block.offset, i, 0));
   for (Size j = 0; j < width; ++j) {
     const double* column = j < first ? nullptr : block.x + (j - first) * block.stride;
