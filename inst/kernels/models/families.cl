@@ -1,7 +1,7 @@
 // The table of links and distributions: all that any pass knows of a model. It is compiled as a
 // kernel, and as C++ on vectors of numbers, by src/backend/cpu/simd/families.h. So `real` is a
 // double, a float or a vector of them, and a choice that depends on one is always made with `?:`.
-// K() makes a `real` of a constant.
+// K() makes a `real` of a constant, and ALL() says whether a condition holds in every lane.
 
 // The exponential of minus this changes no sum, yet can be divided by.
 #define LARGEST_PREDICTOR (sizeof(number) == 8 ? 230 : 40)
@@ -11,7 +11,7 @@
 // `rest_rate` is the slope over that; only the links of probabilities set those two. `fault` is NaN
 // where the predictor is not valid, and else 0.
 typedef struct {
-  real mean, slope, log_mean, rate, log_rest, rest_rate, fault;
+  real eta, mean, slope, log_mean, rate, log_rest, rest_rate, fault;
 } Link;
 
 // For a link that is symmetric about 0, from the tail that is below a half.
@@ -59,6 +59,7 @@ HELPER void cloglog_link(Link* link, real eta) {
 
 HELPER void find_link(Link* link, const Family* family, real eta) {
   const real size = fabs(eta);
+  link->eta = eta;
   set_mean(link, K(0), K(0), K(0), K(0));
   link->fault = link->log_rest = link->rest_rate = K(0);
   switch (family->link) {
@@ -198,8 +199,8 @@ HELPER void find_distribution(Terms* terms, const Family* family, const Link* li
     }
     case POWER_VARIANCE: {
       const real one_less = K(1 - family->variance_power), two_less = K(2 - family->variance_power);
-      // The mean over the variance.
-      const real ratio = exp(one_less * link->log_mean);
+      // The mean over the variance. With log_mean here, every family's score would wait for that.
+      const real ratio = exp(one_less * (family->link == LOG ? link->eta : log(mean)));
       set_terms(terms, ratio * (y / one_less - mean / two_less), gap * ratio * rate,
                 mean * ratio * rate * rate);
       const real own_power = exp(two_less * log(y > K(0) ? y : K(1)));
@@ -214,7 +215,7 @@ HELPER void find_distribution(Terms* terms, const Family* family, const Link* li
 HELPER void find_response_terms(Terms* terms, const Family* family, real y) {
   Link any;
   set_mean(&any, y, y, y, y);
-  any.log_rest = any.rest_rate = y;
+  any.eta = any.log_rest = any.rest_rate = y;
   find_distribution(terms, family, &any, y);
 }
 
@@ -249,22 +250,22 @@ HELPER real log_likelihood_of(const Terms* terms, const Family* family) {
   return is_logistic(family) ? terms->linear - LOG1P_OF_FRACTION(terms->tail) : terms->linear;
 }
 
-// A row without weight may have any values. This leaves no tail.
+// For values and gradients. A row without weight may have any values. This leaves no tail.
 HELPER void weigh_terms(Terms* terms, const Family* family, real weight) {
   terms->linear = weight > K(0) ? weight * log_likelihood_of(terms, family) : K(0);
   terms->tail = K(0);
   terms->score = weight > K(0) ? weight * terms->score : K(0);
-  terms->curvature = weight > K(0) ? weight * terms->curvature : K(0);
   terms->theta_score = weight > K(0) ? weight * terms->theta_score : K(0);
 }
 
 // The quadratic expansion about a valid mean near the response, with its score at `eta`.
 HELPER void find_first_terms(Terms* terms, const Family* family, real eta, real y) {
   find_response_terms(terms, family, y);
-  const real own = terms->first_mean;
-  const real mean =
-      fabs(rough_predictor(family, own)) < K(FLOAT_INFINITY) ? own : K(family->typical);
-  const real guess = rough_predictor(family, mean);
+  real guess = rough_predictor(family, terms->first_mean);
+  if (!ALL(fabs(guess) < K(FLOAT_INFINITY))) {
+    const real typical = rough_predictor(family, K(family->typical));
+    guess = fabs(guess) < K(FLOAT_INFINITY) ? guess : typical;
+  }
   find_terms(terms, family, guess, y);
   terms->score += terms->curvature * (guess - eta);
 }
@@ -280,16 +281,14 @@ HELPER void newton_row(NewtonRow* row, const Family* family, real eta, real y, r
   Terms terms;
   if (from_response) {
     find_first_terms(&terms, family, eta, y);
-    weigh_terms(&terms, family, weight);
-    row->log_likelihood = K(0);
+    terms.linear = K(0);
   } else {
     find_terms(&terms, family, eta, y);
-    terms.linear -= terms.baseline;
-    weigh_terms(&terms, family, weight);
-    row->log_likelihood = terms.linear;
+    terms.linear = log_likelihood_of(&terms, family) - terms.baseline;
   }
-  row->root = sqrt(terms.curvature);
-  row->extra = row->root > K(0) ? terms.score / row->root : K(0);
+  row->log_likelihood = weight > K(0) ? weight * terms.linear : K(0);
+  row->root = weight > K(0) ? sqrt(weight * terms.curvature) : K(0);
+  row->extra = row->root > K(0) ? weight * terms.score / row->root : K(0);
 }
 
 HELPER real row_quantity(const Family* family, enum Quantity quantity, real eta, real y) {

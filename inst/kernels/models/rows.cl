@@ -26,6 +26,7 @@
 // What families.cl and remainders.cl need.
 typedef number real;
 #define K(constant) ((real)(constant))
+#define ALL(condition) (condition)
 #define ANY(condition) (condition)
 #define EXP_OF_MODERATE exp
 #define LOG1P_OF_FRACTION log1p

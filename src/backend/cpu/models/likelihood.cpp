@@ -20,7 +20,7 @@ constexpr Size kTaskPoints = 128;
 
 static_assert(kRowBlock <= ChainRows::kSpareRows);
 
-// A vector that straddles two cache lines slows a narrow Newton pass by up to a third.
+// No vector of it straddles two cache lines.
 struct alignas(64) Column {
   double rows[kRowBlock];
 };

@@ -15,6 +15,7 @@ using maths::atan, maths::erfc, maths::exp, maths::expm1, maths::fabs, maths::lo
 
 #define HELPER static inline __attribute__((always_inline))
 #define K(constant) splat(constant)
+#define ALL maths::all_lanes
 #define PI 3.141592653589793
 #define FLOAT_INFINITY __builtin_inf()
 #define EXP_OF_MODERATE maths::exp_of_moderate
@@ -22,6 +23,7 @@ using maths::atan, maths::erfc, maths::exp, maths::expm1, maths::fabs, maths::lo
 #include "../inst/kernels/models/families.cl"
 #undef HELPER
 #undef K
+#undef ALL
 #undef PI
 #undef FLOAT_INFINITY
 
