@@ -79,7 +79,7 @@ sampling_settings <- function(..., prior = NULL, prior_intercept = NULL, prior_a
   )
 }
 
-# What a fit asks of its device beyond Newton's method: about how many `points` a sampler scores,
+# What a fit asks of its device beyond Newton's method: about how many `points` a sampler tries,
 # in how many `passes`, and whether the rows `must_stay` there.
 fit_demands <- function(settings, has_groups = FALSE) {
   demands <- list(precision = settings$precision, points = 0, passes = 0, must_stay = FALSE)

@@ -119,7 +119,7 @@ inverse Gaussian, and \code{theta} of \code{\link[=gpu_negbin]{gpu_negbin()}}. A
 log-likelihood. \link{gpu_posterior} lists what can be done with the fit.
 
 With much data a posterior is nearly normal, and the method then runs Metropolis-Hastings with
-independent proposals. That is exact, needs no warm-up, and scores all its proposals in one pass
+independent proposals. That is exact, needs no warm-up, and takes all its proposals in one pass
 over the rows. So it also takes data that are larger than the device, on several devices, or in
 shards. Before it draws, the method looks for a poor fit of the proposals, long tails and second
 modes. If it finds one it runs NUTS, or gives an error if the data are not on one device. The
