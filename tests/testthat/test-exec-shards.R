@@ -247,6 +247,20 @@ test_on_devices("shards give the fit and the analysis of any family", {
   expect_equal(theta(pieces), theta(data))
 })
 
+test_that("shards take a variance's power, and a theta with each proposal", {
+  skip_if_not_installed("statmod")
+  data <- claims(3000)
+  pieces <- shards_of(split(data, rep(1:3, each = 1000)))
+  family <- statmod::tweedie(1.4, 0)
+  expect_same_glm(
+    gpu_glm(spread ~ age, family, pieces), glm_like(gpu_glm(spread ~ age, family, data))
+  )
+  draws <- function(data) {
+    as.matrix(gpu_glm(spread ~ age, gpu_negbin(), data, method = "bayes", seed = 1))
+  }
+  expect_equal(draws(pieces), draws(data), tolerance = 1e-6)
+})
+
 test_that("shards give a maximum on the boundary, and what is fitted after it", {
   risks <- data.frame(dose = rep(1:5, each = 10), y = c(outer(1:10, c(1, 2, 7, 10, 10), "<=")))
   results <- function(data) {
