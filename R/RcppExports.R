@@ -301,6 +301,14 @@ cpp_extremes <- function(x) {
     .Call(`_gpubase_cpp_extremes`, x)
 }
 
+cpp_ascend <- function(start, rise_to, step_from, most_steps) {
+    invisible(.Call(`_gpubase_cpp_ascend`, start, rise_to, step_from, most_steps))
+}
+
+cpp_auxiliary_mode <- function(target, coefficients, tilt, start, is_near) {
+    .Call(`_gpubase_cpp_auxiliary_mode`, target, coefficients, tilt, start, is_near)
+}
+
 cpp_anchor <- function(handle, point) {
     .Call(`_gpubase_cpp_anchor`, handle, point)
 }
@@ -513,8 +521,8 @@ cpp_row_quantity <- function(family, quantity, predictors, y, thetas) {
     .Call(`_gpubase_cpp_row_quantity`, family, quantity, predictors, y, thetas)
 }
 
-cpp_matching_family <- function(predictors, y, expected, power, theta) {
-    .Call(`_gpubase_cpp_matching_family`, predictors, y, expected, power, theta)
+cpp_matching_family <- function(predictors, y, expected, power, theta, variance_power) {
+    .Call(`_gpubase_cpp_matching_family`, predictors, y, expected, power, theta, variance_power)
 }
 
 cpp_has_nan <- function(x) {

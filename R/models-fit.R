@@ -6,7 +6,8 @@
 #'
 #' @section Families:
 #' The families of stats with all their links, [power()] links, `MASS::negative.binomial()` and
-#' [gpu_negbin()] are fitted wholly on the device. A family is recognised by what its functions
+#' [gpu_negbin()] are fitted wholly on the device. So is a variance that is any power of the mean,
+#' as in `statmod::tweedie()`. A family is recognised by what its functions
 #' return. Any other one, or one that you have edited, is fitted with its own R functions on device
 #' arrays, which takes longer. A family that is made for another fitter, such as `mgcv::nb()` or
 #' those of glmmTMB, is an error.
@@ -30,7 +31,7 @@
 #' log-likelihood. [gpu_posterior] lists what can be done with the fit.
 #'
 #' With much data a posterior is nearly normal, and the method then runs Metropolis-Hastings with
-#' independent proposals. That is exact, needs no warm-up, and scores all its proposals in one pass
+#' independent proposals. That is exact, needs no warm-up, and takes all its proposals in one pass
 #' over the rows. So it also takes data that are larger than the device, on several devices, or in
 #' shards. Before it draws, the method looks for a poor fit of the proposals, long tails and second
 #' modes. If it finds one it runs NUTS, or gives an error if the data are not on one device. The

@@ -29,7 +29,7 @@ posterior_target <- function(data, totals, prior) {
     names = make.unique(c(data$names, auxiliary$name)),
     auxiliary = if (!is.null(auxiliary)) {
       c(auxiliary, totals, list(
-        distribution = likelihood$codes$distribution, rate = prior$auxiliary$rate,
+        rate = prior$auxiliary$rate,
         prior = c(prior$auxiliary, centred = 0L, centre = 0, weight = 1)
       ))
     }
@@ -81,7 +81,7 @@ anchor_at <- function(centre, target) {
 
 anchor_point <- function(centre, target) {
   own <- seq_len(coefficient_count(target))
-  c(centre[own], if (identical(target$auxiliary$name, "theta")) exp(centre[-own]))
+  c(centre[own], if (isTRUE(target$auxiliary$is_shared)) exp(centre[-own]))
 }
 
 sample_from <- function(normal, target, data, settings) {

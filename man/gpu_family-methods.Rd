@@ -40,9 +40,11 @@
 
 \item{object, x}{A fit.}
 
-\item{type}{For \code{predict()}, see the table. For \code{vcov()}, \code{"model"}, \code{"HC0"} or \code{"HC1"}. For
-\code{residuals()}, \code{"response"}, or \code{"pearson"} if the family has a variance. A Cox model has
-\code{"martingale"}, \code{"deviance"}, \code{"score"} and \code{"dfbeta"}.}
+\item{type}{For \code{predict()}, see the section on predictions. For \code{vcov()}, \code{"model"}, \code{"HC0"} or
+\code{"HC1"}. For \code{residuals()}, \code{"response"}, or \code{"pearson"} if the family has a variance. A Cox
+model has \code{"martingale"}, \code{"deviance"}, \code{"score"}, \code{"dfbeta"}, \code{"schoenfeld"} and
+\code{"scaledsch"}. Plot the last against time to check that hazards are proportional. The first of
+each list is the default.}
 
 \item{se.fit}{Whether to return the standard errors too.}
 
@@ -54,39 +56,44 @@
 
 \item{complete}{Whether to keep the rows and columns of aliased coefficients.}
 
-\item{cluster}{A formula such as \code{~ firm + year}, or values for the rows, as for \link{gpu_glm-methods}.}
+\item{cluster}{A formula such as \code{~ firm + year}, or values for the rows, as for
+\link{gpu_glm-methods}.}
 }
 \value{
 \code{predict()} returns a vector, or a matrix with a column for each category, time,
-probability or count. With \code{se.fit} it returns a list of \code{fit} and \code{se.fit}. \code{plot()} returns its
-curves invisibly.
+probability or count. With \code{se.fit} it returns a list of \code{fit} and \code{se.fit}. \code{plot()} returns
+its curves invisibly.
 }
 \description{
 A maximum has the methods of a \link{gpu_fit}, and those below. It also takes \code{nobs()}, \code{BIC()},
-\code{drop1()}, \code{step()}, \code{simulate()}, \code{\link[=gpu_effects]{gpu_effects()}}, emmeans, and the covariances of sandwich. A
-posterior has the methods of a \link{gpu_posterior} and \link[=gpu_posterior-workflow]{its workflow}, and its
-\code{predict()} takes these types too. Categories are numbered from 1 in \code{posterior_predict()}, and
-new survival times are not censored.
+\code{drop1()}, \code{step()}, \code{simulate()}, \code{augment()}, \code{concordance()}, \code{\link[=gpu_effects]{gpu_effects()}}, emmeans, and
+the covariances of sandwich. A posterior has the methods of a \link{gpu_posterior} and \link[=gpu_posterior-workflow]{its workflow}, and its \code{predict()} takes these types too. Categories are
+numbered from 1 in \code{posterior_predict()}, and new survival times are not censored.
 }
 \section{Predictions}{
-\tabular{ll}{
-   Family \tab \code{type}, of which the first is the default \cr
-   Ordinal, multinomial \tab \code{"response"} or \code{"prob"}, a matrix of the categories' probabilities; \code{"class"}, the likeliest \cr
-   Zero-inflated, hurdle \tab \code{"response"}, the mean; \code{"count"}, the mean of the count distribution alone; \code{"zero"}; \code{"prob"}, the probability of each count in \code{at}; \code{"variance"}; \code{"theta"} \cr
-   Beta, Student's t \tab \code{"response"}, the mean; \code{"phi"} or \code{"sigma"}; \code{"variance"} \cr
-   Weibull, log-normal, log-logistic \tab \code{"response"}, the exponential of the predictor as in \code{survreg()}; \code{"mean"}; \code{"quantile"} at \code{p}; \code{"survival"} at \code{times}; \code{"scale"} \cr
-   Cox \tab \code{"lp"}; \code{"risk"}; \code{"survival"} at \code{times} \cr
-   Your own \tab \code{"response"}; the name of any parameter \cr
+
+The first \code{type} of each family is its default.
+\itemize{
+\item Ordinal and multinomial: \code{"response"} or \code{"prob"} for a matrix with the probability of each
+category, and \code{"class"} for the likeliest. An ordinal model also has \code{"cumulative"}.
+\item Zero-inflated and hurdle: \code{"response"} for the mean, \code{"count"} for that of the count
+distribution alone, \code{"prob"} for the probability of each count in \code{at}, \code{"zero"}, \code{"variance"}
+and \code{"theta"}.
+\item Beta and Student's t: \code{"response"} for the mean, \code{"variance"}, and \code{"phi"} or \code{"sigma"}.
+\item Weibull, log-normal and log-logistic: \code{"response"}, which is the exponential of the predictor
+as in \code{survreg()}, \code{"mean"}, \code{"quantile"} at \code{p}, \code{"survival"} and \code{"hazard"} at \code{times}, and
+\code{"scale"}. \code{posterior_epred()} gives the mean.
+\item Cox: \code{"lp"}, \code{"risk"}, and \code{"survival"} at \code{times}.
+\item Your own: \code{"response"}, and the name of any parameter.
 }
 
-
 Every family also has \code{"link"}, which is its main predictor. As in pscl, \code{"zero"} is the
-probability of an extra zero in a zero-inflated model. In a hurdle model it is the probability of a
-count above 0, divided by that under the count distribution alone. A Cox model's predictor is
-centred as that of \code{coxph()} is with \code{reference = "sample"}.
+probability of an extra zero in a zero-inflated model. In a hurdle model it is the probability of
+a count above 0, divided by that under the count distribution alone. A Cox model's predictor is
+0 at the weighted means of the columns that are not indicators, in every stratum.
 
-\code{plot()} draws a survival curve for each row of \code{newdata}. Without that, it draws the curve at the
-means of the columns, for each stratum. \code{survival::survfit(fit, newdata)} gives a Cox model's
+\code{plot()} draws a survival curve for each row of \code{newdata}. Without that, it draws the curve at
+the means of the columns, for each stratum. \code{survival::survfit(fit, newdata)} gives a Cox model's
 curves with their confidence limits.
 
 \code{\link[=gpu_effects]{gpu_effects()}} averages the first type. For categories its table has a column \code{group}. For a Cox
@@ -101,8 +108,12 @@ Standard errors come from the observed information. \code{vcov()} with \code{typ
 of \code{sandwich::vcovCL()}, which are larger than survival's by the factor for few clusters.
 \code{summary()}, \code{confint()}, \code{tidy()}, \code{predict()} and \code{\link[=gpu_effects]{gpu_effects()}} take such a matrix as \code{vcov}.
 By default, \code{confint()} profiles the likelihood for an ordinal family or your own, and gives
-Wald's intervals for the others, as their usual packages do. \code{anova()} of one fit adds the terms
-of its formula in turn.
+Wald's intervals for the others, as their usual packages do. Weights are sampling weights to the
+robust errors, so repeat the rows that frequencies stand for.
+
+\code{anova()} of one fit adds the terms of its formula in turn, and \code{drop1()} and \code{car::Anova()}
+leave them out. All three use likelihood ratios. A term leaves every part whose formula has a
+\code{.}, as \code{zero} has by default.
 }
 
 \examples{

@@ -7,7 +7,7 @@
 gpu_family(name, link = NULL, ...)
 }
 \arguments{
-\item{name}{One of the names in the table, or a function.}
+\item{name}{One of the names below, or a function.}
 
 \item{link}{The name of a link. The default is the first.}
 
@@ -21,20 +21,23 @@ A family for \code{\link[=gpu_glm]{gpu_glm()}} and \code{\link[=gpu_glm_fit]{gpu
 parameters and the log-likelihood of the function beside it.
 }
 \details{
-\tabular{lllll}{
-   \code{name} \tab Response \tab Links \tab Further arguments \tab Agrees with \cr
-   \code{"ordinal"} \tab A factor, in the order of its levels \tab For probabilities \tab  \tab \code{ordinal::clm()}, \code{MASS::polr()} \cr
-   \code{"multinomial"} \tab A factor or text, whose first level is the baseline \tab  \tab  \tab \code{nnet::multinom()} \cr
-   \code{"zero_inflated_poisson"}, \code{"zero_inflated_negbin"} \tab Counts \tab For the probability of an extra zero \tab \code{zero}, \code{theta} \tab \code{pscl::zeroinfl()} \cr
-   \code{"hurdle_poisson"}, \code{"hurdle_negbin"} \tab Counts \tab For the probability of a count above 0 \tab \code{zero}, \code{theta} \tab \code{pscl::hurdle()} \cr
-   \code{"beta"} \tab Numbers between 0 and 1 \tab For probabilities \tab \code{phi} \tab glmmTMB's \code{beta_family()} \cr
-   \code{"student"} \tab Numbers \tab \code{"identity"}, \code{"log"} \tab \code{sigma}, \code{df} \tab glmmTMB's \code{t_family()} \cr
-   \code{"weibull"}, \code{"lognormal"}, \code{"loglogistic"} \tab \code{Surv()} with right, left or interval censoring \tab  \tab \code{scale} \tab \code{survival::survreg()} \cr
-   \code{"cox"} \tab \code{Surv()} with right censoring, or with start and stop times \tab  \tab \code{ties} \tab \code{survival::coxph()} \cr
+\itemize{
+\item \code{"ordinal"} takes a factor, in the order of its levels: \code{ordinal::clm()} and \code{MASS::polr()}.
+\item \code{"multinomial"} takes a factor or text, whose first level is the baseline: \code{nnet::multinom()}.
+\item \code{"zero_inflated_poisson"} and \code{"zero_inflated_negbin"} take counts, and model the probability
+of an extra zero by \code{zero}: \code{pscl::zeroinfl()}.
+\item \code{"hurdle_poisson"} and \code{"hurdle_negbin"} take counts, and model the probability of a count
+above 0 by \code{zero}: \code{pscl::hurdle()}.
+\item \code{"beta"} takes numbers between 0 and 1, and has the precision \code{phi}: glmmTMB's \code{beta_family()}.
+\item \code{"student"} takes any numbers, and has \code{sigma} and \code{df}: glmmTMB's \code{t_family()}.
+\item \code{"weibull"}, \code{"lognormal"} and \code{"loglogistic"} take a \code{Surv()} with right, left or interval
+censoring, and have a \code{scale}: \code{survival::survreg()}.
+\item \code{"cox"} takes a \code{Surv()} with right censoring, or with start and stop times:
+\code{survival::coxph()}.
 }
 
-
-The links for probabilities are \code{"logit"}, \code{"probit"}, \code{"cloglog"}, \code{"loglog"} and \code{"cauchit"}.
+The \code{link} of an ordinal or beta model, and that of \code{zero}, is \code{"logit"}, \code{"probit"},
+\code{"cloglog"}, \code{"loglog"} or \code{"cauchit"}. That of Student's t is \code{"identity"} or \code{"log"}.
 }
 \section{Further parameters}{
 
@@ -43,10 +46,10 @@ right side of the model's formula. Their variables are found where those of that
 default is \code{~ .} for \code{zero}, as in pscl, and \code{~ 1} for the others, which have the log link. \code{df}
 is a number, and is estimated by default. \code{ties} is \code{"efron"} or \code{"breslow"}.
 
-The coefficients of all parts are in one vector, with names such as \code{zero_age}, \code{phi_(Intercept)},
-\code{Log(theta)} and \code{Log(scale)}. An ordinal model's thresholds come first. Those of a multinomial
-are named \code{level:column}. The \code{offset} argument is added to the main predictor, and in a
-multinomial model to that of each level but the first.
+The coefficients of all parts are in one vector, with names such as \code{zero_age},
+\code{phi_(Intercept)}, \code{Log(theta)} and \code{Log(scale)}. An ordinal model's thresholds come first. Those
+of a multinomial are named \code{level:column}. The \code{offset} argument is added to the main predictor,
+and in a multinomial model to that of each level but the first.
 
 Weights multiply their rows' log-likelihoods. Rows that do not fit on the device pass through it,
 except in a Cox model. These families take no sparse design, shards or group terms, and at most
@@ -58,6 +61,8 @@ a response of the wrong kind, are a \code{gpubase_input_error}.
 }
 
 \section{Survival}{
+
+\code{gpu_family("weibull", scale = ~0)} is the exponential model.
 
 A Cox model takes \code{strata()} terms. With \code{Surv(rep(1, n), case) ~ x + strata(set)} it is the
 conditional logit, which is exact if each set has one case. A \code{cluster()} term gives any survival
@@ -73,8 +78,9 @@ depend on another row. A response of \code{cbind()} or \code{Surv()} is given as
 function is \link[=gpubase-recording]{recorded}, or else differentiated numerically, with a message.
 
 The first parameter has the model's formula, and each other one has \code{~ 1} or the formula of its
-name. \code{link} is named after the parameters, and the default is \code{"identity"}. The others are
-\code{"log"}, \code{"logit"}, \code{"probit"}, \code{"cloglog"}, \code{"cauchit"}, \code{"sqrt"}, \code{"inverse"} and \code{"atanh"}.
+name. An argument with a default keeps that, unless it has a link or a formula. \code{link} is named
+after the parameters, and the default is \code{"identity"}. The others are \code{"log"}, \code{"logit"},
+\code{"probit"}, \code{"cloglog"}, \code{"cauchit"}, \code{"sqrt"}, \code{"inverse"} and \code{"atanh"}.
 
 Predictions and effects are of the first parameter, unless \code{mean} is a function of the parameters
 that gives the mean response. For simulations, \code{random} is a function of the number of rows and

@@ -27,15 +27,16 @@
 
 \item{level}{The confidence level.}
 
-\item{method}{\code{"profile"}, which is the default, or \code{"wald"} for intervals from the standard errors.}
+\item{method}{\code{"profile"}, which is the default, or \code{"wald"} for intervals from the standard
+errors.}
 }
 \value{
 \code{confint()} returns a matrix, \code{anova()} a table, and \code{summary()} a list whose
 \code{coefficients} is the printed table.
 }
 \description{
-These are for a fit from \code{\link[=gpu_mle]{gpu_mle()}}. One from \code{\link[=gpu_glm]{gpu_glm()}} with a \code{\link[=gpu_family]{gpu_family()}} has them too, and
-\link[=gpu_family-methods]{more}.
+These are for a fit from \code{\link[=gpu_mle]{gpu_mle()}}. One from \code{\link[=gpu_glm]{gpu_glm()}} with a \code{\link[=gpu_family]{gpu_family()}} has them too,
+and \link[=gpu_family-methods]{more}.
 }
 \details{
 \itemize{

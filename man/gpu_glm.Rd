@@ -93,13 +93,14 @@ the likelihood, or sample the posterior. A posterior may have \link[=gpu_multile
 \section{Families}{
 
 The families of stats with all their links, \code{\link[=power]{power()}} links, \code{MASS::negative.binomial()} and
-\code{\link[=gpu_negbin]{gpu_negbin()}} are fitted wholly on the device. A family is recognised by what its functions
+\code{\link[=gpu_negbin]{gpu_negbin()}} are fitted wholly on the device. So is a variance that is any power of the mean,
+as in \code{statmod::tweedie()}. A family is recognised by what its functions
 return. Any other one, or one that you have edited, is fitted with its own R functions on device
 arrays, which takes longer. A family that is made for another fitter, such as \code{mgcv::nb()} or
 those of glmmTMB, is an error.
 
-\code{\link[=gpu_family]{gpu_family()}} has the ordinal, multinomial, zero-inflated, hurdle, beta, Student's t and survival
-models, and makes a family of your own likelihood. Its page says how those fits differ.
+\code{\link[=gpu_family]{gpu_family()}} has the ordinal, multinomial, zero-inflated, hurdle, beta, Student's t and
+survival models, and makes a family of your own likelihood. Its page says how those fits differ.
 }
 
 \section{Maximum likelihood}{
@@ -121,7 +122,7 @@ inverse Gaussian, and \code{theta} of \code{\link[=gpu_negbin]{gpu_negbin()}}. A
 log-likelihood. \link{gpu_posterior} lists what can be done with the fit.
 
 With much data a posterior is nearly normal, and the method then runs Metropolis-Hastings with
-independent proposals. That is exact, needs no warm-up, and scores all its proposals in one pass
+independent proposals. That is exact, needs no warm-up, and takes all its proposals in one pass
 over the rows. So it also takes data that are larger than the device, on several devices, or in
 shards. Before it draws, the method looks for a poor fit of the proposals, long tails and second
 modes. If it finds one it runs NUTS, or gives an error if the data are not on one device. The

@@ -860,6 +860,32 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_ascend
+void cpp_ascend(const std::vector<double>& start, const Rcpp::Function& rise_to, const Rcpp::Function& step_from, int most_steps);
+RcppExport SEXP _gpubase_cpp_ascend(SEXP startSEXP, SEXP rise_toSEXP, SEXP step_fromSEXP, SEXP most_stepsSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type start(startSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type rise_to(rise_toSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type step_from(step_fromSEXP);
+    Rcpp::traits::input_parameter< int >::type most_steps(most_stepsSEXP);
+    cpp_ascend(start, rise_to, step_from, most_steps);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_auxiliary_mode
+SEXP cpp_auxiliary_mode(const Rcpp::List& target, const std::vector<double>& coefficients, double tilt, double start, bool is_near);
+RcppExport SEXP _gpubase_cpp_auxiliary_mode(SEXP targetSEXP, SEXP coefficientsSEXP, SEXP tiltSEXP, SEXP startSEXP, SEXP is_nearSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type target(targetSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type coefficients(coefficientsSEXP);
+    Rcpp::traits::input_parameter< double >::type tilt(tiltSEXP);
+    Rcpp::traits::input_parameter< double >::type start(startSEXP);
+    Rcpp::traits::input_parameter< bool >::type is_near(is_nearSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_auxiliary_mode(target, coefficients, tilt, start, is_near));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_anchor
 SEXP cpp_anchor(SEXP handle, const std::vector<double>& point);
 RcppExport SEXP _gpubase_cpp_anchor(SEXP handleSEXP, SEXP pointSEXP) {
@@ -1496,8 +1522,8 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_matching_family
-SEXP cpp_matching_family(const std::vector<double>& predictors, const std::vector<double>& y, const std::vector<double>& expected, double power, double theta);
-RcppExport SEXP _gpubase_cpp_matching_family(SEXP predictorsSEXP, SEXP ySEXP, SEXP expectedSEXP, SEXP powerSEXP, SEXP thetaSEXP) {
+SEXP cpp_matching_family(const std::vector<double>& predictors, const std::vector<double>& y, const std::vector<double>& expected, double power, double theta, double variance_power);
+RcppExport SEXP _gpubase_cpp_matching_family(SEXP predictorsSEXP, SEXP ySEXP, SEXP expectedSEXP, SEXP powerSEXP, SEXP thetaSEXP, SEXP variance_powerSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const std::vector<double>& >::type predictors(predictorsSEXP);
@@ -1505,7 +1531,8 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const std::vector<double>& >::type expected(expectedSEXP);
     Rcpp::traits::input_parameter< double >::type power(powerSEXP);
     Rcpp::traits::input_parameter< double >::type theta(thetaSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_matching_family(predictors, y, expected, power, theta));
+    Rcpp::traits::input_parameter< double >::type variance_power(variance_powerSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_matching_family(predictors, y, expected, power, theta, variance_power));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -2472,6 +2499,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_pvar", (DL_FUNC) &_gpubase_cpp_pvar, 3},
     {"_gpubase_cpp_summarise_parts", (DL_FUNC) &_gpubase_cpp_summarise_parts, 3},
     {"_gpubase_cpp_extremes", (DL_FUNC) &_gpubase_cpp_extremes, 1},
+    {"_gpubase_cpp_ascend", (DL_FUNC) &_gpubase_cpp_ascend, 4},
+    {"_gpubase_cpp_auxiliary_mode", (DL_FUNC) &_gpubase_cpp_auxiliary_mode, 5},
     {"_gpubase_cpp_anchor", (DL_FUNC) &_gpubase_cpp_anchor, 2},
     {"_gpubase_cpp_anchor_did_most", (DL_FUNC) &_gpubase_cpp_anchor_did_most, 1},
     {"_gpubase_cpp_sample_nuts", (DL_FUNC) &_gpubase_cpp_sample_nuts, 4},
@@ -2525,7 +2554,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_design_rows", (DL_FUNC) &_gpubase_cpp_design_rows, 5},
     {"_gpubase_cpp_design_values", (DL_FUNC) &_gpubase_cpp_design_values, 1},
     {"_gpubase_cpp_row_quantity", (DL_FUNC) &_gpubase_cpp_row_quantity, 5},
-    {"_gpubase_cpp_matching_family", (DL_FUNC) &_gpubase_cpp_matching_family, 5},
+    {"_gpubase_cpp_matching_family", (DL_FUNC) &_gpubase_cpp_matching_family, 6},
     {"_gpubase_cpp_has_nan", (DL_FUNC) &_gpubase_cpp_has_nan, 1},
     {"_gpubase_cpp_fingerprint", (DL_FUNC) &_gpubase_cpp_fingerprint, 2},
     {"_gpubase_cpp_duplicate", (DL_FUNC) &_gpubase_cpp_duplicate, 1},

@@ -1,15 +1,16 @@
 // The family and the data that every likelihood kernel takes. `number` is double or float.
-// DISTRIBUTION and LINK are constants
-// for the common families, and the parameters for the others. A vector that is absent is any other
-// buffer, and is never read.
+// DISTRIBUTION and LINK are constants for the common families, and the parameters for the others. A
+// vector that is absent is any other buffer, and is never read.
 
-#define FAMILY_PARAMETERS int distribution, int link, number power, number theta, number typical
-#define DECLARE_FAMILY                \
-  Family family;                      \
-  family.distribution = DISTRIBUTION; \
-  family.link = LINK;                 \
-  family.power = power;               \
-  family.theta = theta;               \
+#define FAMILY_PARAMETERS \
+  int distribution, int link, number power, number theta, number variance_power, number typical
+#define DECLARE_FAMILY                                   \
+  Family family;                                         \
+  family.distribution = (enum Distribution)DISTRIBUTION; \
+  family.link = (enum LinkName)LINK;                     \
+  family.power = power;                                  \
+  family.theta = theta;                                  \
+  family.variance_power = variance_power;                \
   family.typical = typical;
 
 #define DATA_PARAMETERS                                                                     \
@@ -25,6 +26,7 @@
 // What families.cl and remainders.cl need.
 typedef number real;
 #define K(constant) ((real)(constant))
+#define ALL(condition) (condition)
 #define ANY(condition) (condition)
 #define EXP_OF_MODERATE exp
 #define LOG1P_OF_FRACTION log1p
