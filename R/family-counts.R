@@ -120,7 +120,9 @@ define_zero_inflated <- function(counts, errors, greatest) {
 # `zero` is the link of the probability of a count above 0.
 define_hurdle <- function(counts, errors, greatest) {
   log_share <- function(count, zero, theta) {
-    errors$below(zero) - log(-expm1(counts$log_zero(count, theta)))
+    # The chance of a positive count is proportional to a tiny mean, which must not underflow.
+    raised <- pmax(count, -300)
+    errors$below(zero) - log(-expm1(counts$log_zero(raised, theta))) + (raised - count)
   }
   density <- function(y, count, zero, theta) {
     positive <- log_share(count, zero, theta) + counts$density(y, count, theta)

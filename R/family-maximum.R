@@ -60,16 +60,14 @@ highest_summit <- function(objective, setup, control) {
     found <- tryCatch(
       climb_from(pmin(setup$start + c(move), setup$most)), gpubase_input_error = \(error) NULL
     )
-    is_higher <- identical(
-      found$outcome, "converged"
-    ) && found$value > best$value + 1e-6 * (1 + abs(best$value))
-    if (is_higher) best <- found
+    to_beat <- best$value + 1e-6 * (1 + abs(best$value))
+    if (identical(found$outcome, "converged") && found$value > to_beat) best <- found
   }
   best
 }
 
 # The `summit` and the `setup`. A model may have to leave out the columns on which
-# its rows have no information, beside those that are `dropped`.
+# its rows have no information, beside those that are `dropped` with their `null` space.
 informed_summit <- function(setup, control, dropped = NULL) {
   summit <- with_setup_objective(setup, function(objective) {
     highest_summit(objective, setup, control)
@@ -80,10 +78,10 @@ informed_summit <- function(setup, control, dropped = NULL) {
   if (length(idle$columns) == 0) {
     return(list(summit = summit, setup = setup))
   }
-  setup <- family_setup(setup$model, setup$device, setup$layout, c(dropped, idle$columns))
-  setup$bases[[1]]$null <- cbind(setup$bases[[1]]$null, idle$null)
-  setup$definition$uninformed <- NULL
-  informed_summit(setup, control)
+  dropped <- list(columns = c(dropped$columns, idle$columns), null = cbind(dropped$null, idle$null))
+  setup <- family_setup(setup$model, setup$device, setup$layout, dropped$columns)
+  setup$bases[[1]]$null <- cbind(setup$bases[[1]]$null, dropped$null)
+  informed_summit(setup, control, dropped)
 }
 
 family_maximum <- function(setup, settings) {

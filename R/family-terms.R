@@ -23,7 +23,7 @@ refits_without <- function(fit, sets) {
       return(c(fit$loglik, fit$df))
     }
     setup <- family_setup(local_model(origin), refit_device(origin), fit$layout, dropped)
-    found <- informed_summit(setup, control, dropped)
+    found <- informed_summit(setup, control, list(columns = dropped))
     if (found$summit$outcome != "converged") {
       warn_gpubase("convergence", "A smaller model did not converge.")
     }

@@ -102,7 +102,7 @@ step_address() {
   local -x R_LIBS=$work/address GPUBASE_POOL=off ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
   local -x OCL_ICD_VENDORS=$pocl_alone
   LD_PRELOAD=$runtimes run_tests cpu \
-    'array|masks|versions|linalg|pvar|sum|saved|sparse|-fit|several|recording|own-'
+    'array|masks|versions|linalg|pvar|sum|saved|sparse|-fit|several|recording|own-|family'
   LD_PRELOAD=$runtimes GPUBASE_DEVICE=opencl:0 Rscript tools/kernel-tour.R
 }
 
@@ -189,7 +189,8 @@ make_r45() {
   [[ -d $kept/r45 ]] || micromamba create -qy -p "$kept/r45" -c conda-forge r-base=4.5 \
     r-{bayesplot,broom,callr,cli,data.table,emmeans,generics,loo,mass,matrix,posterior} \
     r-{car,ggplot2,lmtest,marginaleffects,performance,rcpp,rcppeigen,rstantools,sandwich} \
-    r-{knitr,lme4,mgcv,rmarkdown,survival,testthat,tibble,withr,zoo} r-{bit64,coda,haven,parameters}
+    r-{knitr,lme4,mgcv,rmarkdown,survival,testthat,tibble,withr,zoo} r-{bit64,coda,haven,parameters} \
+    r-{nnet,ordinal,pscl,statmod}
 }
 
 # conda-forge has no packages for R 4.6, so it borrows those for 4.5 that it can load.

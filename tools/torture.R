@@ -21,6 +21,35 @@ tortured <- function(wrapper_name) {
   wrapper
 }
 
+likelihood <- function(p, x, y) {
+  eta <- x %*% p[1:4] + cumsum(p[1:2])[y + 1] + rowsum(x[, 1] * p[[1]], y)[y + 1]
+  eta[x[, 1] > 1] <- p[[2]]
+  eta[eta > 30] <- 30
+  eta[[1]] <- 0
+  spread <- diag(exp(p[1:2]))
+  if (p[[1]] > 100) return(Inf)
+  sum(p^2, colSums(chol(spread)), solve(spread, 1:2), rep(p, 2)[3]) -
+    sum(dnorm(y, eta, log = TRUE))
+}
+
+recorded_work <- function(x, y) {
+  d <- data.frame(x, y, time = 1:10)
+  own <- gpu_mle(numeric(4), likelihood, x = x, y = y)
+  draws <- function(fit) as.matrix(suppressWarnings(fit))
+  cox <- gpu_glm(survival::Surv(time, y) ~ a, gpu_family("cox"), d)
+  beta <- gpu_glm(plogis(b) ~ a, gpu_family("beta"), d)
+  unrecorded <- gpu_family(function(y, mu) -besselK(1 + 0 * mu, 0) * (y - mu)^2)
+  list(
+    coef(own), vcov(own), gpu_gradient(likelihood)(numeric(4), x = x, y = y),
+    coef(suppressMessages(gpu_mle(1, function(p) besselK(1 + p^2, 0) + p^2))),
+    draws(gpu_sample(0, function(p) -p^2, warmup = 2, draws = 4, seed = 1)),
+    predict(cox, d, "survival", times = 5), vcov(beta, type = "HC0"),
+    coef(suppressMessages(gpu_glm(b ~ a, unrecorded, d))),
+    draws(update(beta, method = "nuts", warmup = 2, draws = 4, seed = 1)),
+    coef(gpu_glm(time ~ a, quasi("log", "mu^3"), d)), coef(gpu_glm(y ~ a, binomial("log"), d))
+  )
+}
+
 work <- function() {
   set.seed(1)
   x <- matrix(rnorm(40), 10, dimnames = list(NULL, letters[1:4]))
@@ -72,7 +101,7 @@ work <- function() {
     cpp_base_name_of(max, c("min", "max")), cpp_still_means(quote(max), globalenv(), max),
     sort(unlist(cpp_uses_of_names(list(quote(lapply(g(x), f))), "lapply"), use.names = FALSE))
   )), list(g = g, x = x, y = y), internal)
-  results <- c(algorithms, steps, list(
+  results <- c(algorithms, steps, recorded_work(x, y), list(
     as.matrix(grouped), internal$cpp_who_dispatches(list(x, g)), internal$cpp_has_tuned_blas(),
     summary(fit)$deviance.resid,
     gpu_sum(x), gpu_pvar(x, y), gpu_gemm(x, x, trans_a = TRUE), gpu_eval(g + g), -exp(g), t(g),

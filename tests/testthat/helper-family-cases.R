@@ -69,9 +69,8 @@ lifetime_case <- function(name, density, below) {
     mean = function(b, d) exp(main_at(b, d)),
     rows = function(b, d) {
       z <- function(time) (log(time) - main_at(b, d)) / exp(b[[5]])
-      between <- replace(below(z(d$to)), is.na(d$to), 1) - replace(
-        below(z(d$from)), is.na(d$from), 0
-      )
+      by_the_end <- replace(below(z(d$to)), is.na(d$to), 1)
+      between <- by_the_end - replace(below(z(d$from)), is.na(d$from), 0)
       log(ifelse((d$from == d$to) %in% TRUE, density(z(d$to)) / exp(b[[5]]) / d$to, between))
     }
   )

@@ -65,6 +65,16 @@ test_that("a conditional logit is clogit()'s, and what the strata explain is ali
   )
 })
 
+test_that("a column that varies in no risk set is aliased, and so is its copy", {
+  set.seed(2)
+  d <- cox_data()
+  d$level <- as.integer(d$g)
+  formula <- Surv(time, died) ~ level + I(2 * level) + x + strata(g)
+  fit <- expect_silent(gpu_glm(formula, gpu_family("cox"), d))
+  expected <- coef(survival::coxph(Surv(time, died) ~ x + strata(g), d))
+  expect_equal(unname(coef(fit)), unname(c(NA, NA, expected)), tolerance = 1e-6)
+})
+
 test_that("Cox models take rounded ties, no predictors, weights of 0 and large offsets", {
   set.seed(1)
   d <- cox_data()

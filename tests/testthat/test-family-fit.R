@@ -254,6 +254,38 @@ test_that("separation, empty categories and limits get conditions that name them
   )
 })
 
+test_that("models of zeros reach the highest maximum, with huge counts and with few rows", {
+  skip_if_not_installed("pscl")
+  for (seed in 1:8) {
+    set.seed(seed)
+    rows <- if (seed <= 4) 400 else 40
+    d <- data.frame(x = rnorm(rows), z = runif(rows))
+    d$y <- rnbinom(rows, 2, mu = 3000 * exp(0.3 * d$x)) * (runif(rows) > plogis(1 + d$x / 2))
+    family <- gpu_family("zero_inflated_negbin", "cloglog", zero = ~1)
+    fit <- expect_silent(gpu_glm(y ~ x + z, family, d))
+    reference <- pscl::zeroinfl(y ~ x + z | 1, d, dist = "negbin", link = "cloglog")
+    expect_gt(c(logLik(fit)), c(logLik(reference)) - 1e-7)
+  }
+})
+
+test_that("limits are reached without overflow, and a main predictor may be empty", {
+  set.seed(7)
+  d <- family_data()
+  d$large <- rpois(300, 1e7 * exp(d$x / 10)) * (d$z > 0.3)
+  fit <- suppressWarnings(gpu_glm(large ~ x, gpu_family("hurdle_negbin"), d))
+  is_counted <- d$large > 0
+  chances <- dnbinom(d$large, fit$theta, mu = predict(fit, type = "count"), log = TRUE)
+  expected <- sum(chances[is_counted]) + logLik(glm(is_counted ~ x, binomial, d))
+  expect_equal(c(logLik(fit)), c(expected), tolerance = 1e-8)
+
+  fit <- gpu_glm(count ~ x + offset(o), gpu_family("hurdle_poisson", zero = ~1), d)
+  expect_equal(unname(predict(fit, data.frame(x = 0, o = -900))), mean(d$count > 0))
+
+  fit <- gpu_glm(x ~ 0, gpu_family("student", df = 4), d)
+  scaled <- function(sigma) sum(dt(d$x / sigma, 4, log = TRUE) - log(sigma))
+  expect_equal(c(logLik(fit)), optimize(scaled, c(0.1, 3), maximum = TRUE, tol = 1e-9)$objective)
+})
+
 test_that("bad families, formulas and responses are refused by name", {
   set.seed(7)
   d <- family_data()

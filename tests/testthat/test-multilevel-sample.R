@@ -86,7 +86,10 @@ test_that("groups of any size, and a deviation of 0, need no tuning", {
     g <- rep(seq_along(sizes[[k]]), sizes[[k]])
     x <- rnorm(length(g))
     y <- rbinom(length(g), 1, plogis(x + rnorm(max(g), 0, k < 4)[g]))
-    fit <- suppressWarnings(gpu_logit_fit(y ~ x + (1 | g), method = "bayes", seed = 1))
+    # With 1,000 draws, the greatest of hundreds of R-hats passes 1.01 by chance.
+    fit <- suppressWarnings(
+      gpu_logit_fit(y ~ x + (1 | g), method = "bayes", seed = 1, draws = 2000)
+    )
     expect_lt(max(fit$convergence[, "rhat"]), 1.01)
     expect_lte(sum(fit$sampler[, , "divergent__"]), 5)
   }
