@@ -56,12 +56,16 @@ highest_summit <- function(objective, setup, control) {
     return(best)
   }
   moves <- matrix(2 * cpp_seeded_uniforms(2L, 2 * size) - 1, size)
+  box <- list(lower = rep(-Inf, size), upper = setup$most)
+  # A rough climb that needs no new Hessian tells whether a start leads higher.
+  rough <- replace(control, c("tolerance", "trace"), list(1e-7, FALSE))
   for (move in asplit(cbind(moves, -moves), 2)) {
-    found <- tryCatch(
-      climb_from(pmin(setup$start + c(move), setup$most)), gpubase_input_error = \(error) NULL
-    )
-    to_beat <- best$value + 1e-6 * (1 + abs(best$value))
-    if (identical(found$outcome, "converged") && found$value > to_beat) best <- found
+    start <- pmin(setup$start + c(move), setup$most)
+    if (!all(is.finite(gradient_at(objective, start)))) next
+    scouted <- climb(objective, start, box, rough, best$hessian)
+    if (scouted$value <= best$value + 1e-6 * (1 + abs(best$value))) next
+    found <- tryCatch(climb_from(scouted$point), gpubase_input_error = \(error) NULL)
+    if (identical(found$outcome, "converged")) best <- found
   }
   best
 }

@@ -13,6 +13,17 @@
 # * `starts(model, spread)`: the other parts' first intercepts. `spread` is the deviation of
 #   the guesses about their fit.
 # * `random(...)`: responses for plain vectors of the predictors.
+#
+# It may also have these:
+#
+# * `expected`: the outcome that is the mean response, if the first is not.
+# * `marginal`, `main_link`, `link_labels`: the default mode of emmeans, the first predictor's link
+#   if that is not the family's, and the names of several main predictors.
+# * `intervals`: "profile", if confint() should give those by default.
+# * `counts_weights`: whether nobs() is the sum of the weights.
+# * `has_local_maxima`: whether a doubtful fit tries further starts.
+# * `objective`, `prepare`, `uninformed`, `finish`, `scores`, `residuals`: for a likelihood that is
+#   not a sum over the rows, as in `family-cox.R`.
 
 family_kinds <- function() {
   list(

@@ -39,14 +39,36 @@ recorded_work <- function(x, y) {
   cox <- gpu_glm(survival::Surv(time, y) ~ a, gpu_family("cox"), d)
   beta <- gpu_glm(plogis(b) ~ a, gpu_family("beta"), d)
   unrecorded <- gpu_family(function(y, mu) -besselK(1 + 0 * mu, 0) * (y - mu)^2)
+  # The recorder calls these routines without their wrappers.
+  steps <- eval(quote(while_recording(c(0.5, 2), function(session) {
+    p <- cpp_recorded_parameters(c(0.5, 2))
+    places <- cpp_positions_like(p, 0)
+    recorded <- list(
+      cpp_record_operation("+", list(p, 1)), cpp_record_take(list(p), places[2:1]),
+      cpp_record_assignment(p, places[1], 3), cpp_record_selection(p, c(TRUE, FALSE)),
+      cpp_record_masked_assignment(p, c(TRUE, FALSE), 0), cpp_record_fold(p, "sum", NULL),
+      cpp_record_lookup(p, gpu_array(2:1)), cpp_record_product(p, p, c(1, 2, 1), 0L, NULL),
+      cpp_record_distribution("d", "norm", list(1, p, 1), TRUE, TRUE)
+    )
+    peeked <- lapply(Filter(Negate(is.null), recorded), cpp_peek)
+    found <- list(peeked, cpp_has_recorded(list(p)), cpp_are_for_recording(list(p)))
+    cpp_drop_recording(session)
+    found
+  })), internal)
+  upload <- internal$cpp_upload(x, gpu_device())
+  gradient <- gpu_gradient(function(p, x) sum(p * x))
   list(
+    steps, sum(internal$cpp_uploaded_array(upload, NULL)), internal$cpp_upload_release(upload),
+    gradient(1, x = x), gradient(2, x = x),
+    coef(gpu_glm(survival::Surv(time, y) ~ y + survival::strata(y), gpu_family("cox"), d)),
     coef(own), vcov(own), gpu_gradient(likelihood)(numeric(4), x = x, y = y),
     coef(suppressMessages(gpu_mle(1, function(p) besselK(1 + p^2, 0) + p^2))),
     draws(gpu_sample(0, function(p) -p^2, warmup = 2, draws = 4, seed = 1)),
     predict(cox, d, "survival", times = 5), vcov(beta, type = "HC0"),
     coef(suppressMessages(gpu_glm(b ~ a, unrecorded, d))),
     draws(update(beta, method = "nuts", warmup = 2, draws = 4, seed = 1)),
-    coef(gpu_glm(time ~ a, quasi("log", "mu^3"), d)), coef(gpu_glm(y ~ a, binomial("log"), d))
+    coef(gpu_glm(time ~ a, quasi("log", "mu^3"), d)),
+    coef(suppressWarnings(gpu_glm(y ~ a, binomial("log"), d)))
   )
 }
 
@@ -151,7 +173,7 @@ stopifnot(identical(work(), expected))
 spared <- paste0("cpp_", c(
   "start", "stop", "compile_for_cuda", "forget_kernels", "kernel_sources", "plan_fault",
   "pretend_rates", "unreleased_blocks", "foresee_common_kernels", "seconds_waited_for_compilers",
-  "choose_tier"
+  "choose_tier", "operations_with_rules"
 ))
 missed <- setdiff(wrappers, c(seen, spared))
 if (length(missed) > 0) stop("Not called: ", toString(missed))
