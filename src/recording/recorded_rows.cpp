@@ -128,7 +128,7 @@ RecordedRows::Plan RecordedRows::plan_for(const std::vector<Term>& results) {
 }
 
 std::vector<Expr> RecordedRows::compute(Device& device, const std::vector<RowOperand>& operands,
-                                      Size rows, Size points, int order) {
+                                        Size rows, Size points, int order) {
   Plan& plan = plans_.at(order);
   if (plan.tasks.empty()) plan = plan_for(results_up_to(order));
   std::vector<RowOperand> values(plan.tasks.size());
