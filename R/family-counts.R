@@ -3,7 +3,7 @@
 
 count_kind <- function(define, has_theta) {
   list(
-    links = probability_links, response = count_response,
+    links = cumulative_links, response = count_response,
     formulas = c(zero = ~., if (has_theta) c(theta = ~1)),
     define = function(family, shape) {
       counts <- if (has_theta) negbin_counts else poisson_counts

@@ -34,7 +34,7 @@ mirrored_errors <- function(errors) {
   )
 }
 
-probability_links <- c("logit", "probit", "cloglog", "loglog", "cauchit")
+cumulative_links <- c("logit", "probit", "cloglog", "loglog", "cauchit")
 
 errors_of <- function(link) {
   symmetric <- function(name, quantile = for_recording(get(paste0("q", name)), paste0("q", name))) {

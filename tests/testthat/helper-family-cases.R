@@ -85,7 +85,7 @@ student_case <- function(family, freedom) {
 
 least_extreme <- function(z) 1 - exp(-exp(z))
 
-family_cases <- function() {
+further_family_cases <- function() {
   heavy_tails <- function(y, mu, sigma) dt((y - mu) / sigma, 4, log = TRUE) - log(sigma)
   list(
     ordinal = ordinal_case("logit", plogis), ordinal_probit = ordinal_case("probit", pnorm),
@@ -124,7 +124,7 @@ family_cases <- function() {
 
 # One of each kind.
 main_family_cases <- function() {
-  family_cases()[c(
+  further_family_cases()[c(
     "ordinal", "multinomial", "zero_inflated_negbin", "hurdle_poisson", "beta", "student",
     "weibull", "own"
   )]

@@ -2,7 +2,7 @@ skip_if_not_installed("survival")
 
 test_on_devices("each family has the maximum and the errors of its likelihood in plain R", {
   d <- family_data()
-  cases <- if (device == "cpu") family_cases() else main_family_cases()
+  cases <- if (device == "cpu") further_family_cases() else main_family_cases()
   for (name in names(cases)) {
     fit <- expect_silent(fit_case(cases[[name]], d))
     scores <- function(b) d$w * differences_of(function(b) cases[[name]]$rows(b, d), b)
@@ -97,7 +97,7 @@ test_that("parametric survival models are those of survreg()", {
 
 test_on_devices("rows that do not fit on the device give the same fit, and nothing stays", {
   d <- family_data(20000)
-  cases <- family_cases()[c("ordinal", "zero_inflated_negbin")]
+  cases <- further_family_cases()[c("ordinal", "zero_inflated_negbin")]
   expected <- lapply(cases, function(case) fit_case(case, d)[c("coefficients", "vcov")])
   used <- memory_in_use(device)
   withr::local_options(gpubase.memory_limit = used + 2e6)
@@ -118,7 +118,7 @@ test_on_devices("rows that do not fit on the device give the same fit, and nothi
 test_on_devices("a matrix gives the fit of its formula", {
   d <- family_data()
   x <- model.matrix(~ x + g, d)
-  for (case in family_cases()[c("ordinal", "multinomial", "lognormal")]) {
+  for (case in further_family_cases()[c("ordinal", "multinomial", "lognormal")]) {
     expected <- fit_case(case, d)
     y <- eval(str2lang(case$response), d)
     for (columns in list(x, x[, -1], gpu_array(x[, -1]))) {
@@ -180,13 +180,13 @@ test_that("each formula has its own intercept and coding", {
 test_that("badly scaled columns and responses change nothing", {
   set.seed(4)
   d <- transform(family_data(), year = 2000 + x)
-  for (case in family_cases()[c("ordinal", "zero_inflated_negbin", "weibull")]) {
+  for (case in further_family_cases()[c("ordinal", "zero_inflated_negbin", "weibull")]) {
     fit_with <- function(terms) gpu_glm(reformulate(terms, str2lang(case$response)), case$family, d)
     raw <- expect_silent(fit_with(c("year", "I(year^2)", "I(z * 1e9)")))
     tame <- fit_with(c("x", "I(x^2)", "z"))
     expect_equal(predict(raw, se.fit = TRUE), predict(tame, se.fit = TRUE), tolerance = 1e-6)
   }
-  for (case in family_cases()[c("student", "own")]) {
+  for (case in further_family_cases()[c("student", "own")]) {
     expected <- coef(gpu_glm(size ~ x, case$family, d))[["x"]]
     for (unit in c(1e-9, 1e9)) {
       fit <- expect_silent(gpu_glm(I((size + 1e5) * unit) ~ x, case$family, d))

@@ -2,7 +2,7 @@ skip_if_not_installed("survival")
 
 test_on_devices("predictions, effects and their errors follow from the plain mean", {
   d <- family_data()
-  cases <- if (device == "cpu") family_cases() else family_cases()[c("ordinal", "hurdle_poisson")]
+  cases <- if (device == "cpu") further_family_cases() else further_family_cases()[c("ordinal", "hurdle_poisson")]
   new <- d[c(4, 9, 11), ]
   for (name in names(cases)) {
     case <- cases[[name]]
@@ -53,7 +53,7 @@ test_that("effects count curves, offsets, cells and new data, and give ratios", 
 test_that("simulated responses have the fit's distribution", {
   set.seed(2)
   d <- family_data()
-  for (case in family_cases()) {
+  for (case in further_family_cases()) {
     fit <- fit_case(case, d)
     simulated <- simulate(fit, 30, seed = 1)
     expect_identical(simulate(fit, 30, seed = 1), simulated)
