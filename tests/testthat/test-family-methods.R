@@ -2,7 +2,8 @@ skip_if_not_installed("survival")
 
 test_on_devices("predictions, effects and their errors follow from the plain mean", {
   d <- family_data()
-  cases <- if (device == "cpu") further_family_cases() else further_family_cases()[c("ordinal", "hurdle_poisson")]
+  cases <- further_family_cases()
+  if (device != "cpu") cases <- cases[c("ordinal", "hurdle_poisson")]
   new <- d[c(4, 9, 11), ]
   for (name in names(cases)) {
     case <- cases[[name]]

@@ -33,7 +33,7 @@ Size whole_rows(Device& device, const WorkingDesign& rows) {
 
 }  // namespace
 
-PartialLikelihood::PartialLikelihood(Device& device, WorkingDesign rows, EventTimes times)
+PartialLikelihood::PartialLikelihood(Device& device, const WorkingDesign& rows, EventTimes times)
     : rows_(device, rows, whole_rows(device, rows)), times_(std::move(times)) {
   rows_.each_chunk([&](const Chunk& chunk) {
     const auto codes = [&](Vectors which) {

@@ -51,7 +51,7 @@ class PartialLikelihood final : public Objective {
   // - twice the last time at which it is at risk, plus 1 for an event then;
   // - if rows enter late, the last time before it does.
   // The number of times stands for none.
-  PartialLikelihood(Device& device, WorkingDesign rows, EventTimes times);
+  PartialLikelihood(Device& device, const WorkingDesign& rows, EventTimes times);
 
   void values(Size count, const double* points, double* results) override;
   void gradients(int count, const double* points, double* results) override;
