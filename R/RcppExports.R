@@ -537,6 +537,26 @@ cpp_duplicate <- function(x) {
     .Call(`_gpubase_cpp_duplicate`, x)
 }
 
+cpp_linear_marginal <- function(factors, rows, is_restricted, device) {
+    .Call(`_gpubase_cpp_linear_marginal`, factors, rows, is_restricted, device)
+}
+
+cpp_laplace_marginal <- function(factors, rows, family, rule, has_auxiliary, saturated, device) {
+    .Call(`_gpubase_cpp_laplace_marginal`, factors, rows, family, rule, has_auxiliary, saturated, device)
+}
+
+cpp_marginal_start <- function(objective) {
+    .Call(`_gpubase_cpp_marginal_start`, objective)
+}
+
+cpp_marginal_hessian <- function(objective, point, is_exact) {
+    .Call(`_gpubase_cpp_marginal_hessian`, objective, point, is_exact)
+}
+
+cpp_marginal_state <- function(objective, point) {
+    .Call(`_gpubase_cpp_marginal_state`, objective, point)
+}
+
 cpp_lazy_vector <- function(recipe, attributes) {
     .Call(`_gpubase_cpp_lazy_vector`, recipe, attributes)
 }

@@ -25,6 +25,7 @@ check_family_settings <- function(model, settings) {
   refuse <- function(what) stop_input("The families of `gpu_family()` cannot have ", what, ".")
   if (isTRUE(model$kept$sparse)) refuse("a sparse design")
   if (!is.null(model$cluster) && settings$method != "mle") refuse("`cluster()` in a posterior")
+  check_without_groups(settings)
   if (length(settings$device) > 1) refuse("several devices")
   if (settings$precision == "mixed") refuse("mixed precision")
 }

@@ -20,6 +20,12 @@ estimate_of <- function(fit, origin = origin_of(fit)) {
   estimate$root <- .subset2(fit, "covariance_root")
   estimate$last_step <- .subset2(fit, "last_step")
   estimate$is_estimated <- is_estimated
+  levels <- .subset2(fit, "group_estimates")
+  if (!is.null(levels)) {
+    # A maximum's levels are one draw. Without deviations, any new level has the effect 0.
+    places <- unlist(lapply(origin$groups, `[[`, "covariance_places"))
+    estimate$draws <- rbind(replace(levels, places, 0))
+  }
   estimate
 }
 
@@ -139,7 +145,10 @@ predictors <- function(block, coefficients) {
   } else {
     bare(gpu_gemm(block$x, as.matrix(coefficients)))
   }
-  if (length(block$groups) > 0) product <- product + level_predictors(block)
+  if (length(block$groups) > 0) {
+    levels <- level_predictors(block)
+    product <- product + if (is.matrix(coefficients)) levels else bare(levels)
+  }
   if (is.null(block$offset)) product else product + block$offset
 }
 

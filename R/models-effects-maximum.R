@@ -104,6 +104,8 @@ pieces_times <- function(block, pieces, coefficients) {
     own <- coefficients[piece$columns]
     if (!is.null(piece$x)) {
       bare(gpu_gemm(piece$x, cbind(own)))
+    } else if (!is.null(piece$z)) {
+      bare(piece_levels(block, piece))
     } else if (length(piece$offset) > 1) {
       cpp_array(piece$offset, "double", block$device, NULL)
     } else {

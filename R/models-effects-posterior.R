@@ -121,15 +121,21 @@ pieces_by_draw <- function(block, pieces, draws, start = NULL) {
   is_apart <- vapply(pieces, function(piece) !is.null(piece$z) || is_sparse(piece$x), NA)
   addends <- lapply(pieces[is_apart], function(piece) {
     if (is.null(piece$z)) {
-      return(gpu_gemm(piece$x, piece_draws(piece, draws)))
+      gpu_gemm(piece$x, piece_draws(piece, draws))
+    } else {
+      piece_levels(block, piece)
     }
-    group <- block$groups[[piece$group]]
-    group[c("codes", "z")] <- list(group$codes[block$rows], piece$z)
-    level_predictor(group, seq_along(block$rows))
   })
   if (!all(is_apart)) {
     product <- stacked_pieces(block, pieces[!is_apart], draws)
     addends <- c(addends, list(gpu_gemm(product$x, product$draws)))
   }
   Reduce(`+`, c(addends, if (!is.null(start)) list(start)))
+}
+
+# Rows by draws, for a piece that has a group's columns `z`.
+piece_levels <- function(block, piece) {
+  group <- block$groups[[piece$group]]
+  group[c("codes", "z")] <- list(group$codes[block$rows], piece$z)
+  level_predictor(group, seq_along(block$rows))
 }

@@ -2,7 +2,7 @@
 #'
 #' `gpu_glm()` takes the arguments of [glm()] in their order, so a call carries over by changing the
 #' function's name. `gpu_glm_fit()` takes a matrix in place of a formula. Both find the maximum of
-#' the likelihood, or sample the posterior. A posterior may have [group terms][gpu_multilevel].
+#' the likelihood, or sample the posterior. Either may have [group terms][gpu_multilevel].
 #'
 #' @section Families:
 #' The families of stats with all their links, [power()] links, `MASS::negative.binomial()` and
@@ -22,7 +22,7 @@
 #' a slower barrier method, whose steps do not count towards `maxit`, and gets a warning. Aliased
 #' columns are `NA`, as in `glm()`. If the data are separated, or a level has only zero counts,
 #' there is no maximum, and a warning names the cause. [gpu_glm-methods] lists what can be done with
-#' the fit.
+#' the fit. With [group terms][gpu_multilevel] it also takes `REML` and `nAGQ`.
 #'
 #' @section Sampling:
 #' `method = "bayes"` samples the posterior of any family that has a likelihood, so not of the quasi
@@ -96,7 +96,8 @@
 #'   is an error.
 #' @return A maximum has the classes `gpu_glm`, `glm` and `lm`, and all the elements of a `glm`.
 #'   Those with a value for each row are computed when they are first read. A posterior has the
-#'   class [gpu_posterior]. A tall fit with 64 or more coefficients takes many cheap steps in place
+#'   class [gpu_posterior], and a maximum with group terms the classes `gpu_multilevel_fit` and
+#'   `gpu_fit`. A tall fit with 64 or more coefficients takes many cheap steps in place
 #'   of a few full ones, and its `iter` counts them all.
 #'
 #'   An R without gpubase reads a saved fit's coefficients, residuals and fitted values, but not its
@@ -268,6 +269,9 @@ fit_model.default <- function(model, settings, call) {
   is_maximum <- settings$method == "mle"
   if (!is_maximum) check_samplable(model$likelihood)
   model <- with_claim(model, cpp_new_claim())
+  if (is_maximum && !is.null(model$groups)) {
+    return(fit_multilevel(model, settings, call))
+  }
   data <- upload_model(model, settings$device, fit_demands(settings, !is.null(model$groups)))
   on.exit(release_model(data))
   warn_fractional(model, data, settings$method)

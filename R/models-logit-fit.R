@@ -85,6 +85,9 @@ gpu_logit_fit.default <- function(x, y, intercept = TRUE, weights = NULL, offset
 }
 
 as_logit_fit <- function(fit) {
+  if (inherits(fit, "gpu_multilevel_fit")) {
+    return(fit)
+  }
   own <- c(if (inherits(fit, "glm")) "gpu_logit_mle" else "gpu_logit_nuts", "gpu_logit_fit")
   class(fit) <- append(class(fit), own, after = inherits(fit, "gpu_multilevel"))
   fit

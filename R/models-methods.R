@@ -14,6 +14,7 @@ require_formula <- function(fit, what) {
 
 #' @export
 #' @rawNamespace S3method(formula, gpu_posterior, formula.gpu_glm)
+#' @rawNamespace S3method(formula, gpu_multilevel_fit, formula.gpu_glm)
 formula.gpu_glm <- function(x, ...) {
   require_formula(x, "This")
   if (is.null(origin_of(x)$groups)) formula(x$terms) else x$formula
@@ -21,18 +22,21 @@ formula.gpu_glm <- function(x, ...) {
 
 #' @export
 #' @rawNamespace S3method(nobs, gpu_posterior, nobs.gpu_glm)
+#' @rawNamespace S3method(nobs, gpu_multilevel_fit, nobs.gpu_glm)
 nobs.gpu_glm <- function(object, ...) {
   as_count(object$weighted_rows)
 }
 
 #' @export
 #' @rawNamespace S3method(family, gpu_posterior, family.gpu_glm)
+#' @rawNamespace S3method(family, gpu_multilevel_fit, family.gpu_glm)
 family.gpu_glm <- function(object, ...) {
   object$family
 }
 
 #' @export
 #' @rawNamespace S3method(model.matrix, gpu_posterior, model.matrix.gpu_glm)
+#' @rawNamespace S3method(model.matrix, gpu_multilevel_fit, model.matrix.gpu_glm)
 model.matrix.gpu_glm <- function(object, data = NULL, ...) {
   if (is.null(data) || is.null(object$terms)) {
     return(host_matrix(own_design(object)))

@@ -28,8 +28,10 @@ check_method_arguments <- function(names, method) {
 }
 
 mle_settings <- function(..., control = list(), epsilon = NULL, maxit = NULL, trace = NULL,
-                         singular.ok = TRUE) {
+                         singular.ok = TRUE, REML = NULL, nAGQ = NULL) {
   check_no_dots(...)
+  if (!is.null(REML)) check_flag(REML, "REML")
+  if (!is.null(nAGQ)) check_count(nAGQ, "nAGQ", 1, 100)
   check_flag(singular.ok, "singular.ok")
   settings <- list(epsilon = 1e-8, maxit = 25, trace = FALSE)
   if (!is.list(control) || sum(names(control) %in% names(settings)) != length(control)) {
@@ -45,7 +47,10 @@ mle_settings <- function(..., control = list(), epsilon = NULL, maxit = NULL, tr
   check_count(settings$maxit, "maxit", 1)
   if (is.numeric(settings$trace)) settings$trace <- settings$trace != 0
   check_flag(settings$trace, "trace")
-  list(control = settings, singular.ok = singular.ok, has_default_maxit = has_default_maxit)
+  list(
+    control = settings, singular.ok = singular.ok, has_default_maxit = has_default_maxit,
+    REML = REML, nAGQ = nAGQ
+  )
 }
 
 sampling_settings <- function(..., prior = NULL, prior_intercept = NULL, prior_aux = NULL,
@@ -98,6 +103,9 @@ fit_demands <- function(settings, has_groups = FALSE) {
 check_without_groups <- function(settings) {
   if (!is.null(settings$prior_sd) || isFALSE(settings$sampling$keep_levels)) {
     stop_input("`prior_sd` and `keep_levels` would be ignored: the model has no group terms.")
+  }
+  if (!is.null(settings[["REML"]] %||% settings[["nAGQ"]])) {
+    stop_input("`REML` and `nAGQ` would be ignored: the model has no group terms.")
   }
 }
 

@@ -147,9 +147,6 @@ multilevel_model <- function(formula, data, action, call, contrasts, likelihood)
 
 check_multilevel <- function(formula, data, sparse, settings) {
   term <- paste0("Group terms such as `(", deparse1(group_terms(formula[[3]])[[1]]), ")`")
-  if (settings$method == "mle") {
-    stop_input(term, " need `method = \"bayes\"`. For a logical or, write `I(a | b)`.")
-  }
   if (is_shards(data) || length(settings$device) > 1 || sparse) {
     stop_input(term, " need all the data on one device, and `sparse = FALSE`.")
   }

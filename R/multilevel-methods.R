@@ -1,16 +1,48 @@
 #' Multilevel models
 #'
-#' [gpu_glm()] and [gpu_logit_fit()] take lme4's group terms with `method = "bayes"` or `"nuts"`,
-#' and sample them by NUTS: `(1 | g)`, `(1 + x | g)`, `(0 + x | g)`, `(x || g)`, `(1 | a/b)`,
-#' `(1 | a:b)`, and any number of crossed terms. A term has at most 32 columns. The data must fit on
-#' one device. `||` gives the columns that `|` gives and no correlations among them, also for a
-#' factor, as in brms and glmmTMB.
+#' [gpu_glm()] and [gpu_logit_fit()] take lme4's group terms: `(1 | g)`, `(1 + x | g)`,
+#' `(0 + x | g)`, `(x || g)`, `(1 | a/b)`, `(1 | a:b)`, and any number of crossed terms. They find
+#' the maximum of the likelihood as `lmer()` and `glmer()` do, or sample the posterior by NUTS with
+#' `method = "bayes"` or `"nuts"`. A term has at most 32 columns, and the data must fit on one
+#' device. `||` gives the columns that `|` gives and no correlations among them, also for a factor,
+#' as in brms and glmmTMB. The quasi families and those of [gpu_family()] take no group terms.
 #'
 #' A grouping variable may hold text, numbers, dates or times, and its levels are matched by value.
 #' So `newdata` may have the number 100000 where the fit had the level `"1e+05"`. A type that cannot
 #' be compared with the fit's is an error, and so is a value that could be several levels. Below
 #' 1e9, numbers that agree to 15 digits are one level, as in [factor()].
 #'
+#' @section Maximum likelihood:
+#' A linear model is fitted by REML, or by maximum likelihood with `REML = FALSE`. Any other model
+#' uses Laplace's approximation, and one with a single term of one column may have `nAGQ` nodes of
+#' adaptive quadrature. The log-likelihood keeps all its constants, so it can be compared across
+#' `nAGQ` and with that of `glm()`. Where lme4 and glmmTMB disagree, as they do for the gamma family
+#' and for links that are not canonical, the results are glmmTMB's. The errors of such a model allow
+#' for the estimation of its covariances.
+#'
+#' The fit has `sigma`, the gamma's `shape`, the inverse Gaussian's `lambda`, or the `theta` of
+#' [gpu_negbin()] as an element. In the normal family a weight is its row's precision, and in the
+#' others it multiplies the row's log-likelihood. Predictors need no rescaling. A standard deviation
+#' of 0 or a correlation of 1 is a valid result, and gets a message of class
+#' `gpubase_boundary_message`. Crossed terms need a dense matrix of about the levels of all but the
+#' largest, and one that would not fit in memory is refused at once.
+#'
+#' * `summary()` gives a linear model Satterthwaite's degrees of freedom, as lmerTest does, and so
+#'   does emmeans. Those need the fit's rows, and are `NA` if it was saved without them.
+#' * `anova()` of one fit tests its terms in turn. With several fits, which may include an `lm` or
+#'   `glm`, it compares their likelihoods. That and `drop1()` refit by maximum likelihood.
+#' * `confint()` profiles the full likelihood of every parameter, or takes `method = "Wald"`. `parm`
+#'   may be `"beta_"` for the coefficients, or `"theta_"` for the others.
+#' * `predict()` takes `type`, `re.form` and `allow.new.levels`, as in lme4. `se.fit` needs
+#'   `re.form = NA`. `simulate()` draws new effects for the terms that its `re.form` leaves out,
+#'   which are all by default.
+#' * `fixef()`, `ranef()`, `coef()`, `VarCorr()`, `ngrps()`, `sigma()`, `vcov()`, `fitted()`,
+#'   `residuals()` and `deviance()` have lme4's shapes, and `tidy()` and `glance()` those of
+#'   broom.mixed. An aliased coefficient is `NA`, as in `glm()`.
+#' * [gpu_effects()] holds the levels' effects at their estimates.
+#' * `plot()` shows the residuals, and `plot(fit, "levels")` each level's estimate and interval.
+#'
+#' @section Posteriors:
 #' The standard deviation of each varying intercept or slope has a Student t prior with 3 degrees of
 #' freedom, cut off at 0. Its scale is 2.5 over the root mean square of its column. In a linear
 #' model, that is multiplied by the standard deviation of the response. `prior_sd` takes other
@@ -38,10 +70,11 @@
 #'
 #' @name gpu_multilevel
 #' @examples
-#' fit <- gpu_glm(
-#'   weight ~ Time + (Time | Chick), gaussian, ChickWeight,
-#'   method = "bayes", seed = 1
-#' )
+#' maximum <- gpu_glm(weight ~ Time + (Time | Chick), gaussian, ChickWeight)
+#' summary(maximum)
+#' anova(update(maximum, . ~ Time + (1 | Chick)), maximum)
+#'
+#' fit <- update(maximum, method = "bayes", seed = 1)
 #' fit
 #' head(coef(fit)$Chick)
 #' predict(fit, data.frame(Time = 21, Chick = c("1", "new")), interval = "credible")
@@ -69,10 +102,15 @@ by_factor <- function(groups) {
   split(groups, factor(names, unique(names)))
 }
 
+# Draws by places. A maximum has its estimates as one draw.
+group_draws <- function(fit, places) {
+  if (is_posterior(fit)) some_draws(fit, places) else rbind(fit$group_estimates[places])
+}
+
 # For each of the group's columns, draws by levels.
 column_draws <- function(group, fit) {
   places <- matrix(effect_places(group), length(group$columns))
-  draws <- lapply(seq_along(group$columns), function(k) unname(some_draws(fit, places[k, ])))
+  draws <- lapply(seq_along(group$columns), function(k) unname(group_draws(fit, places[k, ])))
   setNames(draws, group$columns)
 }
 
@@ -107,6 +145,7 @@ level_rows <- function(group) {
 
 # The variables of the group terms come from the fit's data, and must still give its own rows.
 #' @export
+#' @rawNamespace S3method(model.frame, gpu_multilevel_fit, model.frame.gpu_multilevel)
 model.frame.gpu_multilevel <- function(formula, ...) {
   check_no_dots(...)
   origin <- origin_of(formula)
@@ -126,28 +165,33 @@ model.frame.gpu_multilevel <- function(formula, ...) {
 }
 
 #' @exportS3Method nlme::fixef
+#' @rawNamespace S3method(nlme::fixef, gpu_multilevel_fit, fixef.gpu_multilevel)
 fixef.gpu_multilevel <- function(object, ...) {
   object$coefficients
 }
 
 #' @exportS3Method lme4::ngrps
+#' @rawNamespace S3method(lme4::ngrps, gpu_multilevel_fit, ngrps.gpu_multilevel)
 ngrps.gpu_multilevel <- function(object, ...) {
   vapply(by_factor(groups_of(object)), function(same) length(same[[1]]$levels), 0)
 }
 
 #' @exportS3Method nlme::ranef
+#' @rawNamespace S3method(nlme::ranef, gpu_multilevel_fit, ranef.gpu_multilevel)
 ranef.gpu_multilevel <- function(object, condVar = TRUE, ...) {
   check_no_dots(...)
   check_flag(condVar, "condVar")
   tables <- lapply(by_factor(groups_of(object)), function(same) {
     draws <- do.call(c, unname(lapply(same, column_draws, object)))
     table <- structure(list2DF(lapply(draws, colMeans)), row.names = same[[1]]$levels)
-    structure(table, postVar = if (condVar) level_covariances(draws))
+    known <- object[["level_covariances"]][[same[[1]]$name]]
+    structure(table, postVar = if (condVar) known %||% level_covariances(draws))
   })
   structure(tables, class = "ranef.mer")
 }
 
 #' @export
+#' @rawNamespace S3method(coef, gpu_multilevel_fit, coef.gpu_multilevel)
 coef.gpu_multilevel <- function(object, ...) {
   effects <- ranef.gpu_multilevel(object, FALSE)
   only_varying <- setdiff(unlist(lapply(effects, names)), names(object$coefficients))
@@ -161,10 +205,11 @@ coef.gpu_multilevel <- function(object, ...) {
 }
 
 #' @exportS3Method nlme::VarCorr
+#' @rawNamespace S3method(nlme::VarCorr, gpu_multilevel_fit, VarCorr.gpu_multilevel)
 VarCorr.gpu_multilevel <- function(x, sigma = 1, ...) {
   groups <- groups_of(x)
   matrices <- lapply(groups, function(group) {
-    means <- colMeans(x$draws[, , group$covariance_places, drop = FALSE], dims = 2)
+    means <- colMeans(group_draws(x, group$covariance_places))
     own <- seq_along(group$columns)
     sd <- setNames(means[own], group$columns)
     correlation <- correlation_matrix(means[-own], length(own))
@@ -173,7 +218,7 @@ VarCorr.gpu_multilevel <- function(x, sigma = 1, ...) {
   })
   structure(
     setNames(matrices, make.unique(vapply(groups, `[[`, "", "name"))),
-    sc = sigma.gpu_posterior(x), useSc = identical(x$prior$auxiliary$name, "sigma"),
+    sc = stats::sigma(x), useSc = distribution_of(origin_of(x)$estimate$likelihood)$is_location,
     class = "VarCorr.merMod"
   )
 }
@@ -188,28 +233,36 @@ describe_groups <- function(fit) {
 plot_levels <- function(fit, level) {
   groups <- groups_of(fit)
   if (length(groups) == 0) stop_input("This fit has no group terms, and so no levels.")
+  tables <- ranef.gpu_multilevel(fit, !is_posterior(fit))
   old <- graphics::par("mfrow", "cex", "mar")
   on.exit(graphics::par(old))
   graphics::par(mfrow = rev(grDevices::n2mfrow(min(sum(group_widths(groups)), 9))))
-  for (group in groups) {
-    draws <- column_draws(group, fit)
-    for (k in seq_along(draws)) {
-      plot_ranked(draws[[k]], group$levels, level, paste(group$columns[[k]], "by", group$name))
+  for (name in names(tables)) {
+    table <- tables[[name]]
+    draws <- do.call(c, unname(lapply(by_factor(groups)[[name]], column_draws, fit)))
+    for (k in seq_along(table)) {
+      ends <- if (is_posterior(fit)) {
+        column_intervals(draws[[k]], level)
+      } else {
+        table[[k]] + sqrt(attr(table, "postVar")[k, k, ]) %o% qnorm(interval_ends(level))
+      }
+      title <- paste(names(table)[[k]], "by", name)
+      plot_ranked(table[[k]], ends, rownames(table), level, title)
     }
   }
 }
 
 # The axis names as many levels as it has room for, from the greatest down.
-plot_ranked <- function(draws, labels, level, title) {
-  order <- order(colMeans(draws))
-  ends <- column_intervals(draws, level)[order, , drop = FALSE]
+plot_ranked <- function(means, ends, labels, level, title) {
+  order <- order(means)
+  ends <- ends[order, , drop = FALSE]
   graphics::par(mar = c(4, 4, 2, 1))
   room <- max(1, graphics::par("pin")[[2]] %/% (1.1 * graphics::par("csi")))
   named <- seq(length(order), 1, -ceiling(length(order) / room))
   make_room_for_labels(labels[order[named]])
   plot(
-    colMeans(draws)[order], seq_along(order), xlim = range(ends, 0), yaxt = "n", pch = 20,
-    main = title, xlab = paste0("Mean and ", 100 * level, "% interval"), ylab = "",
+    means[order], seq_along(order), xlim = range(ends, 0), yaxt = "n", pch = 20,
+    main = title, xlab = paste0("Estimate and ", 100 * level, "% interval"), ylab = "",
     panel.first = graphics::segments(ends[, 1], seq_along(order), ends[, 2], col = 8)
   )
   graphics::axis(2, named, labels[order[named]], las = 1, gap.axis = -1)

@@ -2,6 +2,7 @@
 # the linear predictor into these parts (Nakagawa, Johnson and Schielzeth 2017).
 
 #' @exportS3Method insight::find_formula
+#' @rawNamespace S3method(insight::find_formula, gpu_multilevel_fit, find_formula.gpu_multilevel)
 find_formula.gpu_multilevel <- function(x, ...) {
   whole <- formula(x)
   random <- lapply(group_terms(whole[[3]]), function(bar) eval(call("~", bar), environment(whole)))
@@ -13,7 +14,7 @@ find_formula.gpu_multilevel <- function(x, ...) {
 
 mean_covariance <- function(group, fit) {
   own <- seq_along(group$columns)
-  covariances <- apply(some_draws(fit, group$covariance_places), 1, function(report) {
+  covariances <- apply(group_draws(fit, group$covariance_places), 1, function(report) {
     correlation_matrix(report[-own], length(own)) * outer(report[own], report[own])
   })
   means <- rowMeans(matrix(covariances, length(own)^2))
@@ -35,6 +36,7 @@ residual_variance <- function(fit) {
 }
 
 #' @exportS3Method insight::get_variance
+#' @rawNamespace S3method(insight::get_variance, gpu_multilevel_fit, get_variance.gpu_multilevel)
 get_variance.gpu_multilevel <- function(x, component = "all", ...) {
   residual <- residual_variance(x)
   groups <- groups_of(x)
@@ -44,7 +46,7 @@ get_variance.gpu_multilevel <- function(x, component = "all", ...) {
   }
   is_intercept <- function(covariance) colnames(covariance) == "(Intercept)"
   parts <- list(
-    fixed = var(drop(model.matrix(x) %*% x$coefficients)),
+    fixed = var(drop(model.matrix(x) %*% estimate_of(x)$coefficients)),
     random = sum(mapply(groups, covariances, FUN = function(group, covariance) {
       sum(crossprod(group$z) * covariance) / nrow(group$z)
     })),

@@ -74,7 +74,8 @@ intercept and no other is added.}
 \value{
 A maximum has the classes \code{gpu_glm}, \code{glm} and \code{lm}, and all the elements of a \code{glm}.
 Those with a value for each row are computed when they are first read. A posterior has the
-class \link{gpu_posterior}. A tall fit with 64 or more coefficients takes many cheap steps in place
+class \link{gpu_posterior}, and a maximum with group terms the classes \code{gpu_multilevel_fit} and
+\code{gpu_fit}. A tall fit with 64 or more coefficients takes many cheap steps in place
 of a few full ones, and its \code{iter} counts them all.
 
 An R without gpubase reads a saved fit's coefficients, residuals and fitted values, but not its
@@ -88,7 +89,7 @@ for as long as it has the room.
 \description{
 \code{gpu_glm()} takes the arguments of \code{\link[=glm]{glm()}} in their order, so a call carries over by changing the
 function's name. \code{gpu_glm_fit()} takes a matrix in place of a formula. Both find the maximum of
-the likelihood, or sample the posterior. A posterior may have \link[=gpu_multilevel]{group terms}.
+the likelihood, or sample the posterior. Either may have \link[=gpu_multilevel]{group terms}.
 }
 \section{Families}{
 
@@ -111,7 +112,7 @@ leaves the valid range of the link is halved. A maximum on the boundary of that 
 a slower barrier method, whose steps do not count towards \code{maxit}, and gets a warning. Aliased
 columns are \code{NA}, as in \code{glm()}. If the data are separated, or a level has only zero counts,
 there is no maximum, and a warning names the cause. \link{gpu_glm-methods} lists what can be done with
-the fit.
+the fit. With \link[=gpu_multilevel]{group terms} it also takes \code{REML} and \code{nAGQ}.
 }
 
 \section{Sampling}{

@@ -4,17 +4,53 @@
 \alias{gpu_multilevel}
 \title{Multilevel models}
 \description{
-\code{\link[=gpu_glm]{gpu_glm()}} and \code{\link[=gpu_logit_fit]{gpu_logit_fit()}} take lme4's group terms with \code{method = "bayes"} or \code{"nuts"},
-and sample them by NUTS: \code{(1 | g)}, \code{(1 + x | g)}, \code{(0 + x | g)}, \code{(x || g)}, \code{(1 | a/b)},
-\code{(1 | a:b)}, and any number of crossed terms. A term has at most 32 columns. The data must fit on
-one device. \code{||} gives the columns that \code{|} gives and no correlations among them, also for a
-factor, as in brms and glmmTMB.
+\code{\link[=gpu_glm]{gpu_glm()}} and \code{\link[=gpu_logit_fit]{gpu_logit_fit()}} take lme4's group terms: \code{(1 | g)}, \code{(1 + x | g)},
+\code{(0 + x | g)}, \code{(x || g)}, \code{(1 | a/b)}, \code{(1 | a:b)}, and any number of crossed terms. They find
+the maximum of the likelihood as \code{lmer()} and \code{glmer()} do, or sample the posterior by NUTS with
+\code{method = "bayes"} or \code{"nuts"}. A term has at most 32 columns, and the data must fit on one
+device. \code{||} gives the columns that \code{|} gives and no correlations among them, also for a factor,
+as in brms and glmmTMB. The quasi families and those of \code{\link[=gpu_family]{gpu_family()}} take no group terms.
 }
 \details{
 A grouping variable may hold text, numbers, dates or times, and its levels are matched by value.
 So \code{newdata} may have the number 100000 where the fit had the level \code{"1e+05"}. A type that cannot
 be compared with the fit's is an error, and so is a value that could be several levels. Below
 1e9, numbers that agree to 15 digits are one level, as in \code{\link[=factor]{factor()}}.
+}
+\section{Maximum likelihood}{
+
+A linear model is fitted by REML, or by maximum likelihood with \code{REML = FALSE}. Any other model
+uses Laplace's approximation, and one with a single term of one column may have \code{nAGQ} nodes of
+adaptive quadrature. The log-likelihood keeps all its constants, so it can be compared across
+\code{nAGQ} and with that of \code{glm()}. Where lme4 and glmmTMB disagree, as they do for the gamma family
+and for links that are not canonical, the results are glmmTMB's. The errors of such a model allow
+for the estimation of its covariances.
+
+The fit has \code{sigma}, the gamma's \code{shape}, the inverse Gaussian's \code{lambda}, or the \code{theta} of
+\code{\link[=gpu_negbin]{gpu_negbin()}} as an element. In the normal family a weight is its row's precision, and in the
+others it multiplies the row's log-likelihood. Predictors need no rescaling. A standard deviation
+of 0 or a correlation of 1 is a valid result, and gets a message of class
+\code{gpubase_boundary_message}. Crossed terms need a dense matrix of about the levels of all but the
+largest, and one that would not fit in memory is refused at once.
+\itemize{
+\item \code{summary()} gives a linear model Satterthwaite's degrees of freedom, as lmerTest does, and so
+does emmeans. Those need the fit's rows, and are \code{NA} if it was saved without them.
+\item \code{anova()} of one fit tests its terms in turn. With several fits, which may include an \code{lm} or
+\code{glm}, it compares their likelihoods. That and \code{drop1()} refit by maximum likelihood.
+\item \code{confint()} profiles the full likelihood of every parameter, or takes \code{method = "Wald"}. \code{parm}
+may be \code{"beta_"} for the coefficients, or \code{"theta_"} for the others.
+\item \code{predict()} takes \code{type}, \code{re.form} and \code{allow.new.levels}, as in lme4. \code{se.fit} needs
+\code{re.form = NA}. \code{simulate()} draws new effects for the terms that its \code{re.form} leaves out,
+which are all by default.
+\item \code{fixef()}, \code{ranef()}, \code{coef()}, \code{VarCorr()}, \code{ngrps()}, \code{sigma()}, \code{vcov()}, \code{fitted()},
+\code{residuals()} and \code{deviance()} have lme4's shapes, and \code{tidy()} and \code{glance()} those of
+broom.mixed. An aliased coefficient is \code{NA}, as in \code{glm()}.
+\item \code{\link[=gpu_effects]{gpu_effects()}} holds the levels' effects at their estimates.
+\item \code{plot()} shows the residuals, and \code{plot(fit, "levels")} each level's estimate and interval.
+}
+}
+
+\section{Posteriors}{
 
 The standard deviation of each varying intercept or slope has a Student t prior with 3 degrees of
 freedom, cut off at 0. Its scale is 2.5 over the root mean square of its column. In a linear
@@ -42,11 +78,13 @@ drawn from the population, with R's generator.
 levels as it has room for.
 }
 }
+
 \examples{
-fit <- gpu_glm(
-  weight ~ Time + (Time | Chick), gaussian, ChickWeight,
-  method = "bayes", seed = 1
-)
+maximum <- gpu_glm(weight ~ Time + (Time | Chick), gaussian, ChickWeight)
+summary(maximum)
+anova(update(maximum, . ~ Time + (1 | Chick)), maximum)
+
+fit <- update(maximum, method = "bayes", seed = 1)
 fit
 head(coef(fit)$Chick)
 predict(fit, data.frame(Time = 21, Chick = c("1", "new")), interval = "credible")

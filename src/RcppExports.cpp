@@ -1567,6 +1567,68 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_linear_marginal
+SEXP cpp_linear_marginal(const Rcpp::List& factors, const Rcpp::List& rows, bool is_restricted, const std::string& device);
+RcppExport SEXP _gpubase_cpp_linear_marginal(SEXP factorsSEXP, SEXP rowsSEXP, SEXP is_restrictedSEXP, SEXP deviceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type factors(factorsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< bool >::type is_restricted(is_restrictedSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_linear_marginal(factors, rows, is_restricted, device));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_laplace_marginal
+SEXP cpp_laplace_marginal(const Rcpp::List& factors, const Rcpp::List& rows, const Rcpp::List& family, const Rcpp::List& rule, bool has_auxiliary, const Rcpp::Function& saturated, const std::string& device);
+RcppExport SEXP _gpubase_cpp_laplace_marginal(SEXP factorsSEXP, SEXP rowsSEXP, SEXP familySEXP, SEXP ruleSEXP, SEXP has_auxiliarySEXP, SEXP saturatedSEXP, SEXP deviceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type factors(factorsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type family(familySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type rule(ruleSEXP);
+    Rcpp::traits::input_parameter< bool >::type has_auxiliary(has_auxiliarySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type saturated(saturatedSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_laplace_marginal(factors, rows, family, rule, has_auxiliary, saturated, device));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_marginal_start
+std::vector<double> cpp_marginal_start(SEXP objective);
+RcppExport SEXP _gpubase_cpp_marginal_start(SEXP objectiveSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type objective(objectiveSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_marginal_start(objective));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_marginal_hessian
+Rcpp::NumericMatrix cpp_marginal_hessian(SEXP objective, const std::vector<double>& point, bool is_exact);
+RcppExport SEXP _gpubase_cpp_marginal_hessian(SEXP objectiveSEXP, SEXP pointSEXP, SEXP is_exactSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type objective(objectiveSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type point(pointSEXP);
+    Rcpp::traits::input_parameter< bool >::type is_exact(is_exactSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_marginal_hessian(objective, point, is_exact));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_marginal_state
+Rcpp::List cpp_marginal_state(SEXP objective, const std::vector<double>& point);
+RcppExport SEXP _gpubase_cpp_marginal_state(SEXP objectiveSEXP, SEXP pointSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type objective(objectiveSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type point(pointSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_marginal_state(objective, point));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_lazy_vector
 SEXP cpp_lazy_vector(SEXP recipe, SEXP attributes);
 RcppExport SEXP _gpubase_cpp_lazy_vector(SEXP recipeSEXP, SEXP attributesSEXP) {
@@ -2558,6 +2620,11 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_has_nan", (DL_FUNC) &_gpubase_cpp_has_nan, 1},
     {"_gpubase_cpp_fingerprint", (DL_FUNC) &_gpubase_cpp_fingerprint, 2},
     {"_gpubase_cpp_duplicate", (DL_FUNC) &_gpubase_cpp_duplicate, 1},
+    {"_gpubase_cpp_linear_marginal", (DL_FUNC) &_gpubase_cpp_linear_marginal, 4},
+    {"_gpubase_cpp_laplace_marginal", (DL_FUNC) &_gpubase_cpp_laplace_marginal, 7},
+    {"_gpubase_cpp_marginal_start", (DL_FUNC) &_gpubase_cpp_marginal_start, 1},
+    {"_gpubase_cpp_marginal_hessian", (DL_FUNC) &_gpubase_cpp_marginal_hessian, 3},
+    {"_gpubase_cpp_marginal_state", (DL_FUNC) &_gpubase_cpp_marginal_state, 2},
     {"_gpubase_cpp_lazy_vector", (DL_FUNC) &_gpubase_cpp_lazy_vector, 2},
     {"_gpubase_cpp_force", (DL_FUNC) &_gpubase_cpp_force, 1},
     {"_gpubase_cpp_is_unread", (DL_FUNC) &_gpubase_cpp_is_unread, 1},

@@ -3,6 +3,7 @@
 #include "models/predictors/cox.h"
 #include "models/predictors/row_likelihood.h"
 #include "models/predictors/with_prior.h"
+#include "r_linalg_dense.h"
 #include "r_models_data.h"
 #include "r_models_design.h"
 #include "r_recording_rows.h"
@@ -15,16 +16,8 @@ using Rcpp::Named;
 
 namespace {
 
-Matrix matrix_of(SEXP given) {
-  return Eigen::Map<const Matrix>(REAL(given), Rf_nrows(given), Rf_ncols(given));
-}
-
-Rcpp::NumericMatrix to_r(const Matrix& matrix) {
-  return {static_cast<int>(matrix.rows()), static_cast<int>(matrix.cols()), matrix.data()};
-}
-
 WorkingDesign working_design_of(const Rcpp::List& model) {
-  WorkingDesign rows{r::design_of(model["design"]), matrix_of(model["rotation"]), {}};
+  WorkingDesign rows{r::design_of(model["design"]), r::matrix_of(model["rotation"]), {}};
   for (SEXP vector : as<Rcpp::List>(model["vectors"])) rows.vectors.push_back(r::design_of(vector));
   return rows;
 }
@@ -74,8 +67,8 @@ Rcpp::List cpp_baseline(SEXP objective, const std::vector<double>& point) {
     const Baseline found = likelihood.baseline(to_eigen(point));
     return Rcpp::List::create(Named("hazards") = from_eigen(found.hazards),
                               Named("variances") = from_eigen(found.variances),
-                              Named("drifts") = to_r(found.drifts),
-                              Named("centres") = to_r(found.centres));
+                              Named("drifts") = r::matrix_in_r(found.drifts),
+                              Named("centres") = r::matrix_in_r(found.centres));
   });
 }
 
@@ -90,7 +83,7 @@ SEXP cpp_with_prior(SEXP likelihood, const Rcpp::List& prior, SEXP subjects,
       R_ClearExternalPtr(likelihood);
     }
     return pointer_to(
-        new WithPrior(std::move(taken), r::prior_of(prior), matrix_of(subjects),
+        new WithPrior(std::move(taken), r::prior_of(prior), r::matrix_of(subjects),
                       ordered.empty() ? 0 : ordered.front() - 1, static_cast<Size>(ordered.size())),
         likelihood);
   });

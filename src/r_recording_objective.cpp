@@ -2,6 +2,7 @@
 
 #include "inference/differences.h"
 #include "inference/maximum.h"
+#include "r_linalg_dense.h"
 #include "r_recording_values.h"
 #include "recording/formulas.h"
 #include "recording/recorded_function.h"
@@ -24,10 +25,6 @@ Objective& objective_of(SEXP objective) { return *Rcpp::XPtr<Objective>(objectiv
 
 Box box_of(const Doubles& lower, const Doubles& upper) {
   return {to_eigen(lower), to_eigen(upper)};
-}
-
-Rcpp::NumericMatrix to_r(const Matrix& matrix) {
-  return {static_cast<int>(matrix.rows()), static_cast<int>(matrix.cols()), matrix.data()};
 }
 
 }  // namespace
@@ -137,7 +134,8 @@ Rcpp::NumericMatrix cpp_objective_gradients(SEXP objective, const Rcpp::NumericM
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericMatrix cpp_objective_hessian(SEXP objective, const std::vector<double>& point) {
-  return r::guarded([&] { return to_r(objective_of(objective).hessian(to_eigen(point))); });
+  return r::guarded(
+      [&] { return r::matrix_in_r(objective_of(objective).hessian(to_eigen(point))); });
 }
 
 // [[Rcpp::export(rng = false)]]
@@ -167,7 +165,8 @@ Rcpp::List cpp_climb(SEXP objective, const std::vector<double>& start,
     constexpr const char* kOutcomes[] = {"converged", "out of iterations", "stalled", "unbounded"};
     return Rcpp::List::create(
         Named("point") = from_eigen(summit.point), Named("value") = summit.value,
-        Named("gradient") = from_eigen(summit.gradient), Named("hessian") = to_r(summit.hessian),
+        Named("gradient") = from_eigen(summit.gradient),
+        Named("hessian") = r::matrix_in_r(summit.hessian),
         Named("outcome") = kOutcomes[static_cast<int>(summit.outcome)],
         Named("iterations") = summit.iterations, Named("evaluations") = summit.evaluations);
   });

@@ -92,7 +92,7 @@ class Climb final : public NewtonObjective {
     trial_.results = evaluate(trial_.point);
     const double rise = trial_.results[size_] - here_.value;
     meets_infinity_ = meets_infinity_ || rise == std::numeric_limits<double>::infinity();
-    const double noise = kRounding * std::abs(here_.value);
+    const double noise = kRounding * magnitude();
     const bool gains = rise >= kLeastGainShare * promise || (promise < noise && rise >= -noise);
     return trial_.results.allFinite() && promise > 0 && gains ? Trial::kGains : Trial::kFails;
   }
@@ -138,8 +138,12 @@ class Climb final : public NewtonObjective {
  private:
   [[nodiscard]] bool is_warm() const { return settings_.known_hessian.size() > 0; }
 
+  [[nodiscard]] double magnitude() const {
+    return std::max(std::abs(here_.value), objective_.least_magnitude());
+  }
+
   [[nodiscard]] double tolerance() const {
-    return settings_.tolerance * std::max(std::abs(here_.value), 1e-10 * std::abs(first_value_));
+    return settings_.tolerance * std::max(magnitude(), 1e-10 * std::abs(first_value_));
   }
 
   [[nodiscard]] Vector sizes() const { return here_.point.cwiseAbs().cwiseMax(1); }
@@ -224,7 +228,7 @@ class Climb final : public NewtonObjective {
     const Vector last = box_.clamp(here_.point + last_step);
     if ((last_step.cwiseAbs().array() > 1e-3 * sizes().array()).any()) return false;
     const Vector results = evaluate(last);
-    if (!results.allFinite() || results[size_] < here_.value - kRounding * std::abs(here_.value))
+    if (!results.allFinite() || results[size_] < here_.value - kRounding * magnitude())
       return false;
     move_to(last, results);
     // That is too little to change the Hessian, except along a curved ridge: the curvature there is

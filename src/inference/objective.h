@@ -11,6 +11,8 @@ class Objective : public LogDensity {
   virtual Matrix hessian(const Vector& point) = 0;
   // About how many gradients take as long as a Hessian of so many parameters.
   [[nodiscard]] virtual Size hessian_cost(Size parameters) const { return parameters; }
+  // Tolerances are shares of the value, or of this if its terms cancel to less.
+  [[nodiscard]] virtual double least_magnitude() const { return 0; }
 };
 
 // The least and greatest value of each parameter, which may be infinite or equal.

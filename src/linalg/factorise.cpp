@@ -15,6 +15,7 @@ Size first_half(Size order) { return floor_power_of_two(2 * order / 3); }
 
 // Half of a smaller square is not worth a product of its own.
 constexpr Size kLeastSymmetric = 1500;
+constexpr Size kLeastPanel = 128;
 
 struct Blocked {
   Device& device;
@@ -147,6 +148,29 @@ std::vector<double> factorise_signed_lu(double* matrix, Size order) {
 
 void solve_triangular(Device& device, DType type, const Triangle& triangle, const MatrixView& b) {
   if (b.rows > 0 && b.columns > 0) Blocked{device, type}.solve(triangle, b);
+}
+
+void solve_cholesky(Device& device, DType type, const MatrixView& lower, const MatrixView& b) {
+  solve_triangular(device, type, {lower, true}, b);
+  solve_triangular(device, type, {lower.transpose(), false}, b);
+}
+
+// A panel of it needs only the part of L from its own corner on, which saves two thirds.
+Array lower_inverse(const Array& lower, Size order) {
+  Device& device = *lower.device;
+  const Expr off_diagonal = cast(counter(order * order, {1, order + 1}), lower.type);
+  Array inverse =
+      copy(device, cast(operation("==", {off_diagonal, scalar(0, lower.type)}), lower.type));
+  const Size panel = std::max(kLeastPanel, floor_power_of_two(order) / 8);
+  for (Size first = 0; first < order; first += panel) {
+    const Size rest = order - first;
+    solve_cholesky(device, lower.type,
+                   MatrixView::dense(*lower.buffer, order, order).block(first, first, rest, rest),
+                   MatrixView::dense(*inverse.buffer, order, order)
+                       .block(first, first, rest, std::min(panel, rest)));
+    pause_between_pieces(&device);
+  }
+  return inverse;
 }
 
 }  // namespace gpubase

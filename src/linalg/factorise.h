@@ -28,4 +28,10 @@ std::vector<double> factorise_signed_lu(double* matrix, Size order);
 
 void solve_triangular(Device& device, DType type, const Triangle& triangle, const MatrixView& b);
 
+// Replaces `b` by the solution of L L' x = b.
+void solve_cholesky(Device& device, DType type, const MatrixView& lower, const MatrixView& b);
+
+// The lower triangle of the inverse of L L'. The rest of the result means nothing.
+Array lower_inverse(const Array& lower, Size order);
+
 }  // namespace gpubase

@@ -14,17 +14,6 @@ constexpr DType kDouble = DType::kDouble;
 
 }  // namespace
 
-Array upload_matrix(Device& device, const Matrix& matrix) {
-  return store(device, host_vector(matrix.data(), kDouble, matrix.size()));
-}
-
-Matrix download_matrix(const Array& array, Size rows) {
-  Matrix matrix(rows, rows > 0 ? array.length / rows : 0);
-  if (array.length > 0)
-    array.device->download(matrix.data(), kDouble, *array.buffer, kDouble, 0, array.length);
-  return matrix;
-}
-
 void WorkingRows::Chunk::scale_columns(Size first, Size count, const Expr& factors,
                                        Buffer& result) const {
   for (Size j = 0; j < count; ++j) {

@@ -3,7 +3,7 @@
 #include <functional>
 #include <optional>
 
-#include "linalg/host_dense.h"
+#include "linalg/device_dense.h"
 #include "models/design.h"
 
 namespace gpubase {
@@ -47,9 +47,5 @@ class WorkingRows {
   // The first so many chunks.
   std::vector<std::optional<Chunk>> resident_;
 };
-
-// A small matrix on the device, and back.
-Array upload_matrix(Device& device, const Matrix& matrix);
-Matrix download_matrix(const Array& array, Size rows);
 
 }  // namespace gpubase
