@@ -97,7 +97,8 @@ anova.gpu_multilevel_fit <- function(object, ..., test = "Chisq") {
     if (inherits(fit, "lm")) c(logLik(fit), attr(logLik(fit), "df")) else full_likelihood(fit)
   })
   code <- as.list(substitute(list(object, ...)))[-1]
-  names <- make.unique(ifelse(vapply(code, is.name, NA), as.character(code), seq_along(code)))
+  name_of <- function(k) as.character(if (is.name(code[[k]])) code[[k]] else k)
+  names <- make.unique(vapply(seq_along(code), name_of, ""))
   order <- order(found[2, ])
   loglik <- found[1, order]
   df <- found[2, order]

@@ -102,7 +102,7 @@ step_address() {
   local -x R_LIBS=$work/address GPUBASE_POOL=off ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
   local -x OCL_ICD_VENDORS=$pocl_alone
   LD_PRELOAD=$runtimes run_tests cpu \
-    'array|masks|versions|linalg|pvar|sum|saved|sparse|-fit|several|recording|own-|family'
+    'array|masks|versions|linalg|pvar|sum|saved|sparse|-fit|several|recording|own-|family|multilevel-mle'
   LD_PRELOAD=$runtimes GPUBASE_DEVICE=opencl:0 Rscript tools/kernel-tour.R
 }
 

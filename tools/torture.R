@@ -38,6 +38,7 @@ recorded_work <- function(x, y) {
   draws <- function(fit) as.matrix(suppressWarnings(fit))
   cox <- gpu_glm(survival::Surv(time, y) ~ a, gpu_family("cox"), d)
   beta <- gpu_glm(plogis(b) ~ a, gpu_family("beta"), d)
+  linear <- suppressMessages(gpu_glm(a + 3 * y ~ (1 | y), gaussian, d))
   unrecorded <- gpu_family(function(y, mu) -besselK(1 + 0 * mu, 0) * (y - mu)^2)
   # The recorder calls these routines without their wrappers.
   steps <- eval(quote(while_recording(c(0.5, 2), function(session) {
@@ -61,6 +62,7 @@ recorded_work <- function(x, y) {
     steps, sum(internal$cpp_uploaded_array(upload, NULL)), internal$cpp_upload_release(upload),
     gradient(1, x = x), gradient(2, x = x),
     coef(gpu_glm(survival::Surv(time, y) ~ y + survival::strata(y), gpu_family("cox"), d)),
+    coef(linear), vcov(suppressMessages(gpu_glm(time ~ (1 | y), Gamma("log"), d))),
     coef(own), vcov(own), gpu_gradient(likelihood)(numeric(4), x = x, y = y),
     coef(suppressMessages(gpu_mle(1, function(p) besselK(1 + p^2, 0) + p^2))),
     draws(gpu_sample(0, function(p) -p^2, warmup = 2, draws = 4, seed = 1)),

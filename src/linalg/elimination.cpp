@@ -16,7 +16,7 @@ namespace {
 // of the remaining rows begins the corner.
 constexpr Size kDenseShare = 6;
 // With one in so many entries, no order avoids a dense factor.
-constexpr Size kHopelessShare = 8;
+constexpr Size kHopelessShare = 3;
 // A corner of this order costs less than looking for a better order.
 constexpr Size kSmallCorner = 64;
 constexpr Size kSparseEntryBytes = 32;

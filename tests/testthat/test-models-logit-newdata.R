@@ -44,9 +44,12 @@ test_that("a response with one class keeps its place among the declared levels",
   }
 })
 
-test_that("group terms are refused by name, and a logical or is still possible", {
-  expect_input_error(gpu_logit_fit(case ~ induced + (1 | stratum), infert), "`(1 | stratum)`")
-  expect_input_error(gpu_logit_fit(case ~ age * (age || stratum), infert), "`(age || stratum)`")
+test_that("a bar is a group term, and a logical or is still possible", {
+  expect_equal(
+    logLik(gpu_logit_fit(am ~ drat + (1 | carb), mtcars)),
+    logLik(gpu_glm(am ~ drat + (1 | carb), binomial, mtcars))
+  )
+  expect_input_error(gpu_logit_fit(case ~ age * (age || stratum), infert), "can only be added")
   expect_like_glm(gpu_logit_fit(case ~ I(induced | spontaneous), infert))
 })
 

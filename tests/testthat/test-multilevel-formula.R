@@ -46,7 +46,6 @@ test_that("group terms are read as lme4 reads them", {
 test_that("what group terms cannot do is refused with the way out", {
   data <- nested_rows()
   fit <- function(formula, ...) gpu_glm(formula, gaussian, data, method = "bayes", ...)
-  expect_input_error(gpu_glm(y ~ (1 | a), gaussian, data), "need `method = \"bayes\"`")
   expect_input_error(fit(y ~ x * (1 | a)), "can only be added")
   expect_input_error(fit(y ~ (1 | a + b)), "no grouping factor")
   expect_input_error(fit(y ~ (1 | (a / b):f)), "no grouping factor")

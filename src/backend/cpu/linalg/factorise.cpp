@@ -12,6 +12,8 @@ namespace {
 constexpr Size kBlockOrder = 64;
 constexpr Size kPanelWidth = 8;
 constexpr Size kColumnsPerTask = 128;
+// Their unknowns stay in the first cache.
+constexpr Size kSolvedPerTask = 32;
 
 template <class Real>
 using Strided = Eigen::Map<Eigen::Matrix<Real, Eigen::Dynamic, Eigen::Dynamic>, 0,
@@ -67,12 +69,16 @@ void solve_block(const Triangle& triangle, const MatrixView& b) {
   Eigen::MatrixXd lower = strided<Real>(triangle.matrix).template cast<double>();
   if (!triangle.is_lower) lower.reverseInPlace();
   if (triangle.is_unit) lower.diagonal().setOnes();
-  run_ranges(b.columns, kColumnsPerTask, [&](Size first, Size count) {
+  run_ranges(b.columns, kSolvedPerTask, [&](Size first, Size count) {
     Strided<Real> part = strided<Real>(b.transpose().middle_rows(first, count));
     Eigen::MatrixXd x = part.template cast<double>();
     if (!triangle.is_lower) x.rowwise().reverseInPlace();
     for (Size i = 0; i < x.cols(); ++i) {
-      for (Size j = 0; j < i; ++j) x.col(i) -= lower(i, j) * x.col(j);
+      const auto term = [&](Size j) { return lower(i, j) * x.col(j); };
+      Size j = 0;
+      for (; j + 4 <= i; j += 4)
+        x.col(i) = x.col(i) - term(j) - term(j + 1) - term(j + 2) - term(j + 3);
+      for (; j < i; ++j) x.col(i) -= term(j);
       x.col(i) /= lower(i, i);
     }
     if (!triangle.is_lower) x.rowwise().reverseInPlace();
