@@ -88,7 +88,9 @@ gpu_effects <- function(fit, variables = NULL, vcov = NULL, level = 0.95, by = N
   structure(effects_table(labels, table), draws = draws)
 }
 
-has_effects <- c("gpu_glm", "gpu_family_fit", "gpu_multilevel_fit", "gpu_posterior", "gpu_logit_fit")
+has_effects <- c(
+  "gpu_glm", "gpu_family_fit", "gpu_multilevel_fit", "gpu_posterior", "gpu_logit_fit"
+)
 
 # The effects on each of the response's categories follow each other, if it has such `groups`.
 effect_labels <- function(plan, groups) {

@@ -14,7 +14,6 @@ require_formula <- function(fit, what) {
 
 #' @export
 #' @rawNamespace S3method(formula, gpu_posterior, formula.gpu_glm)
-#' @rawNamespace S3method(formula, gpu_multilevel_fit, formula.gpu_glm)
 formula.gpu_glm <- function(x, ...) {
   require_formula(x, "This")
   if (is.null(origin_of(x)$groups)) formula(x$terms) else x$formula
@@ -36,7 +35,6 @@ family.gpu_glm <- function(object, ...) {
 
 #' @export
 #' @rawNamespace S3method(model.matrix, gpu_posterior, model.matrix.gpu_glm)
-#' @rawNamespace S3method(model.matrix, gpu_multilevel_fit, model.matrix.gpu_glm)
 model.matrix.gpu_glm <- function(object, data = NULL, ...) {
   if (is.null(data) || is.null(object$terms)) {
     return(host_matrix(own_design(object)))

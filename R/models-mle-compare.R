@@ -27,6 +27,9 @@ as_anova <- function(table, heading) {
 anova.gpu_glm <- function(object, ..., dispersion = NULL, test = NULL) {
   refuse_other_covariance("For a Wald test, use `lmtest::waldtest()`.", ...)
   fits <- list(object, ...)
+  if (any(vapply(fits, inherits, NA, "gpu_multilevel_fit"))) {
+    return(compare_multilevel(fits, substitute(list(object, ...))))
+  }
   for (fit in fits) {
     if (is_posterior(fit)) stop_not_maximum("`anova()`")
     if (inherits(fit, "gpu_fit")) {

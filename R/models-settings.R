@@ -27,8 +27,10 @@ check_method_arguments <- function(names, method) {
   }
 }
 
+# nolint start: object_name_linter.
 mle_settings <- function(..., control = list(), epsilon = NULL, maxit = NULL, trace = NULL,
                          singular.ok = TRUE, REML = NULL, nAGQ = NULL) {
+  # nolint end
   check_no_dots(...)
   if (!is.null(REML)) check_flag(REML, "REML")
   if (!is.null(nAGQ)) check_count(nAGQ, "nAGQ", 1, 100)

@@ -29,18 +29,23 @@
 #'
 #' * `summary()` gives a linear model Satterthwaite's degrees of freedom, as lmerTest does, and so
 #'   does emmeans. Those need the fit's rows, and are `NA` if it was saved without them.
-#' * `anova()` of one fit tests its terms in turn. With several fits, which may include an `lm` or
-#'   `glm`, it compares their likelihoods. That and `drop1()` refit by maximum likelihood.
+#' * `anova()` of one fit tests its terms in turn, which is lmerTest's type I. For marginal tests,
+#'   use `emmeans::joint_tests()`, `car::Anova()` or `drop1(test = "Chisq")`. With several fits it
+#'   compares their likelihoods, and any but the first may be from `lm()` or `glm()`. That and
+#'   `drop1()` refit by maximum likelihood.
 #' * `confint()` profiles the full likelihood of every parameter, or takes `method = "Wald"`. `parm`
 #'   may be `"beta_"` for the coefficients, or `"theta_"` for the others.
-#' * `predict()` takes `type`, `re.form` and `allow.new.levels`, as in lme4. `se.fit` needs
-#'   `re.form = NA`. `simulate()` draws new effects for the terms that its `re.form` leaves out,
-#'   which are all by default.
+#' * `predict()` takes `type`, `allow.new.levels`, and a `re.form` of the fit's whole terms.
+#'   `se.fit` needs `re.form = NA`. `simulate()` draws new effects for the terms that its `re.form`
+#'   leaves out, which are all by default.
 #' * `fixef()`, `ranef()`, `coef()`, `VarCorr()`, `ngrps()`, `sigma()`, `vcov()`, `fitted()`,
 #'   `residuals()` and `deviance()` have lme4's shapes, and `tidy()` and `glance()` those of
 #'   broom.mixed. An aliased coefficient is `NA`, as in `glm()`.
 #' * [gpu_effects()] holds the levels' effects at their estimates.
 #' * `plot()` shows the residuals, and `plot(fit, "levels")` each level's estimate and interval.
+#'
+#' The fit is no `merMod`, so lme4's other functions, such as `getME()`, `bootMer()` and
+#' `hatvalues()`, do not take it. In place of `isSingular()`, test whether `fit$boundary` is `NULL`.
 #'
 #' @section Posteriors:
 #' The standard deviation of each varying intercept or slope has a Student t prior with 3 degrees of

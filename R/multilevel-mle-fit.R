@@ -70,14 +70,28 @@ check_marginal_rows <- function(setup, allows_aliased) {
   if (is_linear && setup$dispersion <= 1e-28 * mean(rows$weights * rows$y^2)) {
     stop_input("The predictors fit the response exactly, so nothing is left for the group terms.")
   }
-  for (group in model$groups) {
+  if (distribution_of(model$likelihood)$is_count && any(abs(rows$y - round(rows$y)) > 1e-7)) {
+    warn_gpubase("input", "Some counts are not whole, so the log-likelihood is only a quasi one.")
+  }
+  check_marginal_groups(model$groups, rows, is_linear)
+}
+
+check_marginal_groups <- function(groups, rows, is_linear) {
+  columns <- unlist(lapply(groups, function(group) paste0(group$columns, "` by `", group$name)))
+  if (anyDuplicated(columns)) {
+    warn_gpubase(
+      "input", "Two terms have `", columns[[anyDuplicated(columns)]],
+      "`, so only the sum of their variances means anything."
+    )
+  }
+  for (group in groups) {
     levels <- sum(tabulate(rows_of(group$codes, rows$used)) > 0)
     if (levels < 2) stop_input("`", group$name, "` must have at least two levels.")
     if (is_linear && levels * length(group$columns) >= length(rows$y)) {
       stop_input(
         "The term for `", group$name, "` has ", whole_number(levels * length(group$columns)),
         " effects for ", whole_number(length(rows$y)), " rows, so it cannot be told from the ",
-        "residuals. For a logical or, write `I(a | b)`."
+        "residuals."
       )
     }
   }
@@ -106,11 +120,13 @@ describe_boundary <- function(fit, groups) {
 }
 
 # The fit's likelihood again, without the columns that are `dropped`; see with_marginal().
-with_refit <- function(fit, REML, use, dropped = NULL) {
+with_refit <- function(fit, is_restricted, use, dropped = NULL) {
   origin <- origin_of(fit)
   model <- local_model(origin)
   if (!is.null(fit[["theta"]])) model$likelihood <- with_theta(model$likelihood, 1)
-  with_marginal(marginal_setup(model, refit_device(origin), NULL, dropped), REML, fit$nAGQ, use)
+  with_marginal(
+    marginal_setup(model, refit_device(origin), NULL, dropped), is_restricted, fit$nAGQ, use
+  )
 }
 
 # The log-likelihood and the `df` by maximum likelihood.

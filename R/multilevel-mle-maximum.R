@@ -22,7 +22,8 @@ marginal_summit <- function(objective, control) {
   }
   summit <- climb_from(rough$point %||% start)
   summit$iterations <- summit$iterations + (rough$iterations %||% 0L)
-  c(on_boundary(summit, objective, tolerance * size), list(upper = upper))
+  summit$upper <- upper
+  on_boundary(summit, objective, 100 * tolerance * size)
 }
 
 marginal_start <- function(objective) {
@@ -44,22 +45,26 @@ marginal_start <- function(objective) {
   )
 }
 
-# The climb only nears a deviation of 0. This sets each column of a root that is nearly 0 to that,
-# if it loses nothing.
+# The climb only nears a deviation of 0, or the Poisson model. This sets each column of a root that
+# is nearly 0 to that, and a large theta to its bound, if it loses no more than the `tolerance`.
 on_boundary <- function(summit, objective, tolerance) {
+  try_point <- function(point, tolerance) {
+    value <- marginal_value(objective, point)
+    is_kept <- isTRUE(value >= summit$value - tolerance)
+    if (is_kept) summit[c("point", "value")] <<- list(point, value)
+    is_kept
+  }
   summit$ranks <- vapply(objective$whitening, ncol, 0)
   for (k in seq_along(objective$places)) {
-    for (own in rev(
-      split(objective$places[[k]], rep(seq_len(summit$ranks[[k]]), summit$ranks[[k]]:1))
-    )) {
-      if (max(abs(summit$point[own])) > 0.02) next
-      trial <- replace(summit$point, own, 0)
-      value <- marginal_value(objective, trial)
-      if (!isTRUE(value >= summit$value - 100 * tolerance)) next
-      summit[c("point", "value")] <- list(trial, value)
-      summit$ranks[[k]] <- summit$ranks[[k]] - 1
+    width <- summit$ranks[[k]]
+    for (own in rev(split(objective$places[[k]], rep(seq_len(width), width:1)))) {
+      is_zero <- max(abs(summit$point[own])) < 0.02 &&
+        try_point(replace(summit$point, own, 0), tolerance)
+      summit$ranks[[k]] <- summit$ranks[[k]] - is_zero
     }
   }
+  is_near <- summit$point > summit$upper - log(greatest_theta / 100)
+  if (any(is_near)) try_point(ifelse(is_near, summit$upper, summit$point), 1e-5)
   summit
 }
 
@@ -73,9 +78,9 @@ inverse_information <- function(hessian) {
 }
 
 # The core's value with what the rotation takes from a restricted likelihood.
-whole_likelihood <- function(value, objective, REML) {
+whole_likelihood <- function(value, objective, is_restricted) {
   kept <- objective$plain$estimated
-  if (!isTRUE(REML)) {
+  if (!isTRUE(is_restricted)) {
     value
   } else {
     value + sum(log(abs(diag(objective$rotation[kept, , drop = FALSE]))))
@@ -110,7 +115,7 @@ block_diagonal <- function(blocks) {
 }
 
 # The elements of a fit.
-multilevel_maximum <- function(objective, control, REML) {
+multilevel_maximum <- function(objective, control, is_restricted) {
   summit <- marginal_summit(objective, control)
   state <- cpp_marginal_state(objective$pointer, summit$point)
   own <- seq_len(ncol(objective$rotation))
@@ -134,7 +139,7 @@ multilevel_maximum <- function(objective, control, REML) {
   df <- length(kept) + length(unlist(objective$places)) + length(auxiliary)
   c(auxiliary, group_estimates(objective, summit$point, state), list(
     coefficients = coefficients, covariance_root = rotation %*% symmetric_root(covariance),
-    loglik = whole_likelihood(state$value, objective, REML), df = df, rank = length(kept),
+    loglik = whole_likelihood(state$value, objective, is_restricted), df = df, rank = length(kept),
     df.residual = length(objective$rows$y) - df, point = summit$point, ranks = summit$ranks,
     iter = summit$iterations, converged = summit$outcome == "converged", control = control,
     problem = summit_problem(summit, control, !all(is_free)), device = objective$device

@@ -16,18 +16,39 @@ sigma.gpu_multilevel_fit <- function(object, ...) {
   object[["sigma"]] %||% (1 / sqrt(object[["shape"]] %||% object[["lambda"]] %||% 1))
 }
 
+# As in lme4, the other criterion is taken at the fit's own covariances.
 #' @export
-deviance.gpu_multilevel_fit <- function(object, ...) {
-  if (is.null(object$REML)) sum(residuals(object)^2, na.rm = TRUE) else -2 * object$loglik
+logLik.gpu_multilevel_fit <- function(object, REML = NULL, ...) {
+  if (!is.null(REML)) check_flag(REML, "REML")
+  if (is.null(object$REML) && isTRUE(REML)) stop_input("Only a linear model has a REML criterion.")
+  if (!is.null(object$REML) && !is.null(REML) && REML != object$REML) {
+    object$loglik <- with_refit(object, REML, function(objective) {
+      whole_likelihood(marginal_value(objective, object$point), objective, REML)
+    })
+  }
+  structure(object$loglik, df = object$df, nobs = object$nobs, class = "logLik")
 }
 
 #' @export
-extractAIC.gpu_multilevel_fit <- function(fit, scale = 0, k = 2, ...) {
-  c(fit$df, k * fit$df - 2 * full_likelihood(fit)[["loglik"]])
+deviance.gpu_multilevel_fit <- function(object, ...) {
+  criterion <- -2 * c(logLik(object, ...))
+  if (is.null(object$REML)) sum(residuals(object)^2, na.rm = TRUE) else criterion
+}
+
+#' @export
+formula.gpu_multilevel_fit <- function(x, fixed.only = FALSE, ...) {
+  if ("random.only" %in% ...names()) stop_input("There is no argument `random.only`.")
+  if (fixed.only) formula(x$terms) else x$formula
+}
+
+#' @export
+model.matrix.gpu_multilevel_fit <- function(object, ..., type = "fixed") {
+  check_choice(type, "type", "fixed")
+  model.matrix.gpu_glm(object, ...)
 }
 
 #' @exportS3Method lme4::isREML
-isREML.gpu_multilevel_fit <- function(x, ...) { # nolint: object_name_linter.
+isREML.gpu_multilevel_fit <- function(x, ...) {
   isTRUE(x$REML)
 }
 
@@ -103,11 +124,11 @@ multilevel_outline <- function(fit) {
     ),
     auxiliary = unlist(fit[c("theta", "shape", "lambda")]),
     criteria = c(logLik = fit$loglik, df = fit$df, AIC = AIC(fit), BIC = BIC(fit)),
-    notes = c(fit$boundary, fit$problem, paste(fit$iter, "iterations on", fit$device))
+    notes = c(fit$boundary, fit$problem, paste0("Device: ", fit$device, "; iterations: ", fit$iter))
   )
 }
 
-cat_multilevel <- function(outline, digits, cat_coefficients) {
+cat_multilevel <- function(outline, digits, print_coefficients) {
   cat_call(outline)
   writeLines(c(outline$heading, "", "Group terms:"))
   table <- outline$covariances
@@ -116,8 +137,10 @@ cat_multilevel <- function(outline, digits, cat_coefficients) {
     formatC(table$estimate, digits, format = "fg", flag = "#"), justify = "right"
   )
   print(setNames(table, c("Group", "Parameter", "Estimate")), row.names = FALSE, right = FALSE)
-  cat("\nCoefficients:\n")
-  cat_coefficients()
+  if (NROW(outline$coefficients) > 0) {
+    cat("\nCoefficients:\n")
+    print_coefficients(outline$coefficients)
+  }
   shown <- c(outline$auxiliary, outline$criteria)
   cat("\n", paste0(names(shown), ": ", signif(shown, digits + 3), collapse = "; "), "\n", sep = "")
   writeLines(strwrap(outline$notes))
@@ -125,15 +148,15 @@ cat_multilevel <- function(outline, digits, cat_coefficients) {
 
 #' @export
 print.gpu_multilevel_fit <- function(x, digits = max(3, getOption("digits") - 3), ...) {
-  cat_multilevel(multilevel_outline(x), digits, function() print(x$coefficients, digits = digits))
+  outline <- c(multilevel_outline(x), x["coefficients"])
+  cat_multilevel(outline, digits, function(values) print(values, digits = digits))
   invisible(x)
 }
 
 #' @export
 print.summary.gpu_multilevel_fit <- function(x, digits = max(3, getOption("digits") - 3), ...) {
-  table <- x$coefficients
-  cat_multilevel(x, digits, function() {
-    if (nrow(table) > 0) printCoefmat(table, digits, cs.ind = 1:2, tst.ind = ncol(table) - 1, ...)
+  cat_multilevel(x, digits, function(table) {
+    printCoefmat(table, digits, cs.ind = 1:2, tst.ind = ncol(table) - 1, ...)
   })
   invisible(x)
 }

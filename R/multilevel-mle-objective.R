@@ -122,21 +122,21 @@ hermite_rule <- function(count) {
   list(nodes = parts$values, weights = parts$vectors[1, ]^2)
 }
 
-# Calls use(objective), which is the setup with the core's `pointer`. With `REML` as TRUE or FALSE
-# it is a linear model's, whose point is the covariances alone. Otherwise the point has all
+# Calls use(objective), which is the setup with the core's `pointer`. With `is_restricted` as TRUE
+# or FALSE it is a linear model's, whose point is the covariances alone. Otherwise the point has all
 # parameters.
-with_marginal <- function(setup, REML, nodes, use) {
-  objective <- with_factors(setup, !is.null(REML))
+with_marginal <- function(setup, is_restricted, nodes, use) {
+  objective <- with_factors(setup, !is.null(is_restricted))
   likelihood <- setup$model$likelihood
-  objective$is_profiled <- !is.null(REML)
-  objective$auxiliary <- if (is.null(REML)) free_auxiliary(likelihood)
-  objective$pointer <- if (is.null(REML)) {
+  objective$is_profiled <- !is.null(is_restricted)
+  objective$auxiliary <- if (is.null(is_restricted)) free_auxiliary(likelihood)
+  objective$pointer <- if (is.null(is_restricted)) {
     cpp_laplace_marginal(
       objective$factors, setup$rows, core_family(likelihood), hermite_rule(nodes),
       !is.null(objective$auxiliary), saturated_likelihood(setup$rows, likelihood), setup$device
     )
   } else {
-    cpp_linear_marginal(objective$factors, setup$rows, REML, setup$device)
+    cpp_linear_marginal(objective$factors, setup$rows, is_restricted, setup$device)
   }
   on.exit(cpp_objective_release(objective$pointer))
   use(objective)

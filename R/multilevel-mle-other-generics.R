@@ -88,9 +88,11 @@ recover_data.gpu_multilevel_fit <- function(object, ...) {
 }
 
 #' @exportS3Method emmeans::emm_basis
-emm_basis.gpu_multilevel_fit <- function(object, trms, xlev, grid, ...) {
+emm_basis.gpu_multilevel_fit <- function(object, trms, xlev, grid, ..., lmer.df = "satterthwaite") {
+  refuse_other_covariance("The group terms allow for the clusters.", ...)
+  method <- check_choice(tolower(lmer.df), "lmer.df", c("satterthwaite", "asymptotic"))
   frame <- model.frame(trms, grid, na.action = na.pass, xlev = xlev)
-  is_linear <- !is.null(object$REML)
+  has_df <- !is.null(object$REML) && method == "satterthwaite"
   list(
     X = host_matrix(formula_design(trms, frame, object$contrasts, FALSE)),
     bhat = unname(object$coefficients), V = vcov(object, complete = FALSE),
@@ -99,14 +101,64 @@ emm_basis.gpu_multilevel_fit <- function(object, trms, xlev, grid, ...) {
     } else {
       matrix(NA)
     },
-    dffun = if (is_linear) {
+    dffun = if (has_df) {
       structure(satterthwaite_df, mesg = "satterthwaite")
     } else {
       function(k, dfargs) Inf
     },
-    dfargs = if (is_linear) satterthwaite_parts(object) else list(),
-    misc = if (is_linear) list() else emmeans::.std.link.labels(object$family, list())
+    dfargs = if (has_df) satterthwaite_parts(object) else list(),
+    misc = emmeans::.std.link.labels(object$family, list())
   )
+}
+
+#' @exportS3Method performance::r2
+r2.gpu_multilevel_fit <- function(model, ...) {
+  performance::r2_nakagawa(model, ...)
+}
+
+#' @exportS3Method performance::check_singularity
+check_singularity.gpu_multilevel_fit <- function(x, ...) {
+  !is.null(x$boundary)
+}
+
+# The defaults of car and lmtest read coef(), which has the levels. They get this plain list.
+fixed_part <- function(fit) {
+  x <- model.matrix(fit)
+  structure(class = "gpu_fixed_part", list(
+    coefficients = fit$coefficients, vcov = vcov(fit), terms = fit$terms, x = x,
+    formula = formula(fit$terms), model = fit[["model"]], df.residual = Inf
+  ))
+}
+
+#' @export
+vcov.gpu_fixed_part <- function(object, complete = TRUE, ...) {
+  kept <- complete | !is.na(object$coefficients)
+  object$vcov[kept, kept, drop = FALSE]
+}
+
+#' @export
+model.matrix.gpu_fixed_part <- function(object, ...) {
+  object$x
+}
+
+#' @exportS3Method car::Anova
+Anova.gpu_multilevel_fit <- function(mod, ...) {
+  car::Anova(fixed_part(mod), ...)
+}
+
+#' @exportS3Method car::linearHypothesis
+linearHypothesis.gpu_multilevel_fit <- function(model, ...) {
+  car::linearHypothesis(fixed_part(model), ...)
+}
+
+#' @exportS3Method car::vif
+vif.gpu_multilevel_fit <- function(mod, ...) {
+  car::vif(fixed_part(mod), ...)
+}
+
+#' @exportS3Method lmtest::coeftest
+coeftest.gpu_multilevel_fit <- function(x, ...) {
+  lmtest::coeftest(fixed_part(x), ...)
 }
 
 # nolint end

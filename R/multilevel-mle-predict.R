@@ -94,9 +94,10 @@ response_sampler <- function(fit) {
   given <- origin_of(fit)$frame[[1]]
   trials <- rows$trials %||% rows$weights
   auxiliary <- fit[[distribution$auxiliary$name %||% "none"]] %||% likelihood$codes$theta
-  if (distribution$is_location) auxiliary <- auxiliary / sqrt(rows$weights)
+  if (distribution$is_location) auxiliary <- auxiliary / sqrt(rows$weights + !rows$weights)
   function(means) {
     y <- distribution$random(rbind(means), auxiliary, trials)
+    if (distribution$is_location) y[rows$weights == 0] <- NA
     if (distribution$is_proportion) in_form_of(given, y, trials) else y
   }
 }

@@ -80,13 +80,21 @@ anova.gpu_multilevel_fit <- function(object, ..., test = "Chisq") {
   check_choice(test, "test", c("Chisq", "LRT"))
   fits <- list(object, ...)
   if (length(fits) == 1) {
-    return(sequential_tests(object))
+    sequential_tests(object)
+  } else {
+    compare_multilevel(fits, substitute(list(object, ...)))
   }
-  is_fit <- vapply(fits, inherits, NA, c("gpu_multilevel_fit", "lm"))
-  if (!all(is_fit)) {
+}
+
+# `code` is the call of list() that gives the `fits`.
+compare_multilevel <- function(fits, code) {
+  code <- as.list(code)[-1]
+  other <- Position(function(fit) !inherits(fit, c("gpu_multilevel_fit", "lm")), fits)
+  if (!is.na(other)) {
+    name <- c(setdiff(names(fits)[other], ""), strtrim(deparse1(code[[other]]), 40))[[1]]
     stop_input(
-      "`anova()` tests the terms of one fit in turn, or compares several. For marginal tests, use ",
-      "`drop1()` or `emmeans::joint_tests()`."
+      "`anova()` does not take `", name, "`. It tests the terms of one fit in turn, or compares ",
+      "maxima of `gpu_glm()`, `glm()` or `lm()`. For marginal tests, use `emmeans::joint_tests()`."
     )
   }
   responses <- lapply(fits, function(fit) unname(as.matrix(model.frame(fit)[[1]])))
@@ -96,8 +104,7 @@ anova.gpu_multilevel_fit <- function(object, ..., test = "Chisq") {
   found <- vapply(fits, FUN.VALUE = numeric(2), function(fit) {
     if (inherits(fit, "lm")) c(logLik(fit), attr(logLik(fit), "df")) else full_likelihood(fit)
   })
-  code <- as.list(substitute(list(object, ...)))[-1]
-  name_of <- function(k) as.character(if (is.name(code[[k]])) code[[k]] else k)
+  name_of <- function(k) if (is.name(code[[k]])) as.character(code[[k]]) else paste("Fit", k)
   names <- make.unique(vapply(seq_along(code), name_of, ""))
   order <- order(found[2, ])
   loglik <- found[1, order]
@@ -105,8 +112,8 @@ anova.gpu_multilevel_fit <- function(object, ..., test = "Chisq") {
   gained <- c(NA, diff(df))
   ratio <- c(NA, pmax(2 * diff(loglik), 0))
   table <- cbind(
-    npar = df, AIC = 2 * (df - loglik), BIC = log(nobs(object)) * df - 2 * loglik, logLik = loglik,
-    deviance = -2 * loglik, Chisq = ratio, Df = gained,
+    npar = df, AIC = 2 * (df - loglik), BIC = log(nobs(fits[[1]])) * df - 2 * loglik,
+    logLik = loglik, deviance = -2 * loglik, Chisq = ratio, Df = gained,
     `Pr(>Chisq)` = ifelse(gained > 0, pchisq(ratio, gained, lower.tail = FALSE), NA)
   )
   formulas <- vapply(fits, function(fit) deparse1(formula(fit)), "")
@@ -139,4 +146,20 @@ drop1.gpu_multilevel_fit <- function(object, scope, test = c("none", "Chisq", "L
     as.data.frame(table, c("<none>", scope)),
     c("Single term deletions, by maximum likelihood", "\nModel:", deparse1(formula(object)))
   )
+}
+
+#' @export
+add1.gpu_multilevel_fit <- function(object, ...) {
+  refuse_stepwise()
+}
+
+# step() and MASS::stepAIC() first replace the formula by that of the fixed part.
+#' @export
+extractAIC.gpu_multilevel_fit <- function(fit, scale = 0, k = 2, ...) {
+  if (is.null(group_terms(fit$formula[[3]]))) refuse_stepwise()
+  c(fit$df, k * fit$df - 2 * full_likelihood(fit)[["loglik"]])
+}
+
+refuse_stepwise <- function() {
+  stop_input("This would lose the group terms. Use `drop1()`, or `update()` with `anova()`.")
 }

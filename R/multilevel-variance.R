@@ -30,7 +30,7 @@ residual_variance <- function(fit) {
     "binomial cloglog" = pi^2 / 6,
     stop_input(
       "The ", fit$family$family, " family with the ", fit$family$link, " link has no fixed ",
-      "residual variance on the scale of its link. `performance::r2()` needs none."
+      "residual variance on the scale of its link. A posterior's `performance::r2()` needs none."
     )
   )
 }

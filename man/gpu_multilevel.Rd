@@ -35,19 +35,24 @@ largest, and one that would not fit in memory is refused at once.
 \itemize{
 \item \code{summary()} gives a linear model Satterthwaite's degrees of freedom, as lmerTest does, and so
 does emmeans. Those need the fit's rows, and are \code{NA} if it was saved without them.
-\item \code{anova()} of one fit tests its terms in turn. With several fits, which may include an \code{lm} or
-\code{glm}, it compares their likelihoods. That and \code{drop1()} refit by maximum likelihood.
+\item \code{anova()} of one fit tests its terms in turn, which is lmerTest's type I. For marginal tests,
+use \code{emmeans::joint_tests()}, \code{car::Anova()} or \code{drop1(test = "Chisq")}. With several fits it
+compares their likelihoods, and any but the first may be from \code{lm()} or \code{glm()}. That and
+\code{drop1()} refit by maximum likelihood.
 \item \code{confint()} profiles the full likelihood of every parameter, or takes \code{method = "Wald"}. \code{parm}
 may be \code{"beta_"} for the coefficients, or \code{"theta_"} for the others.
-\item \code{predict()} takes \code{type}, \code{re.form} and \code{allow.new.levels}, as in lme4. \code{se.fit} needs
-\code{re.form = NA}. \code{simulate()} draws new effects for the terms that its \code{re.form} leaves out,
-which are all by default.
+\item \code{predict()} takes \code{type}, \code{allow.new.levels}, and a \code{re.form} of the fit's whole terms.
+\code{se.fit} needs \code{re.form = NA}. \code{simulate()} draws new effects for the terms that its \code{re.form}
+leaves out, which are all by default.
 \item \code{fixef()}, \code{ranef()}, \code{coef()}, \code{VarCorr()}, \code{ngrps()}, \code{sigma()}, \code{vcov()}, \code{fitted()},
 \code{residuals()} and \code{deviance()} have lme4's shapes, and \code{tidy()} and \code{glance()} those of
 broom.mixed. An aliased coefficient is \code{NA}, as in \code{glm()}.
 \item \code{\link[=gpu_effects]{gpu_effects()}} holds the levels' effects at their estimates.
 \item \code{plot()} shows the residuals, and \code{plot(fit, "levels")} each level's estimate and interval.
 }
+
+The fit is no \code{merMod}, so lme4's other functions, such as \code{getME()}, \code{bootMer()} and
+\code{hatvalues()}, do not take it. In place of \code{isSingular()}, test whether \code{fit$boundary} is \code{NULL}.
 }
 
 \section{Posteriors}{

@@ -123,3 +123,32 @@ test_that("simulations have the fit's moments, and a saved fit does what the fit
   plot(fit, "levels")
   expect_gt(graphics::par("usr")[[2]], max(lme4::ranef(fit)$a$x))
 })
+
+test_that("other packages and lme4's arguments get lme4's answers, or an error", {
+  for (package in c("car", "lmtest", "performance")) skip_if_not_installed(package)
+  set.seed(3)
+  d <- grouped_data(200, 20)
+  fit <- quiet_fit(y ~ x * f + (1 | a), gaussian, d)
+  reference <- tight_lmer(y ~ x * f + (1 | a), d)
+  for (f in list(
+    function(fit) car::Anova(fit)$Chisq, function(fit) car::Anova(fit, type = 3)$Chisq,
+    function(fit) car::linearHypothesis(fit, "x = 1")$Chisq, \(fit) unlist(performance::r2(fit)),
+    function(fit) c(logLik(fit, REML = FALSE), deviance(fit, REML = FALSE)),
+    function(fit) deparse(formula(fit, fixed.only = TRUE)), performance::check_singularity
+  )) {
+    expect_equal(f(fit), f(reference), tolerance = 1e-5)
+  }
+  expect_equal(lmtest::coeftest(fit)[, 1:2], coef(summary(reference))[, 1:2], tolerance = 1e-5)
+  plain <- gpu_glm(y ~ x * f, gaussian, d)
+  gain <- logLik(lme4::refitML(reference)) - logLik(lm(y ~ x * f, d))
+  expect_equal(anova(plain, fit)$Chisq, c(NA, 2 * gain), tolerance = 1e-6)
+  expect_input_error(step(fit, trace = 0), "lose the group terms")
+  expect_input_error(anova(fit, fit, refit = FALSE), "`refit`")
+  expect_input_error(model.matrix(fit, type = "random"), "`type`")
+  expect_warning(
+    gpu_glm(y ~ (1 | a) + (1 | a), gaussian, d), "sum", class = "gpubase_input_warning"
+  )
+  expect_warning(
+    gpu_glm(count + 0.5 ~ (1 | a), poisson, d), "whole", class = "gpubase_input_warning"
+  )
+})
