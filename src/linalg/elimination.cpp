@@ -22,6 +22,7 @@ constexpr Size kSmallCorner = 64;
 constexpr Size kSparseEntryBytes = 32;
 // The corner, its factor and its inverse.
 constexpr Size kCornerEntryBytes = 24;
+constexpr Size kRowsOfSample = 31;
 constexpr Size kColumnsOfPoll = 64;
 
 template <class Visit>
@@ -47,7 +48,7 @@ Eigen::SparseMatrix<double> remaining_pattern(const Entries& lower, Size order, 
   std::vector<SparseIndex> starts = {0};
   std::vector<SparseIndex> found;
   const Size most = std::min<Size>(size * size / 2 / kHopelessShare, Size{1} << 29);
-  for (Size i = leading; i < order; ++i) {
+  const auto add_row = [&](Size i) {
     const auto add = [&](Size j) {
       if (j < leading || j > i || seen[j] == i) return;
       seen[j] = i;
@@ -58,6 +59,17 @@ Eigen::SparseMatrix<double> remaining_pattern(const Entries& lower, Size order, 
       add(j);
       if (j < leading) each_item(by_column, j, [&](Size other) { add(lower.rows[other]); });
     });
+  };
+  // A sample of the rows shows most dense patterns, at a fraction of the cost.
+  for (Size i = leading + kRowsOfSample / 2; i < order; i += kRowsOfSample) {
+    add_row(i);
+    if (static_cast<Size>(found.size()) * kRowsOfSample > most) return {};
+    host().poll_interrupt();
+  }
+  found.clear();
+  std::fill(seen.begin(), seen.end(), -1);
+  for (Size i = leading; i < order; ++i) {
+    add_row(i);
     if (static_cast<Size>(found.size()) > most) return {};
     std::sort(found.begin() + starts.back(), found.end());
     starts.push_back(static_cast<SparseIndex>(found.size()));

@@ -13,8 +13,9 @@ namespace gpubase {
 namespace {
 
 constexpr DType kDouble = DType::kDouble;
-constexpr Size kTaskColumns = 256;
-constexpr Size kCornerTaskColumns = 16;
+constexpr Size kColumnWork = 64;
+constexpr Size kTaskWork = 65536;
+constexpr Size kCornerTaskColumns = 4;
 // A smaller corner is factorised in less time than a GPU's transfers and launches take.
 constexpr Size kLeastDeviceCorner = 256;
 
@@ -37,9 +38,17 @@ SparseCholesky::SparseCholesky(Device& cpu, Device& device, const Entries& entri
 template <class Task>
 void SparseCholesky::at_depth(Size depth, const Task& task) const {
   const Buckets& columns = plan_.by_depth;
-  const Size start = columns.starts[depth];
-  run_ranges(columns.starts[depth + 1] - start, kTaskColumns, [&](Size first, Size count) {
-    for (Size k = first; k < first + count; ++k) task(columns.items[start + k]);
+  // A column's work is the square of its length, and a few long ones may have most of it.
+  std::vector<Size> cuts = {columns.starts[depth]};
+  for (Size k = cuts[0], end = columns.starts[depth + 1], work = 0; k < end; ++k) {
+    const Size length = plan_.starts[columns.items[k] + 1] - plan_.starts[columns.items[k]];
+    work += kColumnWork + length * length;
+    if (work < kTaskWork && k + 1 < end) continue;
+    cuts.push_back(k + 1);
+    work = 0;
+  }
+  run_tasks(static_cast<Size>(cuts.size()) - 1, [&](Size piece) {
+    for (Size k = cuts[piece]; k < cuts[piece + 1]; ++k) task(columns.items[k]);
   });
 }
 

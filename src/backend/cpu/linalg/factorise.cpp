@@ -1,5 +1,6 @@
 #include "backend/cpu/linalg/factorise.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "exec/pieces.h"
@@ -12,7 +13,8 @@ namespace {
 constexpr Size kBlockOrder = 64;
 constexpr Size kPanelWidth = 8;
 constexpr Size kColumnsPerTask = 128;
-// Their unknowns stay in the first cache.
+// One unknown of so many right-hand sides stays in registers.
+constexpr Size kSolvedTogether = 16;
 constexpr Size kSolvedPerTask = 32;
 
 template <class Real>
@@ -70,19 +72,22 @@ void solve_block(const Triangle& triangle, const MatrixView& b) {
   if (!triangle.is_lower) lower.reverseInPlace();
   if (triangle.is_unit) lower.diagonal().setOnes();
   run_ranges(b.columns, kSolvedPerTask, [&](Size first, Size count) {
-    Strided<Real> part = strided<Real>(b.transpose().middle_rows(first, count));
-    Eigen::MatrixXd x = part.template cast<double>();
-    if (!triangle.is_lower) x.rowwise().reverseInPlace();
-    for (Size i = 0; i < x.cols(); ++i) {
-      const auto term = [&](Size j) { return lower(i, j) * x.col(j); };
-      Size j = 0;
-      for (; j + 4 <= i; j += 4)
-        x.col(i) = x.col(i) - term(j) - term(j + 1) - term(j + 2) - term(j + 3);
-      for (; j < i; ++j) x.col(i) -= term(j);
-      x.col(i) /= lower(i, i);
+    Eigen::Matrix<double, kSolvedTogether, kBlockOrder> strip;
+    auto x = strip.leftCols(b.rows);
+    for (Size at = first; at < first + count; at += kSolvedTogether) {
+      const Size width = std::min(kSolvedTogether, first + count - at);
+      Strided<Real> part = strided<Real>(b.transpose().middle_rows(at, width));
+      x.topRows(width) = part.template cast<double>();
+      x.bottomRows(kSolvedTogether - width).setZero();
+      if (!triangle.is_lower) x.rowwise().reverseInPlace();
+      for (Size i = 0; i < b.rows; ++i) {
+        Eigen::Matrix<double, kSolvedTogether, 1> rest = strip.col(i);
+        for (Size j = 0; j < i; ++j) rest -= lower(i, j) * strip.col(j);
+        strip.col(i) = rest / lower(i, i);
+      }
+      if (!triangle.is_lower) x.rowwise().reverseInPlace();
+      part = x.topRows(width).cast<Real>();
     }
-    if (!triangle.is_lower) x.rowwise().reverseInPlace();
-    part = x.cast<Real>();
   });
 }
 
