@@ -18,6 +18,7 @@ probability_links <- link_names[1:4]
 # - `totals`: what that parameter's likelihood needs of a block's response.
 # - `saturated`: the log density of a response at its own mean, given a `precision`, which is the
 #   inverse of the dispersion, or theta.
+# - `smooth_saturated`: the same of plain values, if that one is too noisy for second differences.
 # - `log_density`: that at the block's predictors, rows by draws, if those two do not give it.
 # - `variance`, `random`: of responses, given their means and the auxiliary parameter.
 # - `needs_own_code`: whether R's family may take this response, with a deviance unlike the table's.
@@ -96,6 +97,9 @@ glm_distributions <- list(
     saturated = function(y, precision) {
       lgamma(y + precision) - lgamma(precision) - lgamma(y + 1) + apply_op("xlogx", y) -
         y * log(y + precision) - precision * log1p(y / precision)
+    },
+    smooth_saturated = function(y, theta) {
+      ifelse(y > 0, -lbeta(y, theta) - log(y) - y * log1p(theta / y), 0) - theta * log1p(y / theta)
     },
     variance = function(means, theta) means + means^2 / theta,
     random = function(means, theta, trials) rnbinom(length(means), theta, mu = means)

@@ -23,13 +23,29 @@ fit_multilevel <- function(model, settings, call) {
   fit$origin <- new_origin(fit, model, describe_rows(model, data, call), model$claim)
   if (length(setup$plain$diverging) > 0) {
     warn_about_maximum(setup$plain, data, control, model)
-  } else if (!is.null(fit$problem)) {
-    warn_gpubase("convergence", fit$problem)
+  } else {
+    warn_about_summit(fit)
   }
   if (!is.null(fit$boundary)) {
     message(gpubase_condition("boundary", "message", paste0(fit$boundary, "\n"), 0))
   }
   structure(fit, class = c("gpu_multilevel_fit", "gpu_fit"))
+}
+
+warn_about_summit <- function(fit) {
+  if (length(fit$separating) > 0) {
+    warn_gpubase(
+      "separation", "The effects by ", name_list(fit$separating), " are so large that they nearly ",
+      "separate the responses. The likelihood is then poorly approximated, and may have no maximum."
+    )
+  } else if (!is.null(fit$problem)) {
+    warn_gpubase("convergence", fit$problem)
+  } else if (length(fit$unidentified) > 0) {
+    warn_gpubase(
+      "convergence", "The covariances by ", name_list(fit$unidentified), " are not identified, ",
+      "so others fit as well. A term may repeat another one, or a fixed term."
+    )
+  }
 }
 
 check_marginal_settings <- function(model, settings) {
@@ -77,13 +93,6 @@ check_marginal_rows <- function(setup, allows_aliased) {
 }
 
 check_marginal_groups <- function(groups, rows, is_linear) {
-  columns <- unlist(lapply(groups, function(group) paste0(group$columns, "` by `", group$name)))
-  if (anyDuplicated(columns)) {
-    warn_gpubase(
-      "input", "Two terms have `", columns[[anyDuplicated(columns)]],
-      "`, so only the sum of their variances means anything."
-    )
-  }
   for (group in groups) {
     levels <- sum(tabulate(rows_of(group$codes, rows$used)) > 0)
     if (levels < 2) stop_input("`", group$name, "` must have at least two levels.")

@@ -1,72 +1,4 @@
-# The maximum of the likelihood of R/multilevel-mle-objective.R.
-
-# Beyond this many times the mean count, the negative binomial is the Poisson.
-greatest_theta <- 1e6
-
-# A summit of cpp_climb(), with the `upper` bounds. Its Hessian is exact unless the model is linear.
-marginal_summit <- function(objective, control) {
-  start <- marginal_start(objective)
-  upper <- rep(Inf, length(start))
-  if (isTRUE(objective$auxiliary$is_shared)) {
-    upper[[length(upper)]] <- log(greatest_theta * max(1, mean(objective$rows$y)))
-  }
-  size <- max(length(objective$rows$y), abs(marginal_value(objective, start)))
-  tolerance <- max(control$epsilon / 10 / size, 1e-15)
-  report <- if (control$trace) function(value) cat("value", format(value), "\n")
-  climb_from <- function(point, hessian = NULL) {
-    lower <- rep(-Inf, length(point))
-    cpp_climb(objective$pointer, point, lower, upper, control$maxit, tolerance, hessian, report)
-  }
-  rough <- if (!objective$is_profiled) {
-    climb_from(start, cpp_marginal_hessian(objective$pointer, start, FALSE))
-  }
-  summit <- climb_from(rough$point %||% start)
-  summit$iterations <- summit$iterations + (rough$iterations %||% 0L)
-  summit$upper <- upper
-  on_boundary(summit, objective, 100 * tolerance * size)
-}
-
-marginal_start <- function(objective) {
-  start <- cpp_marginal_start(objective$pointer)
-  if (!is.null(objective$auxiliary) && !isTRUE(objective$auxiliary$is_shared)) {
-    start[[length(start)]] <- -log(objective$dispersion)
-  }
-  places <- unlist(objective$places)
-  # Smaller effects may keep the predictors within the link's range.
-  for (turn in 1:5) {
-    if (is.finite(marginal_value(objective, start))) {
-      return(start)
-    }
-    start[places] <- start[places] / 10
-  }
-  stop_input(
-    "The likelihood is not finite where the fit starts. The predictors may fit the response ",
-    "exactly, or the effects may leave the link's valid range."
-  )
-}
-
-# The climb only nears a deviation of 0, or the Poisson model. This sets each column of a root that
-# is nearly 0 to that, and a large theta to its bound, if it loses no more than the `tolerance`.
-on_boundary <- function(summit, objective, tolerance) {
-  try_point <- function(point, tolerance) {
-    value <- marginal_value(objective, point)
-    is_kept <- isTRUE(value >= summit$value - tolerance)
-    if (is_kept) summit[c("point", "value")] <<- list(point, value)
-    is_kept
-  }
-  summit$ranks <- vapply(objective$whitening, ncol, 0)
-  for (k in seq_along(objective$places)) {
-    width <- summit$ranks[[k]]
-    for (own in rev(split(objective$places[[k]], rep(seq_len(width), width:1)))) {
-      is_zero <- max(abs(summit$point[own])) < 0.02 &&
-        try_point(replace(summit$point, own, 0), tolerance)
-      summit$ranks[[k]] <- summit$ranks[[k]] - is_zero
-    }
-  }
-  is_near <- summit$point > summit$upper - log(greatest_theta / 100)
-  if (any(is_near)) try_point(ifelse(is_near, summit$upper, summit$point), 1e-5)
-  summit
-}
+# The elements of a fit with group terms, from the summit of R/multilevel-mle-climb.R.
 
 # Directions along which a likelihood is flat, as on a ridge of singular roots, count for nothing.
 inverse_information <- function(hessian) {
@@ -118,6 +50,9 @@ block_diagonal <- function(blocks) {
 multilevel_maximum <- function(objective, control, is_restricted) {
   summit <- marginal_summit(objective, control)
   state <- cpp_marginal_state(objective$pointer, summit$point)
+  if (!is.finite(state$value)) {
+    stop_input("The levels' effects have no finite estimates. They may fit the response exactly.")
+  }
   own <- seq_len(ncol(objective$rotation))
   is_free <- summit$point < summit$upper - 1e-3
   covariance <- if (objective$is_profiled) {
@@ -142,7 +77,8 @@ multilevel_maximum <- function(objective, control, is_restricted) {
     loglik = whole_likelihood(state$value, objective, is_restricted), df = df, rank = length(kept),
     df.residual = length(objective$rows$y) - df, point = summit$point, ranks = summit$ranks,
     iter = summit$iterations, converged = summit$outcome == "converged", control = control,
-    problem = summit_problem(summit, control, !all(is_free)), device = objective$device
+    problem = summit_problem(summit, control, !all(is_free)), device = objective$device,
+    separating = separating_groups(objective, summit), unidentified = flat_groups(objective, summit)
   ))
 }
 
@@ -165,4 +101,27 @@ summit_problem <- function(summit, control, is_bound) {
   } else if (is_bound) {
     "`theta` grows without end. The counts vary no more than a Poisson model's, so try that family."
   }
+}
+
+names_of_groups <- function(objective, is_chosen) {
+  unique(vapply(objective$model$groups[is_chosen], `[[`, "", "name"))
+}
+
+# Effects with a deviation of 10 leave hardly any probability between 0 and 1.
+separating_groups <- function(objective, summit) {
+  is_wide <- vapply(objective$places, function(own) sum(summit$point[own]^2) > 10^2, NA)
+  names_of_groups(objective, is_wide & link_of(objective$model$likelihood) %in% probability_links)
+}
+
+# Those whose covariances can change without the likelihood. A singular root always can.
+flat_groups <- function(objective, summit) {
+  is_full <- summit$ranks == vapply(objective$whitening, ncol, 0) & summit$outcome == "converged"
+  own <- unlist(objective$places[is_full])
+  curvature <- -summit$hessian[own, own, drop = FALSE] * tcrossprod(pmax(abs(summit$point[own]), 1))
+  if (length(own) == 0 || !all(is.finite(curvature))) {
+    return(character())
+  }
+  parts <- eigen(curvature, symmetric = TRUE)
+  flat <- own[rowSums(parts$vectors[, parts$values < 1e-5, drop = FALSE]^2) > 1e-4]
+  names_of_groups(objective, vapply(objective$places, function(places) any(places %in% flat), NA))
 }

@@ -103,6 +103,9 @@ saturated_likelihood <- function(rows, likelihood) {
   values <- unique(rows$y)
   weights <- c(rowsum(weights, match(rows$y, values), reorder = FALSE))
   at <- function(precision) {
+    if (!is.null(distribution$smooth_saturated)) {
+      return(sum(weights * distribution$smooth_saturated(values, precision)))
+    }
     cpp_with_temporary_arrays(function() {
       sum(weights * distribution$saturated(cpp_array(values, "double", "cpu", NULL), precision))
     })

@@ -28,7 +28,7 @@ group_in <- function(group, newdata, env) {
 # A group's `z` at the rows of `data`.
 group_columns <- function(group, data) {
   if (length(variable_names(group$terms)) == 0) {
-    return(matrix(1, if (is.data.frame(data)) nrow(data) else length(group$codes)))
+    return(matrix(1, if (is.data.frame(data)) nrow(data) else length(group$codes), 1))
   }
   slope_columns(group, model.frame(group$terms, data, na.action = na.pass))
 }

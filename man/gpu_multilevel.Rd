@@ -30,8 +30,12 @@ The fit has \code{sigma}, the gamma's \code{shape}, the inverse Gaussian's \code
 \code{\link[=gpu_negbin]{gpu_negbin()}} as an element. In the normal family a weight is its row's precision, and in the
 others it multiplies the row's log-likelihood. Predictors need no rescaling. A standard deviation
 of 0 or a correlation of 1 is a valid result, and gets a message of class
-\code{gpubase_boundary_message}. Crossed terms need a dense matrix of about the levels of all but the
-largest, and one that would not fit in memory is refused at once.
+\code{gpubase_boundary_message}. Covariances that are not identified get a warning, and so do effects
+that nearly separate a binary response. Crossed terms need a dense matrix of about the levels of
+all but the largest, and one that would not fit in memory is refused at once.
+
+With few rows the likelihood may have several maxima. If there are at most 2,000 and they leave a
+deviation in doubt, further starts are tried. That finds the highest one in most cases.
 \itemize{
 \item \code{summary()} gives a linear model Satterthwaite's degrees of freedom, as lmerTest does, and so
 does emmeans. Those need the fit's rows, and are \code{NA} if it was saved without them.

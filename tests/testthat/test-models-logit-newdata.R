@@ -46,8 +46,8 @@ test_that("a response with one class keeps its place among the declared levels",
 
 test_that("a bar is a group term, and a logical or is still possible", {
   expect_equal(
-    logLik(gpu_logit_fit(am ~ qsec + (1 | cyl), mtcars)),
-    logLik(gpu_glm(am ~ qsec + (1 | cyl), binomial, mtcars))
+    logLik(gpu_logit_fit(case ~ age + (1 | spontaneous), infert)),
+    logLik(gpu_glm(case ~ age + (1 | spontaneous), binomial, infert))
   )
   expect_input_error(gpu_logit_fit(case ~ age * (age || stratum), infert), "can only be added")
   expect_like_glm(gpu_logit_fit(case ~ I(induced | spontaneous), infert))

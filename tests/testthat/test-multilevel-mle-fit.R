@@ -182,3 +182,46 @@ test_that("what cannot be fitted gets a condition that names it", {
     class = "gpubase_memory_error"
   )
 })
+
+test_that("of several maxima, the fit has the highest", {
+  set.seed(580)
+  d <- grouped_data(60, 12)
+  formula <- y ~ x + (x | a) + (t || b)
+  # The first climb ends at the maximum that has no slopes by `b`.
+  lower <- logLik(tight_lmer(y ~ x + (x | a) + (1 | b), d))
+  fit <- quiet_fit(formula, gaussian, d)
+  expect_gt(logLik(fit), lower + 0.01)
+  expect_gt(logLik(fit), logLik(tight_lmer(formula, d)) - 1e-4)
+})
+
+test_that("the errors do not depend on a predictor's scale where theta is large", {
+  skip_if_not_installed("glmmTMB")
+  set.seed(362)
+  d <- data.frame(g = gl(20, 20), x = rnorm(400))
+  d$y <- rpois(400, exp(0.3 + 0.5 * d$x + rnorm(20, 0, 0.6)[d$g]))
+  reference <- vcov(glmmTMB::glmmTMB(y ~ x + (1 | g), d, glmmTMB::nbinom2()))$cond[2, 2]
+  for (scale in c(1, 100)) {
+    fit <- quiet_fit(y ~ I(scale * x) + (1 | g), gpu_negbin(), d)
+    expect_gt(fit$theta, 500)
+    expect_equal(scale^2 * vcov(fit)[2, 2] / reference, 1, tolerance = 2e-3)
+  }
+})
+
+test_that("covariances that the data cannot determine get a warning", {
+  set.seed(146)
+  d <- data.frame(g = gl(10, 6), x = rnorm(60), z = rnorm(60), w = sample(3, 60, TRUE), one = 1)
+  effects <- rnorm(10)[d$g]
+  d$hit <- rbinom(60, 1, 1 - exp(-exp(0.5 + d$x + effects)))
+  d$y <- 2 * effects + rnorm(60)
+  for (formula in c(y ~ (1 | g) + (1 | g), y ~ g + (1 | g), y ~ (one || g))) {
+    expect_warning(
+      gpu_glm(formula, gaussian, d), "`g` are not identified", class = "gpubase_convergence_warning"
+    )
+  }
+  for (fit in alist(
+    gpu_glm(effects > 0 ~ x + (1 | g), binomial, d),
+    gpu_glm(hit ~ x + z + (1 | g), binomial("cloglog"), d, weights = w)
+  )) {
+    expect_warning(eval(fit), "`g` are so large", class = "gpubase_separation_warning")
+  }
+})

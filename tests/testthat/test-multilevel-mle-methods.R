@@ -145,9 +145,7 @@ test_that("other packages and lme4's arguments get lme4's answers, or an error",
   expect_input_error(step(fit, trace = 0), "lose the group terms")
   expect_input_error(anova(fit, fit, refit = FALSE), "`refit`")
   expect_input_error(model.matrix(fit, type = "random"), "`type`")
-  expect_warning(
-    gpu_glm(y ~ (1 | a) + (1 | a), gaussian, d), "sum", class = "gpubase_input_warning"
-  )
+  expect_length(predict(fit, d[0, ]), 0)
   expect_warning(
     gpu_glm(count + 0.5 ~ (1 | a), poisson, d), "whole", class = "gpubase_input_warning"
   )

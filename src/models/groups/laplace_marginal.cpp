@@ -15,12 +15,13 @@ constexpr int kMostHalvings = 40;
 constexpr double kSettledStep = 1e-10;
 // A step that promises less than this is too near the mode to be judged by the values.
 constexpr double kLeastJudgedGain = 1e-6;
-constexpr double kAuxiliaryStep = 1e-4;
+// The Hessian takes differences of these differences, so a shorter step would leave it noise.
+constexpr double kAuxiliaryStep = 5e-3;
 constexpr double kFirstDeviation = 0.7;
 
-template <class F>
-auto central_difference(const F& f, double at) -> decltype(f(at)) {
-  return (f(at + kAuxiliaryStep) - f(at - kAuxiliaryStep)) / (2 * kAuxiliaryStep);
+double central_difference(const std::function<double(double)>& f, double at) {
+  const auto rise = [&](double step) { return f(at + step) - f(at - step); };
+  return (8 * rise(kAuxiliaryStep) - rise(2 * kAuxiliaryStep)) / (12 * kAuxiliaryStep);
 }
 
 }  // namespace
@@ -33,7 +34,7 @@ LaplaceMarginal::LaplaceMarginal(LevelSystem system, GroupedRows rows, ResponseT
       rule_(std::move(rule)),
       has_auxiliary_(has_auxiliary),
       saturated_(std::move(saturated)) {
-  state_.standard = Vector::Zero(system_.roots().effects());
+  best_mode_ = state_.standard = Vector::Zero(system_.roots().effects());
 }
 
 Vector LaplaceMarginal::start() {
@@ -160,11 +161,17 @@ bool LaplaceMarginal::evaluate() {
   roots.set(state_.point.data() + width);
   state_.coefficients = state_.point.head(width);
   fixed_ = rows_.offset + rows_.x * state_.coefficients;
-  if (!find_mode(state_.standard) && !find_mode(Vector::Zero(roots.effects()))) return false;
+  if (!find_mode(state_.standard) && !find_mode(best_mode_) &&
+      !find_mode(Vector::Zero(roots.effects())))
+    return false;
   system_.invert();
   const Vector variances = system_.row_variances();
   const Integral integral = rule_.nodes.size() > 1 ? by_quadrature(variances) : at_mode();
   state_.value = integral.value - system_.factor().log_determinant() / 2 + saturated_(auxiliary());
+  if (state_.value > best_value_) {
+    best_value_ = state_.value;
+    best_mode_ = state_.standard;
+  }
 
   // The curvatures move with the predictors, and those with the mode. The `adjoint` gives the
   // effect of any change in the mode's equation.

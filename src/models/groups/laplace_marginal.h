@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 
 #include "models/groups/marginal.h"
 #include "models/groups/response_terms.h"
@@ -58,6 +59,9 @@ class LaplaceMarginal final : public Marginal {
   // The predictors without the effects, and at the mode with the rows' terms there.
   Vector fixed_, eta_, scores_, curvatures_;
   double penalised_ = 0;
+  // Where the effects are large, a mode may be found only from one nearby.
+  Vector best_mode_;
+  double best_value_ = -std::numeric_limits<double>::infinity();
 };
 
 }  // namespace gpubase

@@ -8,6 +8,8 @@ namespace gpubase {
 namespace {
 
 constexpr double kTwoPi = 6.283185307179586;
+// A climb that needs more is one that the average information does not suit.
+constexpr Size kMostRoughHessians = 10;
 
 }  // namespace
 
@@ -27,6 +29,10 @@ LinearMarginal::LinearMarginal(LevelSystem system, GroupedRows rows, bool is_res
 
 double LinearMarginal::freedom() const {
   return static_cast<double>(rows_.x.rows() - (is_restricted_ ? rows_.x.cols() : 0));
+}
+
+Matrix LinearMarginal::hessian(const Vector& point) {
+  return ++hessians_ > kMostRoughHessians ? exact_hessian(point) : rough_hessian(point);
 }
 
 Vector LinearMarginal::start() {

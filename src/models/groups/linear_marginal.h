@@ -11,7 +11,7 @@ class LinearMarginal final : public Marginal {
   LinearMarginal(LevelSystem system, GroupedRows rows, bool is_restricted);
 
   [[nodiscard]] Size size() const override { return system_.roots().parameters(); }
-  Matrix hessian(const Vector& point) override { return rough_hessian(point); }
+  Matrix hessian(const Vector& point) override;
   // It is cheaper than that. But with few levels it is rough, and the updates between correct it.
   [[nodiscard]] Size hessian_cost(Size parameters) const override { return parameters + 2; }
   // From each column's analysis of variance.
@@ -23,6 +23,7 @@ class LinearMarginal final : public Marginal {
   [[nodiscard]] double freedom() const;
 
   bool is_restricted_;
+  Size hessians_ = 0;
   double log_weights_;
   // Of X with the response as its last column.
   Matrix gram_;
