@@ -6,7 +6,7 @@
 \alias{gpubase-package}
 \title{gpubase: Arrays, Linear Algebra and Generalized Linear Models on Any GPU}
 \description{
-Computes array arithmetic, sorting, summaries, distributions, linear algebra, Fourier transforms, generalized linear models with robust errors and marginal effects, and their posteriors, multilevel ones too, on a GPU through 'CUDA' or 'OpenCL', or on all cores of the CPU, and gives the answers that base R gives. Likelihoods that are written in plain R are differentiated, maximised and sampled there too. Drivers are opened at run time, so nothing related to the GPU is needed to install the package.
+Computes array arithmetic, sorting, summaries, distributions, linear algebra, Fourier transforms, generalized linear models with robust errors and marginal effects, mixed and survival models, and posteriors on a GPU through 'CUDA' or 'OpenCL', or on all cores of the CPU, and gives the answers that base R gives. Likelihoods that are written in plain R are differentiated, maximised and sampled there too. Drivers are opened at run time, so nothing related to the GPU is needed to install the package.
 }
 \section{Where to start}{
 
