@@ -19,6 +19,20 @@ constexpr Size kCornerTaskColumns = 4;
 // A smaller corner is factorised in less time than a GPU's transfers and launches take.
 constexpr Size kLeastDeviceCorner = 256;
 
+// A column's work is the square of its length, and a few long ones may have most of it.
+std::vector<Size> cut_by_work(const Elimination& plan, Size depth) {
+  const Buckets& columns = plan.by_depth;
+  std::vector<Size> cuts = {columns.starts[depth]};
+  for (Size k = cuts[0], end = columns.starts[depth + 1], work = 0; k < end; ++k) {
+    const Size length = plan.starts[columns.items[k] + 1] - plan.starts[columns.items[k]];
+    work += kColumnWork + length * length;
+    if (work < kTaskWork && k + 1 < end) continue;
+    cuts.push_back(k + 1);
+    work = 0;
+  }
+  return cuts;
+}
+
 }  // namespace
 
 SparseCholesky::SparseCholesky(Device& cpu, Device& device, const Entries& entries, Size order,
@@ -33,22 +47,15 @@ SparseCholesky::SparseCholesky(Device& cpu, Device& device, const Entries& entri
                                         in_quotes(device_->info().id) + " does not have.");
   }
   work_.resize(plan_.starts.back() + corner() * corner());
+  task_cuts_.resize(plan_.by_depth.starts.size() - 1);
+  for (Size depth = 0; depth < depths(); ++depth) task_cuts_[depth] = cut_by_work(plan_, depth);
 }
 
 template <class Task>
 void SparseCholesky::at_depth(Size depth, const Task& task) const {
-  const Buckets& columns = plan_.by_depth;
-  // A column's work is the square of its length, and a few long ones may have most of it.
-  std::vector<Size> cuts = {columns.starts[depth]};
-  for (Size k = cuts[0], end = columns.starts[depth + 1], work = 0; k < end; ++k) {
-    const Size length = plan_.starts[columns.items[k] + 1] - plan_.starts[columns.items[k]];
-    work += kColumnWork + length * length;
-    if (work < kTaskWork && k + 1 < end) continue;
-    cuts.push_back(k + 1);
-    work = 0;
-  }
+  const std::vector<Size>& cuts = task_cuts_[depth];
   run_tasks(static_cast<Size>(cuts.size()) - 1, [&](Size piece) {
-    for (Size k = cuts[piece]; k < cuts[piece + 1]; ++k) task(columns.items[k]);
+    for (Size k = cuts[piece]; k < cuts[piece + 1]; ++k) task(plan_.by_depth.items[k]);
   });
 }
 
@@ -100,7 +107,7 @@ bool SparseCholesky::factorise(const Vector& values) {
   work_.setZero();
   for (Size e = 0; e < values.size(); ++e) work_[plan_.slots[e]] = values[e];
   Vector logarithms(plan_.sparse_columns());
-  for (auto depth = static_cast<Size>(plan_.by_depth.starts.size()) - 2; depth >= 0; --depth) {
+  for (Size depth = depths() - 1; depth >= 0; --depth) {
     at_depth(depth, [&](Size j) {
       eliminate(j);
       const Size start = plan_.starts[j];
@@ -186,7 +193,7 @@ Vector SparseCholesky::selected_inverse() {
     device_->download(&work_[plan_.starts.back()], kDouble, *inverse.buffer, kDouble, 0,
                       inverse.length);
   }
-  for (Size depth = 0; depth + 1 < static_cast<Size>(plan_.by_depth.starts.size()); ++depth)
+  for (Size depth = 0; depth < depths(); ++depth)
     at_depth(depth, [&](Size j) { invert_column(j); });
   Vector selected(plan_.slots.size());
   for (Size e = 0; e < selected.size(); ++e) selected[e] = work_[plan_.slots[e]];

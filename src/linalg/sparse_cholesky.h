@@ -24,6 +24,7 @@ class SparseCholesky {
   [[nodiscard]] const Device& device() const { return *device_; }
 
  private:
+  [[nodiscard]] Size depths() const { return static_cast<Size>(task_cuts_.size()); }
   template <class Task>
   void at_depth(Size depth, const Task& task) const;
   // Where the sparse column that has the position `at` has this row, at or after that position.
@@ -36,6 +37,8 @@ class SparseCholesky {
 
   Elimination plan_;
   Device* device_;
+  // For each depth, where its tasks begin and end among the columns of `by_depth`.
+  std::vector<std::vector<Size>> task_cuts_;
   // At the plan's slots: the matrix while it is factorised, and then its inverse.
   Vector work_;
   // The sparse columns of the factor.

@@ -20,8 +20,8 @@ constexpr double kAuxiliaryStep = 5e-3;
 constexpr double kFirstDeviation = 0.7;
 
 double central_difference(const std::function<double(double)>& f, double at) {
-  const auto rise = [&](double step) { return f(at + step) - f(at - step); };
-  return (8 * rise(kAuxiliaryStep) - rise(2 * kAuxiliaryStep)) / (12 * kAuxiliaryStep);
+  const auto moved = [&](double count) { return f(at + count * kAuxiliaryStep); };
+  return slope_per_step(moved) / kAuxiliaryStep;
 }
 
 }  // namespace

@@ -44,8 +44,7 @@ Vector ResponseTerms::slopes_of(const std::function<Vector(const Vector&)>& f,
   // The other links have their trouble at 0.
   const Vector steps = has_unitless_predictor(family_) ? Vector::Constant(eta.size(), kStep)
                                                        : Vector(kStep * eta.cwiseAbs());
-  const Vector near = f(eta + steps) - f(eta - steps);
-  return (8 * near - (f(eta + 2 * steps) - f(eta - 2 * steps))).cwiseQuotient(12 * steps);
+  return slope_per_step([&](double count) { return f(eta + count * steps); }).cwiseQuotient(steps);
 }
 
 Vector ResponseTerms::curvatures(const Vector& eta, double auxiliary) const {

@@ -8,6 +8,12 @@
 
 namespace gpubase {
 
+// The derivative at 0 of a function of a number of steps, by differences of the fourth order.
+template <class F>
+auto slope_per_step(const F& f) -> decltype(f(0.0)) {
+  return (8 * (f(1.0) - f(-1.0)) - (f(2.0) - f(-2.0))) / 12;
+}
+
 // A family's weighted terms for each row, on the CPU. `auxiliary` is the logarithm of theta if the
 // family shares that, and otherwise of the precision.
 class ResponseTerms {
