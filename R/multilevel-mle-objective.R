@@ -23,7 +23,7 @@ marginal_setup <- function(model, device, start = NULL, dropped = NULL) {
     unit <- if (has_units) sqrt(dispersion / curvature) else 1
     rotation <- matrix(plain$root, length(fixed), length(plain$estimated)) *
       sqrt(curvature * length(rows$y)) * unit
-    rows$x <- rows$x %*% rotation
+    rows$rotation <- rotation
     list(
       model = model, data = data, plain = plain, rows = rows, rotation = rotation, unit = unit,
       dispersion = dispersion, device = device_for_doubles(device %||% data$device)

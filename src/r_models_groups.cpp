@@ -14,21 +14,36 @@ using Rcpp::Named;
 namespace {
 
 // The `codes` count from 0.
-LevelSystem system_of(const Rcpp::List& factors, const std::string& device) {
+LevelSystem system_of(const Rcpp::List& factors, const Rcpp::List& rows,
+                      const std::string& device) {
   std::vector<GroupFactor> given;
   for (const Rcpp::List factor : factors) {
     const auto widths = as<std::vector<int>>(factor["widths"]);
-    given.push_back({as<int>(factor["levels"]), as<std::vector<SparseIndex>>(factor["codes"]),
-                     r::matrix_of(factor["z"]), std::vector<Size>(widths.begin(), widths.end())});
+    const Rcpp::NumericMatrix z = factor["z"];
+    given.push_back({as<int>(factor["levels"]),
+                     z.nrow(),
+                     INTEGER(factor["codes"]),
+                     {},
+                     std::vector<Size>(widths.begin(), widths.end())});
+    for (const double* column = z.begin(); column < z.end(); column += z.nrow()) {
+      const bool is_constant = std::equal(column + 1, column + z.nrow(), column);
+      given.back().columns.push_back(is_constant ? scalar(*column)
+                                                 : host_vector(column, DType::kDouble, z.nrow()));
+    }
   }
-  return {open_device("cpu"), open_device(device), std::move(given)};
+  return {open_device("cpu"), open_device(device), given, Rf_ncols(rows["x"])};
 }
 
 Vector vector_of(SEXP given) { return to_eigen(as<Doubles>(given)); }
 
-GroupedRows rows_of(const Rcpp::List& rows) {
-  return {r::matrix_of(rows["x"]), vector_of(rows["y"]), vector_of(rows["weights"]),
-          vector_of(rows["offset"])};
+// The design is `x` times the `rotation`.
+GroupedRows rows_of(const Rcpp::List& rows, const LevelRows& design) {
+  const auto stored = [&](const char* name) {
+    const Rcpp::NumericVector values = rows[name];
+    return store(design.device(), host_vector(values.begin(), DType::kDouble, values.size()));
+  };
+  return {tall_times(stored("x"), design.rows(), r::matrix_of(rows["rotation"])), stored("y"),
+          stored("weights"), stored("offset")};
 }
 
 Marginal& marginal_of(SEXP objective) {
@@ -41,8 +56,10 @@ Marginal& marginal_of(SEXP objective) {
 SEXP cpp_linear_marginal(const Rcpp::List& factors, const Rcpp::List& rows, bool is_restricted,
                          const std::string& device) {
   return r::guarded([&]() -> SEXP {
+    LevelSystem system = system_of(factors, rows, device);
+    GroupedRows given = rows_of(rows, system.design());
     return Rcpp::XPtr<Objective>(
-        new LinearMarginal(system_of(factors, device), rows_of(rows), is_restricted));
+        new LinearMarginal(std::move(system), std::move(given), is_restricted));
   });
 }
 
@@ -51,10 +68,10 @@ SEXP cpp_laplace_marginal(const Rcpp::List& factors, const Rcpp::List& rows,
                           const Rcpp::List& family, const Rcpp::List& rule, bool has_auxiliary,
                           const Rcpp::Function& saturated, const std::string& device) {
   return r::guarded([&]() -> SEXP {
-    GroupedRows given = rows_of(rows);
-    ResponseTerms terms(open_device("cpu"), r::family_of(family), given.y, given.weights);
+    LevelSystem system = system_of(factors, rows, device);
+    GroupedRows given = rows_of(rows, system.design());
     return Rcpp::XPtr<Objective>(new LaplaceMarginal(
-        system_of(factors, device), std::move(given), std::move(terms),
+        std::move(system), std::move(given), r::family_of(family),
         {vector_of(rule["nodes"]), vector_of(rule["weights"])}, has_auxiliary,
         [saturated](double auxiliary) { return Rf_asReal(saturated(auxiliary)); }));
   });
@@ -89,8 +106,6 @@ Rcpp::List cpp_marginal_state(SEXP objective, const std::vector<double>& point) 
         Named("coefficients") = from_eigen(state.coefficients),
         Named("covariance") = r::matrix_in_r(state.covariance), Named("variance") = state.variance,
         Named("effects") = from_eigen(system.roots().times(state.standard)),
-        Named("level_covariances") = covariances,
-        Named("device") = system.factor().device().info().id,
-        Named("corner") = static_cast<double>(system.factor().corner()));
+        Named("level_covariances") = covariances);
   });
 }

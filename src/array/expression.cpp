@@ -69,6 +69,10 @@ Expr gather(const Expr& vector, Expr positions) {
   return share(std::move(node));
 }
 
+Expr recycled(const Expr& vector, Size length) {
+  return length == vector->length ? vector : gather(vector, counter(length, {1, vector->length}));
+}
+
 Expr operation(std::string_view name, std::vector<Expr> operands) {
   const Op& op = require_op(name, operands.back()->type);
   return operation(op, std::move(operands));

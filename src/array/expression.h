@@ -85,6 +85,8 @@ inline Expr index_scalar(Size value) { return scalar(static_cast<double>(value),
 Expr counter(Size length, Counter counter = {});
 // `vector` is on a device. A position outside it gives NA.
 Expr gather(const Expr& vector, Expr positions);
+// A vector on a device, again and again.
+Expr recycled(const Expr& vector, Size length);
 // The last operand's type chooses the row of the table.
 Expr operation(std::string_view name, std::vector<Expr> operands);
 Expr operation(const Op& op, std::vector<Expr> operands);
@@ -96,5 +98,7 @@ void settle(const Expr& expression, SharedBuffer values);
 inline Expr operator+(const Expr& a, const Expr& b) { return operation("+", {a, b}); }
 inline Expr operator-(const Expr& a, const Expr& b) { return operation("-", {a, b}); }
 inline Expr operator*(const Expr& a, const Expr& b) { return operation("*", {a, b}); }
+inline Expr operator*(double a, const Expr& b) { return scalar(a) * b; }
+inline Expr operator/(const Expr& a, double b) { return operation("/", {a, scalar(b)}); }
 
 }  // namespace gpubase

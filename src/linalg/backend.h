@@ -49,6 +49,9 @@ class LinalgBackend {
     multiply_sparse(transpose, b, c);
   }
   virtual void weighted_gram(const WeightedGram& gram, const Buffer& result) = 0;
+  // a * s in doubles, at a's own entries in these rows. The symmetric s has its `lower` triangle.
+  virtual void sampled_product(const Compressed& a, const RowRange& rows, const Buffer& lower,
+                               const Buffer& result) = 0;
   // Takes up to `count` steps.
   virtual void conjugate_steps(const Compressed& a, const ConjugateVectors& vectors, Size count,
                                ConjugateState& state) = 0;

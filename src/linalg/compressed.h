@@ -72,6 +72,14 @@ struct WeightedGram {
   const std::vector<GramPiece>& pieces;
 };
 
+// Some consecutive rows of a Compressed, and their entries.
+struct RowRange {
+  Size first;
+  Size end;
+  Size first_entry;
+  Size end_entry;
+};
+
 // The vectors of conjugate gradients with Jacobi's preconditioner, in the matrix's type.
 struct ConjugateVectors {
   const Buffer& solution;

@@ -19,4 +19,17 @@ inline Matrix download_matrix(const Array& array, Size rows) {
   return matrix;
 }
 
+inline Array upload_vector(Device& device, const Vector& vector) {
+  return store(device, host_vector(vector.data(), DType::kDouble, vector.size()));
+}
+
+Vector download_vector(Device& device, const Expr& values);
+
+// NaN if any value is.
+double device_sum(Device& device, const Expr& values);
+
+// With matrices of so many `rows` on a device: tall * small, and a' * b. They may have no columns.
+Array tall_times(const Array& tall, Size rows, const Matrix& small);
+Matrix tall_cross_product(const Array& a, const Array& b, Size rows);
+
 }  // namespace gpubase

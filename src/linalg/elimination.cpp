@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include "linalg/eigen.h"
@@ -19,6 +20,8 @@ constexpr Size kDenseShare = 6;
 constexpr Size kHopelessShare = 3;
 // A corner of this order costs less than looking for a better order.
 constexpr Size kSmallCorner = 64;
+// So that a slot's number has 32 bits.
+constexpr std::size_t kMostEntries = 1 << 30;
 constexpr Size kSparseEntryBytes = 32;
 // The corner, its factor and its inverse.
 constexpr Size kCornerEntryBytes = 24;
@@ -30,20 +33,18 @@ void each_item(const Buckets& buckets, Size key, const Visit& visit) {
   for (Size at = buckets.starts[key]; at < buckets.starts[key + 1]; ++at) visit(buckets.items[at]);
 }
 
-Entries in_lower_triangle(const Entries& entries, const std::vector<SparseIndex>& places) {
-  Entries lower = entries;
-  for (std::size_t e = 0; e < lower.rows.size(); ++e) {
-    lower.rows[e] = std::max(places[entries.rows[e]], places[entries.columns[e]]);
-    lower.columns[e] = std::min(places[entries.rows[e]], places[entries.columns[e]]);
+void move_to_lower_triangle(Entries& entries, const std::vector<SparseIndex>& places) {
+  for (std::size_t e = 0; e < entries.rows.size(); ++e) {
+    std::tie(entries.columns[e], entries.rows[e]) =
+        std::minmax(places[entries.rows[e]], places[entries.columns[e]]);
   }
-  return lower;
 }
 
 // The upper triangle of what remains after the leading variables. Empty if it is nearly dense.
-Eigen::SparseMatrix<double> remaining_pattern(const Entries& lower, Size order, Size leading) {
+Eigen::SparseMatrix<double> remaining_pattern(const Entries& lower, const Buckets& by_column,
+                                              Size order, Size leading) {
   const Size size = order - leading;
   const Buckets by_row = bucket_by(lower.rows, order);
-  const Buckets by_column = bucket_by(lower.columns, order);
   std::vector<Size> seen(order, -1);
   std::vector<SparseIndex> starts = {0};
   std::vector<SparseIndex> found;
@@ -81,17 +82,22 @@ Eigen::SparseMatrix<double> remaining_pattern(const Entries& lower, Size order, 
 }
 
 // The variables after the leading ones go by their approximate minimum degree, where that can pay.
-std::vector<SparseIndex> choose_places(const Entries& entries, Size order, Size leading) {
-  std::vector<SparseIndex> places(order);
-  std::iota(places.begin(), places.end(), 0);
-  if (order - leading <= kSmallCorner) return places;
-  const auto pattern = remaining_pattern(in_lower_triangle(entries, places), order, leading);
-  if (pattern.rows() == 0) return places;
+bool reorder(const Entries& lower, const Buckets& by_column, Size leading,
+             std::vector<SparseIndex>& places) {
+  const auto order = static_cast<Size>(places.size());
+  if (order - leading <= kSmallCorner) return false;
+  const auto pattern = remaining_pattern(lower, by_column, order, leading);
+  if (pattern.rows() == 0) return false;
   Eigen::PermutationMatrix<Eigen::Dynamic, Eigen::Dynamic, SparseIndex> sequence;
   Eigen::AMDOrdering<SparseIndex>()(pattern.selfadjointView<Eigen::Upper>(), sequence);
   for (Size k = 0; k < pattern.rows(); ++k)
     places[leading + sequence.indices()[k]] = static_cast<SparseIndex>(leading + k);
-  return places;
+  return true;
+}
+
+void check_count(std::size_t entries) {
+  if (entries <= kMostEntries) return;
+  throw Error(ErrorKind::kMemory, "The factor of the effects would have more than 2^30 entries.");
 }
 
 void check_room(const Elimination& plan, Size corner, Size most_bytes) {
@@ -105,12 +111,14 @@ void check_room(const Elimination& plan, Size corner, Size most_bytes) {
 }
 
 // A column has its own rows, and those of its children in the elimination tree.
-void add_sparse_columns(const Entries& lower, Size leading, Size most_bytes, Elimination& plan) {
+void add_sparse_columns(const Entries& lower, const Buckets& by_column, Size leading,
+                        Size most_bytes, Elimination& plan) {
   const Size order = plan.order();
-  const Buckets by_column = bucket_by(lower.columns, order);
-  std::vector<Size> first_child(order, -1), next_child(order, -1), position(order, -1);
-  for (Size j = 0; j < order; ++j) {
-    const Size start = plan.starts.back();
+  std::vector<SparseIndex> first_child(order, -1), next_child(order, -1), position(order, -1);
+  plan.rows.reserve(lower.rows.size());
+  plan.columns.reserve(lower.rows.size());
+  for (SparseIndex j = 0; j < order; ++j) {
+    const SparseIndex start = plan.starts.back();
     const auto add = [&](SparseIndex row) {
       if (position[row] >= start) return;
       position[row] = start;
@@ -120,19 +128,37 @@ void add_sparse_columns(const Entries& lower, Size leading, Size most_bytes, Eli
     for (Size child = first_child[j]; child >= 0; child = next_child[child]) {
       for (Size at = plan.starts[child] + 1; at < plan.starts[child + 1]; ++at) add(plan.rows[at]);
     }
-    const auto end = static_cast<Size>(plan.rows.size());
-    if (j >= leading && (end - start - 1) * kDenseShare > order - j) {
+    check_count(plan.rows.size());
+    const auto end = static_cast<SparseIndex>(plan.rows.size());
+    if (j >= leading && Size{end - start - 1} * kDenseShare > order - j) {
       plan.rows.resize(start);
       return;
     }
     std::sort(plan.rows.begin() + start, plan.rows.end());
-    for (Size at = start; at < end; ++at) position[plan.rows[at]] = at;
+    for (SparseIndex at = start; at < end; ++at) position[plan.rows[at]] = at;
     each_item(by_column, j, [&](Size e) { plan.slots[e] = position[lower.rows[e]]; });
     if (end > start + 1) next_child[j] = std::exchange(first_child[plan.rows[start + 1]], j);
     plan.starts.push_back(end);
-    plan.columns.resize(end, static_cast<SparseIndex>(j));
+    plan.columns.resize(end, j);
     check_room(plan, end - start, most_bytes);
     if (j % (kColumnsOfPoll * kColumnsOfPoll) == 0) host().poll_interrupt();
+  }
+}
+
+void add_corner(const Entries& lower, const Buckets& by_column, Elimination& plan) {
+  const auto first = static_cast<SparseIndex>(plan.sparse_columns());
+  std::vector<SparseIndex> slot_of_row(plan.corner(), -1);
+  for (SparseIndex j = first; j < plan.order(); ++j) {
+    const Size start = plan.slot_count();
+    each_item(by_column, j, [&](Size e) {
+      SparseIndex& slot = slot_of_row[lower.rows[e] - first];
+      if (slot < start) {
+        slot = static_cast<SparseIndex>(plan.slot_count());
+        plan.in_corner.rows.push_back(lower.rows[e] - first);
+        plan.in_corner.columns.push_back(j - first);
+      }
+      plan.slots[e] = slot;
+    });
   }
 }
 
@@ -149,29 +175,31 @@ Buckets columns_by_depth(const Elimination& plan) {
 
 }  // namespace
 
-Buckets bucket_by(const std::vector<SparseIndex>& keys, Size key_count) {
-  Buckets buckets{std::vector<Size>(key_count + 1), std::vector<Size>(keys.size())};
-  for (const SparseIndex key : keys) ++buckets.starts[key];
+Buckets bucket_by(const SparseIndex* keys, Size count, Size key_count) {
+  Buckets buckets{std::vector<SparseIndex>(key_count + 1), std::vector<SparseIndex>(count)};
+  for (Size item = 0; item < count; ++item) ++buckets.starts[keys[item]];
   std::partial_sum(buckets.starts.begin(), buckets.starts.end(), buckets.starts.begin());
-  for (auto item = static_cast<Size>(keys.size()) - 1; item >= 0; --item)
+  for (auto item = static_cast<SparseIndex>(count - 1); item >= 0; --item)
     buckets.items[--buckets.starts[keys[item]]] = item;
   return buckets;
 }
 
-Elimination plan_elimination(const Entries& entries, Size order, Size leading, Size most_bytes) {
+Elimination plan_elimination(Entries entries, Size order, Size leading, Size most_bytes) {
   Elimination plan;
-  plan.places = choose_places(entries, order, leading);
+  check_count(entries.rows.size());
+  plan.places.resize(order);
+  std::iota(plan.places.begin(), plan.places.end(), 0);
+  move_to_lower_triangle(entries, plan.places);
+  Buckets by_column = bucket_by(entries.columns, order);
+  if (reorder(entries, by_column, leading, plan.places)) {
+    move_to_lower_triangle(entries, plan.places);
+    by_column = bucket_by(entries.columns, order);
+  }
   plan.starts = {0};
   plan.slots.resize(entries.rows.size());
-  const Entries lower = in_lower_triangle(entries, plan.places);
-  add_sparse_columns(lower, leading, most_bytes, plan);
+  add_sparse_columns(entries, by_column, leading, most_bytes, plan);
   check_room(plan, plan.corner(), most_bytes);
-  const Size first = plan.sparse_columns();
-  for (std::size_t e = 0; e < lower.rows.size(); ++e) {
-    if (lower.columns[e] < first) continue;
-    plan.slots[e] =
-        plan.starts.back() + (lower.columns[e] - first) * plan.corner() + lower.rows[e] - first;
-  }
+  add_corner(entries, by_column, plan);
   plan.by_row = bucket_by(plan.rows, order);
   plan.by_depth = columns_by_depth(plan);
   return plan;

@@ -1,7 +1,9 @@
 // Adds `count` vectors of `width` numbers in a fixed order. `lanes` work-items share each sum.
+// The sums go to a matrix of `rows` rows, or with a sign are added to it or subtracted from it.
 
-__kernel void GROUP_SIZE(GROUP) add_partials(__global const real* restrict partials, i64 count,
-                                             i64 width, int lanes, __global real* restrict sums) {
+__kernel void GROUP_SIZE(GROUP)
+    add_partials(__global const real* restrict partials, i64 count, i64 width, int lanes,
+                 __global real* restrict sums, i64 offset, i64 rows, i64 stride, int sign) {
   __local real shares[GROUP];
   const int me = get_local_id(0);
   const int columns = GROUP / lanes;
@@ -18,5 +20,8 @@ __kernel void GROUP_SIZE(GROUP) add_partials(__global const real* restrict parti
     if (me < apart) shares[me] += shares[me + apart];
     barrier(CLK_LOCAL_MEM_FENCE);
   }
-  if (me < columns && column < width) sums[column] = shares[me];
+  if (me < columns && column < width) {
+    sums += offset + (rows == stride ? column : column / rows * stride + column % rows);
+    *sums = sign != 0 ? *sums + sign * shares[me] : shares[me];
+  }
 }

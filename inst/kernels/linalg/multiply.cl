@@ -1,4 +1,4 @@
-// c = a * b, or with a SIGN c += SIGN * a * b. A group of ITEMS_M x ITEMS_N work-items computes one
+// c = a * b, or with a sign c += sign * a * b. A group of ITEMS_M x ITEMS_N work-items computes one
 // tile of c, each item WORK x WORK elements in registers. The factors pass through local memory in
 // slices DEPTH deep, and the next slice is fetched while this one is used. A_DEEP and B_DEEP say
 // that a factor is contiguous along the inner dimension. That dimension may be split among groups,
@@ -40,7 +40,7 @@ __kernel void GROUP_SIZE(GROUP)
     multiply(__global const real* restrict a, i64 a_offset, i64 a_stride,
              __global const real* restrict b, i64 b_offset, i64 b_stride, __global real* restrict c,
              i64 c_offset, i64 c_stride, i64 m, i64 n, i64 k, i64 k_per_split, i64 first_group,
-             int skips_upper) {
+             int sign, int skips_upper) {
   // The spare pack keeps the writes of a deep factor in different banks.
   __local Pack a_slices[2][DEPTH][TILE_M / PACK + 1];
   __local Pack b_slices[2][DEPTH][TILE_N / PACK + 1];
@@ -109,7 +109,7 @@ __kernel void GROUP_SIZE(GROUP)
       const int down = (i / PACK * ITEMS_M + my_row) * PACK + i % PACK;
       if (down < rows && across < columns) {
         const i64 at = across * c_stride + down;
-        c[at] = SIGN != 0 ? c[at] + SIGN * sums[j][i] : sums[j][i];
+        c[at] = sign != 0 ? c[at] + sign * sums[j][i] : sums[j][i];
       }
     }
   }

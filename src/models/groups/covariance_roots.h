@@ -2,20 +2,9 @@
 
 #include <vector>
 
-#include "linalg/compressed.h"
-#include "linalg/host_dense.h"
+#include "models/groups/level_rows.h"
 
 namespace gpubase {
-
-// The terms that share a grouping factor.
-struct GroupFactor {
-  Size levels;
-  // Each row's level, from 0, and its columns.
-  std::vector<SparseIndex> codes;
-  Matrix z;
-  // Consecutive columns, which are correlated within a term.
-  std::vector<Size> term_widths;
-};
 
 // Lambda, which makes the effects of standard ones: a lower triangle for each term. Its elements
 // are the parameters, by columns. Their signs are free, so a deviation of 0 is no bound.

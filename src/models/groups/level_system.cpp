@@ -11,48 +11,74 @@ namespace {
 constexpr Size kTaskRows = 16384;
 constexpr Size kSmallCorner = 128;
 
+// Of doubles, that a likelihood holds beside its design.
+constexpr Size kWorkingVectors = 20;
+
+Device& device_for_rows(Device& cpu, Device& device, const std::vector<GroupFactor>& factors,
+                        Size predictors) {
+  const Size column_bytes = factors.front().rows * size_of(DType::kDouble);
+  const auto count = static_cast<Size>(factors.size());
+  Size vectors = kWorkingVectors + 3 * predictors + count * count;
+  for (const GroupFactor& factor : factors) vectors += factor.width();
+  // The other half is for the factor.
+  const bool fits = 2 * vectors * column_bytes <= device.pool().capacity() &&
+                    (predictors + 1) * column_bytes <= device.pool().largest_block();
+  return fits && factors.front().rows >= kTaskRows ? device : cpu;
+}
+
 }  // namespace
 
-LevelSystem::LevelSystem(Device& cpu, Device& device, std::vector<GroupFactor> factors)
-    : factors_(std::move(factors)),
-      roots_(factors_),
-      pairs_(find_pairs()),
-      cholesky_(cpu, device, entries(), roots_.effects(),
-                roots_.start_of(factors_.front().z.cols())),
+LevelSystem::LevelSystem(Device& cpu, Device& device, const std::vector<GroupFactor>& factors,
+                         Size predictors)
+    : design_(device_for_rows(cpu, device, factors, predictors), factors),
+      roots_(factors),
+      pairs_(find_pairs(factors)),
+      cholesky_(cpu, device, entries(), roots_.effects(), roots_.start_of(factors.front().width())),
       products_(pairs_.back().offset + pairs_.back().blocks() * pairs_.back().elements()) {}
 
 bool LevelSystem::is_small() const {
-  return rows() + products_.size() < kTaskRows && cholesky_.corner() < kSmallCorner;
+  return design_.rows() + products_.size() < kTaskRows && cholesky_.corner() < kSmallCorner;
 }
 
-std::vector<LevelSystem::Pair> LevelSystem::find_pairs() const {
+std::vector<LevelSystem::Pair> LevelSystem::find_pairs(
+    const std::vector<GroupFactor>& factors) const {
   std::vector<Side> sides;
   std::vector<Pair> pairs;
   Size column = 0;
-  for (const GroupFactor& factor : factors_) {
-    sides.push_back({static_cast<Size>(sides.size()), column, factor.z.cols()});
-    column += factor.z.cols();
+  for (const GroupFactor& factor : factors) {
+    sides.push_back({static_cast<Size>(sides.size()), column, factor.width()});
+    column += factor.width();
     for (const Side& earlier : sides) pairs.push_back({sides.back(), earlier, 0});
   }
-  run_tasks(static_cast<Size>(pairs.size()), [&](Size k) { find_blocks(pairs[k]); });
-  for (std::size_t k = 1; k < pairs.size(); ++k)
-    pairs[k].offset = pairs[k - 1].offset + pairs[k - 1].blocks() * pairs[k - 1].elements();
+  std::vector<std::vector<SparseIndex>> blocks(pairs.size());
+  run_tasks(static_cast<Size>(pairs.size()), [&](Size k) {
+    blocks[k] =
+        find_blocks(factors[pairs[k].left.factor], factors[pairs[k].right.factor], pairs[k]);
+  });
+  for (std::size_t k = 0; k < pairs.size(); ++k) {
+    Pair& pair = pairs[k];
+    if (k > 0) pair.offset = pairs[k - 1].offset + pairs[k - 1].blocks() * pairs[k - 1].elements();
+    pair.of_rows = pair.is_diagonal() ? design_.levels(pair.left.factor)
+                                      : RowGroups(design_.device(), blocks[k].data(),
+                                                  design_.rows(), pair.blocks());
+  }
   return pairs;
 }
 
-void LevelSystem::find_blocks(Pair& pair) const {
-  const GroupFactor& left = factors_[pair.left.factor];
-  const GroupFactor& right = factors_[pair.right.factor];
+// Gives each row's block, unless that is its level.
+std::vector<SparseIndex> LevelSystem::find_blocks(const GroupFactor& left, const GroupFactor& right,
+                                                  Pair& pair) {
   if (pair.is_diagonal()) {
     pair.left.levels.resize(left.levels);
     std::iota(pair.left.levels.begin(), pair.left.levels.end(), 0);
     pair.right.levels = pair.left.levels;
-    pair.block_of_row = left.codes;
-    return;
+    return {};
   }
-  pair.block_of_row.resize(rows());
-  const Buckets by_level = bucket_by(right.codes, right.levels);
+  std::vector<SparseIndex> block_of_row(left.rows);
+  const Buckets by_level = bucket_by(right.codes, right.rows, right.levels);
   std::vector<SparseIndex> latest(left.levels, -1);
+  pair.left.levels.reserve(std::min(left.rows, left.levels * right.levels));
+  pair.right.levels.reserve(pair.left.levels.capacity());
   for (SparseIndex level = 0; level < right.levels; ++level) {
     const Size first_block = pair.blocks();
     for (Size at = by_level.starts[level]; at < by_level.starts[level + 1]; ++at) {
@@ -63,13 +89,16 @@ void LevelSystem::find_blocks(Pair& pair) const {
         pair.left.levels.push_back(left.codes[row]);
         pair.right.levels.push_back(level);
       }
-      pair.block_of_row[row] = block;
+      block_of_row[row] = block;
     }
   }
+  return block_of_row;
 }
 
 Entries LevelSystem::entries() const {
   Entries found;
+  found.rows.reserve(pairs_.back().offset + pairs_.back().blocks() * pairs_.back().elements());
+  found.columns.reserve(found.rows.capacity());
   const auto add = [&](const Side& side, Size column, std::vector<SparseIndex>& places) {
     const auto start = static_cast<SparseIndex>(roots_.start_of(side.first_column + column));
     for (const SparseIndex level : side.levels) places.push_back(start + level);
@@ -83,49 +112,18 @@ Entries LevelSystem::entries() const {
   return found;
 }
 
-Matrix LevelSystem::level_sums(const Eigen::Ref<const Matrix>& by_row) const {
-  Matrix sums = Matrix::Zero(roots_.effects(), by_row.cols());
-  run_tasks(by_row.cols(), [&](Size j) {
-    const double* values = by_row.col(j).data();
-    double* own = sums.col(j).data();
-    for (const GroupFactor& factor : factors_) {
-      for (Size column = 0; column < factor.z.cols(); ++column, own += factor.levels) {
-        const double* z = factor.z.col(column).data();
-        for (Size row = 0; row < by_row.rows(); ++row)
-          own[factor.codes[row]] += z[row] * values[row];
-      }
-    }
-  });
-  return sums;
+std::vector<Expr> LevelSystem::columns_of(const Pair& pair, Size element) const {
+  return {design_.column(pair.left.first_column + element % pair.left.width),
+          design_.column(pair.right.first_column + element / pair.left.width)};
 }
 
-Vector LevelSystem::predictors(const Vector& effects) const {
-  Vector found = Vector::Zero(rows());
-  run_ranges(rows(), kTaskRows, [&](Size first, Size count) {
-    const double* own = effects.data();
-    for (const GroupFactor& factor : factors_) {
-      for (Size column = 0; column < factor.z.cols(); ++column, own += factor.levels) {
-        const double* z = factor.z.col(column).data();
-        for (Size row = first; row < first + count; ++row)
-          found[row] += z[row] * own[factor.codes[row]];
-      }
-    }
-  });
-  return found;
-}
-
-void LevelSystem::weigh(const Vector& weights) {
-  products_.setZero();
-  run_tasks(static_cast<Size>(pairs_.size()), [&](Size k) {
-    const Pair& pair = pairs_[k];
+void LevelSystem::weigh(const Array& weights) {
+  for (const Pair& pair : pairs_) {
     for (Size element = 0; element < pair.elements(); ++element) {
-      const double* left = factors_[pair.left.factor].z.col(element % pair.left.width).data();
-      const double* right = factors_[pair.right.factor].z.col(element / pair.left.width).data();
-      double* sums = &products_[pair.offset + element * pair.blocks()];
-      for (Size row = 0; row < weights.size(); ++row)
-        sums[pair.block_of_row[row]] += left[row] * right[row] * weights[row];
+      products_.segment(pair.offset + element * pair.blocks(), pair.blocks()) =
+          pair.of_rows.sums(weights, columns_of(pair, element));
     }
-  });
+  }
 }
 
 Matrix LevelSystem::products_times(const Matrix& effects) const {
@@ -217,20 +215,17 @@ Matrix LevelSystem::covariances_of(const Pair& pair) const {
   return transform(pair, transform(pair, pair.in(inverse_), turned, true), turned, false);
 }
 
-Vector LevelSystem::row_variances() const {
-  Vector variances = Vector::Zero(rows());
+Array LevelSystem::row_variances() const {
+  VectorSum sum(design_.device());
   for (const Pair& pair : pairs_) {
-    const Matrix covariances = covariances_of(pair) * (pair.is_diagonal() ? 1 : 2);
-    run_ranges(rows(), kTaskRows, [&](Size first, Size count) {
-      for (Size element = 0; element < pair.elements(); ++element) {
-        const double* left = factors_[pair.left.factor].z.col(element % pair.left.width).data();
-        const double* right = factors_[pair.right.factor].z.col(element / pair.left.width).data();
-        for (Size row = first; row < first + count; ++row)
-          variances[row] += left[row] * right[row] * covariances(pair.block_of_row[row], element);
-      }
-    });
+    const Array covariances = upload_matrix(design_.device(), covariances_of(pair));
+    for (Size element = 0; element < pair.elements(); ++element) {
+      const std::vector<Expr> z = columns_of(pair, element);
+      sum.add((pair.is_diagonal() ? 1 : 2) * z[0] * z[1] *
+              pair.of_rows.of_rows(covariances, element * pair.blocks()));
+    }
   }
-  return variances;
+  return store(design_.device(), sum.total());
 }
 
 std::vector<Matrix> LevelSystem::level_covariances() const {

@@ -10,33 +10,31 @@ namespace gpubase {
 // The penalised least squares of group terms: A = Z' W Z, and H = Lambda' A Lambda + I.
 class LevelSystem {
  public:
-  // The first factor has the most effects.
-  LevelSystem(Device& cpu, Device& device, std::vector<GroupFactor> factors);
+  // The first factor has the most effects. The CPU stands in for the `device` if the rows are few,
+  // or too many for its memory with so many `predictors`.
+  LevelSystem(Device& cpu, Device& device, const std::vector<GroupFactor>& factors,
+              Size predictors);
 
   CovarianceRoots& roots() { return roots_; }
   [[nodiscard]] const CovarianceRoots& roots() const { return roots_; }
   [[nodiscard]] const SparseCholesky& factor() const { return cholesky_; }
-  [[nodiscard]] const GroupFactor& first_factor() const { return factors_.front(); }
+  [[nodiscard]] const LevelRows& design() const { return design_; }
   // Whether its work is over before another thread would wake.
   [[nodiscard]] bool is_small() const;
 
-  // Z' and Z times these.
-  [[nodiscard]] Matrix level_sums(const Eigen::Ref<const Matrix>& by_row) const;
-  [[nodiscard]] Vector predictors(const Vector& effects) const;
-
   // Forms A.
-  void weigh(const Vector& weights);
+  void weigh(const Array& weights);
   [[nodiscard]] Matrix products_times(const Matrix& effects) const;
   [[nodiscard]] Vector product_diagonal() const;
 
   // Returns whether H is positive definite.
   bool factorise();
   // The members below need this.
-  void invert() { inverse_ = cholesky_.selected_inverse(); }
+  void invert() { cholesky_.invert(inverse_); }
   // Half the derivative of H's log-determinant by Lambda, as a square.
   [[nodiscard]] Matrix determinant_slopes() const;
   // The diagonal of Z Lambda H^-1 Lambda' Z'.
-  [[nodiscard]] Vector row_variances() const;
+  [[nodiscard]] Array row_variances() const;
   // For each factor, levels by pairs of columns: the diagonal blocks of Lambda H^-1 Lambda'.
   [[nodiscard]] std::vector<Matrix> level_covariances() const;
 
@@ -55,7 +53,7 @@ class LevelSystem {
     Side left;
     Side right;
     Size offset;
-    std::vector<SparseIndex> block_of_row{};
+    RowGroups of_rows{};
 
     [[nodiscard]] Size blocks() const { return static_cast<Size>(left.levels.size()); }
     [[nodiscard]] Size elements() const { return left.width * right.width; }
@@ -65,16 +63,17 @@ class LevelSystem {
     }
   };
 
-  [[nodiscard]] std::vector<Pair> find_pairs() const;
-  void find_blocks(Pair& pair) const;
+  [[nodiscard]] std::vector<Pair> find_pairs(const std::vector<GroupFactor>& factors) const;
+  static std::vector<SparseIndex> find_blocks(const GroupFactor& left, const GroupFactor& right,
+                                              Pair& pair);
   [[nodiscard]] Entries entries() const;
-  [[nodiscard]] Size rows() const { return factors_.front().z.rows(); }
+  [[nodiscard]] std::vector<Expr> columns_of(const Pair& pair, Size element) const;
   // Each block B becomes M' B, or else B M, where M is the side's part of `square`.
   static Matrix transform(const Pair& pair, const Eigen::Ref<const Matrix>& blocks,
                           const Matrix& square, bool is_left);
   [[nodiscard]] Matrix covariances_of(const Pair& pair) const;
 
-  std::vector<GroupFactor> factors_;
+  LevelRows design_;
   CovarianceRoots roots_;
   std::vector<Pair> pairs_;
   SparseCholesky cholesky_;

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "array/primitives.h"
+
 namespace gpubase {
 namespace {
 
@@ -16,19 +18,15 @@ constexpr Size kMostRoughHessians = 10;
 LinearMarginal::LinearMarginal(LevelSystem system, GroupedRows rows, bool is_restricted)
     : Marginal(std::move(system), std::move(rows)),
       is_restricted_(is_restricted),
-      log_weights_(rows_.weights.array().log().sum()) {
-  rows_.y -= rows_.offset;
-  Matrix both(rows_.x.rows(), rows_.x.cols() + 1);
-  both.leftCols(rows_.x.cols()) = rows_.x;
-  both.rightCols(1) = rows_.y;
-  const Matrix weighted = rows_.weights.asDiagonal() * both;
-  gram_ = times(both.transpose(), weighted);
-  level_sums_ = system_.level_sums(weighted);
+      log_weights_(device_sum(device(), operation("log", {rows_.weights.expression()}))) {
+  rows_.y = store(device(), rows_.y.expression() - rows_.offset.expression());
+  const Expr both = concatenate(device(), {rows_.x.expression(), rows_.y.expression()});
+  products_ = cross_products(store(device(), both), rows_.weights);
   system_.weigh(rows_.weights);
 }
 
 double LinearMarginal::freedom() const {
-  return static_cast<double>(rows_.x.rows() - (is_restricted_ ? rows_.x.cols() : 0));
+  return static_cast<double>(rows_.count() - (is_restricted_ ? rows_.width() : 0));
 }
 
 Matrix LinearMarginal::hessian(const Vector& point) {
@@ -37,16 +35,16 @@ Matrix LinearMarginal::hessian(const Vector& point) {
 
 Vector LinearMarginal::start() {
   const CovarianceRoots& roots = system_.roots();
-  const Size last = rows_.x.cols();
-  const auto rows = static_cast<double>(rows_.x.rows());
-  const double total = gram_(last, last);
+  const Size last = rows_.width();
+  const auto rows = static_cast<double>(rows_.count());
+  const double total = products_.gram(last, last);
   const Vector diagonal = system_.product_diagonal();
   Vector variances(roots.square().rows());
   double least_noise = total / rows;
   for (Size column = 0; column < variances.size(); ++column) {
     const Size first = roots.start_of(column);
     const auto sizes = diagonal.segment(first, roots.levels_of(column)).array();
-    const auto sums = level_sums_.col(last).segment(first, sizes.size()).array();
+    const auto sums = products_.level_sums.col(last).segment(first, sizes.size()).array();
     const auto levels = static_cast<double>((sizes > 0).count());
     const double explained = (sizes > 0).select(sums.square() / sizes, 0).sum();
     const double noise = std::max(total - explained, 1e-12 * total) / std::max(rows - levels, 1.0);
@@ -61,8 +59,8 @@ bool LinearMarginal::evaluate() {
   CovarianceRoots& roots = system_.roots();
   roots.set(state_.point.data());
   if (!system_.factorise()) return false;
-  const Size width = rows_.x.cols();
-  const Absorbed absorbed = absorb(gram_, level_sums_);
+  const Size width = rows_.width();
+  const Absorbed absorbed = absorb(products_);
   const std::optional<Matrix> root = inverse_root(absorbed.information.topLeftCorner(width, width));
   if (!root) return false;
   const Matrix covariance = cross_product(root->transpose());
@@ -73,9 +71,11 @@ bool LinearMarginal::evaluate() {
   state_.level_scores = absorbed.level_sums.col(width) - left_sums_ * state_.coefficients;
 
   // The cross-products would lose the digits of residuals that are small beside the effects.
-  const Vector residuals =
-      rows_.y - rows_.x * state_.coefficients - system_.predictors(roots.times(state_.standard));
-  const double squares = residuals.cwiseAbs2().dot(rows_.weights) + state_.standard.squaredNorm();
+  const Expr residuals = rows_.y.expression() -
+                         tall_times(rows_.x, rows_.count(), state_.coefficients).expression() -
+                         system_.design().times(roots.times(state_.standard));
+  const double squares = device_sum(device(), residuals * residuals * rows_.weights.expression()) +
+                         state_.standard.squaredNorm();
   state_.variance = squares / freedom();
   state_.covariance = covariance;
   state_.value = (log_weights_ - system_.factor().log_determinant() -

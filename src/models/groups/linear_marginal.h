@@ -26,8 +26,7 @@ class LinearMarginal final : public Marginal {
   Size hessians_ = 0;
   double log_weights_;
   // Of X with the response as its last column.
-  Matrix gram_;
-  Matrix level_sums_;
+  CrossProducts products_;
   // Z' V^-1 X at the state's point.
   Matrix left_sums_;
 };

@@ -62,7 +62,14 @@ Matrix Marginal::information_along(const Matrix& directions) const {
          times(scaled.transpose(), system_.factor().solve(scaled));
 }
 
-Marginal::Absorbed Marginal::absorb(const Matrix& gram, const Matrix& level_sums) const {
+Marginal::CrossProducts Marginal::cross_products(const Array& x, const Array& weights) const {
+  if (x.length == 0) return {{}, Matrix(system_.roots().effects(), 0)};
+  const Array weighted = store(device(), recycled(weights.expression(), x.length) * x.expression());
+  return {tall_cross_product(x, weighted, weights.length), system_.design().sums(weighted)};
+}
+
+Marginal::Absorbed Marginal::absorb(const CrossProducts& products) const {
+  const auto& [gram, level_sums] = products;
   const Matrix scaled = system_.roots().transposed_times(level_sums);
   Absorbed found{system_.factor().solve(scaled), {}, {}};
   found.level_sums = level_sums - system_.products_times(system_.roots().times(found.standard));

@@ -5,12 +5,15 @@
 
 namespace gpubase {
 
-// Every weight is positive.
+// On the device of the system's design. Every weight is positive.
 struct GroupedRows {
-  Matrix x;
-  Vector y;
-  Vector weights;
-  Vector offset;
+  Array x;
+  Array y;
+  Array weights;
+  Array offset;
+
+  [[nodiscard]] Size count() const { return y.length; }
+  [[nodiscard]] Size width() const { return x.length / y.length; }
 };
 
 // The log-likelihood of a model with group terms, whose effects are integrated out.
@@ -20,7 +23,7 @@ class Marginal : public Objective {
       : system_(std::move(system)), rows_(std::move(rows)) {}
 
   [[nodiscard]] virtual Size size() const = 0;
-  [[nodiscard]] double least_magnitude() const final { return static_cast<double>(rows_.y.size()); }
+  [[nodiscard]] double least_magnitude() const final { return static_cast<double>(rows_.count()); }
   void values(Size count, const double* points, double* results) final;
   void gradients(int count, const double* points, double* results) final;
   // By central differences of the gradient.
@@ -56,7 +59,14 @@ class Marginal : public Objective {
   // With V = W^-1 + Z Lambda Lambda' Z', this is c' Z' V^-1 Z c.
   [[nodiscard]] Matrix information_along(const Matrix& directions) const;
 
-  // What is left of X once the effects have taken their share, from X' W X and B = Z' W X.
+  struct CrossProducts {
+    // X' W X, and B = Z' W X
+    Matrix gram;
+    Matrix level_sums;
+  };
+  [[nodiscard]] CrossProducts cross_products(const Array& x, const Array& weights) const;
+
+  // What is left of X once the effects have taken their share.
   struct Absorbed {
     // E = H^-1 Lambda' B
     Matrix standard;
@@ -65,7 +75,9 @@ class Marginal : public Objective {
     // X' V^-1 X
     Matrix information;
   };
-  [[nodiscard]] Absorbed absorb(const Matrix& gram, const Matrix& level_sums) const;
+  [[nodiscard]] Absorbed absorb(const CrossProducts& products) const;
+
+  [[nodiscard]] Device& device() const { return system_.design().device(); }
 
   LevelSystem system_;
   GroupedRows rows_;

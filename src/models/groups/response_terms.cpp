@@ -3,7 +3,6 @@
 #include <cmath>
 #include <utility>
 
-#include "linalg/device_dense.h"
 #include "models/backend.h"
 #include "models/family_traits.h"
 
@@ -14,48 +13,53 @@ constexpr double kStep = 1e-3;
 
 }  // namespace
 
-ResponseTerms::ResponseTerms(Device& cpu, const Family& family, const Vector& y, Vector weights)
-    : family_(family), y_(upload_matrix(cpu, y)), weights_(std::move(weights)) {}
+ResponseTerms::ResponseTerms(const Family& family, Array y, Array weights)
+    : family_(family), y_(std::move(y)), weights_(std::move(weights)) {}
 
-Vector ResponseTerms::find(families::Quantity quantity, const Vector& eta, double auxiliary) const {
+Expr ResponseTerms::find(families::Quantity quantity, const Array& eta, double auxiliary) const {
   Family family = family_;
   double precision = 1;
   (std::exchange(family.shared_count, 0) > 0 ? family.theta : precision) = std::exp(auxiliary);
-  const Array predictors = store(*y_.device, host_vector(eta.data(), DType::kDouble, eta.size()));
-  const Array found = find_quantity(family, quantity, predictors, y_);
-  const double* values = MatrixView::dense(*found.buffer, eta.size(), 1).data<double>();
-  return precision * weights_.cwiseProduct(Eigen::Map<const Vector>(values, eta.size()));
+  if (quantity == families::HALF_DEVIANCE) precision = -precision;
+  return precision * weights_.expression() * find_quantity(family, quantity, eta, y_).expression();
 }
 
-Vector ResponseTerms::values(const Vector& eta, double auxiliary) const {
-  return -find(families::HALF_DEVIANCE, eta, auxiliary);
+Expr ResponseTerms::values(const Array& eta, double auxiliary) const {
+  return find(families::HALF_DEVIANCE, eta, auxiliary);
 }
 
-Vector ResponseTerms::scores(const Vector& eta, double auxiliary) const {
-  return find(families::SCORE, eta, auxiliary);
+Array ResponseTerms::scores(const Array& eta, double auxiliary) const {
+  return store(*eta.device, find(families::SCORE, eta, auxiliary));
 }
 
-Vector ResponseTerms::expected_curvatures(const Vector& eta, double auxiliary) const {
-  return find(families::CURVATURE, eta, auxiliary);
+Array ResponseTerms::expected_curvatures(const Array& eta, double auxiliary) const {
+  return store(*eta.device, find(families::CURVATURE, eta, auxiliary));
 }
 
-Vector ResponseTerms::slopes_of(const std::function<Vector(const Vector&)>& f,
-                                const Vector& eta) const {
+Expr ResponseTerms::slopes_of(const std::function<Expr(const Array&)>& f, const Array& eta) const {
   // The other links have their trouble at 0.
-  const Vector steps = has_unitless_predictor(family_) ? Vector::Constant(eta.size(), kStep)
-                                                       : Vector(kStep * eta.cwiseAbs());
-  return slope_per_step([&](double count) { return f(eta + count * steps); }).cwiseQuotient(steps);
+  const Expr steps = has_unitless_predictor(family_) ? scalar(kStep)
+                                                     : kStep * operation("abs", {eta.expression()});
+  const auto moved = [&](double count) {
+    return f(store(*eta.device, eta.expression() + count * steps));
+  };
+  return operation("/", {slope_per_step(moved), steps});
 }
 
-Vector ResponseTerms::curvatures(const Vector& eta, double auxiliary) const {
+Expr ResponseTerms::pending_curvatures(const Array& eta, double auxiliary) const {
   const FamilyTraits traits = traits_of(family_);
-  if (traits.is_canonical || traits.is_quadratic) return expected_curvatures(eta, auxiliary);
-  return -slopes_of([&](const Vector& moved) { return scores(moved, auxiliary); }, eta);
+  if (traits.is_canonical || traits.is_quadratic) return find(families::CURVATURE, eta, auxiliary);
+  const auto score = [&](const Array& moved) { return find(families::SCORE, moved, auxiliary); };
+  return store(*eta.device, -1 * slopes_of(score, eta)).expression();
 }
 
-Vector ResponseTerms::curvature_slopes(const Vector& eta, double auxiliary) const {
-  if (traits_of(family_).is_quadratic) return Vector::Zero(eta.size());
-  return slopes_of([&](const Vector& moved) { return curvatures(moved, auxiliary); }, eta);
+Array ResponseTerms::curvatures(const Array& eta, double auxiliary) const {
+  return store(*eta.device, pending_curvatures(eta, auxiliary));
+}
+
+Expr ResponseTerms::curvature_slopes(const Array& eta, double auxiliary) const {
+  if (traits_of(family_).is_quadratic) return scalar(0);
+  return slopes_of([&](const Array& moved) { return pending_curvatures(moved, auxiliary); }, eta);
 }
 
 }  // namespace gpubase

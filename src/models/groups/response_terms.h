@@ -3,7 +3,6 @@
 #include <functional>
 
 #include "array/array.h"
-#include "linalg/host_dense.h"
 #include "models/family.h"
 
 namespace gpubase {
@@ -14,29 +13,29 @@ auto slope_per_step(const F& f) -> decltype(f(0.0)) {
   return (8 * (f(1.0) - f(-1.0)) - (f(2.0) - f(-2.0))) / 12;
 }
 
-// A family's weighted terms for each row, on the CPU. `auxiliary` is the logarithm of theta if the
+// A family's weighted terms for each row. `auxiliary` is the logarithm of theta if the
 // family shares that, and otherwise of the precision.
 class ResponseTerms {
  public:
-  ResponseTerms(Device& cpu, const Family& family, const Vector& y, Vector weights);
+  ResponseTerms(const Family& family, Array y, Array weights);
 
   // Minus half the deviance.
-  [[nodiscard]] Vector values(const Vector& eta, double auxiliary) const;
-  [[nodiscard]] Vector scores(const Vector& eta, double auxiliary) const;
-  [[nodiscard]] Vector expected_curvatures(const Vector& eta, double auxiliary) const;
+  [[nodiscard]] Expr values(const Array& eta, double auxiliary) const;
+  [[nodiscard]] Array scores(const Array& eta, double auxiliary) const;
+  [[nodiscard]] Array expected_curvatures(const Array& eta, double auxiliary) const;
   // Minus the derivative of the scores, and the derivative of that.
-  [[nodiscard]] Vector curvatures(const Vector& eta, double auxiliary) const;
-  [[nodiscard]] Vector curvature_slopes(const Vector& eta, double auxiliary) const;
+  [[nodiscard]] Array curvatures(const Array& eta, double auxiliary) const;
+  [[nodiscard]] Expr curvature_slopes(const Array& eta, double auxiliary) const;
 
  private:
-  [[nodiscard]] Vector find(families::Quantity quantity, const Vector& eta, double auxiliary) const;
+  [[nodiscard]] Expr find(families::Quantity quantity, const Array& eta, double auxiliary) const;
+  [[nodiscard]] Expr pending_curvatures(const Array& eta, double auxiliary) const;
   // By differences of the fourth order.
-  [[nodiscard]] Vector slopes_of(const std::function<Vector(const Vector&)>& f,
-                                 const Vector& eta) const;
+  [[nodiscard]] Expr slopes_of(const std::function<Expr(const Array&)>& f, const Array& eta) const;
 
   Family family_;
   Array y_;
-  Vector weights_;
+  Array weights_;
 };
 
 }  // namespace gpubase

@@ -17,11 +17,6 @@ Array in_doubles(Device& device, const Expr& values) {
   return values ? store(device, cast(values, kDouble)) : Array{};
 }
 
-Expr recycled(const Array& rows, Size length) {
-  return length == rows.length ? rows.expression()
-                               : gather(rows.expression(), counter(length, {1, rows.length}));
-}
-
 Placed as_column(const Array& array) {
   if (!array.buffer) return {};
   return {array.buffer, MatrixView::dense(*array.buffer, array.length, 1),
@@ -98,13 +93,14 @@ Answer SparseDesign::answer_to(const PredictorsQuery& query) const {
 }
 
 Array SparseDesign::with_offset(const Expr& predictors) const {
-  return store(*x_.device,
-               offset_.buffer ? predictors + recycled(offset_, predictors->length) : predictors);
+  return store(*x_.device, offset_.buffer
+                               ? predictors + recycled(offset_.expression(), predictors->length)
+                               : predictors);
 }
 
 Expr SparseDesign::weighted(const Array& values) const {
   if (!weights_.buffer) return values.expression();
-  const Expr weight = recycled(weights_, values.length);
+  const Expr weight = recycled(weights_.expression(), values.length);
   return operation("ifelse",
                    {operation(">", {weight, scalar(0)}), weight * values.expression(), scalar(0)});
 }

@@ -66,6 +66,12 @@ class CpuLinalg final : public LinalgBackend {
                 [&] { cpu::weighted_gram(gram, result); });
   }
 
+  void sampled_product(const Compressed& a, const RowRange& rows, const Buffer& lower,
+                       const Buffer& result) override {
+    stream_.run(Activity::kKernel, "sampled_product", rows.first == 0 ? 2 * a.bytes() : 0,
+                [&] { cpu::sampled_product(a, rows, lower, result); });
+  }
+
   void conjugate_steps(const Compressed& a, const ConjugateVectors& vectors, Size count,
                        ConjugateState& state) override {
     stream_.run(Activity::kKernel, "conjugate_steps", count * a.bytes(),

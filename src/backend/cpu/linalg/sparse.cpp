@@ -22,6 +22,7 @@ constexpr Size kWidestStridedRun = 4;
 constexpr Size kFirstWork = 1 << 25;
 // Rows that are asked of the memory before they are needed.
 constexpr Size kRowsAhead = 8;
+constexpr Size kSampledRows = 32;
 
 template <class Value>
 Value* data_of(const Buffer& buffer) {
@@ -214,6 +215,30 @@ void weighted_gram(const WeightedGram& gram, const Buffer& result) {
     }
   };
   run_tasks(count, add_piece, pace_of(x.entries / count * (x.entries / x.rows + 1)));
+}
+
+void sampled_product(const Compressed& a, const RowRange& rows, const Buffer& lower,
+                     const Buffer& result) {
+  const auto* starts = data_of<const SparseIndex>(*a.starts) + rows.first;
+  const auto* indices = data_of<const SparseIndex>(*a.indices);
+  const auto* values = data_of<const double>(*a.values);
+  auto* sums = data_of<double>(result);
+  parallel_pieces(rows.end - rows.first, kSampledRows, [&](Size first, Size count) {
+    std::fill(sums + starts[first], sums + starts[first + count], 0.0);
+    for (Size row = first; row < first + count; ++row) {
+      for (Size own = starts[row], end = starts[row + 1]; own < end; ++own) {
+        const double* column = data_of<const double>(lower) + indices[own] * a.columns;
+        const double share = values[own];
+        double sum = column[indices[own]] * share;
+        for (Size other = own + 1; other < end; ++other) {
+          const double known = column[indices[other]];
+          sums[other] += known * share;
+          sum += known * values[other];
+        }
+        sums[own] += sum;
+      }
+    }
+  });
 }
 
 void conjugate_steps(const Compressed& a, const ConjugateVectors& vectors, Size count,

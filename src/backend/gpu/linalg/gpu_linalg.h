@@ -22,6 +22,8 @@ class GpuLinalg final : public LinalgBackend {
   void fourier_pass(const FourierPass& pass, const Planes& from, const Planes& to) override;
   void multiply_sparse(const Compressed& a, const MatrixView& b, const MatrixView& c) override;
   void weighted_gram(const WeightedGram& gram, const Buffer& result) override;
+  void sampled_product(const Compressed& a, const RowRange& rows, const Buffer& lower,
+                       const Buffer& result) override;
   void conjugate_steps(const Compressed& a, const ConjugateVectors& vectors, Size count,
                        ConjugateState& state) override;
 

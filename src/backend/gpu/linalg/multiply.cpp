@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "array/array.h"
 #include "backend/gpu/kernel_types.h"
 #include "backend/gpu/linalg/add_partials.h"
 #include "backend/gpu/linalg/gpu_linalg.h"
@@ -62,9 +61,6 @@ Shape choose_shape(const DriverLimits& limits, Size group, DType type, Size m, S
   return shape;
 }
 
-void accumulate(GpuDevice& gpu, DType type, const MatrixView& a, const MatrixView& b,
-                const MatrixView& c, Update update);
-
 void multiply_by_kernel(GpuDevice& gpu, DType type, const MatrixView& a, const MatrixView& b,
                         const MatrixView& c, Update update) {
   if (update.sign == 0 && multiply_vector(gpu, type, a, b, c)) return;
@@ -83,16 +79,13 @@ void multiply_by_kernel(GpuDevice& gpu, DType type, const MatrixView& a, const M
                                   {"DEPTH", shape.depth},
                                   {"PACK", shape.pack(type)},
                                   {"PACK_BYTES", shape.pack(type) * size_of(type)},
-                                  {"SIGN", update.sign},
                                   {"A_DEEP", a.transposed ? 1 : 0},
                                   {"B_DEEP", b.transposed ? 0 : 1}})};
   });
 
   const Size tiles = shape.tiles(m, n);
   const Size result_bytes = c.bytes(type);
-  // The splits' sum replaces a whole buffer. Other results come from blocks with smaller extents.
-  const bool may_split = update.sign == 0 && c.offset == 0 && c.stride == m;
-  const Size most_splits = may_split ? gpu.pool().scratch() / result_bytes : 1;
+  const Size most_splits = gpu.pool().scratch() / result_bytes;
   const Size splits_wanted =
       std::max<Size>(1, std::min(most_splits, limits.compute_units * kGroupsPerUnit / tiles));
   const Size k_per_split =
@@ -103,38 +96,27 @@ void multiply_by_kernel(GpuDevice& gpu, DType type, const MatrixView& a, const M
   if (k > kShortestSplit && (group_work > unit_work || k_per_split > longest)) {
     multiply_by_kernel(gpu, type, a.middle_columns(0, k / 2), b.middle_rows(0, k / 2), c, update);
     pause_between_pieces(&gpu);
-    return accumulate(gpu, type, a.middle_columns(k / 2, k - k / 2),
-                      b.middle_rows(k / 2, k - k / 2), c, update.continued());
+    return multiply_by_kernel(gpu, type, a.middle_columns(k / 2, k - k / 2),
+                              b.middle_rows(k / 2, k - k / 2), c, update.continued());
   }
 
   const Size splits = ceil_div(k, k_per_split);
   const SharedBuffer partials = splits > 1 ? gpu.pool().allocate(splits * result_bytes) : nullptr;
+  const MatrixView target = partials ? MatrixView::dense(*partials, m, n) : c;
+  const Update own = partials ? Update{} : update;
   const Size groups = tiles * splits;
   const Pace pace = pace_for(gpu, type, group_work, limits.compute_units);
   run_in_pieces(&gpu, groups, pace, [&](Size first, Size count) {
     launch(count, Arguments()
                       .add(*a.buffer, a.offset, a.stride, *b.buffer, b.offset, b.stride,
-                           partials ? *partials : *c.buffer, c.offset, c.stride, m, n, k,
-                           k_per_split, first, update.is_symmetric && !partials ? 1 : 0)
+                           *target.buffer, target.offset, target.stride, m, n, k, k_per_split,
+                           first, own.sign, own.is_symmetric ? 1 : 0)
                       .moves(first == 0 ? a.bytes(type) + b.bytes(type) + result_bytes : 0));
     Progress::advance(
         Progress::Unit::kMultiplyAdds,
         multiply_adds(a, b) * static_cast<double>(count) / static_cast<double>(groups));
   });
-  if (partials) add_partials(gpu, type, *partials, splits, m * n, *c.buffer);
-}
-
-// Only a product that replaces its result can split the inner dimension, so a thin one is added
-// later.
-void accumulate(GpuDevice& gpu, DType type, const MatrixView& a, const MatrixView& b,
-                const MatrixView& c, Update update) {
-  const bool is_thin = update.sign > 0 && c.offset == 0 && c.stride == c.rows &&
-                       a.columns > kShortestSplit && a.columns > 4 * std::max(c.rows, c.columns);
-  if (!is_thin) return multiply_by_kernel(gpu, type, a, b, c, update);
-  const Array part = allocate_array(gpu, type, c.rows * c.columns);
-  multiply_by_kernel(gpu, type, a, b, MatrixView::dense(*part.buffer, c.rows, c.columns), {});
-  const auto total = std::make_shared<Buffer>(*c.buffer);
-  gpu.arrays().evaluate(device_vector(total, type, part.length) + part.expression(), *total);
+  if (partials) add_partials(gpu, type, *partials, splits, c, update.sign);
 }
 
 }  // namespace
@@ -142,7 +124,7 @@ void accumulate(GpuDevice& gpu, DType type, const MatrixView& a, const MatrixVie
 void GpuLinalg::multiply(DType type, const MatrixView& a, const MatrixView& b, const MatrixView& c,
                          Update update) {
   Vendor* vendor = multiply_adds(a, b) >= kLeastVendorWork ? gpu_.vendor() : nullptr;
-  if (vendor == nullptr) return accumulate(gpu_, type, a, b, c, update);
+  if (vendor == nullptr) return multiply_by_kernel(gpu_, type, a, b, c, update);
   const auto multiply_piece = [&](const MatrixView& left, const MatrixView& right,
                                   const MatrixView& result, Update how) {
     const Size bytes = left.bytes(type) + right.bytes(type) + result.bytes(type);
@@ -156,7 +138,7 @@ void GpuLinalg::multiply(DType type, const MatrixView& a, const MatrixView& b, c
         gpu_.stream().run(Activity::kLibrary, "multiply", bytes, by_vendor)) {
       Progress::advance(Progress::Unit::kMultiplyAdds, multiply_adds(left, right));
     } else {
-      accumulate(gpu_, type, left, right, result, how);
+      multiply_by_kernel(gpu_, type, left, right, result, how);
     }
   };
   multiply_in_pieces(&gpu_, a, b, c, update, gpu_.fixed_launch_work(type), multiply_piece);

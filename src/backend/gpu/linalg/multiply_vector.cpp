@@ -51,7 +51,7 @@ bool multiply_column(GpuDevice& gpu, DType type, const MatrixView& a, const Matr
                       .moves(first == 0 ? a.bytes(type) + b.bytes(type) + result_bytes : 0));
     Progress::advance(Progress::Unit::kMultiplyAdds, group_work * static_cast<double>(count));
   });
-  if (partials) add_partials(gpu, type, *partials, splits, m, c);
+  if (partials) add_partials(gpu, type, *partials, splits, MatrixView::dense(c, m, 1));
   return true;
 }
 

@@ -142,4 +142,16 @@ void GpuLinalg::weighted_gram(const WeightedGram& gram, const Buffer& result) {
   }
 }
 
+void GpuLinalg::sampled_product(const Compressed& a, const RowRange& rows, const Buffer& lower,
+                                const Buffer& result) {
+  const GpuDevice::Launcher launch = gpu_.prepare([&](Size group) {
+    return KernelSpec{"linalg/sampled_product", group, ""};
+  });
+  launch(ceil_div(rows.end_entry - rows.first_entry, launch.group_size),
+         Arguments()
+             .add(static_cast<int>(rows.first), static_cast<int>(rows.end), *a.starts, *a.indices,
+                  *a.values, lower, a.columns, result)
+             .moves(rows.first == 0 ? 2 * a.bytes() : 0));
+}
+
 }  // namespace gpubase::gpu
