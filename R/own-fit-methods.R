@@ -50,7 +50,10 @@ nobs.gpu_mle <- function(object, ...) {
 #' @rawNamespace S3method(fitted, gpu_mle, predict.gpu_mle)
 #' @rawNamespace S3method(residuals, gpu_mle, predict.gpu_mle)
 predict.gpu_mle <- function(object, ...) {
-  stop_input("A fit from `gpu_mle()` knows only its likelihood. Compute this from `coef(fit)`.")
+  stop_input(
+    "A fit from `gpu_mle()` knows only its likelihood. Compute this from `coef(fit)`, or compare ",
+    "fits with `anova()`."
+  )
 }
 
 #' @rdname gpu_fit

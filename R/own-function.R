@@ -38,7 +38,7 @@ checked_bound <- function(bound, name, par) {
   if (is.list(bound)) bound <- unlist(bound)
   is_named <- !is.null(names(bound)) && all(names(bound) %in% setdiff(names(par), "")) &&
     !anyDuplicated(names(bound)) && !anyDuplicated(names(par))
-  if (!is.numeric(bound) || anyNA(bound) || !is_named && !length(bound) %in% c(1, length(par))) {
+  if (!is.numeric(bound) || anyNA(bound) || !is_named && !is_by_position(bound, par)) {
     stop_must_be(name, "one number, one for each parameter, or numbers named as in `par`", bound)
   }
   if (!is_named) {
@@ -46,6 +46,15 @@ checked_bound <- function(bound, name, par) {
   }
   none <- rep(if (name == "lower") -Inf else Inf, length(par))
   replace(none, match(names(bound), names(par)), bound)
+}
+
+# Other names count for nothing, as in optim(), unless they seem to be meant to choose.
+is_by_position <- function(bound, par) {
+  if (is.null(names(bound)) || is.null(names(par))) {
+    return(length(bound) %in% c(1, length(par)))
+  }
+  length(bound) == length(par) &&
+    !any(nzchar(names(bound)) & names(bound) %in% names(par) & names(bound) != names(par))
 }
 
 parameter_names <- function(par) {
@@ -94,15 +103,19 @@ is_na_value <- function(x) {
 }
 
 check_at_start <- function(value_at, point) {
-  seed <- globalenv()$.Random.seed
-  value <- value_at(point, is_start = TRUE)
+  value <- repeatable_value(value_at, point)
   if (!is.finite(value)) {
     stop_input("`fn` is not finite at `par`", if (is_na_value(value)) {
-      ", but NA. Look for missing data, for a factor used as a number, and for too short a `par`."
+      ", but NA. Look for missing data, a factor used as a number, and a wrong name or index in `par`."
     } else {
       ". Start from a point where the model is valid."
     })
   }
+}
+
+repeatable_value <- function(value_at, point) {
+  seed <- globalenv()$.Random.seed
+  value <- value_at(point, is_start = TRUE)
   draws <- !identical(seed, globalenv()$.Random.seed)
   if (draws && !identical(value, value_at(point, is_start = TRUE))) {
     stop_input(
@@ -110,6 +123,7 @@ check_at_start <- function(value_at, point) {
       "outside it."
     )
   }
+  value
 }
 
 # Leaves all of the work that needs a recording. `why` ends a sentence about `fn`.
@@ -180,7 +194,7 @@ device_for_work <- function(device, work, home = NULL) {
 # Gives work(session), during which the steps on the parameters at `point` are recorded.
 while_recording <- function(point, work, watch = function(name, home, value) NULL) {
   outer <- as.list(following)
-  list2env(list(watch = watch, leak = NULL, depth = sys.nframe() + 1), following)
+  list2env(list(watch = watch, leak = NULL, reset = NULL, depth = sys.nframe() + 1), following)
   following$warns <- following$chooses <- FALSE
   session <- cpp_new_session(point)
   before <- cpp_switch_session(session)
@@ -188,6 +202,7 @@ while_recording <- function(point, work, watch = function(name, home, value) NUL
   jit <- compiler::enableJIT(0)
   on.exit({
     compiler::enableJIT(jit)
+    for (reset in rev(following$reset)) reset()
     cpp_switch_session(before)
     cpp_close_session(session)
     list2env(outer, following)

@@ -15,8 +15,7 @@ gpu_gradient <- function(fn) {
     if (may_reside) model$resident <- resident_data(model)
     kept <<- watched_objective(model, par)
   }
-  gradient <- function(par, ...) {
-    arguments <- list(...)
+  gradient <- function(par, arguments) {
     if (is.null(kept) || !is_up_to_date(kept, par, arguments)) renew(par, arguments)
     is_plain <- is.double(par) && !is.object(par) && all(is.finite(par))
     point <- as.double(if (is_plain) par else checked_start(par))
@@ -37,14 +36,22 @@ gpu_gradient <- function(fn) {
     is_valid <- is.finite(found[[length(found)]])
     `names<-`(if (is_valid) found[seq_along(point)] else NaN * point, names(par))
   }
-  # The first argument has the name that `fn` gives it.
-  first <- names(formals(args(fn)))[1]
-  if (isTRUE(first != "...")) {
-    gradient <- as.function(c(
-      setNames(alist(, ), c(first, "...")), as.call(c(gradient, as.name(first), quote(...)))
-    ))
+  with_formals_of(fn, gradient)
+}
+
+# A function that matches its arguments as `fn` does, and calls use(first, others).
+with_formals_of <- function(fn, use) {
+  formals <- formals(args(fn))
+  if (!isTRUE(names(formals)[1] != "...")) formals <- alist(par = , ... = )
+  names <- names(formals)
+  hand_on <- function(call, frame) {
+    given <- names(call)[-1]
+    others <- mget(given[!given %in% c(names[[1]], "...")], frame)
+    if ("..." %in% given) others <- c(others, eval(quote(list(...)), frame))
+    use(frame[[names[[1]]]], others)
   }
-  gradient
+  body <- as.call(c(hand_on, quote(match.call(expand.dots = FALSE)), quote(environment())))
+  as.function(c(formals, body), baseenv())
 }
 
 in_shape_of <- function(like) {
@@ -58,7 +65,8 @@ in_shape_of <- function(like) {
 watched_objective <- function(model, par) {
   value_at <- if (is.null(model$resident)) plain_values(model) else resident_values(model)
   kept <- list2env(list(model = model, value_at = value_at, variables = list()))
-  kept$is_transparent <- all(vapply(model$arguments, is_transparent, NA))
+  kept$is_transparent <- all(vapply(model$arguments, is_transparent, NA)) &&
+    hands_known_functions(model$fn)
   kept$shape <- attributes(par)
   kept$checked <- 0
   kept$objective <- recorded_objective(model, kept$value_at, function(name, home, value) {
@@ -76,7 +84,8 @@ watched_objective <- function(model, par) {
 is_transparent <- function(x, name = NULL) {
   if (is.function(x)) {
     is_plain <- if (is.primitive(x)) !isTRUE(name %in% opaque_primitives) else !is_from_r(x)
-    return(!isS4(x) && is_plain || isTRUE(name %in% c(recorded_names(), pure_functions)))
+    is_plain <- is_plain && !isS4(x) && hands_known_functions(x)
+    return(is_plain || isTRUE(name %in% c(recorded_names(), pure_functions)))
   }
   known <- c(
     "data.frame", "tbl_df", "tbl", "factor", "ordered", "ts", "mts", "matrix", "array", "table",
@@ -84,6 +93,32 @@ is_transparent <- function(x, name = NULL) {
   )
   (is_gpu_array(x) || all(oldClass(x) %in% known)) &&
     (is.null(x) || is.atomic(x) || is.list(x) && all(vapply(x, is_transparent, NA)))
+}
+
+# A text that is computed, as the `name` in sapply(x, name), could stand for any function.
+hands_known_functions <- function(f) {
+  is_known <- function(handed) {
+    if (!is.name(handed)) {
+      return(!is.call(handed) || identical(handed[[1]], quote(`function`)))
+    }
+    name <- as.character(handed)
+    name %in% local_functions(f) ||
+      !name %in% names(formals(f)) && is.function(or_null(get0(name, environment(f))))
+  }
+  holds <- function(code) {
+    if (!any(function_callers %in% all.names(code)) || !is.call(code)) {
+      return(TRUE)
+    }
+    name <- deparse1(code[[1]])
+    if (name %in% function_callers) {
+      matched <- or_null(match.call(get(name, asNamespace("stats")), code, envir = emptyenv()))
+      if (is.null(matched) || !is_known(matched[["FUN"]] %||% matched[["f"]] %||% matched[["what"]])) {
+        return(FALSE)
+      }
+    }
+    all(vapply(code[vapply(code, is.call, NA)], holds, NA))
+  }
+  holds(body(f))
 }
 
 opaque_primitives <- c(
@@ -126,7 +161,7 @@ checked_gradient <- function(kept, point) {
   if (objective$derivatives == "numerical") {
     return(gradient_at(objective, point))
   }
-  if (objective$recordings == 0) kept$value_at(point, is_start = TRUE)
+  if (objective$recordings == 0) repeatable_value(kept$value_at, point)
   found <- gradient_at(objective, point)
   is_new <- kept$checked < objective$recordings
   is_doubtful <- is_new || !all(is.finite(found)) || objective$chooses
@@ -134,7 +169,7 @@ checked_gradient <- function(kept, point) {
     return(found)
   }
   is_right <- has_right_gradient(objective, point, kept$model)
-  # What the function assigns with `<<-` must end as plain numbers.
+  # What the function leaves in an environment must end as plain numbers.
   if (kept$checked < objective$recordings) kept$value_at(point, is_start = TRUE)
   kept$checked <- objective$recordings
   objective$chooses <- objective$chooses || !is_right

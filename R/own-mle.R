@@ -6,7 +6,8 @@
 #' derivatives to any other optimiser.
 #'
 #' The method is Newton's, with quasi-Newton updates between exact Hessians. It needs no scaling of
-#' the parameters, never leaves the bounds, and steps back from `Inf`, `NaN` and errors. The
+#' the parameters, never leaves the bounds, and steps back from `Inf`, `NaN` and errors. It cannot
+#' move a parameter in which `fn` only jumps, such as a change point: fit each candidate. The
 #' standard errors come from the Hessian, so they are right only if `fn` is the whole negative
 #' log-likelihood, up to a constant.
 #'
@@ -26,11 +27,12 @@
 #' @param gr,method,hessian These are taken so that a call of `optim()` carries over, and are not
 #'   needed.
 #' @param device An id from [gpu_devices()]. By default the CPU fits a small model, and the default
-#'   device a large one. The CPU also stands in for a card without doubles.
+#'   device a large one. The CPU also stands in for a card without doubles, and for any card if all
+#'   the vectors of `fn` are short.
 #' @return `gpu_mle()` returns a [gpu_fit]. It has the elements `par`, `value`, `counts`,
 #'   `convergence`, `message` and `hessian` of `optim()`, the `device` that did the work, and
 #'   `derivatives`, which is `"automatic"` or `"numerical"`. It keeps `fn` and its arguments for
-#'   `confint()`, so a saved fit holds those data.
+#'   `confint()`, so a saved fit holds those data. It does not hold global variables that `fn` reads.
 #'
 #'   `gpu_gradient()` returns a function with the arguments of `fn`. It records `fn` again whenever
 #'   a further argument, or a variable that `fn` reads, has changed. If `fn` reads something that
@@ -58,7 +60,8 @@ gpu_mle <- function(par, fn, ..., lower = -Inf, upper = Inf, control = list(), g
   summit <- with_checked_objective(model, start, function(objective, value_at) {
     best_summit(objective, start, model, control, value_at)
   })
-  if (summit$outcome == "unbounded") stop_unbounded(control$sign)
+  has_run_off <- summit$outcome != "converged" && any(abs(summit$point) > 1e30 * (1 + abs(start)))
+  if (summit$outcome == "unbounded" || has_run_off) stop_unbounded(control$sign)
   new_own_fit(summit, model, control, match.call())
 }
 
@@ -154,10 +157,10 @@ new_own_fit <- function(summit, model, control, call) {
     ),
     converged = if (any(spread$is_unidentified)) {
       paste0(
-        "The data do not identify ", name_list(names[spread$is_unidentified]), ", so their ",
-        "standard errors are NA: the likelihood is flat there, has a kink, or rises towards ",
-        "infinity.",
-        if (summit$value == 0) " `fn` is 0, as when `na.rm` drops all its terms. Give bounds."
+        "The curvature does not identify ", name_list(names[spread$is_unidentified]), ", so their ",
+        "standard errors are NA. The likelihood is flat there, has a kink, or rises towards ",
+        "infinity. If it moves in jumps, as with a change point, other starts may do better.",
+        if (summit$value == 0) " `fn` is 0, which `na.rm` can cause by dropping all its terms."
       )
     }
   )

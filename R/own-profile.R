@@ -35,7 +35,8 @@ profile_ends <- function(fit, objective, chosen, z) {
 }
 
 # The signed root is nearly linear, and its slope follows from the gradient at each maximum. So
-# Newton's method finds the end, within the bracket that it has seen.
+# Newton's method finds the end, within the bracket that it has seen. A valid range may move with
+# the parameters, so the far end is tried again from nearer by if the slope points past it.
 own_profile_end <- function(fit, objective, j, side, z) {
   estimate <- unname(fit$par)
   bound <- if (side < 0) fit$model$lower[[j]] else fit$model$upper[[j]]
@@ -48,7 +49,7 @@ own_profile_end <- function(fit, objective, j, side, z) {
   inside <- list(distance = 0, point = estimate)
   beyond <- Inf
   distance <- if (is.na(error)) 0.01 * max(abs(estimate[[j]]), 1) else z * error
-  for (turn in 1:60) {
+  for (turn in 1:150) {
     distance <- min(distance, room)
     found <- profile_at(fit, objective, j, estimate[[j]] + side * distance, inside$point, trend)
     root <- if (is.null(found)) Inf else sqrt(2 * max(0, fit$loglik - found$value))
@@ -56,18 +57,33 @@ own_profile_end <- function(fit, objective, j, side, z) {
     if (isTRUE(abs(root - z) < 1e-4)) {
       return(estimate[[j]] + side * wanted)
     }
-    if (root > z) beyond <- distance else inside <- list(distance = distance, point = found$point)
+    if (root > z) {
+      beyond <- distance
+    } else {
+      trend <- (found$point - inside$point) / (side * (distance - inside$distance))
+      inside <- list(distance = distance, point = found$point)
+      if (distance == beyond) beyond <- Inf
+    }
     if (inside$distance == room) {
       return(bound)
     }
     if (beyond - inside$distance < 1e-9 * beyond) {
       return(estimate[[j]] + side * beyond)
     }
-    most <- min(beyond, 4 * distance)
-    is_within <- isTRUE(wanted > inside$distance && wanted < most)
-    distance <- if (is_within) wanted else (inside$distance + most) / 2
+    distance <- next_distance(wanted, distance, inside$distance, beyond)
   }
   NA
+}
+
+next_distance <- function(wanted, last, inside, beyond) {
+  most <- min(beyond, 4 * last)
+  if (isTRUE(wanted > inside && wanted < most)) {
+    wanted
+  } else if (last == inside && most == beyond && isTRUE(wanted >= beyond)) {
+    beyond
+  } else {
+    (inside + most) / 2
+  }
 }
 
 # The maximum with parameter `j` at `value`, or NULL if the function is not finite there.

@@ -19,7 +19,8 @@
 #' * Indexing, and assignment into vectors, matrices, lists and data frames. `c()`, `cbind()`,
 #'   `rep()`, `matrix()`, `unlist()`, `with(as.list(par), ...)` and the like.
 #' * Loops, your own helper functions, the functions of a `family()`, products with a sparse matrix,
-#'   and the plain R code of other packages.
+#'   and the plain R code of other packages. A helper is found by its name or in a list, but not
+#'   as `env$helper`.
 #'
 #' A test on the parameters, as in `if (sigma <= 0) return(Inf)`, is checked in each replay. Where
 #' it comes out otherwise, the function is recorded again. The same holds for an error that

@@ -44,7 +44,10 @@ gpu_sample <- function(par, fn, ..., lower = -Inf, upper = Inf, method = c("baye
   names <- parameter_names(bounded$par)
   outside <- names[bounded$par <= bounded$lower | bounded$par >= bounded$upper]
   if (length(outside) > 0) {
-    stop_input(name_list(outside), " must start strictly between `lower` and `upper`.")
+    stop_input(
+      name_list(outside), " must start strictly between `lower` and `upper`.",
+      if (any(bounded$lower == bounded$upper)) " To fix a parameter, pass it in `...` instead."
+    )
   }
   check_room_for_draws(draw_count(sampling), length(names), NULL, 0)
   model <- without_bounds(bounded)

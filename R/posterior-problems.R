@@ -79,12 +79,14 @@ mixing_problem <- function(convergence, chains, algorithm) {
   is_mixed <- convergence[, "rhat"] <= most_rhat & least_size >= 100 * chains
   unmixed <- rownames(convergence)[is.na(is_mixed) | !is_mixed]
   if (length(unmixed) > 0) {
+    rhat <- max(convergence[, "rhat"])
+    faults <- c(
+      sprintf("R-hat is up to %.3f (should be at most 1.01)", rhat),
+      sprintf("the effective sample size is down to %.0f (should be 100 a chain)", min(least_size))
+    )[!c(isTRUE(rhat <= 1.01), isTRUE(min(least_size) >= 100 * chains))]
     sprintf(
-      paste(
-        "The chains have not mixed well for %s: R-hat is up to %.3f (should be at most 1.01) and",
-        "the effective sample size down to %.0f (should be 100 a chain). Raise %s."
-      ),
-      name_list(unmixed), max(convergence[, "rhat"]), min(least_size),
+      "The chains have not mixed well for %s: %s. Raise %s.", name_list(unmixed),
+      paste(faults, collapse = " and "),
       if (algorithm == "nuts") "`draws` and `warmup`" else "`draws`, or use `method = \"nuts\"`"
     )
   }

@@ -26,7 +26,7 @@ for_recording <- function(x, name = NULL) {
 }
 
 holds_functions <- function(x) {
-  is.list(x) && !is.data.frame(x) && any(vapply(unclass(x), is.function, NA))
+  is.list(x) && !is.data.frame(x) && any(vapply(unclass(x), has_code, NA))
 }
 
 # The functions of R's families are plain R, but for two of the binomial's.
@@ -88,6 +88,7 @@ followed <- function(f) {
     bind(name)
   }
   if (!is_ours) watch_assigned(f, names)
+  if (!is_ours && "<<-" %in% all.names(body(f))) reset_afterwards(outer_targets(body(f)), outer)
   as.function(c(formals(f), list(with_listed_loops(body(f)))), layer)
 }
 
@@ -134,6 +135,20 @@ watch_assigned <- function(f, watched) {
     found <- if (!startsWith(name, "..")) or_null(get0(name, environment(f)))
     if (!is.function(found) || !is_from_r(found)) following$watch(name, environment(f), found)
   }
+}
+
+# The variables that the code assigns with `<<-`.
+outer_targets <- function(code) {
+  own <- if (identical(code[[1]], quote(`<<-`))) all.vars(code[[2]])[1]
+  unique(c(own, unlist(lapply(code[vapply(code, is.call, NA)], outer_targets))))
+}
+
+# No recorded value may stay in a variable of the user's.
+reset_afterwards <- function(names, home) {
+  following$reset <- c(following$reset, lapply(names[!is.na(names)], function(name) {
+    before <- or_null(mget(name, home, inherits = TRUE))
+    function() if (!is.null(before)) assign(name, before[[1]], home, inherits = TRUE)
+  }))
 }
 
 # They are not worth looking up.

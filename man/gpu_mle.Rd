@@ -38,13 +38,14 @@ value. The other entries of \code{optim()}'s list are taken, and are not needed.
 needed.}
 
 \item{device}{An id from \code{\link[=gpu_devices]{gpu_devices()}}. By default the CPU fits a small model, and the default
-device a large one. The CPU also stands in for a card without doubles.}
+device a large one. The CPU also stands in for a card without doubles, and for any card if all
+the vectors of \code{fn} are short.}
 }
 \value{
 \code{gpu_mle()} returns a \link{gpu_fit}. It has the elements \code{par}, \code{value}, \code{counts},
 \code{convergence}, \code{message} and \code{hessian} of \code{optim()}, the \code{device} that did the work, and
 \code{derivatives}, which is \code{"automatic"} or \code{"numerical"}. It keeps \code{fn} and its arguments for
-\code{confint()}, so a saved fit holds those data.
+\code{confint()}, so a saved fit holds those data. It does not hold global variables that \code{fn} reads.
 
 \code{gpu_gradient()} returns a function with the arguments of \code{fn}. It records \code{fn} again whenever
 a further argument, or a variable that \code{fn} reads, has changed. If \code{fn} reads something that
@@ -58,7 +59,8 @@ derivatives to any other optimiser.
 }
 \details{
 The method is Newton's, with quasi-Newton updates between exact Hessians. It needs no scaling of
-the parameters, never leaves the bounds, and steps back from \code{Inf}, \code{NaN} and errors. The
+the parameters, never leaves the bounds, and steps back from \code{Inf}, \code{NaN} and errors. It cannot
+move a parameter in which \code{fn} only jumps, such as a change point: fit each candidate. The
 standard errors come from the Hessian, so they are right only if \code{fn} is the whole negative
 log-likelihood, up to a constant.
 

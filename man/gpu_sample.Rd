@@ -38,7 +38,8 @@ name.}
 \item{chains, warmup, draws, adapt_delta, max_treedepth, metric, seed, thin}{As for \code{\link[=gpu_glm]{gpu_glm()}}.}
 
 \item{device}{An id from \code{\link[=gpu_devices]{gpu_devices()}}. By default the CPU fits a small model, and the default
-device a large one. The CPU also stands in for a card without doubles.}
+device a large one. The CPU also stands in for a card without doubles, and for any card if all
+the vectors of \code{fn} are short.}
 }
 \value{
 A \link{gpu_posterior}, with its summaries, plots and diagnostics. It holds the draws, and

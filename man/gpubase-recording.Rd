@@ -25,7 +25,8 @@ the \code{lapply()} family.
 \item Indexing, and assignment into vectors, matrices, lists and data frames. \code{c()}, \code{cbind()},
 \code{rep()}, \code{matrix()}, \code{unlist()}, \code{with(as.list(par), ...)} and the like.
 \item Loops, your own helper functions, the functions of a \code{family()}, products with a sparse matrix,
-and the plain R code of other packages.
+and the plain R code of other packages. A helper is found by its name or in a list, but not
+as \code{env$helper}.
 }
 
 A test on the parameters, as in \code{if (sigma <= 0) return(Inf)}, is checked in each replay. Where

@@ -151,7 +151,13 @@ test_that("each kind of trouble has its own condition", {
   expect_input_error(gpu_mle(c(0, -1), normal, y = y), "not finite at `par`")
   expect_input_error(gpu_mle(c(0, 1), normal), "`fn` stopped at the start")
   expect_input_error(gpu_mle(0, as_users(function(p) (p - rnorm(1))^2)), "random")
+  expect_input_error(gpu_gradient(as_users(function(p) (p - rnorm(1))^2))(0), "random")
   expect_input_error(gpu_mle(0, as_users(function(p) c(p, p))), "one number")
+  for (lower in list(c(sgima = 5), c(sigma = 5, aa = 3))) {
+    expect_input_error(gpu_mle(c(a = 9, sigma = 9), normal, y = y, lower = lower), "named as in")
+  }
+  upside_down <- as_users(function(p) -normal(p, y), y = y, normal = normal)
+  expect_input_error(gpu_mle(c(0, 1), upside_down), "wrong sign")
   expect_input_error(gpu_mle(NA, normal), "`par`")
   expect_input_error(gpu_mle(c(m = 0, s = NaN), normal), "is not at `s`")
   expect_input_error(gpu_mle(0, "normal"), "`fn`")
@@ -260,13 +266,15 @@ test_that("gpu_gradient() sees data that change out of its sight", {
       sum(x * p)
     },
     sum(model.matrix(terms)[, 2] * p),
-    sum(curve(1:3)) * p
+    sum(curve(1:3)) * p,
+    sum(sapply(p, name))
   )
   for (body in bodies) {
     f <- users_function(body, list())
     set_data <- function(x) {
       terms <- `environment<-`(~x, environment(f))
-      list2env(list(x = x, terms = terms, curve = approxfun(1:3, x)), environment(f))
+      given <- list(x = x, terms = terms, curve = approxfun(1:3, x), name = "scaled")
+      list2env(c(given, scaled = as_users(function(p) sum(x * p), x = x)), environment(f))
     }
     slope <- gpu_gradient(f)
     set_data(1:3)
@@ -304,6 +312,39 @@ test_that("gpu_gradient() keeps the shape of a matrix, and leaves plain numbers 
   m <- matrix(c(1, 2, 3, 4), 2)
   expect_equal(gpu_gradient(f)(m), c(2 * (m %*% m %*% t(m) + t(m) %*% m %*% m)))
   expect_identical(environment(f)$last, m %*% m)
+  counted <- as_users(calls = 0, kept = NULL, function(p) {
+    if ((calls <<- calls + 1) == 2) kept <<- p
+    p^2
+  })
+  gpu_mle(1, counted)
+  expect_false(is.object(environment(counted)$kept))
+})
+
+test_that("gpu_gradient() matches arguments as the function does", {
+  slope <- gpu_gradient(as_users(function(theta, t, p = 2, ...) theta^3 * t * p * sum(1, ...)))
+  expect_equal(slope(2, t = 5), 120)
+  expect_equal(slope(p = 1, 2, 5, par = 2), 180)
+  expect_equal(slope(1, 1, 1, 4, theta = 2), 72)
+})
+
+test_that("a helper in a nested list is recorded", {
+  f <- as_users(function(p) models$first$fn(p, 1:4), models = list(first = list(fn = normal)))
+  expect_identical(gpu_mle(c(0, 1), f)$derivatives, "automatic")
+})
+
+test_that("a profile follows a support that moves with the parameters", {
+  gev <- as_users(x = women$weight, function(p) {
+    z <- 1 + p[3] * (x - p[1]) / p[2]
+    if (p[2] <= 0 || any(z <= 0)) {
+      return(1e10)
+    }
+    sum(log(p[2]) + (1 + 1 / p[3]) * log(z) + z^(-1 / p[3]))
+  })
+  fit <- gpu_mle(c(135, 15, 0.1), gev)
+  for (end in confint(fit, 3)) {
+    held <- optim(c(135, 75), function(p) gev(c(p, end)), control = list(reltol = 1e-13))
+    expect_equal(2 * (held$value - fit$value), qchisq(0.95, 1), tolerance = 1e-3)
+  }
 })
 
 test_that("gpu_gradient() replays a plain function without running it", {
@@ -314,7 +355,7 @@ test_that("gpu_gradient() replays a plain function without running it", {
   })
   slope <- gpu_gradient(f)
   slope(c(0, 0))
-  objective <- function() environment(body(slope)[[1]])$kept$objective
+  objective <- function() environment(environment(body(slope)[[1]])$use)$kept$objective
   first <- objective()
   expect_equal(slope(c(1, 1)), c(3, -exp(1)))
   expect_identical(objective(), first)
