@@ -577,6 +577,10 @@ cpp_unsaved_value <- function(holder) {
     .Call(`_gpubase_cpp_unsaved_value`, holder)
 }
 
+cpp_rank_whole_numbers <- function(x) {
+    .Call(`_gpubase_cpp_rank_whole_numbers`, x)
+}
+
 cpp_row_likelihood <- function(model, density, device) {
     .Call(`_gpubase_cpp_row_likelihood`, model, density, device)
 }

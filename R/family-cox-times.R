@@ -5,11 +5,13 @@ stratum_codes <- function(frame, layout) {
   if (length(layout$strata) > 0) combined_codes(lapply(frame[layout$strata], as.integer))
 }
 
-# The distinct times in order. As in coxph(), those that differ only by rounding have one `rank`.
+# The `ranks` of the times, and the `firsts` of each rank. As in coxph(), times that differ only by
+# rounding have one rank.
 ranked_times <- function(times) {
-  values <- sort(unique(times))
+  ranked <- ranked_values(times)
+  values <- ranked$distinct
   is_new <- c(TRUE, diff(values) > sqrt(.Machine$double.eps) * max(1, mean(abs(values))))
-  list(values = values, ranks = cumsum(is_new), firsts = values[is_new])
+  list(ranks = if (all(is_new)) ranked$codes else cumsum(is_new)[ranked$codes], firsts = values[is_new])
 }
 
 # The times of events as the core takes them, with their `values` and `strata`, and the rows'
@@ -17,14 +19,14 @@ ranked_times <- function(times) {
 event_times <- function(model, layout) {
   y <- model$responses
   is_idle <- if (!is.null(model$weights)) model$weights == 0
-  ranked <- ranked_times(c(y$time, y$start))
+  ranked <- ranked_times(if (is.null(y$start)) y$time else c(y$time, y$start))
   count <- length(ranked$firsts)
   strata <- stratum_codes(model$frame, layout)
-  key_of <- function(time) {
-    ranks <- ranked$ranks[match(time, ranked$values)]
+  key_of <- function(places) {
+    ranks <- rows_of(ranked$ranks, places)
     if (is.null(strata)) ranks else ranks + (strata - 1) * as.double(count)
   }
-  ends <- key_of(y$time)
+  ends <- key_of(seq_along(y$time))
   is_event <- y$status == 1
   is_event[is_idle] <- FALSE
   keys <- if (is.null(strata)) {
@@ -45,7 +47,7 @@ event_times <- function(model, layout) {
     c(length(keys), seq_along(keys) - 1L)[found + 1L]
   }
   last <- last_time(ends)
-  starts <- if (!is.null(y$start)) key_of(y$start)
+  starts <- if (!is.null(y$start)) key_of(length(y$time) + seq_along(y$start))
   if (any(starts >= ends & is_event)) {
     stop_input("An event has a start and a stop that differ only by rounding.")
   }

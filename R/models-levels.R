@@ -19,15 +19,17 @@ kind_of_values <- function(x) {
 
 # As in factor(), 0.1 + 0.2 is 0.3. But from 1e9 on, where ids and times are, every digit counts.
 number_keys <- function(x) {
+  if (is.integer(x)) {
+    return(replace(sprintf("%d", x), is.na(x), NA))
+  }
   x <- as.double(x) + 0
-  keys <- sprintf("%.15g", x)
-  large <- which(abs(x) >= 1e9)
+  is_whole <- x == floor(x) & abs(x) < 1e21
+  keys <- sprintf(c("%.15g", "%.0f")[1 + is_whole %in% TRUE], x)
+  large <- which(abs(x) >= 1e9 & !is_whole)
   for (format in c("%.16g", "%.17g")) {
     large <- large[as.double(keys[large]) != x[large]]
     keys[large] <- sprintf(format, x[large])
   }
-  whole <- which(x == floor(x) & abs(x) < 1e21)
-  keys[whole] <- sprintf("%.0f", x[whole])
   replace(keys, is.na(x), NA)
 }
 
@@ -47,6 +49,11 @@ as_printed_factor <- function(x, name) {
   printed
 }
 
+# The `distinct` values of a plain vector in order, and each element's place among them as `codes`.
+ranked_values <- function(x, distinct = sort(unique(x))) {
+  cpp_rank_whole_numbers(x) %||% list(distinct = distinct, codes = match(x, distinct))
+}
+
 read_values <- function(x, name) {
   if (inherits(x, "AsIs")) oldClass(x) <- setdiff(oldClass(x), "AsIs")
   x <- if (inherits(x, "POSIXlt")) as.POSIXct(x) else to_host(x)
@@ -58,9 +65,9 @@ read_values <- function(x, name) {
   is_long <- inherits(x, "integer64")
   if (is_long) loadNamespace("bit64")
   plain <- if (is_long) as.character(x) else as.vector(unclass(x))
-  plain[is.na(x)] <- NA
-  distinct <- sort(unique(plain))
-  if (is_long) distinct <- as.character(sort(bit64::as.integer64(distinct)))
+  if (anyNA(x)) plain[is.na(x)] <- NA
+  ranked <- if (is_long) ranked_values(plain, as.character(sort(unique(x)))) else ranked_values(plain)
+  distinct <- ranked$distinct
   keys <- switch(kind,
     text = if (is.factor(x)) levels(x)[distinct] else distinct,
     numbers = if (is_long) distinct else number_keys(distinct),
@@ -80,7 +87,7 @@ read_values <- function(x, name) {
   list(
     kind = kind, keys = keys[is_first], labels = labels[is_first], zone = zone,
     is_double = is.double(plain), named = attr(x, "labels", exact = TRUE),
-    codes = match(keys, keys[is_first])[match(plain, distinct)]
+    codes = if (all(is_first)) ranked$codes else match(keys, keys[is_first])[ranked$codes]
   )
 }
 
@@ -159,9 +166,13 @@ match_values <- function(new, old, name) {
 # numbers small.
 combined_codes <- function(codes) {
   Reduce(x = codes, f = function(earlier, own) {
-    key <- as.double(earlier) * max(own, 0, na.rm = TRUE) + own
-    match(key, sort(unique(key)))
+    ranked_values(as.double(earlier) * max(own, 0, na.rm = TRUE) + own)$codes
   })
+}
+
+# One row of each level.
+rows_of_levels <- function(codes) {
+  replace(integer(max(codes)), codes, seq_along(codes))
 }
 
 with_codes_at <- function(values, rows) {
@@ -177,8 +188,7 @@ read_levels <- function(columns, factors) {
   values <- unname(Map(read_values, columns, factor_names(factors)))
   codes <- combined_codes(lapply(values, `[[`, "codes"))
   if (anyNA(codes)) stop_input(toString(factor_names(factors)), " must have no missing values.")
-  first <- match(seq_len(max(codes)), codes)
-  values <- lapply(values, with_codes_at, first)
+  values <- lapply(values, with_codes_at, rows_of_levels(codes))
   labels <- lapply(values, function(own) own$labels[own$codes])
   list(levels = make.unique(do.call(paste, c(labels, sep = ":"))), values = values, codes = codes)
 }

@@ -13,17 +13,18 @@ marginal_setup <- function(model, device, start = NULL, dropped = NULL) {
     check_start(start, data$names)
     fixed <- replace(rep(NA, length(data$names)), dropped, 0)
     plain <- find_maximum(data, list(epsilon = 1e-8, maxit = 25), fixed, start)
-    rows <- used_rows(model, plain$coefficients)
-    family <- model$likelihood$family
-    curvature <- mean(
-      rows$weights * family$mu.eta(rows$offset)^2 / family$variance(family$linkinv(rows$offset))
-    )
+    rows <- used_rows(model, data$names)
+    curvature <- if (is_linear_model(model$likelihood)) {
+      mean(rows$weights)
+    } else {
+      sum(row_element(data$model, estimate_at(data, plain), "weights")) / length(rows$y)
+    }
     dispersion <- final_deviance(plain) / length(rows$y)
     has_units <- !link_of(model$likelihood) %in% c(probability_links, "log")
     unit <- if (has_units) sqrt(dispersion / curvature) else 1
     rotation <- matrix(plain$root, length(fixed), length(plain$estimated)) *
       sqrt(curvature * length(rows$y)) * unit
-    rows$rotation <- rotation
+    rows[c("rotation", "centre")] <- list(rotation, cbind(plain$coefficients))
     list(
       model = model, data = data, plain = plain, rows = rows, rotation = rotation, unit = unit,
       dispersion = dispersion, device = device_for_doubles(device %||% data$device)
@@ -31,15 +32,15 @@ marginal_setup <- function(model, device, start = NULL, dropped = NULL) {
   }, fit_demands(list(precision = "double")))
 }
 
-# Those with a weight, on the host. The offset has the predictors at these `coefficients`.
-used_rows <- function(model, coefficients) {
+# Those with a weight.
+used_rows <- function(model, names) {
   weights <- row_element(model, NULL, "prior.weights")
   used <- if (min(weights) == 0) which(weights > 0)
-  x <- rows_of(unname(host_matrix(model$x)), used)
+  x <- if (is.null(used)) model$x else rows_of(unname(host_matrix(model$x)), used)
   of <- function(name) rows_of(row_element(model, NULL, name), used)
   list(
-    x = x, y = of("y"), weights = rows_of(weights, used), used = used,
-    offset = of("offset") + drop(x %*% coefficients), trials = rows_of(model$trials, used)
+    x = with_intercept(x, FALSE, names), y = of("y"), weights = rows_of(weights, used), used = used,
+    offset = of("offset"), trials = rows_of(model$trials, used)
   )
 }
 

@@ -1680,6 +1680,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_rank_whole_numbers
+SEXP cpp_rank_whole_numbers(SEXP x);
+RcppExport SEXP _gpubase_cpp_rank_whole_numbers(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_rank_whole_numbers(x));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_row_likelihood
 SEXP cpp_row_likelihood(const Rcpp::List& model, SEXP density, const std::string& device);
 RcppExport SEXP _gpubase_cpp_row_likelihood(SEXP modelSEXP, SEXP densitySEXP, SEXP deviceSEXP) {
@@ -2630,6 +2640,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_is_unread", (DL_FUNC) &_gpubase_cpp_is_unread, 1},
     {"_gpubase_cpp_unsaved", (DL_FUNC) &_gpubase_cpp_unsaved, 1},
     {"_gpubase_cpp_unsaved_value", (DL_FUNC) &_gpubase_cpp_unsaved_value, 1},
+    {"_gpubase_cpp_rank_whole_numbers", (DL_FUNC) &_gpubase_cpp_rank_whole_numbers, 1},
     {"_gpubase_cpp_row_likelihood", (DL_FUNC) &_gpubase_cpp_row_likelihood, 3},
     {"_gpubase_cpp_partial_likelihood", (DL_FUNC) &_gpubase_cpp_partial_likelihood, 4},
     {"_gpubase_cpp_baseline", (DL_FUNC) &_gpubase_cpp_baseline, 2},

@@ -3,6 +3,7 @@
 #include "models/groups/laplace_marginal.h"
 #include "models/groups/linear_marginal.h"
 #include "r_linalg_dense.h"
+#include "r_models_design.h"
 #include "r_models_query.h"
 #include "runtime/registry.h"
 
@@ -31,19 +32,23 @@ LevelSystem system_of(const Rcpp::List& factors, const Rcpp::List& rows,
                                                  : host_vector(column, DType::kDouble, z.nrow()));
     }
   }
-  return {open_device("cpu"), open_device(device), given, Rf_ncols(rows["x"])};
+  return {open_device("cpu"), open_device(device), given, Rf_nrows(rows["rotation"])};
 }
 
 Vector vector_of(SEXP given) { return to_eigen(as<Doubles>(given)); }
 
-// The design is `x` times the `rotation`.
+// The coefficients of `x` are the `centre` plus the `rotation` times the core's.
 GroupedRows rows_of(const Rcpp::List& rows, const LevelRows& design) {
   const auto stored = [&](const char* name) {
     const Rcpp::NumericVector values = rows[name];
     return store(design.device(), host_vector(values.begin(), DType::kDouble, values.size()));
   };
-  return {tall_times(stored("x"), design.rows(), r::matrix_of(rows["rotation"])), stored("y"),
-          stored("weights"), stored("offset")};
+  const Array x = r::design_of(rows["x"]).expand(design.device(), 0, design.rows());
+  const auto times = [&](const char* name) {
+    return tall_times(x, design.rows(), r::matrix_of(rows[name]));
+  };
+  return {times("rotation"), stored("y"), stored("weights"),
+          store(design.device(), stored("offset").expression() + times("centre").expression())};
 }
 
 Marginal& marginal_of(SEXP objective) {

@@ -62,6 +62,21 @@ test_on_devices("a dense corner on the device gives lme4's fit, with the same bi
   expect_identical(quiet_fit(formula, gaussian, d)[own], fit[own])
 })
 
+test_on_devices("many rows on the device give the CPU's likelihood, which is lme4's", {
+  skip_if_brief(device)
+  d <- grouped_data(17000, 40)
+  cases <- list(
+    list(y ~ x + (x | a) + (1 | b), gaussian), list(count ~ x + (1 | a) + (1 | b), gpu_negbin()),
+    list(hit ~ x + (1 | a), binomial("probit"), nAGQ = 5)
+  )
+  for (case in cases) {
+    fit_on <- function(device) do.call(quiet_fit, c(case, list(data = d, device = device)))
+    own <- c("coefficients", "group_estimates", "loglik")
+    expect_equal(fit_on(device)[own], fit_on("cpu")[own], tolerance = 1e-6)
+  }
+  expect_like_lme4(quiet_fit(cases[[1]][[1]], gaussian, d), tight_lmer(cases[[1]][[1]], d))
+})
+
 test_that("the other families and links are glmmTMB's", {
   skip_if_not_installed("glmmTMB")
   set.seed(2)
