@@ -465,6 +465,54 @@ cpp_sparse_solve <- function(sparse, dense, columns, tolerance, most_steps) {
     .Call(`_gpubase_cpp_sparse_solve`, sparse, dense, columns, tolerance, most_steps)
 }
 
+cpp_uninformative_rows <- function(factors, weights, y, low, high) {
+    .Call(`_gpubase_cpp_uninformative_rows`, factors, weights, y, low, high)
+}
+
+cpp_redundancy <- function(factors, weights, used_rest_levels) {
+    .Call(`_gpubase_cpp_redundancy`, factors, weights, used_rest_levels)
+}
+
+cpp_is_nested <- function(codes, count, clusters, weights) {
+    .Call(`_gpubase_cpp_is_nested`, codes, count, clusters, weights)
+}
+
+cpp_absorber <- function(factors, design, device_id) {
+    .Call(`_gpubase_cpp_absorber`, factors, design, device_id)
+}
+
+cpp_absorber_release <- function(pointer) {
+    invisible(.Call(`_gpubase_cpp_absorber_release`, pointer))
+}
+
+cpp_absorber_weigh <- function(pointer, weights) {
+    invisible(.Call(`_gpubase_cpp_absorber_weigh`, pointer, weights))
+}
+
+cpp_level_weights <- function(pointer) {
+    .Call(`_gpubase_cpp_level_weights`, pointer)
+}
+
+cpp_absorb <- function(pointer, response, rotation, tolerance) {
+    .Call(`_gpubase_cpp_absorb`, pointer, response, rotation, tolerance)
+}
+
+cpp_absorbed_effects <- function(pointer, combinations) {
+    .Call(`_gpubase_cpp_absorbed_effects`, pointer, combinations)
+}
+
+cpp_absorbed_predictors <- function(pointer, point) {
+    .Call(`_gpubase_cpp_absorbed_predictors`, pointer, point)
+}
+
+cpp_within_scores <- function(x, scores, projections, factors) {
+    .Call(`_gpubase_cpp_within_scores`, x, scores, projections, factors)
+}
+
+cpp_effect_variances <- function(pointer, gradients) {
+    .Call(`_gpubase_cpp_effect_variances`, pointer, gradients)
+}
+
 cpp_model_device <- function(parts, family, device_id, points, passes, needs_doubles) {
     .Call(`_gpubase_cpp_model_device`, parts, family, device_id, points, passes, needs_doubles)
 }

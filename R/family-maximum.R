@@ -126,16 +126,6 @@ lone_parameters <- function(setup, coefficients) {
   lapply(lone, function(name) exp(coefficients[[name]]))
 }
 
-# From that of the estimated coefficients. The others, and those on a bound, have NA.
-complete_covariance <- function(fit, estimated) {
-  is_estimated <- !is.na(fit$coefficients)
-  names <- names(fit$coefficients)
-  covariance <- matrix(NA_real_, length(names), length(names), dimnames = list(names, names))
-  covariance[is_estimated, is_estimated] <- estimated
-  covariance[names %in% fit$at_bound, ] <- covariance[, names %in% fit$at_bound] <- NA
-  covariance
-}
-
 # A `root` of the coefficients' covariance, which of them are on a bound, and which the data leave
 # open. Those `diverge` if the likelihood still rises along them.
 spread_at <- function(summit, setup) {

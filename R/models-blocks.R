@@ -81,6 +81,7 @@ each_block <- function(model, estimate, f,
   delayedAssign(
     "groups", if (length(model$groups) > 0) with_level_draws(model$groups, estimate, device)
   )
+  if (!is.null(model$absorbed)) estimate$effects <- gpu_array(estimate$effects, "double", device)
   lapply(runs_of(extents[[1]], size), function(rows) {
     f(new_block(model, part(rows), rows, estimate, device, elements, groups))
   })
@@ -149,6 +150,7 @@ predictors <- function(block, coefficients) {
     levels <- level_predictors(block)
     product <- product + if (is.matrix(coefficients)) levels else bare(levels)
   }
+  if (!is.null(block$model$absorbed)) product <- product + absorbed_part(block)
   if (is.null(block$offset)) product else product + block$offset
 }
 

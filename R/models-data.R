@@ -127,6 +127,13 @@ warn_fractional <- function(model, data = NULL, method = "mle") {
   }
 }
 
+# As with_data(), for work in doubles, where the CPU stands in for a card without them.
+with_double_data <- function(model, device, use) {
+  named <- device %||% cpp_default_device()
+  if (named != "auto" && !cpp_has_doubles(named)) device <- "cpu"
+  with_data(model, device, use, fit_demands(list(precision = "double")))
+}
+
 # Calls use(data) on the model, uploaded.
 with_data <- function(model, device, use, ...) {
   data <- upload_model(model, device, ...)

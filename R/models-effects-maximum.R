@@ -51,10 +51,13 @@ piece_sums <- function(block, pieces, values, width, sums) {
 }
 
 averages_with_gradients <- function(plan, estimate) {
-  width <- 1 + length(estimate$coefficients)
+  width <- 1 + length(estimate$coefficients) + length(estimate$effects)
   average_changes(plan, estimate, width, function(block) {
     quantity <- function(name, eta) row_quantity(estimate$likelihood, name, eta)
-    along_design <- function(values) cell_sums(block, block$host_x %||% block$x, values)
+    along_design <- function(values) {
+      sums <- cell_sums(block, block$host_x %||% block$x, values)
+      if (is.null(estimate$effects)) sums else cbind(sums, level_sums(block, values))
+    }
     total <- function(values) cell_sums(block, without_idle_rows(block, values))
     times <- function(pieces) pieces_times(block, pieces, estimate$coefficients)
     gradient_of <- function(pieces, values, sums = total(values)) {

@@ -16,7 +16,11 @@ effects_plan <- function(fit, variables, by, newdata, weights, is_ratio) {
     frame_rows(fit, model, formula, as.data.frame(newdata))
   }
   columns <- lapply(by_columns(by, rows), rows_of, rows$kept)
-  cells <- new_cells(columns, effect_weights(weights, rows), rows$model$rows)
+  weights <- effect_weights(weights, rows)
+  if (is.null(newdata) && length(model$absorbed$dropped) > 0) {
+    weights <- replace(weights %||% rep(1, model$rows), model$absorbed$dropped, 0)
+  }
+  cells <- new_cells(columns, weights, rows$model$rows)
   changes <- if (is.null(formula)) {
     column_changes(fit, model$x, variables, is_ratio)
   } else {
@@ -76,7 +80,8 @@ frame_rows <- function(fit, model, formula, newdata) {
     if (has_weights) from_newdata(fit$call$weights) * (trials %||% 1) else trials
   }
   list(
-    model = formula_rows(fit, formula, newdata), count = nrow(newdata), kept = formula$kept,
+    model = with_new_levels(formula_rows(fit, formula, newdata), fit, newdata, formula$kept),
+    count = nrow(newdata), kept = formula$kept,
     columns = columns, weights = weights
   )
 }

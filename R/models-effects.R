@@ -89,7 +89,8 @@ gpu_effects <- function(fit, variables = NULL, vcov = NULL, level = 0.95, by = N
 }
 
 has_effects <- c(
-  "gpu_glm", "gpu_family_fit", "gpu_multilevel_fit", "gpu_posterior", "gpu_logit_fit"
+  "gpu_glm", "gpu_family_fit", "gpu_multilevel_fit", "gpu_absorbed_fit", "gpu_posterior",
+  "gpu_logit_fit"
 )
 
 # The effects on each of the response's categories follow each other, if it has such `groups`.

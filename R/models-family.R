@@ -2,7 +2,10 @@
 # inst/kernels/models/families.cl. Without codes, the family's own functions do the work.
 
 # In the order of family_codes.cl.
-quantity_names <- c("mean", "slope", "log_likelihood", "half_deviance", "score", "curvature")
+quantity_names <- c(
+  "mean", "slope", "log_likelihood", "half_deviance", "score", "curvature", "theta_score",
+  "first_score", "first_curvature"
+)
 
 family_codes <- function(distribution, link, power = 1, theta = 1) {
   list(

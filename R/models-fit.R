@@ -2,7 +2,8 @@
 #'
 #' `gpu_glm()` takes the arguments of [glm()] in their order, so a call carries over by changing the
 #' function's name. `gpu_glm_fit()` takes a matrix in place of a formula. Both find the maximum of
-#' the likelihood, or sample the posterior. Either may have [group terms][gpu_multilevel].
+#' the likelihood, or sample the posterior. Either may have [group terms][gpu_multilevel], and a
+#' maximum may instead have [absorbed fixed effects][gpu_absorbed], as in `y ~ x | person + year`.
 #'
 #' @section Families:
 #' The families of stats with all their links, [power()] links, `MASS::negative.binomial()` and
@@ -55,7 +56,8 @@
 #' @section Precision:
 #' Most cards have slow doubles, and some have none. In mixed precision, floats do the bulk of the
 #' work and the answers are still those of doubles. `"auto"` chooses it on such cards, and for
-#' posteriors on the CPU, once the model matrix has 100,000 elements. The fit's `precision` says
+#' posteriors on the CPU, once the model matrix has 100,000 elements. A maximum on the CPU always
+#' uses doubles. The fit's `precision` says
 #' what was used, and is printed. Where the card has no doubles, the CPU makes the passes that need
 #' them, and computes robust errors and predictions.
 #'
@@ -188,7 +190,10 @@ fit_formula.default <- function(formula, likelihood, data, action, contrasts, sp
                                 settings, call) {
   refuse_specials(formula)
   # Looking for a bar is much quicker than walking the terms.
-  has_groups <- any(c("|", "||") %in% all.names(formula)) && !is.null(group_terms(formula[[3]]))
+  has_bar <- any(c("|", "||") %in% all.names(formula))
+  absorbs <- has_bar && has_absorbed(formula)
+  has_groups <- has_bar && !absorbs && !is.null(group_terms(formula[[3]]))
+  if (absorbs) check_absorbable(data, sparse, settings)
   if (has_groups) check_multilevel(formula, data, sparse, settings)
   if (!has_groups) check_without_groups(settings)
   if (is_shards(data)) {
@@ -202,7 +207,9 @@ fit_formula.default <- function(formula, likelihood, data, action, contrasts, sp
     )
     return(fit_shards(recipe, likelihood, settings, call))
   }
-  model <- if (has_groups) {
+  model <- if (absorbs) {
+    absorbed_model(formula, data, action, call, contrasts, likelihood)
+  } else if (has_groups) {
     multilevel_model(formula, data, action, call, contrasts, likelihood)
   } else {
     formula_model(model_frame(formula, data, action, call), contrasts, sparse, likelihood)
@@ -269,6 +276,9 @@ fit_model.default <- function(model, settings, call) {
   is_maximum <- settings$method == "mle"
   if (!is_maximum) check_samplable(model$likelihood)
   model <- with_claim(model, cpp_new_claim())
+  if (!is.null(model$absorbed)) {
+    return(fit_absorbed(model, settings, call))
+  }
   if (is_maximum && !is.null(model$groups)) {
     return(fit_multilevel(model, settings, call))
   }

@@ -98,3 +98,22 @@ refuse_other_covariance <- function(advice, ...) {
 }
 
 give_vcov <- "For other standard errors, give `vcov = vcov(fit, type = , cluster = )`."
+
+# broom's form of a summary's table. intervals() gives the ends, if they are wanted.
+tidy_table <- function(table, has_intervals, exponentiate, intervals) {
+  check_flag(has_intervals, "conf.int")
+  check_flag(exponentiate, "exponentiate")
+  scale <- if (exponentiate) exp else identity
+  column <- function(j, from = table) unname(from[, j])
+  tidied <- tibble::tibble(
+    term = as.character(rownames(table)), estimate = scale(column(1)), std.error = column(2),
+    statistic = column(3), p.value = column(4)
+  )
+  if (has_intervals) tidied[c("conf.low", "conf.high")] <- lapply(1:2, column, scale(intervals()))
+  tidied
+}
+
+cat_heading <- function(x) {
+  cat_call(x)
+  if (!is.null(x[["heading"]])) writeLines(c(x$heading, ""))
+}

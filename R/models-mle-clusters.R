@@ -40,7 +40,7 @@ codes_of_variable <- function(x, fit) {
 }
 
 as_codes <- function(x) {
-  match(x, unique(x))
+  cpp_rank_whole_numbers(x)$codes %||% match(x, unique(x))
 }
 
 crossed_codes <- function(ways) {
@@ -48,19 +48,24 @@ crossed_codes <- function(ways) {
 }
 
 # Several ways of clustering are combined by inclusion and exclusion (Cameron, Gelbach and Miller
-# 2011).
+# 2011). Each is corrected for its own number of clusters, unless the estimate has one for all.
 clustered_meat <- function(model, estimate, groups) {
-  has_weight <- if (!is.null(model$weights)) as.vector(model$weights) > 0 else TRUE
   meat <- 0
   for (subset in seq_len(2^length(groups) - 1)) {
     ways <- groups[bitwAnd(subset, 2^(seq_along(groups) - 1)) > 0]
     codes <- crossed_codes(ways)
-    count <- if (isTRUE(all(has_weight))) max(codes) else length(unique(codes[has_weight]))
+    count <- estimate$cluster_count %||% cluster_count(codes, model$weights)
     if (count < 2) stop_input("`cluster` must have at least two clusters.")
     meat <- meat +
       (-1)^(length(ways) + 1) * count / (count - 1) * gram_of_clusters(model, estimate, codes)
   }
   meat
+}
+
+# Those that have a row with a weight.
+cluster_count <- function(codes, weights) {
+  idle <- if (!is.null(weights) && min(weights) == 0) codes[as.vector(weights) == 0]
+  if (is.null(idle)) max(codes) else sum(tabulate(codes) > tabulate(idle, max(codes)))
 }
 
 gram_of_clusters <- function(model, estimate, codes) {

@@ -30,6 +30,9 @@ anova.gpu_glm <- function(object, ..., dispersion = NULL, test = NULL) {
   if (any(vapply(fits, inherits, NA, "gpu_multilevel_fit"))) {
     return(compare_multilevel(fits, substitute(list(object, ...))))
   }
+  if (any(vapply(fits, inherits, NA, "gpu_absorbed_fit"))) {
+    return(anova.gpu_absorbed_fit(object, ..., test = test))
+  }
   for (fit in fits) {
     if (is_posterior(fit)) stop_not_maximum("`anova()`")
     if (inherits(fit, "gpu_fit")) {

@@ -38,15 +38,19 @@ stop_no_valid_start <- function() {
   stop_input("No valid coefficients were found for this family and link. Give `start`.")
 }
 
-# NaN where the predictors or the means are not valid.
 part_deviance <- function(model, estimate) {
-  family <- estimate$likelihood$family
+  sum(unlist(each_block(model, estimate, function(block) block_deviance(block, estimate$likelihood))))
+}
+
+# NaN where the predictors or the means are not valid. The table's own rows know that.
+block_deviance <- function(block, likelihood) {
   holds <- function(test, x) is.null(test) || isTRUE(as.vector(test(x)))
-  suppressWarnings(sum(unlist(each_block(model, estimate, function(block) {
-    is_valid <- holds(family$valideta, block$eta) &&
-      holds(family$validmu, row_quantity(estimate$likelihood, "mean", block$eta))
-    if (is_valid) 2 * sum(weighted_quantity(block, estimate, "half_deviance")) else NaN
-  }))))
+  quantity <- function(name) row_quantity(likelihood, name, block$eta, block$y)
+  suppressWarnings({
+    is_valid <- !is.null(likelihood$codes) || holds(likelihood$family$valideta, block$eta) &&
+      holds(likelihood$family$validmu, quantity("mean"))
+    if (is_valid) 2 * sum(weighted(block, quantity("half_deviance"))) else NaN
+  })
 }
 
 # `estimate` is NULL for the first step.

@@ -21,10 +21,8 @@ vcov.gpu_glm <- function(object, complete = TRUE, dispersion = NULL, ..., type =
   } else {
     sandwich_covariance(object, type, groups)
   }
+  covariance <- complete_covariance(object, estimated)
   is_estimated <- !is.na(object$coefficients)
-  size <- length(is_estimated)
-  covariance <- matrix(NA_real_, size, size, dimnames = rep(list(names(is_estimated)), 2))
-  covariance[is_estimated, is_estimated] <- estimated
   if (complete) covariance else covariance[is_estimated, is_estimated, drop = FALSE]
 }
 
@@ -62,14 +60,16 @@ given_covariance <- function(fit, vcov) {
 }
 
 # All is done in the coordinates where the information is the identity, which loses no digits.
-sandwich_covariance <- function(fit, type, groups, estimate = estimate_of(fit)) {
-  meat <- with_model(origin_of(fit), function(model) {
+sandwich_covariance <- function(fit, type, groups, estimate = estimate_of(fit), rank = fit$rank,
+                                model = NULL) {
+  meat_of <- function(model) {
     if (is.null(groups)) {
       Reduce(`+`, each_part(model, "row_meat", estimate, type))
     } else {
       clustered_meat(model, estimate, groups)
     }
-  })
+  }
+  meat <- if (is.null(model)) with_model(origin_of(fit), meat_of) else meat_of(model)
   if (type %in% c("HC2", "HC3") && anyNA(meat)) {
     warn_gpubase(
       "input", "The ", type, " covariance is undefined, because a row has a hat value of 1, as ",
@@ -77,7 +77,7 @@ sandwich_covariance <- function(fit, type, groups, estimate = estimate_of(fit)) 
     )
   }
   rows <- fit$weighted_rows
-  adjustment <- if (type == "HC1") (rows - !is.null(groups)) / (rows - fit$rank) else 1
+  adjustment <- if (type == "HC1") (rows - !is.null(groups)) / (rows - rank) else 1
   root <- estimate$root
   covariance <- adjustment * host_product(root, host_product(meat, root, trans_b = TRUE))
   covariance <- (covariance + t(covariance)) / 2
@@ -147,4 +147,20 @@ positive_part <- function(covariance, cause) {
   units <- pmin(pmax(errors / (1e-5 * max(errors)), 1e-100), 1)
   parts <- eigen(covariance / outer(units, units), symmetric = TRUE)
   from_root(sweep(parts$vectors * units, 2, sqrt(pmax(parts$values, 0)), "*"))
+}
+
+# From that of the estimated coefficients. The others, and those on a bound, have NA.
+complete_covariance <- function(fit, estimated) {
+  is_estimated <- !is.na(fit$coefficients)
+  names <- names(fit$coefficients)
+  covariance <- matrix(NA_real_, length(names), length(names), dimnames = list(names, names))
+  covariance[is_estimated, is_estimated] <- estimated
+  is_bound <- names %in% .subset2(fit, "at_bound")
+  covariance[is_bound, ] <- covariance[, is_bound] <- NA
+  covariance
+}
+
+standard_errors <- function(fit, vcov) {
+  errors <- fit$coefficients
+  replace(errors, !is.na(errors), sqrt(diag(given_covariance(fit, vcov))))
 }

@@ -54,48 +54,63 @@ with_theta <- function(likelihood, theta) {
   )
 }
 
-# Maximises the profile likelihood of log(theta), and leaves `data` with that theta. The
-# coefficients are orthogonal to theta, so the curvature with them held is nearly the profile's.
-estimate_theta <- function(data, control, start) {
-  largest <- 1e6 * max(1, data$successes / data$weight)
+# Maximises the profile likelihood of log(theta), for counts with this `mean`. maximise(theta, near)
+# gives a list with the `sums` of block_theta_sums() at the best coefficients, and `near` is an
+# earlier one. The result is the last of those, with `theta` and `SE.theta`. The coefficients are
+# orthogonal to theta, so the curvature with them held is nearly the profile's.
+profile_theta <- function(mean, maximise) {
+  largest <- 1e6 * max(1, mean)
   profile_at <- function(point, near) {
     theta <- exp(point)
-    cpp_model_set_theta(data$handle, theta)
-    data$model$likelihood <- with_theta(data$model$likelihood, theta)
-    maximum <- find_maximum(
-      data, control, near$fixed %||% NA, near$coefficients %||% start, is_near = !is.null(near)
-    )
-    sums <- Reduce(`+`, each_part(data$model, "theta_sums", estimate_at(data, maximum)))
-    bend <- theta * sums[["information"]] - sums[["score"]]
-    step <- if (bend > 0) max(-2, min(2, sums[["score"]] / bend)) else sign(sums[["score"]])
-    list(
-      point = point, slope = theta * sums[["score"]], step = step,
-      is_last = abs(step) < 1e-8 * max(1, (theta / 1e3)^2) || theta > largest,
-      information = sums[["information"]], coefficients = maximum$coefficients,
-      fixed = replace(0 * maximum$coefficients, maximum$estimated, NA)
-    )
+    found <- maximise(theta, near)
+    score <- found$sums[["score"]]
+    bend <- theta * found$sums[["information"]] - score
+    step <- if (bend > 0) max(-2, min(2, score / bend)) else sign(score)
+    c(found, list(
+      point = point, slope = theta * score, step = step,
+      is_last = abs(step) < 1e-8 * max(1, (theta / 1e3)^2) || theta > largest
+    ))
   }
   last <- ascend_line(profile_at(0, NULL), profile_at, 100)
   theta <- exp(last$point)
-  cpp_model_set_theta(data$handle, theta)
   if (!last$is_last || theta > largest) {
     warn_gpubase(
       "convergence", "The estimate of `theta` did not converge, and has reached ", signif(theta, 3),
       if (theta > 1) ". The counts may vary no more than a Poisson model's, so try that", "."
     )
   }
-  list(theta = theta, SE.theta = 1 / sqrt(max(last$information, 0)))
+  c(last, list(theta = theta, SE.theta = 1 / sqrt(max(last$sums[["information"]], 0))))
+}
+
+# It leaves `data` with that theta.
+estimate_theta <- function(data, control, start) {
+  found <- profile_theta(data$successes / data$weight, function(theta, near) {
+    cpp_model_set_theta(data$handle, theta)
+    data$model$likelihood <- with_theta(data$model$likelihood, theta)
+    maximum <- find_maximum(
+      data, control, near$fixed %||% NA, near$coefficients %||% start, is_near = !is.null(near)
+    )
+    list(
+      sums = Reduce(`+`, each_part(data$model, "theta_sums", estimate_at(data, maximum))),
+      coefficients = maximum$coefficients,
+      fixed = replace(0 * maximum$coefficients, maximum$estimated, NA)
+    )
+  })
+  cpp_model_set_theta(data$handle, found$theta)
+  found[c("theta", "SE.theta")]
 }
 
 theta_sums <- function(model, estimate) {
-  theta <- estimate$likelihood$codes$theta
-  Reduce(`+`, each_block(model, estimate, function(block) {
-    y <- block$y
-    mean <- row_quantity(estimate$likelihood, "mean", block$eta)
-    share <- (mean - y) / (mean + theta)
-    score <- digamma(y + theta) - digamma(theta) - log1p(mean / theta) + share
-    bend <- trigamma(theta) - trigamma(y + theta) - mean / (theta * (mean + theta)) +
-      share / (mean + theta)
-    c(score = sum(weighted(block, score)), information = sum(weighted(block, bend)))
-  }))
+  Reduce(`+`, each_block(model, estimate, \(block) block_theta_sums(block, estimate$likelihood)))
+}
+
+block_theta_sums <- function(block, likelihood) {
+  theta <- likelihood$codes$theta
+  y <- block$y
+  mean <- row_quantity(likelihood, "mean", block$eta)
+  share <- (mean - y) / (mean + theta)
+  score <- digamma(y + theta) - digamma(theta) - log1p(mean / theta) + share
+  bend <- trigamma(theta) - trigamma(y + theta) - mean / (theta * (mean + theta)) +
+    share / (mean + theta)
+  c(score = sum(weighted(block, score)), information = sum(weighted(block, bend)))
 }

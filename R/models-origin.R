@@ -6,7 +6,7 @@ new_origin <- function(fit, model, checks = NULL, claim = cpp_new_claim()) {
   origin <- c(describe_inputs(model$inputs), list(
     contrasts = fit[["contrasts"]], sparse = isTRUE(fit[["sparse"]]),
     has_intercept = fit$intercept > 0, checks = checks, is_remote = !is.null(fit[["shards"]]),
-    claim = claim, groups = model$groups,
+    claim = claim, groups = model$groups, absorbed = model$absorbed,
     estimate = list(
       likelihood = model$likelihood, names = design_names(fit), device = fit$device,
       added_intercept = fit$added_intercept
@@ -85,6 +85,7 @@ local_model <- function(origin, needs_design = TRUE) {
     )
   })
   model$groups <- origin$groups
+  if (!is.null(origin$absorbed)) model <- with_absorbed(model, origin$absorbed)
   with_claim(model, origin$claim)
 }
 

@@ -84,17 +84,20 @@ expand_bars <- function(bars, env) {
 split_formula <- function(formula, data) {
   groups <- expand_bars(group_terms(formula[[3]]), environment(formula))
   factors <- do.call(c, lapply(groups, `[[`, "factors"))
-  fixed <- formula
-  fixed[[3]] <- without_bars(formula[[3]]) %||% 1
+  formula[[3]] <- without_bars(formula[[3]]) %||% 1
+  slopes <- lapply(groups, function(group) call("(", group$terms[[2]]))
+  c(with_factors_beside(formula, factors, data, slopes), list(groups = groups))
+}
+
+# The `fixed` formula, whose dot leaves out the `factors`, and a `whole` one with those and `more`.
+with_factors_beside <- function(fixed, factors, data, more = NULL) {
   if (is.data.frame(data)) {
     others <- setdiff(names(data), unlist(lapply(factors, all.vars)))
     fixed <- formula(terms(fixed, data = as.data.frame(data)[0, others, drop = FALSE]))
   }
   whole <- fixed
-  for (part in c(factors, lapply(groups, function(group) call("(", group$terms[[2]])))) {
-    whole[[3]] <- call("+", whole[[3]], part)
-  }
-  list(fixed = fixed, groups = groups, whole = whole)
+  for (part in c(factors, more)) whole[[3]] <- call("+", whole[[3]], part)
+  list(fixed = fixed, whole = whole)
 }
 
 variable_names <- function(terms) {

@@ -9,7 +9,7 @@ is_linear_model <- function(likelihood) {
 
 # The columns that are `dropped` have the coefficient 0.
 marginal_setup <- function(model, device, start = NULL, dropped = NULL) {
-  with_data(replace(model, "groups", NULL), device, function(data) {
+  with_double_data(replace(model, "groups", NULL), device, function(data) {
     check_start(start, data$names)
     fixed <- replace(rep(NA, length(data$names)), dropped, 0)
     plain <- find_maximum(data, list(epsilon = 1e-8, maxit = 25), fixed, start)
@@ -27,9 +27,9 @@ marginal_setup <- function(model, device, start = NULL, dropped = NULL) {
     rows[c("rotation", "centre")] <- list(rotation, cbind(plain$coefficients))
     list(
       model = model, data = data, plain = plain, rows = rows, rotation = rotation, unit = unit,
-      dispersion = dispersion, device = device_for_doubles(device %||% data$device)
+      dispersion = dispersion, device = data$device
     )
-  }, fit_demands(list(precision = "double")))
+  })
 }
 
 # Those with a weight.

@@ -41,19 +41,21 @@ residuals.gpu_multilevel_fit <- function(object, type = NULL, scaled = FALSE, ..
   check_no_dots(...)
   check_flag(scaled, "scaled")
   usual <- if (is.null(object$REML)) "deviance" else "response"
-  type <- check_choice(type %||% usual, "type", c("response", "deviance", "pearson", "working"))
-  rows <- fit_rows(object)
-  family <- object$family
   eta <- without_padding(predict(object), object)
+  found <- residuals_at(eta, fit_rows(object), object$family, type %||% usual)
+  naresid(object$na.action, if (scaled) found / sigma(object) else found)
+}
+
+# `rows` are those of fit_rows().
+residuals_at <- function(eta, rows, family, type) {
   means <- family$linkinv(eta)
   gaps <- rows$y - means
-  found <- switch(type,
+  switch(check_choice(type, "type", c("response", "deviance", "pearson", "working")),
     response = gaps,
     working = gaps / family$mu.eta(eta),
     pearson = gaps * sqrt(rows$weights / family$variance(means)),
     deviance = sign(gaps) * sqrt(pmax(family$dev.resids(rows$y, means, rows$weights), 0))
   )
-  naresid(object$na.action, if (scaled) found / sigma(object) else found)
 }
 
 #' @export

@@ -67,16 +67,6 @@ summary.gpu_fit <- function(object, ..., vcov = NULL) {
   structure(c(list(coefficients = table), unclass(object)[shown]), class = "summary.gpu_fit")
 }
 
-standard_errors <- function(fit, vcov) {
-  errors <- fit$coefficients
-  replace(errors, !is.na(errors), sqrt(diag(given_covariance(fit, vcov))))
-}
-
-cat_heading <- function(x) {
-  cat_call(x)
-  if (!is.null(x[["heading"]])) writeLines(c(x$heading, ""))
-}
-
 cat_maximum <- function(x, digits) {
   cat(
     "\nLog-likelihood: ", format(x$loglik, digits = digits + 3), " on ", x$df, " df; AIC: ",
@@ -161,19 +151,9 @@ ratio_tests <- function(loglik, df, labels, heading) {
 tidy.gpu_fit <- function(x, conf.int = FALSE, conf.level = 0.95, exponentiate = FALSE, ...,
                          vcov = NULL) {
   check_no_dots(...)
-  check_flag(exponentiate, "exponentiate")
-  scale <- if (exponentiate) exp else identity
-  check_flag(conf.int, "conf.int")
-  table <- unname(summary(x, vcov = vcov)$coefficients)
-  tidied <- tibble::tibble(
-    term = names(x$coefficients), estimate = scale(table[, 1]), std.error = table[, 2],
-    statistic = table[, 3], p.value = table[, 4]
-  )
-  if (conf.int) {
-    ends <- scale(unname(confint(x, level = conf.level, vcov = vcov)))
-    tidied[c("conf.low", "conf.high")] <- list(ends[, 1], ends[, 2])
-  }
-  tidied
+  tidy_table(summary(x, vcov = vcov)$coefficients, conf.int, exponentiate, function() {
+    confint(x, level = conf.level, vcov = vcov)
+  })
 }
 
 #' @exportS3Method generics::glance

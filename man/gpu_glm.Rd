@@ -89,7 +89,8 @@ for as long as it has the room.
 \description{
 \code{gpu_glm()} takes the arguments of \code{\link[=glm]{glm()}} in their order, so a call carries over by changing the
 function's name. \code{gpu_glm_fit()} takes a matrix in place of a formula. Both find the maximum of
-the likelihood, or sample the posterior. Either may have \link[=gpu_multilevel]{group terms}.
+the likelihood, or sample the posterior. Either may have \link[=gpu_multilevel]{group terms}, and a
+maximum may instead have \link[=gpu_absorbed]{absorbed fixed effects}, as in \code{y ~ x | person + year}.
 }
 \section{Families}{
 
@@ -150,7 +151,8 @@ seed repeats a run exactly on one device, unless its memory is short.
 
 Most cards have slow doubles, and some have none. In mixed precision, floats do the bulk of the
 work and the answers are still those of doubles. \code{"auto"} chooses it on such cards, and for
-posteriors on the CPU, once the model matrix has 100,000 elements. The fit's \code{precision} says
+posteriors on the CPU, once the model matrix has 100,000 elements. A maximum on the CPU always
+uses doubles. The fit's \code{precision} says
 what was used, and is printed. Where the card has no doubles, the CPU makes the passes that need
 them, and computes robust errors and predictions.
 

@@ -1353,6 +1353,145 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_uninformative_rows
+Rcpp::List cpp_uninformative_rows(const Rcpp::List& factors, SEXP weights, SEXP y, double low, double high);
+RcppExport SEXP _gpubase_cpp_uninformative_rows(SEXP factorsSEXP, SEXP weightsSEXP, SEXP ySEXP, SEXP lowSEXP, SEXP highSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type factors(factorsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
+    Rcpp::traits::input_parameter< double >::type low(lowSEXP);
+    Rcpp::traits::input_parameter< double >::type high(highSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_uninformative_rows(factors, weights, y, low, high));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_redundancy
+Rcpp::List cpp_redundancy(const Rcpp::List& factors, SEXP weights, double used_rest_levels);
+RcppExport SEXP _gpubase_cpp_redundancy(SEXP factorsSEXP, SEXP weightsSEXP, SEXP used_rest_levelsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type factors(factorsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< double >::type used_rest_levels(used_rest_levelsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_redundancy(factors, weights, used_rest_levels));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_is_nested
+bool cpp_is_nested(SEXP codes, int count, SEXP clusters, SEXP weights);
+RcppExport SEXP _gpubase_cpp_is_nested(SEXP codesSEXP, SEXP countSEXP, SEXP clustersSEXP, SEXP weightsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type codes(codesSEXP);
+    Rcpp::traits::input_parameter< int >::type count(countSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type clusters(clustersSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_is_nested(codes, count, clusters, weights));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_absorber
+Rcpp::List cpp_absorber(const Rcpp::List& factors, const Rcpp::List& design, const std::string& device_id);
+RcppExport SEXP _gpubase_cpp_absorber(SEXP factorsSEXP, SEXP designSEXP, SEXP device_idSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type factors(factorsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type design(designSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type device_id(device_idSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_absorber(factors, design, device_id));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_absorber_release
+void cpp_absorber_release(SEXP pointer);
+RcppExport SEXP _gpubase_cpp_absorber_release(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    cpp_absorber_release(pointer);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_absorber_weigh
+void cpp_absorber_weigh(SEXP pointer, SEXP weights);
+RcppExport SEXP _gpubase_cpp_absorber_weigh(SEXP pointerSEXP, SEXP weightsSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
+    cpp_absorber_weigh(pointer, weights);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_level_weights
+std::vector<double> cpp_level_weights(SEXP pointer);
+RcppExport SEXP _gpubase_cpp_level_weights(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_level_weights(pointer));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_absorb
+Rcpp::List cpp_absorb(SEXP pointer, SEXP response, SEXP rotation, double tolerance);
+RcppExport SEXP _gpubase_cpp_absorb(SEXP pointerSEXP, SEXP responseSEXP, SEXP rotationSEXP, SEXP toleranceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type response(responseSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type rotation(rotationSEXP);
+    Rcpp::traits::input_parameter< double >::type tolerance(toleranceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_absorb(pointer, response, rotation, tolerance));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_absorbed_effects
+SEXP cpp_absorbed_effects(SEXP pointer, SEXP combinations);
+RcppExport SEXP _gpubase_cpp_absorbed_effects(SEXP pointerSEXP, SEXP combinationsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type combinations(combinationsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_absorbed_effects(pointer, combinations));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_absorbed_predictors
+SEXP cpp_absorbed_predictors(SEXP pointer, const Rcpp::NumericVector& point);
+RcppExport SEXP _gpubase_cpp_absorbed_predictors(SEXP pointerSEXP, SEXP pointSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type point(pointSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_absorbed_predictors(pointer, point));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_within_scores
+SEXP cpp_within_scores(SEXP x, SEXP scores, SEXP projections, const Rcpp::List& factors);
+RcppExport SEXP _gpubase_cpp_within_scores(SEXP xSEXP, SEXP scoresSEXP, SEXP projectionsSEXP, SEXP factorsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type scores(scoresSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type projections(projectionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type factors(factorsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_within_scores(x, scores, projections, factors));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_effect_variances
+std::vector<double> cpp_effect_variances(SEXP pointer, SEXP gradients);
+RcppExport SEXP _gpubase_cpp_effect_variances(SEXP pointerSEXP, SEXP gradientsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type gradients(gradientsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_effect_variances(pointer, gradients));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_model_device
 std::string cpp_model_device(SEXP parts, const Rcpp::List& family, SEXP device_id, double points, double passes, bool needs_doubles);
 RcppExport SEXP _gpubase_cpp_model_device(SEXP partsSEXP, SEXP familySEXP, SEXP device_idSEXP, SEXP pointsSEXP, SEXP passesSEXP, SEXP needs_doublesSEXP) {
@@ -2612,6 +2751,18 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_sparse_replace_missing", (DL_FUNC) &_gpubase_cpp_sparse_replace_missing, 2},
     {"_gpubase_cpp_sparse_multiply", (DL_FUNC) &_gpubase_cpp_sparse_multiply, 6},
     {"_gpubase_cpp_sparse_solve", (DL_FUNC) &_gpubase_cpp_sparse_solve, 5},
+    {"_gpubase_cpp_uninformative_rows", (DL_FUNC) &_gpubase_cpp_uninformative_rows, 5},
+    {"_gpubase_cpp_redundancy", (DL_FUNC) &_gpubase_cpp_redundancy, 3},
+    {"_gpubase_cpp_is_nested", (DL_FUNC) &_gpubase_cpp_is_nested, 4},
+    {"_gpubase_cpp_absorber", (DL_FUNC) &_gpubase_cpp_absorber, 3},
+    {"_gpubase_cpp_absorber_release", (DL_FUNC) &_gpubase_cpp_absorber_release, 1},
+    {"_gpubase_cpp_absorber_weigh", (DL_FUNC) &_gpubase_cpp_absorber_weigh, 2},
+    {"_gpubase_cpp_level_weights", (DL_FUNC) &_gpubase_cpp_level_weights, 1},
+    {"_gpubase_cpp_absorb", (DL_FUNC) &_gpubase_cpp_absorb, 4},
+    {"_gpubase_cpp_absorbed_effects", (DL_FUNC) &_gpubase_cpp_absorbed_effects, 2},
+    {"_gpubase_cpp_absorbed_predictors", (DL_FUNC) &_gpubase_cpp_absorbed_predictors, 2},
+    {"_gpubase_cpp_within_scores", (DL_FUNC) &_gpubase_cpp_within_scores, 4},
+    {"_gpubase_cpp_effect_variances", (DL_FUNC) &_gpubase_cpp_effect_variances, 2},
     {"_gpubase_cpp_model_device", (DL_FUNC) &_gpubase_cpp_model_device, 6},
     {"_gpubase_cpp_model_data", (DL_FUNC) &_gpubase_cpp_model_data, 6},
     {"_gpubase_cpp_model_sparse_data", (DL_FUNC) &_gpubase_cpp_model_sparse_data, 5},

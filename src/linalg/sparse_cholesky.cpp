@@ -34,8 +34,8 @@ std::vector<Size> cut_by_work(const Elimination& plan, Size depth) {
 }  // namespace
 
 SparseCholesky::SparseCholesky(Device& cpu, Device& device, Entries entries, Size order,
-                               Size leading)
-    : plan_(plan_elimination(std::move(entries), order, leading, cpu.pool().capacity())) {
+                               Size leading, Size most_bytes)
+    : plan_(plan_elimination(std::move(entries), order, leading, most_bytes)) {
   if (corner() > 0) corner_.emplace(corner() < kLeastDeviceCorner ? cpu : device, plan_);
   factor_.resize(plan_.slot_count());
   task_cuts_.resize(plan_.by_depth.starts.size() - 1);

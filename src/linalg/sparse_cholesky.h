@@ -10,8 +10,10 @@ namespace gpubase {
 // its dense corner. No result depends on the number of threads.
 class SparseCholesky {
  public:
-  // The CPU stands in for the `device` if the corner is small.
-  SparseCholesky(Device& cpu, Device& device, Entries entries, Size order, Size leading);
+  // The CPU stands in for the `device` if the corner is small. The rest is as in
+  // plan_elimination().
+  SparseCholesky(Device& cpu, Device& device, Entries entries, Size order, Size leading,
+                 Size most_bytes);
 
   // With a value for each of the entries. Returns whether the matrix is positive definite.
   bool factorise(const Vector& values);

@@ -33,7 +33,8 @@ LevelSystem::LevelSystem(Device& cpu, Device& device, const std::vector<GroupFac
     : design_(device_for_rows(cpu, device, factors, predictors), factors),
       roots_(factors),
       pairs_(find_pairs(factors)),
-      cholesky_(cpu, device, entries(), roots_.effects(), roots_.start_of(factors.front().width())),
+      cholesky_(cpu, device, entries(), roots_.effects(), roots_.start_of(factors.front().width()),
+                cpu.pool().capacity()),
       products_(pairs_.back().offset + pairs_.back().blocks() * pairs_.back().elements()) {}
 
 bool LevelSystem::is_small() const {
