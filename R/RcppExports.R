@@ -477,8 +477,8 @@ cpp_is_nested <- function(codes, count, clusters, weights) {
     .Call(`_gpubase_cpp_is_nested`, codes, count, clusters, weights)
 }
 
-cpp_absorber <- function(factors, design, device_id) {
-    .Call(`_gpubase_cpp_absorber`, factors, design, device_id)
+cpp_absorber <- function(factors, anchors, design, device_id) {
+    .Call(`_gpubase_cpp_absorber`, factors, anchors, design, device_id)
 }
 
 cpp_absorber_release <- function(pointer) {

@@ -5,13 +5,15 @@ fit_absorbed <- function(model, settings, call) {
   if (settings$has_default_maxit) control$maxit <- 100
   data <- with_double_data(model, settings$device, identity)
   warn_fractional(model, data)
+  extreme <- data$names[data$sizes > 0 & abs(log10(data$sizes)) > 100]
+  if (length(extreme) > 0) stop_input("Rescale ", name_list(extreme), ", whose squares no number holds.")
   model <- with_informative_rows(model)
   dropped <- describe_dropped(model$absorbed$reasons)
   if (!is.null(dropped)) message(gpubase_condition("dropped", "message", paste0(dropped, "\n"), 0))
   fit <- with_absorber(model, data$device, function(space) {
     maximise <- if (estimates_theta(model$likelihood)) absorbed_theta else absorbed_maximum
     maximum <- maximise(space, model, control)
-    absorbed_elements(maximum, space, model, data)
+    absorbed_elements(maximum, space, model, data, control)
   })
   aliased <- names(which(is.na(fit$coefficients)))
   if (!settings$singular.ok && length(aliased) > 0) {
@@ -32,7 +34,7 @@ fit_absorbed <- function(model, settings, call) {
 
 # `projections` has the effects that each column of the design holds, and `null` has a column for
 # each combination of the slopes' columns that the effects explain.
-absorbed_elements <- function(maximum, space, model, data) {
+absorbed_elements <- function(maximum, space, model, data, control) {
   own <- seq_len(ncol(space$rotation))
   is_aliased <- !own %in% space$kept
   unrotate <- if (length(own) > 0) backsolve(space$rotation, diag(length(own))) else diag(0)
@@ -44,33 +46,29 @@ absorbed_elements <- function(maximum, space, model, data) {
   rank <- length(space$kept) + model$absorbed$rank
   dispersion <- fixed_dispersion(model$likelihood)
   if (is.na(dispersion)) dispersion <- if (rows > rank) maximum$pearson / (rows - rank) else NaN
-  diverging <- diverging_slopes(maximum, own, data, model$likelihood)
+  diverging <- diverging_slopes(space, data)
   c(maximum[intersect(c("theta", "SE.theta"), names(maximum))], list(
     coefficients = setNames(replace(maximum$point[own], is_aliased, NA), data$names[-1]),
     level_effects = maximum$point[(length(own) + 1):length(maximum$point)],
     projections = projections, null = space$rotation[, is_aliased, drop = FALSE],
     covariance_root = maximum$root, dispersion = dispersion, deviance = maximum$deviance,
-    within_r_squared = if (is_linear_model(model$likelihood)) {
-      1 - maximum$deviance / maximum$within_squares
-    },
-    rank = rank, df.residual = rows - rank, nobs = as_count(rows), weighted_rows = rows,
+    r_squared = maximum[["r_squared"]], within_r_squared = maximum[["within_r_squared"]],
+    diverging = diverging, rank = rank, df.residual = rows - rank, nobs = as_count(rows), weighted_rows = rows,
     levels = used_level_counts(model$absorbed), iter = maximum$iterations,
     converged = maximum$converged && length(diverging) == 0, device = space$device,
-    solver = maximum[c("sweeps", "has_factor")], problem = absorbed_problem(maximum, diverging)
+    solver = maximum[c("sweeps", "has_factor")], problem = absorbed_problem(maximum, diverging, control)
   ))
 }
 
-# NULL unless some predictors run off while the deviance has stopped falling. Then it names the
-# slopes that do so, if any.
-diverging_slopes <- function(maximum, own, data, likelihood) {
-  can_separate <- any(is.finite(response_ends(likelihood)))
-  if (can_separate && isTRUE(maximum$share < 1e-8 && maximum$longest_move > 0.05)) {
-    data$names[-1][abs(maximum$step[own]) * data$sizes[-1] > 0.005]
+# NULL unless some predictors run off. Then it names the slopes that do so, if any.
+diverging_slopes <- function(space, data) {
+  if (any(is.finite(response_ends(space$likelihood))) && !is.null(space$runaway)) {
+    data$names[-1][abs(space$runaway) * data$sizes[-1] > 0.002]
   }
 }
 
 # NULL, or a text whose name is the kind of its warning.
-absorbed_problem <- function(maximum, diverging) {
+absorbed_problem <- function(maximum, diverging, control) {
   if (!maximum$is_solved) {
     c(convergence = "The equations of the absorbed effects were not solved, so the fit is wrong.")
   } else if (length(diverging) > 0) {
@@ -80,8 +78,9 @@ absorbed_problem <- function(maximum, diverging) {
     ))
   } else if (!maximum$converged) {
     c(convergence = paste(
-      "No convergence in", maximum$iterations, "iterations. Raise `maxit`, unless the fitted means",
-      "have reached the edge of the link's valid range."
+      "No convergence in", maximum$iterations, "iterations.",
+      if (maximum$iterations < control$maxit) "No step improves the fit." else "Raise `maxit`.",
+      "The data may be separated, or the means may have reached the edge of the link's valid range."
     ))
   } else if (!is.null(diverging)) {
     c(separation = paste(

@@ -27,7 +27,7 @@ crossed_variables <- function(part) {
       "an interaction before the bar."
     )
   }
-  if (operator %in% c("+", "-", "*", "/", "%in%") || is.atomic(part) || identical(part, quote(.))) {
+  if (operator %in% c("+", "-", "*", "/", "%in%", "offset") || is.atomic(part) || identical(part, quote(.))) {
     stop_input("`", deparse1(part), "` cannot be absorbed. After the bar, write `a + b` or `a^b`.")
   }
   list(part)
@@ -46,6 +46,10 @@ split_at_bar <- function(formula, data) {
     )
   }
   if (!is.null(group_terms(sides[[2]]))) refuse_group_terms()
+  calls_lag <- "lag" %in% setdiff(all.names(formula), all.vars(formula))
+  if (calls_lag && identical(get0("lag", environment(formula), "function"), stats::lag)) {
+    stop_input("R's `lag()` would leave the values where they are. Make the lag a column first.")
+  }
   absorbed <- absorbed_terms(sides[[3]])
   # The effects hold an intercept, so a factor's first level is always its reference.
   formula[[3]] <- sides[[2]]

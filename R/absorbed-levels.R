@@ -26,7 +26,7 @@ absorbed_factors <- function(terms, frame) {
     columns <- unname(.subset(frame, match(vapply(variables, deparse1, ""), names)))
     coded <- Map(absorbed_codes, columns, factor_names(variables))
     codes <- combined_codes(lapply(coded, `[[`, "codes"))
-    if (anyNA(codes)) stop_input("`", name, "` must have no missing values.")
+    if (cpp_has_nan(codes)) stop_input("`", name, "` must have no missing values.")
     distinct <- if (length(coded) == 1) coded[[1]]$distinct
     columns <- if (is.null(distinct)) lapply(columns, `[`, rows_of_levels(codes)) else list(distinct)
     list(
@@ -65,7 +65,7 @@ response_ends <- function(likelihood) {
 }
 
 # The model with the rows that are `dropped`, which have the weight 0, and with which levels
-# `are_used`, the `rank` of the effects, and the `witness` of src/models/absorbed/redundancy.h.
+# `are_used`, the `rank` of the effects, and the `redundancy` of src/models/absorbed/redundancy.h.
 with_informative_rows <- function(model) {
   absorbed <- model$absorbed
   factors <- core_factors(absorbed)
@@ -74,23 +74,17 @@ with_informative_rows <- function(model) {
     factors, prior_weights(model), if (any(is.finite(ends))) row_element(model, NULL, "y"),
     ends[[1]], ends[[2]]
   )
-  idle <- if (!is.null(model$weights) && min(model$weights) == 0) which(model$weights == 0)
-  absorbed$dropped <- sort(c(idle, found$singletons + 1L, found$at_ends + 1L))
-  absorbed$reasons <- lengths(found)
+  absorbed$dropped <- sort(c(idle_rows(model), found$singletons + 1L, found$at_ends + 1L))
+  absorbed$reasons <- lengths(found[c("singletons", "at_ends")])
   model <- with_absorbed(model, absorbed)
   if (length(absorbed$dropped) == model$rows) {
     stop_input("No row is left to fit. ", describe_dropped(absorbed$reasons))
   }
-  absorbed$are_used <- unlist(use.names = FALSE, lapply(factors, function(factor) {
-    sizes <- if (length(absorbed$dropped) > 0) {
-      tabulate(factor$codes, factor$count) - tabulate(factor$codes[absorbed$dropped], factor$count)
-    }
-    c(FALSE, if (is.null(sizes)) rep(TRUE, factor$count) else sizes > 0)
-  }))
-  rest <- sum(absorbed$are_used[(factors[[1]]$count + 1):length(absorbed$are_used)][-1])
+  absorbed$are_used <- found$are_used
+  rest <- sum(vapply(factors[-1], function(factor) sum(found$are_used[level_places(factor)]), 0))
   redundancy <- cpp_redundancy(factors, prior_weights(model), rest)
   absorbed$rank <- sum(absorbed$are_used) - redundancy$count
-  absorbed[c("witness", "has_exact_rank")] <- redundancy[c("witness", "is_exact")]
+  absorbed$redundancy <- redundancy
   replace(model, "absorbed", list(absorbed))
 }
 
@@ -100,7 +94,9 @@ prior_weights <- function(model) {
 
 with_absorbed <- function(model, absorbed) {
   if (length(absorbed$dropped) > 0) {
-    model$weights <- replace(row_element(model, NULL, "prior.weights"), absorbed$dropped, 0)
+    weights <- prior_weights(model) %||% rep(1, model$rows)
+    weights[absorbed$dropped] <- 0
+    model$weights <- weights
   }
   replace(model, "absorbed", list(absorbed))
 }
@@ -141,8 +137,9 @@ absorbed_in <- function(absorbed, newdata, env) {
     Reduce(`+`, lapply(absorbed$factors, function(factor) table[factor$first + factor$codes]))
   }
   is_unknown <- total_of(!absorbed$are_used) > 0
-  if (length(absorbed$witness) > 0) {
-    is_unknown <- is_unknown | abs(total_of(absorbed$witness)) > 1e-7
+  redundancy <- absorbed$redundancy
+  if (length(redundancy$witness) > 0) {
+    is_unknown <- is_unknown | total_of(redundancy$witness) %% redundancy$modulus != 0
   }
   absorbed$unknown <- which(is_unknown)
   absorbed
@@ -155,7 +152,10 @@ with_new_levels <- function(model, fit, newdata, kept) {
     model$absorbed <- absorbed_in(absorbed, newdata[kept, , drop = FALSE], environment(fit$terms))
   }
   for (row in kept[model$absorbed$unknown]) {
-    stop_input("The fit has no absorbed effect for row ", whole_number(row), " of `newdata`.")
+    stop_input(
+      "The fit has no absorbed effect for row ", whole_number(row), " of `newdata`. One of its ",
+      "levels is new or was dropped, or they are from different parts of the design."
+    )
   }
   model
 }

@@ -8,7 +8,8 @@ loose_absorption <- 1e-3
 # Calls use(space), an environment with the core's `pointer` and the model's vectors on its
 # `device`. The core's columns are those of the design times the `rotation`.
 with_absorber <- function(model, device, use) {
-  space <- list2env(cpp_absorber(core_factors(model$absorbed), model$x, device))
+  anchors <- model$absorbed$redundancy$anchors
+  space <- list2env(cpp_absorber(core_factors(model$absorbed), anchors, model$x, device))
   on.exit(cpp_absorber_release(space$pointer))
   for (name in c("y", "weights", "offset")) {
     space[[name]] <- if (!is.null(model[[name]])) cpp_array(model[[name]], "double", space$device, NULL)
@@ -91,7 +92,7 @@ scoring_step <- function(space, point, tolerance, first = NULL) {
     moves <- apply_op("ifelse", weights > 0, cpp_absorbed_predictors(space$pointer, found$step), 0)
     c(found, list(
       gain = sum(weights * gpu_eval(moves)^2), longest_move = max(abs(moves)),
-      pearson = sum(weights * response^2)
+      runs_off = max(abs(moves) * (curvatures < 1e-6)) > 0.02, pearson = sum(weights * response^2)
     ))
   })
 }
@@ -99,24 +100,23 @@ scoring_step <- function(space, point, tolerance, first = NULL) {
 # NaN where the predictors or the means are not valid.
 absorbed_deviance <- function(space, point) {
   cpp_with_temporary_arrays(function() {
-    block <- list(eta = absorbed_predictors(space, point), y = space$y, weights = space$weights)
-    block_deviance(block, space$likelihood)
+    eta <- absorbed_predictors(space, point)
+    # A family's own code would test the rows that were dropped too.
+    if (is.null(space$likelihood$codes) && !is.null(space$weights)) {
+      eta <- apply_op("ifelse", space$weights > 0, eta, eta[which.max(space$weights)])
+    }
+    block_deviance(list(eta = eta, y = space$y, weights = space$weights), space$likelihood)
   })
 }
 
 # A list of the `point`, its `deviance`, and what the last least squares gave.
 absorbed_maximum <- function(space, model, control, start = NULL) {
   if (is_linear_model(space$likelihood)) {
-    response <- if (is.null(space$offset)) space$y else space$y - space$offset
-    found <- absorbed_least_squares(space, space$weights, response, tight_absorption)
-    deviance <- absorbed_deviance(space, found$step)
-    return(c(found, list(
-      point = found$step, deviance = deviance, pearson = deviance, iterations = 1,
-      converged = found$is_solved
-    )))
+    return(linear_maximum(space, model))
   }
   state_at <- function(point, here) list(point = point, deviance = absorbed_deviance(space, point))
   is_first <- is.null(start)
+  is_scaled <- has_dispersion(space$likelihood)
   start <- start %||% scoring_step(space, NULL, tight_absorption, first_predictors(model))$step
   last <- list(share = 1, steps = as.double(is_first))
   step_from <- function(here) {
@@ -126,8 +126,11 @@ absorbed_maximum <- function(space, model, control, start = NULL) {
     }
     tolerance <- min(loose_absorption, max(tight_absorption, last$share / 100))
     found <- scoring_step(space, here$point, tolerance)
-    share <- found$gain / (abs(here$deviance) + 0.1 * !has_dispersion(space$likelihood) + 1e-300)
+    share <- found$gain / (abs(here$deviance) + 0.1 * !is_scaled + 1e-300)
     is_small <- share <= 1e-6 * control$epsilon || found$longest_move <= 1e-12 * max(abs(here$point))
+    # Predictors that still move when nothing is left to gain are on their way to infinity.
+    is_idle <- found$gain <= max(1e-6 / model$rows, 1e-12) * max(here$deviance, model$rows * !is_scaled)
+    if (found$runs_off) space$runaway <- if (is_idle) found$step[seq_len(ncol(space$rotation))]
     last <<- c(found, list(
       share = share, steps = last$steps + 1,
       converged = is_small && tolerance == tight_absorption && found$is_solved
@@ -145,6 +148,22 @@ absorbed_maximum <- function(space, model, control, start = NULL) {
   c(end, list(iterations = last$steps, converged = isTRUE(last$converged)), last)
 }
 
+linear_maximum <- function(space, model) {
+  response <- if (is.null(space$offset)) space$y else space$y - space$offset
+  found <- absorbed_least_squares(space, space$weights, response, tight_absorption)
+  deviance <- absorbed_deviance(space, found$step)
+  total <- sum(weighted(space, (response - average_of(response, space, model))^2))
+  c(found, list(
+    point = found$step, deviance = deviance, pearson = deviance, iterations = 1,
+    converged = found$is_solved, r_squared = 1 - deviance / total,
+    within_r_squared = 1 - deviance / found$within_squares
+  ))
+}
+
+average_of <- function(values, space, model) {
+  sum(weighted(space, values)) / total_weight(model)
+}
+
 has_dispersion <- function(likelihood) {
   is.na(fixed_dispersion(likelihood))
 }
@@ -159,15 +178,14 @@ first_predictors <- function(model) {
 
 # A point like `like`, at which every row has the mean response.
 level_start <- function(space, model, like) {
-  mean <- sum(weighted(space, space$y)) / total_weight(model)
+  mean <- average_of(space$y, space, model)
   places <- ncol(space$rotation) + level_places(model$absorbed$factors[[1]])
   replace(numeric(length(like)), places, space$likelihood$family$linkfun(mean))
 }
 
 # The maximum over theta too, with its `theta` and `SE.theta`. The space is left with that theta.
 absorbed_theta <- function(space, model, control) {
-  mean <- sum(weighted(space, space$y)) / total_weight(model)
-  found <- profile_theta(mean, function(theta, near) {
+  found <- profile_theta(average_of(space$y, space, model), function(theta, near) {
     space$likelihood <- with_theta(space$likelihood, theta)
     maximum <- absorbed_maximum(space, model, control, near$maximum$point)
     sums <- cpp_with_temporary_arrays(function() {

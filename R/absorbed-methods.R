@@ -2,7 +2,7 @@
 #'
 #' `gpu_glm(y ~ x | person + year, family, data)` gives each level of the factors after the bar an
 #' effect of its own, without a column for it. So a factor may have millions of levels. `a^b` has a
-#' level for each pair of values. The notation is that of the fixest package. Every family of
+#' level for each pair of values. The bar and the `^` are those of the fixest package. Every family of
 #' [glm()] works, and so does [gpu_negbin()], with weights and offsets.
 #'
 #' The slopes and their plain standard errors are those of `glm()` with a column for each level.
@@ -10,6 +10,10 @@
 #' has the coefficient `NA`. With few rows in each level, the slopes of most families other than the
 #' normal and the Poisson are biased, however many levels there are. That is the incidental
 #' parameter problem, and no correction is made for it.
+#'
+#' For an event study, make a factor of the time to treatment, in which the untreated rows have the
+#' base period too, and make that its first level. A product such as `period:treated` would leave
+#' the choice of the base to the aliasing. Compute any lags before the fit.
 #'
 #' Instruments, varying slopes, [group terms][gpu_multilevel] beside absorbed effects, shards,
 #' `start`, the families of [gpu_family()] and `method = "bayes"` are input errors. The default of
@@ -23,10 +27,13 @@
 #' those, unless `na.action = na.exclude` asks for `NA` in their places.
 #'
 #' @section Standard errors:
-#' `vcov()`, `summary()`, `confint()` and `tidy()` take `type` and `cluster`.
+#' `vcov()`, `summary()`, `confint()`, `tidy()`, `lmtest::coeftest()` and `car::linearHypothesis()`
+#' take `type` and `cluster`. The estimators of sandwich cannot count the effects, and are errors.
 #'
 #' * By default the errors are the plain ones. They count the true number of free effects, which
 #'   is smaller if the design falls into unconnected parts or one factor is nested in another.
+#'   With three or more large and tangled factors that number may be out of reach. It is then
+#'   bounded by their pairs, and the fit says so.
 #'   fixest's `"iid"` errors count the levels, less one for each factor after the first. They also
 #'   have a factor of \eqn{(n - 1) / (n - K)} where the dispersion is 1, which `glm()` does not.
 #' * `type = "HC1"` gives fixest's `"hetero"` errors, and `cluster = ~ firm` or
@@ -38,11 +45,13 @@
 #' * `type = "HC0"` leaves out the factor that has \eqn{K}.
 #'
 #' Tests use Student's t if the dispersion is estimated, with \eqn{G - 1} degrees of freedom under
-#' `cluster`. With `gpu_negbin()`, the errors take theta as known, as those of `MASS::glm.nb()` do,
+#' `cluster`. A matrix that is given as `vcov` has the residual degrees of freedom instead. With
+#' `gpu_negbin()`, the errors take theta as known, as those of `MASS::glm.nb()` do,
 #' whereas `fixest::fenegbin()` uses the observed information of all parameters.
 #'
 #' @section Other methods:
-#' * `summary()` shows the slopes, the numbers of levels, and for a linear model the within R².
+#' * `summary()` shows the slopes, the numbers of levels, and for a linear model \eqn{R^2} and the
+#'   within \eqn{R^2}.
 #' * `nlme::fixef()` gives a vector of effects for each factor. The first level of each factor after
 #'   the first has the effect 0. In a design with several parts, effects can be compared only
 #'   within a part.
@@ -52,9 +61,10 @@
 #'   `. ~ . | . + firm` adds a factor, and `. ~ . | 0` drops them all.
 #' * `anova()` tests the terms in turn, or compares nested fits of the same rows. It assumes plain
 #'   errors. `confint(method = "profile")` does too.
-#' * [gpu_effects()] and emmeans average over the fit's own levels. What the effects add to their
+#' * [gpu_effects()] and emmeans average over the fit's own levels, so not over dropped rows.
+#'   What the effects add to their
 #'   errors is always the plain variance.
-#' * `logLik()`, `AIC()`, `BIC()`, `deviance()`, `sigma()`, and broom's `glance()` and `augment()`
+#' * `logLik()`, `AIC()`, `BIC()`, `deviance()`, `sigma()`, `drop1()`, and broom's `glance()` and `augment()`
 #'   work as for other models.
 #'
 #' @param object A fit with absorbed effects, which has the classes `gpu_absorbed_fit` and
@@ -69,10 +79,10 @@
 #' @param offset The offset of the new rows, if it cannot be computed from `newdata`.
 #' @param ... For `summary()`, `type` and `cluster`.
 #' @return `vcov()` returns a matrix, `predict()` a vector, and `summary()` a list with the printed
-#'   `coefficients`, the numbers of `levels`, and `within_r_squared`.
+#'   `coefficients`, the numbers of `levels`, `r_squared` and `within_r_squared`.
 #' @name gpu_absorbed
 #' @examples
-#' fit <- gpu_glm(weight ~ Time:Diet | Chick + Time, data = ChickWeight)
+#' fit <- gpu_glm(weight ~ I(Time * (Diet != 1)) | Chick + Time, data = ChickWeight)
 #' summary(fit, cluster = ~Chick)
 #' head(nlme::fixef(fit)$Time)
 #'
@@ -90,7 +100,7 @@ summary.gpu_absorbed_fit <- function(object, ..., vcov = NULL) {
   colnames(table) <- c("Estimate", "Std. Error", paste(letter, "value"), paste0("Pr(>|", letter, "|)"))
   structure(class = "summary.gpu_absorbed_fit", c(absorbed_outline(object, errors$text), list(
     coefficients = table, df = errors$df, levels = object$levels, dispersion = object$dispersion,
-    within_r_squared = object$within_r_squared
+    r_squared = object$r_squared, within_r_squared = object$within_r_squared
   )))
 }
 
@@ -116,13 +126,14 @@ absorbed_outline <- function(fit, errors = NULL) {
       if (!is.null(errors)) paste("Standard errors:", errors)
     ),
     figures = c(
-      `Within R-squared` = fit$within_r_squared, theta = fit[["theta"]],
+      `R-squared` = fit$r_squared, `Within R-squared` = fit$within_r_squared,
+      theta = fit[["theta"]],
       Dispersion = if (has_dispersion(origin_of(fit)$estimate$likelihood)) fit$dispersion,
-      Deviance = fit$deviance, `Residual df` = fit$df.residual, AIC = if (!is.na(fit$loglik)) AIC(fit)
+      Deviance = fit$deviance, `Residual df` = fit$df.residual, AIC = if (is.finite(fit$loglik)) AIC(fit)
     ),
     notes = c(
       if (length(aliased) > 0) paste0("The effects or other terms explain ", name_list(aliased), "."),
-      if (!absorbed$has_exact_rank) "The residual degrees of freedom may be a little higher.",
+      if (!absorbed$redundancy$is_exact) "The residual degrees of freedom may be a little higher.",
       fit$problem, paste0("Device: ", fit$device, "; iterations: ", fit$iter)
     )
   )
@@ -159,6 +170,7 @@ sigma.gpu_absorbed_fit <- function(object, ...) {
 }
 
 #' @export
+#' @rawNamespace S3method(extractAIC, gpu_absorbed_fit, extractAIC.gpu_family_fit)
 nobs.gpu_absorbed_fit <- function(object, ...) {
   object$nobs
 }

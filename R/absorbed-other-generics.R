@@ -14,8 +14,8 @@ tidy.gpu_absorbed_fit <- function(x, conf.int = FALSE, conf.level = 0.95, expone
 #' @exportS3Method generics::glance
 glance.gpu_absorbed_fit <- function(x, ...) {
   tibble::tibble(
-    within.r.squared = x$within_r_squared, logLik = x$loglik, AIC = AIC(x), BIC = BIC(x),
-    deviance = x$deviance, df.residual = x$df.residual, nobs = nobs(x), converged = x$converged
+    r.squared = x$r_squared, within.r.squared = x$within_r_squared, logLik = x$loglik,
+    AIC = AIC(x), BIC = BIC(x), deviance = x$deviance, df.residual = x$df.residual, nobs = nobs(x), converged = x$converged
   )
 }
 
@@ -32,15 +32,34 @@ augment.gpu_absorbed_fit <- function(x, data = model.frame(x), newdata = NULL,
 
 #' @exportS3Method lmtest::coeftest
 coeftest.gpu_absorbed_fit <- function(x, vcov. = NULL, df = NULL, ...) {
-  lmtest::coeftest.default(x, vcov., df %||% absorbed_errors(x, NULL)$df, ...)
+  errors <- errors_for_package(x, vcov., ...)
+  lmtest::coeftest.default(x, errors$covariance, df %||% errors$df)
 }
 
-#' @exportS3Method sandwich::vcovHC
-vcovHC.gpu_absorbed_fit <- function(x, type = "HC1", ...) {
-  vcov(x, complete = FALSE, type = sub("^HC$", "HC0", type))
+#' @exportS3Method car::linearHypothesis
+linearHypothesis.gpu_absorbed_fit <- function(model, hypothesis.matrix, rhs = NULL, test = NULL,
+                                              vcov. = NULL, ..., type = NULL, cluster = NULL) {
+  if ("white.adjust" %in% ...names()) stop_input("Give `type = \"HC1\"` or `cluster` instead.")
+  given <- Filter(length, list(type = type, cluster = cluster))
+  errors <- do.call(errors_for_package, c(list(model, vcov.), given))
+  is_known <- !is.na(diag(errors$covariance))
+  slopes <- structure(class = "gpu_fixed_part", list(
+    coefficients = model$coefficients[!is.na(model$coefficients)][is_known],
+    vcov = errors$covariance[is_known, is_known, drop = FALSE], formula = model$formula,
+    df.residual = errors$df
+  ))
+  test <- test %||% if (is.finite(errors$df)) "F" else "Chisq"
+  car::linearHypothesis(slopes, hypothesis.matrix, rhs, test, ...)
+}
+
+# Those packages hand their further arguments to a function that gives the covariance.
+errors_for_package <- function(fit, vcov, ...) {
+  if (is.function(vcov)) absorbed_errors(fit, vcov(fit, ...)) else absorbed_errors(fit, vcov, ...)
 }
 
 #' @exportS3Method sandwich::estfun
+#' @rawNamespace S3method(sandwich::vcovBS, gpu_absorbed_fit, estfun.gpu_absorbed_fit)
+#' @rawNamespace S3method(sandwich::vcovHC, gpu_absorbed_fit, estfun.gpu_absorbed_fit)
 estfun.gpu_absorbed_fit <- function(x, ...) {
   stop_input("sandwich cannot count absorbed effects. Use `vcov(fit, type = , cluster = )`.")
 }

@@ -17,7 +17,7 @@ predict.gpu_absorbed_fit <- function(object, newdata = NULL, type = c("link", "r
     if (length(design$absorbed$factors[[1]]$codes) != nrow(design$x)) {
       stop_input("`newdata` must be a data frame with all the model's variables.")
     }
-    if (anyNA(object$coefficients)) {
+    if (anyNA(object$coefficients) || !origin$absorbed$redundancy$is_exact) {
       warn_gpubase("input", "prediction from a rank-deficient fit may be misleading")
     }
   }

@@ -27,6 +27,7 @@ absorbed_errors <- function(fit, vcov, ..., type = NULL, cluster = NULL) {
     robust_errors(fit, type, cluster, df)
   }
   dimnames(found$covariance) <- rep(list(names(which(!is.na(fit$coefficients)))), 2)
+  found$covariance[fit$diverging, ] <- found$covariance[, fit$diverging] <- NA
   found
 }
 
@@ -35,9 +36,11 @@ robust_errors <- function(fit, type, cluster, df) {
   if (inherits(cluster, "formula")) cluster[[length(cluster)]] <- with_colons(cluster[[length(cluster)]])
   groups <- if (!is.null(cluster)) cluster_codes(fit, cluster)
   model <- local_model(origin)
-  counts <- vapply(groups, cluster_count, 0, model$weights)
+  counts <- vapply(groups, cluster_count, 0, model$absorbed$dropped)
   is_counted <- !nested_factors_in(model, cluster, groups)
   rank <- sum(!is.na(fit$coefficients)) + 1 + sum(fit$levels[is_counted] - 1)
+  # That count takes no account of redundant levels, and so may leave no rows.
+  if (rank >= fit$nobs) rank <- fit$rank
   estimate <- absorbed_estimate(fit, origin)
   estimate$projections <- gpu_array(fit$projections, "double", block_device(model, fit$device))
   estimate$cluster_count <- if (length(groups) > 0) min(counts)

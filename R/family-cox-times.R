@@ -28,11 +28,12 @@ event_times <- function(model, layout) {
   }
   ends <- key_of(seq_along(y$time))
   is_event <- y$status == 1
-  is_event[is_idle] <- FALSE
+  if (!is.null(is_idle)) is_event[is_idle] <- FALSE
+  at_events <- ends[is_event]
   keys <- if (is.null(strata)) {
-    which(tabulate(ends[is_event], count) > 0)
+    which(tabulate(at_events, count) > 0)
   } else {
-    sort(unique(ends[is_event]))
+    sort(unique(at_events))
   }
   own_strata <- (keys - 1) %/% count + 1
   # Counted from 0, and the number of times for none.

@@ -74,7 +74,8 @@ stop_response <- function(wanted, y) {
 checked_numbers <- function(y, is_used, wanted, is_valid) {
   if (!holds_numbers(y) || NCOL(y) != 1) stop_response(wanted, y)
   y <- plain_numbers(y)
-  bad <- which(!(is.finite(y) & is_valid(y)) & is_used)
+  is_right <- is_valid(y)
+  bad <- if (!is.finite(sum(y)) || !all(is_right)) which(!(is.finite(y) & is_right) & is_used)
   if (length(bad) > 0) {
     stop_input(
       "This family's response must be ", wanted, ", but is ", format(y[[bad[[1]]]]),

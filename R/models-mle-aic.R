@@ -87,8 +87,9 @@ total_saturated <- function(model, estimate, precision) {
 }
 
 own_aic <- function(model, estimate, deviance) {
-  of <- function(name) row_element(model, estimate, name)
-  trials <- as.vector(model$trials) %||% rep(1, model$rows)
+  kept <- if (length(model$absorbed$dropped) > 0) -model$absorbed$dropped else TRUE
+  of <- function(name) row_element(model, estimate, name)[kept]
+  trials <- (as.vector(model$trials) %||% rep(1, model$rows))[kept]
   aic <- estimate$likelihood$family$aic %||% function(...) NA
   as_input_error(
     aic(of("y"), trials, of("fitted.values"), of("prior.weights"), deviance), "`family`"

@@ -13,7 +13,9 @@ bootstrap_covariance <- function(fit, groups, replicates) {
   origin <- origin_of(fit)
   model <- local_model(origin)
   estimate <- estimate_of(fit, origin)
-  draws <- draw_counts(groups[[1]], model$rows, replicates)
+  # Numbered as they come, so that the draws do not depend on the clusters' labels.
+  codes <- if (length(groups) > 0) match(groups[[1]], unique(groups[[1]]))
+  draws <- draw_counts(codes, model$rows, replicates)
   coefficients <- matrix(NA_real_, length(estimate$coefficients), replicates)
   if (model$rows >= least_rows_together) {
     coefficients <- replicates_together(model, estimate, draws, replicates, fit$dispersion)

@@ -33,7 +33,7 @@ codes_of_variable <- function(x, fit) {
   if (!is.atomic(x) || length(unclass(x)) != fit$rows || anyNA(x)) {
     stop_input(
       "`cluster` must have a value for each of the fit's ", whole_number(fit$rows),
-      " rows, and no NA."
+      " rows, and no NA. A formula such as `~ firm` names a variable."
     )
   }
   as_codes(as.vector(unclass(x)))
@@ -54,7 +54,7 @@ clustered_meat <- function(model, estimate, groups) {
   for (subset in seq_len(2^length(groups) - 1)) {
     ways <- groups[bitwAnd(subset, 2^(seq_along(groups) - 1)) > 0]
     codes <- crossed_codes(ways)
-    count <- estimate$cluster_count %||% cluster_count(codes, model$weights)
+    count <- estimate$cluster_count %||% cluster_count(codes, idle_rows(model))
     if (count < 2) stop_input("`cluster` must have at least two clusters.")
     meat <- meat +
       (-1)^(length(ways) + 1) * count / (count - 1) * gram_of_clusters(model, estimate, codes)
@@ -62,10 +62,14 @@ clustered_meat <- function(model, estimate, groups) {
   meat
 }
 
-# Those that have a row with a weight.
-cluster_count <- function(codes, weights) {
-  idle <- if (!is.null(weights) && min(weights) == 0) codes[as.vector(weights) == 0]
-  if (is.null(idle)) max(codes) else sum(tabulate(codes) > tabulate(idle, max(codes)))
+# Those that have other rows than the `idle` ones.
+cluster_count <- function(codes, idle) {
+  count <- max(codes)
+  if (length(idle) == 0) count else sum(tabulate(codes, count) > tabulate(codes[idle], count))
+}
+
+idle_rows <- function(model) {
+  if (!is.null(model$weights) && min(model$weights) == 0) which(as.vector(model$weights) == 0)
 }
 
 gram_of_clusters <- function(model, estimate, codes) {

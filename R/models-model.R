@@ -22,7 +22,8 @@ without_needless_copy <- function(action) {
 
 has_missing <- function(frame) {
   for (x in frame) {
-    is_incomplete <- if (is.double(x) && !is.object(x)) cpp_has_nan(x) else anyNA(x)
+    is_plain <- (is.double(x) || is.integer(x)) && (!is.object(x) || inherits(x, "Surv"))
+    is_incomplete <- if (is_plain) cpp_has_nan(x) else anyNA(x)
     if (is_incomplete) {
       return(TRUE)
     }

@@ -49,8 +49,7 @@ check_reread <- function(fit, data = data_of(fit), only_rows = FALSE) {
     has_same_values(or_null(at_rows(eval(expr, data, environment(fit$terms)))), frame[[name]])
   }
   changed <- names(Filter(isFALSE, Map(is_same, expressions, names(expressions))))
-  if (is.data.frame(data) && is.null(fit$call$subset) &&
-    !has_same_values(at_rows(attr(data, "row.names")), attr(frame, "row.names"))) {
+  if (is.data.frame(data) && is.null(fit$call$subset) && !has_same_names(data, frame, at_rows)) {
     changed <- c(changed, "row.names")
   }
   if (length(changed) > 0) {
@@ -61,13 +60,22 @@ check_reread <- function(fit, data = data_of(fit), only_rows = FALSE) {
   }
 }
 
+# R holds the numbers from 1 on as NA and their count, which has either sign.
+has_same_names <- function(data, frame, at_rows) {
+  held <- lapply(list(data, frame), .row_names_info, 0L)
+  is_counted <- vapply(held, function(names) is.integer(names) && is.na(names[1]), NA)
+  all(is_counted) && abs(held[[1]][[2]]) == abs(held[[2]][[2]]) ||
+    has_same_values(at_rows(attr(data, "row.names")), attr(frame, "row.names"))
+}
+
 # The variables of a one-sided formula, from the fit's data and at its rows.
 columns_at_rows <- function(fit, formula) {
   require_formula(fit, "Finding variables by name")
   data <- data_of(fit)
   check_reread(fit, data, only_rows = TRUE)
   columns <- as_input_error(
-    model.frame(formula, if (!is.null(fit$call$data)) data, na.action = na.pass), "The fit's data"
+    model.frame(formula, if (!is.null(fit$call$data)) data, na.action = na.pass),
+    "Give the values themselves, since the data of the fit do not have them"
   )
   columns <- lapply(columns, row_chooser(fit, data))
   if (any(vapply(columns, NROW, 0) != fit$rows)) {

@@ -112,7 +112,8 @@ narrowed_frame <- function(frame, formula, keeps_extras) {
   kept <- c(at, if (keeps_extras) setdiff(seq_along(frame), seq_along(variable_names(whole))))
   attr(terms, "predvars") <- attr(whole, "predvars")[c(1, at + 1)]
   attr(terms, "dataClasses") <- attr(whole, "dataClasses")[kept] # nolint: object_name_linter.
-  structure(frame[kept], terms = terms, na.action = attr(frame, "na.action"))
+  # structure() would write out the row names.
+  `attr<-`(`attr<-`(frame[kept], "terms", terms), "na.action", attr(frame, "na.action"))
 }
 
 # The groups of one of expand_bars(). After a double bar, each column is a group of its own.

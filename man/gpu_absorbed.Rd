@@ -42,12 +42,12 @@ or a list of such vectors.}
 }
 \value{
 \code{vcov()} returns a matrix, \code{predict()} a vector, and \code{summary()} a list with the printed
-\code{coefficients}, the numbers of \code{levels}, and \code{within_r_squared}.
+\code{coefficients}, the numbers of \code{levels}, \code{r_squared} and \code{within_r_squared}.
 }
 \description{
 \code{gpu_glm(y ~ x | person + year, family, data)} gives each level of the factors after the bar an
 effect of its own, without a column for it. So a factor may have millions of levels. \code{a^b} has a
-level for each pair of values. The notation is that of the fixest package. Every family of
+level for each pair of values. The bar and the \code{^} are those of the fixest package. Every family of
 \code{\link[=glm]{glm()}} works, and so does \code{\link[=gpu_negbin]{gpu_negbin()}}, with weights and offsets.
 }
 \details{
@@ -56,6 +56,10 @@ A predictor that the effects explain, such as a person's sex beside \code{person
 has the coefficient \code{NA}. With few rows in each level, the slopes of most families other than the
 normal and the Poisson are biased, however many levels there are. That is the incidental
 parameter problem, and no correction is made for it.
+
+For an event study, make a factor of the time to treatment, in which the untreated rows have the
+base period too, and make that its first level. A product such as \code{period:treated} would leave
+the choice of the base to the aliasing. Compute any lags before the fit.
 
 Instruments, varying slopes, \link[=gpu_multilevel]{group terms} beside absorbed effects, shards,
 \code{start}, the families of \code{\link[=gpu_family]{gpu_family()}} and \code{method = "bayes"} are input errors. The default of
@@ -72,10 +76,13 @@ those, unless \code{na.action = na.exclude} asks for \code{NA} in their places.
 
 \section{Standard errors}{
 
-\code{vcov()}, \code{summary()}, \code{confint()} and \code{tidy()} take \code{type} and \code{cluster}.
+\code{vcov()}, \code{summary()}, \code{confint()}, \code{tidy()}, \code{lmtest::coeftest()} and \code{car::linearHypothesis()}
+take \code{type} and \code{cluster}. The estimators of sandwich cannot count the effects, and are errors.
 \itemize{
 \item By default the errors are the plain ones. They count the true number of free effects, which
 is smaller if the design falls into unconnected parts or one factor is nested in another.
+With three or more large and tangled factors that number may be out of reach. It is then
+bounded by their pairs, and the fit says so.
 fixest's \code{"iid"} errors count the levels, less one for each factor after the first. They also
 have a factor of \eqn{(n - 1) / (n - K)} where the dispersion is 1, which \code{glm()} does not.
 \item \code{type = "HC1"} gives fixest's \code{"hetero"} errors, and \code{cluster = ~ firm} or
@@ -88,14 +95,16 @@ nested. \code{sandwich::vcovCL()} on a \code{glm()} counts all effects, so its e
 }
 
 Tests use Student's t if the dispersion is estimated, with \eqn{G - 1} degrees of freedom under
-\code{cluster}. With \code{gpu_negbin()}, the errors take theta as known, as those of \code{MASS::glm.nb()} do,
+\code{cluster}. A matrix that is given as \code{vcov} has the residual degrees of freedom instead. With
+\code{gpu_negbin()}, the errors take theta as known, as those of \code{MASS::glm.nb()} do,
 whereas \code{fixest::fenegbin()} uses the observed information of all parameters.
 }
 
 \section{Other methods}{
 
 \itemize{
-\item \code{summary()} shows the slopes, the numbers of levels, and for a linear model the within R².
+\item \code{summary()} shows the slopes, the numbers of levels, and for a linear model \eqn{R^2} and the
+within \eqn{R^2}.
 \item \code{nlme::fixef()} gives a vector of effects for each factor. The first level of each factor after
 the first has the effect 0. In a design with several parts, effects can be compared only
 within a part.
@@ -105,15 +114,16 @@ parts of the design. Predictions have no standard errors.
 \code{. ~ . | . + firm} adds a factor, and \code{. ~ . | 0} drops them all.
 \item \code{anova()} tests the terms in turn, or compares nested fits of the same rows. It assumes plain
 errors. \code{confint(method = "profile")} does too.
-\item \code{\link[=gpu_effects]{gpu_effects()}} and emmeans average over the fit's own levels. What the effects add to their
+\item \code{\link[=gpu_effects]{gpu_effects()}} and emmeans average over the fit's own levels, so not over dropped rows.
+What the effects add to their
 errors is always the plain variance.
-\item \code{logLik()}, \code{AIC()}, \code{BIC()}, \code{deviance()}, \code{sigma()}, and broom's \code{glance()} and \code{augment()}
+\item \code{logLik()}, \code{AIC()}, \code{BIC()}, \code{deviance()}, \code{sigma()}, \code{drop1()}, and broom's \code{glance()} and \code{augment()}
 work as for other models.
 }
 }
 
 \examples{
-fit <- gpu_glm(weight ~ Time:Diet | Chick + Time, data = ChickWeight)
+fit <- gpu_glm(weight ~ I(Time * (Diet != 1)) | Chick + Time, data = ChickWeight)
 summary(fit, cluster = ~Chick)
 head(nlme::fixef(fit)$Time)
 

@@ -1393,14 +1393,15 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_absorber
-Rcpp::List cpp_absorber(const Rcpp::List& factors, const Rcpp::List& design, const std::string& device_id);
-RcppExport SEXP _gpubase_cpp_absorber(SEXP factorsSEXP, SEXP designSEXP, SEXP device_idSEXP) {
+Rcpp::List cpp_absorber(const Rcpp::List& factors, const std::vector<int>& anchors, const Rcpp::List& design, const std::string& device_id);
+RcppExport SEXP _gpubase_cpp_absorber(SEXP factorsSEXP, SEXP anchorsSEXP, SEXP designSEXP, SEXP device_idSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const Rcpp::List& >::type factors(factorsSEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type anchors(anchorsSEXP);
     Rcpp::traits::input_parameter< const Rcpp::List& >::type design(designSEXP);
     Rcpp::traits::input_parameter< const std::string& >::type device_id(device_idSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_absorber(factors, design, device_id));
+    rcpp_result_gen = Rcpp::wrap(cpp_absorber(factors, anchors, design, device_id));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -2754,7 +2755,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_uninformative_rows", (DL_FUNC) &_gpubase_cpp_uninformative_rows, 5},
     {"_gpubase_cpp_redundancy", (DL_FUNC) &_gpubase_cpp_redundancy, 3},
     {"_gpubase_cpp_is_nested", (DL_FUNC) &_gpubase_cpp_is_nested, 4},
-    {"_gpubase_cpp_absorber", (DL_FUNC) &_gpubase_cpp_absorber, 3},
+    {"_gpubase_cpp_absorber", (DL_FUNC) &_gpubase_cpp_absorber, 4},
     {"_gpubase_cpp_absorber_release", (DL_FUNC) &_gpubase_cpp_absorber_release, 1},
     {"_gpubase_cpp_absorber_weigh", (DL_FUNC) &_gpubase_cpp_absorber_weigh, 2},
     {"_gpubase_cpp_level_weights", (DL_FUNC) &_gpubase_cpp_level_weights, 1},

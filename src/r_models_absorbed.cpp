@@ -1,6 +1,7 @@
 // The least squares of a model with absorbed effects.
 
 #include "models/absorbed/absorber.h"
+#include "models/absorbed/pruning.h"
 #include "models/absorbed/redundancy.h"
 #include "r_array.h"
 #include "r_linalg_dense.h"
@@ -45,7 +46,7 @@ Rcpp::List cpp_uninformative_rows(const Rcpp::List& factors, SEXP weights, SEXP 
     const Dropped found =
         uninformative_rows(panel, doubles_or_null(weights), {doubles_or_null(y), low, high});
     return Rcpp::List::create(Named("singletons") = found.singletons,
-                              Named("at_ends") = found.at_ends);
+                              Named("at_ends") = found.at_ends, Named("are_used") = found.are_used);
   });
 }
 
@@ -55,6 +56,8 @@ Rcpp::List cpp_redundancy(const Rcpp::List& factors, SEXP weights, double used_r
     const Redundancy found =
         find_redundancy(panel_of(factors), doubles_or_null(weights), r::to_size(used_rest_levels));
     return Rcpp::List::create(Named("count") = static_cast<double>(found.count),
+                              Named("anchors") = found.anchors,
+                              Named("modulus") = static_cast<double>(kWitnessModulus),
                               Named("witness") = found.witness, Named("is_exact") = found.is_exact);
   });
 }
@@ -79,8 +82,8 @@ bool cpp_is_nested(SEXP codes, int count, SEXP clusters, SEXP weights) {
 
 // The design's first column is left out. The CPU stands in for a device that lacks the room.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List cpp_absorber(const Rcpp::List& factors, const Rcpp::List& design,
-                        const std::string& device_id) {
+Rcpp::List cpp_absorber(const Rcpp::List& factors, const std::vector<int>& anchors,
+                        const Rcpp::List& design, const std::string& device_id) {
   return r::guarded([&] {
     const Design given = r::design_of(design);
     const Size column_bytes = given.rows * size_of(DType::kDouble);
@@ -91,8 +94,8 @@ Rcpp::List cpp_absorber(const Rcpp::List& factors, const Rcpp::List& design,
     Device& device = open_device(fits ? device_id : "cpu");
     const Array whole = given.expand(device, 0, given.rows);
     const Array x = copy(device, slice(whole.expression(), given.rows, whole.length - given.rows));
-    const Rcpp::XPtr<Absorber> made(new Absorber(open_device("cpu"), panel_of(factors), x), true,
-                                    R_NilValue, factors);
+    const Rcpp::XPtr<Absorber> made(new Absorber(open_device("cpu"), panel_of(factors), anchors, x),
+                                    true, R_NilValue, factors);
     return Rcpp::List::create(Named("pointer") = made, Named("device") = device.info().id);
   });
 }

@@ -163,16 +163,19 @@ SEXP cpp_matching_family(const std::vector<double>& predictors, const std::vecto
   });
 }
 
-// As anyNA() of doubles, on all threads.
+// As anyNA() of doubles or integers, on all threads.
 // [[Rcpp::export(rng = false)]]
 bool cpp_has_nan(SEXP x) {
-  const double* values = REAL_RO(x);
+  const double* values = TYPEOF(x) == REALSXP ? REAL_RO(x) : nullptr;
+  const int* whole = values == nullptr ? INTEGER_RO(x) : nullptr;
   return r::guarded([&] {
     constexpr Size kRange = 32 * kKiB;
     std::atomic<bool> has_nan{false};
     parallel_pieces(Rf_xlength(x), kRange, [&](Size first, Size count) {
       const auto is_nan = [](double value) { return std::isnan(value); };
-      if (std::any_of(values + first, values + first + count, is_nan)) has_nan = true;
+      if (values != nullptr ? std::any_of(values + first, values + first + count, is_nan)
+                            : std::count(whole + first, whole + first + count, NA_INTEGER) > 0)
+        has_nan = true;
     });
     return has_nan.load();
   });

@@ -1,5 +1,6 @@
 # Whole fits with group terms by maximum likelihood, from a data frame, beside lme4. `SCALE`
 # multiplies the rows and levels of the generated jobs, and leaves the peers out if it is above 1.
+# Above 100 there is one job, which has more rows for each level.
 # usage: Rscript multilevel-mle.R FOLDER [SCALE [DEVICE ...]]    by default 1 and cpu
 library(gpubase)
 words <- commandArgs(TRUE)
@@ -27,7 +28,10 @@ jobs <- list(
   logit = list(two_terms, binomial, \() generated(5e4 * scale, 2e3 * scale, 200, binary)),
   nested = list(two_terms, gaussian, \() generated(1e5 * scale, 1e4 * scale, 0, normal))
 )
-if (scale <= 1) {
+if (scale > 100) {
+  huge <- \() generated(1e5 * scale, 625 * scale, 50 * scale, normal)
+  jobs <- list(ratings = list(two_terms, gaussian, huge))
+} else if (scale <= 1) {
   jobs <- c(jobs, list(
     InstEval = list(y ~ service + (1 | s) + (1 | d) + (1 | dept), gaussian, \() lme4::InstEval),
     Chem97 = list(score ~ gcsecnt + (1 | school) + (1 | lea), gaussian, \() mlmRev::Chem97),
@@ -57,7 +61,7 @@ measure <- function(name, job) {
   do.call(rbind, lapply(devices, function(device) {
     fit <- function() gpu_glm(job[[1]], job[[2]], d, REML = FALSE, device = device)
     first <- timed(fit)
-    later <- timed(fit, if (scale <= 1) 5 else 1)
+    later <- timed(fit, if (scale <= 1) 5 else if (scale <= 100) 3 else 1)
     stopifnot(later$loglik > theirs$loglik - 1e-4)
     data.frame(
       job = name, rows = nrow(d), device, first = first$seconds, later = later$seconds,

@@ -7,6 +7,7 @@
 #include "linalg/factorise.h"
 #include "linalg/sparse.h"
 #include "runtime/error.h"
+#include "runtime/threads.h"
 
 namespace gpubase {
 namespace {
@@ -14,6 +15,10 @@ namespace {
 constexpr DType kDouble = DType::kDouble;
 // The border both ways round with its places, the factor's values, and a product.
 constexpr Size kBytesOfEntry = 48;
+// Threads would spend longer in meeting than on a smaller factor, or on so few columns of that
+// order.
+constexpr Size kLeastShared = 256;
+constexpr Size kFewColumns = 8;
 
 Expr upload_places(Device& device, const SparseIndex* places, Size count) {
   return cast(store(device, host_vector(places, DType::kInteger, count)).expression(),
@@ -105,12 +110,14 @@ double DenseCorner::factorise(const Vector& slots) {
       device, gather(upper.expression(), places) + slice(values, sparse_entries_, places->length));
   device.arrays().put(places, sums.expression(), *upper.buffer);
   factor_ = store(device, transposed(device, upper.expression(), order_));
+  const WithoutThreads alone(order_ < kLeastShared);
   if (factorise_cholesky(factor_, order_) != 0) return std::nan("");
   const Expr diagonal = gather(factor_.expression(), counter(order_) * index_scalar(order_ + 1));
   return 2 * download_vector(device, diagonal).array().log().sum();
 }
 
 Matrix DenseCorner::solve(const Matrix& right) const {
+  const WithoutThreads alone(order_ * right.cols() < kLeastShared * kFewColumns);
   const Array part = upload_matrix(*device_, right);
   solve_cholesky(*device_, kDouble, MatrixView::dense(*factor_.buffer, order_, order_),
                  MatrixView::dense(*part.buffer, order_, right.cols()));

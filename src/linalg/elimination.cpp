@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include "exec/pieces.h"
 #include "linalg/eigen.h"
 #include "runtime/error.h"
 #include "runtime/host.h"
@@ -25,6 +26,8 @@ constexpr std::size_t kMostEntries = 1 << 30;
 constexpr Size kSparseEntryBytes = 32;
 // The corner, its factor and its inverse.
 constexpr Size kCornerEntryBytes = 24;
+constexpr Size kLeastItems = 64 * kKiB;
+constexpr Size kItemsForKey = 2;
 constexpr Size kRowsOfSample = 31;
 constexpr Size kColumnsOfPoll = 64;
 
@@ -175,12 +178,29 @@ Buckets columns_by_depth(const Elimination& plan) {
 
 }  // namespace
 
+// Each part of the items counts its own keys, and then knows where its items go.
 Buckets bucket_by(const SparseIndex* keys, Size count, Size key_count) {
-  Buckets buckets{std::vector<SparseIndex>(key_count + 1), std::vector<SparseIndex>(count)};
-  for (Size item = 0; item < count; ++item) ++buckets.starts[keys[item]];
-  std::partial_sum(buckets.starts.begin(), buckets.starts.end(), buckets.starts.begin());
-  for (auto item = static_cast<SparseIndex>(count - 1); item >= 0; --item)
-    buckets.items[--buckets.starts[keys[item]]] = item;
+  const Size parts =
+      std::clamp<Size>(count / std::max(kLeastItems, kItemsForKey * key_count), 1, host().threads);
+  const Size each = std::max<Size>(ceil_div(count, parts), 1);
+  std::vector<SparseIndex> places(parts * key_count);
+  run_ranges(count, each, [&](Size first, Size some) {
+    SparseIndex* own = places.data() + first / each * key_count;
+    for (Size item = first; item < first + some; ++item) ++own[keys[item]];
+  });
+  Buckets buckets{std::vector<SparseIndex>(key_count + 1), {}};
+  SparseIndex total = 0;
+  for (Size key = 0; key < key_count; ++key) {
+    for (Size part = 0; part < parts; ++part)
+      total += std::exchange(places[part * key_count + key], total);
+    buckets.starts[key + 1] = total;
+  }
+  buckets.items.resize(count);
+  run_ranges(count, each, [&](Size first, Size some) {
+    SparseIndex* own = places.data() + first / each * key_count;
+    for (Size item = first; item < first + some; ++item)
+      buckets.items[own[keys[item]]++] = static_cast<SparseIndex>(item);
+  });
   return buckets;
 }
 

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "linalg/compressed.h"
+#include "linalg/eigen.h"
 
 // The order and the pattern of a Cholesky factor whose first columns are sparse, and whose last
 // ones are a dense corner.
@@ -17,7 +18,8 @@ struct Entries {
 // The items with the key k are from starts[k] to before starts[k + 1], in ascending order.
 struct Buckets {
   std::vector<SparseIndex> starts;
-  std::vector<SparseIndex> items;
+  // Unlike a std::vector it starts unwritten, so the threads share the first touch of its memory.
+  Eigen::Matrix<SparseIndex, Eigen::Dynamic, 1> items;
 };
 
 Buckets bucket_by(const SparseIndex* keys, Size count, Size key_count);

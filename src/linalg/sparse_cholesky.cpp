@@ -71,6 +71,7 @@ void SparseCholesky::eliminate(Size j) {
 }
 
 bool SparseCholesky::factorise(const Vector& values) {
+  // Two entries may share a slot, so one thread writes them all.
   factor_.setZero();
   for (Size e = 0; e < values.size(); ++e) factor_[plan_.slots[e]] = values[e];
   Vector logarithms(plan_.sparse_columns());
@@ -148,7 +149,9 @@ void SparseCholesky::invert(Vector& selected) {
   for (Size depth = 0; depth < depths(); ++depth)
     at_depth(depth, [&](Size j) { invert_column(j); });
   selected.resize(static_cast<Size>(plan_.slots.size()));
-  for (Size e = 0; e < selected.size(); ++e) selected[e] = inverse_[plan_.slots[e]];
+  run_ranges(selected.size(), kTaskWork, [&](Size first, Size count) {
+    for (Size e = first; e < first + count; ++e) selected[e] = inverse_[plan_.slots[e]];
+  });
 }
 
 }  // namespace gpubase

@@ -109,6 +109,7 @@ test_that("a fit that has no maximum, or has not reached it, says so", {
     class = "gpubase_separation_warning"
   )
   expect_false(fit$converged)
+  expect_identical(is.na(diag(vcov(fit, cluster = ~state))), c(x = FALSE, neverTRUE = TRUE))
   expect_warning(short <- gpu_glm(count ~ x | person, poisson, d, maxit = 2), "in 2 iterations")
   expect_false(short$converged)
 })
@@ -139,7 +140,41 @@ test_that("what cannot be absorbed is an input error that says so", {
   expect_input_error(gpu_glm(y ~ x | person * year, gaussian, d), "cannot be absorbed")
   expect_input_error(gpu_glm(y ~ x | person, gaussian, d, method = "bayes"), "cannot be sampled")
   expect_input_error(gpu_glm(y ~ x | person, gaussian, d, start = 1), "`start`")
+  expect_input_error(gpu_glm(y ~ lag(x) | person, gaussian, d), "lag")
   expect_input_error(gpu_glm(y ~ x | person, poisson, d), "not negative")
   d$person[[3]] <- NA
   expect_input_error(gpu_glm(y ~ x | person, gaussian, d, na.action = na.pass), "missing")
+})
+
+test_that("a column that three factors explain is aliased in a ring, where rounding could drift", {
+  for (seed in 1:6) {
+    set.seed(seed)
+    d <- data.frame(x = rnorm(200), a = rep(1:13, length = 200), c = sample(4, 200, TRUE))
+    d$b <- (d$a + sample(0:1, 200, TRUE)) %% 13
+    d$u <- rnorm(13)[d$a] + rnorm(13)[d$b + 1] + rnorm(4)[d$c]
+    d$y <- d$x + d$u + rnorm(200)
+    formula <- y ~ u + x | a + b + c
+    reference <- with_dummies(y ~ x | a + b + c, gaussian(), d)
+    fit <- gpu_glm(formula, gaussian, d)
+    expect_equal(c(coef(fit), deviance(fit)), c(u = NA, coef(reference)["x"], deviance(reference)))
+  }
+})
+
+test_that("age, period and cohort share a trend, which the rank and the predictions know", {
+  set.seed(8)
+  d <- data.frame(y = rnorm(2000), age = sample(80, 2000, TRUE), cohort = sample(60, 2000, TRUE))
+  d$period <- d$age + d$cohort
+  fit <- suppressMessages(gpu_glm(y ~ 1 | age + cohort + period, gaussian, d))
+  expect_equal(fit$rank, sum(fit$levels) - 3)
+  new <- data.frame(age = 40, cohort = 30, period = c(70, 75))
+  expect_identical(unname(is.na(predict(fit, new))), c(FALSE, TRUE))
+})
+
+test_that("rows that were dropped may have means that are not valid", {
+  set.seed(9)
+  d <- panel_data()
+  d$hit <- rbinom(480, 3, 0.2 * exp(d$z / 2)) / 3
+  lone <- transform(d[1, ], person = 99, z = 50)
+  fit <- suppressMessages(gpu_glm(hit ~ z | person, binomial("log"), rbind(d, lone), rep(3, 481)))
+  expect_equal(logLik(fit), logLik(gpu_glm(hit ~ z | person, binomial("log"), d, rep(3, 480))))
 })

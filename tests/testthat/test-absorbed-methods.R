@@ -92,3 +92,17 @@ test_that("emmeans and broom take a fit, and it opens again", {
   expect_equal(vcov(opened, cluster = ~state), vcov(fit, cluster = ~state))
   expect_equal(predict(opened, d[1:3, ]), fitted(reference)[1:3])
 })
+
+test_that("lmtest and car take the clusters, beside an aliased slope", {
+  skip_if_not_installed("lmtest")
+  skip_if_not_installed("car")
+  set.seed(4)
+  d <- panel_data()
+  fit <- gpu_glm(y ~ state + x + z | person, gaussian, d)
+  table <- summary(fit, cluster = ~year)$coefficients[-1, ]
+  expect_equal(lmtest::coeftest(fit, cluster = ~year)[, ], table)
+  expect_equal(car::linearHypothesis(fit, "z = 0", cluster = ~year)[2, "Pr(>F)"], table[["z", 4]])
+  reference <- lm(y ~ factor(person) + x + z, d)
+  expect_equal(drop1(fit, "z")$AIC, c(AIC(reference), AIC(update(reference, . ~ . - z))))
+  expect_equal(fit$r_squared, summary(reference)$r.squared)
+})

@@ -12,28 +12,29 @@ namespace {
 
 constexpr DType kDouble = DType::kDouble;
 // Each round starts from the true residuals, and so mends the rounding of the one before.
-constexpr int kMostRounds = 10;
+constexpr int kMostRounds = 12;
 constexpr Size kMostSteps = 20'000;
 // The preconditioner is improved after these steps, and again after so many times more.
-constexpr Size kPatience = 8;
-constexpr Size kPatienceWithFactor = 3;
+constexpr Size kPatience = 4;
 constexpr Size kPatienceGrowth = 8;
 // Shares of a sum of squares: the rounding of a sweep, what is left of a column that the effects
 // explain, and the least that one round is expected to leave.
-constexpr double kRounding = 1e-28;
+constexpr double kRounding = 1e-23;
 constexpr double kExplained = 1e-26;
-constexpr double kLeastLeft = 1e-8;
+constexpr double kLeastLeft = 1e-4;
+// A direction that the rows bend less than this, beside its weight, changes no row's sum.
+constexpr double kLeastBend = 1e-14;
 // Steps that have gained this much need no better preconditioner.
-constexpr double kGoodProgress = 1e-9;
+constexpr double kGoodProgress = 1e-6;
 
 Vector column_dots(const Matrix& a, const Matrix& b) { return a.cwiseProduct(b).colwise().sum(); }
 
 }  // namespace
 
-Absorber::Absorber(Device& cpu, Panel panel, Array x)
+Absorber::Absorber(Device& cpu, Panel panel, std::vector<SparseIndex> anchors, Array x)
     : panel_(std::move(panel)),
       x_(std::move(x)),
-      preconditioner_(cpu, device(), panel_),
+      preconditioner_(cpu, device(), panel_, std::move(anchors)),
       width_(x_.length / panel_.rows() + 1),
       columns_(allocate_array(device(), kDouble, width_ * panel_.rows())),
       first_effects_(copy(device(), scalar(0, kDouble, width_ * panel_.first_levels()))),
@@ -113,7 +114,7 @@ std::optional<Matrix> Absorber::solve(Matrix residuals, Goal goal) {
   Vector left = column_dots(residuals, directions);
   const Vector first_left = left;
   const Vector least = kLeastLeft * goal.squares;
-  Size patience = has_factor() ? kPatienceWithFactor : kPatience;
+  Size patience = kPatience;
   for (Size steps = 0, since_start = 0; steps < kMostSteps; ++steps, ++since_start, ++sweeps_) {
     // Steps that are many show small eigenvalues, beside which a residual understates the error.
     const double share = goal.tolerance / static_cast<double>(std::max<Size>(since_start, 1));
@@ -128,9 +129,8 @@ std::optional<Matrix> Absorber::solve(Matrix residuals, Goal goal) {
     if (open.empty()) return solution;
     host().poll_interrupt();
     if (steps == patience) {
-      const Size spent = std::max(patience, kPatience);
-      patience = spent * kPatienceGrowth;
-      if (is_slow && preconditioner_.improve(spent)) {
+      patience *= kPatienceGrowth;
+      if (is_slow && preconditioner_.improve(2 * steps)) {
         directions = preconditioner_.solve(residuals);
         left = column_dots(residuals, directions);
         since_start = 0;
@@ -144,8 +144,10 @@ std::optional<Matrix> Absorber::solve(Matrix residuals, Goal goal) {
       const Size j = open[k];
       const double bend = directions.col(j).dot(images.col(k));
       // Only rounding is left, and the next round will see whether that matters.
-      if (!(bend > 0)) residuals.col(j).setZero();
-      const double length = bend > 0 ? left[j] / bend : 0;
+      const bool is_bent =
+          bend > kLeastBend * directions.col(j).cwiseAbs2().dot(weights_.rest_totals);
+      if (!is_bent) residuals.col(j).setZero();
+      const double length = is_bent ? left[j] / bend : 0;
       solution.col(j) += length * directions.col(j);
       own.col(k) = residuals.col(j) -= length * images.col(k);
       goal.squares[j] -= length * left[j];

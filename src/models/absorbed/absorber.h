@@ -8,8 +8,8 @@ namespace gpubase {
 // A vector of effects has the first factor's levels and then the rest.
 class Absorber {
  public:
-  // On the device of `x`, which may have no columns.
-  Absorber(Device& cpu, Panel panel, Array x);
+  // On the device of `x`, which may have no columns. The `anchors` are those of a Redundancy.
+  Absorber(Device& cpu, Panel panel, std::vector<SparseIndex> anchors, Array x);
   Absorber(const Absorber&) = delete;
   Absorber& operator=(const Absorber&) = delete;
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "linalg/elimination.h"
@@ -27,10 +26,10 @@ class Panel {
   [[nodiscard]] Size rest_levels() const { return rest_levels_; }
   [[nodiscard]] Size others() const { return static_cast<Size>(factors_.size()) - 1; }
 
-  // Calls visit(level) with each of the row's levels among the rest.
+  // Calls visit(level) with each of the row's levels among the rest, from some factor on.
   template <class Visit>
-  void each_other(Size row, const Visit& visit) const {
-    for (auto factor = factors_.begin() + 1; factor != factors_.end(); ++factor)
+  void each_other(Size row, const Visit& visit, Size from = 1) const {
+    for (auto factor = factors_.begin() + from; factor != factors_.end(); ++factor)
       visit(factor->first + factor->codes[row]);
   }
 
@@ -44,22 +43,5 @@ class Panel {
   Size rest_levels_ = 0;
   std::vector<Buckets> buckets_;
 };
-
-// A level whose responses are all at most `low`, or all at least `high`, has an infinite effect.
-struct ResponseEnds {
-  // Null if no level can have one.
-  const double* y;
-  double low;
-  double high;
-};
-
-struct Dropped {
-  std::vector<SparseIndex> singletons;
-  std::vector<SparseIndex> at_ends;
-};
-
-// The rows that say nothing about the slopes, once the others among them are gone. `weights` may be
-// null, and a row whose weight is 0 is gone already.
-Dropped uninformative_rows(Panel& panel, const double* weights, const ResponseEnds& ends);
 
 }  // namespace gpubase

@@ -6,11 +6,13 @@
 
 #include "exec/pieces.h"
 #include "runtime/error.h"
+#include "runtime/host.h"
 
 namespace gpubase {
 namespace {
 
-// The complement is singular, so each level gets this share of its weight besides.
+// The complement is singular, so the factor holds the anchors at 0. For any ways of change that
+// those leave, each level gets this share of its weight besides.
 constexpr double kRidge = 1e-10;
 // In additions to the complement: the time of a sweep for each of a row's levels, the least that is
 // always affordable, and the time of an entry in the plan of a factor.
@@ -20,6 +22,8 @@ constexpr double kWorkOfEntry = 64;
 // Dense multiply-adds in the time of one such addition.
 constexpr double kDenseSpeed = 20;
 constexpr Size kMostTasks = 128;
+// One thread surely does this much in a fraction of a second.
+constexpr double kWorkOfPiece = 5e7;
 
 // A part of the lower triangle.
 struct Columns {
@@ -85,7 +89,8 @@ class Complement {
     for (Size at = own.starts[level]; at < own.starts[level + 1]; ++at) {
       const Size row = own.items[at];
       shares.emplace_back(panel_.factors().front().codes[row], weight_of(row));
-      panel_.each_other(row, [&](Size i) { add(i, weight_of(row)); });
+      panel_.each_other(
+          row, [&](Size i) { add(i, weight_of(row)); }, factor);
     }
     if (!std::is_sorted(shares.begin(), shares.end())) std::sort(shares.begin(), shares.end());
     const Buckets& first = buckets_.front();
@@ -96,7 +101,8 @@ class Complement {
       if (share > 0) share /= first_totals_(shared);
       for (Size at = first.starts[shared]; at < first.starts[shared + 1]; ++at) {
         const double value = -share * weight_of(first.items[at]);
-        panel_.each_other(first.items[at], [&](Size i) { add(i, value); });
+        panel_.each_other(
+            first.items[at], [&](Size i) { add(i, value); }, factor);
       }
     }
   }
@@ -110,14 +116,18 @@ class Complement {
 
 // Nothing if a sample shows more than `most` entries.
 std::optional<Columns> form(Panel& panel, const PanelWeights& weights, double most) {
+  const double work = work_of_forming(panel);
   const Complement complement(panel, weights);
   const Size count = std::min(kMostTasks, panel.rest_levels());
   std::vector<Columns> parts(count);
   parts[count / 2] = complement.columns(count / 2, count);
   if (static_cast<double>(parts[count / 2].values.size() * count) > most) return std::nullopt;
-  run_tasks(count, [&](Size k) {
+  const auto find_part = [&](Size k) {
     if (k != count / 2) parts[k] = complement.columns(k, count);
-  });
+  };
+  run_tasks(count, find_part,
+            {static_cast<Size>(kWorkOfPiece / work * static_cast<double>(count)) * host().threads +
+             host().threads});
   Columns all;
   const auto append = [](auto& to, const auto& from) {
     to.insert(to.end(), from.begin(), from.end());
@@ -155,11 +165,13 @@ bool Preconditioner::improve(Size sweeps) {
     unformed_at_ = sweeps;
     return false;
   }
+  const double heaviest = weights_->rest_totals.maxCoeff();
   // Levels that few rows link to others have a diagonal far below their weight.
   for (std::size_t k = 0; k < formed->values.size(); ++k) {
     const SparseIndex level = formed->entries.rows[k];
-    if (level == formed->entries.columns[k])
-      reciprocals_[level] = 1 / std::max(formed->values[k], 1e-6 * weights_->rest_totals[level]);
+    if (level != formed->entries.columns[k]) continue;
+    reciprocals_[level] = 1 / std::max(formed->values[k], 1e-4 * weights_->rest_totals[level]);
+    if (std::binary_search(anchors_.begin(), anchors_.end(), level)) formed->values[k] += heaviest;
   }
   if (may_plan) {
     const double corner = std::cbrt(3 * kDenseSpeed * work);

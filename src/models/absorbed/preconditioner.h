@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 
 #include "linalg/sparse_cholesky.h"
 #include "models/absorbed/sweep.h"
@@ -12,8 +13,8 @@ namespace gpubase {
 // becomes its Cholesky factor.
 class Preconditioner {
  public:
-  Preconditioner(Device& cpu, Device& device, Panel& panel)
-      : cpu_(cpu), device_(device), panel_(panel) {}
+  Preconditioner(Device& cpu, Device& device, Panel& panel, std::vector<SparseIndex> anchors)
+      : cpu_(cpu), device_(device), panel_(panel), anchors_(std::move(anchors)) {}
 
   // They must last until the next call.
   void weigh(const PanelWeights& weights);
@@ -27,6 +28,8 @@ class Preconditioner {
   Device& cpu_;
   Device& device_;
   Panel& panel_;
+  // In ascending order.
+  std::vector<SparseIndex> anchors_;
   const PanelWeights* weights_ = nullptr;
   Vector reciprocals_;
   std::optional<SparseCholesky> cholesky_;

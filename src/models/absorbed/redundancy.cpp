@@ -1,11 +1,10 @@
 // Two rows of one level of the first factor give an equation for the rest: their sums are equal.
 // Each equation that is new expresses one level by others, as in Gauss's elimination. With two
-// factors that is the search for connected parts.
+// factors that is the search for connected parts. The arithmetic is modulo a prime, and so exact.
 
 #include "models/absorbed/redundancy.h"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "runtime/host.h"
@@ -14,8 +13,6 @@
 namespace gpubase {
 namespace {
 
-constexpr double kZero = 1e-9;
-constexpr double kLeastPivotShare = 0.1;
 constexpr Size kRowsOfPoll = 64 * kKiB;
 // The terms that the search may handle: this many, and some more for each row.
 constexpr Size kLeastWork = 200'000'000;
@@ -24,9 +21,23 @@ constexpr Size kWorkOfPoll = 1 << 22;
 
 struct Term {
   SparseIndex level;
-  double share;
+  Size share;
 };
 using Form = std::vector<Term>;
+
+constexpr Size kMinusOne = kWitnessModulus - 1;
+
+Size product(Size a, Size b) { return a * b % kWitnessModulus; }
+
+// By Fermat's little theorem.
+Size reciprocal(Size x) {
+  if (x == 1 || x == kMinusOne) return x;
+  Size power = 1;
+  for (Size exponent = kWitnessModulus - 2; exponent > 0; exponent /= 2, x = product(x, x)) {
+    if (exponent % 2 == 1) power = product(power, x);
+  }
+  return power;
+}
 
 class Equations {
  public:
@@ -41,19 +52,27 @@ class Equations {
 
   [[nodiscard]] Size rank() const { return static_cast<Size>(bound_.size()); }
   [[nodiscard]] Size work() const { return work_; }
-  [[nodiscard]] const std::vector<double>& witness() const { return witness_; }
+  [[nodiscard]] const std::vector<Size>& witness() const { return witness_; }
 
-  [[nodiscard]] double witness_of(Size row) const {
-    double sum = 0;
+  [[nodiscard]] std::vector<SparseIndex> free_levels() const {
+    std::vector<SparseIndex> levels;
+    for (SparseIndex level = 0; level < panel_.rest_levels(); ++level) {
+      if (!is_bound_[level]) levels.push_back(level);
+    }
+    return levels;
+  }
+
+  [[nodiscard]] Size witness_of(Size row) const {
+    Size sum = 0;
     panel_.each_other(row, [&](Size level) { sum += witness_[level]; });
     return sum;
   }
 
   void equate(Size row, Size other) {
     // An equation that the witness obeys follows from those before it.
-    if (std::abs(witness_of(row) - witness_of(other)) < kZero) return;
+    if ((witness_of(row) - witness_of(other)) % kWitnessModulus == 0) return;
     equation_.clear();
-    for (const auto& [own, sign] : {std::pair(row, 1.0), std::pair(other, -1.0)}) {
+    for (const auto& [own, sign] : {std::pair(row, Size{1}), std::pair(other, kMinusOne)}) {
       panel_.each_other(own, [&, share = sign](Size level) {
         update(static_cast<SparseIndex>(level));
         equation_.push_back({static_cast<SparseIndex>(level), share});
@@ -66,11 +85,12 @@ class Equations {
 
   // Later levels are expressed by levels that were free then, so those get their values first.
   void renew_witness() {
-    for (double& value : witness_) value = 1 + random_.uniform();
+    for (Size& value : witness_)
+      value = static_cast<Size>(random_.uniform() * static_cast<double>(kWitnessModulus));
     for (auto level = bound_.rbegin(); level != bound_.rend(); ++level) {
-      double sum = 0;
-      for (const Term& term : forms_[*level]) sum += term.share * witness_[term.level];
-      witness_[*level] = sum;
+      Size sum = 0;
+      for (const Term& term : forms_[*level]) sum += product(term.share, witness_[term.level]);
+      witness_[*level] = sum % kWitnessModulus;
       count_work(forms_[*level]);
     }
     unwitnessed_ = 0;
@@ -105,36 +125,32 @@ class Equations {
 
   // The forms of its levels are up to date.
   void substitute(Form& form) {
-    const auto add = [&](SparseIndex level, double share) {
+    const auto add = [&](SparseIndex level, Size share) {
       touched_.push_back(level);
       sums_[level] += share;
     };
     for (const auto [level, share] : form) {
       if (!is_bound_[level]) add(level, share);
-      for (const Term& term : forms_[level]) add(term.level, share * term.share);
+      for (const Term& term : forms_[level]) add(term.level, product(share, term.share));
       count_work(forms_[level]);
     }
     form.clear();
     for (const SparseIndex level : touched_) {
-      const double share = std::exchange(sums_[level], 0);
-      if (std::abs(share) > kZero) form.push_back({level, share});
+      const Size share = std::exchange(sums_[level], 0) % kWitnessModulus;
+      if (share != 0) form.push_back({level, share});
     }
     touched_.clear();
   }
 
   // The factors with few levels come last, and stay free longest. So the forms stay short.
   void bind() {
-    double largest = 0;
-    for (const Term& term : equation_) largest = std::max(largest, std::abs(term.share));
-    const auto order = [&](const Term& term) {
-      return std::pair(std::abs(term.share) < kLeastPivotShare * largest, term.level);
-    };
     const Term pivot =
         *std::min_element(equation_.begin(), equation_.end(),
-                          [&](const Term& a, const Term& b) { return order(a) < order(b); });
+                          [](const Term& a, const Term& b) { return a.level < b.level; });
+    const Size factor = kWitnessModulus - reciprocal(pivot.share);
     for (const Term& term : equation_) {
       if (term.level != pivot.level)
-        forms_[pivot.level].push_back({term.level, -term.share / pivot.share});
+        forms_[pivot.level].push_back({term.level, product(term.share, factor)});
     }
     is_bound_[pivot.level] = true;
     bound_.push_back(pivot.level);
@@ -144,8 +160,8 @@ class Equations {
   std::vector<Form> forms_;
   std::vector<bool> is_bound_;
   std::vector<SparseIndex> bound_;
-  std::vector<double> sums_;
-  std::vector<double> witness_;
+  std::vector<Size> sums_;
+  std::vector<Size> witness_;
   Form equation_;
   std::vector<SparseIndex> touched_;
   std::vector<SparseIndex> pending_;
@@ -155,18 +171,21 @@ class Equations {
 };
 
 // Each other factor's parts with the first one.
-Size count_parts(const Panel& panel, const double* weights) {
-  Size parts = 0;
+Redundancy by_pairs(const Panel& panel, const double* weights) {
+  Redundancy all{0, {}, {}, false};
   for (auto factor = panel.factors().begin() + 1; factor != panel.factors().end(); ++factor) {
     std::vector<bool> is_used(factor->levels);
     for (Size row = 0; row < panel.rows(); ++row) {
       if (weights == nullptr || weights[row] > 0) is_used[factor->codes[row]] = true;
     }
     const Size used = std::count(is_used.begin(), is_used.end(), true);
-    parts +=
-        find_redundancy({panel.rows(), {panel.factors().front(), *factor}}, weights, used).count;
+    const Redundancy own = find_redundancy(
+        {panel.rows(), {panel.factors().front(), {factor->codes, factor->levels}}}, weights, used);
+    all.count += own.count;
+    for (const SparseIndex level : own.anchors)
+      all.anchors.push_back(static_cast<SparseIndex>(factor->first + level));
   }
-  return parts;
+  return all;
 }
 
 }  // namespace
@@ -187,15 +206,14 @@ Redundancy find_redundancy(const Panel& panel, const double* weights, Size used_
     } else {
       equations.equate(row, first);
     }
-    if (equations.work() > most_work && panel.others() > 1)
-      return {count_parts(panel, weights), {}, false};
+    if (equations.work() > most_work && panel.others() > 1) return by_pairs(panel, weights);
   }
-  Redundancy found{used_rest_levels - equations.rank(), {}, true};
+  Redundancy found{used_rest_levels - equations.rank(), equations.free_levels(), {}, true};
   if (is_least()) return found;
   equations.renew_witness();
   for (const SparseIndex row : first_rows)
-    found.witness.push_back(row >= 0 ? -equations.witness_of(row) : 0);
-  found.witness.insert(found.witness.end(), equations.witness().begin(), equations.witness().end());
+    found.witness.push_back(row >= 0 ? static_cast<double>(-equations.witness_of(row)) : 0);
+  for (const Size value : equations.witness()) found.witness.push_back(static_cast<double>(value));
   return found;
 }
 

@@ -26,7 +26,7 @@ Matrix RowGroups::sums(const Array& values, const std::vector<Expr>& factors) co
     }
   }
   const Expr found = fold_by_group(device, terms, Fold::kSum, codes.expression(), 0, count);
-  return scale * download_matrix(store(device, found), count);
+  return download_matrix(store(device, scale == 1 ? found : scale * found), count);
 }
 
 void VectorSum::add(const Expr& term) {

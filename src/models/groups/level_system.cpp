@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "exec/pieces.h"
+#include "runtime/host.h"
 
 namespace gpubase {
 namespace {
@@ -51,17 +52,15 @@ std::vector<LevelSystem::Pair> LevelSystem::find_pairs(
     column += factor.width();
     for (const Side& earlier : sides) pairs.push_back({sides.back(), earlier, 0});
   }
-  std::vector<std::vector<SparseIndex>> blocks(pairs.size());
-  run_tasks(static_cast<Size>(pairs.size()), [&](Size k) {
-    blocks[k] =
-        find_blocks(factors[pairs[k].left.factor], factors[pairs[k].right.factor], pairs[k]);
-  });
   for (std::size_t k = 0; k < pairs.size(); ++k) {
     Pair& pair = pairs[k];
+    host().poll_interrupt();
+    const std::vector<SparseIndex> blocks =
+        find_blocks(factors[pair.left.factor], factors[pair.right.factor], pair);
     if (k > 0) pair.offset = pairs[k - 1].offset + pairs[k - 1].blocks() * pairs[k - 1].elements();
-    pair.of_rows = pair.is_diagonal() ? design_.levels(pair.left.factor)
-                                      : RowGroups(design_.device(), blocks[k].data(),
-                                                  design_.rows(), pair.blocks());
+    pair.of_rows = pair.is_diagonal()
+                       ? design_.levels(pair.left.factor)
+                       : RowGroups(design_.device(), blocks.data(), design_.rows(), pair.blocks());
   }
   return pairs;
 }
@@ -165,6 +164,7 @@ Matrix LevelSystem::transform(const Pair& pair, const Eigen::Ref<const Matrix>& 
                               const Matrix& square, bool is_left) {
   const Side& side = is_left ? pair.left : pair.right;
   const Size stride = is_left ? 1 : pair.left.width;
+  if (side.width == 1) return square(side.first_column, side.first_column) * blocks;
   Matrix found = Matrix::Zero(blocks.rows(), blocks.cols());
   for (Size element = 0; element < pair.elements(); ++element) {
     const Size own = element / stride % side.width;

@@ -17,7 +17,7 @@ enum Vectors : std::uint8_t { kWeights, kOffset, kEventWeights, kExits, kEntries
 
 // A product of shares stands in for a sum of logarithms, until it is this small.
 constexpr double kLeastProduct = 1e-200;
-constexpr Size kTaskTimes = 4096;
+constexpr Size kTaskTimes = 128;
 
 // The design, its rotation, and its columns times the risks are all held at once.
 Size whole_rows(Device& device, const WorkingDesign& rows) {
