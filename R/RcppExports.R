@@ -605,6 +605,10 @@ cpp_marginal_state <- function(objective, point) {
     .Call(`_gpubase_cpp_marginal_state`, objective, point)
 }
 
+cpp_lasso_path <- function(x, rows, settings, device) {
+    .Call(`_gpubase_cpp_lasso_path`, x, rows, settings, device)
+}
+
 cpp_lazy_vector <- function(recipe, attributes) {
     .Call(`_gpubase_cpp_lazy_vector`, recipe, attributes)
 }

@@ -130,7 +130,7 @@ has_same_rows <- function(fit, newdata) {
     if (!is.null(omitted) && !is.null(new)) new <- new[-omitted, , drop = FALSE]
     isTRUE(all.equal(new, as.matrix(old), tolerance = 1e-12, check.attributes = FALSE))
   }
-  frame <- origin_of(fit)$frame
+  frame <- if (!inherits(fit, "gpu_lasso")) origin_of(fit)$frame
   !is.null(frame) && any(is_shown) &&
     all(mapply(is_same, variables[is_shown], as.list(frame)[which(is_shown)]))
 }

@@ -1769,6 +1769,19 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_lasso_path
+Rcpp::List cpp_lasso_path(SEXP x, const Rcpp::List& rows, const Rcpp::List& settings, const std::string& device);
+RcppExport SEXP _gpubase_cpp_lasso_path(SEXP xSEXP, SEXP rowsSEXP, SEXP settingsSEXP, SEXP deviceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_lasso_path(x, rows, settings, device));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_lazy_vector
 SEXP cpp_lazy_vector(SEXP recipe, SEXP attributes);
 RcppExport SEXP _gpubase_cpp_lazy_vector(SEXP recipeSEXP, SEXP attributesSEXP) {
@@ -2787,6 +2800,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_marginal_start", (DL_FUNC) &_gpubase_cpp_marginal_start, 1},
     {"_gpubase_cpp_marginal_hessian", (DL_FUNC) &_gpubase_cpp_marginal_hessian, 3},
     {"_gpubase_cpp_marginal_state", (DL_FUNC) &_gpubase_cpp_marginal_state, 2},
+    {"_gpubase_cpp_lasso_path", (DL_FUNC) &_gpubase_cpp_lasso_path, 4},
     {"_gpubase_cpp_lazy_vector", (DL_FUNC) &_gpubase_cpp_lazy_vector, 2},
     {"_gpubase_cpp_force", (DL_FUNC) &_gpubase_cpp_force, 1},
     {"_gpubase_cpp_is_unread", (DL_FUNC) &_gpubase_cpp_is_unread, 1},

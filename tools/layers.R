@@ -47,7 +47,7 @@ wrong_includes <- function(file) {
 # An R file's layer is the first word of its name, or else the one that is given here.
 further_words <- c(
   gpubase = "r", benchmark = "r", masks = "r", versions = "r", own = "r", family = "r",
-  multilevel = "models", absorbed = "models", posterior = "models", user = "array"
+  multilevel = "models", absorbed = "models", lasso = "models", posterior = "models", user = "array"
 )
 
 rank_of <- function(files) {

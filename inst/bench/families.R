@@ -1,5 +1,6 @@
 # Whole fits of gpu_family() from a data frame, with 20 predictors, beside R's own fitters. The
-# jobs have 500,000 rows, and Cox's model has a million. Above that, the peers are left out.
+# jobs have 500,000 rows, and Cox's model has a million. Above that, or without `cpu`, the peers
+# are left out.
 # usage: Rscript families.R FOLDER ["SCALE ..." [DEVICE ...]]    by default "0.001 1" and cpu
 library(gpubase)
 words <- commandArgs(TRUE)
@@ -50,8 +51,9 @@ measure <- function(name, scale) {
   d <- as.data.frame(replicate(20, rnorm(rows), FALSE), col.names = paste0("x", 1:20))
   d$y <- job$draw(0.5 * d$x1 - 0.25 * d$x2, d)
   is_small <- rows < 1e4
-  if (is_small) job$peer(d)
-  theirs <- if (scale <= 1) timed(function() job$peer(d), if (is_small) 5 else 1)
+  has_peer <- scale <= 1 && "cpu" %in% devices
+  if (is_small && has_peer) job$peer(d)
+  theirs <- if (has_peer) timed(function() job$peer(d), if (is_small) 5 else 1)
   do.call(rbind, lapply(devices, function(device) {
     fit <- function() gpu_glm(formula, job$family, d, device = device)
     first <- timed(fit, 1)

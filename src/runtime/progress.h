@@ -10,7 +10,7 @@ namespace gpubase {
 // outermost counts.
 class Progress {
  public:
-  enum class Unit : std::uint8_t { kElements, kMultiplyAdds, kRows };
+  enum class Unit : std::uint8_t { kElements, kMultiplyAdds, kRows, kLambdas };
 
   Progress(std::string label, Unit unit, double total);
   Progress(const Progress&) = delete;

@@ -58,6 +58,7 @@ bool check_product(const char* name, void (*multiply)(const ProductTile<Real>&, 
                                false,
                                1,
                                false,
+                               false,
                                false};
   std::vector<Real> scratch(tile.scratch_elements());
   std::cout << name << ' ' << time_of([&] { multiply(tile, scratch.data()); }) << " us\n";

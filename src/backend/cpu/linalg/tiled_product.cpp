@@ -22,6 +22,8 @@ constexpr Size kLeastTaskWork = Size{1} << 17;
 constexpr Size kFewElements = 16 * kKiB;
 constexpr Size kMostParts = 32;
 constexpr Size kMostPartWork = Size{1} << 27;
+// A smaller first factor is in the cache, where its copy costs little.
+constexpr Size kLeastThin = Size{1} << 16;
 constexpr std::size_t kCacheLine = 64;
 
 template <class Real>
@@ -129,7 +131,10 @@ void multiply_reals(const MatrixView& a, const MatrixView& b, const MatrixView& 
                                 c.columns == 1,
                                 update.sign < 0 ? Real{-1} : Real{1},
                                 update.sign != 0,
-                                update.is_symmetric};
+                                update.is_symmetric,
+                                c.columns <= kThinColumns && !update.is_symmetric &&
+                                    (!a.transposed || !b.transposed) &&
+                                    a.rows * a.columns >= kLeastThin};
   const Size size = c.rows * c.columns;
   if (size == 0) return;
   const Size part_depth =

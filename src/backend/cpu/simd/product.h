@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/cpu/simd/vector.h"
+#include "backend/cpu/simd/thin_product.h"
 
 // The matrix product of Goto and van de Geijn (2008). Blocks of both factors are copied into the
 // order in which a small kernel reads them, and that keeps a patch of the result in registers.
@@ -145,7 +145,9 @@ struct Product {
   }
 
   static void multiply(const ProductTile<Real>& tile, Real* scratch) {
-    return tile.is_vector ? multiply_vector(tile, scratch) : multiply_matrix(tile, scratch);
+    if (tile.is_vector) return multiply_vector(tile, scratch);
+    if (!tile.is_thin) return multiply_matrix(tile, scratch);
+    ThinProduct<Real>::multiply(tile);
   }
 };
 

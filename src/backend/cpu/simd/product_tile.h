@@ -11,6 +11,7 @@ namespace gpubase::cpu {
 constexpr Size kPackedRows = 96;
 constexpr Size kPackedDepth = 256;
 constexpr Size kWidestPatch = 8;
+constexpr Size kThinColumns = 12;
 
 template <class Real>
 struct Factor {
@@ -40,6 +41,8 @@ struct ProductTile {
   bool adds;
   // Nothing above the diagonal is wanted.
   bool is_lower;
+  // The whole product has at most kThinColumns, so a copy of the first factor would not pay.
+  bool is_thin;
 
   [[nodiscard]] Size scratch_elements() const {
     return is_vector
