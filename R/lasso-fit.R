@@ -17,9 +17,9 @@
 #' folds' own paths, so its `cvm` differs slightly.
 #'
 #' Every solution meets the Karush-Kuhn-Tucker conditions in all columns to the fit's `tolerance`,
-#' for standardised columns and a standardised response. That is 1e-7 or less, but 1e-5 if the
+#' for standardised columns and a standardised response. That is 1e-7 or less, but 3e-5 if the
 #' matrix's entries times the number of fits exceed 20 million, unless the data are normal and
-#' tall. glmnet's default comes to about 1e-4. If a solution is not found, the path ends before it,
+#' tall. glmnet's default comes to 1e-4 or more. If a solution is not found, the path ends before it,
 #' with a warning.
 #'
 #' Dense data with more rows than columns may be larger than the device's memory. The CPU stands in

@@ -13,9 +13,6 @@ constexpr Size kMostPasses = 2000;
 constexpr Size kMostSolvingWork = Size{3} << 30;
 // A solution's multiply-adds take about this share of the time that those of a move do.
 constexpr Size kSolvingSpeed = 2;
-// Moves that overshoot by this factor end a slow descent sooner.
-constexpr Size kPlainPasses = 4;
-constexpr double kRelaxation = 1.4;
 // Repeated columns make the Hessian singular.
 constexpr double kJitter = 1e-11;
 
@@ -45,9 +42,8 @@ bool Descent::update(Size k) {
   const Coordinate& own = coordinates_[k];
   const double gradient = gradient_of(k);
   const double excess = violation(own.value, gradient, own.threshold);
-  double curvature = quadratic_.curvature(k) + own.ridge;
+  const double curvature = quadratic_.curvature(k) + own.ridge;
   if (excess <= own.tolerance / 8 || !(curvature > 0)) return true;
-  if (passes_ > kPlainPasses && own.value != 0) curvature /= kRelaxation;
   const double pull = gradient + curvature * own.value;
   move(k,
        std::copysign(std::max(std::abs(pull) - own.threshold, 0.0), pull) / curvature - own.value);
@@ -96,13 +92,16 @@ bool Descent::advance(Size work) {
   while (work > 0 && passes_++ < kMostPasses) {
     bool is_settled = true;
     if (visits_all_) {
-      for (Size k = 0; k < static_cast<Size>(coordinates_.size()); ++k) is_settled &= update(k);
-      if (is_settled && is_solved()) return true;
       support_.resize(coordinates_.size());
       std::iota(support_.begin(), support_.end(), 0);
-    } else {
-      for (const Size k : support_) is_settled &= update(k);
     }
+    // In a fixed order, columns that are all alike correlated take many times the passes.
+    for (std::size_t left = support_.size(); left > 1; --left) {
+      const auto drawn = static_cast<std::size_t>(random_.uniform() * static_cast<double>(left));
+      std::swap(support_[left - 1], support_[drawn]);
+    }
+    for (const Size k : support_) is_settled &= update(k);
+    if (visits_all_ && is_settled && is_solved()) return true;
     const Size spent = static_cast<Size>(support_.size() + 1) * quadratic_.move_work();
     work -= spent;
     work_since_solving_ += spent;

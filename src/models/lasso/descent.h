@@ -7,6 +7,7 @@
 
 #include "linalg/compressed.h"
 #include "linalg/host_dense.h"
+#include "runtime/random.h"
 
 namespace gpubase::lasso {
 
@@ -66,6 +67,7 @@ class Descent {
   Quadratic& quadratic_;
   std::vector<Coordinate> coordinates_;
   std::vector<Size> support_;
+  RandomStream random_{1, 0};
   bool visits_all_ = true;
   Size passes_ = 0;
   Size work_since_solving_ = 0;
