@@ -6,7 +6,9 @@ fit_absorbed <- function(model, settings, call) {
   data <- with_double_data(model, settings$device, identity)
   warn_fractional(model, data)
   extreme <- data$names[data$sizes > 0 & abs(log10(data$sizes)) > 100]
-  if (length(extreme) > 0) stop_input("Rescale ", name_list(extreme), ", whose squares no number holds.")
+  if (length(extreme) > 0) {
+    stop_input("Rescale ", name_list(extreme), ", whose squares no number holds.")
+  }
   model <- with_informative_rows(model)
   dropped <- describe_dropped(model$absorbed$reasons)
   if (!is.null(dropped)) message(gpubase_condition("dropped", "message", paste0(dropped, "\n"), 0))
@@ -53,10 +55,12 @@ absorbed_elements <- function(maximum, space, model, data, control) {
     projections = projections, null = space$rotation[, is_aliased, drop = FALSE],
     covariance_root = maximum$root, dispersion = dispersion, deviance = maximum$deviance,
     r_squared = maximum[["r_squared"]], within_r_squared = maximum[["within_r_squared"]],
-    diverging = diverging, rank = rank, df.residual = rows - rank, nobs = as_count(rows), weighted_rows = rows,
+    diverging = diverging, rank = rank, df.residual = rows - rank, nobs = as_count(rows),
+    weighted_rows = rows,
     levels = used_level_counts(model$absorbed), iter = maximum$iterations,
     converged = maximum$converged && length(diverging) == 0, device = space$device,
-    solver = maximum[c("sweeps", "has_factor")], problem = absorbed_problem(maximum, diverging, control)
+    solver = maximum[c("sweeps", "has_factor")],
+    problem = absorbed_problem(maximum, diverging, control)
   ))
 }
 
@@ -97,7 +101,8 @@ absorbed_aic <- function(fit, model, is_binary) {
   # A row without weight would have no precision.
   if (has_standard_aic(model$likelihood) && distribution_of(model$likelihood)$is_location) {
     weights <- model$weights[model$weights > 0]
-    return(fit$nobs * (log(2 * pi * fit$deviance / fit$nobs) + 1) - sum(log(weights %||% 1)) + 2 * fit$df)
+    spread <- fit$nobs * (log(2 * pi * fit$deviance / fit$nobs) + 1)
+    return(spread - sum(log(weights %||% 1)) + 2 * fit$df)
   }
   akaike(model, absorbed_estimate(fit, fit$origin), fit)
 }
@@ -130,7 +135,9 @@ absorbed_refit <- function(fit, columns, offset = 0) {
   model <- local_model(origin)
   x <- host_matrix(model$x)
   model$offset <- row_element(model, NULL, "offset") + offset
-  model$x <- with_intercept(x[, c(1, columns + 1), drop = FALSE], FALSE, character(length(columns) + 1))
+  model$x <- with_intercept(
+    x[, c(1, columns + 1), drop = FALSE], FALSE, character(length(columns) + 1)
+  )
   with_absorber(model, block_device(model, fit$device), function(space) {
     found <- absorbed_maximum(space, model, replace(fit$control, "trace", FALSE))
     if (!found$converged) warn_gpubase("convergence", "A refit did not converge.")

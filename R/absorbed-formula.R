@@ -27,7 +27,8 @@ crossed_variables <- function(part) {
       "an interaction before the bar."
     )
   }
-  if (operator %in% c("+", "-", "*", "/", "%in%", "offset") || is.atomic(part) || identical(part, quote(.))) {
+  is_variable <- !is.atomic(part) && !identical(part, quote(.))
+  if (!is_variable || operator %in% c("+", "-", "*", "/", "%in%", "offset")) {
     stop_input("`", deparse1(part), "` cannot be absorbed. After the bar, write `a + b` or `a^b`.")
   }
   list(part)

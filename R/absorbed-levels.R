@@ -28,7 +28,11 @@ absorbed_factors <- function(terms, frame) {
     codes <- combined_codes(lapply(coded, `[[`, "codes"))
     if (cpp_has_nan(codes)) stop_input("`", name, "` must have no missing values.")
     distinct <- if (length(coded) == 1) coded[[1]]$distinct
-    columns <- if (is.null(distinct)) lapply(columns, `[`, rows_of_levels(codes)) else list(distinct)
+    columns <- if (is.null(distinct)) {
+      lapply(columns, `[`, rows_of_levels(codes))
+    } else {
+      list(distinct)
+    }
     list(
       name = name, variables = variables, count = length(columns[[1]]), codes = codes,
       columns = columns

@@ -12,7 +12,8 @@ with_absorber <- function(model, device, use) {
   space <- list2env(cpp_absorber(core_factors(model$absorbed), anchors, model$x, device))
   on.exit(cpp_absorber_release(space$pointer))
   for (name in c("y", "weights", "offset")) {
-    space[[name]] <- if (!is.null(model[[name]])) cpp_array(model[[name]], "double", space$device, NULL)
+    if (is.null(model[[name]])) next
+    space[[name]] <- cpp_array(model[[name]], "double", space$device, NULL)
   }
   space$likelihood <- model$likelihood
   space$rotation <- diag(ncol(model$x) - 1)
@@ -127,9 +128,11 @@ absorbed_maximum <- function(space, model, control, start = NULL) {
     tolerance <- min(loose_absorption, max(tight_absorption, last$share / 100))
     found <- scoring_step(space, here$point, tolerance)
     share <- found$gain / (abs(here$deviance) + 0.1 * !is_scaled + 1e-300)
-    is_small <- share <= 1e-6 * control$epsilon || found$longest_move <= 1e-12 * max(abs(here$point))
+    is_small <- share <= 1e-6 * control$epsilon ||
+      found$longest_move <= 1e-12 * max(abs(here$point))
     # Predictors that still move when nothing is left to gain are on their way to infinity.
-    is_idle <- found$gain <= max(1e-6 / model$rows, 1e-12) * max(here$deviance, model$rows * !is_scaled)
+    scale <- max(here$deviance, model$rows * !is_scaled)
+    is_idle <- found$gain <= max(1e-6 / model$rows, 1e-12) * scale
     if (found$runs_off) space$runaway <- if (is_idle) found$step[seq_len(ncol(space$rotation))]
     last <<- c(found, list(
       share = share, steps = last$steps + 1,

@@ -2,8 +2,8 @@
 #'
 #' `gpu_glm(y ~ x | person + year, family, data)` gives each level of the factors after the bar an
 #' effect of its own, without a column for it. So a factor may have millions of levels. `a^b` has a
-#' level for each pair of values. The bar and the `^` are those of the fixest package. Every family of
-#' [glm()] works, and so does [gpu_negbin()], with weights and offsets.
+#' level for each pair of values. The bar and the `^` are those of the fixest package. Every family
+#' of [glm()] works, and so does [gpu_negbin()], with weights and offsets.
 #'
 #' The slopes and their plain standard errors are those of `glm()` with a column for each level.
 #' A predictor that the effects explain, such as a person's sex beside `person`, is aliased and
@@ -64,7 +64,8 @@
 #' * [gpu_effects()] and emmeans average over the fit's own levels, so not over dropped rows.
 #'   What the effects add to their
 #'   errors is always the plain variance.
-#' * `logLik()`, `AIC()`, `BIC()`, `deviance()`, `sigma()`, `drop1()`, and broom's `glance()` and `augment()`
+#' * `logLik()`, `AIC()`, `BIC()`, `deviance()`, `sigma()`, `drop1()`, and broom's `glance()` and
+#'   `augment()`
 #'   work as for other models.
 #'
 #' @param object A fit with absorbed effects, which has the classes `gpu_absorbed_fit` and
@@ -97,7 +98,9 @@ summary.gpu_absorbed_fit <- function(object, ..., vcov = NULL) {
   ratios <- object$coefficients / errors$errors
   table <- cbind(object$coefficients, errors$errors, ratios, 2 * pt(-abs(ratios), errors$df))
   letter <- if (is.finite(errors$df)) "t" else "z"
-  colnames(table) <- c("Estimate", "Std. Error", paste(letter, "value"), paste0("Pr(>|", letter, "|)"))
+  colnames(table) <- c(
+    "Estimate", "Std. Error", paste(letter, "value"), paste0("Pr(>|", letter, "|)")
+  )
   structure(class = "summary.gpu_absorbed_fit", c(absorbed_outline(object, errors$text), list(
     coefficients = table, df = errors$df, levels = object$levels, dispersion = object$dispersion,
     r_squared = object$r_squared, within_r_squared = object$within_r_squared
@@ -122,17 +125,22 @@ absorbed_outline <- function(fit, errors = NULL) {
       paste("Family:", fit$family$family, "with the", fit$family$link, "link"),
       paste0(whole_number(fit$nobs), " rows", if (nzchar(missing)) paste0(" (", missing, ")")),
       describe_dropped(absorbed$reasons),
-      paste("Absorbed:", toString(paste0(names(fit$levels), " (", whole_number(fit$levels), " levels)"))),
+      paste(
+        "Absorbed:", toString(paste0(names(fit$levels), " (", whole_number(fit$levels), " levels)"))
+      ),
       if (!is.null(errors)) paste("Standard errors:", errors)
     ),
     figures = c(
       `R-squared` = fit$r_squared, `Within R-squared` = fit$within_r_squared,
       theta = fit[["theta"]],
       Dispersion = if (has_dispersion(origin_of(fit)$estimate$likelihood)) fit$dispersion,
-      Deviance = fit$deviance, `Residual df` = fit$df.residual, AIC = if (is.finite(fit$loglik)) AIC(fit)
+      Deviance = fit$deviance, `Residual df` = fit$df.residual,
+      AIC = if (is.finite(fit$loglik)) AIC(fit)
     ),
     notes = c(
-      if (length(aliased) > 0) paste0("The effects or other terms explain ", name_list(aliased), "."),
+      if (length(aliased) > 0) {
+        paste0("The effects or other terms explain ", name_list(aliased), ".")
+      },
       if (!absorbed$redundancy$is_exact) "The residual degrees of freedom may be a little higher.",
       fit$problem, paste0("Device: ", fit$device, "; iterations: ", fit$iter)
     )
@@ -143,7 +151,9 @@ cat_absorbed <- function(outline, digits, print_slopes) {
   cat_heading(outline)
   if (NROW(outline$coefficients) > 0) print_slopes(outline$coefficients) else cat("No slopes\n")
   figures <- vapply(outline$figures, format, "", digits = digits + 1, scientific = 5)
-  writeLines(c("", strwrap(c(paste0(names(figures), ": ", figures, collapse = "; "), outline$notes))))
+  writeLines(
+    c("", strwrap(c(paste0(names(figures), ": ", figures, collapse = "; "), outline$notes)))
+  )
 }
 
 #' @export

@@ -15,7 +15,8 @@ tidy.gpu_absorbed_fit <- function(x, conf.int = FALSE, conf.level = 0.95, expone
 glance.gpu_absorbed_fit <- function(x, ...) {
   tibble::tibble(
     r.squared = x$r_squared, within.r.squared = x$within_r_squared, logLik = x$loglik,
-    AIC = AIC(x), BIC = BIC(x), deviance = x$deviance, df.residual = x$df.residual, nobs = nobs(x), converged = x$converged
+    AIC = AIC(x), BIC = BIC(x), deviance = x$deviance, df.residual = x$df.residual, nobs = nobs(x),
+    converged = x$converged
   )
 }
 

@@ -46,7 +46,9 @@ residuals.gpu_absorbed_fit <- function(object, type = NULL, ...) {
   model <- local_model(origin_of(object))
   usual <- if (is_linear_model(model$likelihood)) "response" else "deviance"
   eta <- row_element(model, absorbed_estimate(object), "linear.predictors")
-  without_dropped(suppressWarnings(residuals_at(eta, fit_rows(object), object$family, type %||% usual)), object)
+  without_dropped(
+    suppressWarnings(residuals_at(eta, fit_rows(object), object$family, type %||% usual)), object
+  )
 }
 
 #' @export

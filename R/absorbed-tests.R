@@ -26,7 +26,9 @@ absorbed_profile <- function(fit, j, ends, limit) {
       deviance <- absorbed_refit(fit, others, (estimate + share * reach) * column)$deviance
       sqrt(max(deviance - fit$deviance, 0) / fit$dispersion) - limit
     }
-    found <- or_null(stats::uniroot(excess, c(0.9, 1.1), extendInt = "upX", tol = 1e-7, maxiter = 30))
+    found <- or_null(
+      stats::uniroot(excess, c(0.9, 1.1), extendInt = "upX", tol = 1e-7, maxiter = 30)
+    )
     estimate + (found$root %||% NA) * reach
   })
 }
@@ -80,6 +82,7 @@ deviance_table <- function(fits, labels, largest, test, heading) {
   dispersion <- summary(largest)$dispersion
   df <- if (dispersion == 1) Inf else largest$df.residual
   as_anova(
-    stat.anova(table, test, dispersion, df, nobs(largest)), c("Analysis of Deviance Table\n", heading)
+    stat.anova(table, test, dispersion, df, nobs(largest)),
+    c("Analysis of Deviance Table\n", heading)
   )
 }

@@ -33,7 +33,9 @@ absorbed_errors <- function(fit, vcov, ..., type = NULL, cluster = NULL) {
 
 robust_errors <- function(fit, type, cluster, df) {
   origin <- origin_of(fit)
-  if (inherits(cluster, "formula")) cluster[[length(cluster)]] <- with_colons(cluster[[length(cluster)]])
+  if (inherits(cluster, "formula")) {
+    cluster[[length(cluster)]] <- with_colons(cluster[[length(cluster)]])
+  }
   groups <- if (!is.null(cluster)) cluster_codes(fit, cluster)
   model <- local_model(origin)
   counts <- vapply(groups, cluster_count, 0, model$absorbed$dropped)
@@ -83,7 +85,7 @@ nested_factors_in <- function(model, cluster, groups) {
 
 # Those of the columns without the effects.
 #' @export
-block_scores.gpubase_absorbed <- function(block, estimate) {
+block_scores.gpubase_absorbed <- function(block, estimate) { # nolint: object_name_linter.
   scores <- weighted_quantity(block, estimate, "score")
   cpp_within_scores(block$x, scores, estimate$projections, block_factors(block))
 }
@@ -117,7 +119,9 @@ split_gradients <- function(fit, gradients) {
 level_sums <- function(block, values) {
   size <- length(block$model$absorbed$are_used)
   cells <- length(block$cells)
-  terms <- with_dims(gpu_eval(without_idle_rows(block, values * block$shares)), c(length(values), 1))
+  terms <- with_dims(
+    gpu_eval(without_idle_rows(block, values * block$shares)), c(length(values), 1)
+  )
   before <- if (cells > 1) on_device((block$places - 1L) * size, terms) else 0L
   sums <- lapply(block_factors(block), function(factor) {
     sums_by_group(terms, factor$codes + (as.integer(factor$first) + before), size * cells)

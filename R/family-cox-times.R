@@ -11,7 +11,9 @@ ranked_times <- function(times) {
   ranked <- ranked_values(times)
   values <- ranked$distinct
   is_new <- c(TRUE, diff(values) > sqrt(.Machine$double.eps) * max(1, mean(abs(values))))
-  list(ranks = if (all(is_new)) ranked$codes else cumsum(is_new)[ranked$codes], firsts = values[is_new])
+  list(
+    ranks = if (all(is_new)) ranked$codes else cumsum(is_new)[ranked$codes], firsts = values[is_new]
+  )
 }
 
 # The times of events as the core takes them, with their `values` and `strata`, and the rows'

@@ -48,7 +48,8 @@ refuse_bars <- function(formula, family) {
   terms <- formula[[length(formula)]]
   if (function_name(terms) == "|") {
     stop_input(
-      "A formula for `gpu_family()` cannot have a bar, and absorbs no effects. A further parameter ",
+      "A formula for `gpu_family()` cannot have a bar, and absorbs no effects. ",
+      "A further parameter ",
       "has a formula of its own, as in `gpu_family(\"hurdle_poisson\", zero = ~ age)`."
     )
   }

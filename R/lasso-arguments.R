@@ -8,8 +8,9 @@ lasso_family <- function(family) {
   if (is.character(family)) {
     return(check_choice(family, "family", names(lasso_codes())))
   }
-  likelihood <- as_likelihood(family, baseenv())
-  is_same <- function(codes) identical(codes[1:2], likelihood$codes[1:2])
+  is_family <- is.function(family) || inherits(family, "family")
+  given <- if (is_family) as_likelihood(family, baseenv())$codes
+  is_same <- function(codes) identical(codes[1:2], given[1:2])
   Find(function(name) is_same(lasso_codes()[[name]]), names(lasso_codes())) %||%
     stop_input("`family` must be gaussian, binomial or poisson, with its usual link.")
 }
@@ -34,48 +35,23 @@ lasso_names <- function(x) {
   replace(names, blanks, paste0("V", blanks))
 }
 
-without_ones <- function(x) {
-  if (length(x$terms) == 0 || length(x$terms[[1]]) > 0) {
-    return(x)
-  }
-  new_design(x$terms[-1], x$rows, list(x$labels[[1]], x$labels[[2]][-1]))
-}
-
-lasso_frame <- function(formula, data, call) {
-  refuse_specials(formula)
-  if (!is.null(group_terms(formula[[3]]))) stop_input("The lasso takes no formula with a bar.")
-  frame <- model_frame(formula, data, na.pass, call)
-  if (has_missing(frame)) {
-    name <- names(frame)[vapply(frame, anyNA, NA)][[1]]
-    row <- row.names(frame)[!stats::complete.cases(frame[name])][[1]]
-    stop_input("`", name, "` is missing in row ", row, ". Drop such rows first, as with `na.omit()`.")
-  }
-  frame
-}
-
-# The terms' environment may hold the data. This one has only the other things that they read.
-without_rows <- function(terms, offset, data, rows) {
-  home <- environment(terms)
-  top <- topenv(home)
-  names <- setdiff(c(all.names(attr(terms, "predvars")), all.names(offset)), names(data))
-  found <- lapply(setNames(nm = names), function(name) or_null(get0(name, home)))
-  is_local <- vapply(names, function(name) !identical(found[[name]], get0(name, top)), NA)
-  found <- Filter(function(x) NROW(x) != rows || is.function(x), found[is_local])
-  `environment<-`(terms, if (length(found) > 0) list2env(found, parent = top) else top)
-}
-
 stop_unusable_column <- function(x, column) {
-  values <- if (is_design(x)) {
-    as_column <- x$terms[[1]][[1]]$values
-    if (length(x$terms) == 1 && is_matrix(as_column)) as_column[, column] else host_matrix(x)[, column]
-  } else {
-    (if (is_gpu_sparse(x)) as_host_sparse(x) else x)[, column]
-  }
-  values <- as.vector(values)
+  values <- c(lasso_columns(x, column))
   row <- which(!is.finite(values))[1]
   subject <- paste0("Column ", whole_number(column), " of `x`, `", lasso_names(x)[[column]], "`, ")
-  if (is.na(row)) stop_input(subject, "is too large for its squares. Rescale it.")
+  if (is.na(row)) stop_input(subject, "is too large or too small for its squares. Rescale it.")
   stop_input(subject, "must be finite, but row ", whole_number(row), " is ", values[[row]], ".")
+}
+
+# As a plain matrix.
+lasso_columns <- function(x, columns) {
+  if (is_gpu_sparse(x)) x <- as_host_sparse(x)
+  if (is_design(x)) {
+    values <- x$terms[[1]][[1]]$values
+    is_plain <- length(x$terms) == 1 && length(x$terms[[1]]) == 1 && is_matrix(values)
+    x <- if (is_plain) values else host_matrix(x)
+  }
+  as.matrix(to_host(x[, columns, drop = FALSE]))
 }
 
 # Doubles with a value for each row.
@@ -84,7 +60,8 @@ finite_rows <- function(x, name, rows, least = -Inf) {
   check_row_count(x, name, rows)
   x <- plain_numbers(x)
   if (!is.finite(sum(x)) || min(x) < least) {
-    row <- c(which(!is.finite(x) | x < least), which.max(abs(x)))[[1]]
+    row <- which(!is.finite(x) | x < least)[1]
+    if (is.na(row)) stop_input("`", name, "` is too large for its sum. Rescale it.")
     stop_input(
       "`", name, "` must be finite", if (least == 0) " and not negative", ", but row ",
       whole_number(row), " is ", x[[row]], "."
@@ -96,10 +73,17 @@ finite_rows <- function(x, name, rows, least = -Inf) {
 # `y`, `weights` and `offset`, which a normal response has lost already, and any `classes`.
 lasso_rows <- function(y, weights, offset, rows, family) {
   y <- to_host(y)
+  if (inherits(y, "Surv")) stop_input("The lasso fits no survival models.")
+  if (family != "binomial" && (is.factor(y) || is.character(y))) {
+    stop_input("`y` must be numbers. For two classes, give `family = \"binomial\"`.")
+  }
   weights <- if (is.null(weights)) rep(1, rows) else finite_rows(weights, "weights", rows, 0)
   if (!is.null(offset)) offset <- finite_rows(offset, "offset", rows)
   if (family == "gaussian") {
     y <- finite_rows(y, "y", rows) - (offset %||% 0)
+    if (any(y != 0) && abs(log10(max(abs(y)))) > 70) {
+      stop_input("`y` is too large or too small for the squares of its errors. Rescale it.")
+    }
     return(list(y = y, weights = weights, is_linear = TRUE))
   }
   found <- if (family == "poisson") {
@@ -164,21 +148,25 @@ check_folds <- function(rows, family, intercept) {
   }
   # Of two rows in different folds, every fit has one.
   references <- if (intercept) y[c(1, which.max(folds != folds[[1]]))] else 0
+  is_flat <- intercept && is.null(rows$offset) && all(y == y[[1]])
   fold <- switch(family,
     gaussian = unlist(lapply(references, function(value) lacks(y != value))),
     binomial = c(lacks(y > 0), lacks(y < 1)),
-    poisson = lacks(y > 0)
+    poisson = if (is_flat) 0 else lacks(y > 0)
   )
   if (length(fold) > 0) {
     stop_input(
-      "`y` ", switch(family, gaussian = "is constant", binomial = "has one class", "is always 0"),
-      if (min(fold) > 0) paste0(" outside fold ", min(fold), ". Choose other folds with `foldid`"), "."
+      "`y` ", if (family == "binomial") "has one class" else "is constant",
+      if (min(fold) > 0) paste0(" outside fold ", min(fold), ". Choose other folds with `foldid`"),
+      "."
     )
   }
 }
 
 path_settings <- function(alpha, lambda, nlambda, least_ratio, extents) {
-  if (!is_one_number(alpha) || alpha < 0 || alpha > 1) stop_must_be("alpha", "a number from 0 to 1", alpha)
+  if (!is_one_number(alpha) || alpha < 0 || alpha > 1) {
+    stop_must_be("alpha", "a number from 0 to 1", alpha)
+  }
   is_valid <- is.numeric(lambda) && length(lambda) > 0 && all(is.finite(lambda) & lambda >= 0)
   if (!is.null(lambda) && !is_valid) stop_must_be("lambda", "finite numbers from 0 on", lambda)
   check_count(nlambda, "nlambda", 1, 1e5)
@@ -199,7 +187,9 @@ lasso_measures <- c(
 measure_settings <- function(measure, family, folds) {
   known <- names(lasso_measures)[if (family == "binomial") 1:5 else 1:3]
   measure <- check_choice(measure, "type.measure", c("default", known))
-  if (measure %in% c("default", "deviance")) measure <- if (family == "gaussian") "mse" else "deviance"
+  if (measure %in% c("default", "deviance")) {
+    measure <- if (family == "gaussian") "mse" else "deviance"
+  }
   count <- max(folds)
   if (measure == "auc" && count > 0 && length(folds) < 10 * count) {
     stop_input("`type.measure = \"auc\"` needs at least 10 rows in a fold. Take fewer folds.")
@@ -211,11 +201,33 @@ measure_settings <- function(measure, family, folds) {
   )
 }
 
-penalty_factors <- function(given, count) {
-  given <- given %||% rep(1, count)
-  if (!is.numeric(given) || length(given) != count || anyNA(given) || any(given < 0)) {
-    stop_must_be("penalty.factor", paste(count, "numbers from 0 on, one for each column"), given)
+penalty_factors <- function(given, names) {
+  given <- in_column_order(given %||% rep(1, length(names)), names)
+  if (!is.numeric(given) || length(given) != length(names) || !isTRUE(all(given >= 0))) {
+    stop_input(
+      "`penalty.factor` must be numbers from 0 on, for columns that it names or for all ",
+      whole_number(length(names)), ": ", name_list(names), "."
+    )
   }
-  if (!any(given > 0 & is.finite(given))) stop_input("Some `penalty.factor` must be positive and finite.")
+  if (!any(given > 0 & is.finite(given))) {
+    stop_input("Some `penalty.factor` must be positive and finite.")
+  }
   as.double(given) / mean(replace(given, is.infinite(given), 1))
+}
+
+# Names that are no column's, as those of lm(y ~ x), leave a whole vector in its order.
+in_column_order <- function(given, names) {
+  is_known <- names(given) %in% names
+  is_in_order <- length(given) == length(names) && all(!is_known | names(given) == names)
+  if (is_in_order || is.null(names(given)) || !is.numeric(given)) {
+    return(given)
+  }
+  if (!all(is_known) || anyDuplicated(names(given))) {
+    wrong <- names(given)[!is_known | duplicated(names(given))]
+    stop_input(
+      "`penalty.factor` has ", name_list(wrong), ", but the columns are ", name_list(names), "."
+    )
+  }
+  places <- match(names, names(given))
+  ifelse(is.na(places), 1, given[places])
 }

@@ -14,9 +14,13 @@
 #'   `"error"`, which is the default if there were folds, or the `"path"` of the slopes. For
 #'   `tidy()`, a row for each `"lambda"`, which is the default if there were folds, or for each of
 #'   the `"coefficients"` that is not 0.
-#' @param newoffset The new rows' offset, if the fit has one that `newdata` does not give.
+#' @param newoffset The new rows' offset, if the fit has one. For a fit from a formula it replaces
+#'   the offset that `newdata` would give. One number serves all rows, so 0 predicts rates.
+#' @param label Whether the names of the columns stand at the ends of their paths.
 #' @param ... For `plot()`, graphical parameters.
-#' @return `coef()` and `predict()` return a plain matrix with a column for each `s`.
+#' @return `coef()` and `predict()` return a plain matrix with a column for each `s`. `deviance()`
+#'   has a value for each `lambda`, and `glance()` has the chosen ones. The fit holds no rows, so in
+#'   place of `fitted()`, call `predict()` with them.
 #' @name gpu_lasso-methods
 #' @examples
 #' set.seed(1)
@@ -86,28 +90,26 @@ predict.gpu_lasso <- function(object, newx = NULL, s = NULL,
   if (type == "class") {
     return(array(object$classes[1 + (eta > 0)], dim(eta), dimnames(eta)))
   }
-  if (type == "link") eta else switch(object$family, binomial = plogis(eta), poisson = exp(eta), eta)
+  is_linked <- type == "link" || object$family == "gaussian"
+  if (is_linked) eta else if (object$family == "binomial") plogis(eta) else exp(eta)
 }
 
 lasso_predictors <- function(fit, rows, offset, coefficients) {
   if (is.null(rows)) stop_input("Give new rows, since the fit holds none of its own.")
+  if (!fit$has_offset && !is.null(offset)) stop_input("The fit has no offset for `newoffset`.")
   if (!is.null(fit[["terms"]]) && is.list(rows)) {
-    design <- as_input_error(
-      new_formula_design(fit, rows, offset, na.pass, NULL), "`newdata` does not fit the model"
-    )
+    design <- lasso_design(fit, rows, is.null(offset))
     x <- host_matrix(without_ones(design$x))
-    offset <- design$offset
+    offset <- offset %||% design$offset
   } else {
     x <- match_columns(rows, fit$names, fit$has_names)
-    if (fit$has_offset == is.null(offset)) {
-      stop_input("Give `newoffset` if the fit has an offset, and only then.")
-    }
-    if (!is.null(offset)) offset <- finite_rows(offset, "newoffset", nrow(x))
+    if (fit$has_offset && is.null(offset)) stop_input("Give `newoffset`, since the fit has one.")
   }
+  check_row_count(offset %||% 0, "newoffset", if (length(offset) <= 1) 1 else nrow(x))
   slopes <- unname(coefficients[-1, , drop = FALSE])
   device <- if (!is_on_device(x) && prod(dim(x), ncol(slopes)) < 100 * least_lasso_entries) "cpu"
   eta <- as.matrix(to_host(gpu_gemm(x, slopes, device = device)))
-  eta <- eta + rep(coefficients[1, ], each = nrow(x)) + (offset %||% 0)
+  eta <- eta + rep(coefficients[1, ], each = nrow(x)) + c(to_host(offset %||% 0))
   `dimnames<-`(eta, list(rownames(x), colnames(coefficients)))
 }
 
@@ -136,25 +138,44 @@ nobs.gpu_lasso <- function(object, ...) {
   object$nobs
 }
 
+#' @export
+deviance.gpu_lasso <- function(object, ...) {
+  (1 - object$dev.ratio) * object$nulldev
+}
+
+#' @export
+fitted.gpu_lasso <- function(object, ...) {
+  stop_input("A lasso holds no rows. Call `predict()` with them.")
+}
+
+#' @export
+residuals.gpu_lasso <- fitted.gpu_lasso
+
 #' @rdname gpu_lasso-methods
 #' @export
-plot.gpu_lasso <- function(x, type = NULL, ...) {
+plot.gpu_lasso <- function(x, type = NULL, label = FALSE, ...) {
+  check_flag(label, "label")
   shown <- x$lambda > 0
   if (!any(shown)) stop_input("A plot needs a positive `lambda`.")
   at <- log(x$lambda[shown])
   draw <- function(y, usual) {
     given <- utils::modifyList(c(list(xlab = expression(log(lambda))), usual), list(...))
-    do.call(graphics::matplot, c(list(at, y), given))
+    do.call(graphics::matplot, c(list(at, y), given[names(given) != "main"]))
+    graphics::title(given$main, line = 2.5)
   }
   if (path_view(x, type, "error", "path") == "error") {
     draw(x$cvm[shown], list(
-      ylab = lasso_measures[[x$type.measure]], ylim = range(x$cvlo, x$cvup, finite = TRUE), pch = 20,
-      col = 2
+      ylab = lasso_measures[[x$type.measure]], ylim = range(x$cvlo, x$cvup, finite = TRUE),
+      pch = 20, col = 2
     ))
     graphics::segments(at, x$cvlo[shown], at, x$cvup[shown], col = "grey")
   } else {
     slopes <- t(x$slopes$values[, shown, drop = FALSE])
     draw(if (ncol(slopes) > 0) slopes else 0 * at, list(ylab = "Slope", type = "l", lty = 1))
+    if (label && ncol(slopes) > 0) {
+      ends <- slopes[length(at), ]
+      graphics::text(min(at), ends, x$names[x$slopes$columns], adj = c(0, -0.3), cex = 0.7)
+    }
   }
   if (!is.null(x[["cvm"]])) graphics::abline(v = log(x$lambda[x$index]), lty = 3)
   graphics::axis(3, at, x$nzero[shown], tick = FALSE)
@@ -165,7 +186,7 @@ plot.gpu_lasso <- function(x, type = NULL, ...) {
 path_view <- function(fit, type, of_folds, other) {
   has_folds <- !is.null(fit[["cvm"]])
   type <- check_choice(type %||% if (has_folds) of_folds else other, "type", c(of_folds, other))
-  if (type == of_folds && !has_folds) stop_input("`type = \"", of_folds, "\"` needs a fit with folds.")
+  if (type == of_folds && !has_folds) stop_input("`type = \"", type, "\"` needs a fit with folds.")
   type
 }
 
@@ -173,7 +194,8 @@ path_view <- function(fit, type, of_folds, other) {
 #' @exportS3Method generics::tidy
 tidy.gpu_lasso <- function(x, type = NULL, s = NULL, ...) { # nolint: object_name_linter.
   check_no_dots(...)
-  if (path_view(x, type %||% if (!is.null(s)) "coefficients", "lambda", "coefficients") == "lambda") {
+  if (!is.null(s)) type <- type %||% "coefficients"
+  if (path_view(x, type, "lambda", "coefficients") == "lambda") {
     return(tibble::tibble(
       lambda = x$lambda, estimate = x$cvm, std.error = x$cvsd, conf.low = x$cvlo,
       conf.high = x$cvup, nzero = x$nzero
@@ -191,6 +213,7 @@ tidy.gpu_lasso <- function(x, type = NULL, s = NULL, ...) { # nolint: object_nam
 #' @exportS3Method generics::glance
 glance.gpu_lasso <- function(x, ...) { # nolint: object_name_linter.
   tibble::tibble(
-    lambda.min = x[["lambda.min"]], lambda.1se = x[["lambda.1se"]], nulldev = x$nulldev, nobs = x$nobs
+    lambda.min = x[["lambda.min"]], lambda.1se = x[["lambda.1se"]], nulldev = x$nulldev,
+    nobs = x$nobs
   )
 }

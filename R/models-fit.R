@@ -273,15 +273,19 @@ fit_model <- function(model, settings, call) {
 
 #' @export
 fit_model.default <- function(model, settings, call) {
-  is_maximum <- settings$method == "mle"
-  if (!is_maximum) check_samplable(model$likelihood)
+  if (settings$method != "mle") check_samplable(model$likelihood)
   model <- with_claim(model, cpp_new_claim())
   if (!is.null(model$absorbed)) {
-    return(fit_absorbed(model, settings, call))
+    fit_absorbed(model, settings, call)
+  } else if (settings$method == "mle" && !is.null(model$groups)) {
+    fit_multilevel(model, settings, call)
+  } else {
+    fit_by_passes(model, settings, call)
   }
-  if (is_maximum && !is.null(model$groups)) {
-    return(fit_multilevel(model, settings, call))
-  }
+}
+
+fit_by_passes <- function(model, settings, call) {
+  is_maximum <- settings$method == "mle"
   data <- upload_model(model, settings$device, fit_demands(settings, !is.null(model$groups)))
   on.exit(release_model(data))
   warn_fractional(model, data, settings$method)

@@ -66,7 +66,11 @@ read_values <- function(x, name) {
   if (is_long) loadNamespace("bit64")
   plain <- if (is_long) as.character(x) else as.vector(unclass(x))
   if (anyNA(x)) plain[is.na(x)] <- NA
-  ranked <- if (is_long) ranked_values(plain, as.character(sort(unique(x)))) else ranked_values(plain)
+  ranked <- if (is_long) {
+    ranked_values(plain, as.character(sort(unique(x))))
+  } else {
+    ranked_values(plain)
+  }
   distinct <- ranked$distinct
   keys <- switch(kind,
     text = if (is.factor(x)) levels(x)[distinct] else distinct,

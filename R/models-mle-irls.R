@@ -39,7 +39,8 @@ stop_no_valid_start <- function() {
 }
 
 part_deviance <- function(model, estimate) {
-  sum(unlist(each_block(model, estimate, function(block) block_deviance(block, estimate$likelihood))))
+  of_block <- function(block) block_deviance(block, estimate$likelihood)
+  sum(unlist(each_block(model, estimate, of_block)))
 }
 
 # NaN where the predictors or the means are not valid. The table's own rows know that.

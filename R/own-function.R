@@ -106,7 +106,7 @@ check_at_start <- function(value_at, point) {
   value <- repeatable_value(value_at, point)
   if (!is.finite(value)) {
     stop_input("`fn` is not finite at `par`", if (is_na_value(value)) {
-      ", but NA. Look for missing data, a factor used as a number, and a wrong name or index in `par`."
+      ", but NA. Look for missing data, a factor used as a number, and a wrong index of `par`."
     } else {
       ". Start from a point where the model is valid."
     })

@@ -42,7 +42,7 @@ gpu_gradient <- function(fn) {
 # A function that matches its arguments as `fn` does, and calls use(first, others).
 with_formals_of <- function(fn, use) {
   formals <- formals(args(fn))
-  if (!isTRUE(names(formals)[1] != "...")) formals <- alist(par = , ... = )
+  if (!isTRUE(names(formals)[1] != "...")) formals <- formals(function(par, ...) NULL)
   names <- names(formals)
   hand_on <- function(call, frame) {
     given <- names(call)[-1]
@@ -112,7 +112,8 @@ hands_known_functions <- function(f) {
     name <- deparse1(code[[1]])
     if (name %in% function_callers) {
       matched <- or_null(match.call(get(name, asNamespace("stats")), code, envir = emptyenv()))
-      if (is.null(matched) || !is_known(matched[["FUN"]] %||% matched[["f"]] %||% matched[["what"]])) {
+      applied <- matched[["FUN"]] %||% matched[["f"]] %||% matched[["what"]]
+      if (is.null(matched) || !is_known(applied)) {
         return(FALSE)
       }
     }

@@ -32,7 +32,8 @@
 #' @return `gpu_mle()` returns a [gpu_fit]. It has the elements `par`, `value`, `counts`,
 #'   `convergence`, `message` and `hessian` of `optim()`, the `device` that did the work, and
 #'   `derivatives`, which is `"automatic"` or `"numerical"`. It keeps `fn` and its arguments for
-#'   `confint()`, so a saved fit holds those data. It does not hold global variables that `fn` reads.
+#'   `confint()`, so a saved fit holds those data. It does not hold global variables that `fn`
+#'   reads.
 #'
 #'   `gpu_gradient()` returns a function with the arguments of `fn`. It records `fn` again whenever
 #'   a further argument, or a variable that `fn` reads, has changed. If `fn` reads something that

@@ -47,8 +47,8 @@ or a list of such vectors.}
 \description{
 \code{gpu_glm(y ~ x | person + year, family, data)} gives each level of the factors after the bar an
 effect of its own, without a column for it. So a factor may have millions of levels. \code{a^b} has a
-level for each pair of values. The bar and the \code{^} are those of the fixest package. Every family of
-\code{\link[=glm]{glm()}} works, and so does \code{\link[=gpu_negbin]{gpu_negbin()}}, with weights and offsets.
+level for each pair of values. The bar and the \code{^} are those of the fixest package. Every family
+of \code{\link[=glm]{glm()}} works, and so does \code{\link[=gpu_negbin]{gpu_negbin()}}, with weights and offsets.
 }
 \details{
 The slopes and their plain standard errors are those of \code{glm()} with a column for each level.
@@ -117,7 +117,8 @@ errors. \code{confint(method = "profile")} does too.
 \item \code{\link[=gpu_effects]{gpu_effects()}} and emmeans average over the fit's own levels, so not over dropped rows.
 What the effects add to their
 errors is always the plain variance.
-\item \code{logLik()}, \code{AIC()}, \code{BIC()}, \code{deviance()}, \code{sigma()}, \code{drop1()}, and broom's \code{glance()} and \code{augment()}
+\item \code{logLik()}, \code{AIC()}, \code{BIC()}, \code{deviance()}, \code{sigma()}, \code{drop1()}, and broom's \code{glance()} and
+\code{augment()}
 work as for other models.
 }
 }

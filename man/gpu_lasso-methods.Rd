@@ -20,7 +20,7 @@
   newdata = NULL
 )
 
-\method{plot}{gpu_lasso}(x, type = NULL, ...)
+\method{plot}{gpu_lasso}(x, type = NULL, label = FALSE, ...)
 
 tidy.gpu_lasso(x, type = NULL, s = NULL, ...)
 }
@@ -41,10 +41,15 @@ formula they are a data frame. The two names mean the same.}
 \code{tidy()}, a row for each \code{"lambda"}, which is the default if there were folds, or for each of
 the \code{"coefficients"} that is not 0.}
 
-\item{newoffset}{The new rows' offset, if the fit has one that \code{newdata} does not give.}
+\item{newoffset}{The new rows' offset, if the fit has one. For a fit from a formula it replaces
+the offset that \code{newdata} would give. One number serves all rows, so 0 predicts rates.}
+
+\item{label}{Whether the names of the columns stand at the ends of their paths.}
 }
 \value{
-\code{coef()} and \code{predict()} return a plain matrix with a column for each \code{s}.
+\code{coef()} and \code{predict()} return a plain matrix with a column for each \code{s}. \code{deviance()}
+has a value for each \code{lambda}, and \code{glance()} has the chosen ones. The fit holds no rows, so in
+place of \code{fitted()}, call \code{predict()} with them.
 }
 \description{
 These take a fit from \code{\link[=gpu_lasso]{gpu_lasso()}}. As in glmnet, the coefficients between two values of

@@ -65,7 +65,8 @@ first. That is 1e-4 by default, or 0.01 with more columns than rows.}
 \item{intercept}{Whether the model has an intercept, which is never penalised.}
 
 \item{penalty.factor}{A number for each column, which is scaled to the mean 1. 0 leaves a slope
-without a penalty, and \code{Inf} leaves its column out.}
+without a penalty, and \code{Inf} leaves its column out. With names, as in \code{c(age = 0)}, the columns
+that are not named have 1.}
 
 \item{nfolds}{At least 3, or 0 for the path alone. After the same \code{\link[=set.seed]{set.seed()}}, the folds are
 those of \code{cv.glmnet()}.}
@@ -74,13 +75,15 @@ those of \code{cv.glmnet()}.}
 
 \item{type.measure}{The loss in the held-out rows: \code{"deviance"}, \code{"mse"} or \code{"mae"}, and for the
 binomial family also \code{"class"} or \code{"auc"}. As in glmnet, the binomial's \code{"mse"} and \code{"mae"} add
-up both classes.}
+up both classes. \code{"auc"} needs ten rows in a fold, and leaves out a fold with one class. The
+mean weighs each fold by its weights, times its trials if \code{y} has counts.}
 
 \item{device}{An id from \code{\link[=gpu_devices]{gpu_devices()}}. By default the CPU fits small data.}
 
 \item{formula, data}{A model as in \code{\link[=glm]{glm()}}, so there the successes are the first of two columns.
-\code{weights}, \code{offset} and \code{foldid} may name columns of \code{data}. A row with a missing value is an
-error. Factors are coded by their contrasts.}
+\code{weights}, \code{offset} and \code{foldid} are looked for in \code{data}, and then where you call from. A dot
+leaves out a column that is one of those. A missing value is an error. Factors are coded by
+their contrasts.}
 }
 \value{
 A list of the class \code{gpu_lasso}, with \link[=gpu_lasso-methods]{its own methods} and none of
@@ -89,11 +92,15 @@ loss \code{cvm} with its error \code{cvsd}. \code{lambda.min} has the best \code
 greatest whose \code{cvm} is within one error of that.
 }
 \description{
-\code{gpu_lasso()} fits the path of a penalised regression, and cross-validates it. It takes the
+\code{gpu_lasso()} fits the path of a penalised regression, and cross-validates it. It takes the main
 arguments of \code{glmnet::cv.glmnet()} and follows its conventions, so a call and a \code{lambda} carry
 over. The fits to all rows and to the rows outside each fold share every pass over the data.
 }
 \details{
+The arguments below are all that it has. In place of \code{exclude}, give a \code{penalty.factor} of \code{Inf}.
+It needs no \code{parallel}, \code{thresh} or \code{maxit}. It has no limits on the slopes, no \code{relax}, no
+\code{keep}, and no Cox or multinomial models.
+
 At each \code{lambda} it minimises the deviance over twice the sum of the weights, plus
 \deqn{\lambda \sum_j f_j \left( \alpha |b_j| + (1 - \alpha) b_j^2 / 2 \right),}
 where \eqn{f} is \code{penalty.factor} and \eqn{b} are the slopes of the standardised columns. As in
@@ -109,8 +116,8 @@ folds' own paths, so its \code{cvm} differs slightly.
 Every solution meets the Karush-Kuhn-Tucker conditions in all columns to the fit's \code{tolerance},
 for standardised columns and a standardised response. That is 1e-7 or less, but 3e-5 if the
 matrix's entries times the number of fits exceed 20 million, unless the data are normal and
-tall. glmnet's default comes to 1e-4 or more. If a solution is not found, the path ends before it,
-with a warning.
+tall. glmnet's default comes to 1e-4 or more. If a solution is not found in some fold, the path
+ends before it, with a warning.
 
 Dense data with more rows than columns may be larger than the device's memory. The CPU stands in
 for a card that cannot hold other data, or has no doubles.

@@ -45,7 +45,8 @@ the vectors of \code{fn} are short.}
 \code{gpu_mle()} returns a \link{gpu_fit}. It has the elements \code{par}, \code{value}, \code{counts},
 \code{convergence}, \code{message} and \code{hessian} of \code{optim()}, the \code{device} that did the work, and
 \code{derivatives}, which is \code{"automatic"} or \code{"numerical"}. It keeps \code{fn} and its arguments for
-\code{confint()}, so a saved fit holds those data. It does not hold global variables that \code{fn} reads.
+\code{confint()}, so a saved fit holds those data. It does not hold global variables that \code{fn}
+reads.
 
 \code{gpu_gradient()} returns a function with the arguments of \code{fn}. It records \code{fn} again whenever
 a further argument, or a variable that \code{fn} reads, has changed. If \code{fn} reads something that

@@ -19,7 +19,9 @@ panel_data <- function(rows = 480, persons = 40) {
 with_dummies <- function(formula, family, d, ..., fitter = glm) {
   terms <- strsplit(gsub("\\^", ",", deparse1(formula[[3]][[3]])), " + ", fixed = TRUE)[[1]]
   labels <- paste0("level", seq_along(terms))
-  d[labels] <- lapply(terms, \(term) eval(str2lang(paste("interaction(", term, ", drop = TRUE)")), d))
+  d[labels] <- lapply(
+    terms, \(term) eval(str2lang(paste("interaction(", term, ", drop = TRUE)")), d)
+  )
   levels <- model.matrix(reformulate(labels), d)
   decomposition <- qr(levels)
   d$levels <- levels[, decomposition$pivot[seq_len(decomposition$rank)][-1], drop = FALSE]

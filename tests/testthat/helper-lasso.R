@@ -1,6 +1,8 @@
 # Correlated columns on unlike scales, with a response of each family.
 lasso_data <- function(rows, columns) {
-  x <- (matrix(rnorm(rows * columns), rows) + rnorm(rows) / 2 + 2) * rep(runif(columns, 0.5, 3), each = rows)
+  x <- (matrix(rnorm(rows * columns), rows) + rnorm(rows) / 2 + 2) * rep(
+    runif(columns, 0.5, 3), each = rows
+  )
   eta <- drop(scale(x[, 1:3]) %*% c(0.8, -0.6, 0.4))
   list(
     x = x, gaussian = 5 + 2 * (eta + rnorm(rows)), binomial = rbinom(rows, 1, plogis(eta)),
@@ -24,7 +26,8 @@ kkt_violation <- function(fit, x, y, weights = rep(1, length(y)), offset = 0) {
   lambda <- rep(fit$lambda, each = nrow(slopes))
   gradients <- gradients - lambda * (1 - fit$alpha) * slopes / if (is_linear) spread else 1
   excess <- ifelse(
-    slopes == 0, abs(gradients) - lambda * fit$alpha, abs(gradients - lambda * fit$alpha * sign(slopes))
+    slopes == 0, abs(gradients) - lambda * fit$alpha,
+    abs(gradients - lambda * fit$alpha * sign(slopes))
   )
   max(excess, abs(colSums(scores))) / spread
 }
@@ -32,7 +35,8 @@ kkt_violation <- function(fit, x, y, weights = rep(1, length(y)), offset = 0) {
 # Given its own values of lambda, glmnet fits the folds at those too.
 expect_like_glmnet <- function(fit, x, y, ..., tolerance = 1e-5) {
   reference <- suppressWarnings(glmnet::cv.glmnet(
-    x, y, family = fit$family, alpha = fit$alpha, lambda = fit$lambda, thresh = 1e-14, maxit = 1e7, ...
+    x, y, family = fit$family, alpha = fit$alpha, lambda = fit$lambda, thresh = 1e-14, maxit = 1e7,
+    ...
   ))
   expected <- as.matrix(coef(reference$glmnet.fit))
   testthat::expect_equal(coef(fit, fit$lambda), expected, tolerance = tolerance, ignore_attr = TRUE)

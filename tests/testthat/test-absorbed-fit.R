@@ -39,7 +39,9 @@ test_that("the rank of the effects is exact, whatever ties the factors together"
     d$age <- d$year - d$cohort
     d$sector <- sample(3, 300, TRUE)
     terms <- sample(c("firm", "state", "age", "cohort", "year", "year^sector", "part^year"), 3)
-    formula <- as.formula(paste("y ~ x + z |", paste(c(terms, "person")[1:(2 + seed %% 3)], collapse = "+")))
+    formula <- as.formula(
+      paste("y ~ x + z |", paste(c(terms, "person")[1:(2 + seed %% 3)], collapse = "+"))
+    )
     fit <- suppressMessages(gpu_glm(formula, gaussian, d))
     expect_like_dummies(fit, with_dummies(formula, gaussian(), d[names(fitted(fit)), ]))
   }
@@ -52,7 +54,9 @@ test_on_devices("firms in a ring, which few persons link, are solved by a factor
   d$y <- d$x + sin(d$firm / 30) + rnorm(1800)
   fit <- gpu_glm(y ~ x | person + firm, gaussian, d)
   within <- function(x) x - rowsum(x, d$person)[d$person, , drop = FALSE] / 3
-  reference <- lm(within(cbind(d$y)) ~ within(cbind(d$x)) + within(model.matrix(~ factor(firm), d)) - 1)
+  reference <- lm(
+    within(cbind(d$y)) ~ within(cbind(d$x)) + within(model.matrix(~ factor(firm), d)) - 1
+  )
   expect_true(fit$solver$has_factor)
   expect_equal(unname(coef(fit)), coef(reference)[[1]], tolerance = 1e-9)
   expect_equal(unname(residuals(fit)), unname(residuals(reference)), tolerance = 1e-7)
@@ -65,15 +69,20 @@ test_that("rows that say nothing are dropped until none is left, with one messag
   d <- panel_data(240, 30)
   d$count[d$person == 1] <- 0
   # Each row that goes leaves the next one alone in a level.
-  chain <- transform(d[1:4, ], person = c(98, 98, 99, 99), year = c(1990, 1991, 1991, 2001), count = 3)
+  chain <- transform(
+    d[1:4, ], person = c(98, 98, 99, 99), year = c(1990, 1991, 1991, 2001), count = 3
+  )
   all <- rbind(d, chain, make.row.names = FALSE)
   all$w[[5]] <- 0
   expect_message(
     fit <- gpu_glm(count ~ x | person + year, poisson, all, weights = w),
-    "4 rows alone in a level \\(singletons\\), and 8 rows in levels", class = "gpubase_dropped_message"
+    "4 rows alone in a level \\(singletons\\), and 8 rows in levels",
+    class = "gpubase_dropped_message"
   )
   kept <- all[all$person %in% 2:30 & all$w > 0, ]
-  expect_like_dummies(fit, with_dummies(count ~ x | person + year, poisson(), kept, weights = kept$w))
+  expect_like_dummies(
+    fit, with_dummies(count ~ x | person + year, poisson(), kept, weights = kept$w)
+  )
   expect_identical(fit$levels, c(person = 29, year = 6))
   padded <- suppressMessages(update(fit, na.action = na.exclude))
   expect_identical(names(which(!is.na(residuals(padded)))), rownames(kept))

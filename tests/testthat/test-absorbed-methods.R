@@ -8,8 +8,15 @@ test_on_devices("robust and clustered errors are those of fixest 0.14.2", {
     found <- c(list(vcov(fit, type = "HC1")), lapply(clusters, \(by) vcov(fit, cluster = by)))
     sqrt(vapply(found, `[`, 0, 1))
   }
-  expect_equal(errors(linear), c(1.5275639, 1.2178133, 1.0243603, 1.7313681, 1.4217509, 1.5992935), tolerance = 1e-6)
-  expect_equal(errors(counts), c(0.0078648561, 0.0074018926, 0.0054947401, 0.0058899793, 0.0053712064, 0.006147831), tolerance = 1e-6)
+  expect_equal(
+    errors(linear), c(1.5275639, 1.2178133, 1.0243603, 1.7313681, 1.4217509, 1.5992935),
+    tolerance = 1e-6
+  )
+  expect_equal(
+    errors(counts),
+    c(0.0078648561, 0.0074018926, 0.0054947401, 0.0058899793, 0.0053712064, 0.006147831),
+    tolerance = 1e-6
+  )
   expect_equal(summary(linear, cluster = ~Time)$coefficients[2, 4], 3.477583e-06, tolerance = 1e-5)
   expect_equal(linear$within_r_squared, 0.1326703165)
   expect_equal(vcov(linear, cluster = d$Chick), vcov(linear, cluster = ~Chick))
@@ -22,7 +29,9 @@ test_that("fixef() and predict() have the effects of glm(), and NA where there a
   reference <- glm(count ~ 0 + factor(year) + factor(person) + x + offset(o), poisson, d)
   effects <- nlme::fixef(fit)
   expect_identical(lapply(effects, names), list(year = paste(2001:2006), person = paste(1:40)))
-  expect_equal(unname(unlist(effects)), append(unname(coef(reference))[1:45], 0, 6), tolerance = 1e-6)
+  expect_equal(
+    unname(unlist(effects)), append(unname(coef(reference))[1:45], 0, 6), tolerance = 1e-6
+  )
   new <- transform(d[1:4, ], person = c(7, 99, NA, 8), year = c(2002, 2002, 2002, 2006))
   expected <- predict(reference, transform(new, person = c(7, NA, NA, 8)), "response")
   expect_equal(predict(fit, new, "response"), expected, tolerance = 1e-6)
@@ -61,7 +70,8 @@ test_that("tests, intervals and effects are those of the model with columns", {
     smaller <- update(fit, . ~ . - z | person)
     expect_equal(
       unname(as.matrix(anova(smaller, fit))),
-      unname(as.matrix(anova(update(plain, . ~ . - z - firm), plain, test = test))), tolerance = 1e-6
+      unname(as.matrix(anova(update(plain, . ~ . - z - firm), plain, test = test))),
+      tolerance = 1e-6
     )
     for (given in list(list(), list(by = "firm"), list(newdata = d[1:9, ]))) {
       effects <- function(fit) do.call(gpu_effects, c(list(fit, c("x", "f")), given))
@@ -72,7 +82,9 @@ test_that("tests, intervals and effects are those of the model with columns", {
   expect_equal(confint(fit), confint.default(plain)[names(coef(fit)), ], tolerance = 1e-6)
   expect_input_error(anova(fit, update(fit, subset = -1)), "same rows")
   explained <- update(fit, . ~ x + z + I(2 * x))
-  expect_equal(gpu_effects(explained, "z"), gpu_effects(update(fit, . ~ x + z), "z"), tolerance = 1e-6)
+  expect_equal(
+    gpu_effects(explained, "z"), gpu_effects(update(fit, . ~ x + z), "z"), tolerance = 1e-6
+  )
 })
 
 test_that("emmeans and broom take a fit, and it opens again", {
@@ -87,7 +99,9 @@ test_that("emmeans and broom take a fit, and it opens again", {
   expect_equal(broom::tidy(fit, conf.int = TRUE), broom::tidy(reference, conf.int = TRUE)[2:4, ])
   expect_equal(broom::augment(fit)$.resid, unname(residuals(reference)))
   expect_equal(broom::glance(fit)$BIC, BIC(reference))
-  expect_output(print(summary(fit, cluster = ~state)), "person \\(40 levels\\).*11 clusters.*Within R")
+  expect_output(
+    print(summary(fit, cluster = ~state)), "person \\(40 levels\\).*11 clusters.*Within R"
+  )
   opened <- unserialize(serialize(fit, NULL))
   expect_equal(vcov(opened, cluster = ~state), vcov(fit, cluster = ~state))
   expect_equal(predict(opened, d[1:3, ]), fitted(reference)[1:3])

@@ -13,7 +13,11 @@ test_on_devices("tall, wide and sparse paths meet the KKT conditions, and are gl
         device = device
       )
       expect_lt(kkt_violation(fit, d$x, y, d$weights, d$offset), 1.01 * fit$tolerance)
-      expect_like_glmnet(fit, d$x, y, weights = d$weights, offset = d$offset, foldid = d$folds)
+      # A wide solution is less well determined by its conditions.
+      expect_like_glmnet(
+        fit, d$x, y, weights = d$weights, offset = d$offset, foldid = d$folds,
+        tolerance = if (ncol(d$x) > nrow(d$x)) 1e-4 else 1e-5
+      )
       expect_identical(fit$device, if (cpp_has_doubles(device)) device else "cpu")
     }
   }
@@ -34,7 +38,9 @@ test_that("the sequence of lambdas and its early end are glmnet's, under each op
       expect_equal(fit$lambda, reference$lambda, tolerance = 1e-6)
       # glmnet's first ridge has the slopes 0, which is no solution at its lambda.
       s <- c(fit$lambda[-1], mean(fit$lambda[2:3]))
-      expect_equal(coef(fit, s), as.matrix(coef(reference, s)), tolerance = 1e-5, ignore_attr = TRUE)
+      expect_equal(
+        coef(fit, s), as.matrix(coef(reference, s)), tolerance = 1e-5, ignore_attr = TRUE
+      )
       expect_equal(fit$nulldev, reference$nulldev)
     }
   }
@@ -44,7 +50,7 @@ test_that("the folds after a seed, and every measure, are glmnet's", {
   skip_if_not_installed("glmnet")
   set.seed(3)
   d <- lasso_data(120, 5)
-  d$counts <- cbind(rpois(120, 1), 1 + d$binomial)
+  d$counts <- cbind(1 + rpois(120, 1), 3 * d$binomial)
   cases <- list(
     list("gaussian", "mae", 5), list("gaussian", "mse", 60), list("poisson", "mse", 5),
     list("binomial", "class", 5), list("binomial", "auc", 5), list("binomial", "mse", 5),
@@ -55,30 +61,53 @@ test_that("the folds after a seed, and every measure, are glmnet's", {
     # Beyond the first lambda no two rows have the same predictor.
     lambda <- 0.1 / 2^(0:5)
     set.seed(4)
-    fit <- gpu_lasso(d$x, y, case[[1]], type.measure = case[[2]], nfolds = case[[3]], lambda = lambda)
+    fit <- gpu_lasso(
+      d$x, y, case[[1]], type.measure = case[[2]], nfolds = case[[3]], lambda = lambda
+    )
     set.seed(4)
     expect_like_glmnet(fit, d$x, y, type.measure = case[[2]], nfolds = case[[3]])
   }
 })
 
-test_that("constant, repeated and distant columns, and separation, leave a solution", {
+test_that("constant and repeated columns, and separation, leave a solution", {
   set.seed(5)
   for (d in list(lasso_data(90, 5), lasso_data(40, 60))) {
     x <- cbind(d$x, 7, d$x[, 1], seq_len(nrow(d$x)) == 1)
     d$separated <- as.double(x[, 2] > median(x[, 2]))
     for (name in c(families, "separated")) {
-      fit <- gpu_lasso(x, d[[name]], if (name == "separated") "binomial" else name, foldid = d$folds)
+      fit <- gpu_lasso(
+        x, d[[name]], if (name == "separated") "binomial" else name, foldid = d$folds
+      )
       expect_lt(kkt_violation(fit, x, d[[name]]), 1.01 * fit$tolerance)
       expect_true(fit$converged && all(coef(fit, fit$lambda)[ncol(d$x) + 2, ] == 0))
     }
-    near <- gpu_lasso(d$x, d$gaussian, foldid = d$folds)
-    far <- gpu_lasso(1e-8 * (d$x + 1e6), d$gaussian + 1e8, foldid = d$folds)
-    expect_equal(far[c("lambda", "cvm")], near[c("lambda", "cvm")], tolerance = 1e-5)
   }
   expect_warning(
     gpu_lasso(x[, 1:3], d$separated, "binomial", lambda = c(0.1, 0), nfolds = 0),
     class = "gpubase_separation_warning"
   )
+  rare <- cbind(d$x[, 1:3], rare = d$binomial * (seq_len(40) <= 12))
+  expect_warning(
+    gpu_lasso(rare, d$binomial, "binomial", penalty.factor = c(rare = 0), nfolds = 0),
+    class = "gpubase_separation_warning"
+  )
+})
+
+test_on_devices("columns far from 0 give the path of near ones, dense or sparse", {
+  set.seed(9)
+  for (d in list(lasso_data(90, 5), lasso_data(40, 45))) {
+    d$x <- round(d$x * 64) / 64
+    path <- function(x, y, family) {
+      fit <- gpu_lasso(x, y, family, foldid = d$folds, nlambda = 8, device = device)
+      fit[c("lambda", "cvm", "slopes")]
+    }
+    far <- d$x + rep(c(1e8, 0, -1e7, rep(0, ncol(d$x) - 3)), each = nrow(d$x))
+    for (x in list(far, Matrix::Matrix(far, sparse = TRUE))) {
+      near <- path(d$x, d$gaussian, "gaussian")
+      expect_equal(path(x, d$gaussian + 1e8, "gaussian"), near, tolerance = 1e-4)
+      expect_equal(path(x, d$poisson, "poisson"), path(d$x, d$poisson, "poisson"), tolerance = 1e-4)
+    }
+  }
 })
 
 test_on_devices("tall data give the same path from a device, and past its memory", {
@@ -86,7 +115,8 @@ test_on_devices("tall data give the same path from a device, and past its memory
   set.seed(6)
   d <- lasso_data(6000, 30)
   path <- function(x) {
-    gpu_lasso(x, d$binomial, "binomial", foldid = d$folds, nlambda = 4, device = device)[c("a0", "cvm")]
+    fit <- gpu_lasso(x, d$binomial, "binomial", foldid = d$folds, nlambda = 4, device = device)
+    fit[c("a0", "cvm")]
   }
   whole <- path(gpu_array(d$x))
   withr::local_options(gpubase.memory_limit = 1.2e6)
@@ -107,7 +137,9 @@ test_that("a fold with one class has no area, and a fit with one class is an err
   })
   expect_equal(fit$cvm, mean(areas))
   expect_input_error(gpu_lasso(d$x, d$folds == 2, "binomial", foldid = d$folds), "outside fold 2")
-  expect_input_error(gpu_lasso(d$x, 3 * (d$folds == 1), foldid = d$folds), "constant outside fold 1")
+  expect_input_error(
+    gpu_lasso(d$x, 3 * (d$folds == 1), foldid = d$folds), "constant outside fold 1"
+  )
 })
 
 test_that("bad input is an error that names its place", {
@@ -128,5 +160,9 @@ test_that("bad input is an error that names its place", {
   expect_input_error(gpu_lasso(d$x, y, alpha = 2), "`alpha`")
   expect_input_error(gpu_lasso(d$x, y, type.measure = "auc"), "`type.measure`")
   expect_input_error(gpu_lasso(d$x, y, penalty.factor = 1:2), "`penalty.factor`")
+  expect_input_error(gpu_lasso(d$x, y, penalty.factor = c(age = 0)), "has `age`, but the columns")
+  expect_input_error(gpu_lasso(d$x * 1e-200, y), "Rescale it")
+  expect_input_error(gpu_lasso(d$x, y * 1e200), "Rescale it")
+  expect_input_error(gpu_lasso(d$x, rep(3, 40), "poisson"), "is constant")
   expect_input_error(gpu_lasso(d$x, y[-1]), "one value for each")
 })

@@ -18,8 +18,25 @@ test_that("a formula gives the fit of its model matrix, and is saved without its
   expect_lt(length(saved), 30000)
   expected <- exp(cbind(1, x[1:4, ]) %*% coef(plain) + log(d$time[1:4]))
   expect_equal(predict(unserialize(saved), d[1:4, ], type = "response"), expected)
-  expect_equal(predict(plain, x[1:4, 4:1], type = "response", newoffset = log(d$time[1:4])), expected)
+  expect_equal(exp(predict(plain, x[1:4, 4:1], newoffset = log(d$time[1:4]))), expected)
+  rates <- predict(made$fit, d[1:4, c("x", "f")], type = "response", newoffset = 0)
+  expect_equal(rates, expected / d$time[1:4])
   expect_input_error(predict(plain, x), "`newoffset`")
+})
+
+test_that("weights are the caller's, a dot leaves them out, and factors go by their names", {
+  d <- transform(mtcars[c("mpg", "wt", "hp")], w = mtcars$cyl, fold = rep_len(1:4, 32), gap = NA)
+  x <- as.matrix(d[c("wt", "hp")])
+  expected <- coef(gpu_lasso(x, d$mpg, weights = d$w, foldid = d$fold, penalty.factor = 1:0))
+  dotted <- gpu_lasso(mpg ~ . - gap, d, weights = w, foldid = fold, penalty.factor = c(hp = 0))
+  expect_equal(coef(dotted), expected)
+  own <- rep(1, 32)
+  within <- function(formula, own) {
+    gpu_lasso(formula, d, weights = own, foldid = fold, penalty.factor = c(hp = 0, wt = 1))
+  }
+  expect_equal(coef(within(mpg ~ wt + hp, d$w)), expected)
+  errors <- d$mpg - predict(dotted, d, dotted$lambda)
+  expect_equal(deviance(dotted), colSums(d$w * errors^2), ignore_attr = TRUE)
 })
 
 test_that("the methods show the path, at any s", {
@@ -31,11 +48,15 @@ test_that("the methods show the path, at any s", {
   expect_identical(sum(coef(fit, 1e3) != 0), 0L)
   expect_warning(coef(fit, 0), "beyond the path")
   classes <- predict(fit, x, "lambda.min", "class")
-  expect_identical(c(classes), c("versicolor", "virginica")[1 + (predict(fit, x, "lambda.min") > 0)])
-  expect_equal(lengths(predict(fit, s = fit$lambda, type = "nonzero")), fit$nzero, ignore_attr = TRUE)
+  expect_identical(
+    c(classes), c("versicolor", "virginica")[1 + (predict(fit, x, "lambda.min") > 0)]
+  )
+  expect_equal(
+    lengths(predict(fit, s = fit$lambda, type = "nonzero")), fit$nzero, ignore_attr = TRUE
+  )
   expect_output(print(fit), "Deviance in 10 folds.*lambda.1se")
   withr::local_pdf(NULL)
-  for (type in c("error", "path")) expect_identical(plot(fit, type, main = "Irises"), fit)
+  for (type in c("error", "path")) expect_identical(plot(fit, type, TRUE, main = "Irises"), fit)
   expect_input_error(plot(update(fit, nfolds = 0), "error"), "needs a fit with folds")
   skip_if_not_installed("broom")
   expect_identical(broom::tidy(fit)$estimate, fit$cvm)

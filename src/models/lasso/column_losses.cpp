@@ -32,7 +32,13 @@ struct Column {
   }
 
   void make_rough(bool centres) {
-    if (centres && is_dense) centre = values.mean();
+    if (centres && is_dense) {
+      // Outliers lose their curvature, and would leave a mean far from the rows that count.
+      Vector sorted = values;
+      std::nth_element(sorted.data(), sorted.data() + sorted.size() / 2,
+                       sorted.data() + sorted.size());
+      centre = sorted[sorted.size() / 2];
+    }
     if (values.size() > 0) scale = (values.array() - centre).abs().maxCoeff();
     rough = ((values.array() - centre) / (scale > 0 ? scale : 1)).cast<float>();
   }
@@ -140,8 +146,6 @@ class ColumnLosses final : public Losses {
         rows_(rows),
         held_(problem.columns()),
         curvatures_(problem.rows(), problem.fits) {
-    if (problem.sparse)
-      sparse_ = download_sparse(*problem.sparse->device, problem.sparse->by_columns);
     for (Size k = 0; k < problem.fits; ++k) {
       for (Size row = 0; row < problem.rows(); ++row)
         curvatures_(row, k) = problem.is_used(row, k) ? problem.weights[row] : 0;
@@ -208,14 +212,14 @@ class ColumnLosses final : public Losses {
 
  private:
   [[nodiscard]] Column sparse_column(Size j) const {
-    const HostSparse x = sparse_->view();
+    const HostSparse x = rows_.sparse();
     const Size count = x.starts[j + 1] - x.starts[j];
     Column column;
     column.is_dense = count * kDenseShare >= problem_.rows();
     if (column.is_dense) {
-      column.values.setZero(problem_.rows());
+      column.values.setConstant(problem_.rows(), -rows_.shifts()[j]);
       for (Size k = x.starts[j]; k < x.starts[j + 1]; ++k)
-        column.values[x.indices[k]] = x.values[k];
+        column.values[x.indices[k]] += x.values[k];
     } else {
       column.rows.assign(x.indices + x.starts[j], x.indices + x.starts[j + 1]);
       column.values = Eigen::Map<const Vector>(x.values + x.starts[j], count);
@@ -227,14 +231,15 @@ class ColumnLosses final : public Losses {
   template <class Use>
   void fetch(const std::vector<SparseIndex>& chosen, const Use& use) {
     const auto count = static_cast<Size>(chosen.size());
-    const Size each = sparse_ ? count : ceil_div(kFetchedNumbers, problem_.rows());
+    const bool is_sparse = problem_.sparse.has_value();
+    const Size each = is_sparse ? count : ceil_div(kFetchedNumbers, problem_.rows());
     for (Size first = 0; first < count; first += each) {
       const std::vector<SparseIndex> some(chosen.begin() + first,
                                           chosen.begin() + std::min(first + each, count));
-      const Matrix dense = sparse_ ? Matrix() : rows_.columns(some);
+      const Matrix dense = is_sparse ? Matrix() : rows_.columns(some);
       run_tasks(static_cast<Size>(some.size()), [&](Size k) {
-        Column column = sparse_ ? sparse_column(some[k]) : Column{};
-        if (!sparse_) column.values = dense.col(k).array() - rows_.shifts()[some[k]];
+        Column column = is_sparse ? sparse_column(some[k]) : Column{};
+        if (!is_sparse) column.values = dense.col(k);
         use(some[k], column);
       });
     }
@@ -256,7 +261,6 @@ class ColumnLosses final : public Losses {
 
   const Problem& problem_;
   Rows& rows_;
-  std::optional<HostSparseStore> sparse_;
   std::vector<std::unique_ptr<Column>> held_;
   // Rows by fits, with the weights.
   Matrix curvatures_;

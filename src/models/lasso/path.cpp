@@ -11,6 +11,7 @@ namespace {
 
 constexpr Size kMostGramBytes = Size{3} << 30;
 constexpr Size kFewColumns = 32;
+constexpr double kLeastSquare = 1e-290;
 // The numbers that a fit holds for each column, and for each row of wide data.
 constexpr Size kNumbersOfColumn = 10;
 constexpr Size kNumbersOfRow = 8;
@@ -78,7 +79,8 @@ Path fit_path(Device& cpu, Device& device, const Problem& problem, const PathSet
   path.device = used.info().id;
   path.tolerance = losses->tolerance();
   for (Size j = 0; j < problem.columns(); ++j) {
-    if (std::isfinite(losses->squares()(j, 0))) continue;
+    const double square = losses->squares()(j, 0);
+    if (std::isfinite(square) && (square > kLeastSquare || losses->means()(j, 0) == 0)) continue;
     path.unusable_column = j;
     return path;
   }

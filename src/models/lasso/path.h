@@ -31,7 +31,7 @@ struct Path {
 
   // Otherwise the path ends before a lambda that failed.
   bool converged = true;
-  // Then there is no path. It counts from 0, and is a column with a value that is not finite.
+  // Then there is no path. It counts from 0, and is a column whose squares no double can hold.
   Size unusable_column = -1;
   double tolerance = 0;
   Size passes = 0;

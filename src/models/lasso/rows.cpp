@@ -17,6 +17,9 @@ constexpr Size kCpuNumbers = Size{1} << 21;
 constexpr Size kLeastRows = 256;
 // A product of its own costs as much as so many more columns in another one.
 constexpr Size kColumnsOfRun = 8;
+// A column is distant if so many rows of it are all within this share of their size.
+constexpr Size kSampledRows = 16;
+constexpr double kDistantShare = 1e-3;
 
 // Null unless the design is just a matrix of doubles.
 Expr plain_matrix(const Design& design) {
@@ -58,7 +61,10 @@ bool Rows::fits_whole(Device& device, const Problem& problem) {
 }
 
 Rows::Rows(Device& device, const Problem& problem, bool is_one_chunk)
-    : device_(device), problem_(problem), shifts_(Vector::Zero(problem.columns())) {
+    : device_(device),
+      problem_(problem),
+      shifts_(Vector::Zero(problem.columns())),
+      late_shifts_(shifts_) {
   const Size rows = problem.rows();
   const Size row_bytes = problem.columns() * size_of(kDouble);
   const bool is_cpu = device.info().backend == "cpu";
@@ -76,23 +82,62 @@ Rows::Rows(Device& device, const Problem& problem, bool is_one_chunk)
                         ? std::min(affordable, kCpuNumbers / (problem.columns() + 4 * problem.fits))
                         : affordable;
   chunk_rows_ = is_one_chunk ? rows : ceil_div(rows, ceil_div(rows, std::max(most, kLeastRows)));
-  const Size chunk_bytes =
-      chunk_rows_ * ((in_place_ ? 0 : row_bytes) + (problem.fits + 3) * size_of(kDouble));
   const Size chunks = ceil_div(rows, chunk_rows_);
-  resident_.resize(chunks == 1 ? 1 : std::min(chunks, device.pool().room() / 2 / chunk_bytes));
-  if (problem.sparse || !problem.has_intercept) return;
+  if (chunks == 1) resident_.resize(1);
+  if (problem.sparse)
+    sparse_ = download_sparse(*problem.sparse->device, problem.sparse->by_columns);
+  if (problem.has_intercept) problem.sparse ? shift_sparse_columns() : shift_dense_columns();
+  const Size chunk_bytes = chunk_rows_ * ((in_place_ && !shifts_early_ ? 0 : row_bytes) +
+                                          (problem.fits + 3) * size_of(kDouble));
+  if (chunks > 1) resident_.resize(std::min(chunks, device.pool().room() / 2 / chunk_bytes));
+}
 
-  // A row of the matrix is near enough to the means, and makes a constant column exactly 0.
+// Only a column that is mostly filled can be far from 0.
+void Rows::shift_sparse_columns() {
+  const HostSparse x = sparse();
+  for (Size j = 0; j < problem_.columns(); ++j) {
+    if (2 * Size{x.starts[j + 1] - x.starts[j]} <= problem_.rows()) continue;
+    for (Size k = x.starts[j]; k < x.starts[j + 1] && shifts_[j] == 0; ++k)
+      shifts_[j] = problem_.weights[x.indices[k]] > 0 ? x.values[k] : 0;
+  }
+  late_shifts_ = shifts_;
+}
+
+// A row of the matrix is near enough to the means, and makes a constant column exactly 0.
+void Rows::shift_dense_columns() {
   Size row = 0;
-  while (problem.weights[row] == 0) ++row;
-  const Size first = row / chunk_rows_ * chunk_rows_;
-  const Chunk chunk = load(first);
-  if (first == 0 && !resident_.empty()) resident_.front() = chunk;
-  const Expr all = device_vector(
-      chunk.owner, kDouble, chunk.x.offset + chunk.x.stride * (problem.columns() - 1) + chunk.rows);
-  shifts_ = download_vector(device,
-                            gather(all, counter(problem.columns()) * index_scalar(chunk.x.stride) +
-                                            index_scalar(chunk.x.offset + row - first)));
+  while (problem_.weights[row] == 0) ++row;
+  const Chunk chunk = load(row / chunk_rows_ * chunk_rows_);
+  std::vector<SparseIndex> chosen;
+  for (; row < chunk.first + chunk.rows && chosen.size() < kSampledRows; ++row) {
+    if (problem_.weights[row] > 0) chosen.push_back(static_cast<SparseIndex>(row - chunk.first));
+  }
+  const auto count = static_cast<Size>(chosen.size());
+  const Expr numbers =
+      store(device_, host_vector(chosen.data(), DType::kInteger, count)).expression();
+  const Matrix sample =
+      download_matrix(copy(device_, shifted_rows(chunk, cast(numbers, DType::kIndex))), count);
+  shifts_ = sample.row(0).transpose();
+  for (Size j = 0; j < problem_.columns(); ++j) {
+    const double spread = (sample.col(j).array() - shifts_[j]).abs().maxCoeff();
+    shifts_early_ |= (spread > 0 ? spread : 1) < kDistantShare * std::abs(shifts_[j]);
+  }
+  if (shifts_early_) return;
+  late_shifts_ = shifts_;
+  if (!resident_.empty()) resident_.front() = chunk;
+}
+
+// The chunk's elements in these rows, less what the chunk still has of the shifts.
+Expr Rows::shifted_rows(const Chunk& chunk, const Expr& rows) const {
+  const Size length = rows->length * problem_.columns();
+  const Expr column = counter(length, {rows->length, 0});
+  const Expr places = recycled(copy(device_, rows).expression(), length) +
+                      column * index_scalar(chunk.x.stride) + index_scalar(chunk.x.offset);
+  const Expr x =
+      device_vector(chunk.owner, kDouble,
+                    chunk.x.offset + chunk.x.stride * (problem_.columns() - 1) + chunk.rows);
+  const Vector& shifts = chunk.is_shifted ? late_shifts_ : shifts_;
+  return gather(x, places) - gather(upload_vector(device_, shifts).expression(), column);
 }
 
 Rows::Chunk Rows::load(Size first) const {
@@ -105,6 +150,11 @@ Rows::Chunk Rows::load(Size first) const {
   } else if (!problem_.sparse) {
     chunk.owner = problem_.design.expand(device_, first, rows).buffer;
     chunk.x = MatrixView::dense(*chunk.owner, rows, problem_.columns());
+  }
+  if (shifts_early_) {
+    chunk.owner = copy(device_, shifted_rows(chunk, counter(rows))).buffer;
+    chunk.x = MatrixView::dense(*chunk.owner, rows, problem_.columns());
+    chunk.is_shifted = true;
   }
   if (problem_.offset.size() > 0) chunk.offset = upload_part(device_, problem_.offset, first, rows);
   const Expr folds =
@@ -135,7 +185,8 @@ void Rows::each_chunk(const std::function<void(const Chunk&)>& use) {
 
 Array Rows::predictors(const Chunk& chunk, const Matrix& coefficients) const {
   const Matrix slopes = coefficients.bottomRows(problem_.columns());
-  const Vector intercepts = coefficients.row(0).transpose() - times(slopes.transpose(), shifts_);
+  const Vector intercepts =
+      coefficients.row(0).transpose() - times(slopes.transpose(), late_shifts_);
   const Size length = chunk.rows * slopes.cols();
   Expr start =
       gather(upload_vector(device_, intercepts).expression(), counter(length, {chunk.rows, 0}));
@@ -176,7 +227,7 @@ void Rows::add_chunk(const Chunk& chunk, const Array& eta, bool wants_held_out, 
   for (Size k = 0; k < fits; ++k) {
     const double total = sums[k].total.value();
     pass.gradients(0, k) += total;
-    pass.gradients.col(k).tail(problem_.columns()) += slopes.col(k) - total * shifts_;
+    pass.gradients.col(k).tail(problem_.columns()) += slopes.col(k) - total * late_shifts_;
     pass.deviances[k] +=
         sums[fits + k].missing != 0 ? std::nan("") : 2 * sums[fits + k].total.value();
   }
@@ -245,18 +296,13 @@ Array Rows::in_fold_order(const Chunk& chunk, const Buckets& folds, const Vector
       for (Size j = first; j < first + count; ++j) {
         const double* from = chunk.x.data<double>() + j * chunk.x.stride;
         double* to = static_cast<double*>(all.buffer->handle) + (j + 1) * rows;
-        for (Size k = 0; k < rows; ++k) to[k] = (from[folds.items[k]] - shifts_[j]) * factors[k];
+        for (Size k = 0; k < rows; ++k)
+          to[k] = (from[folds.items[k]] - late_shifts_[j]) * factors[k];
       }
     });
     return all;
   }
-  const Expr column = counter(length, {rows, 0});
-  const Expr places = recycled(copy(device_, order).expression(), length) +
-                      column * index_scalar(chunk.x.stride) + index_scalar(chunk.x.offset);
-  const Expr x = device_vector(chunk.owner, kDouble,
-                               chunk.x.offset + chunk.x.stride * (problem_.columns() - 1) + rows);
-  const Expr shifts = gather(upload_vector(device_, shifts_).expression(), column);
-  device_.arrays().evaluate((gather(x, places) - shifts) * recycled(roots, length), *all.buffer,
+  device_.arrays().evaluate(shifted_rows(chunk, order) * recycled(roots, length), *all.buffer,
                             rows);
   return all;
 }
@@ -306,6 +352,7 @@ Matrix Rows::columns(const std::vector<SparseIndex>& chosen) {
         copy(device_, gather(x, column * index_scalar(rows) + counter(rows * count, {1, rows})));
     device_.download(found.data(), kDouble, *values.buffer, kDouble, 0, values.length);
   });
+  for (Size k = 0; k < count; ++k) found.col(k).array() -= late_shifts_[chosen[k]];
   return found;
 }
 

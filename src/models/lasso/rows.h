@@ -17,6 +17,8 @@ class Rows {
   static bool fits_whole(Device& device, const Problem& problem);
 
   [[nodiscard]] const Vector& shifts() const { return shifts_; }
+  // The host's copy of a sparse matrix, by columns.
+  [[nodiscard]] HostSparse sparse() const { return sparse_.value().view(); }
 
   // Weighted sums, with a column for each fit.
   struct Pass {
@@ -37,7 +39,7 @@ class Rows {
   // weights are multiplied by the curvatures at the `coefficients`, if there are any.
   std::vector<Matrix> grams(const Vector& extra, const Vector& coefficients);
 
-  // Of a dense matrix that is one chunk.
+  // Of a dense matrix that is one chunk, less their shifts.
   [[nodiscard]] Matrix columns(const std::vector<SparseIndex>& chosen);
 
  private:
@@ -52,9 +54,13 @@ class Rows {
     Array weights;
     // Each row's place in such a matrix under the fit that leaves it out.
     Array held_places;
+    bool is_shifted = false;
   };
 
+  void shift_sparse_columns();
+  void shift_dense_columns();
   [[nodiscard]] Chunk load(Size first) const;
+  [[nodiscard]] Expr shifted_rows(const Chunk& chunk, const Expr& rows) const;
   void each_chunk(const std::function<void(const Chunk&)>& use);
   [[nodiscard]] Array predictors(const Chunk& chunk, const Matrix& coefficients) const;
   void add_chunk(const Chunk& chunk, const Array& eta, bool wants_held_out, Pass& pass) const;
@@ -69,7 +75,12 @@ class Rows {
   Size chunk_rows_;
   // The first so many chunks.
   std::vector<std::optional<Chunk>> resident_;
+  std::optional<HostSparseStore> sparse_;
   Vector shifts_;
+  // Products are corrected for the shifts afterwards. That would lose the digits of a very distant
+  // column, so then the chunks are shifted as they are loaded, and these are 0.
+  Vector late_shifts_;
+  bool shifts_early_ = false;
 };
 
 }  // namespace gpubase::lasso
