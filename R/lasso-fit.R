@@ -179,6 +179,13 @@ lasso_path <- function(x, rows, settings, device) {
   if (is_host_sparse(x)) on.exit(cpp_sparse_release(given))
   path <- cpp_lasso_path(given, rows, settings, device)
   if (path$unusable_column >= 0) stop_unusable_column(x, path$unusable_column + 1)
+  for (column in path$flat_columns + 1) {
+    if (length(unique(lasso_columns(x, column)[rows$weights > 0])) == 1) next
+    stop_input(
+      "`", lasso_names(x)[[column]], "` varies too little for its distance from 0. Centre it, or ",
+      "keep the intercept."
+    )
+  }
   path$a0 <- path$a0 + (centre %||% 0)
   path
 }

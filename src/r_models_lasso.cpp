@@ -49,6 +49,6 @@ Rcpp::List cpp_lasso_path(SEXP x, const Rcpp::List& rows, const Rcpp::List& sett
         Named("fold_losses") = path.fold_losses, Named("converged") = path.converged,
         Named("unusable_column") = static_cast<double>(path.unusable_column),
         Named("tolerance") = path.tolerance, Named("passes") = static_cast<double>(path.passes),
-        Named("device") = path.device);
+        Named("flat_columns") = path.flat_columns, Named("device") = path.device);
   });
 }

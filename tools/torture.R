@@ -125,9 +125,10 @@ work <- function() {
     cpp_base_name_of(max, c("min", "max")), cpp_still_means(quote(max), globalenv(), max),
     sort(unlist(cpp_uses_of_names(list(quote(lapply(g(x), f))), "lapply"), use.names = FALSE))
   )), list(g = g, x = x, y = y), internal)
+  panel <- gpu_glm(n ~ a | g + y, poisson, cbind(counts, y = rep(1:2, each = 5)))
   results <- c(algorithms, steps, recorded_work(x, y), list(
     as.matrix(grouped), internal$cpp_who_dispatches(list(x, g)), internal$cpp_has_tuned_blas(),
-    summary(fit)$deviance.resid,
+    summary(fit)$deviance.resid, vcov(panel, cluster = ~g), coef(gpu_lasso(x, y, nfolds = 0)),
     gpu_sum(x), gpu_pvar(x, y), gpu_gemm(x, x, trans_a = TRUE), gpu_eval(g + g), -exp(g), t(g),
     g[2:3, ], replace(g, 2, 0), cumsum(g), colSums(g), range(g), which(g > 0), cbind(g, 1),
     var(g[, 1]),

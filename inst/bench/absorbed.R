@@ -56,5 +56,5 @@ table <- do.call(rbind, lapply(c("easy", "hard"), function(design) {
   d <- panel(design == "hard")
   rbind(measure(d, design, "gaussian"), measure(d, design, "poisson"))
 }))
-write.csv(table, file.path(words[[1]], paste0("absorbed-", rows, ".csv")), row.names = FALSE)
+write.csv(table, file.path(words[[1]], sprintf("absorbed-%.0f.csv", rows)), row.names = FALSE)
 print(table, row.names = FALSE)

@@ -162,6 +162,7 @@ test_that("bad input is an error that names its place", {
   expect_input_error(gpu_lasso(d$x, y, penalty.factor = 1:2), "`penalty.factor`")
   expect_input_error(gpu_lasso(d$x, y, penalty.factor = c(age = 0)), "has `age`, but the columns")
   expect_input_error(gpu_lasso(d$x * 1e-200, y), "Rescale it")
+  expect_input_error(gpu_lasso(d$x + 1e7, y, intercept = FALSE), "Centre it")
   expect_input_error(gpu_lasso(d$x, y * 1e200), "Rescale it")
   expect_input_error(gpu_lasso(d$x, rep(3, 40), "poisson"), "is constant")
   expect_input_error(gpu_lasso(d$x, y[-1]), "one value for each")

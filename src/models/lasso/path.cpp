@@ -11,6 +11,7 @@ namespace {
 
 constexpr Size kMostGramBytes = Size{3} << 30;
 constexpr Size kFewColumns = 32;
+constexpr double kFlatShare = 1e-10;
 constexpr double kLeastSquare = 1e-290;
 // The numbers that a fit holds for each column, and for each row of wide data.
 constexpr Size kNumbersOfColumn = 10;
@@ -80,6 +81,8 @@ Path fit_path(Device& cpu, Device& device, const Problem& problem, const PathSet
   path.tolerance = losses->tolerance();
   for (Size j = 0; j < problem.columns(); ++j) {
     const double square = losses->squares()(j, 0);
+    if (!problem.has_intercept && std::pow(losses->means()(j, 0), 2) > (1 - kFlatShare) * square)
+      path.flat_columns.push_back(static_cast<SparseIndex>(j));
     if (std::isfinite(square) && (square > kLeastSquare || losses->means()(j, 0) == 0)) continue;
     path.unusable_column = j;
     return path;

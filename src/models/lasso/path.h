@@ -33,6 +33,8 @@ struct Path {
   bool converged = true;
   // Then there is no path. It counts from 0, and is a column whose squares no double can hold.
   Size unusable_column = -1;
+  // Without an intercept, these are constant or have lost their variances to rounding.
+  std::vector<SparseIndex> flat_columns;
   double tolerance = 0;
   Size passes = 0;
   std::string device;
