@@ -1,5 +1,5 @@
-# Whole paths of the lasso with ten folds, beside cv.glmnet() with its folds on as many cores. Twenty
-# of the correlated columns have an effect.
+# Whole paths of the lasso with ten folds, beside cv.glmnet() with its folds on as many cores.
+# Twenty of the correlated columns have an effect.
 # usage: Rscript lasso.R FOLDER [DEVICE ...]    by default cpu, and only then with glmnet
 library(gpubase)
 words <- commandArgs(TRUE)
