@@ -1,8 +1,7 @@
-# Sampling with group terms. The density and its layout are in src/models/groups/multilevel.h.
+# Sampling with group terms. The density and its layout are in src/models/groups/centring.h.
 
 # So many of the levels' effects all get a dense metric.
 most_dense_effects <- 64
-most_directions <- 40
 
 effect_count <- function(group) {
   length(group$levels) * length(group$columns)
@@ -81,13 +80,23 @@ check_room_for_draws <- function(count, variables, groups, rows) {
 }
 
 sample_multilevel <- function(target, data, settings) {
-  groups <- data$model$groups
-  sampling <- settings$sampling
   normal <- posterior_mode(target, data, settings$start, 1e-4)
   if (!normal$is_mode) normal <- rough_start(normal$centre, data, settings$start)
-  design <- upload_level_design(groups, data$rows, device_for_doubles(data$device))
+  compact <- compact_model(data)
+  if (is.null(compact)) {
+    return(sample_levels(target, data, normal, settings))
+  }
+  release_model(data)
+  with_data(compact, data$device, demands = fit_demands(settings, TRUE), function(fewer) {
+    sample_levels(replace(target, "handle", list(fewer$handle)), fewer, normal, settings)
+  })
+}
+
+sample_levels <- function(target, data, normal, settings) {
+  sampling <- settings$sampling
+  design <- upload_level_design(data$model$groups, data$rows, device_for_doubles(data$device))
   on.exit(cpp_level_design_release(design))
-  start <- multilevel_start(target, groups, design, normal)
+  start <- multilevel_start(target, data, design, normal)
   start$target$groups$keeps_levels <- sampling$keep_levels
   progress <- progress_bar(iteration_count(sampling), environment())
   sample <- function(target) {
@@ -108,17 +117,15 @@ sample_multilevel <- function(target, data, settings) {
 with_level_anchor <- function(start, data, settings, use) {
   state <- start$state
   model <- data$model
-  shares <- Map(model$groups, state$effects, f = function(group, effects) {
-    rowSums(group$z * matrix(effects, ncol = ncol(group$z), byrow = TRUE)[group$codes, ])
-  })
-  model$offset <- Reduce(`+`, shares, model$offset %||% 0)
+  model$offset <- level_shares(model$groups, state$effects) + (model$offset %||% 0)
   release_model(data)
   with_data(model, data$device, demands = fit_demands(settings, TRUE), function(shifted) {
     target <- replace(start$target, "handle", list(shifted$handle))
     power <- if (is.null(target$auxiliary)) 0 else target$auxiliary$power
     anchor <- cpp_level_anchor(
       shifted$handle, target$groups$design, data$device, anchor_point(state$own, target),
-      unlist(state$effects), exp(-power * target$groups$auxiliary), settings$sampling$chains
+      unlist(state$effects), exp(-power * target$groups$frozen$auxiliary),
+      settings$sampling$chains
     )
     on.exit(cpp_level_anchor_release(anchor))
     target$groups$anchor <- anchor

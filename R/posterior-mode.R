@@ -104,8 +104,12 @@ prior_shares <- function(prior, mode) {
     values[[prior$centred]] <- sum(prior$centre * values)
   }
   gap <- values - prior$location
-  tails <- ifelse(is.finite(prior$df), (prior$df + 1) / (prior$df + (gap / prior$scale)^2), 1)
-  list(root = root, gap = gap, share = rowSums(root^2) * tails / prior$scale^2)
+  list(root = root, gap = gap, share = rowSums(root^2) * prior_tails(prior, gap) / prior$scale^2)
+}
+
+# What is left of each prior's precision at a `gap` from its location.
+prior_tails <- function(prior, gap) {
+  ifelse(is.finite(prior$df), (prior$df + 1) / (prior$df + (gap / prior$scale)^2), 1)
 }
 
 # Where other modes may be. A dispersion can explain a conflict away, and so can the tail of a

@@ -25,8 +25,10 @@ constexpr std::uint32_t kFirstOtherStream = 1 << 16;
 constexpr int kPointsAtOnce = 4;
 
 Auxiliary auxiliary_of(const Rcpp::List& list) {
-  return {{list["weight"], list["log_response"], as<Doubles>(list["counts"]),
-           as<Doubles>(list["count_weights"])},
+  return {list["weight"],
+          list["log_response"],
+          as<Doubles>(list["counts"]),
+          as<Doubles>(list["count_weights"]),
           r::prior_of(list["prior"]),
           list["rate"]};
 }
@@ -44,18 +46,30 @@ Object* pointer_of(SEXP given) {
   return given == R_NilValue ? nullptr : Rcpp::XPtr<Object>(given).checked_get();
 }
 
-// From multilevel_start() in R.
-std::vector<GroupTerm> group_terms_of(const Rcpp::List& frames) {
-  std::vector<GroupTerm> terms;
-  for (const Rcpp::List frame : frames) {
-    const Rcpp::NumericMatrix directions = frame["directions"];
-    terms.push_back(
-        {as<int>(frame["levels"]), as<int>(frame["columns"]), r::prior_of(frame["prior"]),
-         as<Doubles>(frame["information"]), as<Doubles>(frame["pull"]),
-         Eigen::Map<const Matrix>(REAL(directions), directions.nrow(), directions.ncol()),
-         to_eigen(as<Doubles>(frame["shares"]))});
+// From frozen_levels() in R.
+FrozenLevels frozen_levels_of(const Rcpp::List& frozen) {
+  using Indices = std::vector<SparseIndex>;
+  std::vector<FrozenTier> tiers;
+  for (const Rcpp::List tier : as<Rcpp::List>(frozen["tiers"])) {
+    tiers.push_back({as<int>(tier["columns"]), as<int>(tier["width"]), as<int>(tier["parent"]),
+                     as<int>(tier["offset"]), as<int>(tier["covariance"]),
+                     as<Indices>(tier["parents"]), as<Doubles>(tier["information"]),
+                     Rf_isNull(tier["prior"]) != 0 ? Prior{} : r::prior_of(tier["prior"]),
+                     as<Doubles>(tier["units"]), as<double>(tier["knee"])});
   }
-  return terms;
+  const auto numbers = [&](const char* name) { return as<Doubles>(frozen[name]); };
+  return {std::move(tiers),
+          as<int>(frozen["shared"]),
+          as<int>(frozen["given"]),
+          as<double>(frozen["auxiliary"]),
+          as<Indices>(frozen["places"]),
+          numbers("origin"),
+          numbers("basis"),
+          numbers("root_prior"),
+          numbers("shift_centres"),
+          numbers("pulls"),
+          numbers("couplings"),
+          numbers("shifts")};
 }
 
 // From posterior_target() in R, or else the `objective` of a user's function with its `names`. With
@@ -73,15 +87,15 @@ std::unique_ptr<Target> target_of(const Rcpp::List& given, int chains = kPointsA
       bounds_of(as<Doubles>(given["least"]), as<Doubles>(given["greatest"])));
   if (Rf_isNull(given["groups"]) != 0) return target;
   const Rcpp::List groups = given["groups"];
-  target->add_groups(*pointer_of<Sparse>(groups["design"]), group_terms_of(groups["frames"]),
-                     as<double>(groups["auxiliary"]), chains,
-                     pointer_of<LevelAnchor>(groups["anchor"]), as<bool>(groups["keeps_levels"]));
+  target->add_groups({*pointer_of<Sparse>(groups["design"]), frozen_levels_of(groups["frozen"]),
+                      as<bool>(groups["keeps_levels"])},
+                     chains, pointer_of<LevelAnchor>(groups["anchor"]));
   return target;
 }
 
 std::uint32_t seed_of(SEXP seed) { return static_cast<std::uint32_t>(as<int>(seed)); }
 
-// Calls sample(density, approximation, output), which returns its number of passes.
+// Calls sample(approximation, output), which returns its number of passes.
 template <class Names, class Sample>
 Rcpp::List run_sampler(Target& made, const Rcpp::List& normal, Size draws,
                        const Names& record_names, const Sample& sample) {
@@ -89,15 +103,16 @@ Rcpp::List run_sampler(Target& made, const Rcpp::List& normal, Size draws,
   const Rcpp::NumericVector records(
       r::allocate_vector(REALSXP, draws * static_cast<Size>(record_names.size())));
   const auto start = std::chrono::steady_clock::now();
-  const Size passes = sample(
-      made.density(), Approximation{as<Doubles>(normal["centre"]), as<Doubles>(normal["root"])},
-      SamplerOutput{REAL(positions), REAL(records)});
+  const Size passes =
+      sample(Approximation{as<Doubles>(normal["centre"]), as<Doubles>(normal["root"])},
+             SamplerOutput{REAL(positions), REAL(records)});
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
   made.restore(draws, REAL(positions));
   return Rcpp::List::create(
       Named("draws") = positions, Named("records") = records,
       Named("record_names") = std::vector<std::string>(record_names.begin(), record_names.end()),
-      Named("passes") = static_cast<double>(passes), Named("seconds") = seconds.count());
+      Named("passes") = static_cast<double>(passes), Named("seconds") = seconds.count(),
+      Named("resident_chains") = made.has_resident_chains());
 }
 
 }  // namespace
@@ -161,13 +176,14 @@ Rcpp::List cpp_sample_nuts(const Rcpp::List& target, const Rcpp::List& normal,
                               as<std::string>(settings["metric"]) == "dense",
                               seed_of(settings["seed"]),
                               [&](Size iterations) { progress(static_cast<double>(iterations)); },
-                              settings["thin"],
-                              [&](Vector& point) { made->report(point); }};
-    return run_sampler(
-        *made, normal, Size{chosen.chains} * chosen.draws, kNutsRecords,
-        [&](LogDensity& density, const Approximation& start, const SamplerOutput& to) {
-          return sample_nuts(density, start, chosen, to);
-        });
+                              settings["thin"]};
+    return run_sampler(*made, normal, Size{chosen.chains} * chosen.draws, kNutsRecords,
+                       [&](const Approximation& start, const SamplerOutput& to) {
+                         const auto make = [&](const team::Sampling& sampling) {
+                           return made->chains(sampling, to);
+                         };
+                         return sample_nuts(make, start, chosen);
+                       });
   });
 }
 
@@ -180,11 +196,10 @@ Rcpp::List cpp_sample_independently(const Rcpp::List& target, const Rcpp::List& 
     const IndependenceSettings chosen{settings["chains"], settings["draws"],
                                       seed_of(settings["seed"]),
                                       kFirstOtherStream + (is_pilot ? 1 : 0)};
-    return run_sampler(
-        *made, normal, Size{chosen.chains} * chosen.draws, kIndependenceRecords,
-        [&](LogDensity& density, const Approximation& shape, const SamplerOutput& to) {
-          return sample_independently(density, shape, chosen, to);
-        });
+    return run_sampler(*made, normal, Size{chosen.chains} * chosen.draws, kIndependenceRecords,
+                       [&](const Approximation& shape, const SamplerOutput& to) {
+                         return sample_independently(made->density(), shape, chosen, to);
+                       });
   });
 }
 
@@ -230,9 +245,8 @@ Rcpp::NumericMatrix cpp_posterior_gradient(const Rcpp::List& target,
 // [[Rcpp::export(rng = false)]]
 std::vector<double> cpp_report_point(const Rcpp::List& target, const std::vector<double>& point) {
   return r::guarded([&] {
-    Vector reported = to_eigen(point);
-    target_of(target)->report(reported);
-    return from_eigen(reported);
+    return from_eigen(
+        target_of(target)->report(0, {point.data(), static_cast<Size>(point.size())}));
   });
 }
 

@@ -168,9 +168,11 @@ step_old_cuda() {
 }
 
 # Oclgrind lacks some intrinsics that come of optimising, or of inlining `restrict` parameters.
+# It cannot compile on one thread while it works on another.
 step_oclgrind() {
   install_packages oclgrind
   GPUBASE_OPENCL_LIBRARY=$(dpkg -L oclgrind | grep 'liboclgrind-rt\.so$') \
+    GPUBASE_PRECOMPILE=off GPUBASE_TEST_TIER=compiled \
     GPUBASE_DEVICE=opencl:0 GPUBASE_POOL=off oclgrind --data-races --max-errors 10 \
     --build-options "-cl-opt-disable -Drestrict=" --log "$work/oclgrind.log" \
     Rscript tools/kernel-tour.R small

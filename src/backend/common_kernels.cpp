@@ -229,16 +229,18 @@ class Tour {
     return data;
   }
 
+  void gradient_pass(const LikelihoodData& data, int chains) {
+    foresee([&] { device_.models().gradient_pass(data, chains)->run(0, nullptr, nullptr); });
+  }
+
   void passes(const LikelihoodData& data) {
     constexpr Size kMostSampledColumns = 32;
     ModelBackend& backend = device_.models();
     const std::vector<double> point(data.x.columns);
     foresee([&] { backend.newton_pass(data, {point, point, point}, nullptr); });
     if (data.x.columns == 1) foresee([&] { backend.values(data, 1, point.data(), nullptr); });
-    if (data.x.columns <= kMostSampledColumns)
-      foresee([&] { backend.gradient_pass(data, kChains); });
-    if (data.coefficients() >= kLeastApproachedCoefficients)
-      foresee([&] { backend.gradient_pass(data, 1); });
+    if (data.x.columns <= kMostSampledColumns) gradient_pass(data, kChains);
+    if (data.coefficients() >= kLeastApproachedCoefficients) gradient_pass(data, 1);
   }
 
   void models(const Family& family) {
@@ -250,7 +252,7 @@ class Tour {
     LikelihoodData data = rows_of(kNormal, 1);
     passes(data);
     data.chain_rows = {matrix(1, kChains), matrix(1, kChains)};
-    foresee([&] { device_.models().gradient_pass(data, kChains); });
+    gradient_pass(data, kChains);
     foresee([&] { linalg().multiply_sparse({}, matrix(2, kChains), matrix(2, kChains)); });
   }
 

@@ -10,6 +10,7 @@
 #include "backend/gpu/array/interpreter.h"
 #include "linalg/sparse.h"
 #include "models/backend.h"
+#include "runtime/host.h"
 #include "runtime/registry.h"
 
 namespace gpubase {
@@ -235,7 +236,8 @@ std::string find_wrong_answers(Device& device) {
   const DType type = type_on(device, DType::kDouble);
   const ChosenTier interpreted(Tier::kInterpreted);
   // Each goes before those that were foreseen earlier.
-  for (auto check = std::rbegin(kChecks); check != std::rend(kChecks); ++check)
+  const bool looks_ahead = environment("GPUBASE_PRECOMPILE") != "off";
+  for (auto check = std::rbegin(kChecks); looks_ahead && check != std::rend(kChecks); ++check)
     device.foresee([&] { check->run({device, type}); }, true);
   for (const KnownAnswer& check : kChecks) {
     const double tolerance = check.is_in_floats || type == DType::kFloat ? 1e-4 : 1e-10;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "exec/pieces.h"
+#include "linalg/host_dense.h"
 
 namespace gpubase {
 namespace {
@@ -63,7 +64,8 @@ class Halves {
   [[nodiscard]] double autocovariance(Size lag) const {
     double sum = 0;
     for (auto half = centred_.begin(); half != centred_.end(); half += length_) {
-      sum += std::inner_product(half + lag, half + length_, half, 0.0);
+      sum += Eigen::Map<const Vector>(&half[lag], length_ - lag)
+                 .dot(Eigen::Map<const Vector>(&*half, length_ - lag));
     }
     return sum / static_cast<double>(centred_.size());
   }
@@ -79,60 +81,85 @@ class Halves {
   double variance_;
 };
 
-// Of a chain of odd length, the middle draw is left out.
-Values split(const double* values, Size draws, Size chains) {
-  Values halves;
-  for (const double* chain = values; chain < values + draws * chains; chain += draws) {
-    halves.insert(halves.end(), chain, chain + draws / 2);
-    halves.insert(halves.end(), chain + draws - draws / 2, chain + draws);
+// `place` is that among the half-chains. Of a chain of odd length, the middle draw has -1.
+struct Draw {
+  double value;
+  Size place;
+
+  bool operator<(const Draw& other) const { return value < other.value; }
+};
+using Draws = std::vector<Draw>;
+
+// Buckets of equal width leave little to sort in a posterior's draws.
+Draws sorted_draws(const double* values, Size draws, Size chains) {
+  const Size count = draws * chains;
+  const Size half = draws / 2;
+  const auto [least, greatest] = std::minmax_element(values, values + count);
+  const double scale = static_cast<double>(count - 1) / (*greatest - *least);
+  const auto bucket_of = [&, from = *least](double value) {
+    return std::isnormal(scale) ? static_cast<Size>((value - from) * scale) : 0;
+  };
+  std::vector<Size> ends(count + 1);
+  for (Size k = 0; k < count; ++k) ++ends[bucket_of(values[k]) + 1];
+  std::partial_sum(ends.begin(), ends.end(), ends.begin());
+  Draws sorted(count);
+  for (Size chain = 0, place = 0; chain < chains; ++chain) {
+    for (Size k = 0; k < draws; ++k, ++values)
+      sorted[ends[bucket_of(*values)]++] = {*values, k == half && draws % 2 == 1 ? -1 : place++};
   }
-  return halves;
+  for (Size bucket = 0, first = 0; bucket < count; first = ends[bucket++]) {
+    if (ends[bucket] - first > 1) std::sort(sorted.begin() + first, sorted.begin() + ends[bucket]);
+  }
+  return sorted;
 }
 
 // `scores[k]` belongs to rank 1 + k / 2: ties share the mean of their ranks.
-Values normal_scores(const Values& values, const Values& scores) {
-  std::vector<std::pair<double, std::size_t>> order;
-  for (const double value : values) order.emplace_back(value, order.size());
-  std::sort(order.begin(), order.end());
-  Values result(values.size());
-  for (std::size_t first = 0, end = 0; first < order.size(); first = end) {
-    while (end < order.size() && order[end].first == order[first].first) ++end;
-    for (std::size_t i = first; i < end; ++i) result[order[i].second] = scores[first + end - 1];
+Values normal_scores(const Draws& sorted, const Values& scores) {
+  Values result(sorted.size());
+  for (std::size_t first = 0, end = 0; first < sorted.size(); first = end) {
+    while (end < sorted.size() && sorted[end].value == sorted[first].value) ++end;
+    for (std::size_t i = first; i < end; ++i) result[sorted[i].place] = scores[first + end - 1];
   }
   return result;
 }
 
-// R's default kind. It reorders the values.
-double quantile(Values& values, double probability) {
-  const double place = probability * static_cast<double>(values.size() - 1);
-  const auto below = values.begin() + static_cast<Size>(place);
-  std::nth_element(values.begin(), below, values.end());
-  const double above = *std::min_element(below + 1, values.end());
+// R's default kind.
+double quantile(const Draws& sorted, double probability) {
+  const double place = probability * static_cast<double>(sorted.size() - 1);
+  const double below = sorted[static_cast<Size>(place)].value;
+  const double above = sorted[static_cast<Size>(place) + 1].value;
   const double share = place - std::floor(place);
-  return above == *below ? above : (1 - share) * *below + share * above;
+  return above == below ? above : (1 - share) * below + share * above;
+}
+
+// The distances from the median, in order.
+Draws folded(Draws sorted, double median) {
+  const auto middle = std::lower_bound(sorted.begin(), sorted.end(), Draw{median, 0});
+  for (Draw& draw : sorted) draw.value = std::abs(draw.value - median);
+  Draws merged(sorted.size());
+  std::merge(std::make_reverse_iterator(middle), sorted.rend(), middle, sorted.end(),
+             merged.begin());
+  return merged;
 }
 
 Convergence diagnose_one(const double* values, Size draws, Size chains, const Values& scores) {
-  Values all(values, values + draws * chains);
-  if (!std::all_of(all.begin(), all.end(), [](double value) { return std::isfinite(value); })) {
+  const auto is_finite = [](double value) { return std::isfinite(value); };
+  if (!std::all_of(values, values + draws * chains, is_finite))
     return {double_na(), double_na(), double_na()};
-  }
-  const Values halves = split(values, draws, chains);
-  const auto mapped = [&](const auto& function) {
-    Values result(halves.size());
-    std::transform(halves.begin(), halves.end(), result.begin(), function);
-    return result;
+  Draws sorted = sorted_draws(values, draws, chains);
+  const double median = quantile(sorted, 0.5);
+  const std::pair bounds(quantile(sorted, 0.05), quantile(sorted, 0.95));
+  const auto is_middle = [](const Draw& draw) { return draw.place < 0; };
+  sorted.erase(std::remove_if(sorted.begin(), sorted.end(), is_middle), sorted.end());
+  const auto quantile_ess = [&](double bound) {
+    Values are_below(sorted.size());
+    for (const Draw& draw : sorted) are_below[draw.place] = draw.value <= bound ? 1 : 0;
+    return Halves(std::move(are_below), draws / 2).ess();
   };
-  const auto quantile_ess = [&](double probability) {
-    const double bound = quantile(all, probability);
-    return Halves(mapped([bound](double value) { return value <= bound; }), draws / 2).ess();
-  };
-  const double median = quantile(all, 0.5);
-  const Values folded = mapped([median](double value) { return std::abs(value - median); });
-  const Halves bulk(normal_scores(halves, scores), draws / 2);
-  const double tail_rhat = Halves(normal_scores(folded, scores), draws / 2).rhat();
-  const double low = quantile_ess(0.05);
-  const double high = quantile_ess(0.95);
+  const Halves bulk(normal_scores(sorted, scores), draws / 2);
+  const double tail_rhat = Halves(normal_scores(folded(sorted, median), scores), draws / 2).rhat();
+  const double low = quantile_ess(bounds.first);
+  const double high = quantile_ess(bounds.second);
   return {std::isnan(tail_rhat) ? tail_rhat : std::max(bulk.rhat(), tail_rhat), bulk.ess(),
           std::isnan(high) ? high : std::min(low, high)};
 }

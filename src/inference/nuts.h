@@ -4,9 +4,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "inference/draws.h"
-#include "inference/log_density.h"
-#include "linalg/host_dense.h"
+#include "inference/chains.h"
 
 namespace gpubase {
 
@@ -22,10 +20,6 @@ struct NutsSettings {
   std::function<void(Size)> progress;
   // Iterations for each draw that is kept.
   int thin = 1;
-  // Turns a point into what is kept of it. It is called from several threads.
-  std::function<void(Vector&)> report = [](Vector&) {};
-
-  [[nodiscard]] Size iterations() const { return warmup + Size{draws} * thin; }
 };
 
 // What is recorded of each kept draw besides its position, under Stan's names.
@@ -33,10 +27,11 @@ constexpr std::array<const char*, 7> kNutsRecords = {"lp__",        "accept_stat
                                                      "treedepth__", "n_leapfrog__",  "divergent__",
                                                      "energy__"};
 
-// Samples `density` by NUTS. All chains that wait for a gradient get it from one call. The
-// approximation gives the first metric and the starting points. It may be a poor one, as long as
-// the density is positive at its centre. Returns the number of calls.
-Size sample_nuts(LogDensity& density, const Approximation& normal, const NutsSettings& settings,
-                 const SamplerOutput& output);
+using MakeChains = std::function<std::unique_ptr<Chains>(const team::Sampling&)>;
+
+// The approximation gives the first metric and the starting points. It may be a poor one, as long
+// as the density is positive at its centre. Returns the most gradients that a chain took.
+Size sample_nuts(const MakeChains& make_chains, const Approximation& normal,
+                 const NutsSettings& settings);
 
 }  // namespace gpubase

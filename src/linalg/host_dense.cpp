@@ -28,6 +28,18 @@ Matrix times(const Matrix& a, const Matrix& b) {
   return times_in_panels(a, b);
 }
 
+void times_square(const double* square, Size order, bool is_transposed, const double* x,
+                  double* to) {
+  const Eigen::Map<const Matrix> a(square, order, order);
+  const Eigen::Map<const Vector> right(x, order);
+  Eigen::Map<Vector> product(to, order);
+  if (is_transposed) {
+    product.noalias() = a.transpose() * right;
+  } else {
+    product.noalias() = a * right;
+  }
+}
+
 Matrix cross_product(const Matrix& a) { return times(a.transpose(), a); }
 
 Vector solve_upper(const Matrix& upper, const Vector& values) {

@@ -24,6 +24,9 @@ std::vector<double> from_eigen(const Dense& values) {
 
 // These are compiled once, here: each of Eigen's products and solvers takes seconds to compile.
 Matrix times(const Matrix& a, const Matrix& b);
+// The square, or its transpose, times `x`. It allocates nothing.
+void times_square(const double* square, Size order, bool is_transposed, const double* x,
+                  double* to);
 Matrix cross_product(const Matrix& a);
 Vector solve_upper(const Matrix& upper, const Vector& values);
 // The upper triangular U with U U' = `positive`, if there is one.

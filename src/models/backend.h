@@ -2,11 +2,23 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 
 #include "array/array.h"
 #include "models/likelihood.h"
 
 namespace gpubase {
+
+// The chains of inst/kernels/models/advance.cl.
+struct ResidentChains {
+  Size count;
+  // Of a point.
+  Size size;
+  // The columns and the width of the tiers, if there are group terms.
+  std::set<std::pair<Size, Size>> shapes;
+  // The kernel's arguments.
+  std::vector<const Buffer*> buffers;
+};
 
 // A device's passes over the rows of a regression.
 class ModelBackend {
@@ -17,6 +29,8 @@ class ModelBackend {
   virtual NewtonSums newton_pass(const LikelihoodData& data, const NewtonPoint& point,
                                  const std::function<void()>& meanwhile) = 0;
   virtual std::unique_ptr<GradientPass> gradient_pass(const LikelihoodData& data, int chains) = 0;
+  // Gives what queues a step of all the chains. Only a device with resident passes has it.
+  virtual std::function<void()> prepare_advance(const ResidentChains& /*chains*/) { return {}; }
   // The values of each of `count` points, which are columns of parameters.
   virtual std::vector<double> values(const LikelihoodData& data, Size count, const double* points,
                                      const std::function<void()>& meanwhile) = 0;

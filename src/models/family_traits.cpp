@@ -14,28 +14,6 @@ constexpr double kLargest = std::numeric_limits<double>::max();
 constexpr ResponseRange kNotNegative{0, kLargest};
 constexpr ResponseRange kPositive{std::numeric_limits<double>::min(), kLargest};
 
-struct Sloped {
-  double value = 0;
-  double slope = 0;
-};
-
-// What Stirling's formula leaves of lgamma(x). Differences of lgamma() itself lose their digits
-// where a shape or theta is large.
-Sloped stirling_remainder(double x) {
-  constexpr double kSeriesFrom = 15;
-  Sloped sum;
-  while (x > 0 && x < kSeriesFrom) {
-    const double step = std::log1p(1 / x);
-    sum.value += (x + 0.5) * step - 1;
-    sum.slope += step - (x + 0.5) / (x * (x + 1));
-    x += 1;
-  }
-  const double s = 1 / (x * x);
-  sum.value += (1.0 / 12 - s * (1.0 / 360 - s * (1.0 / 1260 - s * (1.0 / 1680 - s / 1188)))) / x;
-  sum.slope -= s * (1.0 / 12 - s * (1.0 / 120 - s * (1.0 / 252 - s * (1.0 / 240 - s / 132))));
-  return sum;
-}
-
 Expr constant(double value, const Response& rows) {
   return scalar(value, DType::kDouble, rows.y->length);
 }
@@ -53,10 +31,6 @@ FamilyTraits binomial(LinkName link) {
 FamilyTraits normal(LinkName link) {
   FamilyTraits traits{{-kLargest, kLargest}};
   traits.is_quadratic = traits.has_own_kernels = link == IDENTITY;
-  traits.auxiliary_terms = [](const AuxiliaryTotals& totals, double sigma) -> AuxiliaryTerms {
-    return {1 / (sigma * sigma), -2 / (sigma * sigma * sigma), -totals.weight * std::log(sigma),
-            -totals.weight / sigma};
-  };
   return traits;
 }
 
@@ -69,12 +43,6 @@ FamilyTraits poisson(LinkName link) {
 FamilyTraits gamma(LinkName link) {
   FamilyTraits traits{kPositive};
   traits.has_own_kernels = link == LOG || link == INVERSE;
-  traits.auxiliary_terms = [](const AuxiliaryTotals& totals, double shape) -> AuxiliaryTerms {
-    const Sloped remainder = stirling_remainder(shape);
-    const double linear = totals.log_response + totals.weight;
-    return {shape, 1, shape * linear + totals.weight * (std::log(shape) / 2 - remainder.value),
-            linear + totals.weight * (0.5 / shape - remainder.slope)};
-  };
   if (link != LOG) return traits;
   traits.is_concave = true;
   // -y exp(-eta) - eta is a Poisson's log-likelihood of a count of 1.
@@ -86,33 +54,8 @@ FamilyTraits gamma(LinkName link) {
   return traits;
 }
 
-FamilyTraits inverse_gaussian() {
-  FamilyTraits traits{kPositive};
-  traits.auxiliary_terms = [](const AuxiliaryTotals& totals, double lambda) -> AuxiliaryTerms {
-    return {lambda, 1, totals.weight * std::log(lambda) / 2, totals.weight / lambda / 2};
-  };
-  return traits;
-}
-
-// The sum of lgamma(y + theta) - lgamma(theta) - y log(theta) + y.
-AuxiliaryTerms theta_terms(const AuxiliaryTotals& totals, double theta) {
-  const Sloped base = stirling_remainder(theta);
-  AuxiliaryTerms terms;
-  for (std::size_t k = 0; k < totals.counts.size(); ++k) {
-    const double y = totals.counts[k];
-    const double spread = std::log1p(y / theta);
-    const Sloped own = stirling_remainder(y + theta);
-    const double weight = totals.count_weights[k];
-    terms.rest += weight * ((y + theta - 0.5) * spread + own.value - base.value);
-    terms.rest_slope +=
-        weight * (spread - (y + theta - 0.5) / (y + theta) * y / theta + own.slope - base.slope);
-  }
-  return terms;
-}
-
 FamilyTraits negative_binomial(LinkName link) {
   FamilyTraits traits{kNotNegative};
-  traits.auxiliary_terms = theta_terms;
   if (link != LOG) return traits;
   traits.is_concave = traits.has_own_kernels = true;
   // Its log-likelihood is that of y successes and theta failures, plus y log(theta).
@@ -145,7 +88,7 @@ FamilyTraits traits_of(const Family& family) {
     case GAMMA:
       return gamma(family.link);
     case INVERSE_GAUSSIAN:
-      return inverse_gaussian();
+      return {kPositive};
     case NEGATIVE_BINOMIAL:
       return negative_binomial(family.link);
     case POWER_VARIANCE:

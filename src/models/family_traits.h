@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "array/expression.h"
 #include "models/family.h"
 
@@ -21,25 +19,6 @@ struct Response {
   Expr offset;
 };
 
-// What the likelihood owes to the response and the auxiliary parameter alone needs no pass, but
-// only these.
-struct AuxiliaryTotals {
-  // The sums of the weights, and of the weighted logarithms of a gamma's response.
-  double weight;
-  double log_response;
-  // The distinct counts of a negative binomial, and the weight that each has.
-  std::vector<double> counts;
-  std::vector<double> count_weights;
-};
-
-// At a value of the auxiliary parameter, the whole is precision * (what a pass gives) + rest.
-struct AuxiliaryTerms {
-  double precision = 1;
-  double precision_slope = 0;
-  double rest = 0;
-  double rest_slope = 0;
-};
-
 struct FamilyTraits {
   ResponseRange range{};
   // Then a Newton pass subtracts no baseline, and the saturated log-likelihood is found once.
@@ -57,8 +36,6 @@ struct FamilyTraits {
   Response (*as_canonical)(const Response& rows, bool is_theta_term) = nullptr;
   // What that model's coefficients are times the family's own: 1 or -1.
   double canonical_sign = 1;
-  // For a distribution that has a parameter beside its mean.
-  AuxiliaryTerms (*auxiliary_terms)(const AuxiliaryTotals& totals, double value) = nullptr;
 
   // Whether remainders.cl serves it.
   [[nodiscard]] bool has_remainder() const {

@@ -5,6 +5,7 @@
 #include "array/matrix_view.h"
 #include "exec/merge.h"
 #include "models/family.h"
+#include "runtime/device.h"
 
 namespace gpubase {
 
@@ -70,13 +71,31 @@ struct LikelihoodData {
   }
 };
 
+// Where a pass on a device finds the points of all its chains, and leaves its sums.
+struct PassLayout {
+  Device* device = nullptr;
+  SharedBuffer points;
+  // Each of `row_groups` has `width` numbers.
+  SharedBuffer partials;
+  Size row_groups = 0;
+  Size width = 0;
+  // Chain by chain: the place of each parameter among the points, and for each result the first
+  // and the number of the partial sums that it has in each group.
+  std::vector<Size> parameters;
+  std::vector<Size> results;
+};
+
 // The log-likelihood and its gradient at several points, from one read of the data.
 class GradientPass {
  public:
   virtual ~GradientPass() = default;
   // `points` has a column of parameters for each of `count` chains. A column of `results` is the
-  // gradient and then the point's values.
+  // gradient and then the point's values. Without points, it only prepares its kernel.
   virtual void run(int count, const double* points, double* results) = 0;
+
+  // Null unless it can take its points from a GPU's memory. Then queue() takes the place of run().
+  virtual const PassLayout* make_resident() { return nullptr; }
+  virtual void queue() {}
 };
 
 // A Newton pass sees column j as `column * scale[j] + shift[j]`. The intercept counts as a column.

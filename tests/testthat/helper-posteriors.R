@@ -90,7 +90,7 @@ with_start <- function(formula, family, data, use) {
     design <- upload_level_design(model$groups, data$rows, device_for_doubles(data$device))
     on.exit(cpp_level_design_release(design))
     normal <- posterior_mode(target, data, NULL, 1e-4)
-    use(multilevel_start(target, model$groups, design, normal), data)
+    use(multilevel_start(target, data, design, normal), data)
   })
 }
 

@@ -230,7 +230,7 @@ test_in_floats("with group terms, floats give the density and gradient of double
       moves <- matrix(rnorm(12 * length(centre)), ncol = 12)
       moves[dense, ] <- start$normal$root %*% moves[dense, ]
       # The last is too far for floats.
-      points <- centre + cbind(moves, c(20, numeric(length(centre) - 1)))
+      points <- centre + cbind(moves, 100 * (seq_along(centre) > max(dense)))
       in_doubles <- cpp_posterior_gradient(start$target, points)
       with_level_anchor(start, rows, settings, function(target) {
         mixed <- cpp_posterior_gradient(target, points)

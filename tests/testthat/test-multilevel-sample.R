@@ -1,10 +1,14 @@
 test_on_devices("gradients are those of the density, for every family and kind of term", {
   data <- transform(claims(301), firm = firm %% 7, unit = sample(40, 301, TRUE))
   data$w[[7]] <- 0
-  terms <- c("(1 | unit)", "(dose | unit) + (1 | firm)", "(age + dose | firm) + (dose || unit)")
+  data$town <- data$unit %% 6
+  terms <- c(
+    "(1 | unit)", "(dose | unit) + (1 | firm)", "(age + dose | firm) + (dose || unit)",
+    "factor(unit %% 12) + (1 | unit) + (age | town) + (1 | year)"
+  )
   cases <- sampled_cases()
   for (k in seq_along(cases)) {
-    formula <- case_formula(cases[[k]], paste("age +", terms[[k %% 3 + 1]]))
+    formula <- case_formula(cases[[k]], paste("age +", terms[[-k %% 4 + 1]]))
     with_start(formula, cases[[k]]$family, data, function(start, rows) {
       centre <- start$normal$centre
       points <- centre + matrix(rnorm(5 * length(centre), sd = 0.05), ncol = 5)
@@ -16,6 +20,60 @@ test_on_devices("gradients are those of the density, for every family and kind o
       expect_within(slopes, (at(1e-5) - at(-1e-5)) / 2e-5, 1e-5 * (1 + abs(slopes)))
     })
   }
+})
+
+test_that("in a normal model with nested terms, the levels' coordinates are standard normal", {
+  set.seed(1)
+  data <- transform(claims(400), unit = sample(60, 400, TRUE))
+  data$town <- data$unit %% 9
+  data$size <- data$size + 2 * rnorm(60)[data$unit] + 3 * rnorm(9)[data$town + 1]
+  with_start(size ~ (dose | town) + (1 | unit), gaussian, data, function(start, rows) {
+    slots <- utils::tail(seq_along(start$normal$centre), 1 + 18 + 60)
+    points <- start$normal$centre + matrix(rnorm(4 * max(slots)), ncol = 4)
+    gaps <- cpp_posterior_gradient(start$target, points)[slots, ] + points[slots, ]
+    # What is left of the mode's search is the same for any standard numbers.
+    points[slots, ] <- 0
+    expect_within(gaps, cpp_posterior_gradient(start$target, points)[slots, ], 1e-7)
+  })
+})
+
+test_that("a normal model's few rotated rows have the squares of all", {
+  set.seed(1)
+  data <- transform(claims(500), firm = firm %% 8, year = year %% 2)
+  data$w[data$firm == 3 | seq_len(500) == 9] <- 0
+  squares <- function(model, point) {
+    eta <- host_matrix(model$x) %*% point[1:3] + (model$offset %||% 0) +
+      level_shares(model$groups, list(point[4:19], point[20:21]))
+    sum((model$weights %||% 1) * (model$y - eta)^2)
+  }
+  with_start(size ~ age + dose + (dose | firm) + (1 | year), gaussian, data, function(start, rows) {
+    fewer <- compact_model(rows)
+    expect_lt(fewer$rows, 40)
+    for (point in asplit(matrix(rnorm(63), 21), 2)) {
+      expect_equal(squares(fewer, c(point)), squares(rows$model, c(point)), tolerance = 1e-12)
+    }
+  })
+})
+
+test_that("nested and crossed terms have the posterior of their marginal form", {
+  skip_if_not_installed("posterior")
+  set.seed(3)
+  data <- data.frame(unit = c(1:18, sample(18, 22, TRUE)), rater = sample(5, 40, TRUE))
+  data$town <- data$unit %% 6
+  data$y <- with(data, rnorm(18)[unit] + rnorm(6)[town + 1] + rnorm(5)[rater]) + rnorm(40) / 2
+  fit <- gpu_glm(
+    y ~ (1 | unit) + (1 | town) + (1 | rater), gaussian, data, method = "nuts", seed = 1,
+    prior_intercept = gpu_prior(0, 1), prior_aux = gpu_prior(0.5, 1e-3), prior_sd = gpu_prior(0, 1)
+  )
+  same <- lapply(data[c("unit", "town", "rater")], function(codes) outer(codes, codes, "=="))
+  exact <- grid_moments(rep(list((1:20 - 0.5) / 6), 3), function(grid) {
+    apply(grid, 1, function(sd) {
+      root <- chol(Reduce(`+`, Map(`*`, same, sd^2), 1 + diag(0.25, 40)))
+      -sum(log(diag(root))) - sum(backsolve(root, data$y, transpose = TRUE)^2, sd^2) / 2
+    })
+  })
+  draws <- as.array(fit)[, , paste0("sd_", names(same), "__Intercept")]
+  expect_posterior(draws, exact[c("mean", "sd")])
 })
 
 test_on_devices("a small logistic model has the posterior of nested quadrature", {
@@ -124,7 +182,8 @@ test_that("real data give lme4's estimates, in lme4's shapes", {
     } else {
       lme4::glmer(case[[1]], case[[3]], case[[2]])
     })
-    expect_lt(max(fit$convergence[, "rhat"]), 1.05)
+    shared <- fit$convergence[!startsWith(rownames(fit$convergence), "r_"), ]
+    expect_true(all(shared[, "rhat"] < 1.01 & shared[, "ess_bulk"] > 1000))
     expect_within(lme4::fixef(fit), lme4::fixef(theirs), 0.3 * sqrt(diag(vcov(fit))))
     expect_mapequal(lme4::ngrps(fit), lme4::ngrps(theirs))
     for (name in names(lme4::ngrps(fit))) {

@@ -12,7 +12,8 @@ expect_gradients <- function(target, points, log_posterior, bound) {
 
 test_on_devices("the log posterior and its gradient are right for any width and number of chains", {
   shapes <- list(
-    c(5, 0, 1), c(300, 1, 2), c(1000, 20, 4), c(777, 37, 3), c(513, 300, 9), c(3e5, 2, 4)
+    c(5, 0, 1), c(300, 1, 2), c(1000, 20, 4), c(777, 37, 3), c(513, 300, 9), c(3e5, 2, 4),
+    c(333, 37, 17), c(1000, 20, 70)
   )
   for (shape in shapes) {
     rows <- shape[[1]]

@@ -204,12 +204,11 @@ test_that("generated compositions of the rules have the right derivatives", {
 })
 
 test_that("a value that outlives its recording is an ordinary number", {
-  home <- list2env(list(kept = NULL), parent = globalenv())
+  home <- new.env()
   f <- function(p) {
-    kept <<- exp(p)
-    sum(kept)
+    home$kept <- exp(p)
+    sum(home$kept)
   }
-  environment(f) <- home
   model <- own_model(c(0, 1), f, list())
   objective <- recorded_objective(model, function(point) sum(exp(point)))
   gradient_at(objective, c(0, 1))

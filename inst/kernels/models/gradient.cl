@@ -28,6 +28,11 @@ typedef struct {
 #define POINT(j, chain) points.at[(j)*CHAINS + chain]
 #define THETA(chain) POINT(1 + PANEL, chain)
 #define FOR_EACH_COLUMN(j) UNROLLED for (int j = 0; j < PANEL; ++j)
+#elif POINTS_ARE_LOCAL
+#define POINTS_PARAMETER __global const real* restrict points
+#define POINT(j, chain) local_points[(j)*CHAINS + chain]
+#define THETA(chain) POINT(1 + PANEL, chain)
+#define FOR_EACH_COLUMN(j) UNROLLED for (int j = 0; j < PANEL; ++j)
 #else
 #define POINTS_PARAMETER __global const real* restrict points
 #define POINT(j, chain) points[((i64)batch * (2 + panels * PANEL) + (j)) * CHAINS + chain]
@@ -64,6 +69,12 @@ __kernel void GROUP_SIZE(GROUP)
   const int panel = group % panels, batch = group / panels % batches;
   const int last_column = max(columns - 1, 0);
 
+#if POINTS_ARE_LOCAL
+  __local real local_points[(2 + PANEL) * CHAINS] ALIGNED(16);
+  for (int k = me; k < (2 + PANEL) * CHAINS; k += GROUP) local_points[k] = points[k];
+  barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+
   real sums[CHAINS][LINES], products[CHAINS], errors[CHAINS];
   UNROLLED for (int c = 0; c < CHAINS; ++c) {
     products[c] = 1;
@@ -86,7 +97,7 @@ __kernel void GROUP_SIZE(GROUP)
       UNROLLED for (int q = 0; q < SPAN; ++q) held[part][q] = COLUMN(q * LANES + lane)[first + r];
     }
 #endif
-#if POINTS_BY_VALUE || HELD
+#if POINTS_BY_VALUE || POINTS_ARE_LOCAL || HELD
     // These have too little arithmetic to hide the next tile's latency by themselves.
     const i64 next = first + (backwards ? -step : step) + me % SECTORS * SECTOR;
     if (next >= 0 && next < rows) {

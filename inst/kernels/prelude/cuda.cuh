@@ -26,6 +26,7 @@
 #define atomic_cmpxchg atomicCAS
 #define PREFETCH(address, count) asm volatile("prefetch.global.L2 [%0];" ::"l"(address))
 #define READ_ONCE __ldcs
+#define FORGET_LOADS() asm volatile("" ::: "memory")
 
 #define as_double __longlong_as_double
 #define as_long __double_as_longlong

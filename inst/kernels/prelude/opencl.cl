@@ -25,6 +25,13 @@
 #define PREFETCH prefetch
 #endif
 
+// Has the compiler read memory again, and not keep what it has read in registers.
+#ifdef __NV_CL_C_VERSION
+#define FORGET_LOADS() asm volatile("" ::: "memory")
+#else
+#define FORGET_LOADS()
+#endif
+
 // A barrier for local memory among 32 neighbouring work-items, which the whole group must reach.
 #ifdef __NV_CL_C_VERSION
 #define LANE_BARRIER() asm volatile("bar.warp.sync 0xffffffff;" ::: "memory")

@@ -1,162 +1,155 @@
 #include "models/groups/centring.h"
 
-#include <cmath>
+#include <algorithm>
+#include <stdexcept>
 #include <utility>
+
+#include "models/posterior/auxiliary.h"
+// It must come last.
+#include "inference/team.h"
+
+namespace gpubase::team {
+
+using namespace families;
+#include "../inst/kernels/models/centring_state.cl"
+#include "../inst/kernels/models/posterior.cl"
+// It needs the priors.
+#include "../inst/kernels/models/covariance.cl"
+
+namespace any_shape {
+#define ROOM (kMostWidth + 1)
+#define SHAPES(DO) DO(1, width) DO(columns, width)
+#include "../inst/kernels/models/fronts.cl"
+#undef ROOM
+#undef SHAPES
+}  // namespace any_shape
+
+// The common shapes keep their numbers in registers.
+namespace common_shapes {
+#undef UNROLLED
+#define UNROLLED _Pragma("GCC unroll 5")
+#define ROOM 5
+#define SHAPES(DO) \
+  DO(1, 2) DO(1, 3) DO(1, 4) DO(2, 4) return any_shape::sweep(stage, c, tier, slots);
+#include "../inst/kernels/models/fronts.cl"
+}  // namespace common_shapes
+
+using common_shapes::sweep;
+#include "../inst/kernels/models/centring.cl"
+
+}  // namespace gpubase::team
 
 namespace gpubase {
 namespace {
 
-// One logarithm serves many levels, until their product grows this large.
-constexpr double kLargestProduct = 1e100;
+template <class Values>
+Size count_of(const Values& values) {
+  return static_cast<Size>(values.size());
+}
 
-// With L the root, H the information and b the pull: C C' = L' H L + I, t = C^-1 L' b, w = t + z
-// and v = C'^-1 w. The effects are L v, and v is standard normal before the data. A `kColumns` of 0
-// stands for any number.
-template <Size kColumns>
-class Level {
- public:
-  static constexpr Size kRoom = kColumns > 0 ? kColumns : kMostGroupColumns;
-  using Square = double[kRoom][kRoom];
-
-  explicit Level(const LevelRun& run) : run_(run) {
-    for (Size i = 0; i < size(); ++i) {
-      for (Size j = 0; j < size(); ++j) l_[i][j] = (*run.root)(i, turned(j));
-    }
-  }
-
-  [[nodiscard]] Size size() const { return kColumns > 0 ? kColumns : run_.term->columns; }
-
-  void move_to(Size level) {
-    const double* information = &run_.term->information[level * size() * size()];
-    for (Size i = 0; i < size(); ++i) {
-      b_[i] = run_.precision * run_.term->pull[level * size() + i];
-      for (Size j = 0; j < size(); ++j) {
-        double sum = 0;
-        for (Size k = 0; k < size(); ++k) sum += information[i * size() + k] * l_[k][j];
-        hl_[i][j] = run_.precision * sum;
-      }
-    }
-    for (Size i = 0; i < size(); ++i) {
-      for (Size j = 0; j <= i; ++j) {
-        double sum = i == j ? 1 : 0;
-        for (Size k = 0; k < size(); ++k) sum += l_[k][i] * hl_[k][j];
-        for (Size k = 0; k < j; ++k) sum -= c_[i][k] * c_[j][k];
-        c_[i][j] = i == j ? std::sqrt(sum) : sum * inverse_[j];
-      }
-      inverse_[i] = 1 / c_[i][i];
-    }
-    times_root_transposed(b_, t_);
-    solve(t_);
-    for (Size i = 0; i < size(); ++i)
-      v_[i] = w_[i] = t_[i] + run_.standard[level * size() + turned(i)];
-    solve_transposed(v_);
-  }
-
-  void write_effects(double* effects) const {
-    for (Size i = 0; i < size(); ++i) {
-      effects[i] = 0;
-      for (Size k = 0; k < size(); ++k) effects[i] += l_[i][k] * v_[k];
-    }
-  }
-
-  // The reverse mode of move_to(). Returns the determinant of C.
-  double pull_back(const double* by_effects, double* by_standard, CentringSums& sums) const {
-    double by_w[kRoom];
-    times_root_transposed(by_effects, by_w);
-    for (Size i = 0; i < size(); ++i) by_w[i] -= v_[i];
-    solve(by_w);
-    double by_pull[kRoom];
-    std::copy_n(by_w, size(), by_pull);
-    solve_transposed(by_pull);
-
-    // Twice the gradient by C C' (Murray 2016).
-    Square by_square;
-    for (Size i = 0; i < size(); ++i) {
-      for (Size j = 0; j <= i; ++j)
-        by_square[i][j] = by_square[j][i] = -w_[i] * by_w[j] - by_w[i] * t_[j] - (i == j ? 1 : 0);
-    }
-    for (Size i = 0; i < size(); ++i) solve_transposed(by_square[i]);
-    for (Size i = 0; i < size(); ++i) {
-      for (Size j = 0; j < i; ++j) std::swap(by_square[i][j], by_square[j][i]);
-    }
-    for (Size i = 0; i < size(); ++i) solve_transposed(by_square[i]);
-
-    double determinant = 1;
-    for (Size i = 0; i < size(); ++i) {
-      determinant *= c_[i][i];
-      by_standard[turned(i)] = by_w[i];
-      sums.log_density -= v_[i] * v_[i] / 2;
-      for (Size j = 0; j < size(); ++j) {
-        double through_square = 0;
-        for (Size k = 0; k < size(); ++k) through_square += hl_[i][k] * by_square[k][j];
-        const double through_pull = b_[i] * by_pull[j];
-        sums.by_root(i, turned(j)) += by_effects[i] * v_[j] + through_pull + through_square;
-        sums.by_log_precision += l_[i][j] * (through_pull + through_square / 2);
-      }
-    }
-    return determinant;
-  }
-
- private:
-  // L has its columns in reverse. Where H is large, z then does not turn as the correlations
-  // change.
-  [[nodiscard]] Size turned(Size column) const { return size() - 1 - column; }
-
-  void times_root_transposed(const double* x, double* to) const {
-    for (Size i = 0; i < size(); ++i) {
-      to[i] = 0;
-      for (Size k = 0; k < size(); ++k) to[i] += l_[k][i] * x[k];
-    }
-  }
-
-  void solve(double* x) const {
-    for (Size i = 0; i < size(); ++i) {
-      for (Size k = 0; k < i; ++k) x[i] -= c_[i][k] * x[k];
-      x[i] *= inverse_[i];
-    }
-  }
-
-  void solve_transposed(double* x) const {
-    for (Size i = size() - 1; i >= 0; --i) {
-      for (Size k = i + 1; k < size(); ++k) x[i] -= c_[k][i] * x[k];
-      x[i] *= inverse_[i];
-    }
-  }
-
-  const LevelRun& run_;
-  Square l_{}, hl_{}, c_{};
-  double inverse_[kRoom]{}, b_[kRoom]{}, t_[kRoom]{}, w_[kRoom]{}, v_[kRoom]{};
-};
-
-// Calls visit(level, place) for each level of the run, with the place of its effects.
-template <class Visit>
-void each_level(const LevelRun& run, const Visit& visit) {
-  const auto go_through = [&](auto&& level) {
-    for (Size j = run.first; j < run.first + run.count; ++j) {
-      level.move_to(j);
-      visit(level, j * level.size());
-    }
-  };
-  if (run.term->columns == 1) return go_through(Level<1>(run));
-  if (run.term->columns == 2) return go_through(Level<2>(run));
-  go_through(Level<0>(run));
+team::Centring with_work(const Centring& centring, double* work) {
+  return {&centring.plan,
+          centring.tiers.data(),
+          centring.indices.data(),
+          centring.frozen.data(),
+          work,
+          {},
+          1};
 }
 
 }  // namespace
 
-void find_effects(const LevelRun& run, double* effects) {
-  each_level(run, [&](const auto& level, Size place) { level.write_effects(effects + place); });
+Centring::Centring(const FrozenLevels& levels, bool has_auxiliary, double power, Size runs)
+    : tiers(levels.tiers.size()), indices(levels.places.begin(), levels.places.end()) {
+  plan.tiers = count_of(tiers);
+  plan.coefficients = count_of(levels.origin);
+  plan.has_auxiliary = has_auxiliary ? 1 : 0;
+  plan.effects = count_of(levels.places);
+  plan.shared = levels.shared;
+  plan.spares = levels.tiers.back().columns - levels.shared;
+  plan.given = levels.given;
+  plan.power = power;
+  plan.auxiliary = levels.auxiliary;
+  plan.origin = freeze(levels.origin);
+  plan.basis = freeze(levels.basis);
+  plan.root_prior = freeze(levels.root_prior);
+  plan.shift_centres = freeze(levels.shift_centres);
+  plan.frozen_pulls = freeze(levels.pulls);
+  plan.couplings = freeze(levels.couplings);
+  plan.shifts = freeze(levels.shifts);
+
+  for (const FrozenTier& given : levels.tiers) tiers[given.parent].has_children = 1;
+  Size partials = 0;
+  for (Size t = plan.tiers - 1; t >= 0; --t) {
+    const FrozenTier& given = levels.tiers[t];
+    if (given.width > kMostWidth) throw std::logic_error("A level has too many columns.");
+    team::Tier& tier = tiers[t];
+    const Size columns = tier.columns = given.columns;
+    const Size side = (tier.width = given.width) + 1;
+    tier.levels = count_of(given.parents);
+    tier.parent = given.parent;
+    tier.offset = given.offset;
+    tier.covariance = given.covariance;
+    tier.slots = std::exchange(plan.slots, plan.slots + tier.levels * columns);
+    if (given.covariance >= 0) plan.covariances += columns * (columns + 1) / 2;
+    add_runs(given, tiers[given.parent].levels, runs, tier);
+    tier.information = freeze(given.information);
+    tier.prior = freeze(given.prior.location);
+    freeze(given.prior.scale);
+    freeze(given.prior.freedom);
+    freeze(given.units);
+    freeze({given.knee});
+    tier.root = reserve(columns * columns);
+    tier.by_root = reserve(columns * columns);
+    tier.factors = reserve(tier.levels * columns * side);
+    tier.fronts = reserve(tier.has_children * tier.levels * side * side);
+    tier.values = reserve(tier.has_children * tier.levels * side);
+    tier.by_values = reserve(tier.has_children * tier.levels * side);
+    const Size most = std::max(columns, side - columns);
+    partials = std::max(partials, tier.run_count * most * most);
+  }
+  for (Size* place : {&plan.pulls, &plan.values, &plan.by_values, &plan.standard})
+    *place = reserve(plan.slots);
+  plan.coordinates = reserve(plan.coefficients);
+  plan.misfits = reserve(plan.spares);
+  plan.log_density = reserve(1);
+  plan.partials = reserve(partials);
 }
 
-CentringSums pull_back_effects(const LevelRun& run, const double* by_effects, double* by_standard) {
-  CentringSums sums{0, Matrix::Zero(run.term->columns, run.term->columns)};
-  double product = 1;
-  each_level(run, [&](const auto& level, Size place) {
-    product *= level.pull_back(by_effects + place, by_standard + place, sums);
-    if (product > kLargestProduct) sums.log_density -= std::log(std::exchange(product, 1));
-  });
-  sums.log_density -= std::log(product);
-  return sums;
+Size Centring::freeze(const std::vector<double>& numbers) {
+  frozen.insert(frozen.end(), numbers.begin(), numbers.end());
+  return count_of(frozen) - count_of(numbers);
+}
+
+Size Centring::reserve(Size count) { return std::exchange(plan.work, plan.work + count); }
+
+// Neighbouring runs take neighbouring levels, as a GPU's memory likes it.
+void Centring::add_runs(const FrozenTier& given, Size parent_levels, Size runs, team::Tier& tier) {
+  const Size longest = ceil_div(tier.levels, runs);
+  std::vector<Size> starts = {0};
+  tier.runs = count_of(indices);
+  for (Size parent = 0, first = 0, end = 0; parent < parent_levels; ++parent, first = end) {
+    while (end < tier.levels && given.parents[end] == parent) ++end;
+    const Size count = ceil_div(end - first, longest);
+    for (Size k = 0; k < count; ++k) indices.insert(indices.end(), {first + k, count, end, parent});
+    starts.push_back(tier.run_count += count);
+  }
+  tier.parent_runs = count_of(indices);
+  indices.insert(indices.end(), starts.begin(), starts.end());
+}
+
+void Centring::find_effects(const double* point, double* work, double* own, double* effects,
+                            double* covariances) const {
+  team::Centring state = with_work(*this, work);
+  // It writes the slots only in the reverse mode.
+  team::find_effects(&state, const_cast<double*>(point), own, effects, effects != nullptr ? 1 : 0);
+  if (covariances != nullptr) report_covariances(&state, covariances, 1);
+}
+
+void Centring::pull_back(const double* point, double* work, const double* by_own,
+                         const double* by_effects, double* result) const {
+  team::Centring state = with_work(*this, work);
+  pull_back_effects(&state, point, by_own, by_effects, result);
 }
 
 }  // namespace gpubase

@@ -26,20 +26,26 @@ void LevelProducts::set_offsets(double value) {
                                     *offsets_.buffer);
 }
 
+void LevelProducts::spread(int count) {
+  design_.device->linalg().multiply_sparse(design_.by_rows, levels(count),
+                                           rows_.offsets.middle_columns(0, count));
+}
+
+void LevelProducts::collect(int count) {
+  design_.device->linalg().multiply_tall_sparse(
+      design_.by_rows, design_.by_columns, rows_.residuals.middle_columns(0, count), levels(count));
+}
+
 void LevelProducts::spread(const double* effects, int count) {
-  Device& device = *design_.device;
-  device.upload(*levels_.buffer, design_.type(), effects, DType::kDouble,
-                design_.columns() * count);
-  device.linalg().multiply_sparse(design_.by_rows, levels(count),
-                                  rows_.offsets.middle_columns(0, count));
+  design_.device->upload(*levels_.buffer, design_.type(), effects, DType::kDouble,
+                         design_.columns() * count);
+  spread(count);
 }
 
 void LevelProducts::collect(double* by_effects, int count) {
-  Device& device = *design_.device;
-  device.linalg().multiply_tall_sparse(design_.by_rows, design_.by_columns,
-                                       rows_.residuals.middle_columns(0, count), levels(count));
-  device.download(by_effects, DType::kDouble, *levels_.buffer, design_.type(), 0,
-                  design_.columns() * count);
+  collect(count);
+  design_.device->download(by_effects, DType::kDouble, *levels_.buffer, design_.type(), 0,
+                           design_.columns() * count);
 }
 
 }  // namespace gpubase

@@ -18,6 +18,11 @@ class LevelProducts {
   // Writes a column of the gradient by the effects for each chain, from its residuals.
   void collect(double* by_effects, int count);
 
+  // The same two with the effects, and then their gradient, in the device's level_buffer().
+  void spread(int count);
+  void collect(int count);
+  [[nodiscard]] const SharedBuffer& level_buffer() const { return levels_.buffer; }
+
  private:
   [[nodiscard]] MatrixView levels(int count) const;
 

@@ -12,7 +12,8 @@ constexpr double kMostError = 5e-5;
 }  // namespace
 
 AuxiliaryTerms Posterior::auxiliary_terms(const double* point) const {
-  return auxiliary_ ? auxiliary_->terms_at(data_.family(), point[prior_.size()]) : AuxiliaryTerms{};
+  return auxiliary_ ? auxiliary_->terms_at(data_.family(), point[prior_.size()])
+                    : AuxiliaryTerms{1, 0, 0, 0};
 }
 
 Matrix Posterior::likelihoods(Size count, const double* points, const InFloats& in_floats,
@@ -77,18 +78,9 @@ Matrix Posterior::likelihood_gradients(int count, const double* points) {
 
 void Posterior::gradients(int count, const double* points, double* results) {
   const Matrix passed = likelihood_gradients(count, points);
-  const Size coefficients = prior_.size();
-  for (int k = 0; k < count; ++k, points += size(), results += size() + 1) {
-    const double* found = &passed(0, k);
-    const double value = found[data_.parameters()];
-    const AuxiliaryTerms terms = auxiliary_terms(points);
-    for (Size j = 0; j < coefficients; ++j) results[j] = terms.precision * found[j];
-    if (auxiliary_) {
-      results[coefficients] =
-          terms.rest_slope +
-          (passes_auxiliary() ? found[coefficients] : terms.precision_slope * value);
-    }
-    results[size()] = terms.precision * value + terms.rest + prior_.add_gradient(points, results);
+  for (int k = 0; k < count; ++k) {
+    finish_posterior(prior_, auxiliary_ ? &*auxiliary_ : nullptr, data_.family(),
+                     points + k * size(), &passed(0, k), results + k * (size() + 1));
   }
 }
 

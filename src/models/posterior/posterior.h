@@ -23,6 +23,9 @@ class Posterior final : public LogDensity {
 
   [[nodiscard]] Size size() const { return prior_.size() + (auxiliary_ ? 1 : 0); }
   [[nodiscard]] const ModelData& data() const { return data_; }
+  [[nodiscard]] const Prior& prior() const { return prior_; }
+  [[nodiscard]] const std::optional<Auxiliary>& auxiliary() const { return auxiliary_; }
+  [[nodiscard]] bool has_anchor() const { return anchor_ != nullptr; }
   // What a pass gives is multiplied by the auxiliary parameter to this power.
   [[nodiscard]] double precision_power() const {
     return auxiliary_ ? auxiliary_->terms_at(data_.family(), 1).precision_slope : 0;

@@ -7,13 +7,14 @@ namespace gpubase {
 
 Target::Target(Posterior posterior, std::vector<Bound> bounds)
     : size_(posterior.size()),
-      free_(posterior_.emplace(std::move(posterior)), size_, std::move(bounds)) {}
+      free_(posterior_.emplace(std::move(posterior)), size_, std::move(bounds)),
+      is_mixed_(posterior_->has_anchor()) {}
 
-void Target::add_groups(const Sparse& design, std::vector<GroupTerm> terms, double auxiliary,
-                        int chains, LevelAnchor* anchor, bool keeps_levels) {
+void Target::add_groups(PosteriorGroups groups, int chains, LevelAnchor* anchor) {
   if (!posterior_) throw std::logic_error("Group terms need a regression.");
-  multilevel_.emplace(*posterior_, free_, design, std::move(terms), auxiliary, chains, anchor);
-  keeps_levels_ = keeps_levels;
+  multilevel_.emplace(*posterior_, free_, groups.design, groups.levels, chains, anchor);
+  groups_.emplace(std::move(groups));
+  is_mixed_ = anchor != nullptr;
 }
 
 LogDensity& Target::density() {
@@ -22,14 +23,27 @@ LogDensity& Target::density() {
 }
 
 Size Target::reported_size() const {
-  return multilevel_ ? multilevel_->reported_size(keeps_levels_) : size_;
+  return multilevel_ && groups_ ? multilevel_->reported_size(groups_->keeps_levels) : size_;
 }
 
-void Target::report(Vector& point) const {
-  if (!multilevel_) return;
-  Vector reported(reported_size());
-  multilevel_->report(point.data(), keeps_levels_, reported.data());
-  point = std::move(reported);
+Vector Target::report(Size chain, const Eigen::Map<const Vector>& point) {
+  if (multilevel_ && groups_)
+    return multilevel_->report(chain, point.data(), groups_->keeps_levels);
+  return point;
+}
+
+std::unique_ptr<Chains> Target::chains(const team::Sampling& sampling,
+                                       const SamplerOutput& output) {
+  if (posterior_ && !is_mixed_) {
+    std::unique_ptr<Chains> resident = device_chains(*posterior_, groups_ ? &*groups_ : nullptr,
+                                                     sampling, reported_size(), output);
+    has_resident_chains_ = resident != nullptr;
+    if (resident) return resident;
+  }
+  const auto kept = [this](Size chain, const Eigen::Map<const Vector>& point) {
+    return report(chain, point);
+  };
+  return host_chains(density(), kept, sampling, output);
 }
 
 }  // namespace gpubase

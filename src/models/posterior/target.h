@@ -5,7 +5,7 @@
 
 #include "inference/bounds.h"
 #include "models/groups/multilevel.h"
-#include "models/posterior/posterior.h"
+#include "models/posterior/device_chains.h"
 
 namespace gpubase {
 
@@ -20,13 +20,15 @@ class Target {
   Target& operator=(const Target&) = delete;
 
   // To a posterior. The arguments are those of Multilevel.
-  void add_groups(const Sparse& design, std::vector<GroupTerm> terms, double auxiliary, int chains,
-                  LevelAnchor* anchor, bool keeps_levels);
+  void add_groups(PosteriorGroups groups, int chains, LevelAnchor* anchor);
 
   LogDensity& density();
   [[nodiscard]] Size reported_size() const;
-  // Leaves what is kept of a point, in which a parameter with a bound is still free.
-  void report(Vector& point) const;
+  // What is kept of a chain's point, in which a parameter with a bound is still free.
+  [[nodiscard]] Vector report(Size chain, const Eigen::Map<const Vector>& point);
+  // For NUTS: on the device where they gain, and else on the host.
+  std::unique_ptr<Chains> chains(const team::Sampling& sampling, const SamplerOutput& output);
+  [[nodiscard]] bool has_resident_chains() const { return has_resident_chains_; }
   // See Unbounded::restore().
   void restore(Size count, double* draws) const { free_.restore(count, draws); }
 
@@ -35,7 +37,9 @@ class Target {
   std::optional<Posterior> posterior_;
   Unbounded free_;
   std::optional<Multilevel> multilevel_;
-  bool keeps_levels_ = true;
+  std::optional<PosteriorGroups> groups_;
+  bool is_mixed_ = false;
+  bool has_resident_chains_ = false;
 };
 
 }  // namespace gpubase

@@ -25,6 +25,10 @@ class SummedGradientPass final : public GradientPass {
 
   void add(Device& device, const LikelihoodData& rows);
   void run(int count, const double* points, double* results) override;
+  const PassLayout* make_resident() override {
+    return passes_.size() == 1 ? passes_.front()->make_resident() : nullptr;
+  }
+  void queue() override { passes_.front()->queue(); }
 
  private:
   int chains_;

@@ -1,8 +1,7 @@
 #include <algorithm>
-#include <numeric>
 
-#include "backend/gpu/linalg/add_partials.h"
 #include "backend/gpu/models/gpu_models.h"
+#include "backend/gpu/models/laid_out_pass.h"
 #include "backend/gpu/models/likelihood_arguments.h"
 
 namespace gpubase::gpu {
@@ -28,7 +27,9 @@ struct Shape {
   Size lanes;
   Size span;
   Size panels;
-  bool by_value;
+  // Whether one batch and one panel have all the points, and whether they fit into an argument.
+  bool has_few_points;
+  bool fits_argument;
   // Beside the span.
   Size further_lines;
   Size held;
@@ -55,53 +56,52 @@ Shape choose_shape(const DriverLimits& limits, Size group, const LikelihoodData&
   shape.panels = ceil_div(columns, shape.panel());
   const bool is_wide = shape.lanes > kLeastLanes && shape.span >= kHeldRows;
   shape.held = is_wide && chains == 1 && shape.panels == 1 ? kHeldRows : 0;
-  shape.by_value = shape.held == 0 && shape.panels == 1 && chains <= shape.chains &&
-                   limits.takes_structs &&
-                   shape.batch_points() * bytes + kOtherArgumentBytes <= limits.argument_bytes;
+  shape.has_few_points = shape.held == 0 && shape.panels == 1 && chains <= shape.chains;
+  shape.fits_argument = limits.takes_structs &&
+                        shape.batch_points() * bytes + kOtherArgumentBytes <= limits.argument_bytes;
   return shape;
 }
 
-class GpuGradientPass final : public GradientPass {
+class GpuGradientPass final : public LaidOutPass {
  public:
   GpuGradientPass(GpuDevice& gpu, const LikelihoodData& data, int chains)
-      : gpu_(gpu), data_(data), data_arguments_(likelihood_arguments(data)) {
-    launch_ = gpu.prepare([&](Size group) {
-      shape_ = choose_shape(gpu.limits(), group, data, chains);
-      return sampler_kernel("models/gradient", group,
-                            define({{"CHAINS", shape_.chains},
-                                    {"LANES", shape_.lanes},
-                                    {"SPAN", shape_.span},
-                                    {"HELD", shape_.held},
-                                    {"SHARED", data.family.shared_count},
-                                    {"CHAIN_ROWS", data.chain_rows.are_given() ? 1 : 0},
-                                    {"POINTS_BY_VALUE", shape_.by_value ? 1 : 0}}),
-                            data);
+      : LaidOutPass(gpu, data, chains) {}
+
+ private:
+  Plan prepare(bool is_resident) override {
+    bool by_value = false;
+    launch_ = gpu_.prepare([&](Size group) {
+      shape_ = choose_shape(gpu_.limits(), group, data_, chains_);
+      by_value = shape_.has_few_points && shape_.fits_argument && !is_resident;
+      return sampler_kernel(
+          "models/gradient", group,
+          define({{"CHAINS", shape_.chains},
+                  {"LANES", shape_.lanes},
+                  {"SPAN", shape_.span},
+                  {"HELD", shape_.held},
+                  {"SHARED", data_.family.shared_count},
+                  {"CHAIN_ROWS", data_.chain_rows.are_given() ? 1 : 0},
+                  {"POINTS_BY_VALUE", by_value ? 1 : 0},
+                  {"POINTS_ARE_LOCAL", shape_.has_few_points && is_resident ? 1 : 0}}),
+          data_);
     });
-    const Size batches = ceil_div(chains, shape_.chains);
-    const Size tiles = ceil_div(data.x.rows, launch_.group_size);
-    const Size per_unit = data.type == DType::kFloat ? kFloatGroupsPerUnit : kGroupsPerUnit;
-    const Size wanted = gpu.limits().compute_units * per_unit / (shape_.panels * batches);
+    const Size tiles = ceil_div(data_.x.rows, launch_.group_size);
+    const Size per_unit = data_.type == DType::kFloat ? kFloatGroupsPerUnit : kGroupsPerUnit;
+    const Size wanted =
+        gpu_.limits().compute_units * per_unit / (shape_.panels * ceil_div(chains_, shape_.chains));
     row_groups_ = ceil_div(tiles, ceil_div(tiles, std::max<Size>(wanted, 1)));
-    partials_ = gpu.pool().allocate(row_groups_ * width(batches) * size_of(data.type));
+    return {shape_.chains,
+            shape_.batch_points(),
+            shape_.panels * shape_.chains * shape_.sums(),
+            row_groups_,
+            by_value,
+            [this](Size chain, Size column) { return place_of_point(chain, column); },
+            [this](Size chain, Size column) { return places_of_sums(chain, column); }};
   }
 
-  void run(int count, const double* points, double* results) override {
-    const Size batches = ceil_div(count, shape_.chains);
-    arrange(count, points);
-    Arguments arguments = data_arguments_;
-    SharedBuffer uploaded;
-    if (shape_.by_value) {
-      gpu_.driver();
-      const auto length = static_cast<Size>(points_.size());
-      std::vector<std::byte> bytes(length * size_of(data_.type));
-      convert(bytes.data(), data_.type, points_.data(), DType::kDouble, length);
-      arguments.add_bytes(bytes.data(), bytes.size());
-    } else {
-      uploaded = gpu_.upload_as(data_.type, points_);
-      arguments.add(*uploaded);
-    }
+  void launch(Arguments arguments, Size batches, const Buffer& partials) override {
     arguments.add(static_cast<int>(batches), static_cast<int>(shape_.panels),
-                  static_cast<int>(backwards_), *partials_);
+                  static_cast<int>(backwards_), partials);
     if (const ChainRows& rows = data_.chain_rows; rows.are_given()) {
       arguments.add(*rows.offsets.buffer, *rows.residuals.buffer, rows.offsets.offset,
                     rows.offsets.stride);
@@ -109,58 +109,35 @@ class GpuGradientPass final : public GradientPass {
     // The next pass starts with the rows that this one leaves in the cache.
     backwards_ = !backwards_;
     launch_(row_groups_ * batches * shape_.panels, arguments);
-    collect(count, read_sums(gpu_, data_.type, *partials_, row_groups_, width(batches)).data(),
-            results);
   }
 
- private:
-  [[nodiscard]] Size width(Size batches) const {
-    return batches * shape_.panels * shape_.chains * shape_.sums();
+  [[nodiscard]] Size place_of_point(Size chain, Size column) const {
+    const Size line = column < data_.x.columns ? column : shape_.panels * shape_.panel();
+    return (1 + line) * shape_.chains + chain;
   }
 
-  void arrange(Size count, const double* points) {
-    points_.assign(ceil_div(count, shape_.chains) * shape_.batch_points(), 0.0);
-    for (Size chain = 0; chain < count; ++chain) {
-      double* to = &points_[chain / shape_.chains * shape_.batch_points() + chain % shape_.chains];
-      const Size skipped = data_.intercept ? 0 : 1;
-      for (Size j = 0; j < data_.coefficients(); ++j) to[(j + skipped) * shape_.chains] = *points++;
-      if (data_.family.shared_count > 0) to[shape_.batch_points() - shape_.chains] = *points++;
+  [[nodiscard]] std::pair<Size, Size> places_of_sums(Size chain, Size column) const {
+    const Size beyond = column - data_.x.columns;
+    if (column >= 0 && beyond < 0) {
+      return {(column / shape_.panel() * shape_.chains + chain) * shape_.sums() +
+                  column % shape_.panel(),
+              1};
     }
+    // Theta's line is also that of a remainder's sizes.
+    const Size line = column < 0 ? 0 : beyond == 1 ? 1 : 2;
+    return {chain * shape_.sums() + (shape_.span + line) * shape_.lanes, shape_.lanes};
   }
 
-  void collect(Size count, const double* sums, double* results) const {
-    const Size panel_stride = shape_.chains * shape_.sums();
-    for (Size chain = 0; chain < count; ++chain) {
-      const double* mine =
-          sums + width(chain / shape_.chains) + chain % shape_.chains * shape_.sums();
-      const auto add_line = [&](Size line) {
-        return std::accumulate(mine + line * shape_.lanes, mine + (line + 1) * shape_.lanes, 0.0);
-      };
-      if (data_.intercept) *results++ = add_line(shape_.span);
-      for (Size first = 0; first < data_.x.columns; first += shape_.panel()) {
-        results = std::copy_n(mine + first / shape_.panel() * panel_stride,
-                              std::min(shape_.panel(), data_.x.columns - first), results);
-      }
-      if (data_.family.shared_count > 0) *results++ = add_line(shape_.span + 2);
-      *results++ = add_line(shape_.span + 1);
-      if (data_.is_remainder()) *results++ = add_line(shape_.span + 2);
-    }
-  }
-
-  GpuDevice& gpu_;
-  LikelihoodData data_;
-  Arguments data_arguments_;
   Shape shape_{};
   GpuDevice::Launcher launch_{};
   Size row_groups_ = 0;
   bool backwards_ = false;
-  SharedBuffer partials_;
-  std::vector<double> points_;
 };
 
 }  // namespace
 
 std::unique_ptr<GradientPass> GpuModels::gradient_pass(const LikelihoodData& data, int chains) {
+  if (std::unique_ptr<GradientPass> many = many_gradients(gpu_, data, chains)) return many;
   return std::make_unique<GpuGradientPass>(gpu_, data, chains);
 }
 

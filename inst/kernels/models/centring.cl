@@ -1,0 +1,201 @@
+// Makes a model's coefficients and effects of the sampler's point, for a team, and takes their
+// gradient back. src/models/groups/centring.h has the method and the order of a point.
+
+HELPER i64 first_covariance(__global const CentringPlan* plan) {
+  return plan->coefficients - plan->shared + plan->has_auxiliary;
+}
+
+HELPER i64 first_slot(__global const CentringPlan* plan) {
+  return first_covariance(plan) + plan->covariances;
+}
+
+HELPER double log_precision_at(__global const CentringPlan* plan, __global const double* point) {
+  return plan->power != 0 ? plan->power * (point[first_covariance(plan) - 1] - plan->auxiliary) : 0;
+}
+
+// Adds the partials of a tier's runs to its parent's fronts, or else to its `by_values`.
+HELPER void gather(const Centring* c, __global const Tier* tier, bool is_front) {
+  __global const Tier* parent = c->tiers + tier->parent;
+  __global const i64* starts = c->indices + tier->parent_runs;
+  const i64 rest = tier->width - tier->columns, side = rest + 1, n = parent->levels;
+  const i64 elements = tier->covariance < 0 ? 0 : is_front ? side * side : rest;
+  // A few levels with many runs would keep one lane busy, and the others waiting.
+  const bool is_shared = n == 1 && tier->run_count > 1;
+  for (i64 element = 0; element < elements; ++element) {
+    const i64 a = is_front ? element / side : element, b = is_front ? element % side : 0;
+    const i64 row = a < rest ? tier->offset + a : parent->width;
+    const i64 column = b < rest ? tier->offset + b : parent->width;
+    __global const double* partials = c->work + c->plan->partials + element * tier->run_count;
+    __global double* to = c->work + (is_front ? parent->fronts : parent->by_values);
+    if (b > a) continue;
+    double total = 0;
+    if (is_shared) {
+      FOR_LANES(run, tier->run_count) total += partials[run];
+      total = team_sum(c->team, total);
+    }
+    FOR_LANES(level, n) {
+      double sum = total;
+      for (i64 run = starts[level]; run < starts[level + 1] && !is_shared; ++run)
+        sum += partials[run];
+      to[(is_front ? row * (parent->width + 1) + column : row) * n + level] += sum;
+      if (is_front && b < a) to[(column * (parent->width + 1) + row) * n + level] += sum;
+    }
+  }
+}
+
+HELPER void start_tiers(const Centring* c, __global const double* point) {
+  __global const CentringPlan* plan = c->plan;
+  FOR_LANES(t, plan->tiers - 1) {
+    find_root(c->tiers[t].columns, point + first_covariance(plan) + c->tiers[t].covariance,
+              c->frozen + c->tiers[t].prior, c->work + c->tiers[t].root);
+  }
+  for (i64 t = 0; t < plan->tiers; ++t) {
+    __global const Tier* tier = c->tiers + t;
+    const i64 count = tier->has_children * tier->levels;
+    FOR_LANES(at, count * (tier->width + 1) * (tier->width + 1))
+      c->work[tier->fronts + at] = tier->covariance < 0 ? c->frozen[plan->root_prior + at] : 0;
+    FOR_LANES(at, count * tier->width) c->work[tier->by_values + at] = 0;
+  }
+  __global double* pulls = c->work + plan->pulls;
+  __global const double* frozen = c->frozen + plan->frozen_pulls;
+  __global const double* couplings = c->frozen + plan->couplings;
+  const i64 slots = plan->slots, given = plan->given;
+  const double precision = c->precision;
+  FOR_LANES(slot, slots) {
+    double pull = frozen[slot];
+    for (i64 k = 0; k < given; ++k) pull -= couplings[k * slots + slot] * point[k];
+    pulls[slot] = precision * pull;
+  }
+}
+
+// `own` gets the coefficients and the auxiliary parameter's logarithm. The `effects` are so far
+// apart.
+HELPER void find_effects(Centring* c, __global double* point, __global double* own,
+                         __global double* effects, i64 stride) {
+  __global const CentringPlan* plan = c->plan;
+  c->precision = exp(log_precision_at(plan, point));
+  start_tiers(c, point);
+  TEAM_BARRIER();
+  for (i64 t = 0; t < plan->tiers; ++t) {
+    sweep(ELIMINATE, c, c->tiers + t, point);
+    TEAM_BARRIER();
+    gather(c, c->tiers + t, true);
+    TEAM_BARRIER();
+  }
+  double log_density = 0;
+  for (i64 t = plan->tiers - 1; t >= 0; --t) {
+    log_density += sweep(SUBSTITUTE, c, c->tiers + t, point + first_slot(plan));
+    TEAM_BARRIER();
+  }
+  __global const double* values = c->work + plan->values;
+  __global double* coordinates = c->work + plan->coordinates;
+  const i64 shared = plan->shared, in_root = shared + plan->spares;
+  __global const i64* places = c->indices + plan->places;
+  FOR_LANES(k, stride > 0 ? plan->effects : 0) effects[places[k] * stride] = values[in_root + k];
+  FOR_LANES(i, plan->coefficients) coordinates[i] = i < shared ? values[i] : point[i - shared];
+  log_density = team_sum(c->team, log_density);
+  for (i64 d = 0; d < plan->spares; ++d) {
+    const double shift =
+        team_dot(c->team, c->frozen + plan->shifts + d * plan->slots, values, plan->slots) -
+        c->frozen[plan->shift_centres + d];
+    const double misfit = values[shared + d] + shift;
+    log_density += (log_precision_at(plan, point) - c->precision * misfit * misfit) / 2;
+    if (LANE == 0) {
+      coordinates[d % shared] -= shift;
+      c->work[plan->misfits + d] = misfit;
+    }
+  }
+  if (LANE == 0) c->work[plan->log_density] = log_density;
+  TEAM_BARRIER();
+  team_times(c->frozen + plan->basis, plan->coefficients, false, coordinates, own);
+  FOR_LANES(i, plan->coefficients + plan->has_auxiliary) {
+    own[i] = i < plan->coefficients ? own[i] + c->frozen[plan->origin + i] : point[i - shared];
+  }
+  TEAM_BARRIER();
+}
+
+// After find_effects(): each covariance's report, so far apart.
+HELPER void report_covariances(const Centring* c, __global double* to, i64 stride) {
+  FOR_LANES(t, c->plan->tiers - 1) {
+    __global const Tier* tier = c->tiers + t;
+    report_covariance(tier->columns, c->work + tier->root, to + tier->covariance * stride, stride);
+  }
+}
+
+// Sets the gradient by each slot's value. Gives that by the logarithm of the precision so far.
+HELPER double start_pulling_back(const Centring* c, __global const double* by_own,
+                                 __global const double* by_effects, double scale) {
+  __global const CentringPlan* plan = c->plan;
+  __global double* by_coordinates = c->work + plan->coordinates;
+  __global double* by_values = c->work + plan->by_values;
+  __global const double* misfits = c->work + plan->misfits;
+  __global const i64* places = c->indices + plan->places;
+  const i64 shared = plan->shared, in_root = shared + plan->spares;
+  team_times(c->frozen + plan->basis, plan->coefficients, true, by_own, by_coordinates);
+  TEAM_BARRIER();
+  FOR_LANES(slot, plan->slots) {
+    by_values[slot] = slot >= in_root  ? scale * by_effects[places[slot - in_root]]
+                      : slot >= shared ? -c->precision * misfits[slot - shared]
+                                       : by_coordinates[slot];
+  }
+  double by_log_precision = 0;
+  for (i64 d = 0; d < plan->spares; ++d) {
+    const double by_shift = -by_coordinates[d % shared] - c->precision * misfits[d];
+    __global const double* shifts = c->frozen + plan->shifts + d * plan->slots;
+    FOR_LANES(slot, plan->slots) by_values[slot] += by_shift * shifts[slot];
+    by_log_precision += (1 - c->precision * misfits[d] * misfits[d]) / 2;
+  }
+  TEAM_BARRIER();
+  return by_log_precision;
+}
+
+// After find_effects(). `by_own` is the gradient by `own` and then the value, and `by_effects` is
+// as a pass gives it. The `result` is the gradient by the point, and then its log density.
+HELPER void pull_back_effects(Centring* c, __global const double* point,
+                              __global const double* by_own, __global const double* by_effects,
+                              __global double* result) {
+  __global const CentringPlan* plan = c->plan;
+  c->precision = exp(log_precision_at(plan, point));
+  const double of_spares =
+      start_pulling_back(c, by_own, by_effects, c->precision * exp(plan->power * plan->auxiliary));
+  for (i64 t = 0; t < plan->tiers; ++t) {
+    sweep(PULL_BACK_SUBSTITUTION, c, c->tiers + t, result + first_slot(plan));
+    TEAM_BARRIER();
+    gather(c, c->tiers + t, false);
+    TEAM_BARRIER();
+  }
+  // By the logarithm of the precision, and the covariances' log prior.
+  double sums[2] = {0, 0};
+  for (i64 t = plan->tiers - 1; t >= 0; --t) {
+    __global const Tier* tier = c->tiers + t;
+    sums[0] += sweep(PULL_BACK_ELIMINATION, c, tier, result + first_slot(plan));
+    for (i64 k = 0; k < tier->columns * tier->columns && tier->covariance >= 0; ++k) {
+      double sum = 0;
+      FOR_LANES(run, tier->run_count) sum += c->work[plan->partials + k * tier->run_count + run];
+      sum = team_sum(c->team, sum);
+      if (LANE == 0) c->work[tier->by_root + k] = sum;
+    }
+    TEAM_BARRIER();
+  }
+  FOR_LANES(t, plan->tiers - 1) {
+    __global const Tier* tier = c->tiers + t;
+    const i64 at = first_covariance(plan) + tier->covariance;
+    sums[1] += pull_back_covariance(tier->columns, point + at, c->frozen + tier->prior,
+                                    c->work + tier->root, c->work + tier->by_root, result + at);
+  }
+  const i64 rest = plan->coefficients - plan->shared;
+  FOR_LANES(k, rest) result[k] = c->work[plan->coordinates + plan->shared + k];
+  team_sums(c->team, sums, 2);
+  for (i64 k = 0; k < plan->given; ++k) {
+    const double fall = team_dot(c->team, c->frozen + plan->couplings + k * plan->slots,
+                                 c->work + plan->by_values, plan->slots);
+    if (LANE == 0) result[k] -= c->precision * fall;
+  }
+  if (LANE == 0) {
+    if (plan->has_auxiliary != 0)
+      result[rest] = by_own[plan->coefficients] + plan->power * (sums[0] + of_spares);
+    result[first_slot(plan) + plan->slots] =
+        by_own[plan->coefficients + plan->has_auxiliary] + c->work[plan->log_density] + sums[1];
+  }
+  TEAM_BARRIER();
+}
