@@ -309,8 +309,8 @@ cpp_auxiliary_mode <- function(target, coefficients, tilt, start, is_near) {
     .Call(`_gpubase_cpp_auxiliary_mode`, target, coefficients, tilt, start, is_near)
 }
 
-cpp_anchor <- function(handle, point) {
-    .Call(`_gpubase_cpp_anchor`, handle, point)
+cpp_anchor <- function(handle, point, is_for_nuts) {
+    .Call(`_gpubase_cpp_anchor`, handle, point, is_for_nuts)
 }
 
 cpp_anchor_did_most <- function(anchor) {

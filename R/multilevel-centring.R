@@ -111,7 +111,9 @@ level_directions <- function(products, tiers, covariances, prior, rows) {
   units <- 1 / sqrt(diag(whole))
   whitener <- units * inverse_root_of(whole * outer(units, units), 1e-14)
   parts <- eigen(crossprod(whitener, explained %*% whitener), symmetric = TRUE)
-  basis <- whitener %*% parts$vectors
+  # Rounding would choose their signs, and then a seed would give other draws on each device.
+  signs <- apply(parts$vectors, 2, function(vector) sign(vector[[which.max(abs(vector))]]))
+  basis <- whitener %*% (parts$vectors * rep(signs, each = size))
   # A direction in the root costs its square at each level, and should cost less than a pass.
   affordable <- sqrt(max(500, rows * size / 64) / tiers[[1]]$levels)
   widest <- max(vapply(tiers, function(tier) ncol(tier$z), 0))

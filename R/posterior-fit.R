@@ -69,14 +69,14 @@ with_diagnostics <- function(run, names, sampling, further) {
 
 run_sampler <- function(target, data, settings) {
   normal <- normal_approximation(target, data, settings$start)
-  target["anchor"] <- list(anchor_at(normal$centre, target))
+  target["anchor"] <- list(anchor_at(normal$centre, target, settings$method == "nuts"))
   run <- sample_from(normal, target, data, settings)
   c(run, precision = if (cpp_anchor_did_most(target$anchor)) "mixed" else "double")
 }
 
 # NULL unless the sampler is to use mixed precision. `centre` is free of bounds.
-anchor_at <- function(centre, target) {
-  cpp_anchor(target$handle, anchor_point(centre, target))
+anchor_at <- function(centre, target, is_for_nuts = FALSE) {
+  cpp_anchor(target$handle, anchor_point(centre, target), is_for_nuts)
 }
 
 anchor_point <- function(centre, target) {

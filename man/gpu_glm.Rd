@@ -151,10 +151,10 @@ seed repeats a run exactly on one device, unless its memory is short.
 
 Most cards have slow doubles, and some have none. In mixed precision, floats do the bulk of the
 work and the answers are still those of doubles. \code{"auto"} chooses it on such cards, and for
-posteriors on the CPU, once the model matrix has 100,000 elements. A maximum on the CPU always
-uses doubles. The fit's \code{precision} says
-what was used, and is printed. Where the card has no doubles, the CPU makes the passes that need
-them, and computes robust errors and predictions.
+posteriors on the CPU, once the model matrix has 100,000 elements. From 2,000,000 on,
+\code{method = "nuts"} without group terms uses it on any card. A maximum on the CPU always uses
+doubles. The fit's \code{precision} says what was used, and is printed. Where the card has no doubles,
+the CPU makes the passes that need them, and computes robust errors and predictions.
 
 On a GPU, a maximum takes its first steps in floats and its last in doubles. That is for the
 logit, probit, cauchit, cloglog and log links. If columns are aliased or the data are separated,

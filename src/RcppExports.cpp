@@ -887,13 +887,14 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_anchor
-SEXP cpp_anchor(SEXP handle, const std::vector<double>& point);
-RcppExport SEXP _gpubase_cpp_anchor(SEXP handleSEXP, SEXP pointSEXP) {
+SEXP cpp_anchor(SEXP handle, const std::vector<double>& point, bool is_for_nuts);
+RcppExport SEXP _gpubase_cpp_anchor(SEXP handleSEXP, SEXP pointSEXP, SEXP is_for_nutsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type handle(handleSEXP);
     Rcpp::traits::input_parameter< const std::vector<double>& >::type point(pointSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_anchor(handle, point));
+    Rcpp::traits::input_parameter< bool >::type is_for_nuts(is_for_nutsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_anchor(handle, point, is_for_nuts));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -2726,7 +2727,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_gpubase_cpp_extremes", (DL_FUNC) &_gpubase_cpp_extremes, 1},
     {"_gpubase_cpp_ascend", (DL_FUNC) &_gpubase_cpp_ascend, 4},
     {"_gpubase_cpp_auxiliary_mode", (DL_FUNC) &_gpubase_cpp_auxiliary_mode, 5},
-    {"_gpubase_cpp_anchor", (DL_FUNC) &_gpubase_cpp_anchor, 2},
+    {"_gpubase_cpp_anchor", (DL_FUNC) &_gpubase_cpp_anchor, 3},
     {"_gpubase_cpp_anchor_did_most", (DL_FUNC) &_gpubase_cpp_anchor_did_most, 1},
     {"_gpubase_cpp_sample_nuts", (DL_FUNC) &_gpubase_cpp_sample_nuts, 4},
     {"_gpubase_cpp_sample_independently", (DL_FUNC) &_gpubase_cpp_sample_independently, 4},

@@ -150,10 +150,10 @@ SEXP cpp_auxiliary_mode(const Rcpp::List& target, const std::vector<double>& coe
 
 // NULL where the sampler is to use doubles. `point` has the coefficients, and theta if that varies.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_anchor(SEXP handle, const std::vector<double>& point) {
+SEXP cpp_anchor(SEXP handle, const std::vector<double>& point, bool is_for_nuts) {
   return r::guarded([&]() -> SEXP {
     const ModelData& data = r::model_data(handle);
-    if (!data.wants_anchor()) return R_NilValue;
+    if (!data.wants_anchor(is_for_nuts)) return R_NilValue;
     return Rcpp::XPtr<Anchor>(new Anchor(data, point));
   });
 }
@@ -268,7 +268,7 @@ void cpp_level_design_release(SEXP design) { Rcpp::XPtr<Sparse>(design).release(
 
 // [[Rcpp::export(rng = false)]]
 bool cpp_wants_anchor(SEXP handle) {
-  return r::guarded([&] { return r::model_data(handle).wants_anchor(); });
+  return r::guarded([&] { return r::model_data(handle).wants_anchor(false); });
 }
 
 // It must be released before the data. `own` is as the point of cpp_anchor().

@@ -119,6 +119,19 @@ invisible(suppressWarnings(lapply(c(y ~ x, y ~ x + (x | g)), function(formula) {
   gpu_glm(formula, poisson, counts, method = "nuts", precision = "mixed", warmup = 2, draws = 2)
 })))
 
+# Many chains share a pass. With enough rows, the chains stay on the device.
+visits <- data.frame(x = rnorm(if (is_small) 301 else 20001))
+visits <- transform(visits, y = rpois(length(x), 2), unit = sample(1500, length(x), TRUE))
+visits$town <- visits$unit %% 9
+for (formula in c(y ~ x, if (!is_small) y ~ x + (1 | town) + (x | unit))) {
+  for (precision in c("double", "mixed")) {
+    suppressWarnings(gpu_glm(
+      formula, poisson, visits, method = "nuts", precision = precision, chains = 33, warmup = 1,
+      draws = 1, max_treedepth = 2
+    ))
+  }
+}
+
 invisible(capture.output(for (name in c("kernel.R", if (!is_small) "ball.R")) {
   source(system.file("examples", name, package = "gpubase"))
 }))

@@ -20,8 +20,8 @@ fit_multilevel <- function(job, device, ...) {
   )
 }
 
-time_multilevel <- function(job, device, ...) {
-  seconds <- system.time(fit <- fit_multilevel(job, device, ...))[["elapsed"]]
+time_multilevel <- function(job, device, ..., sample = fit_multilevel) {
+  seconds <- system.time(fit <- sample(job, device, ...))[["elapsed"]]
   ess <- min(fit$convergence[, "ess_bulk"])
   print(data.frame(
     job = job$name, device, precision = fit$precision, rows = nrow(job$data), seconds,
@@ -31,4 +31,23 @@ time_multilevel <- function(job, device, ...) {
     divergent = sum(fit$sampler[, , "divergent__"]), passes = fit$passes,
     pass_us = round(1e6 * fit$seconds / fit$passes)
   ))
+}
+
+# The job `crossed` as a user would write it for gpu_sample(), with non-centred effects.
+sample_by_hand <- function(job, device, ...) {
+  y <- job$data$y
+  x <- cbind(1, as.matrix(job$data[paste0("x", 1:20)]))
+  person <- job$data$person
+  site <- job$data$site
+  persons <- 23 + seq_len(max(person))
+  sites <- max(persons) + seq_len(max(site))
+  density <- function(p) {
+    eta <- x %*% p[1:21] + (p[22] * p[persons])[person] + (p[23] * p[sites])[site]
+    sum(dbinom(y, 1, plogis(eta), log = TRUE)) + sum(dnorm(p, log = TRUE))
+  }
+  start <- replace(numeric(max(sites)), 22:23, 1)
+  gpubase::gpu_sample(
+    start, density,
+    lower = ifelse(start == 1, 0, -Inf), method = "nuts", seed = 1, device = device, ...
+  )
 }

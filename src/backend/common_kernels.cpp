@@ -253,7 +253,8 @@ class Tour {
     passes(data);
     data.chain_rows = {matrix(1, kChains), matrix(1, kChains)};
     gradient_pass(data, kChains);
-    foresee([&] { linalg().multiply_sparse({}, matrix(2, kChains), matrix(2, kChains)); });
+    for (const MatrixView& factor : {matrix(2, kChains), matrix(kChains, 2).transpose()})
+      foresee([&] { linalg().multiply_sparse({}, factor, matrix(2, kChains)); });
   }
 
   Device& device_;

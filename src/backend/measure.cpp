@@ -42,14 +42,18 @@ double least_seconds(Device& device, const std::function<void()>& work) {
 }
 
 double product_rate(Device& device, DType type, Size most_bytes) {
+  double before = 0;
   for (Size side = kSmallestSide;; side *= 2) {
     const Array values = copy(device, scalar(1, type, side * side));
     const Array result = allocate_array(device, type, side * side);
     const MatrixView x = MatrixView::dense(*values.buffer, side, side);
     const double seconds =
         least_seconds(device, [&] { device.linalg().multiply(type, x, x, *result.buffer); });
-    if (seconds > kLongEnough || side == kLargestSide || 4 * x.bytes(type) > most_bytes)
+    // On a card that other programs share, a time that has not grown is a wait for those.
+    const bool is_work = before > 0 && seconds > std::max(kLongEnough, 3 * before);
+    if (is_work || seconds > kTooLong || side == kLargestSide || 4 * x.bytes(type) > most_bytes)
       return multiply_adds(x, x) / seconds;
+    before = seconds;
   }
 }
 

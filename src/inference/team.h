@@ -16,6 +16,10 @@
 #define UNROLLED
 #define LANE 0
 #define FOR_LANES(i, count) for (i64 i = 0, i##_end = (count); i < i##_end; ++i)
+#define BATCH 1
+#define FOR_BATCHES(count) FOR_LANES(batch_start, count)
+#define IN_BATCH(k, i) if ([[maybe_unused]] const i64 k = 0, i = batch_start; true)
+#define LOAD(type, name, from) type name[1] = {(from)[batch_start]}
 #define TEAM_BARRIER() static_cast<void>(0)
 
 namespace gpubase::team {
@@ -23,7 +27,7 @@ namespace gpubase::team {
 using i64 = Size;
 using philox::gpu_rnorm, philox::gpu_runif, philox::u64;
 using std::cos, std::cosh, std::exp, std::fabs, std::fmax, std::fmin, std::isfinite, std::isinf;
-using std::log, std::log1p, std::pow, std::sin, std::sinh, std::sqrt, std::tanh;
+using std::log, std::log1p, std::sin, std::sinh, std::sqrt, std::tanh;
 
 struct Team {};
 
@@ -32,6 +36,15 @@ inline double team_sum(Team /*team*/, double value) { return value; }
 
 inline double team_dot(Team /*team*/, const double* a, const double* b, i64 count) {
   return Eigen::Map<const Vector>(a, count).dot(Eigen::Map<const Vector>(b, count));
+}
+
+inline void team_totals(Team /*team*/, const double* from, int count, i64 across, int length,
+                        i64 along, double* totals) {
+  for (i64 k = 0; k < count; ++k) {
+    double sum = 0;
+    for (i64 i = 0; i < length; ++i) sum += from[k * across + i * along];
+    totals[k * across] = sum;
+  }
 }
 
 inline void team_times(const double* square, i64 order, bool is_transposed, const double* x,

@@ -25,22 +25,6 @@ SharedBuffer upload_values(Device& device, const HostSparse& matrix, DType type)
       .buffer;
 }
 
-Compressed upload_rows(Device& device, const HostSparse& matrix, DType type) {
-  const Tiling tiling = cut_into_tiles(matrix);
-  return {type,
-          matrix.rows,
-          matrix.columns,
-          matrix.entries,
-          upload_indices(device, matrix.starts, matrix.rows + 1),
-          upload_indices(device, matrix.indices, matrix.entries),
-          upload_values(device, matrix, type),
-          upload_any(device, tiling.tiles),
-          static_cast<Size>(tiling.tiles.size()) - 1,
-          upload_any(device, tiling.split_rows),
-          static_cast<Size>(tiling.split_rows.size()),
-          is_scattered(matrix)};
-}
-
 template <class Value>
 bool same_bits(const Value* a, const Value* b, Size count) {
   return count == 0 || std::memcmp(a, b, count * sizeof(Value)) == 0;
@@ -105,6 +89,22 @@ void multiply_by_panels(Device& device, const Compressed& a, const MatrixView& b
 }
 
 }  // namespace
+
+Compressed upload_rows(Device& device, const HostSparse& matrix, DType type) {
+  const Tiling tiling = cut_into_tiles(matrix);
+  return {type,
+          matrix.rows,
+          matrix.columns,
+          matrix.entries,
+          upload_indices(device, matrix.starts, matrix.rows + 1),
+          upload_indices(device, matrix.indices, matrix.entries),
+          upload_values(device, matrix, type),
+          upload_any(device, tiling.tiles),
+          static_cast<Size>(tiling.tiles.size()) - 1,
+          upload_any(device, tiling.split_rows),
+          static_cast<Size>(tiling.split_rows.size()),
+          is_scattered(matrix)};
+}
 
 Sparse upload_sparse(Device& device, const HostSparse& by_columns, DType type) {
   Sparse matrix;

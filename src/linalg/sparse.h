@@ -40,7 +40,8 @@ SharedBuffer upload_indices(Device& device, const Record* records, Size count) {
   return store(device, host_vector(records, DType::kInteger, numbers)).buffer;
 }
 
-// `by_columns` is valid.
+// The matrices are valid.
+Compressed upload_rows(Device& device, const HostSparse& matrix, DType type);
 Sparse upload_sparse(Device& device, const HostSparse& by_columns, DType type);
 HostSparseStore download_sparse(Device& device, const Compressed& matrix);
 

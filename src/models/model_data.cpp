@@ -13,6 +13,8 @@ namespace {
 constexpr double kSeparationSlack = 1e-6;
 // A pass over fewer elements of a design takes no longer than starting it.
 constexpr double kLeastMixedElements = 1e5;
+// From here on, floats also repay their copy on a card with fast doubles, if there are many passes.
+constexpr double kLeastReadInFloats = 2e6;
 
 std::vector<ColumnRange> ranges_of(const Answer& answer, double rows) {
   std::vector<ColumnRange> ranges;
@@ -107,6 +109,11 @@ bool ModelData::wants_rough_steps() const {
   return is_mixed() && totals_.rough_rows > 0 && has_unitless_predictor(family_);
 }
 
-bool ModelData::wants_anchor() const { return is_mixed() && traits().has_remainder(); }
+bool ModelData::wants_anchor(bool has_many_passes) const {
+  const bool is_bound_by_memory =
+      has_many_passes && precision_ == Precision::kAuto &&
+      totals_.rough_rows * static_cast<double>(coefficients()) >= kLeastReadInFloats;
+  return (is_mixed() || is_bound_by_memory) && traits().has_remainder();
+}
 
 }  // namespace gpubase

@@ -56,7 +56,7 @@ class ModelData {
 
   // Whether Newton's first steps should be in floats, and whether a sampler should have an anchor.
   [[nodiscard]] bool wants_rough_steps() const;
-  [[nodiscard]] bool wants_anchor() const;
+  [[nodiscard]] bool wants_anchor(bool has_many_passes) const;
 
   [[nodiscard]] Regression regression() const;
   [[nodiscard]] Answer ask(const Query& query) const;

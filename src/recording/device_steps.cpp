@@ -1,5 +1,7 @@
 #include "recording/device_steps.h"
 
+#include <numeric>
+
 #include "array/fusion.h"
 #include "array/groups.h"
 #include "array/primitives.h"
@@ -11,6 +13,7 @@ namespace gpubase::recording {
 namespace {
 
 constexpr DType kDouble = DType::kDouble;
+constexpr Size kMostSparseEntries = std::numeric_limits<SparseIndex>::max() / 2;
 
 // For each of `length` places, the element that goes there, or -1. Empty if one has several.
 Positions inverse_of(const Positions& positions, Size length) {
@@ -29,11 +32,14 @@ Expr host_integers(const Positions& values) {
 }  // namespace
 
 template <class Make>
-Expr Workbench::kept(const std::shared_ptr<const void>& owner, Size length, const Make& make) {
+auto Workbench::kept(const std::shared_ptr<const void>& owner, Size length, const Make& make) {
+  using Made = decltype(make());
   for (auto [at, end] = kept_.equal_range(owner.get()); at != end; ++at) {
-    if (at->second.length == length && !at->second.owner.expired()) return at->second.values;
+    const Made* found = std::get_if<Made>(&at->second.values);
+    if (found != nullptr && at->second.length == length && !at->second.owner.expired())
+      return *found;
   }
-  return kept_.emplace(owner.get(), Kept{owner, length, make()})->second.values;
+  return std::get<Made>(kept_.emplace(owner.get(), Kept{owner, length, make()})->second.values);
 }
 
 void Workbench::forget_unused() {
@@ -86,7 +92,22 @@ Expr Workbench::gather_from(const Expr& values, Size length, const Expr& positio
                 lanes == 1 ? own : own + counter(count * lanes, {count, 0}) * index_scalar(length));
 }
 
-// Where no two elements meet, it is a gather.
+Compressed Workbench::adding_matrix(const Step& step, Size count) {
+  const std::shared_ptr<const void> owner =
+      step.resident ? std::shared_ptr<const void>(step.resident) : step.positions;
+  return kept(owner, step.length, [&] {
+    HostSparseStore ones(count, step.length, count);
+    std::iota(ones.starts.get(), ones.starts.get() + count + 1, 0);
+    std::fill_n(ones.values.get(), count, 1);
+    const Array positions = store(device_, cast(positions_of(step, count), DType::kInteger));
+    device_.download(ones.indices.get(), positions.type, *positions.buffer, positions.type, 0,
+                     count);
+    return upload_rows(device_, transposed(ones.view()).view(), kDouble);
+  });
+}
+
+// Where no two elements meet, it is a gather. A GPU's sums by group would wait for each other in a
+// large group, so there it is a sparse product.
 Expr Workbench::scatter(const Step& step, const Expr& values, Size count, Size lanes) {
   Expr sources;
   if (step.positions) {
@@ -98,8 +119,16 @@ Expr Workbench::scatter(const Step& step, const Expr& values, Size count, Size l
     sources = operation(
         "if_below", {counter(step.length) - index_scalar(step.axis.inner), index_scalar(count)});
   }
-  if (!sources)
+  if (!sources && (device_.info().backend == "cpu" || count > kMostSparseEntries))
     return fold_by_group(device_, values, Fold::kSum, positions_of(step, count), 0, step.length);
+  if (!sources) {
+    const Array terms = store(device_, values);
+    const Array sums = allocate_array(device_, kDouble, step.length * lanes);
+    multiply_sparse(device_, adding_matrix(step, count),
+                    MatrixView::dense(*terms.buffer, count, lanes),
+                    MatrixView::dense(*sums.buffer, step.length, lanes));
+    return sums.expression();
+  }
   const Expr own = cast(for_lanes(sources, step.length, lanes), DType::kIndex);
   return operation("ifelse", {operation(">=", {own, index_scalar(0)}),
                               gather_from(values, count, sources, lanes), scalar(0)});

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <unordered_map>
+#include <variant>
 
-#include "array/array.h"
+#include "linalg/sparse.h"
 #include "recording/graph.h"
 
 namespace gpubase::recording {
@@ -28,19 +29,20 @@ class Workbench {
  private:
   // make() gives it the first time. It is known by its owner's address and by `length`.
   template <class Make>
-  Expr kept(const std::shared_ptr<const void>& owner, Size length, const Make& make);
+  auto kept(const std::shared_ptr<const void>& owner, Size length, const Make& make);
   Expr stored(const Expr& values);
   Expr on_own_device(const SharedResident& values);
   Expr spread(const Step& step, const Expr& values, Size lanes);
   Expr gather_from(const Expr& values, Size length, const Expr& positions, Size lanes);
   Expr scatter(const Step& step, const Expr& values, Size count, Size lanes);
+  Compressed adding_matrix(const Step& step, Size count);
   Expr join(const Graph& graph, const Step& step, const std::vector<Expr>& parts, Size lanes);
   Expr product(const Step& step, const Expr& left, const Expr& right, Size lanes);
 
   struct Kept {
     std::weak_ptr<const void> owner;
     Size length;
-    Expr values;
+    std::variant<Expr, Compressed> values;
   };
 
   Device& device_;

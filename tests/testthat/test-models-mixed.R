@@ -20,7 +20,8 @@ is_crawling <- function(device) cpp_rates(device)$float < 1e9
 
 # Compares the log posterior in mixed precision with R's, at so many deviations from the mode.
 # Returns whether floats gave most of it.
-expect_anchored <- function(case, x, y, spread, weights = NULL, offset = NULL, intercept = TRUE) {
+expect_anchored <- function(case, x, y, spread, weights = NULL, offset = NULL, intercept = TRUE,
+                            chains = 5) {
   model <- matrix_model(x, y, intercept, weights, offset, as_likelihood(case$family))
   if (intercept) x <- cbind(1, x)
   in_r <- function(point) {
@@ -31,8 +32,8 @@ expect_anchored <- function(case, x, y, spread, weights = NULL, offset = NULL, i
   with_target(model, flat_priors(case, intercept), precision = "mixed", function(target, data) {
     normal <- normal_approximation(target, data, NULL)
     size <- length(normal$centre)
-    points <- normal$centre + normal$root %*% matrix(rnorm(size * 11, sd = spread), size)
-    few <- points[, 1:5, drop = FALSE]
+    points <- normal$centre + normal$root %*% matrix(rnorm(size * (chains + 6), sd = spread), size)
+    few <- points[, seq_len(chains), drop = FALSE]
     in_doubles <- cpp_posterior_gradient(target, few)
     target$anchor <- anchor_at(normal$centre, target)
     errors <- cpp_log_posterior(target, points) - apply(points, 2, in_r)
@@ -65,6 +66,17 @@ test_in_floats("remainders are right for any width, and for rare events", {
     x <- matrix(rnorm(prod(shape)), shape[[1]])
     chance <- if (shape[[2]] == 1) plogis(x[, 1] - 9) else 0.7
     expect_true(expect_anchored(logit, x, rbinom(shape[[1]], 1, chance), 1))
+  }
+})
+
+test_in_floats("many chains share their reads of the floats, near the anchor and far from it", {
+  data <- claims(if (is_crawling(device)) 301 else 3001)
+  x <- matrix(rnorm(nrow(data) * 18), ncol = 18)
+  expect_true(expect_anchored(remainder_cases()[[1]], x, data$event, 1, chains = 70))
+  skip_if(is_crawling(device))
+  for (case in remainder_cases()[-1]) {
+    y <- data[[case$response]][1:200]
+    expect_true(expect_anchored(case, x[1:200, 1:2], y, 1, data$w[1:200], chains = 17))
   }
 })
 

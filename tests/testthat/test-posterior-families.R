@@ -64,7 +64,7 @@ test_that("more columns than rows, and a mode on the boundary, are sampled", {
   wide <- gpu_glm_fit(
     x, y, intercept = FALSE, method = "bayes", prior = gpu_prior(0, 1),
     prior_aux = gpu_prior(1, 0.25),
-    draws = 4000, adapt_delta = 0.99, seed = 1
+    draws = 4000, adapt_delta = 0.999, seed = 1
   )
   exact <- grid_moments(list(1:300 / 100), function(grid) {
     dnorm(grid, 1, 0.25, log = TRUE)[, 1] + vapply(grid, function(sigma) {

@@ -35,6 +35,23 @@ test_on_devices("a pass over the rows has the right derivatives, with the same b
   }
 })
 
+test_on_devices("the effects of thousands of levels, of very unequal size, get their gradient", {
+  level <- sample(5000, 9001, TRUE, 1 / 1:5000)
+  y <- rnorm(9001)
+  points <- matrix(rnorm(5000 * 3), 5000)
+  exact <- apply(points, 2, function(p) {
+    residuals <- y - p[level]
+    c(tapply(-2 * residuals, factor(level, 1:5000), sum, default = 0), sum(residuals^2))
+  })
+  for (index in list(level, gpu_array(level))) {
+    squares <- users_function(quote(sum((y - p[index])^2)), list(y = y, index = index))
+    model <- own_model(points[, 1], squares, list(), device = device)
+    objective <- recorded_objective(model, plain_values(model))
+    expect_equal(cpp_objective_gradients(objective$pointer, points), exact, ignore_attr = TRUE)
+    release_objective(objective)
+  }
+})
+
 test_on_devices("a GPU reads the rows once for the gradients at several points", {
   local_tier("compiled")
   model <- own_model(

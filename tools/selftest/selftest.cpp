@@ -13,7 +13,7 @@
 #include "linalg/factorise.h"
 #include "linalg/product.h"
 #include "models/maximum/scoring.h"
-#include "models/posterior/posterior.h"
+#include "models/posterior/target.h"
 #include "models/rows/model_rows.h"
 #include "models/rows/sparse_design.h"
 #include "runtime/errand.h"
@@ -156,9 +156,11 @@ void check_fits(const Team& team) {
   const NutsSettings settings{2, 10, 10, 0.8, 3, true, 1, [](Size) {}};
   Doubles positions(40);
   Doubles records(20 * kNutsRecords.size());
-  Posterior posterior(data, {{0, 0}, {9, 9}, {9, 9}, -1, {}}, std::nullopt, nullptr);
-  sample_nuts(posterior, {mode.coefficients, mode.root}, settings,
-              {positions.data(), records.data()});
+  Target target({data, {{0, 0}, {9, 9}, {9, 9}, -1, {}}, std::nullopt, nullptr}, {});
+  const auto make_chains = [&](const team::Sampling& sampling) {
+    return target.chains(sampling, {positions.data(), records.data()});
+  };
+  sample_nuts(make_chains, {mode.coefficients, mode.root}, settings);
   expect("posterior", std::accumulate(positions.begin() + 20, positions.end(), 0.0) / 20,
          std::log(9), 0.02);
 }

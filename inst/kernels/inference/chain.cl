@@ -52,7 +52,7 @@ HELPER void learn_step(StepSize* step, double shortfall) {
   step->shortfall += (shortfall - step->shortfall) / (step->count + 10);
   const double log_step =
       fmin(step->log_anchor - step->shortfall * sqrt(step->count) / 0.05, log(LONGEST_STEP));
-  step->log_average += (log_step - step->log_average) * pow(step->count, -0.75);
+  step->log_average += (log_step - step->log_average) * exp(-0.75 * log(step->count));
   step->current = exp(log_step);
 }
 
@@ -71,23 +71,38 @@ HELPER void locate(const Chain* chain, __global const double* position) {
   const i64 dense = chain->sampling.dense;
   TEAM_BARRIER();
   team_times(chain->memory + chain->sampling.root, dense, false, position, point);
-  FOR_LANES(i, chain->sampling.size)
-    point[i] = centre[i] + (i < dense ? point[i] : scales[i] * position[i]);
+  FOR_BATCHES(chain->sampling.size) {
+    LOAD(double, middle, centre);
+    LOAD(double, scale, scales);
+    LOAD(double, place, position);
+    IN_BATCH(k, i) point[i] = middle[k] + (i < dense ? point[i] : scale[k] * place[k]);
+  }
   TEAM_BARRIER();
 }
 
-HELPER void copy_vector(const Chain* chain, __global const double* from, __global double* to) {
-  FOR_LANES(i, chain->sampling.size) to[i] = from[i];
+// Into so many consecutive vectors.
+HELPER void copy_vector(const Chain* chain, __global const double* from, __global double* to,
+                        int copies) {
+  const i64 size = chain->sampling.size;
+  FOR_BATCHES(size) {
+    LOAD(double, value, from);
+    IN_BATCH(k, i) {
+      UNROLLED for (int copy = 0; copy < copies; ++copy) to[copy * size + i] = value[k];
+    }
+  }
 }
 
 HELPER void keep_end(const Chain* chain, i64 site) {
   __global const double* end = end_of(chain, chain->state.direction, 0);
   __global double* to = site_of(chain, site, 0);
   const i64 size = chain->sampling.size;
-  FOR_LANES(i, size) {
-    const double position = end[i], gradient = end[size + i];
-    to[i] = position;
-    to[size + i] = gradient;
+  FOR_BATCHES(size) {
+    LOAD(double, position, end);
+    LOAD(double, gradient, end + size);
+    IN_BATCH(k, i) {
+      to[i] = position[k];
+      to[size + i] = gradient[k];
+    }
   }
 }
 
@@ -100,11 +115,15 @@ HELPER void start_step(const Chain* chain) {
   const double step = signed_step(&chain->state), cosine = cos(step), sine = sin(step);
   __global double* end = end_of(chain, chain->state.direction, 0);
   const i64 size = chain->sampling.size;
-  FOR_LANES(i, size) {
-    const double position = end[i];
-    const double momentum = end[2 * size + i] + step / 2 * (end[size + i] + position);
-    end[i] = cosine * position + sine * momentum;
-    end[2 * size + i] = cosine * momentum - sine * position;
+  FOR_BATCHES(size) {
+    LOAD(double, position, end);
+    LOAD(double, gradient, end + size);
+    LOAD(double, momentum, end + 2 * size);
+    IN_BATCH(k, i) {
+      momentum[k] += step / 2 * (gradient[k] + position[k]);
+      end[i] = cosine * position[k] + sine * momentum[k];
+      end[2 * size + i] = cosine * momentum[k] - sine * position[k];
+    }
   }
 }
 
@@ -118,13 +137,19 @@ HELPER double finish_step(const Chain* chain, __global const double* by_point) {
   const i64 size = chain->sampling.size, dense = chain->sampling.dense;
   team_times(chain->memory + chain->sampling.root, dense, true, by_point, end + size);
   double squares = 0;
-  FOR_LANES(i, size) {
-    const double gradient = i < dense ? end[size + i] : scales[i] * by_point[i];
-    const double momentum =
-        is_moving ? end[2 * size + i] + half_step * (gradient + end[i]) : 0 * gradient;
-    end[size + i] = gradient;
-    end[2 * size + i] = momentum;
-    squares += momentum * momentum;
+  FOR_BATCHES(size) {
+    LOAD(double, scale, scales);
+    LOAD(double, slope, by_point);
+    LOAD(double, position, end);
+    LOAD(double, before, end + 2 * size);
+    IN_BATCH(k, i) {
+      const double gradient = i < dense ? end[size + i] : scale[k] * slope[k];
+      const double momentum =
+          is_moving ? before[k] + half_step * (gradient + position[k]) : 0 * gradient;
+      end[size + i] = gradient;
+      end[2 * size + i] = momentum;
+      squares += momentum * momentum;
+    }
   }
   return team_sum(chain->team, squares) / 2;
 }
@@ -133,7 +158,7 @@ HELPER void start_doubling(Chain* chain) {
   ChainState* state = &chain->state;
   state->direction = next_uniform(chain) < 0.5 ? 0 : 1;
   state->doubling_steps = state->spans = 0;
-  copy_vector(chain, end_of(chain, state->direction, 2), vector_of(chain, SPANS + 1));
+  copy_vector(chain, end_of(chain, state->direction, 2), vector_of(chain, SPANS + 1), 1);
 }
 
 // Gives the lane's share of the momentum's squares.
@@ -165,17 +190,24 @@ HELPER bool join(const Chain* chain, i64 place, __global const double* first,
   __global double* last = vector_of(chain, SPANS + 3 * place + 1);
   __global double* total = vector_of(chain, SPANS + 3 * place + 2);
   double dots[6] = {0, 0, 0, 0, 0, 0};
-  FOR_LANES(i, chain->sampling.size) {
-    const double a = first[i], b = last[i], c = later_first[i], d = later_last[i];
-    const double earlier = total[i], later = later_total[i];
-    dots[0] += a * (earlier + later);
-    dots[1] += d * (earlier + later);
-    dots[2] += a * (earlier + c);
-    dots[3] += c * (earlier + c);
-    dots[4] += b * (b + later);
-    dots[5] += d * (b + later);
-    total[i] = earlier + later;
-    last[i] = d;
+  FOR_BATCHES(chain->sampling.size) {
+    LOAD(double, a, first);
+    LOAD(double, b, last);
+    LOAD(double, c, later_first);
+    LOAD(double, d, later_last);
+    LOAD(double, earlier, total);
+    LOAD(double, later, later_total);
+    IN_BATCH(k, i) {
+      const double whole = earlier[k] + later[k];
+      dots[0] += a[k] * whole;
+      dots[1] += d[k] * whole;
+      dots[2] += a[k] * (earlier[k] + c[k]);
+      dots[3] += c[k] * (earlier[k] + c[k]);
+      dots[4] += b[k] * (b[k] + later[k]);
+      dots[5] += d[k] * (b[k] + later[k]);
+      total[i] = whole;
+      last[i] = d[k];
+    }
   }
   team_sums(chain->team, dots, 6);
   return dots[0] > 0 && dots[1] > 0 && dots[2] > 0 && dots[3] > 0 && dots[4] > 0 && dots[5] > 0;
@@ -227,11 +259,7 @@ HELPER bool extend(Chain* chain, bool is_valid) {
   if (top < 0) finish_doubling(chain);
   if (!is_straight || state->depth == chain->sampling.most_depth) return false;
   if (top < 0) start_doubling(chain);
-  if (joins == 0) {
-    __global double* span = vector_of(chain, SPANS + 3 * state->spans);
-    const i64 size = chain->sampling.size;
-    FOR_LANES(i, size) span[i] = span[size + i] = span[2 * size + i] = momentum[i];
-  }
+  if (joins == 0) copy_vector(chain, momentum, vector_of(chain, SPANS + 3 * state->spans), 3);
   return true;
 }
 
@@ -242,11 +270,16 @@ HELPER void add_to_window(Chain* chain) {
   const i64 before = chain->state.window_draws++, dense = chain->sampling.dense;
   __global double* draw = chain->memory + chain->sampling.window + before * dense;
   const double share = 1 / (double)(before + 1);
-  FOR_LANES(i, chain->sampling.size) {
-    const double mean = before > 0 ? means[i] : 0, gap = position[i] - mean;
-    means[i] = mean + share * gap;
-    squares[i] = before > 0 ? squares[i] + (1 - share) * gap * gap : 0;
-    if (i < dense) draw[i] = position[i];
+  FOR_BATCHES(chain->sampling.size) {
+    LOAD(double, place, position);
+    LOAD(double, old_mean, means);
+    LOAD(double, old_squares, squares);
+    IN_BATCH(k, i) {
+      const double mean = before > 0 ? old_mean[k] : 0, gap = place[k] - mean;
+      means[i] = mean + share * gap;
+      squares[i] = before > 0 ? old_squares[k] + (1 - share) * gap * gap : 0;
+      if (i < dense) draw[i] = place[k];
+    }
   }
 }
 

@@ -1,29 +1,19 @@
 // All that a chain of NUTS does between two passes over the rows, with a group for each chain. It
 // takes the `partials` of the last pass, and writes the `points` of the next. `places` has those of
-// a PassLayout: of all chains' points, and then of their results.
+// a PassLayout for all chains' points. Then each chain has the place of its first partial sum, and
+// its results counted from there.
 //
 // With HAS_GROUPS, `levels` brings the gradient by the effects, and takes the next effects.
 
 // Adds up the partial sums in a fixed order.
-HELPER void find_passed(__global const ResidentModel* model, __global const i64* places,
+HELPER void find_passed(Team team, __global const ResidentModel* model, __global const i64* places,
                         __global const double* partials, __global double* work) {
-  const i64 results = model->parameters + 1, groups = model->row_groups, width = model->width;
-  const i64 slices = results < LANES ? LANES / results : 1;
-  FOR_LANES(at, results * slices) {
-    __global const double* from = partials + places[at % results * 2];
-    const i64 count = places[at % results * 2 + 1];
+  __global double* totals = work + model->totals;
+  team_totals(team, partials + places[0], (int)model->reach, 1, (int)model->row_groups,
+              model->width, totals);
+  FOR_LANES(j, model->parameters + 1) {
     double sum = 0;
-    for (i64 k = 0; k < count; ++k) {
-      _Pragma("unroll 8") for (i64 group = at / results; group < groups; group += slices) sum +=
-          from[group * width + k];
-    }
-    work[model->slices + at] = sum;
-  }
-  TEAM_BARRIER();
-  FOR_LANES(j, results) {
-    double sum = 0;
-    _Pragma("unroll 8") for (i64 k = 0; k < slices; ++k) sum +=
-        work[model->slices + k * results + j];
+    for (i64 k = 0; k < places[2 + 2 * j]; ++k) sum += totals[places[1 + 2 * j] + k];
     work[model->passed + j] = sum;
   }
   TEAM_BARRIER();
@@ -84,8 +74,8 @@ __kernel void GROUP_SIZE(GROUP)
 
   i64 place = -1;
   if (chain.state.phase != PLACED) {
-    find_passed(model,
-                places + chain.sampling.chains * parameters + chain.index * 2 * (parameters + 1),
+    find_passed(shared, model,
+                places + chain.sampling.chains * parameters + chain.index * (2 * parameters + 3),
                 partials, work);
     find_own_gradient(shared, model, numbers, work,
                       work + (HAS_GROUPS ? model->by_own : model->found));

@@ -13,6 +13,12 @@ HELPER double log_precision_at(__global const CentringPlan* plan, __global const
   return plan->power != 0 ? plan->power * (point[first_covariance(plan) - 1] - plan->auxiliary) : 0;
 }
 
+// The first run's partials become the totals of all runs.
+HELPER void add_up_runs(const Centring* c, __global const Tier* tier, i64 elements) {
+  __global double* partials = c->work + c->plan->partials;
+  team_totals(c->team, partials, (int)elements, tier->run_count, (int)tier->run_count, 1, partials);
+}
+
 // Adds the partials of a tier's runs to its parent's fronts, or else to its `by_values`.
 HELPER void gather(const Centring* c, __global const Tier* tier, bool is_front) {
   __global const Tier* parent = c->tiers + tier->parent;
@@ -21,21 +27,17 @@ HELPER void gather(const Centring* c, __global const Tier* tier, bool is_front) 
   const i64 elements = tier->covariance < 0 ? 0 : is_front ? side * side : rest;
   // A few levels with many runs would keep one lane busy, and the others waiting.
   const bool is_shared = n == 1 && tier->run_count > 1;
-  for (i64 element = 0; element < elements; ++element) {
-    const i64 a = is_front ? element / side : element, b = is_front ? element % side : 0;
+  if (is_shared) add_up_runs(c, tier, elements);
+  for (int element = 0; element < elements; ++element) {
+    const i64 a = is_front ? element / (int)side : element, b = is_front ? element % (int)side : 0;
     const i64 row = a < rest ? tier->offset + a : parent->width;
     const i64 column = b < rest ? tier->offset + b : parent->width;
     __global const double* partials = c->work + c->plan->partials + element * tier->run_count;
     __global double* to = c->work + (is_front ? parent->fronts : parent->by_values);
     if (b > a) continue;
-    double total = 0;
-    if (is_shared) {
-      FOR_LANES(run, tier->run_count) total += partials[run];
-      total = team_sum(c->team, total);
-    }
     FOR_LANES(level, n) {
-      double sum = total;
-      for (i64 run = starts[level]; run < starts[level + 1] && !is_shared; ++run)
+      double sum = 0;
+      for (i64 run = starts[level], end = is_shared ? 1 : starts[level + 1]; run < end; ++run)
         sum += partials[run];
       to[(is_front ? row * (parent->width + 1) + column : row) * n + level] += sum;
       if (is_front && b < a) to[(column * (parent->width + 1) + row) * n + level] += sum;
@@ -61,10 +63,13 @@ HELPER void start_tiers(const Centring* c, __global const double* point) {
   __global const double* couplings = c->frozen + plan->couplings;
   const i64 slots = plan->slots, given = plan->given;
   const double precision = c->precision;
-  FOR_LANES(slot, slots) {
-    double pull = frozen[slot];
-    for (i64 k = 0; k < given; ++k) pull -= couplings[k * slots + slot] * point[k];
-    pulls[slot] = precision * pull;
+  FOR_BATCHES(slots) {
+    LOAD(double, pull, frozen);
+    for (i64 d = 0; d < given; ++d) {
+      LOAD(double, coupling, couplings + d * slots);
+      IN_BATCH(k, slot) pull[k] -= coupling[k] * point[d];
+    }
+    IN_BATCH(k, slot) pulls[slot] = precision * pull[k];
   }
 }
 
@@ -91,7 +96,11 @@ HELPER void find_effects(Centring* c, __global double* point, __global double* o
   __global double* coordinates = c->work + plan->coordinates;
   const i64 shared = plan->shared, in_root = shared + plan->spares;
   __global const i64* places = c->indices + plan->places;
-  FOR_LANES(k, stride > 0 ? plan->effects : 0) effects[places[k] * stride] = values[in_root + k];
+  FOR_BATCHES(stride > 0 ? plan->effects : 0) {
+    LOAD(i64, place, places);
+    LOAD(double, value, values + in_root);
+    IN_BATCH(k, i) effects[place[k] * stride] = value[k];
+  }
   FOR_LANES(i, plan->coefficients) coordinates[i] = i < shared ? values[i] : point[i - shared];
   log_density = team_sum(c->team, log_density);
   for (i64 d = 0; d < plan->spares; ++d) {
@@ -101,7 +110,7 @@ HELPER void find_effects(Centring* c, __global double* point, __global double* o
     const double misfit = values[shared + d] + shift;
     log_density += (log_precision_at(plan, point) - c->precision * misfit * misfit) / 2;
     if (LANE == 0) {
-      coordinates[d % shared] -= shift;
+      coordinates[(int)d % (int)shared] -= shift;
       c->work[plan->misfits + d] = misfit;
     }
   }
@@ -133,16 +142,25 @@ HELPER double start_pulling_back(const Centring* c, __global const double* by_ow
   const i64 shared = plan->shared, in_root = shared + plan->spares;
   team_times(c->frozen + plan->basis, plan->coefficients, true, by_own, by_coordinates);
   TEAM_BARRIER();
-  FOR_LANES(slot, plan->slots) {
-    by_values[slot] = slot >= in_root  ? scale * by_effects[places[slot - in_root]]
-                      : slot >= shared ? -c->precision * misfits[slot - shared]
-                                       : by_coordinates[slot];
+  FOR_LANES(slot, in_root) {
+    by_values[slot] = slot < shared ? by_coordinates[slot] : -c->precision * misfits[slot - shared];
   }
+  FOR_BATCHES(plan->effects) {
+    LOAD(i64, place, places);
+    double slope[BATCH];
+    IN_BATCH(k, i) slope[k] = by_effects[place[k]];
+    IN_BATCH(k, i) by_values[in_root + i] = scale * slope[k];
+  }
+  TEAM_BARRIER();
   double by_log_precision = 0;
   for (i64 d = 0; d < plan->spares; ++d) {
-    const double by_shift = -by_coordinates[d % shared] - c->precision * misfits[d];
+    const double by_shift = -by_coordinates[(int)d % (int)shared] - c->precision * misfits[d];
     __global const double* shifts = c->frozen + plan->shifts + d * plan->slots;
-    FOR_LANES(slot, plan->slots) by_values[slot] += by_shift * shifts[slot];
+    FOR_BATCHES(plan->slots) {
+      LOAD(double, slope, by_values);
+      LOAD(double, shift, shifts);
+      IN_BATCH(k, slot) by_values[slot] = slope[k] + by_shift * shift[k];
+    }
     by_log_precision += (1 - c->precision * misfits[d] * misfits[d]) / 2;
   }
   TEAM_BARRIER();
@@ -169,12 +187,11 @@ HELPER void pull_back_effects(Centring* c, __global const double* point,
   for (i64 t = plan->tiers - 1; t >= 0; --t) {
     __global const Tier* tier = c->tiers + t;
     sums[0] += sweep(PULL_BACK_ELIMINATION, c, tier, result + first_slot(plan));
-    for (i64 k = 0; k < tier->columns * tier->columns && tier->covariance >= 0; ++k) {
-      double sum = 0;
-      FOR_LANES(run, tier->run_count) sum += c->work[plan->partials + k * tier->run_count + run];
-      sum = team_sum(c->team, sum);
-      if (LANE == 0) c->work[tier->by_root + k] = sum;
-    }
+    TEAM_BARRIER();
+    const i64 elements = tier->covariance < 0 ? 0 : tier->columns * tier->columns;
+    add_up_runs(c, tier, elements);
+    FOR_LANES(k, elements)
+      c->work[tier->by_root + k] = c->work[plan->partials + k * tier->run_count];
     TEAM_BARRIER();
   }
   FOR_LANES(t, plan->tiers - 1) {

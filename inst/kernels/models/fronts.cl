@@ -99,8 +99,8 @@ SHAPED double substitute(const Run* run, Square root, const double* ancestors, i
   Square factor;
   for (i64 j = run->first; j < run->end; j += run->step) {
     load_factor(run, j, q, f, factor);
+    EACH(i, q) v[i] = factor[i][f] + run->slots[i * n + j];
     EACH(i, q) {
-      v[i] = factor[i][f] + run->slots[i * n + j];
       EACH(a, f - q) v[i] -= factor[i][q + a] * ancestors[a];
       run->standard[i * n + j] = v[i];
       product *= factor[i][i];
@@ -277,7 +277,7 @@ SHAPED double sweep_shape(enum Sweep stage, const Centring* c, __global const Ti
   Run run;
   EACH(i, q)
     EACH(k, q) {
-      root[i][k] = tier->covariance >= 0 ? c->work[tier->root + i * q + k] : i == k ? 1 : 0;
+      root[i][k] = tier->covariance >= 0 ? c->work[tier->root + (i64)i * q + k] : i == k ? 1 : 0;
     }
   FOR_LANES(index, tier->run_count) {
     find_run(c, tier, index, slots, &run);

@@ -44,9 +44,11 @@ typedef struct {
 #if CHAIN_ROWS
 #define CHAIN_PARAMETERS                                                            \
   , __global const real *restrict chain_offsets, __global real *restrict residuals, \
-      i64 first_chain_row, i64 chain_stride
-#define CHAIN_PLACE(row, chain) \
-  (first_chain_row + (row) + (batch * CHAINS + (chain)) * chain_stride)
+      i64 first_chain_row, i64 chain_stride, i64 first_residual, i64 row_step, i64 chain_step
+#define CHAIN_OFFSET(row, chain) \
+  chain_offsets[first_chain_row + (row) + (batch * CHAINS + (chain)) * chain_stride]
+#define RESIDUAL(row, chain) \
+  residuals[first_residual + (row)*row_step + (batch * CHAINS + (chain)) * chain_step]
 #else
 #define CHAIN_PARAMETERS
 #endif
@@ -119,7 +121,7 @@ __kernel void GROUP_SIZE(GROUP)
       real eta[CHAINS];
       UNROLLED for (int c = 0; c < CHAINS; ++c) eta[c] = POINT(0, c);
 #if CHAIN_ROWS
-      UNROLLED for (int c = 0; c < CHAINS; ++c) eta[c] += chain_offsets[CHAIN_PLACE(row, c)];
+      UNROLLED for (int c = 0; c < CHAINS; ++c) eta[c] += CHAIN_OFFSET(row, c);
 #endif
 #if HELD
       UNROLLED for (int other = 0; other < LANES; ++other) {
@@ -140,7 +142,7 @@ __kernel void GROUP_SIZE(GROUP)
         mend_if_far(&remainder, &series, &family, eta[c]);
 #if CHAIN_ROWS
         take_second_order(&remainder, &series, &family, eta[c]);
-        if (panel == 0) residuals[CHAIN_PLACE(row, c)] = remainder.slope;
+        if (panel == 0) RESIDUAL(row, c) = remainder.slope;
 #endif
         sums[c][SPAN] += remainder.slope;
         KAHAN_ADD(real, sums[c][SPAN + 1], errors[c], remainder.value)
@@ -159,7 +161,7 @@ __kernel void GROUP_SIZE(GROUP)
         sums[c][SPAN] += terms.score;
         shared[c][me] = terms.score;
 #if CHAIN_ROWS
-        if (panel == 0) residuals[CHAIN_PLACE(row, c)] = terms.score;
+        if (panel == 0) RESIDUAL(row, c) = terms.score;
 #endif
       }
 #endif

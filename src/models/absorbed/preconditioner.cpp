@@ -149,7 +149,8 @@ void Preconditioner::weigh(const PanelWeights& weights) {
 }
 
 Matrix Preconditioner::solve(const Matrix& right) const {
-  return is_factor_ ? cholesky_->solve(right) : Matrix(reciprocals_.asDiagonal() * right);
+  if (cholesky_ && is_factor_) return cholesky_->solve(right);
+  return reciprocals_.asDiagonal() * right;
 }
 
 bool Preconditioner::improve(Size sweeps) {

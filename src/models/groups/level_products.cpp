@@ -14,6 +14,11 @@ LevelProducts::LevelProducts(Sparse design, int chains) : design_(std::move(desi
   residuals_ = allocate_array(device, type, length);
   rows_ = {{offsets_.buffer.get(), design_.rows(), chains, stride},
            {residuals_.buffer.get(), design_.rows(), chains, stride}};
+  // A GPU collects a level's rows from all over. One read of memory then serves several chains.
+  if (device.info().backend != "cpu" && chains > 1) {
+    rows_.residuals.stride = length / stride;
+    rows_.residuals.transposed = true;
+  }
   set_offsets(0);
 }
 

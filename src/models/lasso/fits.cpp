@@ -176,7 +176,7 @@ void Fits::step(const std::vector<Size>& open, const std::vector<Size>& slow,
   losses_.prepare(coefficients_, slow, wanted);
 
   std::vector<Losses::Local> locals(count);
-  std::vector<std::optional<Descent>> descents(count);
+  std::vector<std::unique_ptr<Descent>> descents(count);
   const auto begin = [&](Size at) {
     const Size k = open[at];
     locals[at] = losses_.about(k, sets[at]);
@@ -189,7 +189,8 @@ void Fits::step(const std::vector<Size>& open, const std::vector<Size>& slow,
       own.gradient = pass_.gradients(j + 1, k) - centre * pass_.gradients(0, k);
       own.tolerance *= share;
     }
-    Descent& descent = descents[at].emplace(*locals[at].quadratic, std::move(coordinates));
+    descents[at] = std::make_unique<Descent>(*locals[at].quadratic, std::move(coordinates));
+    Descent& descent = *descents[at];
     for (Size a = 0; ahead > 0 && a < static_cast<Size>(sets[at].size()); ++a) {
       const double value = descent.coordinates()[a].value;
       const double move = ahead * (value - earlier_(sets[at][a] + 1, k));
@@ -201,8 +202,7 @@ void Fits::step(const std::vector<Size>& open, const std::vector<Size>& slow,
     each_open([&](Size at) {
       if (!descents[at]) begin(at);
       if (is_done[at] == 0)
-        is_done[at] =
-            descents[at].value().advance(kWorkOfPoll * host().threads / count + 1) ? 1 : 0;
+        is_done[at] = descents[at]->advance(kWorkOfPoll * host().threads / count + 1) ? 1 : 0;
     });
     host().poll_interrupt();
   }
@@ -210,7 +210,7 @@ void Fits::step(const std::vector<Size>& open, const std::vector<Size>& slow,
     auto own = coefficients_.col(open[at]);
     if (problem_.has_intercept) own[0] += pass_.gradients(0, open[at]) / locals[at].total;
     for (Size a = 0; a < static_cast<Size>(sets[at].size()); ++a) {
-      const double value = descents[at].value().coordinates()[a].value;
+      const double value = descents[at]->coordinates()[a].value;
       own[0] -= locals[at].centres[a] * (value - std::exchange(own[sets[at][a] + 1], value));
     }
   }

@@ -85,7 +85,8 @@ Rows::Rows(Device& device, const Problem& problem, bool is_one_chunk)
   const Size chunks = ceil_div(rows, chunk_rows_);
   if (chunks == 1) resident_.resize(1);
   if (problem.sparse)
-    sparse_ = download_sparse(*problem.sparse->device, problem.sparse->by_columns);
+    sparse_ = std::make_unique<HostSparseStore>(
+        download_sparse(*problem.sparse->device, problem.sparse->by_columns));
   if (problem.has_intercept) problem.sparse ? shift_sparse_columns() : shift_dense_columns();
   const Size chunk_bytes = chunk_rows_ * ((in_place_ && !shifts_early_ ? 0 : row_bytes) +
                                           (problem.fits + 3) * size_of(kDouble));
@@ -309,9 +310,8 @@ Array Rows::in_fold_order(const Chunk& chunk, const Buckets& folds, const Vector
 
 std::vector<Matrix> Rows::grams(const Vector& extra, const Vector& coefficients) {
   const Size width = problem_.columns() + 2;
-  std::vector<Array> sums;
-  for (Size k = 0; k < problem_.fits; ++k)
-    sums.push_back(copy(device_, scalar(0, kDouble, width * width)));
+  std::vector<Array> sums(problem_.fits);
+  for (Array& sum : sums) sum = copy(device_, scalar(0, kDouble, width * width));
   each_chunk([&](const Chunk& chunk) {
     const Buckets folds = bucket_by(&problem_.folds[chunk.first], chunk.rows, problem_.fits);
     const Array sorted = in_fold_order(chunk, folds, extra, coefficients);

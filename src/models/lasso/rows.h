@@ -18,7 +18,7 @@ class Rows {
 
   [[nodiscard]] const Vector& shifts() const { return shifts_; }
   // The host's copy of a sparse matrix, by columns.
-  [[nodiscard]] HostSparse sparse() const { return sparse_.value().view(); }
+  [[nodiscard]] HostSparse sparse() const { return sparse_->view(); }
 
   // Weighted sums, with a column for each fit.
   struct Pass {
@@ -75,7 +75,7 @@ class Rows {
   Size chunk_rows_;
   // The first so many chunks.
   std::vector<std::optional<Chunk>> resident_;
-  std::optional<HostSparseStore> sparse_;
+  std::unique_ptr<HostSparseStore> sparse_;
   Vector shifts_;
   // Products are corrected for the shifts afterwards. That would lose the digits of a very distant
   // column, so then the chunks are shifted as they are loaded, and these are 0.

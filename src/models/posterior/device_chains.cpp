@@ -18,6 +18,8 @@ namespace {
 constexpr DType kDouble = DType::kDouble;
 // With fewer rows, all of a run takes less than compiling its kernel.
 constexpr double kLeastRows = 20'000;
+// Without group terms, the host takes fewer chains' steps sooner than a kernel does.
+constexpr Size kLeastPlainChains = 16;
 // One compute unit serves a chain. The host is faster for a larger metric, and a wider level would
 // not stay in registers.
 constexpr Size kMostDense = 256;
@@ -43,8 +45,28 @@ SharedBuffer upload_words(Device& device, const std::vector<Plain>& values) {
   return upload_words(device, values.data(), values.size());
 }
 
+// As advance.cl takes them.
+struct Places {
+  std::vector<Size> all;
+  Size reach = 0;
+
+  Places(const PassLayout& layout, Size chains) : all(layout.parameters) {
+    const Size each = static_cast<Size>(layout.results.size()) / chains;
+    for (Size chain = 0; chain < chains; ++chain) {
+      const Size* results = &layout.results[chain * each];
+      Size first = layout.width;
+      for (Size k = 0; k < each; k += 2) first = std::min(first, results[k]);
+      all.push_back(first);
+      for (Size k = 0; k < each; k += 2) {
+        all.insert(all.end(), {results[k] - first, results[k + 1]});
+        reach = std::max(reach, results[k] - first + results[k + 1]);
+      }
+    }
+  }
+};
+
 team::ResidentModel model_of(const Posterior& posterior, const team::Sampling& sampling,
-                             const PassLayout& layout, Size centring_work) {
+                             const PassLayout& layout, const Places& places, Size centring_work) {
   team::ResidentModel model{};
   model.sampling = sampling;
   model.coefficients = posterior.prior().size();
@@ -67,7 +89,7 @@ team::ResidentModel model_of(const Posterior& posterior, const team::Sampling& s
   const auto reserve = [&](Size count) { return std::exchange(model.work, model.work + count); };
   for (Size* place : {&model.own, &model.bounded, &model.passed, &model.by_own})
     *place = reserve(posterior.size() + 1);
-  model.slices = reserve(kRuns + model.parameters + 1);
+  model.totals = reserve(model.reach = places.reach);
   model.found = reserve(sampling.size + 1);
   model.centring = reserve(centring_work);
   return model;
@@ -109,8 +131,9 @@ class DeviceChains final : public Chains {
     const PassLayout* layout = pass_->make_resident();
     if (layout == nullptr) return false;
     Device& device = *(device_ = layout->device);
+    const Places places(*layout, chains);
     team::ResidentModel model =
-        model_of(posterior, sampling_, *layout, centring ? centring->plan.work : 0);
+        model_of(posterior, sampling_, *layout, places, centring ? centring->plan.work : 0);
     model.keeps_levels = groups != nullptr && groups->keeps_levels ? 1 : 0;
     const Size bytes = size_of(kDouble) * sampling_.chains *
                        (sampling_.memory + model.work + sampling_.draws * reported_size_);
@@ -121,11 +144,9 @@ class DeviceChains final : public Chains {
     draws_ = zeros(sampling_.draws * reported_size_);
     records_ = zeros(sampling_.draws * static_cast<Size>(kNutsRecords.size()));
     states_ = upload_words(device, std::vector<team::ChainState>(chains));
-    std::vector<Size> places = layout->parameters;
-    places.insert(places.end(), layout->results.begin(), layout->results.end());
     buffers_ = {upload_words(device, &model, 1),
                 upload_words(device, numbers_of(posterior)),
-                upload_words(device, places),
+                upload_words(device, places.all),
                 layout->partials,
                 layout->points,
                 states_,
@@ -208,8 +229,9 @@ std::unique_ptr<Chains> device_chains(const Posterior& posterior, const Posterio
   const ResponseTotals& totals = posterior.data().totals();
   const auto is_wide = [](const FrozenTier& tier) { return tier.width > kMostDeviceWidth; };
   if (totals.rows < kLeastRows || totals.slow_rows > 0 || posterior.size() > kMostDense ||
-      (groups != nullptr &&
-       std::any_of(groups->levels.tiers.begin(), groups->levels.tiers.end(), is_wide))) {
+      (groups != nullptr
+           ? std::any_of(groups->levels.tiers.begin(), groups->levels.tiers.end(), is_wide)
+           : sampling.chains < kLeastPlainChains)) {
     return nullptr;
   }
   auto chains = std::make_unique<DeviceChains>(sampling, reported_size, output);

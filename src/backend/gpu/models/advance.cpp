@@ -7,8 +7,10 @@ namespace {
 
 // A team has a lane for so many coordinates, between these sizes.
 constexpr Size kCoordinatesOfLane = 4;
-constexpr Size kLeastLanes = 128;
+constexpr Size kLeastLanes = 256;
 constexpr Size kMostLanes = 512;
+// Only group terms make long vectors.
+constexpr Size kBatch = 4;
 // As TEAM_ROOM in team.cl, and a little more.
 constexpr Size kBytesOfLane = 64;
 
@@ -32,7 +34,9 @@ std::function<void()> GpuModels::prepare_advance(const ResidentChains& chains) {
   const bool has_groups = !shapes.empty();
   const GpuDevice::Launcher launch = gpu_.prepare([&](Size group) {
     KernelSpec spec{"models/advance", std::max<Size>(lanes * group / limits.group_size, 1),
-                    define({{"HAS_GROUPS", has_groups ? 1 : 0}, {"ROOM", widest + 1}}) +
+                    define({{"HAS_GROUPS", has_groups ? 1 : 0},
+                            {"ROOM", widest + 1},
+                            {"BATCH", has_groups && lanes > 1 ? kBatch : 1}}) +
                         define("SHAPES(DO)", shapes)};
     spec.generate = [has_groups] {
       std::string text = "typedef double number;\n";

@@ -104,7 +104,8 @@ class GpuGradientPass final : public LaidOutPass {
                   static_cast<int>(backwards_), partials);
     if (const ChainRows& rows = data_.chain_rows; rows.are_given()) {
       arguments.add(*rows.offsets.buffer, *rows.residuals.buffer, rows.offsets.offset,
-                    rows.offsets.stride);
+                    rows.offsets.stride, rows.residuals.offset, rows.residuals.row_step(),
+                    rows.residuals.column_step());
     }
     // The next pass starts with the rows that this one leaves in the cache.
     backwards_ = !backwards_;

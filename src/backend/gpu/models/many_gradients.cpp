@@ -8,14 +8,17 @@ namespace {
 
 constexpr Size kLeastChains = 16;
 constexpr Size kMostLanes = 32;
-// A work-item has twice as many doubles in registers, and then a compute unit holds one group.
 constexpr Size kMostColumns = 48;
-constexpr Size kMostColumnsOfTwoGroups = 20;
 constexpr Size kColumnMultiple = 4;
-constexpr Size kDepth = 2;
+// A point takes two numbers in registers for each column. With up to so many bytes of those in a
+// work-item, a compute unit holds two groups.
+constexpr Size kBytesOfTwoGroups = 320;
 constexpr Size kMostTile = 128;
-// As ROW in the kernel.
-constexpr Size kFurtherNumbers = 6;
+
+// ROW in the kernel. Rows that start an odd multiple of 16 bytes apart spare the banks.
+Size row_length(Size columns, const LikelihoodData& data) {
+  return data.is_remainder() ? (columns + 12) | 4 : columns + 6;
+}
 
 class ManyGradients final : public LaidOutPass {
  public:
@@ -25,37 +28,41 @@ class ManyGradients final : public LaidOutPass {
  private:
   Plan prepare(bool /*is_resident*/) override {
     const Size columns = round_up(data_.x.columns, kColumnMultiple);
-    const Size shared = data_.family.shared_count;
-    const Size resident = columns <= kMostColumnsOfTwoGroups ? 2 : 1;
-    const Size row_bytes = (columns + kFurtherNumbers) * size_of(data_.type);
-    const Size tile =
-        std::min(kMostTile, floor_power_of_two(gpu_.limits().local_memory / row_bytes));
-    Size lanes = 0;
+    const Size point_bytes = 2 * columns * size_of(data_.type);
+    const Size held = chains_ >= 2 * kLeastChains && 2 * point_bytes <= kBytesOfTwoGroups ? 2 : 1;
+    const Size resident = point_bytes <= kBytesOfTwoGroups ? 2 : 1;
+    const Size row = row_length(columns, data_);
+    const Size tile = std::min(
+        kMostTile, floor_power_of_two(gpu_.limits().local_memory / row / size_of(data_.type)));
+    Size batch = 0;
     launch_ = gpu_.prepare([&](Size group) {
-      lanes = std::min({kMostLanes, group, floor_power_of_two(chains_)});
+      const Size lanes = std::min({kMostLanes, group, floor_power_of_two(chains_) / held});
+      batch = lanes * held;
       return sampler_kernel("models/many_gradients", group,
                             define({{"LANES", lanes},
+                                    {"POINTS", held},
                                     {"COLUMNS", columns},
+                                    {"ROW", row},
                                     {"TILE", tile},
-                                    {"DEPTH", kDepth},
                                     {"RESIDENT", resident},
-                                    {"SHARED", shared}}),
+                                    {"SHARED", data_.family.shared_count}}),
                             data_);
     });
-    const Size wanted = gpu_.limits().compute_units * resident / ceil_div(chains_, lanes);
+    const Size wanted = gpu_.limits().compute_units * resident / ceil_div(chains_, batch);
     row_groups_ = std::clamp<Size>(wanted, 1, ceil_div(data_.x.rows, tile));
-    const Size lines = columns + 2 + shared;
+    const Size lines = columns + 1 + data_.family.shared_count + data_.values_of_point();
     const Size given = data_.x.columns;
-    return {lanes,
-            (columns + 2) * lanes,
-            lines * lanes,
+    return {batch,
+            (columns + 2) * batch,
+            lines * batch,
             row_groups_,
             false,
             [=](Size chain, Size column) {
-              return (1 + (column < given ? column : columns)) * lanes + chain;
+              return (1 + (column < given ? column : columns)) * batch + chain;
             },
             [=](Size chain, Size column) {
-              const Size line = column < given ? 1 + column : columns + (column == given ? 2 : 1);
+              const Size line =
+                  column < given ? 1 + column : columns + (column == given + 1 ? 1 : 2);
               return std::pair<Size, Size>(chain * lines + line, 1);
             }};
   }
@@ -72,8 +79,8 @@ class ManyGradients final : public LaidOutPass {
 
 std::unique_ptr<GradientPass> many_gradients(GpuDevice& gpu, const LikelihoodData& data,
                                              int chains) {
-  const bool suits = chains >= kLeastChains && data.x.columns <= kMostColumns &&
-                     !data.is_remainder() && !data.chain_rows.are_given();
+  const bool suits =
+      chains >= kLeastChains && data.x.columns <= kMostColumns && !data.chain_rows.are_given();
   return suits ? std::make_unique<ManyGradients>(gpu, data, chains) : nullptr;
 }
 
