@@ -1,8 +1,9 @@
 #' Priors for a regression
 #'
-#' Describes independent normal or Student t priors for the `prior`, `prior_intercept` and
-#' `prior_aux` arguments of [gpu_glm()] and its siblings. A prior that you give applies to the
-#' parameter as it is reported: nothing is scaled or centred. As `prior_aux`, it is cut off at zero.
+#' Describes independent normal or Student t priors for the `prior`, `prior_intercept`, `prior_aux`
+#' and [`prior_sd`][gpu_multilevel] arguments of [gpu_glm()] and its siblings. A prior that you give
+#' applies to the parameter as it is reported: nothing is scaled or centred. The last two are cut
+#' off at zero.
 #'
 #' The defaults are rstanarm's. Each slope has a normal prior with mean 0 and standard deviation
 #' `2.5 / sd(x)`, where `x` is its column (2.5 for a constant column). The linear predictor *at the
@@ -16,7 +17,8 @@
 #' scale its coefficients' priors by `sd(y)`. Other weights are ignored.
 #'
 #' The defaults do not suit all data, such as a gamma response that hardly varies. A fit warns if a
-#' default prior pulls an estimate by more than three posterior standard deviations.
+#' default prior pulls an estimate by more than three posterior standard deviations, or if group
+#' terms take up its conflict with the data.
 #'
 #' @param location,scale,df Each is one number for all slopes, or one for each: in the order of the
 #'   coefficients, or named after them. Slopes that the names leave out keep their default prior.

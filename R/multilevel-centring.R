@@ -23,6 +23,7 @@ level_tiers <- function(groups) {
       width <- widths[[t]] + widths[[other]]
       if (!is_nested || width + most_shared_directions > most_level_width) next
       tiers[[t]][c("parent", "parents")] <- list(other, parents)
+      tiers[[other]]$has_strays <- any(tiers[[other]]$codes != parents[tiers[[t]]$codes])
       tiers[[other]]$codes <- parents[tiers[[t]]$codes]
       widths[[other]] <- width
       is_parent[[other]] <- TRUE
@@ -185,7 +186,8 @@ frozen_levels <- function(target, data, tiers, state) {
     tiers = core_tiers(tiers, data$model$groups, length(shared)), origin = origin,
     auxiliary = sum(state$own[-seq_along(origin)]), places = slot_places(tiers, state),
     root_prior = root_prior, pulls = pulls, couplings = in_slots(function(tier) tier$with_given),
-    shifts = shifts[, spares, drop = FALSE], shift_centres = shift_centres[spares]
+    shifts = shifts[, spares, drop = FALSE], shift_centres = shift_centres[spares],
+    is_one_tree = trees == 1 && !any(unlist(lapply(tiers, `[[`, "has_strays")))
   ))
 }
 

@@ -55,9 +55,14 @@
 #' The standard deviation of each varying intercept or slope has a Student t prior with 3 degrees of
 #' freedom, cut off at 0. Its scale is 2.5 over the root mean square of its column. In a linear
 #' model, that is multiplied by the standard deviation of the response. `prior_sd` takes other
-#' priors from [gpu_prior()], which may be named as the standard deviations are in the draws.
-#' Correlations get an LKJ(2) prior. The default `adapt_delta` is 0.95 if a term has fewer than 100
-#' levels, since its standard deviation is then less certain.
+#' priors from [gpu_prior()], which may be named as some of the standard deviations are in the
+#' draws. Correlations get an LKJ(2) prior. These priors are like those of brms, and are not
+#' rstanarm's `decov()`. The default `adapt_delta` is 0.95 if a term has fewer than 100 levels,
+#' since its standard deviation is then less certain.
+#'
+#' A weight multiplies its row's log-likelihood in every family. For a normal model that differs
+#' from the maximum, where it is a precision. [gpu_effects()] is for the fit's own levels, so its
+#' intervals can be much narrower than those of a coefficient, which is for their population.
 #'
 #' After the coefficients and any auxiliary parameter, the draws have `sd_<group>__<term>` and
 #' `cor_<group>__<term>__<term>`, and then `r_<group>[<level>,<term>]`. `summary()` leaves the

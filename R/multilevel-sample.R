@@ -43,7 +43,9 @@ resolve_sd_priors <- function(groups, given, unit) {
   sizes <- unlist(lapply(groups, function(group) sqrt(colMeans(group$z^2))))
   units <- unit / ifelse(sizes > 0, sizes, 1)
   prior <- list(location = 0 * units, scale = 2.5 * units, df = rep(3, length(units)))
-  prior <- with_given_prior(prior, given, "prior_sd", seq_along(names), names)
+  named <- unlist(lapply(given[["prior_sd"]], base::names))
+  covered <- which(names %in% named | !all(named %in% names) | is.null(named))
+  prior <- with_given_prior(prior, given, "prior_sd", covered, names)
   if (any(is.infinite(prior$scale))) stop_input("`prior_sd` must have a finite scale.")
   c(prior, list(name = names, unit = units, has_correlations = any(group_widths(groups) > 1)))
 }
@@ -82,14 +84,17 @@ check_room_for_draws <- function(count, variables, groups, rows) {
 sample_multilevel <- function(target, data, settings) {
   normal <- posterior_mode(target, data, settings$start, 1e-4)
   if (!normal$is_mode) normal <- rough_start(normal$centre, data, settings$start)
+  distant <- which(abs(prior_shares(target$prior, normal)$gap) > 3 * target$prior$scale)
+  sample <- function(rows) {
+    run <- sample_levels(replace(target, "handle", list(rows$handle)), rows, normal, settings)
+    c(run, list(distant = distant))
+  }
   compact <- compact_model(data)
   if (is.null(compact)) {
-    return(sample_levels(target, data, normal, settings))
+    return(sample(data))
   }
   release_model(data)
-  with_data(compact, data$device, demands = fit_demands(settings, TRUE), function(fewer) {
-    sample_levels(replace(target, "handle", list(fewer$handle)), fewer, normal, settings)
-  })
+  with_data(compact, data$device, sample, fit_demands(settings, TRUE))
 }
 
 sample_levels <- function(target, data, normal, settings) {

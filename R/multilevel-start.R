@@ -78,14 +78,14 @@ coefficient_count <- function(target) {
   length(target$prior$location)
 }
 
-# The coordinates up to the root's get a dense metric. So do the small terms, if they are in several
-# trees. This gives a `root` of their covariance, from differences of the gradient, and the gradient
-# as it is and `whitened`. The `scales` count as independent of the rest.
+# The coordinates up to the root's get a dense metric. So do the small terms, unless all are wholly
+# nested. This gives a `root` of their covariance, from differences of the gradient, and the
+# gradient as it is and `whitened`. The `scales` count as independent of the rest.
 dense_shape <- function(target, centre, scales, reaches) {
   tiers <- rev(target$groups$frozen$tiers)
   slots <- cumsum(vapply(tiers, function(tier) tier$columns * length(tier$parents), 0))
-  has_trees <- sum(vapply(tiers[-1], `[[`, 0, "parent") == length(tiers) - 1) > 1
-  size <- max(scales) + max(slots[slots <= slots[[1]] + has_trees * most_dense_effects])
+  room <- if (target$groups$frozen$is_one_tree) 0 else most_dense_effects
+  size <- max(scales) + max(slots[slots <= slots[[1]] + room])
   nudge <- 1e-4
   points <- matrix(centre, length(centre), size + 1)
   points[seq_len(size), -1] <- centre[seq_len(size)] + diag(nudge, size)

@@ -64,7 +64,7 @@ with_diagnostics <- function(run, names, sampling, further) {
   ), further, list(sampling = sampling))
   problems <- sampling_problems(fit)
   for (i in seq_along(problems)) warn_gpubase(names(problems)[[i]], problems[[i]])
-  fit
+  fit[names(fit) != "distant"]
 }
 
 run_sampler <- function(target, data, settings) {

@@ -54,6 +54,9 @@ predict.gpu_posterior <- function(object, newdata = NULL, type = c("link", "resp
                                   interval = c("none", "credible"), level = 0.95, se.fit = FALSE,
                                   na.action = na.pass, offset = NULL, ..., ndraws = NULL,
                                   re.form = NULL) {
+  if ("allow.new.levels" %in% ...names()) {
+    stop_input("A posterior always takes new levels, so leave out `allow.new.levels`.")
+  }
   check_no_dots(...)
   type <- check_choice(type, "type", c("link", "response"))
   has_interval <- wants_interval(interval, level)

@@ -23,6 +23,8 @@ rival_problem <- function(fit) {
 }
 
 # A prior moves an estimate by about the slope of its log density times the posterior's variance.
+# Group terms can hide that by taking up the difference. So it also counts if the prior has a say
+# and is `distant` from the estimate without them.
 default_prior_problem <- function(fit) {
   prior <- fit$prior
   if (length(prior[["defaults"]]) + length(prior[["auxiliary"]]) == 0) {
@@ -37,11 +39,13 @@ default_prior_problem <- function(fit) {
     abs(means[own] - prior$location) / prior$scale^2 * own %in% prior[["defaults"]],
     prior[["auxiliary"]]$rate
   )
-  pulled <- which(slopes * sqrt(rowMeans((t(draws) - means)^2)) > 3)
+  spreads <- sqrt(rowMeans((t(draws) - means)^2))
+  hidden <- intersect(fit[["distant"]], prior[["defaults"]])
+  pulled <- union(which(slopes * spreads > 3), hidden[spreads[hidden] > prior$scale[hidden] / 5])
   if (length(pulled) > 0) {
     paste(
       "The default prior does not suit the scale of these data, and pulls",
-      name_list(colnames(draws)[pulled]), "by several standard deviations. Give `prior`,",
+      name_list(colnames(draws)[pulled]), "away from what they say. Give `prior`,",
       "`prior_intercept` or `prior_aux`."
     )
   }
@@ -72,17 +76,20 @@ nuts_problems <- function(fit) {
 
 mixing_problem <- function(convergence, chains, algorithm) {
   least_size <- pmin(convergence[, "ess_bulk"], convergence[, "ess_tail"])
-  # Among thousands of levels, chance alone puts a few just beyond 1.01.
+  # Among many levels, chance alone puts a few just beyond 1.01.
   is_level <- startsWith(rownames(convergence), "r_")
-  is_chance <- isTRUE(sum(convergence[is_level, "rhat"] > 1.01) <= sum(is_level) / 1000)
+  is_chance <- isTRUE(sum(convergence[is_level, "rhat"] > 1.01) <= ceiling(sum(is_level) / 1000))
   most_rhat <- 1.01 + 0.01 * (is_level & is_chance)
   is_mixed <- convergence[, "rhat"] <= most_rhat & least_size >= 100 * chains
   unmixed <- rownames(convergence)[is.na(is_mixed) | !is_mixed]
   if (length(unmixed) > 0) {
     rhat <- max(convergence[, "rhat"])
     faults <- c(
-      sprintf("R-hat is up to %.3f (should be at most 1.01)", rhat),
-      sprintf("the effective sample size is down to %.0f (should be 100 a chain)", min(least_size))
+      sprintf("R-hat is up to %.3f (should be at most 1.01)", ceiling(1000 * rhat) / 1000),
+      sprintf(
+        "the effective sample size is down to %.0f (should be at least %.0f)",
+        floor(min(least_size)), 100 * chains
+      )
     )[!c(isTRUE(rhat <= 1.01), isTRUE(min(least_size) >= 100 * chains))]
     sprintf(
       "The chains have not mixed well for %s: %s. Raise %s.", name_list(unmixed),

@@ -64,9 +64,14 @@ The fit is no \code{merMod}, so lme4's other functions, such as \code{getME()}, 
 The standard deviation of each varying intercept or slope has a Student t prior with 3 degrees of
 freedom, cut off at 0. Its scale is 2.5 over the root mean square of its column. In a linear
 model, that is multiplied by the standard deviation of the response. \code{prior_sd} takes other
-priors from \code{\link[=gpu_prior]{gpu_prior()}}, which may be named as the standard deviations are in the draws.
-Correlations get an LKJ(2) prior. The default \code{adapt_delta} is 0.95 if a term has fewer than 100
-levels, since its standard deviation is then less certain.
+priors from \code{\link[=gpu_prior]{gpu_prior()}}, which may be named as some of the standard deviations are in the
+draws. Correlations get an LKJ(2) prior. These priors are like those of brms, and are not
+rstanarm's \code{decov()}. The default \code{adapt_delta} is 0.95 if a term has fewer than 100 levels,
+since its standard deviation is then less certain.
+
+A weight multiplies its row's log-likelihood in every family. For a normal model that differs
+from the maximum, where it is a precision. \code{\link[=gpu_effects]{gpu_effects()}} is for the fit's own levels, so its
+intervals can be much narrower than those of a coefficient, which is for their population.
 
 After the coefficients and any auxiliary parameter, the draws have \verb{sd_<group>__<term>} and
 \verb{cor_<group>__<term>__<term>}, and then \verb{r_<group>[<level>,<term>]}. \code{summary()} leaves the

@@ -15,9 +15,10 @@ coefficients, or named after them. Slopes that the names leave out keep their de
 An object of class \code{gpu_prior}.
 }
 \description{
-Describes independent normal or Student t priors for the \code{prior}, \code{prior_intercept} and
-\code{prior_aux} arguments of \code{\link[=gpu_glm]{gpu_glm()}} and its siblings. A prior that you give applies to the
-parameter as it is reported: nothing is scaled or centred. As \code{prior_aux}, it is cut off at zero.
+Describes independent normal or Student t priors for the \code{prior}, \code{prior_intercept}, \code{prior_aux}
+and \code{\link[=gpu_multilevel]{prior_sd}} arguments of \code{\link[=gpu_glm]{gpu_glm()}} and its siblings. A prior that you give
+applies to the parameter as it is reported: nothing is scaled or centred. The last two are cut
+off at zero.
 }
 \details{
 The defaults are rstanarm's. Each slope has a normal prior with mean 0 and standard deviation
@@ -32,7 +33,8 @@ linear model's offset is taken from \code{y} first, and a gaussian model with an
 scale its coefficients' priors by \code{sd(y)}. Other weights are ignored.
 
 The defaults do not suit all data, such as a gamma response that hardly varies. A fit warns if a
-default prior pulls an estimate by more than three posterior standard deviations.
+default prior pulls an estimate by more than three posterior standard deviations, or if group
+terms take up its conflict with the data.
 }
 \examples{
 gpu_prior(0, 1)

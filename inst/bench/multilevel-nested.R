@@ -1,5 +1,5 @@
-# Posteriors of real data with nested and crossed terms, with the defaults, beside the time of lme4's
-# maximum. ESS and R-hat are the worst among the coefficients and the deviations.
+# Posteriors of real data with nested and crossed terms, with the defaults, beside the time of
+# lme4's maximum. ESS and R-hat are the worst among the coefficients and the deviations.
 # usage: Rscript multilevel-nested.R FOLDER [DEVICE]    by default cpu
 library(gpubase)
 words <- commandArgs(TRUE)
@@ -14,10 +14,10 @@ jobs <- list(
 )
 
 measure <- function(formula, family, data) {
-  maximise <- function() {
-    if (family$family == "gaussian") lme4::lmer(formula, data) else lme4::glmer(formula, data, family)
-  }
-  peer <- system.time(suppressWarnings(maximise()))[["elapsed"]]
+  is_linear <- family$family == "gaussian"
+  peer <- system.time(suppressWarnings(
+    if (is_linear) lme4::lmer(formula, data) else lme4::glmer(formula, data, family)
+  ))[["elapsed"]]
   seconds <- system.time(
     fit <- gpu_glm(formula, family, data, method = "bayes", seed = 1, device = c(words, "cpu")[[2]])
   )[["elapsed"]]

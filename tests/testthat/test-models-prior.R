@@ -101,3 +101,28 @@ test_that("a default prior that overrules the data gets a warning, and a given o
   expect_warning(fit(I(100 * carb) ~ 1, poisson("identity"), mtcars), "pulls `\\(Intercept\\)`")
   expect_silent(fit(temp ~ activ, Gamma("log"), beaver2, prior_aux = gpu_prior(0, 10)))
 })
+
+test_that("group terms do not hide a default prior that overrules the data", {
+  deaths <- data.frame(y = c(Seatbelts[, "DriversKilled"]), year = rep(1969:1984, each = 12))
+  fit <- function(...) {
+    without_mixing_warning(
+      gpu_glm(y ~ (1 | year), poisson("identity"), deaths, method = "bayes", seed = 1, ...)
+    )
+  }
+  expect_warning(fit(), "pulls `\\(Intercept\\)`", class = "gpubase_input_warning")
+  wide <- expect_silent(fit(prior_intercept = gpu_prior(0, 1000)))
+  expect_equal(nlme::fixef(wide)[[1]], mean(deaths$y), tolerance = 0.01)
+  expect_input_error(predict(wide, deaths, allow.new.levels = TRUE), "always takes new levels")
+})
+
+test_that("the deviations that `prior_sd` does not name keep their default", {
+  scales <- function(...) {
+    suppressWarnings(gpu_glm(
+      weight ~ Time + (Time | Chick), gaussian, ChickWeight, method = "nuts", warmup = 0, draws = 4,
+      max_treedepth = 1, ...
+    ))$prior$sd$scale
+  }
+  named <- scales(prior_sd = gpu_prior(0, c(sd_Chick__Time = 7)))
+  expect_equal(unname(named), c(2.5 * sd(ChickWeight$weight), 7))
+  expect_input_error(scales(prior_sd = gpu_prior(0, c(Time = 7))), "`sd_Chick__Time`")
+})
