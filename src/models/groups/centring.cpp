@@ -27,10 +27,10 @@ namespace any_shape {
 // The common shapes keep their numbers in registers.
 namespace common_shapes {
 #undef UNROLLED
-#define UNROLLED _Pragma("GCC unroll 5")
-#define ROOM 5
+#define UNROLLED _Pragma("GCC unroll 7")
+#define ROOM 7
 #define SHAPES(DO) \
-  DO(1, 2) DO(1, 3) DO(1, 4) DO(2, 4) return any_shape::sweep(stage, c, tier, slots);
+  DO(1, 2) DO(1, 3) DO(1, 4) DO(2, 4) DO(2, 6) return any_shape::sweep(stage, c, tier, slots);
 #include "../inst/kernels/models/fronts.cl"
 }  // namespace common_shapes
 
