@@ -23,7 +23,7 @@ measure <- function(formula, family, data) {
   )[["elapsed"]]
   main <- fit$convergence[!startsWith(rownames(fit$convergence), "r_"), ]
   data.frame(
-    rows = nrow(data), seconds, lme4 = peer, ess = round(min(main[, "ess_bulk"])),
+    rows = nrow(data), seconds, lme4 = round(peer, 3), ess = round(min(main[, "ess_bulk"])),
     rhat = round(max(main[, "rhat"]), 4), divergent = sum(fit$sampler[, , "divergent__"]),
     passes = fit$passes
   )
