@@ -26,7 +26,7 @@ using Names = std::vector<SEXP>;
 // Without gpubase, R cannot print an S4 object that has several classes. So the attribute is an
 // ALTREP vector, of which R saves only the first string.
 R_altrep_class_t attribute_class;
-SEXP being_saved = nullptr;
+SEXP classes_being_saved = nullptr;
 
 SEXP string_for(const std::string& text) { return PRINTNAME(Rf_install(text.c_str())); }
 
@@ -192,18 +192,18 @@ void register_attribute_class(DllInfo* library) {
   attribute_class = kind;
   R_set_altrep_Serialized_state_method(kind, [](SEXP classes) -> SEXP {
     finish_saving();
-    being_saved = classes;
+    classes_being_saved = classes;
     return nullptr;
   });
   R_set_altrep_Length_method(kind, [](SEXP classes) {
-    return classes == being_saved ? R_xlen_t{1} : XLENGTH(R_altrep_data1(classes));
+    return classes == classes_being_saved ? R_xlen_t{1} : XLENGTH(R_altrep_data1(classes));
   });
   R_set_altstring_Elt_method(kind, [](SEXP classes, R_xlen_t at) {
-    being_saved = nullptr;
+    classes_being_saved = nullptr;
     return STRING_ELT(R_altrep_data1(classes), at);
   });
   R_set_altvec_Dataptr_method(kind, [](SEXP classes, Rboolean /*writeable*/) {
-    being_saved = nullptr;
+    classes_being_saved = nullptr;
     return const_cast<void*>(DATAPTR_RO(R_altrep_data1(classes)));
   });
 }

@@ -3,4 +3,4 @@ CXX17 = ccache g++ -Wall -Wextra -Werror $(subst -I,-isystem ,$(CLINK_CPPFLAGS))
 CXX17FLAGS = -O2
 
 # R's table of routines casts them all to one type.
-RcppExports.o: CXX17 += -Wno-cast-function-type
+units/RcppExports.o: CXX17 += -Wno-cast-function-type

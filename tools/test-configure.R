@@ -49,6 +49,9 @@ configure <- function(files = character(), system = "Linux", arguments = charact
   list(
     status = run$status, output = mock(run$stdout),
     makevars = paste(read("Makevars"), collapse = "\n"),
+    units = sapply(dir(file.path(package, "src", "units")), function(name) {
+      toString(sub('#include "(.*)"', "\\1", read(file.path("units", name))))
+    }),
     built = c(values$with_cuda, values$with_opencl), folder = mock(values$cuda_folder),
     is_fixed = values$cuda_folder_is_fixed
   )
@@ -79,9 +82,22 @@ test_that("auto picks from what is there, and always builds every back end", {
     expect_identical(run$built, c(1, 1))
     expect_identical(run$folder, if (toolkit %in% cases[[k]]) "ROOT/usr/local/cuda/lib64" else "")
   }
-  expect_match(run$makevars, "OBJECTS = r_a.o array/b.o backend/cuda/c.o backend/opencl/d.o")
+  expect_match(run$makevars, "OBJECTS = units/array.o units/backend-cuda.o units/backend-opencl.o")
   expect_match(run$makevars, "HEADERS = build_config.h array/b.h .*random.cl")
   expect_match(run$makevars, "$(BLAS_LIBS) $(FLIBS) -pthread  -ldl", fixed = TRUE)
+})
+
+test_that("sources are compiled together, unless they have macros", {
+  run <- configure(prepare = function(root) {
+    sources <- file.path(root, "the package", "src")
+    touch(sources, c("array/e.cpp", "r_a_f.cpp", "r_b_g.cpp"))
+    writeLines("#define SOMETHING", file.path(sources, "array", "h.cpp"))
+  })
+  expect_mapequal(run$units, c(
+    array.cc = "array/b.cpp, array/e.cpp", `array-h.cc` = "array/h.cpp",
+    `backend-cuda.cc` = "backend/cuda/c.cpp", `backend-opencl.cc` = "backend/opencl/d.cpp",
+    r_a.cc = "r_a.cpp, r_a_f.cpp", r_b.cc = "r_b_g.cpp"
+  ))
 })
 
 test_that("Linux's libraries are found wherever the system keeps them", {
@@ -162,7 +178,7 @@ test_that("a back end can be chosen by an argument, which beats the variable", {
       all, "Linux", paste0("--with-backend=", name), c(GPUBASE_BACKEND = "cpu")
     )
     expect_identical(by_argument$built, expected[[name]])
-    has_objects <- vapply(c("cuda/c.o", "opencl/d.o"), grepl, NA, by_argument$makevars)
+    has_objects <- vapply(c("-cuda.o", "-opencl.o"), grepl, NA, by_argument$makevars)
     expect_identical(as.double(has_objects), expected[[name]])
     expect_identical(configure(all, env = c(GPUBASE_BACKEND = name)), by_argument)
   }

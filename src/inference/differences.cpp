@@ -15,7 +15,7 @@ constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 constexpr double kWantedBend = 1e-8;
 constexpr double kBendSlack = 100;
 // Steps are first, and at most, these shares of a parameter's size.
-constexpr double kFirstStep = 1e-4;
+constexpr double kFirstDifference = 1e-4;
 constexpr double kLongestStep = 1e-2;
 constexpr int kMostTrials = 12;
 constexpr int kCheckedDirections = 2;
@@ -82,7 +82,7 @@ Parabola along_axis(const ValueAt& value_at, const Box& box, Vector point, doubl
     return point[j] >= box.least[j] && point[j] <= box.greatest[j] ? value_at(point) : kNan;
   };
   const double size = std::max(std::abs(centre), 1.0);
-  const double first = kFirstStep * (centre != 0 ? std::abs(centre) : 1);
+  const double first = kFirstDifference * (centre != 0 ? std::abs(centre) : 1);
   const Parabola found = fit_parabola(line, value, step > 0 ? step : first, kLongestStep * size);
   step = std::abs(found.step);
   return found;

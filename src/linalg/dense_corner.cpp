@@ -12,7 +12,6 @@
 namespace gpubase {
 namespace {
 
-constexpr DType kDouble = DType::kDouble;
 // The border both ways round with its places, the factor's values, and a product.
 constexpr Size kBytesOfEntry = 48;
 // Threads would spend longer in meeting than on a smaller factor, or on so few columns of that

@@ -5,11 +5,6 @@
 #include "linalg/backend.h"
 
 namespace gpubase {
-namespace {
-
-constexpr DType kDouble = DType::kDouble;
-
-}  // namespace
 
 Vector download_vector(Device& device, const Expr& values) {
   const Array stored = store(device, values);

@@ -10,7 +10,6 @@
 namespace gpubase {
 namespace {
 
-constexpr DType kDouble = DType::kDouble;
 // The rounding of a cross-product grows by a column's variance inflation factor.
 constexpr double kMostInflation = 1e7;
 // Squared distances from the earlier columns, relative to a column's squared length. Below the

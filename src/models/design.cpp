@@ -7,7 +7,6 @@
 namespace gpubase {
 namespace {
 
-constexpr DType kDouble = DType::kDouble;
 // A larger share of the device would leave too little for the work on it.
 constexpr Size kKeptShare = 4;
 

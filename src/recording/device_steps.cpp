@@ -12,7 +12,6 @@
 namespace gpubase::recording {
 namespace {
 
-constexpr DType kDouble = DType::kDouble;
 constexpr Size kMostSparseEntries = std::numeric_limits<SparseIndex>::max() / 2;
 
 // For each of `length` places, the element that goes there, or -1. Empty if one has several.

@@ -11,7 +11,6 @@
 namespace gpubase::recording {
 namespace {
 
-constexpr DType kDouble = DType::kDouble;
 // A lighter expression is computed again in less time than it is stored and read.
 constexpr Size kLeastStoredWeight = 5;
 

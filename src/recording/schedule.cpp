@@ -9,7 +9,7 @@
 namespace gpubase::recording {
 namespace {
 
-constexpr std::size_t kStepsPerPoll = 1 << 18;
+constexpr std::size_t kCollectedPerPoll = 1 << 18;
 // A device takes a launch for each part.
 constexpr int kMostJoinedOnDevice = 64;
 
@@ -70,7 +70,7 @@ void Schedule::collect(const Graph& graph, const std::vector<Id>& wanted, const 
   for (std::size_t next = 0; next < needed.size(); ++next) {
     const std::vector<Id>& own = graph[needed[next]].operands;
     if (!is_known(needed[next])) std::for_each(own.begin(), own.end(), need);
-    if (next % kStepsPerPoll == kStepsPerPoll - 1) host().poll_interrupt();
+    if (next % kCollectedPerPoll == kCollectedPerPoll - 1) host().poll_interrupt();
   }
   std::sort(needed.begin(), needed.end());
   tasks.reserve(needed.size());

@@ -43,6 +43,9 @@ enum class DType : std::uint8_t {
   // A Size that counts from 0, where any negative value means none. Users never see one.
   kIndex = 5,
 };
+
+// The type in which models are fitted.
+constexpr DType kDouble = DType::kDouble;
 constexpr int kUserTypeCount = 5;
 constexpr int kTypeCount = 6;
 

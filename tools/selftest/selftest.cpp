@@ -30,7 +30,6 @@ namespace {
 
 using namespace gpubase;
 using Doubles = std::vector<double>;
-constexpr DType kDouble = DType::kDouble;
 
 int failures = 0;
 int checks = 0;

@@ -14,7 +14,6 @@ void add_recoding(Table& table, std::string_view name, std::string_view body, Fu
 
 // Whole numbers that users' kernels have and R lacks. Their bits are kept in our type of that size.
 void add_kernel_types(Table& table) {
-  constexpr DType kDouble = DType::kDouble;
   add_recoding<kDouble, DType::kInteger>(table, "to_uint", GPUBASE_VALUE((int)(unsigned)a));
   add_recoding<kDouble, DType::kIndex>(table, "to_long", GPUBASE_VALUE((i64)a));
   add_recoding<kDouble, DType::kIndex>(table, "to_ulong", GPUBASE_VALUE((i64)(u64)a));

@@ -10,7 +10,6 @@
 namespace gpubase {
 namespace {
 
-constexpr DType kDouble = DType::kDouble;
 // Each round starts from the true residuals, and so mends the rounding of the one before.
 constexpr int kMostRounds = 12;
 constexpr Size kMostSteps = 20'000;

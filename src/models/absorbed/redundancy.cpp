@@ -15,7 +15,7 @@ namespace {
 
 constexpr Size kRowsOfPoll = 64 * kKiB;
 // The terms that the search may handle: this many, and some more for each row.
-constexpr Size kLeastWork = 200'000'000;
+constexpr Size kLeastTerms = 200'000'000;
 constexpr Size kWorkOfRow = 32;
 constexpr Size kWorkOfPoll = 1 << 22;
 
@@ -194,7 +194,7 @@ Redundancy find_redundancy(const Panel& panel, const double* weights, Size used_
   Equations equations(panel);
   const SparseIndex* codes = panel.factors().front().codes;
   std::vector<SparseIndex> first_rows(panel.first_levels(), -1);
-  const Size most_work = kLeastWork + kWorkOfRow * panel.rows();
+  const Size most_work = kLeastTerms + kWorkOfRow * panel.rows();
   // Each other factor can always give a constant to the first.
   const auto is_least = [&] { return used_rest_levels - equations.rank() == panel.others(); };
   for (SparseIndex row = 0; row < panel.rows() && !is_least(); ++row) {

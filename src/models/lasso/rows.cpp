@@ -9,7 +9,6 @@
 namespace gpubase::lasso {
 namespace {
 
-constexpr DType kDouble = DType::kDouble;
 // The matrices of rows by fits that a pass holds.
 constexpr Size kWorkingMatrices = 6;
 // A chunk of so many numbers stays in a CPU's caches between the two products of a pass.

@@ -20,9 +20,9 @@ constexpr int kMostSampleSteps = 10;
 // A term whose step moves a predictor by more than this has few rows in the sample, or diverges.
 constexpr double kSettledMove = 0.5;
 // It diverges if it gains nothing, and yet keeps this share of the move before.
-constexpr double kDivergingShare = 0.75;
+constexpr double kKeptMoveShare = 0.75;
 // A fall of the log-likelihood by this share may be rounding.
-constexpr double kRounding = 1e-11;
+constexpr double kLikelihoodRounding = 1e-11;
 // The steps go on while each leaves at most this share of the gain two steps before it.
 constexpr double kSlowest = 0.25;
 // If they stall, full passes can finish from a move this small.
@@ -59,7 +59,7 @@ std::optional<Estimate> fit_sample(const ModelData& data, const Basis& basis,
     const double move_before = std::exchange(move, basis.moves(step).maxCoeff());
     if (whitened.squaredNorm() > noise * here.pearson) continue;
     if (move <= kSettledMove) return Estimate{point, *root * std::sqrt(share)};
-    if (move > kDivergingShare * move_before) break;
+    if (move > kKeptMoveShare * move_before) break;
   }
   return std::nullopt;
 }
@@ -90,7 +90,7 @@ std::optional<Approach> climb_by_gradients(const ModelData& data, const Basis& b
     host().poll_interrupt();
     const Expansion here = basis.expand_to_gradient(*pass, point);
     if (!here.is_finite()) return std::nullopt;
-    if (steps > 0 && here.value < values.back() - kRounding * std::abs(values.back()))
+    if (steps > 0 && here.value < values.back() - kLikelihoodRounding * std::abs(values.back()))
       return std::nullopt;
     if (steps > 0) secants.learn(step, gradient - here.gradient);
     gradient = here.gradient;

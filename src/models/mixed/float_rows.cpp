@@ -9,7 +9,6 @@
 namespace gpubase {
 namespace {
 
-constexpr DType kDouble = DType::kDouble;
 constexpr DType kFloat = DType::kFloat;
 // Beside the columns: three for Newton passes, three for remainders, and a predictor in doubles.
 constexpr Size kFurtherFloats = 8;

@@ -15,7 +15,6 @@ namespace gpubase::team {
 namespace gpubase {
 namespace {
 
-constexpr DType kDouble = DType::kDouble;
 // With fewer rows, all of a run takes less than compiling its kernel.
 constexpr double kLeastRows = 20'000;
 // Without group terms, the host takes fewer chains' steps sooner than a kernel does.

@@ -12,7 +12,6 @@
 namespace gpubase {
 namespace {
 
-constexpr DType kDouble = DType::kDouble;
 enum Vectors : std::uint8_t { kWeights, kOffset, kEventWeights, kExits, kEntries };
 
 // A product of shares stands in for a sum of logarithms, until it is this small.

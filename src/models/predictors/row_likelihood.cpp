@@ -12,7 +12,6 @@ namespace {
 
 using recording::RowOperand;
 
-constexpr DType kDouble = DType::kDouble;
 // The numbers that a function may hold for each row, beside some for each predictor.
 constexpr Size kIntermediates = 24;
 constexpr Size kIntermediatesOfPredictor = 8;

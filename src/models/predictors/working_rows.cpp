@@ -8,11 +8,6 @@
 #include "runtime/host.h"
 
 namespace gpubase {
-namespace {
-
-constexpr DType kDouble = DType::kDouble;
-
-}  // namespace
 
 void WorkingRows::Chunk::scale_columns(Size first, Size count, const Expr& factors,
                                        Buffer& result) const {

@@ -12,7 +12,6 @@
 namespace gpubase {
 namespace {
 
-constexpr DType kDouble = DType::kDouble;
 constexpr double kLargest = std::numeric_limits<double>::max();
 // glm()'s tolerance for a whole number of successes.
 constexpr double kWholeWithin = 1e-3;

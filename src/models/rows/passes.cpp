@@ -9,7 +9,6 @@
 namespace gpubase {
 namespace {
 
-constexpr DType kDouble = DType::kDouble;
 // A row's exponential, logarithm and loads, in multiply-adds.
 constexpr double kWorkOfRow = 200;
 // The same for the value at each point, which needs no derivative.

@@ -8,7 +8,6 @@
 namespace gpubase {
 namespace {
 
-constexpr DType kDouble = DType::kDouble;
 // Shorter runs would waste memory transactions, and longer ones miss more of sorted rows.
 constexpr Size kRun = 64;
 // Its multiples fall evenly into any range, and in step with no period.

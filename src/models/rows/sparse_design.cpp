@@ -9,7 +9,6 @@
 namespace gpubase {
 namespace {
 
-constexpr DType kDouble = DType::kDouble;
 // Entries that come to the host at a time to be summarised.
 constexpr Size kSurveyedEntries = 2 * kMiB;
 

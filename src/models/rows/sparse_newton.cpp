@@ -12,7 +12,6 @@
 namespace gpubase {
 namespace {
 
-constexpr DType kDouble = DType::kDouble;
 // A further piece of a column needs a spare column of the result, so it has at least eight entries
 // for each element of that. And a short one would be all overhead.
 constexpr Size kEntriesPerSpareElement = 8;

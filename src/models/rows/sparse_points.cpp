@@ -10,13 +10,12 @@
 namespace gpubase {
 namespace {
 
-constexpr DType kDouble = DType::kDouble;
 // Points that share a read of the design. Each takes a few vectors of its rows.
 constexpr Size kVectorsOfPoint = 4;
 constexpr Size kLeastPoints = 4;
 constexpr Size kMostElements = 32 * kMiB;
 // A row's part of the product and its terms, in multiply-adds.
-constexpr double kWorkOfRow = 400;
+constexpr double kWorkOfSparseRow = 400;
 
 double total_of(const Summary& sum) { return sum.missing != 0 ? std::nan("") : sum.total.value(); }
 
@@ -30,9 +29,9 @@ class SparseDesign::Points final : public GradientPass {
         family_(regression.family),
         added_(regression.intercept && !regression.skips_first_column ? 1 : 0),
         size_(design.x_.columns() + added_ + family_.shared_count) {
-    const Size elements =
-        std::min({kMostElements, static_cast<Size>(device_.fixed_launch_work(kDouble) / kWorkOfRow),
-                  device_.pool().scratch() / (kVectorsOfPoint * size_of(kDouble))});
+    const Size elements = std::min(
+        {kMostElements, static_cast<Size>(device_.fixed_launch_work(kDouble) / kWorkOfSparseRow),
+         device_.pool().scratch() / (kVectorsOfPoint * size_of(kDouble))});
     at_once_ = std::max(kLeastPoints, elements / std::max(design.x_.rows(), size_));
   }
 

@@ -12,7 +12,7 @@ namespace gpubase::gpu {
 namespace {
 
 // Loads that a work-item has in flight.
-constexpr Size kLoads = 8;
+constexpr Size kFoldLoads = 8;
 // Several rounds of groups, so that the last one leaves little of the device idle.
 constexpr Size kTasksPerUnit = 16;
 // A task's closing merge should be small beside its reading.
@@ -137,14 +137,14 @@ Size longest_slice(const GpuDevice& gpu, const Program& program, Size group, Siz
 Describe fold_of_elements(Fold fold, Size inner) {
   return [fold, inner](Size group, const Program& form) {
     const bool in_pairs = gains_from_pairs(form, inner);
-    return fold_kernel("array/fold", group, in_pairs ? 1 : batch_length(form, kLoads), fold,
+    return fold_kernel("array/fold", group, in_pairs ? 1 : batch_length(form, kFoldLoads), fold,
                        form.type(), in_pairs ? 2 : 1);
   };
 }
 
 GpuDevice::Launcher prepare_fold_of_states(GpuDevice& gpu, Fold fold, DType type) {
   return gpu.prepare([&](Size group) {
-    KernelSpec spec = fold_kernel("array/fold", group, kLoads / 2, fold, type);
+    KernelSpec spec = fold_kernel("array/fold", group, kFoldLoads / 2, fold, type);
     spec.macros += define({{"FROM_STATES", 1}});
     spec.generated_key += kernel_type(type);
     spec.generate = [type] { return generate_value_type(type); };
@@ -155,7 +155,7 @@ GpuDevice::Launcher prepare_fold_of_states(GpuDevice& gpu, Fold fold, DType type
 void fold_states(GpuDevice& gpu, const Buffer& states, Fold fold, DType type, const Axis& axis,
                  const Buffer& result) {
   const GpuDevice::Launcher launch = prepare_fold_of_states(gpu, fold, type);
-  const Layout layout(axis, launch.group_size, kLoads / 2);
+  const Layout layout(axis, launch.group_size, kFoldLoads / 2);
   launch_fold(gpu, launch, layout, {kMostGroups, 1, kMostGroups}, &result, result, states.bytes,
               [&](Arguments leading) { return leading.add(states); });
 }
@@ -168,7 +168,7 @@ void GpuArrays::fold(const Expr& values, Fold fold, const Axis& axis, Buffer& re
   const GpuDevice::Launcher launch = feed.prepare(kernel);
   const Program& program = feed.program();
   const Size width = gains_from_pairs(program, axis.inner) ? 2 : 1;
-  const Size batch = width > 1 ? kLeastDraws : batch_length(program, kLoads);
+  const Size batch = width > 1 ? kLeastDraws : batch_length(program, kFoldLoads);
   Layout layout({axis.inner / width, axis.length, axis.outer}, launch.group_size, batch);
   const Size runs = ceil_div(gpu_.limits().compute_units * kTasksPerUnit, layout.tasks());
   const Size step = layout.lanes_k * batch;
@@ -194,7 +194,7 @@ void GpuArrays::scan(const Expr& values, Fold fold, Buffer& result) {
   const Size length = values->length;
   const bool is_chained = gpu_.limits().groups_may_wait && length >= kLeastChained;
   // The order of the additions depends on this.
-  Size batch = batch_length(Program(values), is_chained ? 4 * kLoads : kLoads) | 1;
+  Size batch = batch_length(Program(values), is_chained ? 4 * kFoldLoads : kFoldLoads) | 1;
   std::vector<Describe> kernels = {[&](Size group, const Program& form) {
     if (is_chained) group = std::min(group, kChainedGroup);
     const auto bytes = [&] { return group * (batch * size_of(form.type()) + 2 * kStateBytes + 1); };
@@ -236,7 +236,7 @@ bool GpuArrays::scan_runs(const Expr& values, Fold fold, Size length, Buffer& re
   const Size longest = longest_slice(gpu_, program, gpu_.limits().group_size, 1);
   if (length > std::min(runs * kStepsOfScan, longest)) return false;
   const Describe kernel = [fold](Size group, const Program& form) {
-    return fold_kernel("array/scan_runs", group, batch_length(form, kLoads), fold, form.type());
+    return fold_kernel("array/scan_runs", group, batch_length(form, kFoldLoads), fold, form.type());
   };
   Feed feed(gpu_, values, Feed::Reach::kWhole, {kernel});
   const GpuDevice::Launcher launch = feed.prepare(kernel);

@@ -8,14 +8,14 @@ namespace gpubase::gpu {
 namespace {
 
 // Loads that a work-item has in flight. With 256 work-items, a tile is then 32 by 64.
-constexpr Size kLoads = 8;
+constexpr Size kMoveLoads = 8;
 
 }  // namespace
 
 void GpuArrays::transpose(const Expr& values, Size rows, Buffer& result) {
   Size batch = 0;
   const Describe kernel = [&](Size group, const Program& form) {
-    batch = batch_length(form, kLoads);
+    batch = batch_length(form, kMoveLoads);
     const auto bytes = [&] { return group * batch * size_of(form.type()) * 17 / 16; };
     while (batch > 1 && bytes() > gpu_.limits().local_memory) batch /= 2;
     return KernelSpec{"array/transpose", group, define({{"BATCH", batch}})};

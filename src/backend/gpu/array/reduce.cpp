@@ -12,7 +12,7 @@ namespace gpubase::gpu {
 namespace {
 
 // Loads that a work-item has in flight.
-constexpr Size kLoads = 16;
+constexpr Size kReduceLoads = 16;
 // Enough groups to keep memory busy; more would only lengthen the host's merge.
 constexpr Size kGroupsPerUnit = 2;
 // While some compute an expression, others must be reading.
@@ -76,8 +76,9 @@ Plan make_plan(GpuDevice& gpu, const Reduction& reduction) {
   if (plan.is_whole_total()) plan.precision = DType::kFloat;
   const Describe kernel = [&](Size group, const Program& form) {
     // Only the moments depend on the length of a batch.
-    const Size batch = plan.statistic == Statistic::kMoments ? batch_length(Program(values), kLoads)
-                                                             : batch_length(form, kLoads);
+    const Size batch = plan.statistic == Statistic::kMoments
+                           ? batch_length(Program(values), kReduceLoads)
+                           : batch_length(form, kReduceLoads);
     return KernelSpec{"array/reduce",
                       group,
                       "",
@@ -92,7 +93,7 @@ Plan make_plan(GpuDevice& gpu, const Reduction& reduction) {
   const Size length = values->length / reduction.segments;
   const Size per_unit = program.steps().size() > 1 ? kComputingGroupsPerUnit : kGroupsPerUnit;
   const Size tiles = std::max<Size>(1, gpu.limits().compute_units * per_unit / reduction.segments);
-  const Size batch = plan.launch.group_size * batch_length(program, kLoads);
+  const Size batch = plan.launch.group_size * batch_length(program, kReduceLoads);
   const Size wanted =
       std::min({ceil_div(length, tiles), most_group_elements(gpu, program), kLongestTile});
   plan.tiling = {reduction.segments, length,

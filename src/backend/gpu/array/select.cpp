@@ -12,7 +12,7 @@ namespace {
 constexpr Size kCountBytes = kDigits * Size{sizeof(std::uint32_t)};
 constexpr Size kFoundBytes = 2 * Size{sizeof(std::uint64_t)};
 // A tile is long enough that its counts are a small share of what it reads.
-constexpr Size kLeastTile = 16 * kKiB;
+constexpr Size kLeastSelectTile = 16 * kKiB;
 constexpr Size kMostTiles = 4096;
 // Reading an element and counting it, in multiply-adds.
 constexpr double kWorkOfElement = 30;
@@ -25,7 +25,7 @@ constexpr Size kSiftedItems = 16;
 void GpuArrays::select(const Runs& runs, Size rank, Buffer& result) {
   const GpuDevice::Launcher count_digits = key_kernel(gpu_, "array/count_digits", runs.type);
   const GpuDevice::Launcher choose_digit = key_kernel(gpu_, "array/choose_digit", runs.type);
-  const Size tile = std::max(kLeastTile, ceil_div(runs.length, kMostTiles));
+  const Size tile = std::max(kLeastSelectTile, ceil_div(runs.length, kMostTiles));
   const Size tiles = ceil_div(runs.length, tile);
   const Size bytes = size_of(runs.type);
   const Size at_once = std::clamp<Size>(gpu_.pool().scratch() / (tiles * kCountBytes + kFoundBytes),

@@ -19,7 +19,7 @@ constexpr Size kLeastRowsPerColumn = 16;
 // more, or leave too few groups.
 constexpr Size kLeastTurns = 8;
 constexpr Size kMostTurns = 512;
-constexpr Size kGroupsPerUnit = 8;
+constexpr Size kVectorGroupsPerUnit = 8;
 
 bool multiply_column(GpuDevice& gpu, DType type, const MatrixView& a, const MatrixView& b,
                      const Buffer& c) {
@@ -36,8 +36,8 @@ bool multiply_column(GpuDevice& gpu, DType type, const MatrixView& a, const Matr
   const Size group = launch.group_size;
   const Size units = gpu.limits().compute_units;
   const Size tiles = ceil_div(m, is_deep ? kColumns : group);
-  const Size turns =
-      std::clamp(ceil_div(k * tiles, units * kGroupsPerUnit * group), kLeastTurns, kMostTurns);
+  const Size turns = std::clamp(ceil_div(k * tiles, units * kVectorGroupsPerUnit * group),
+                                kLeastTurns, kMostTurns);
   const Size k_per_split = is_deep ? turns * group : k;
   const Size splits = ceil_div(k, k_per_split);
   const Size result_bytes = m * size_of(type);

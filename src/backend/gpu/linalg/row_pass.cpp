@@ -16,13 +16,12 @@
 namespace gpubase::gpu {
 namespace {
 
-constexpr DType kDouble = DType::kDouble;
 // The sums that pass through local memory together.
 constexpr Size kChunk = 8;
-constexpr Size kGroupsPerUnit = 2;
+constexpr Size kPassGroupsPerUnit = 2;
 // The rows of a work-item. Fewer do not repay a group's closing sums, and more would round more.
-constexpr Size kLeastTurns = 4;
-constexpr Size kMostTurns = 128;
+constexpr Size kLeastItemRows = 4;
+constexpr Size kMostItemRows = 128;
 // Those of row_pass.cl beside its sources.
 constexpr Size kOwnArguments = 6;
 // In multiply-adds: reading a number, and interpreting a step.
@@ -78,9 +77,9 @@ class GpuRowPass final : public RowPass {
         is_stored_(steps_to_store(formula_)) {
     const DriverLimits& limits = gpu.limits();
     const Size group = prepare_sums(gpu).group_size;
-    const Size wanted = ceil_div(formula_.rows, limits.compute_units * kGroupsPerUnit * group);
-    const Size most = std::clamp<Size>(limits.loop_turns / work_, 1, kMostTurns);
-    tile_length_ = group * std::min(std::max(wanted, kLeastTurns), most);
+    const Size wanted = ceil_div(formula_.rows, limits.compute_units * kPassGroupsPerUnit * group);
+    const Size most = std::clamp<Size>(limits.loop_turns / work_, 1, kMostItemRows);
+    tile_length_ = group * std::min(std::max(wanted, kLeastItemRows), most);
     spec_ = {"linalg/row_pass", group, define({{"CHUNK", kChunk}}), {"linalg/row_shares.cl"}};
     spec_.generated_key = generate_row_code(formula_);
     spec_.generate = [this] { return spec_.generated_key; };

@@ -7,8 +7,8 @@ namespace {
 
 // A team has a lane for so many coordinates, between these sizes.
 constexpr Size kCoordinatesOfLane = 4;
-constexpr Size kLeastLanes = 256;
-constexpr Size kMostLanes = 512;
+constexpr Size kLeastTeam = 256;
+constexpr Size kMostTeam = 512;
 // Only group terms make long vectors.
 constexpr Size kBatch = 4;
 // As TEAM_ROOM in team.cl, and a little more.
@@ -25,12 +25,11 @@ std::function<void()> GpuModels::prepare_advance(const ResidentChains& chains) {
   }
   const DriverLimits& limits = gpu_.limits();
   // A CPU gains nothing from lanes, and PoCL cannot compile so many barriers.
-  const Size lanes =
-      gpu_.info().kind == DeviceKind::kCpu
-          ? 1
-          : floor_power_of_two(
-                std::min({std::clamp(chains.size / kCoordinatesOfLane, kLeastLanes, kMostLanes),
-                          limits.group_extents[0], limits.local_memory / kBytesOfLane}));
+  const Size lanes = gpu_.info().kind == DeviceKind::kCpu
+                         ? 1
+                         : floor_power_of_two(std::min(
+                               {std::clamp(chains.size / kCoordinatesOfLane, kLeastTeam, kMostTeam),
+                                limits.group_extents[0], limits.local_memory / kBytesOfLane}));
   const bool has_groups = !shapes.empty();
   const GpuDevice::Launcher launch = gpu_.prepare([&](Size group) {
     KernelSpec spec{"models/advance", std::max<Size>(lanes * group / limits.group_size, 1),

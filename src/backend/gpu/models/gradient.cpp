@@ -22,7 +22,7 @@ constexpr Size kFloatGroupsPerUnit = 6;
 constexpr Size kOtherArgumentBytes = 256;
 
 // The macros and the grid of gradient.cl.
-struct Shape {
+struct GradientShape {
   Size chains;
   Size lanes;
   Size span;
@@ -40,10 +40,10 @@ struct Shape {
   [[nodiscard]] Size sums() const { return (span + further_lines) * lanes; }
 };
 
-Shape choose_shape(const DriverLimits& limits, Size group, const LikelihoodData& data,
-                   Size chains) {
+GradientShape choose_shape(const DriverLimits& limits, Size group, const LikelihoodData& data,
+                           Size chains) {
   const Size bytes = size_of(data.type);
-  Shape shape{};
+  GradientShape shape{};
   shape.chains = std::min(kMostChains, floor_power_of_two(2 * chains - 1));
   shape.further_lines = 1 + data.family.shared_count + data.values_of_point();
   const Size most_lanes = group / kLeastLaneItems;
@@ -129,7 +129,7 @@ class GpuGradientPass final : public LaidOutPass {
     return {chain * shape_.sums() + (shape_.span + line) * shape_.lanes, shape_.lanes};
   }
 
-  Shape shape_{};
+  GradientShape shape_{};
   GpuDevice::Launcher launch_{};
   Size row_groups_ = 0;
   bool backwards_ = false;

@@ -18,12 +18,12 @@ constexpr Size kMostWork = 7;
 constexpr Size kMostSharingWork = 5;
 // Fewer rows than this make no full memory transaction.
 constexpr Size kLeastRows = 8;
-constexpr Size kGroupsPerUnit = 2;
+constexpr Size kNewtonGroupsPerUnit = 2;
 // Weighted rows that the wide pass holds at a time.
 constexpr Size kScratchBytes = 128 * kMiB;
 
 // The macros of newton.cl.
-struct Shape {
+struct NewtonShape {
   Size sets;
   Size work;
   Size rows;
@@ -38,10 +38,11 @@ struct Shape {
   }
 };
 
-std::optional<Shape> choose_shape(const DriverLimits& limits, Size group, Size width, DType type) {
-  std::optional<Shape> best;
+std::optional<NewtonShape> choose_shape(const DriverLimits& limits, Size group, Size width,
+                                        DType type) {
+  std::optional<NewtonShape> best;
   for (const Size sets : kSetChoices) {
-    Shape shape{sets, std::max(kLeastWork, ceil_div(width, sets)), 0, 0};
+    NewtonShape shape{sets, std::max(kLeastWork, ceil_div(width, sets)), 0, 0};
     const Size room = limits.local_memory / size_of(type) - 2 * group - 3 * shape.width();
     shape.rows = std::min(group, floor_power_of_two(room / (shape.width() | 1)));
     shape.splits = std::min(group / shape.pairs(), shape.rows);
@@ -61,7 +62,7 @@ SharedBuffer upload_point(GpuDevice& gpu, DType type, const NewtonPoint& point, 
   return gpu.upload_as(type, interleaved);
 }
 
-NewtonSums unpack(const Shape& shape, const double* products, Size coefficients) {
+NewtonSums unpack(const NewtonShape& shape, const double* products, Size coefficients) {
   NewtonSums sums(coefficients);
   for (Size a = 0; a < shape.work; ++a) {
     for (Size b = 0; b < shape.work; ++b) {
@@ -79,14 +80,14 @@ NewtonSums unpack(const Shape& shape, const double* products, Size coefficients)
   return sums;
 }
 
-NewtonSums narrow_pass(GpuDevice& gpu, const GpuDevice::Launcher& launch, const Shape& shape,
+NewtonSums narrow_pass(GpuDevice& gpu, const GpuDevice::Launcher& launch, const NewtonShape& shape,
                        const LikelihoodData& data, const NewtonPoint& point,
                        const std::function<void()>& meanwhile) {
   const Size width = shape.work * shape.work * shape.pairs() + 1;
   const Size affordable = gpu.pool().scratch() / (shape.splits * width * size_of(data.type));
   const Size groups =
-      std::min({ceil_div(data.x.rows, shape.rows), gpu.limits().compute_units * kGroupsPerUnit,
-                std::max<Size>(affordable, 1)});
+      std::min({ceil_div(data.x.rows, shape.rows),
+                gpu.limits().compute_units * kNewtonGroupsPerUnit, std::max<Size>(affordable, 1)});
   const SharedBuffer partials =
       gpu.pool().allocate(groups * shape.splits * width * size_of(data.type));
   const SharedBuffer on_device = upload_point(gpu, data.type, point, shape.width());
@@ -138,7 +139,7 @@ NewtonSums wide_pass(GpuDevice& gpu, const GpuDevice::Launcher& launch, const Li
 
 NewtonSums GpuModels::newton_pass(const LikelihoodData& data, const NewtonPoint& point,
                                   const std::function<void()>& meanwhile) {
-  std::optional<Shape> shape;
+  std::optional<NewtonShape> shape;
   const GpuDevice::Launcher launch = gpu_.prepare([&](Size group) {
     shape = choose_shape(gpu_.limits(), group, data.coefficients() + 1, data.type);
     if (!shape) return family_kernel("models/weigh", group, "", &data.family, data.type);

@@ -12,7 +12,7 @@ constexpr Size kLanes = 16;
 constexpr Size kSpanBytes = 32;
 constexpr Size kDepth = 4;
 // So many that the last ones to finish leave the device idle for a small share of the time.
-constexpr Size kGroupsPerUnit = 32;
+constexpr Size kValueGroupsPerUnit = 32;
 // A group's own start and end are then a small share of its work.
 constexpr Size kLeastTurns = 8;
 
@@ -44,7 +44,7 @@ std::vector<double> GpuModels::values(const LikelihoodData& data, Size count, co
   const Size results = width * data.values_of_point();
   const Size share_bytes = results * size_of(data.type);
   const Size shares =
-      std::max<Size>(1, std::min({gpu_.limits().compute_units * kGroupsPerUnit / panels,
+      std::max<Size>(1, std::min({gpu_.limits().compute_units * kValueGroupsPerUnit / panels,
                                   turns / kLeastTurns, gpu_.pool().scratch() / share_bytes}));
   const SharedBuffer partials = gpu_.pool().allocate(shares * share_bytes);
   launch(shares * panels,
