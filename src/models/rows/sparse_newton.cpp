@@ -10,6 +10,28 @@
 #include "runtime/threads.h"
 
 namespace gpubase {
+
+// A column that a pass sees, which is a multiple of a stored one.
+struct PlainColumn {
+  Size place;
+  Size source;
+  double scale;
+};
+
+// One that is not: the intercept, or what a rotation has mixed. It is dense, so only one exists at
+// a time.
+struct MixedColumn {
+  Size place;
+  double shift;
+  // For the stored columns. Empty if all are 0.
+  std::vector<double> slopes;
+};
+
+struct PassColumns {
+  std::vector<PlainColumn> plain;
+  std::vector<MixedColumn> mixtures;
+};
+
 namespace {
 
 // A further piece of a column needs a spare column of the result, so it has at least eight entries
@@ -18,33 +40,12 @@ constexpr Size kEntriesPerSpareElement = 8;
 constexpr Size kLeastPiece = 4096;
 constexpr Size kColumnsPerTask = 32;
 
-// A column that a pass sees, which is a multiple of a stored one.
-struct Plain {
-  Size place;
-  Size source;
-  double scale;
-};
-
-// One that is not: the intercept, or what a rotation has mixed. It is dense, so only one exists at
-// a time.
-struct Mixture {
-  Size place;
-  double shift;
-  // For the stored columns. Empty if all are 0.
-  std::vector<double> slopes;
-};
-
-struct Columns {
-  std::vector<Plain> plain;
-  std::vector<Mixture> mixtures;
-};
-
-Columns columns_of(const NewtonQuery& query, Size stored) {
+PassColumns columns_of(const NewtonQuery& query, Size stored) {
   const NewtonPoint& point = query.point;
   const auto width = static_cast<Size>(point.coefficients.size());
   const Size skipped = query.regression.skips_first_column ? 1 : 0;
   const auto is_used = [](double slope) { return slope != 0; };
-  Columns columns;
+  PassColumns columns;
   for (Size j = 0; j < width; ++j) {
     if (query.rotation) {
       const double* first = query.rotation->data() + j * (stored - skipped);
@@ -109,10 +110,11 @@ class SparseDesign::NewtonPass {
     add_plain(curvatures);
     sums_.log_likelihood = value.missing != 0 ? std::nan("") : value.total.value();
     sums_.pearson = totals.back().total.value();
-    for (const Plain& column : columns_.plain) {
+    for (const PlainColumn& column : columns_.plain) {
       sums_.gradient[column.place] = column.scale * slopes[column.source];
     }
-    for (const Mixture& mixture : columns_.mixtures) add_mixture(mixture, curvatures, residuals);
+    for (const MixedColumn& mixture : columns_.mixtures)
+      add_mixture(mixture, curvatures, residuals);
     return std::move(sums_);
   }
 
@@ -135,7 +137,7 @@ class SparseDesign::NewtonPass {
             weighted(SCORE), weighted(CURVATURE)};
   }
 
-  [[nodiscard]] Expr values_of(const Mixture& mixture) const {
+  [[nodiscard]] Expr values_of(const MixedColumn& mixture) const {
     host().poll_interrupt();
     const Expr shift = scalar(mixture.shift);
     return mixture.slopes.empty() ? shift : design_.times(mixture.slopes).expression() + shift;
@@ -144,11 +146,11 @@ class SparseDesign::NewtonPass {
   // A mixture's rounding must be the same in every pass, so its slopes are not merged with others.
   [[nodiscard]] Expr predictors() const {
     std::vector<double> slopes(stored_);
-    for (const Plain& column : columns_.plain) {
+    for (const PlainColumn& column : columns_.plain) {
       slopes[column.source] += column.scale * point_.coefficients[column.place];
     }
     const Array sum = design_.times(slopes);
-    for (const Mixture& mixture : columns_.mixtures) {
+    for (const MixedColumn& mixture : columns_.mixtures) {
       const double coefficient = point_.coefficients[mixture.place];
       if (coefficient == 0) continue;
       device_.arrays().evaluate(sum.expression() + values_of(mixture) * scalar(coefficient),
@@ -165,7 +167,7 @@ class SparseDesign::NewtonPass {
       return;
     }
     std::vector<double> scales(stored_);
-    for (const Plain& column : columns_.plain) scales[column.source] = column.scale;
+    for (const PlainColumn& column : columns_.plain) scales[column.source] = column.scale;
     const std::vector<GramPiece> pieces = cut_into_pieces(design_.column_starts_);
     const Array on_device = store(device_, host_vector(scales.data(), kDouble, stored_));
     const Array result =
@@ -183,9 +185,9 @@ class SparseDesign::NewtonPass {
         gram[piece.column * stored_ + j] += gram[piece.destination * stored_ + j];
       }
     }
-    const std::vector<Plain>& plain = columns_.plain;
+    const std::vector<PlainColumn>& plain = columns_.plain;
     parallel_pieces(static_cast<Size>(plain.size()), kColumnsPerTask, [&](Size first, Size count) {
-      for (const Plain& row : plain) {
+      for (const PlainColumn& row : plain) {
         for (Size k = first; k < first + count; ++k) {
           const auto [low, high] = std::minmax(row.source, plain[k].source);
           information(row.place, plain[k].place) = gram[high * stored_ + low] * scales[low];
@@ -195,7 +197,7 @@ class SparseDesign::NewtonPass {
   }
 
   // Its products with the plain columns, with itself, and with the mixtures before it.
-  void add_mixture(const Mixture& mixture, const Array& curvatures, const Array& residuals) {
+  void add_mixture(const MixedColumn& mixture, const Array& curvatures, const Array& residuals) {
     if (mixture.slopes.empty() && mixture.shift == 0) return;
     const Expr values = values_of(mixture);
     const Array weighted = copy(device_, curvatures.expression() * values);
@@ -209,10 +211,10 @@ class SparseDesign::NewtonPass {
     };
     sums_.gradient[mixture.place] = sums[0].total.value();
     set(mixture.place, sums[1].total.value());
-    for (const Plain& column : columns_.plain) {
+    for (const PlainColumn& column : columns_.plain) {
       set(column.place, column.scale * products[column.source]);
     }
-    for (const Mixture& other : columns_.mixtures) {
+    for (const MixedColumn& other : columns_.mixtures) {
       if (other.place == mixture.place) break;
       set(other.place, std::inner_product(other.slopes.begin(), other.slopes.end(),
                                           products.begin(), other.shift * sums[2].total.value()));
@@ -225,7 +227,7 @@ class SparseDesign::NewtonPass {
   const NewtonPoint& point_;
   Size stored_;
   Size width_;
-  Columns columns_;
+  PassColumns columns_;
   NewtonSums sums_{0};
 };
 
