@@ -192,7 +192,7 @@ make_r45() {
     r-{bayesplot,broom,callr,cli,data.table,emmeans,generics,loo,mass,matrix,posterior} \
     r-{car,ggplot2,lmtest,marginaleffects,performance,rcpp,rcppeigen,rstantools,sandwich} \
     r-{knitr,lme4,mgcv,rmarkdown,survival,testthat,tibble,withr,zoo} r-{bit64,coda,haven,parameters} \
-    r-{glmmtmb,glmnet,lmertest,mlmrev,nnet,ordinal,pscl,statmod}
+    r-{glmmtmb,glmnet,lmertest,nnet,ordinal,pscl,statmod}
 }
 
 # conda-forge has no packages for R 4.6, so it borrows those for 4.5 that it can load.

@@ -1,6 +1,7 @@
 #include "backend/cpu/linalg/multiply.h"
 
 #include <algorithm>
+#include <array>
 
 #include "backend/cpu/linalg/tiled_product.h"
 #include "runtime/host.h"
@@ -21,6 +22,15 @@ namespace {
 
 // A cube of this many multiply-adds still has the full speed of a threaded BLAS.
 constexpr double kBlasWorkPerPoll = 1.5e10;
+// A product with two such short sides is bound by memory. A BLAS would gain nothing, and its idle
+// threads would then spin on the cores that our next step needs.
+constexpr Size kLongestThinSide = 16;
+
+bool is_thin(const MatrixView& a, const MatrixView& b) {
+  std::array<Size, 3> sides = {a.rows, a.columns, b.columns};
+  std::sort(sides.begin(), sides.end());
+  return sides[1] <= kLongestThinSide && sides[2] >= 1024 * kLongestThinSide;
+}
 
 void multiply_with_blas(const MatrixView& a, const MatrixView& b, const MatrixView& c,
                         Update update) {
@@ -57,7 +67,8 @@ bool uses_blas() {
 
 void multiply(DType type, const MatrixView& a, const MatrixView& b, const MatrixView& c,
               Update update) {
-  if (type == DType::kDouble && uses_blas() && a.fits_int() && b.fits_int() && c.fits_int()) {
+  if (type == DType::kDouble && uses_blas() && !is_thin(a, b) && a.fits_int() && b.fits_int() &&
+      c.fits_int()) {
     multiply_in_pieces(nullptr, a, b, c, update, kBlasWorkPerPoll, multiply_with_blas);
   } else {
     multiply_in_tiles(type, a, b, c, update);
