@@ -28,7 +28,8 @@ recycles_quietly <- function(count, rows, columns) {
 
 array_array <- function(data, extents, labels) {
   extents <- to_host(extents)
-  if (length(data) > 0 && is.numeric(extents) && length(extents) > 0 && isTRUE(all(extents >= 0))) {
+  are_extents <- is.numeric(extents) && !is.object(extents) && isTRUE(all(extents >= 0))
+  if (length(data) > 0 && length(extents) > 0 && are_extents) {
     with_any_dimnames(with_dims(recycled(bare(data), prod(trunc(extents))), extents), labels)
   }
 }

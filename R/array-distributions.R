@@ -6,11 +6,11 @@ distributions <- list(
   norm = alist("norm", mean, sd),
   logis = alist("logis", location, scale),
   unif = alist("unif", min, max),
-  exp = alist("exp", if (is.numeric(rate) || is.logical(rate)) 1 / rate, 0),
+  exp = alist("exp", if (has_plain_arithmetic(rate)) 1 / rate, 0),
   lnorm = alist("lnorm", meanlog, sdlog),
   weibull = alist("weibull", shape, scale),
   gamma = alist("gamma", shape, scale),
-  chisq = alist("gamma", if (is.numeric(df) || is.logical(df)) df / 2, 2),
+  chisq = alist("gamma", if (has_plain_arithmetic(df)) df / 2, 2),
   beta = alist("beta", shape1, shape2),
   t = alist("t", df, 0),
   f = alist("f", df1, df2),
@@ -18,6 +18,11 @@ distributions <- list(
   pois = alist("pois", lambda, 0),
   nbinom = alist(if (missing(mu)) "nbinom" else "nbinom_mu", size, if (missing(mu)) prob else mu)
 )
+
+# R's distributions read the stored numbers, whatever a class's own division would make of them.
+has_plain_arithmetic <- function(x) {
+  is_numbers(x) || .Call(`_gpubase_cpp_has_recorded`, list(x))
+}
 
 # Other calls stay with base R.
 distribution_conditions <- alist(

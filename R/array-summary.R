@@ -9,7 +9,7 @@ Summary.gpu_array <- function(..., na.rm = FALSE) {
 summary_of_parts <- function(.name, ..., na.rm = FALSE) {
   parts <- list(...)
   is_usual <- .Call(`_gpubase_cpp_are_plain`, parts) ||
-    all(vapply(Filter(is.object, parts), is_numbers, NA))
+    all(vapply(Filter(is.object, parts), is_numbers, NA), !vapply(parts, is.raw, NA))
   if (!is_flag(na.rm) || !is_usual) {
     return(by_base_r(baseenv()[[.name]], ..., na.rm = na.rm))
   }

@@ -21,8 +21,10 @@ family_prior <- function(setup, given) {
     )
   }
   covered <- list(
-    prior = slopes[covered_by(given[["prior"]], names[slopes])],
-    prior_intercept = intercepts[covered_by(given[["prior_intercept"]], names[intercepts])]
+    prior = slopes[covered_by(given, "prior", names[slopes], "slopes")],
+    prior_intercept = intercepts[
+      covered_by(given, "prior_intercept", names[intercepts], "intercepts")
+    ]
   )
   for (argument in names(covered)) {
     prior <- with_given_prior(prior, given, argument, covered[[argument]], names)

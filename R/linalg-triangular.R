@@ -39,7 +39,7 @@ chol.gpu_array <- function(x, pivot = FALSE, ...) {
 }
 
 array_chol2inv <- function(x, size) {
-  if (!is_matrix(x) && length(x) > 1) stop_input("'a' must be a numeric matrix")
+  if (!is_matrix(x) && !isTRUE(size == 1)) stop_input("'a' must be a numeric matrix")
   x <- real_matrix(x, "x")
   check_count(size, "size", 1, min(dim(x)))
   x <- leading_block(x, size)

@@ -79,7 +79,7 @@ resolve_priors <- function(data, totals, given) {
   )
   if (is_linear) prior$location[data$intercept] <- totals$mean
   slopes <- setdiff(seq_along(names), data$intercept)
-  covered <- slopes[covered_by(given[["prior"]], names[slopes])]
+  covered <- slopes[covered_by(given, "prior", names[slopes], "slopes")]
   columns <- column_moments(data, length(covered) < length(slopes))
   varied <- which(columns$deviations > 0)
   prior$scale[varied] <- prior$scale[varied] / columns$deviations[varied]
@@ -106,16 +106,18 @@ auxiliary_prior <- function(likelihood, given, unit) {
 }
 
 # Which of the slopes a prior is for.
-covered_by <- function(prior, slopes) {
+covered_by <- function(given, argument, subjects, kind) {
+  prior <- given[[argument]]
   named <- unique(unlist(lapply(prior, names)))
-  unknown <- setdiff(named, slopes)
+  unknown <- setdiff(named, subjects)
   if (length(unknown) > 0) {
     stop_input(
-      "`prior` names ", name_list(unknown), ", but the slopes are ", name_list(slopes), ".",
-      if ("(Intercept)" %in% unknown) " The intercept has `prior_intercept`."
+      "`", argument, "` names ", name_list(unknown), ", but the ", kind, " are ",
+      name_list(subjects), ".",
+      if (argument == "prior" && "(Intercept)" %in% unknown) " The intercept has `prior_intercept`."
     )
   }
-  !is.null(prior) & (is.null(named) | slopes %in% named)
+  !is.null(prior) & (is.null(named) | subjects %in% named)
 }
 
 with_given_prior <- function(prior, given, argument, at, names) {

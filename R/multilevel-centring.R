@@ -150,8 +150,7 @@ frozen_levels <- function(target, data, tiers, state) {
   origin <- state$own[seq_along(data$names)]
   products <- level_products(target, data, tiers, state)
   covariances <- lapply(tiers, function(tier) {
-    sd <- utils::head(state$reports[[tier$group]], ncol(tier$z))
-    outer(sd, sd) * correlation_matrix(state$reports[[tier$group]][-seq_along(sd)], length(sd))
+    reported_covariance(state$reports[[tier$group]], ncol(tier$z))
   })
   prior <- prior_curvature(target$prior, origin)
   directions <- level_directions(products, tiers, covariances, prior, data$rows)

@@ -68,6 +68,12 @@ correlation_matrix <- function(correlations, count) {
   replace(diag(count), rbind(pairs, pairs[, 2:1]), correlations)
 }
 
+# A report has `count` deviations, and then the correlations.
+reported_covariance <- function(report, count) {
+  own <- seq_len(count)
+  correlation_matrix(report[-own], count) * outer(report[own], report[own])
+}
+
 # The symmetric root of the inverse, with the eigenvalues' sizes and none below `least`.
 inverse_root_of <- function(curvature, least) {
   parts <- eigen((curvature + t(curvature)) / 2, symmetric = TRUE)

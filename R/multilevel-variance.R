@@ -14,9 +14,8 @@ find_formula.gpu_multilevel <- function(x, ...) {
 
 mean_covariance <- function(group, fit) {
   own <- seq_along(group$columns)
-  covariances <- apply(group_draws(fit, group$covariance_places), 1, function(report) {
-    correlation_matrix(report[-own], length(own)) * outer(report[own], report[own])
-  })
+  reports <- group_draws(fit, group$covariance_places)
+  covariances <- apply(reports, 1, reported_covariance, length(own))
   means <- rowMeans(matrix(covariances, length(own)^2))
   matrix(means, length(own), dimnames = list(group$columns, group$columns))
 }

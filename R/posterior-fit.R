@@ -58,13 +58,13 @@ with_diagnostics <- function(run, names, sampling, further) {
   draws <- as_draws_by_chain(run$draws, sampling, names)
   convergence <- cpp_diagnose(draws)
   dimnames(convergence) <- list(names, c("rhat", "ess_bulk", "ess_tail"))
-  fit <- c(run[setdiff(names(run), c("draws", "records", "record_names"))], list(
+  fit <- c(run[setdiff(names(run), c("draws", "records", "record_names", "distant"))], list(
     draws = draws, sampler = as_draws_by_chain(run$records, sampling, run$record_names),
     convergence = convergence
   ), further, list(sampling = sampling))
-  problems <- sampling_problems(fit)
+  problems <- sampling_problems(fit, run[["distant"]])
   for (i in seq_along(problems)) warn_gpubase(names(problems)[[i]], problems[[i]])
-  fit[names(fit) != "distant"]
+  fit
 }
 
 run_sampler <- function(target, data, settings) {

@@ -1,11 +1,11 @@
 # Messages, named by the kind of their warning. The limits are those that Stan recommends.
-sampling_problems <- function(fit) {
+sampling_problems <- function(fit, distant = NULL) {
   algorithm <- fit$algorithm
   if (algorithm == "prior") {
     return(NULL)
   }
   c(
-    input = default_prior_problem(fit),
+    input = default_prior_problem(fit, distant),
     if (algorithm == "nuts") nuts_problems(fit),
     convergence = if (!is.null(fit[["rival"]])) rival_problem(fit),
     convergence = mixing_problem(fit$convergence, fit$sampling$chains, algorithm)
@@ -25,7 +25,7 @@ rival_problem <- function(fit) {
 # A prior moves an estimate by about the slope of its log density times the posterior's variance.
 # Group terms can hide that by taking up the difference. So it also counts if the prior has a say
 # and is `distant` from the estimate without them.
-default_prior_problem <- function(fit) {
+default_prior_problem <- function(fit, distant) {
   prior <- fit$prior
   if (length(prior[["defaults"]]) + length(prior[["auxiliary"]]) == 0) {
     return(NULL)
@@ -40,7 +40,7 @@ default_prior_problem <- function(fit) {
     prior[["auxiliary"]]$rate
   )
   spreads <- sqrt(rowMeans((t(draws) - means)^2))
-  hidden <- intersect(fit[["distant"]], prior[["defaults"]])
+  hidden <- intersect(distant, prior[["defaults"]])
   pulled <- union(which(slopes * spreads > 3), hidden[spreads[hidden] > prior$scale[hidden] / 5])
   if (length(pulled) > 0) {
     paste(

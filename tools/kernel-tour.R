@@ -132,6 +132,14 @@ for (formula in c(y ~ x, if (!is_small) y ~ x + (1 | town) + (x | unit))) {
   }
 }
 
+# So do those of a function with many parameters. The second window finds the metric's directions.
+unit <- sample(600, 4100, TRUE)
+ridge <- function(p) sum(dnorm(p[1] + p[-1][unit], log = TRUE)) + sum(dnorm(p, log = TRUE))
+invisible(suppressWarnings(gpu_sample(
+  numeric(601), ridge, chains = 2, warmup = if (is_small) 1 else 100, draws = 1, max_treedepth = 2,
+  device = gpu_device()
+)))
+
 invisible(capture.output(for (name in c("kernel.R", if (!is_small) "ball.R")) {
   source(system.file("examples", name, package = "gpubase"))
 }))

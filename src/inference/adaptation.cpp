@@ -10,6 +10,8 @@ namespace {
 constexpr Size kOpening = 75;
 constexpr Size kClosing = 50;
 constexpr Size kFirstWindow = 25;
+constexpr Size kEarlyOpening = 5;
+constexpr Size kEarlyWindow = 8;
 constexpr Size kShortestWarmup = 20;
 
 // The squares of NUTS draws are correlated: about this many are worth one independent draw.
@@ -62,13 +64,15 @@ bool estimate_part(const Vector& means, const Eigen::ArrayXd& variances, Size dr
 
 }  // namespace
 
-Windows::Windows(Size warmup) {
-  const bool is_short = warmup < kOpening + kFirstWindow + kClosing;
-  first = is_short ? warmup * 15 / 100 : kOpening;
+Windows::Windows(Size warmup, bool uses_gradients) {
+  const Size opening = uses_gradients ? kEarlyOpening : kOpening;
+  const Size shortest = uses_gradients ? kEarlyWindow : kFirstWindow;
+  const bool is_short = warmup < opening + shortest + kClosing;
+  first = is_short ? warmup * 15 / 100 : opening;
   if (warmup < kShortestWarmup) return;
   const Size last = warmup - (is_short ? warmup / 10 : kClosing);
   // A window takes in the rest when the next would not fit.
-  for (Size length = kFirstWindow, end = first + length; !is_short && last - end >= 2 * length;
+  for (Size length = shortest, end = first + length; !is_short && last - end >= 2 * length;
        length *= 2, end += length) {
     ends.push_back(end);
   }

@@ -13,7 +13,8 @@ struct Windows {
   Size first;
   std::vector<Size> ends;
 
-  explicit Windows(Size warmup);
+  // Gradients say much after a few draws, so the windows of a metric that uses them start sooner.
+  Windows(Size warmup, bool uses_gradients);
   [[nodiscard]] Size longest() const;
   // 0 if there is none.
   [[nodiscard]] Size end_after(Size iteration) const;

@@ -35,7 +35,7 @@ class HostChains final : public Chains {
       if (states[k].phase >= team::WAITING) continue;
       if (states[k].phase == team::PLACED) {
         const team::Chain chain = chain_at(k, states[k]);
-        locate(&chain, end_of(&chain, states[k].direction, 0));
+        locate(&chain, end_of(&chain, states[k].direction, 0), vector_of(&chain, team::POINT));
         states[k].phase = team::STARTING;
       }
       points_.col(static_cast<Size>(running_.size())) = point_of(k);
@@ -58,7 +58,7 @@ class HostChains final : public Chains {
 
  private:
   team::Chain chain_at(Size k, const team::ChainState& state) {
-    return {sampling_, state, k, &memory_(0, k), output_.records, {}};
+    return {&sampling_, state, k, &memory_(0, k), output_.records, {}};
   }
 
   [[nodiscard]] Eigen::Map<const Vector> point_of(Size k) const {
@@ -67,15 +67,16 @@ class HostChains final : public Chains {
 
   void resume(Size k, team::ChainState& state, Size result) {
     team::Chain chain = chain_at(k, state);
-    const Size place = team::resume(&chain, &results_(0, result));
+    const Size place = team::resume(&chain, &results_(0, result), results_(sampling_.size, result));
+    double* point = vector_of(&chain, team::POINT);
     state = chain.state;
     if (place >= 0) {
-      locate(&chain, site_of(&chain, state.chosen, 0));
+      locate(&chain, site_of(&chain, state.chosen, 0), point);
       const Vector draw = report_(k, point_of(k));
       for (Size j = 0; j < draw.size(); ++j)
         output_.positions[place + j * sampling_.chains * sampling_.draws] = draw[j];
     }
-    locate(&chain, end_of(&chain, state.direction, 0));
+    locate(&chain, end_of(&chain, state.direction, 0), point);
   }
 
   LogDensity& density_;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "inference/adaptation.h"
+#include "inference/directions.h"
 #include "runtime/error.h"
 #include "runtime/host.h"
 #include "runtime/random.h"
@@ -21,21 +22,33 @@ constexpr double kOverdispersion = 2;
 constexpr double kFirstStep = 0.5;
 constexpr std::chrono::milliseconds kBetweenReports{100};
 
-Sampling sampling_of(const NutsSettings& settings, Size size, Size dense, const Windows& windows) {
+// A multiple of TOGETHER in team.cl, and the draws that they are learnt from.
+constexpr Size kMostDirections = 16;
+constexpr Size kMostDirectedDraws = 200;
+// Such a metric starts from nothing, and is rough for about this share of the warm-up.
+constexpr Size kEarlyShare = 8;
+
+Sampling sampling_of(const NutsSettings& settings, Size size, Size dense, Size directions,
+                     const Windows& windows) {
   const Size root = (team::SPANS + Size{3} * (settings.most_depth + 1)) * size;
-  const Size window = root + dense * dense;
+  const Size window = root + dense * dense + directions * (size + 1);
+  const Size length =
+      directions > 0 ? std::min(windows.longest(), kMostDirectedDraws) : windows.longest();
   return {size,
           dense,
+          directions,
+          length,
           settings.chains,
           settings.warmup,
           settings.draws,
           settings.thin,
           settings.most_depth,
+          directions > 0 ? settings.warmup / kEarlyShare : 0,
           windows.first,
           settings.seed,
           root,
           window,
-          window + dense * windows.longest(),
+          window + (directions > 0 ? 2 * size : dense) * length,
           settings.target_accept};
 }
 
@@ -52,6 +65,8 @@ class Tuner {
     if (sampling_.dense == 0) scales.head(root.rows()) = root.rowwise().norm();
     write(team::SCALES, scales);
     write_root(root);
+    if (sampling_.directions > 0)
+      write_at(sampling_.root, Vector::Zero(sampling_.window - sampling_.root));
     RandomStream random(sampling_.seed, index_);
     Vector position(sampling_.size);
     for (Size i = 0; i < position.size(); ++i)
@@ -62,15 +77,40 @@ class Tuner {
   }
 
   void adapt() {
-    const Size dense = sampling_.dense;
     const Size draws = std::exchange(state_.window_draws, 0);
-    Vector position = read(team::SITES + 2 * state_.chosen);
+    Vector position = read(team::SITES + Size{2} * state_.chosen);
+    return sampling_.directions > 0 ? adapt_directions(draws, position)
+                                    : adapt_dense(draws, std::move(position));
+  }
+
+ private:
+  void adapt_directions(Size draws, const Vector& position) {
+    const Size size = sampling_.size;
+    const Size count = sampling_.directions;
+    DirectedMetric metric{read(team::CENTRE), read(team::SCALES),
+                          read_matrix(sampling_.root + count, size, count),
+                          chains_.read(index_, sampling_.root, count)};
+    const Size kept = std::min(draws, sampling_.window_length);
+    Matrix sites = read_matrix(sampling_.window, 2 * size, kept);
+    std::rotate(sites.data(), &sites(0, draws % kept), sites.data() + sites.size());
+    const Matrix point = metric.points_at(position);
+    metric.learn(metric.points_at(sites.topRows(size)), metric.by_points(sites.bottomRows(size)));
+    write(team::CENTRE, metric.centre);
+    write(team::SCALES, metric.scales);
+    write_at(sampling_.root, metric.stretches);
+    write_at(sampling_.root + count, metric.directions);
+    restart_step(state_.step);
+    place(metric.positions_of(point));
+  }
+
+  void adapt_dense(Size draws, Vector position) {
+    const Size dense = sampling_.dense;
     const std::optional<MetricChange> change =
         estimate_change(read(team::MEANS), read(team::SQUARES) / static_cast<double>(draws),
-                        read_matrix(sampling_.window, draws));
+                        read_matrix(sampling_.window, dense, draws));
     if (!change) return place(position);
     const Vector scales = read(team::SCALES);
-    Matrix root = read_matrix(sampling_.root, dense);
+    Matrix root = read_matrix(sampling_.root, dense, dense);
     Vector move = scales.cwiseProduct(change->shift);
     move.head(dense) = times(root, change->shift.head(dense));
     write(team::CENTRE, read(team::CENTRE) + move);
@@ -86,25 +126,25 @@ class Tuner {
     place(position);
   }
 
- private:
   Vector read(Size which) { return chains_.read(index_, which * sampling_.size, sampling_.size); }
   void write(Size which, const Vector& values) {
     chains_.write(index_, which * sampling_.size, values);
   }
 
-  Matrix read_matrix(Size first, Size columns) {
-    const Size rows = sampling_.dense;
+  Matrix read_matrix(Size first, Size rows, Size columns) {
     if (rows == 0) return Matrix::Zero(0, columns);
     const Vector values = chains_.read(index_, first, rows * columns);
     return Eigen::Map<const Matrix>(values.data(), rows, columns);
   }
+  void write_at(Size first, const Matrix& values) {
+    chains_.write(index_, first, Eigen::Map<const Vector>(values.data(), values.size()));
+  }
   void write_root(const Matrix& root) {
-    if (sampling_.dense > 0)
-      chains_.write(index_, sampling_.root, Eigen::Map<const Vector>(root.data(), root.size()));
+    if (sampling_.dense > 0) write_at(sampling_.root, root);
   }
 
   void place(const Vector& position) {
-    write(team::ENDS + 3 * state_.direction, position);
+    write(team::ENDS + Size{3} * state_.direction, position);
     state_.phase = team::PLACED;
   }
 
@@ -119,9 +159,10 @@ class Tuner {
 Size sample_nuts(const MakeChains& make_chains, const Approximation& normal,
                  const NutsSettings& settings) {
   const Size shaped = std::llround(std::sqrt(normal.root.size()));
-  const Windows windows(settings.warmup);
+  const Size directions = settings.is_dense && shaped == 0 ? kMostDirections : 0;
+  const Windows windows(settings.warmup, directions > 0);
   const Sampling sampling = sampling_of(settings, static_cast<Size>(normal.centre.size()),
-                                        settings.is_dense ? shaped : 0, windows);
+                                        settings.is_dense ? shaped : 0, directions, windows);
   const std::unique_ptr<Chains> chains = make_chains(sampling);
   std::vector<ChainState> states(settings.chains);
   const Matrix root = Eigen::Map<const Matrix>(normal.root.data(), shaped, shaped);

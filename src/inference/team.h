@@ -11,9 +11,11 @@
 // NOLINTBEGIN(bugprone-reserved-identifier): it is OpenCL's word.
 #define __global
 // NOLINTEND(bugprone-reserved-identifier)
+#define LOCAL
 #define HELPER inline
 #define SHAPED [[gnu::always_inline]] inline
 #define UNROLLED
+#define MAD(a, b, c) ((a) * (b) + (c))
 #define LANE 0
 #define FOR_LANES(i, count) for (i64 i = 0, i##_end = (count); i < i##_end; ++i)
 #define BATCH 1
@@ -25,6 +27,7 @@
 namespace gpubase::team {
 
 using i64 = Size;
+using Index = Size;
 using philox::gpu_rnorm, philox::gpu_runif, philox::u64;
 using std::cos, std::cosh, std::exp, std::fabs, std::fmax, std::fmin, std::isfinite, std::isinf;
 using std::log, std::log1p, std::sin, std::sinh, std::sqrt, std::tanh;
@@ -43,13 +46,22 @@ inline void team_totals(Team /*team*/, const double* from, int count, i64 across
   for (i64 k = 0; k < count; ++k) {
     double sum = 0;
     for (i64 i = 0; i < length; ++i) sum += from[k * across + i * along];
-    totals[k * across] = sum;
+    totals[k] = sum;
   }
 }
 
 inline void team_times(const double* square, i64 order, bool is_transposed, const double* x,
                        double* to) {
   times_square(square, order, is_transposed, x, to);
+}
+
+inline void team_stretch(Team /*team*/, const double* directions, const double* amounts, i64 count,
+                         i64 size, double* x) {
+  Eigen::Map<Vector> stretched(x, size);
+  for (i64 k = 0; k < count && amounts[k] != 0; ++k) {
+    const Eigen::Map<const Vector> along(directions + k * size, size);
+    stretched += amounts[k] * along.dot(stretched) * along;
+  }
 }
 
 }  // namespace gpubase::team

@@ -9,13 +9,14 @@
 
 namespace gpubase {
 
-// The chains of inst/kernels/models/advance.cl.
+// The chains of inst/kernels/models/advance.cl, or else of inference/follow.cl.
 struct ResidentChains {
+  bool are_of_regression;
   Size count;
   // Of a point.
   Size size;
-  // The columns and the width of the tiers, if there are group terms.
-  std::set<std::pair<Size, Size>> shapes;
+  // The columns and the width of each tier, if there are group terms.
+  std::multiset<std::pair<Size, Size>> shapes;
   // The kernel's arguments.
   std::vector<const Buffer*> buffers;
 };

@@ -13,6 +13,8 @@ namespace gpubase::recording {
 namespace {
 
 constexpr Size kMostSparseEntries = std::numeric_limits<SparseIndex>::max() / 2;
+// One kernel chooses among so many parts of a join.
+constexpr std::size_t kMostChosenParts = 4;
 
 // For each of `length` places, the element that goes there, or -1. Empty if one has several.
 Positions inverse_of(const Positions& positions, Size length) {
@@ -135,6 +137,25 @@ Expr Workbench::scatter(const Step& step, const Expr& values, Size count, Size l
 
 Expr Workbench::join(const Graph& graph, const Step& step, const std::vector<Expr>& parts,
                      Size lanes) {
+  // A copy takes a launch for each part of each lane.
+  if (lanes > 1 && parts.size() <= kMostChosenParts) {
+    const Expr place = counter(step.length * lanes, {1, step.length});
+    const Expr lane = counter(step.length * lanes, {step.length, 0});
+    Expr joined;
+    for (Size k = 0, first = 0; first < step.length; first += graph[step.operands[k++]].length) {
+      const Size length = graph[step.operands[k]].length;
+      const Expr own = place - index_scalar(first);
+      const Expr part =
+          parts[k]->is_scalar()
+              ? scalar(parts[k]->scalar, kDouble, place->length)
+              : gather(stored(parts[k]),
+                       parts[k]->length == length ? own : own + lane * index_scalar(length));
+      joined = k == 0
+                   ? part
+                   : operation("ifelse", {operation(">=", {own, index_scalar(0)}), part, joined});
+    }
+    return joined;
+  }
   std::vector<Expr> pieces;
   for (Size lane = 0; lane < lanes; ++lane) {
     for (std::size_t k = 0; k < parts.size(); ++k) {

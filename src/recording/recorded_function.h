@@ -22,6 +22,10 @@ class RecordedFunction final : public Objective {
   void values(Size count, const double* points, double* results) override;
   void gradients(int count, const double* points, double* results) override;
   Matrix hessian(const Vector& point) override;
+  // See Recording::device_replay(). It lasts until the function is next asked for anything.
+  std::unique_ptr<DeviceReplay> device_replay() {
+    return recordings_.empty() ? nullptr : recordings_.front()->device_replay();
+  }
 
  private:
   // R may hold a recording for long, through a value that the function has saved.

@@ -121,6 +121,13 @@ std::vector<bool> Recording::replay(bool with_gradients, Size count, const doubl
   return holds;
 }
 
+std::unique_ptr<DeviceReplay> Recording::device_replay() {
+  if (has_guards() || device_work() == 0 || replay_for(true, 1).has_row_jobs()) return nullptr;
+  auto replay =
+      std::make_unique<DeviceReplay>(graph_, std::vector{gradient_term().id, result_}, *workbench_);
+  return replay->suits_device() ? std::move(replay) : nullptr;
+}
+
 // Each column is the gradient of the derivative along one axis.
 Matrix Recording::hessian(const double* point) {
   if (!hessian_products_) {

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "linalg/host_dense.h"
+#include "recording/device_replay.h"
 #include "recording/mosaics.h"
 #include "recording/replay.h"
 
@@ -45,6 +46,9 @@ class Recording {
   // for which points the guards hold.
   std::vector<bool> replay(bool with_gradients, Size count, const double* points, double* results);
   Matrix hessian(const double* point);
+  // Of the gradient and the value. Null if there are guards, which only the host can act on, or if
+  // the host is needed or as quick: it then waits once for a pass over the rows.
+  std::unique_ptr<DeviceReplay> device_replay();
 
  private:
   [[nodiscard]] Size size() const { return static_cast<Size>(point_.size()); }

@@ -15,6 +15,7 @@ class Replay {
          Size wanted_lanes, const Known& known = {});
 
   [[nodiscard]] Size lanes() const { return lanes_; }
+  [[nodiscard]] bool has_row_jobs() const { return !jobs_.empty(); }
   // Computes what all lanes share, which may depend on the other input.
   void prepare(const double* other_input);
   // `inputs` has a column for each of `count` lanes.

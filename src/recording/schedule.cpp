@@ -13,8 +13,8 @@ constexpr std::size_t kCollectedPerPoll = 1 << 18;
 // A device takes a launch for each part.
 constexpr int kMostJoinedOnDevice = 64;
 
-bool suits_device(const Step& step, Size longest_operand) {
-  const bool is_long = step.length >= kLeastDeviceLength;
+bool suits_device(const Step& step, Size longest_operand, Size least_on_device) {
+  const bool is_long = step.length >= least_on_device;
   switch (step.kind) {
     case Kind::kOperation:
     case Kind::kSpread:
@@ -26,7 +26,7 @@ bool suits_device(const Step& step, Size longest_operand) {
     case Kind::kFold:
     case Kind::kScatter:
     case Kind::kProduct:
-      return is_long || longest_operand >= kLeastDeviceLength;
+      return is_long || longest_operand >= least_on_device;
     case Kind::kInput:
     case Kind::kConstant:
     case Kind::kSolve:
@@ -49,9 +49,9 @@ bool is_only_a_read(Kind kind) { return kind == Kind::kSpread || kind == Kind::k
 }  // namespace
 
 Schedule::Schedule(const Graph& graph, const std::vector<Id>& wanted, Input laned,
-                   const Known& known) {
+                   const Known& known, Size least_on_device) {
   collect(graph, wanted, known);
-  place(laned);
+  place(laned, least_on_device);
   choose_stored();
   sort();
 }
@@ -85,17 +85,18 @@ void Schedule::collect(const Graph& graph, const std::vector<Id>& wanted, const 
 }
 
 // Short results always pass through the host, where the steps between two large ones are.
-void Schedule::place(Input laned) {
+void Schedule::place(Input laned, Size least_on_device) {
   for (Task& task : tasks) {
     task.is_laned = (task.step->inputs & laned) != 0;
     Size longest = 0;
     for (int k = 0; k < task.operand_count; ++k)
       longest = std::max(longest, tasks[operand(task, k)].step->length);
-    task.is_on_device = task.operand_count > 0 && suits_device(*task.step, longest);
-    task.is_wanted_on_host = task.step->length < kLeastDeviceLength;
+    task.is_on_device =
+        task.operand_count > 0 && suits_device(*task.step, longest, least_on_device);
+    task.is_wanted_on_host = task.step->length < least_on_device;
     for (int k = 0; k < task.operand_count; ++k) {
       Task& from = tasks[operand(task, k)];
-      const bool crosses = !task.is_on_device || from.step->length < kLeastDeviceLength;
+      const bool crosses = !task.is_on_device || from.step->length < least_on_device;
       from.is_wanted_on_host = from.is_wanted_on_host || crosses;
       if (from.is_laned == task.is_laned)
         task.stage = std::max(task.stage, from.stage + (crosses && from.is_on_device ? 1 : 0));

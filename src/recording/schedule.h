@@ -34,8 +34,9 @@ struct Task {
 };
 
 struct Schedule {
-  // Lanes differ in the input `laned`.
-  Schedule(const Graph& graph, const std::vector<Id>& wanted, Input laned, const Known& known);
+  // Lanes differ in the input `laned`. Steps shorter than `least_on_device` are the host's.
+  Schedule(const Graph& graph, const std::vector<Id>& wanted, Input laned, const Known& known,
+           Size least_on_device = kLeastDeviceLength);
 
   // In the order of their work. Those that are laned come last.
   std::vector<Task> tasks;
@@ -49,7 +50,7 @@ struct Schedule {
 
  private:
   void collect(const Graph& graph, const std::vector<Id>& wanted, const Known& known);
-  void place(Input laned);
+  void place(Input laned, Size least_on_device);
   void choose_stored();
   void sort();
 };

@@ -77,6 +77,11 @@ class Device {
   // that it meets compiled behind the program. `is_soon` puts them before all others.
   virtual void foresee(const std::function<void()>& /*work*/, bool /*is_soon*/) {}
 
+  // Does the work, and gives what queues its kernels again on the same memory, for less of the
+  // host's time. What the work uploads stays as it was. It gives nothing if the device has no
+  // queue, or if the work reads a result.
+  virtual std::function<void()> capture(const std::function<void()>& /*work*/) { return {}; }
+
   // The source of each of the package's kernels that the device has used.
   [[nodiscard]] virtual std::vector<std::string> kernel_sources() const { return {}; }
 

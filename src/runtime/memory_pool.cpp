@@ -6,6 +6,7 @@
 #include "runtime/error.h"
 #include "runtime/host.h"
 #include "runtime/profile.h"
+#include "runtime/setting.h"
 
 namespace gpubase {
 namespace {
@@ -81,10 +82,19 @@ SharedBuffer MemoryPool::allocate(Size bytes) {
   use_.in_use += size;
   most_in_use_ = std::max(most_in_use_, use_.in_use);
   use_.peak = std::max(use_.peak, use_.in_use + use_.cached);
-  return {new Buffer{handle, size}, [this](const Buffer* block) {
-            recycle(*block);
-            delete block;
-          }};
+  SharedBuffer buffer(new Buffer{handle, size}, [this](const Buffer* block) {
+    recycle(*block);
+    delete block;
+  });
+  if (held_ != nullptr) held_->push_back(buffer);
+  return buffer;
+}
+
+std::vector<SharedBuffer> MemoryPool::hold_all(const std::function<void()>& work) {
+  std::vector<SharedBuffer> held;
+  const Setting holding(held_, &held);
+  work();
+  return held;
 }
 
 Size MemoryPool::idle_bytes() const { return kept_.use_count() == 1 ? kept_->bytes : 0; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <limits>
 #include <memory>
 #include <mutex>
@@ -51,6 +52,8 @@ class MemoryPool {
   MemoryPool(Allocator& allocator, std::string device, Limits limits);
 
   SharedBuffer allocate(Size bytes);
+  // Does the work, and gives all the buffers that it has allocated. None of them was used twice.
+  std::vector<SharedBuffer> hold_all(const std::function<void()>& work);
   // Asks for a collection if the use would have grown enough with `size` more bytes.
   bool collect_if_due(Size size);
   // For a result that will be computed later. If it existed during a collection, it would be old
@@ -100,6 +103,7 @@ class MemoryPool {
   // Those from the allocator since the last collection.
   Size fresh_blocks_ = 0;
   std::vector<Buffer> cache_;  // oldest first
+  std::vector<SharedBuffer>* held_ = nullptr;
   // Last, since it goes to the cache when it is destroyed.
   SharedBuffer kept_;
 };

@@ -103,3 +103,14 @@ test_on_devices("classes that only label their numbers are summed and multiplied
   expect_s4_class(gpu_array(basis), "gpu_array")
   expect_equal(to_host(gpu_array(basis)), basis[, ])
 })
+
+test_on_devices("a distribution reads the stored numbers of a class with its own arithmetic", {
+  v <- c(2, 4, 1, 3)
+  registerS3method("Ops", "halves", function(e1, e2) 0.5)
+  halves <- structure(c(3, 1, 2, 5), class = "halves")
+  each <- function(v, x) lapply(list(pchisq(v, x), dexp(v, x), qchisq(v / 5, x)), unclass)
+  expect_equal(lapply(gpu_accelerate(each)(gpu_array(v), halves), to_host), each(v, halves))
+  expect_identical(range(gpu_array(v > 2), as.raw(6)), range(v > 2, as.raw(6)))
+  expect_equal(to_host(chol2inv(gpu_array(v))), chol2inv(v))
+  expect_identical(c(to_host(gpu_accelerate(array)(gpu_array(v), halves))), c(array(v, halves)))
+})

@@ -26,9 +26,10 @@ test_on_devices("Cox models are those of coxph(), with their residuals and curve
       expect_equal(vcov(fit), vcov(reference), tolerance = 1e-6)
       expect_equal(c(fit$null_loglik, fit$loglik), reference$loglik)
       expect_equal(BIC(fit), BIC(reference))
-      # With start times, coxph() centres by unweighted means.
+      # With start times, coxph() centres by unweighted means. Its versions differ over an offset.
+      shifting <- c("start", if (packageVersion("survival") >= "3.6") "o")
       gaps <- unname(predict(fit)) - reference$linear.predictors
-      expect_lt(max(abs(gaps - gaps[[1]] * ("start" %in% all.vars(formula)))), 1e-6)
+      expect_lt(max(abs(gaps - gaps[[1]] * any(shifting %in% all.vars(formula)))), 1e-6)
       for (type in c("martingale", "deviance", "score", "dfbeta", "schoenfeld")) {
         expect_equal(
           c(residuals(fit, type)), c(residuals(reference, type)), tolerance = 1e-6,

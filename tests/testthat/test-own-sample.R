@@ -119,3 +119,28 @@ test_on_devices("an interrupt stops a long run of a recording, and leaves nothin
   interrupt_when_sampling(session)
   expect_equal(session$get_result(), list("interrupted", 0, 10))
 })
+
+test_that("hundreds of parameters along a ridge get their normal posterior in few steps", {
+  set.seed(1)
+  y <- rnorm(320, 3)
+  units <- 10^runif(320, -2, 2)
+  density <- users_function(
+    quote(sum(dnorm(y, p[1] + p[-1] / units, 0.1, log = TRUE)) + sum(dnorm(p[-1], 0, units, TRUE))),
+    list(y = y, units = units)
+  )
+  run <- function(metric) {
+    suppressWarnings(gpu_sample(
+      numeric(321), density, warmup = 500, draws = 500, chains = 2, metric = metric, seed = 1,
+      device = "cpu"
+    ))
+  }
+  fit <- run("dense")
+  design <- cbind(1, diag(1 / units))
+  covariance <- solve(crossprod(design) / 0.01 + diag(c(0, 1 / units^2)), tol = 0)
+  deviations <- sqrt(diag(covariance))
+  draws <- as.matrix(fit)
+  expect_lt(max(abs(colMeans(draws) - covariance %*% crossprod(design, y) / 0.01) / deviations), 0.2)
+  expect_lt(max(abs(apply(draws, 2, sd) / deviations - 1)), 0.15)
+  expect_gt(min(fit$convergence[, "ess_bulk"]), 400)
+  expect_lt(fit$passes, run("diagonal")$passes / 4)
+})

@@ -191,3 +191,13 @@ test_on_devices("an interrupt stops a long fit, which shows progress, and the de
   interrupt_when_sampling(session)
   expect_equal(session$get_result(), list("interrupted", 0, 10, 0))
 })
+
+test_that("one level may be just beyond an R-hat of 1.01, but neither two nor a coefficient", {
+  warns <- function(rhat) {
+    convergence <- cbind(rhat, ess_bulk = 900, ess_tail = 900)
+    rownames(convergence) <- c("x", "r_g[a,x]", "r_g[b,x]")
+    !is.null(mixing_problem(convergence, 4, "nuts"))
+  }
+  rhats <- list(c(1, 1.015, 1), c(1, 1.021, 1), c(1, 1.015, 1.015), c(1.015, 1, 1))
+  expect_identical(vapply(rhats, warns, NA), c(FALSE, TRUE, TRUE, TRUE))
+})

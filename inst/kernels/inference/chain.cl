@@ -11,33 +11,35 @@
 #define MOST_RETREATS 100
 // A step is a rotation by this angle, and three of them make a U-turn under a normal.
 #define LONGEST_STEP 1.2
+// The `early` iterations have a poor metric, which long trajectories would not mend sooner.
+#define EARLY_DEPTH 6
 
 // Each lane has a copy, and keeps it the same as the others'.
 typedef struct {
-  Sampling sampling;
+  LOCAL const Sampling* sampling;
   ChainState state;
-  i64 index;
+  Index index;
   __global double* memory;
   // Draws by chains by the records of src/inference/nuts.h.
   __global double* records;
   Team team;
 } Chain;
 
-HELPER __global double* vector_of(const Chain* chain, i64 which) {
-  return chain->memory + which * chain->sampling.size;
+HELPER __global double* vector_of(const Chain* chain, Index which) {
+  return chain->memory + which * (Index)chain->sampling->size;
 }
 
 // `part` is 0 for the position, 1 for the gradient and 2 for the momentum.
-HELPER __global double* end_of(const Chain* chain, i64 direction, int part) {
-  return vector_of(chain, ENDS + 3 * direction + part);
+HELPER __global double* end_of(const Chain* chain, int direction, int part) {
+  return vector_of(chain, ENDS + (Index)3 * direction + part);
 }
 
-HELPER __global double* site_of(const Chain* chain, i64 site, int part) {
+HELPER __global double* site_of(const Chain* chain, Index site, int part) {
   return vector_of(chain, SITES + 2 * site + part);
 }
 
 HELPER u64 key_of(const Chain* chain) {
-  return (u64)chain->index << 32 | (u64)chain->sampling.seed;
+  return (u64)chain->index << 32 | (u64)chain->sampling->seed;
 }
 
 HELPER double next_uniform(Chain* chain) {
@@ -63,27 +65,10 @@ HELPER void restart_step(StepSize* step) {
   step->shortfall = step->count = 0;
 }
 
-// Sets the POINT.
-HELPER void locate(const Chain* chain, __global const double* position) {
-  __global double* point = vector_of(chain, POINT);
-  __global const double* centre = vector_of(chain, CENTRE);
-  __global const double* scales = vector_of(chain, SCALES);
-  const i64 dense = chain->sampling.dense;
-  TEAM_BARRIER();
-  team_times(chain->memory + chain->sampling.root, dense, false, position, point);
-  FOR_BATCHES(chain->sampling.size) {
-    LOAD(double, middle, centre);
-    LOAD(double, scale, scales);
-    LOAD(double, place, position);
-    IN_BATCH(k, i) point[i] = middle[k] + (i < dense ? point[i] : scale[k] * place[k]);
-  }
-  TEAM_BARRIER();
-}
-
 // Into so many consecutive vectors.
 HELPER void copy_vector(const Chain* chain, __global const double* from, __global double* to,
                         int copies) {
-  const i64 size = chain->sampling.size;
+  const Index size = chain->sampling->size;
   FOR_BATCHES(size) {
     LOAD(double, value, from);
     IN_BATCH(k, i) {
@@ -92,10 +77,41 @@ HELPER void copy_vector(const Chain* chain, __global const double* from, __globa
   }
 }
 
-HELPER void keep_end(const Chain* chain, i64 site) {
+HELPER bool has_directions(const Chain* chain) {
+  return chain->sampling->directions > 0 && chain->memory[chain->sampling->root] != 0;
+}
+
+// Multiplies a vector by I + U diag(s) U'.
+HELPER void stretch(const Chain* chain, __global double* x) {
+  __global const double* amounts = chain->memory + chain->sampling->root;
+  const Index count = chain->sampling->directions;
+  team_stretch(chain->team, amounts + count, amounts, count, chain->sampling->size, x);
+}
+
+HELPER void locate(const Chain* chain, __global const double* position, __global double* point) {
+  __global const double* centre = vector_of(chain, CENTRE);
+  __global const double* scales = vector_of(chain, SCALES);
+  const Index dense = chain->sampling->dense;
+  TEAM_BARRIER();
+  team_times(chain->memory + chain->sampling->root, dense, false, position, point);
+  if (has_directions(chain)) {
+    copy_vector(chain, position, point, 1);
+    stretch(chain, point);
+    position = point;
+  }
+  FOR_BATCHES(chain->sampling->size) {
+    LOAD(double, middle, centre);
+    LOAD(double, scale, scales);
+    LOAD(double, place, position);
+    IN_BATCH(k, i) point[i] = middle[k] + (i < dense ? point[i] : scale[k] * place[k]);
+  }
+  TEAM_BARRIER();
+}
+
+HELPER void keep_end(const Chain* chain, Index site) {
   __global const double* end = end_of(chain, chain->state.direction, 0);
   __global double* to = site_of(chain, site, 0);
-  const i64 size = chain->sampling.size;
+  const Index size = chain->sampling->size;
   FOR_BATCHES(size) {
     LOAD(double, position, end);
     LOAD(double, gradient, end + size);
@@ -114,7 +130,7 @@ HELPER double signed_step(const ChainState* state) {
 HELPER void start_step(const Chain* chain) {
   const double step = signed_step(&chain->state), cosine = cos(step), sine = sin(step);
   __global double* end = end_of(chain, chain->state.direction, 0);
-  const i64 size = chain->sampling.size;
+  const Index size = chain->sampling->size;
   FOR_BATCHES(size) {
     LOAD(double, position, end);
     LOAD(double, gradient, end + size);
@@ -134,16 +150,25 @@ HELPER double finish_step(const Chain* chain, __global const double* by_point) {
   const double half_step = signed_step(&chain->state) / 2;
   __global double* end = end_of(chain, chain->state.direction, 0);
   __global const double* scales = vector_of(chain, SCALES);
-  const i64 size = chain->sampling.size, dense = chain->sampling.dense;
-  team_times(chain->memory + chain->sampling.root, dense, true, by_point, end + size);
+  const Index size = chain->sampling->size, dense = chain->sampling->dense;
+  team_times(chain->memory + chain->sampling->root, dense, true, by_point, end + size);
+  const bool is_stretched = has_directions(chain);
+  if (is_stretched) {
+    FOR_BATCHES(size) {
+      LOAD(double, scale, scales);
+      LOAD(double, slope, by_point);
+      IN_BATCH(k, i) end[size + i] = scale[k] * slope[k];
+    }
+    stretch(chain, end + size);
+  }
   double squares = 0;
   FOR_BATCHES(size) {
     LOAD(double, scale, scales);
-    LOAD(double, slope, by_point);
+    LOAD(double, slope, is_stretched ? end + size : by_point);
     LOAD(double, position, end);
     LOAD(double, before, end + 2 * size);
     IN_BATCH(k, i) {
-      const double gradient = i < dense ? end[size + i] : scale[k] * slope[k];
+      const double gradient = i < dense ? end[size + i] : (is_stretched ? 1 : scale[k]) * slope[k];
       const double momentum =
           is_moving ? before[k] + half_step * (gradient + position[k]) : 0 * gradient;
       end[size + i] = gradient;
@@ -166,7 +191,7 @@ HELPER double draw_momentum(const Chain* chain) {
   __global const double* site = site_of(chain, chain->state.chosen, 0);
   __global double* ends = end_of(chain, 0, 0);
   __global double* total = vector_of(chain, SPANS + 2);
-  const i64 size = chain->sampling.size;
+  const Index size = chain->sampling->size;
   // The first normals placed the chain.
   const u64 key = key_of(chain), first = (chain->state.iteration + 1) * size;
   double squares = 0;
@@ -184,13 +209,13 @@ HELPER double draw_momentum(const Chain* chain) {
 // Adds a later span, which ends at the moving end, to the span at `place`. Gives whether the end
 // momenta still point along the total: in the whole, and in each half with one step of the other,
 // since a U-turn can hide between the halves.
-HELPER bool join(const Chain* chain, i64 place, __global const double* first,
+HELPER bool join(const Chain* chain, Index place, __global const double* first,
                  __global const double* later_first, __global const double* later_total) {
   __global const double* later_last = end_of(chain, chain->state.direction, 2);
   __global double* last = vector_of(chain, SPANS + 3 * place + 1);
   __global double* total = vector_of(chain, SPANS + 3 * place + 2);
   double dots[6] = {0, 0, 0, 0, 0, 0};
-  FOR_BATCHES(chain->sampling.size) {
+  FOR_BATCHES(chain->sampling->size) {
     LOAD(double, a, first);
     LOAD(double, b, last);
     LOAD(double, c, later_first);
@@ -244,11 +269,11 @@ HELPER bool extend(Chain* chain, bool is_valid) {
   __global const double* later_first = momentum;
   __global const double* later_total = momentum;
   // Spans of one depth join as the digits of a counter carry. The last carry is into the whole.
-  i64 joins = 0, top = state->spans;
+  int joins = 0, top = state->spans;
   while ((state->doubling_steps >> joins & 1) != 0) ++joins;
   if (++state->doubling_steps >> state->depth != 0) ++joins;
   bool is_straight = is_valid;
-  for (i64 k = 0; k < joins && is_straight; ++k, --top) {
+  for (int k = 0; k < joins && is_straight; ++k, --top) {
     __global const double* first =
         top == 0 ? end_of(chain, 1 - state->direction, 2) : vector_of(chain, SPANS + 3 * top);
     is_straight = join(chain, top, first, later_first, later_total);
@@ -257,7 +282,8 @@ HELPER bool extend(Chain* chain, bool is_valid) {
   }
   state->spans = top + 1;
   if (top < 0) finish_doubling(chain);
-  if (!is_straight || state->depth == chain->sampling.most_depth) return false;
+  const bool is_early = state->iteration < chain->sampling->early && state->depth == EARLY_DEPTH;
+  if (!is_straight || is_early || state->depth == chain->sampling->most_depth) return false;
   if (top < 0) start_doubling(chain);
   if (joins == 0) copy_vector(chain, momentum, vector_of(chain, SPANS + 3 * state->spans), 3);
   return true;
@@ -267,10 +293,20 @@ HELPER void add_to_window(Chain* chain) {
   __global const double* position = site_of(chain, chain->state.chosen, 0);
   __global double* means = vector_of(chain, MEANS);
   __global double* squares = vector_of(chain, SQUARES);
-  const i64 before = chain->state.window_draws++, dense = chain->sampling.dense;
-  __global double* draw = chain->memory + chain->sampling.window + before * dense;
+  const Index before = chain->state.window_draws++, dense = chain->sampling->dense;
+  __global double* window = chain->memory + chain->sampling->window;
+  if (chain->sampling->directions > 0) {
+    const Index site = 2 * chain->sampling->size;
+    window += before % (Index)chain->sampling->window_length * site;
+    FOR_LANES(i, site / 2) {
+      window[i] = position[i];
+      window[site / 2 + i] = position[site / 2 + i];
+    }
+    return;
+  }
+  __global double* draw = window + before * dense;
   const double share = 1 / (double)(before + 1);
-  FOR_BATCHES(chain->sampling.size) {
+  FOR_BATCHES(chain->sampling->size) {
     LOAD(double, place, position);
     LOAD(double, old_mean, means);
     LOAD(double, old_squares, squares);
@@ -286,7 +322,7 @@ HELPER void add_to_window(Chain* chain) {
 // Gives the place of the draw among all chains', or -1 if it is not kept.
 HELPER i64 finish_iteration(Chain* chain, bool has_diverged) {
   ChainState* state = &chain->state;
-  const Sampling* sampling = &chain->sampling;
+  LOCAL const Sampling* sampling = chain->sampling;
   const double accept = state->total_accept / (double)state->steps;
   const i64 kept = ++state->iteration - sampling->warmup;
   if (kept == sampling->draws * sampling->thin) state->phase = DONE;
@@ -317,17 +353,16 @@ HELPER bool take_start(Chain* chain, double log_density, double energy) {
     return true;
   }
   __global double* position = end_of(chain, state->direction, 0);
-  FOR_LANES(i, chain->sampling.size) position[i] /= -2;
+  FOR_LANES(i, chain->sampling->size) position[i] /= -2;
   if (++state->retreats > MOST_RETREATS) state->phase = STRANDED;
   return false;
 }
 
-// Takes the gradient and then the log density at the POINT, which all lanes have finished. The
+// Takes the gradient and the log density at the last point, which all lanes have finished. The
 // moving end then has the next position. Gives what finish_iteration() does, for the chosen site.
-HELPER i64 resume(Chain* chain, __global const double* found) {
+HELPER i64 resume(Chain* chain, __global const double* gradient, double log_density) {
   ChainState* state = &chain->state;
-  const double log_density = found[chain->sampling.size];
-  const double energy = finish_step(chain, found) - log_density;
+  const double energy = finish_step(chain, gradient) - log_density;
   const bool was_moving = state->phase == MOVING;
   const bool is_valid =
       was_moving && isfinite(energy) && energy - state->first_energy <= DIVERGENCE;

@@ -18,6 +18,10 @@ enum Phase {
 // Positions are in coordinates where the posterior is near a standard normal. A point of the
 // density is CENTRE + root * position, where the root is a matrix for the first, dense coordinates,
 // and SCALES for the rest.
+//
+// A metric with `directions` has no dense coordinates. Its root is SCALES * (I + U diag(s) U'), and
+// is kept as s and then the orthonormal U. Those whose s is 0 come last. Its window has the
+// position and the gradient of the last `window_length` draws, in a ring.
 enum ChainVector {
   CENTRE,
   SCALES,
@@ -37,7 +41,8 @@ enum ChainVector {
 
 // What all chains share.
 typedef struct {
-  i64 size, dense, chains, warmup, draws, thin, most_depth, first_window, seed;
+  i64 size, dense, directions, window_length, chains, warmup, draws, thin, most_depth, early,
+      first_window, seed;
   // Where the root and the window's draws begin in a chain's memory, and all of that.
   i64 root, window, memory;
   double target_accept;
@@ -49,11 +54,11 @@ typedef struct {
 } StepSize;
 
 typedef struct {
-  i64 phase, iteration, gradients, retreats, uniforms;
+  i64 iteration, gradients, uniforms;
   // The iterations before the end of the window, which is 0 after the last, and its draws so far.
   i64 window_end, window_draws;
   // `chosen` says which of the SITES that is. `spans` counts those of the unfinished doubling.
-  i64 direction, chosen, depth, steps, doubling_steps, spans;
+  int phase, retreats, direction, chosen, depth, steps, doubling_steps, spans;
   StepSize step;
   double first_energy, total_accept, log_weight, doubling_log_weight;
   double chosen_density, chosen_energy, candidate_density, candidate_energy;

@@ -16,21 +16,21 @@ typedef struct {
   // Among the frozen numbers: the front's first rows, and the `frozen` ones of covariance.cl.
   i64 information, prior;
   // In a chain's work. Only a tier with children has the last three.
-  i64 root, by_root, factors, fronts, values, by_values;
+  i64 root, notes, by_root, factors, fronts, values, by_values;
 } Tier;
 
 typedef struct {
-  i64 tiers, coefficients, has_auxiliary, covariances, slots, effects;
+  i64 tiers, coefficients, has_auxiliary, deviations, covariances, slots, effects;
   // The root has `shared` directions of the coefficients for each tree, and `spares` beyond the
   // first tree's. The next `given` directions only move the levels' modes.
   i64 shared, spares, given;
   // The likelihood is multiplied by exp(power * (a - auxiliary)) more than when it was frozen,
-  // where `a` is the logarithm of the auxiliary parameter.
-  double power, auxiliary;
+  // where `a` is the logarithm of the auxiliary parameter. The last is exp(power * auxiliary).
+  double power, auxiliary, frozen_precision;
   // Among the indices: each slot's place among the effects, after those of the root.
   i64 places;
   // Among the frozen numbers. The last three have a column of slots for each direction.
   i64 origin, basis, root_prior, shift_centres, frozen_pulls, couplings, shifts;
   // In a chain's work.
-  i64 pulls, values, by_values, standard, coordinates, misfits, log_density, partials, work;
+  i64 pulls, values, by_values, standard, coordinates, misfits, log_density, partials, totals, work;
 } CentringPlan;

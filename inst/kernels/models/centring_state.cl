@@ -5,8 +5,8 @@ enum Sweep { ELIMINATE, SUBSTITUTE, PULL_BACK_SUBSTITUTION, PULL_BACK_ELIMINATIO
 // NOLINTEND(performance-enum-size)
 
 typedef struct {
-  __global const CentringPlan* plan;
-  __global const Tier* tiers;
+  LOCAL const CentringPlan* plan;
+  LOCAL const Tier* tiers;
   __global const i64* indices;
   __global const double* frozen;
   __global double* work;

@@ -17,7 +17,7 @@
 
 // A run of a tier's levels. Element e of level j is at [e * levels + j] in each of its arrays.
 typedef struct {
-  i64 levels, first, step, end, runs, parent_levels, parent_offset, parent_side;
+  Index levels, first, step, end, runs, parent_levels, parent_offset, parent_side;
   bool has_children;
   double precision, ridge;
   __global const double *information, *pulls, *parent_front, *ancestors;
@@ -28,8 +28,8 @@ typedef struct {
 typedef double Square[ROOM][ROOM];
 
 // The first q rows of F: what the level's own rows give, and the whole.
-SHAPED void load_front(const Run* run, i64 j, int q, int f, Square own, Square whole) {
-  const i64 n = run->levels;
+SHAPED void load_front(const Run* run, Index j, int q, int f, Square own, Square whole) {
+  const Index n = run->levels;
   EACH(i, q)
     EACH(c, f + 1) {
       own[i][c] =
@@ -39,7 +39,7 @@ SHAPED void load_front(const Run* run, i64 j, int q, int f, Square own, Square w
 }
 
 // A factor has the lower triangle of C with its diagonal inverted, and then K.
-SHAPED void load_factor(const Run* run, i64 j, int q, int f, Square factor) {
+SHAPED void load_factor(const Run* run, Index j, int q, int f, Square factor) {
   EACH(i, q)
     EACH(c, f + 1) {
       if (c <= i || c >= q) factor[i][c] = run->factors[(i * (f + 1) + c) * run->levels + j];
@@ -50,41 +50,41 @@ SHAPED void solve_transposed(Square factor, int q, double* x) {
   EACH(back, q) {
     const int i = q - 1 - back;
     EACH(k, q)
-      if (k > i) x[i] -= factor[k][i] * x[k];
+      if (k > i) x[i] = MAD(-factor[k][i], x[k], x[i]);
     x[i] *= factor[i][i];
   }
 }
 
 // Its partials are the lower triangle of what the parent gets.
 SHAPED void eliminate(const Run* run, Square root, int q, int f) {
-  const i64 n = run->levels;
+  const Index n = run->levels;
   const int side = f + 1 - q;
   Square sums, own, front, left, factor;
   EACH(a, side)
     EACH(b, a + 1) sums[a][b] = 0;
-  for (i64 j = run->first; j < run->end; j += run->step) {
+  for (Index j = run->first; j < run->end; j += run->step) {
     load_front(run, j, q, f, own, front);
     EACH(i, q)
       EACH(c, f + 1) {
         left[i][c] = root[0][i] * front[0][c];
         EACH(k, q)
-          if (k > 0) left[i][c] += root[k][i] * front[k][c];
+          if (k > 0) left[i][c] = MAD(root[k][i], front[k][c], left[i][c]);
       }
     EACH(i, q)
       EACH(c, f + 1) {
         if (c > i && c < q) continue;
         double sum = c >= q ? left[i][c] : c == i ? run->ridge : 0;
         EACH(k, q)
-          if (c < q) sum += left[i][k] * root[k][c];
+          if (c < q) sum = MAD(left[i][k], root[k][c], sum);
         const int before = c < q ? c : i;
-        EACH(k, before) sum -= factor[i][k] * (c < q ? factor[c][k] : factor[k][c]);
+        EACH(k, before) sum = MAD(-factor[i][k], (c < q ? factor[c][k] : factor[k][c]), sum);
         factor[i][c] = c == i ? 1 / sqrt(sum) : sum * (c < q ? factor[c][c] : factor[i][i]);
         run->factors[(i * (f + 1) + c) * n + j] = factor[i][c];
       }
     EACH(a, side)
       EACH(b, a + 1) {
         double sum = run->has_children ? run->fronts[((q + a) * (f + 1) + q + b) * n + j] : 0;
-        EACH(i, q) sum -= factor[i][q + a] * factor[i][q + b];
+        EACH(i, q) sum = MAD(-factor[i][q + a], factor[i][q + b], sum);
         sums[a][b] += sum;
       }
   }
@@ -94,14 +94,14 @@ SHAPED void eliminate(const Run* run, Square root, int q, int f) {
 
 // Gives the effects' log prior with the Jacobian.
 SHAPED double substitute(const Run* run, Square root, const double* ancestors, int q, int f) {
-  const i64 n = run->levels;
+  const Index n = run->levels;
   double log_density = 0, product = 1, v[ROOM];
   Square factor;
-  for (i64 j = run->first; j < run->end; j += run->step) {
+  for (Index j = run->first; j < run->end; j += run->step) {
     load_factor(run, j, q, f, factor);
     EACH(i, q) v[i] = factor[i][f] + run->slots[i * n + j];
     EACH(i, q) {
-      EACH(a, f - q) v[i] -= factor[i][q + a] * ancestors[a];
+      EACH(a, f - q) v[i] = MAD(-factor[i][q + a], ancestors[a], v[i]);
       run->standard[i * n + j] = v[i];
       product *= factor[i][i];
       if (product > LARGEST_PRODUCT || product < 1 / LARGEST_PRODUCT) {
@@ -112,7 +112,7 @@ SHAPED double substitute(const Run* run, Square root, const double* ancestors, i
     solve_transposed(factor, q, v);
     EACH(i, q) {
       double effect = 0;
-      EACH(k, q) effect += root[i][k] * v[k];
+      EACH(k, q) effect = MAD(root[i][k], v[k], effect);
       run->effects[i * n + j] = effect;
       if (run->has_children) run->values[i * n + j] = effect;
       log_density -= run->ridge * v[i] * v[i] / 2;
@@ -125,28 +125,29 @@ SHAPED double substitute(const Run* run, Square root, const double* ancestors, i
 
 // The slots get the gradient by z. Its partials are the gradient by the ancestors' values.
 SHAPED void pull_back_substitution(const Run* run, Square root, int q, int f) {
-  const i64 n = run->levels;
+  const Index n = run->levels;
   double sums[ROOM], v[ROOM], by_effects[ROOM], by_w[ROOM];
   Square factor;
   EACH(a, f - q) sums[a] = 0;
-  for (i64 j = run->first; j < run->end; j += run->step) {
+  for (Index j = run->first; j < run->end; j += run->step) {
     load_factor(run, j, q, f, factor);
     EACH(i, q) {
       v[i] = run->standard[i * n + j];
       by_effects[i] = run->by_effects[i * n + j];
+    }
+    EACH(i, q)
       if (run->has_children)
         run->by_effects[i * n + j] = by_effects[i] += run->by_values[i * n + j];
-    }
     solve_transposed(factor, q, v);
     EACH(i, q) {
       double sum = -run->ridge * v[i];
-      EACH(k, q) sum += root[k][i] * by_effects[k];
-      EACH(k, i) sum -= factor[i][k] * by_w[k];
+      EACH(k, q) sum = MAD(root[k][i], by_effects[k], sum);
+      EACH(k, i) sum = MAD(-factor[i][k], by_w[k], sum);
       run->slots[i * n + j] = by_w[i] = sum * factor[i][i];
     }
     EACH(a, f - q) {
       double sum = run->has_children ? run->by_values[(q + a) * n + j] : 0;
-      EACH(i, q) sum -= factor[i][q + a] * by_w[i];
+      EACH(i, q) sum = MAD(-factor[i][q + a], by_w[i], sum);
       sums[a] += sum;
     }
   }
@@ -168,7 +169,7 @@ SHAPED void pull_back_factor(Square factor, const double* w, const double* by_w,
   EACH(i, q)
     EACH(k, i + 1) {
       double sum = -w[i] * by_w[k] - (i == k ? 1 : 0);
-      EACH(a, side) sum -= found[i][q + a] * factor[k][q + a];
+      EACH(a, side) sum = MAD(-found[i][q + a], factor[k][q + a], sum);
       found[i][k] = found[k][i] = sum;
     }
   EACH(i, q) solve_transposed(factor, q, found[i]);
@@ -183,25 +184,26 @@ SHAPED void pull_back_factor(Square factor, const double* w, const double* by_w,
 // by L. Gives that by the logarithm of the precision.
 SHAPED double pull_back_elimination(const Run* run, Square root, const double* ancestors, int q,
                                     int f) {
-  const i64 n = run->levels, side = f + 1 - q;
-  double by_log_precision = 0, w[ROOM], v[ROOM], by_w[ROOM];
+  const Index n = run->levels, side = f + 1 - q;
+  double by_log_precision = 0, w[ROOM], v[ROOM], by_w[ROOM], by_effects[ROOM];
   Square by_rest, by_root, own, front, factor, found, by_front;
   EACH(a, f + 1 - q)
     EACH(b, f + 1 - q) {
-      const i64 row = a + 1 < side ? a : run->parent_side - 1;
-      const i64 column = b + 1 < side ? b : run->parent_side - 1;
-      const i64 place =
+      const Index row = a + 1 < side ? a : run->parent_side - 1;
+      const Index column = b + 1 < side ? b : run->parent_side - 1;
+      const Index place =
           (row * (run->parent_side + run->parent_offset) + column) * run->parent_levels;
       by_rest[a][b] = run->ridge == 0 || a + b == 2 * (side - 1) ? 0 : run->parent_front[place];
     }
   EACH(i, q)
     EACH(k, q) by_root[i][k] = 0;
-  for (i64 j = run->first; j < run->end; j += run->step) {
+  for (Index j = run->first; j < run->end; j += run->step) {
     load_front(run, j, q, f, own, front);
     load_factor(run, j, q, f, factor);
     EACH(i, q) {
       v[i] = w[i] = run->standard[i * n + j];
       by_w[i] = run->slots[i * n + j];
+      by_effects[i] = run->by_effects[i * n + j];
     }
     solve_transposed(factor, q, v);
     pull_back_factor(factor, w, by_w, ancestors, by_rest, q, f, found);
@@ -209,19 +211,19 @@ SHAPED double pull_back_elimination(const Run* run, Square root, const double* a
     EACH(i, q)
       EACH(c, f + 1) {
         by_front[i][c] = 0;
-        EACH(k, q) by_front[i][c] += root[i][k] * found[k][c];
+        EACH(k, q) by_front[i][c] = MAD(root[i][k], found[k][c], by_front[i][c]);
       }
     EACH(i, q)
       EACH(k, q) {
-        double sum = run->by_effects[i * n + j] * v[k];
-        EACH(c, f + 1) sum += front[i][c] * (c < q ? by_front[c][k] : found[k][c]);
+        double sum = by_effects[i] * v[k];
+        EACH(c, f + 1) sum = MAD(front[i][c], (c < q ? by_front[c][k] : found[k][c]), sum);
         by_root[i][k] += sum;
       }
     EACH(i, q)
       EACH(c, f + 1) {
         double twice = c < q ? 0 : by_front[i][c];
         EACH(k, q)
-          if (c < q) twice += by_front[i][k] * root[c][k];
+          if (c < q) twice = MAD(by_front[i][k], root[c][k], twice);
         by_log_precision += (c < q ? twice / 2 : twice) * own[i][c];
         if (c == f) run->by_effects[i * n + j] = twice;
         if (run->has_children)
@@ -238,10 +240,10 @@ SHAPED double pull_back_elimination(const Run* run, Square root, const double* a
   return by_log_precision;
 }
 
-HELPER void find_run(const Centring* c, __global const Tier* tier, i64 index,
-                     __global double* slots, Run* run) {
-  __global const CentringPlan* plan = c->plan;
-  __global const Tier* parent = c->tiers + tier->parent;
+HELPER void find_run(const Centring* c, LOCAL const Tier* tier, Index index, __global double* slots,
+                     Run* run) {
+  LOCAL const CentringPlan* plan = c->plan;
+  LOCAL const Tier* parent = c->tiers + tier->parent;
   __global const i64* row = c->indices + tier->runs + 4 * index;
   run->first = row[0];
   run->step = row[1];
@@ -270,14 +272,14 @@ HELPER void find_run(const Centring* c, __global const Tier* tier, i64 index,
   run->partials = c->work + plan->partials + index;
 }
 
-SHAPED double sweep_shape(enum Sweep stage, const Centring* c, __global const Tier* tier,
+SHAPED double sweep_shape(enum Sweep stage, const Centring* c, LOCAL const Tier* tier,
                           __global double* slots, int q, int f) {
   double total = 0, ancestors[ROOM];
   Square root;
   Run run;
   EACH(i, q)
     EACH(k, q) {
-      root[i][k] = tier->covariance >= 0 ? c->work[tier->root + (i64)i * q + k] : i == k ? 1 : 0;
+      root[i][k] = tier->covariance >= 0 ? c->work[tier->root + (Index)i * q + k] : i == k ? 1 : 0;
     }
   FOR_LANES(index, tier->run_count) {
     find_run(c, tier, index, slots, &run);
@@ -296,7 +298,7 @@ SHAPED double sweep_shape(enum Sweep stage, const Centring* c, __global const Ti
 
 // `slots` are those of a point, or in the reverse mode those of its gradient. Gives the lane's
 // share of what the stage gives.
-SHAPED double sweep(enum Sweep stage, const Centring* c, __global const Tier* tier,
+SHAPED double sweep(enum Sweep stage, const Centring* c, LOCAL const Tier* tier,
                     __global double* slots) {
   const int columns = (int)tier->columns, width = (int)tier->width;
 #define SWEEP_IF(q, f) \

@@ -11,6 +11,7 @@
 #include "runtime/error.h"
 #include "runtime/host.h"
 #include "runtime/registry.h"
+#include "runtime/setting.h"
 
 namespace gpubase::gpu {
 namespace {
@@ -29,7 +30,7 @@ constexpr double kLaunchSeconds = 0.25;
 // Less is copied sooner than the driver can map it.
 constexpr Size kSmallestView = 64 * kKiB;
 
-struct EndOfForesight : std::exception {};
+struct NoResult : std::exception {};
 
 DriverLimits within_preferences(DriverLimits limits) {
   limits.group_size = floor_power_of_two(std::min(limits.group_size, kPreferredGroup));
@@ -62,22 +63,42 @@ GpuDevice::GpuDevice(const DeviceInfo& info, std::unique_ptr<Driver> driver)
 
 void GpuDevice::foresee(const std::function<void()>& work, bool is_soon) {
   const Profile::Suspension not_the_users;
-  outlook_ = is_soon ? Outlook::kSoon : Outlook::kLater;
+  const Setting foreseeing(outlook_, is_soon ? Outlook::kSoon : Outlook::kLater);
   try {
     work();
-  } catch (const EndOfForesight&) {
+  } catch (const NoResult&) {
     // Its kernels have been met.
+    return;
   } catch (const Error&) {
     // The work itself will report this.
-  } catch (...) {
-    outlook_ = Outlook::kNow;
-    throw;
+    return;
   }
-  outlook_ = Outlook::kNow;
+}
+
+std::function<void()> GpuDevice::capture(const std::function<void()>& work) {
+  std::vector<std::function<void()>> launches;
+  const Setting capturing(launches_, &launches);
+  try {
+    std::vector<SharedBuffer> held = pool_.hold_all(work);
+    return [this, held = std::move(held), launches = std::move(launches)] {
+      driver();
+      for (const std::function<void()>& launch : launches) launch();
+    };
+  } catch (const NoResult&) {
+    return {};
+  }
+}
+
+void GpuDevice::Launcher::operator()(Size groups, const Arguments& arguments) const {
+  if (kernel == nullptr) return;
+  if (gpu->launches_ != nullptr)
+    gpu->launches_->emplace_back([again = *this, groups, arguments] { again(groups, arguments); });
+  gpu->stream_.run(Activity::kKernel, name, arguments.moved(),
+                   [&] { kernel->launch(groups, group_size, arguments); });
 }
 
 void GpuDevice::before_reading() const {
-  if (outlook_ != Outlook::kNow) throw EndOfForesight();
+  if (!is_plain_work()) throw NoResult();
 }
 
 Mailbox& GpuDevice::mailbox() {
@@ -105,7 +126,7 @@ double GpuDevice::fixed_launch_work(DType type) const {
 }
 
 View GpuDevice::view(const void* data, Size bytes) {
-  if (bytes < kSmallestView) return {};
+  if (bytes < kSmallestView || launches_ != nullptr) return {};
   SharedMemory* shared = shared_memory_of(driver());
   return shared != nullptr ? shared->view(data, bytes) : View{};
 }
@@ -126,7 +147,7 @@ void GpuDevice::download(const HostBlock& to, const Buffer& from, DType from_typ
               [&] { transfers_.download(to, from, from_type, first); });
 }
 
-Vendor* GpuDevice::vendor() { return outlook_ == Outlook::kNow ? driver().vendor() : nullptr; }
+Vendor* GpuDevice::vendor() { return is_plain_work() ? driver().vendor() : nullptr; }
 
 SharedBuffer GpuDevice::upload_as(DType type, const std::vector<double>& values) {
   const auto count = static_cast<Size>(values.size());
@@ -141,11 +162,11 @@ GpuDevice::Launcher GpuDevice::prepare(const std::function<KernelSpec(Size)>& de
     const KernelSpec spec = describe(group);
     if (outlook_ != Outlook::kNow) {
       kernels_.request(spec, outlook_ == Outlook::kSoon);
-      return {&stream_, spec.name(), nullptr, spec.group_size};
+      return {this, spec.name(), nullptr, spec.group_size};
     }
     Kernel& kernel = kernels_.get(spec);
     if (kernel.largest_group() >= spec.group_size)
-      return {&stream_, spec.name(), &kernel, spec.group_size};
+      return {this, spec.name(), &kernel, spec.group_size};
   }
   throw Error(ErrorKind::kDevice, "Device " + in_quotes(info().id) + " cannot run work-groups of " +
                                       std::to_string(kSmallestGroup) + ". Use `device = \"cpu\"`.");

@@ -33,6 +33,7 @@ class GpuDevice final : public Device, private Allocator {
   LinalgBackend& linalg() override { return *linalg_; }
   ModelBackend& models() override { return *models_; }
   void foresee(const std::function<void()>& work, bool is_soon) override;
+  std::function<void()> capture(const std::function<void()>& work) override;
   [[nodiscard]] std::vector<std::string> kernel_sources() const override {
     return kernels_.sources();
   }
@@ -50,17 +51,13 @@ class GpuDevice final : public Device, private Allocator {
   SharedBuffer upload_as(DType type, const std::vector<double>& values);
 
   struct Launcher {
-    const Stream* stream;
+    GpuDevice* gpu;
     const char* name;
     // Null while work is only foreseen.
     Kernel* kernel;
     Size group_size;
 
-    void operator()(Size groups, const Arguments& arguments) const {
-      if (kernel == nullptr) return;
-      stream->run(Activity::kKernel, name, arguments.moved(),
-                  [&] { kernel->launch(groups, group_size, arguments); });
-    }
+    void operator()(Size groups, const Arguments& arguments) const;
   };
 
   // Calls describe(group_size) with ever smaller groups, until the device can run the kernel.
@@ -71,11 +68,16 @@ class GpuDevice final : public Device, private Allocator {
   void release(void* handle) noexcept override;
   Size free_bytes() override { return driver().free_bytes(); }
 
-  // Ends work that is only foreseen.
+  // Whether the work is neither foreseen nor captured. Only such work can read a result.
+  [[nodiscard]] bool is_plain_work() const {
+    return outlook_ == Outlook::kNow && launches_ == nullptr;
+  }
   void before_reading() const;
 
   enum class Outlook : std::uint8_t { kNow, kSoon, kLater };
   Outlook outlook_ = Outlook::kNow;
+  // Null unless work is being captured.
+  std::vector<std::function<void()>>* launches_ = nullptr;
   int generation_;
   std::unique_ptr<Driver> driver_;
   DriverLimits limits_;

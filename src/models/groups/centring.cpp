@@ -70,6 +70,7 @@ Centring::Centring(const FrozenLevels& levels, bool has_auxiliary, double power,
   plan.given = levels.given;
   plan.power = power;
   plan.auxiliary = levels.auxiliary;
+  plan.frozen_precision = std::exp(power * levels.auxiliary);
   plan.origin = freeze(levels.origin);
   plan.basis = freeze(levels.basis);
   plan.root_prior = freeze(levels.root_prior);
@@ -91,7 +92,10 @@ Centring::Centring(const FrozenLevels& levels, bool has_auxiliary, double power,
     tier.offset = given.offset;
     tier.covariance = given.covariance;
     tier.slots = std::exchange(plan.slots, plan.slots + tier.levels * columns);
-    if (given.covariance >= 0) plan.covariances += columns * (columns + 1) / 2;
+    if (given.covariance >= 0) {
+      plan.deviations += columns;
+      plan.covariances += columns * (columns + 1) / 2;
+    }
     add_runs(given, tiers[given.parent].levels, runs, tier);
     tier.information = freeze(given.information);
     tier.prior = freeze(given.prior.location);
@@ -100,6 +104,7 @@ Centring::Centring(const FrozenLevels& levels, bool has_auxiliary, double power,
     freeze(given.units);
     freeze({given.knee});
     tier.root = reserve(columns * columns);
+    tier.notes = reserve(columns * NOTES(columns));
     tier.by_root = reserve(columns * columns);
     tier.factors = reserve(tier.levels * columns * side);
     tier.fronts = reserve(tier.has_children * tier.levels * side * side);
@@ -114,6 +119,7 @@ Centring::Centring(const FrozenLevels& levels, bool has_auxiliary, double power,
   plan.misfits = reserve(plan.spares);
   plan.log_density = reserve(1);
   plan.partials = reserve(partials);
+  plan.totals = reserve((kMostWidth + 1) * (kMostWidth + 1));
 }
 
 Size Centring::freeze(const std::vector<double>& numbers) {

@@ -34,12 +34,14 @@ Vector Target::report(Size chain, const Eigen::Map<const Vector>& point) {
 
 std::unique_ptr<Chains> Target::chains(const team::Sampling& sampling,
                                        const SamplerOutput& output) {
+  std::unique_ptr<Chains> resident;
+  if (recorded_ != nullptr) resident = recorded_chains(*recorded_, sampling, output);
   if (posterior_ && !is_mixed_) {
-    std::unique_ptr<Chains> resident = device_chains(*posterior_, groups_ ? &*groups_ : nullptr,
-                                                     sampling, reported_size(), output);
-    has_resident_chains_ = resident != nullptr;
-    if (resident) return resident;
+    resident = regression_chains(*posterior_, groups_ ? &*groups_ : nullptr, sampling,
+                                 reported_size(), output);
   }
+  has_resident_chains_ = resident != nullptr;
+  if (resident) return resident;
   const auto kept = [this](Size chain, const Eigen::Map<const Vector>& point) {
     return report(chain, point);
   };

@@ -5,7 +5,8 @@
 
 #include "inference/bounds.h"
 #include "models/groups/multilevel.h"
-#include "models/posterior/device_chains.h"
+#include "models/posterior/recorded_chains.h"
+#include "models/posterior/regression_chains.h"
 
 namespace gpubase {
 
@@ -13,7 +14,10 @@ namespace gpubase {
 class Target {
  public:
   // A density that has no bounds. It must outlast this.
-  Target(LogDensity& density, Size size) : size_(size), free_(density, size, {}) {}
+  Target(LogDensity& density, Size size)
+      : size_(size),
+        recorded_(dynamic_cast<recording::RecordedFunction*>(&density)),
+        free_(density, size, {}) {}
   Target(Posterior posterior, std::vector<Bound> bounds);
   // Its parts refer to each other.
   Target(const Target&) = delete;
@@ -34,6 +38,7 @@ class Target {
 
  private:
   Size size_;
+  recording::RecordedFunction* recorded_ = nullptr;
   std::optional<Posterior> posterior_;
   Unbounded free_;
   std::optional<Multilevel> multilevel_;

@@ -75,6 +75,6 @@ left_open[c(outer(c("d", "p", "q"), names(gpubase:::distributions), paste0))] <-
 may_do_more <- function(case) {
   is_scaling <- case$name %in% c("%*%", "crossprod") && 1 %in% lengths(case$values)[-1]
   is_scaling || case$has_raw || case$has_class && identical(case$values$deparse.level, 0L) ||
-    case$name %in% c("order", "outer", "pmax", "pmin", "sweep") &&
+    case$name %in% c("order", "outer", "pmax", "pmin", "sweep", "tapply") &&
       any(rapply(case$values, is.complex))
 }

@@ -110,7 +110,9 @@ differ <- function(ours, theirs, tolerance = 2e-4) {
   if (!identical(dim(ours), dim(theirs))) {
     return("other rows")
   }
-  if (!isTRUE(all(abs(ours - theirs) <= tolerance * theirs[, 2] + 1e-6 * abs(theirs)))) {
+  # Slopes that cancel exactly, as around a median, leave only the noise of the differences.
+  cancels <- rowSums(abs(ours)) < 1e-11 & abs(theirs[, 1]) < 1e-10 & theirs[, 2] < 1e-8
+  if (!isTRUE(all(cancels | abs(ours - theirs) <= tolerance * theirs[, 2] + 1e-6 * abs(theirs)))) {
     paste("estimates and errors of", toString(signif(ours, 6)), "for", toString(signif(theirs, 6)))
   }
 }

@@ -9,7 +9,7 @@ namespace {
 constexpr Size kCoordinatesOfLane = 4;
 constexpr Size kLeastTeam = 256;
 constexpr Size kMostTeam = 512;
-// Only group terms make long vectors.
+// For vectors that are longer than a team.
 constexpr Size kBatch = 4;
 // As TEAM_ROOM in team.cl, and a little more.
 constexpr Size kBytesOfLane = 64;
@@ -19,7 +19,7 @@ constexpr Size kBytesOfLane = 64;
 std::function<void()> GpuModels::prepare_advance(const ResidentChains& chains) {
   std::string shapes;
   Size widest = 0;
-  for (const auto& [columns, width] : chains.shapes) {
+  for (const auto& [columns, width] : std::set(chains.shapes.begin(), chains.shapes.end())) {
     shapes += "DO(" + std::to_string(columns) + ", " + std::to_string(width) + ") ";
     widest = std::max(widest, width);
   }
@@ -31,22 +31,27 @@ std::function<void()> GpuModels::prepare_advance(const ResidentChains& chains) {
                                {std::clamp(chains.size / kCoordinatesOfLane, kLeastTeam, kMostTeam),
                                 limits.group_extents[0], limits.local_memory / kBytesOfLane}));
   const bool has_groups = !shapes.empty();
+  std::vector<const char*> files = {"array/random", "inference/team", "inference/chain_state",
+                                    "inference/chain", "inference/resident_chain"};
+  if (chains.are_of_regression) {
+    files.insert(files.end(), {"models/family_codes", "models/posterior_parts", "models/posterior",
+                               "models/resident_model"});
+  }
+  if (has_groups) {
+    files.insert(files.end(), {"models/centring_plan", "models/centring_state", "models/covariance",
+                               "models/fronts", "models/centring"});
+  }
   const GpuDevice::Launcher launch = gpu_.prepare([&](Size group) {
-    KernelSpec spec{"models/advance", std::max<Size>(lanes * group / limits.group_size, 1),
+    KernelSpec spec{chains.are_of_regression ? "models/advance" : "inference/follow",
+                    std::max<Size>(lanes * group / limits.group_size, 1),
                     define({{"HAS_GROUPS", has_groups ? 1 : 0},
+                            {"TIERS", static_cast<Size>(chains.shapes.size())},
                             {"ROOM", widest + 1},
-                            {"BATCH", has_groups && lanes > 1 ? kBatch : 1}}) +
+                            {"BATCH", lanes > 1 && chains.size > lanes ? kBatch : 1}}) +
                         define("SHAPES(DO)", shapes)};
-    spec.generate = [has_groups] {
+    spec.generate = [files] {
       std::string text = "typedef double number;\n";
-      for (const char* file : {"array/random", "inference/team", "inference/chain_state",
-                               "inference/chain", "models/family_codes", "models/posterior_parts",
-                               "models/posterior", "models/resident_model"}) {
-        text += read_kernel_file(std::string(file) + ".cl");
-      }
-      for (const char* file :
-           {"centring_plan", "centring_state", "covariance", "fronts", "centring"})
-        text += has_groups ? read_kernel_file(std::string("models/") + file + ".cl") : "";
+      for (const char* file : files) text += read_kernel_file(std::string(file) + ".cl");
       return text;
     };
     return spec;

@@ -1,12 +1,10 @@
-#include "models/posterior/device_chains.h"
+#include "models/posterior/regression_chains.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "inference/nuts.h"
-#include "linalg/device_dense.h"
-#include "models/backend.h"
 #include "models/groups/level_products.h"
+#include "models/posterior/chains_on_device.h"
 
 namespace gpubase::team {
 #include "../inst/kernels/models/resident_model.cl"
@@ -19,30 +17,14 @@ namespace {
 constexpr double kLeastRows = 20'000;
 // Without group terms, the host takes fewer chains' steps sooner than a kernel does.
 constexpr Size kLeastPlainChains = 16;
-// One compute unit serves a chain. The host is faster for a larger metric, and a wider level would
-// not stay in registers.
-constexpr Size kMostDense = 256;
+// A wider level would not stay in registers.
 constexpr Size kMostDeviceWidth = 8;
+// Their plans are in local memory.
+constexpr std::size_t kMostDeviceTiers = 16;
 // No team has more lanes.
 constexpr Size kRuns = 512;
-// A chain that waits for the host idles for the rest of so many passes.
-constexpr double kMostQueued = 32;
 // In multiply-adds, beside those of the columns.
 constexpr double kWorkOfRow = 100;
-
-// Structs and indices of whole doubles' size travel as those.
-template <class Plain>
-SharedBuffer upload_words(Device& device, const Plain* values, std::size_t count) {
-  const auto words = static_cast<Size>(count * sizeof(Plain)) / size_of(kDouble);
-  SharedBuffer buffer = allocate_array(device, kDouble, words).buffer;
-  device.upload(*buffer, kDouble, values, kDouble, words);
-  return buffer;
-}
-
-template <class Plain>
-SharedBuffer upload_words(Device& device, const std::vector<Plain>& values) {
-  return upload_words(device, values.data(), values.size());
-}
 
 // As advance.cl takes them.
 struct Places {
@@ -110,10 +92,10 @@ std::vector<double> numbers_of(const Posterior& posterior) {
   return numbers;
 }
 
-class DeviceChains final : public Chains {
+class RegressionChains final : public ChainsOnDevice {
  public:
-  DeviceChains(const team::Sampling& sampling, Size reported_size, const SamplerOutput& output)
-      : sampling_(sampling), reported_size_(reported_size), output_(output) {}
+  RegressionChains(const team::Sampling& sampling, Size reported_size, const SamplerOutput& output)
+      : ChainsOnDevice(sampling, reported_size, output) {}
 
   // Returns whether they can stay on the device.
   bool prepare(const Posterior& posterior, const PosteriorGroups* groups) {
@@ -129,111 +111,64 @@ class DeviceChains final : public Chains {
         data.gradient_pass(data.regression(), chains, products_ ? products_->rows() : ChainRows{});
     const PassLayout* layout = pass_->make_resident();
     if (layout == nullptr) return false;
-    Device& device = *(device_ = layout->device);
+    Device& device = *layout->device;
     const Places places(*layout, chains);
     team::ResidentModel model =
         model_of(posterior, sampling_, *layout, places, centring ? centring->plan.work : 0);
     model.keeps_levels = groups != nullptr && groups->keeps_levels ? 1 : 0;
-    const Size bytes = size_of(kDouble) * sampling_.chains *
-                       (sampling_.memory + model.work + sampling_.draws * reported_size_);
-    if (bytes > std::min(device.pool().room() / 2, device.pool().largest_block())) return false;
+    if (!fit_into(device, model.work)) return false;
 
-    const auto zeros = [&](Size each) { return copy(device, scalar(0, kDouble, chains * each)); };
-    memory_ = zeros(sampling_.memory);
-    draws_ = zeros(sampling_.draws * reported_size_);
-    records_ = zeros(sampling_.draws * static_cast<Size>(kNutsRecords.size()));
-    states_ = upload_words(device, std::vector<team::ChainState>(chains));
-    buffers_ = {upload_words(device, &model, 1),
-                upload_words(device, numbers_of(posterior)),
-                upload_words(device, places.all),
-                layout->partials,
-                layout->points,
-                states_,
-                memory_.buffer,
-                zeros(model.work).buffer,
-                draws_.buffer,
-                records_.buffer};
-    ResidentChains resident{sampling_.chains, sampling_.size, {}, {}};
+    std::vector<SharedBuffer> buffers = {
+        upload_words(device, &model, 1),
+        upload_words(device, numbers_of(posterior)),
+        upload_words(device, places.all),
+        layout->partials,
+        layout->points,
+        copy(device, scalar(0, kDouble, chains * model.work)).buffer};
+    ResidentChains kernel{true, sampling_.chains, sampling_.size, {}, {}};
     if (centring && products_) {
-      buffers_.insert(
-          buffers_.end(),
+      buffers.insert(
+          buffers.end(),
           {upload_words(device, &centring->plan, 1), upload_words(device, centring->tiers),
            upload_words(device, centring->indices), upload_words(device, centring->frozen),
            products_->level_buffer()});
       for (const team::Tier& tier : centring->tiers)
-        resident.shapes.emplace(tier.columns, tier.width);
+        kernel.shapes.emplace(tier.columns, tier.width);
     }
-    for (const SharedBuffer& buffer : buffers_) resident.buffers.push_back(buffer.get());
-    advance_ = device.models().prepare_advance(resident);
     const double work = data.totals().rows * chains * (2.0 * model.parameters + kWorkOfRow);
-    queued_ =
-        static_cast<int>(std::clamp(device.fixed_launch_work(kDouble) / work, 1.0, kMostQueued));
+    settle(device, std::move(kernel), std::move(buffers), work / device.fixed_launch_work(kDouble));
     return true;
   }
 
-  // Each pass follows a step, so its sums wait there for the first step of the next call.
-  void advance(std::vector<team::ChainState>& states) override {
-    const auto words =
-        static_cast<Size>(states.size() * sizeof(team::ChainState)) / size_of(kDouble);
-    const auto chains = static_cast<int>(sampling_.chains);
-    device_->upload(*states_, kDouble, states.data(), kDouble, words);
-    for (int k = 0; k < queued_; ++k) {
-      advance_();
-      if (products_) products_->spread(chains);
-      pass_->queue();
-      if (products_) products_->collect(chains);
-    }
-    device_->download(states.data(), kDouble, *states_, kDouble, 0, words);
-  }
-
-  Vector read(Size chain, Size first, Size count) override {
-    Vector values(count);
-    device_->download(values.data(), kDouble, *memory_.buffer, kDouble,
-                      chain * sampling_.memory + first, count);
-    return values;
-  }
-
-  void write(Size chain, Size first, const Vector& values) override {
-    device_->arrays().evaluate(upload_vector(*device_, values).expression(), *memory_.buffer,
-                               chain * sampling_.memory + first);
-  }
-
-  void finish() override {
-    device_->download(output_.positions, kDouble, *draws_.buffer, kDouble, 0, draws_.length);
-    device_->download(output_.records, kDouble, *records_.buffer, kDouble, 0, records_.length);
-  }
-
  private:
-  team::Sampling sampling_;
-  Size reported_size_;
-  SamplerOutput output_;
-  Device* device_ = nullptr;
+  void queue_pass() override {
+    const auto chains = static_cast<int>(sampling_.chains);
+    if (products_) products_->spread(chains);
+    pass_->queue();
+    if (products_) products_->collect(chains);
+  }
+
   std::optional<LevelProducts> products_;
   std::unique_ptr<GradientPass> pass_;
-  Array memory_;
-  Array draws_;
-  Array records_;
-  SharedBuffer states_;
-  // The arguments of advance.cl.
-  std::vector<SharedBuffer> buffers_;
-  std::function<void()> advance_;
-  int queued_ = 1;
 };
+
+bool suit_device(const std::vector<FrozenTier>& tiers) {
+  const auto is_wide = [](const FrozenTier& tier) { return tier.width > kMostDeviceWidth; };
+  return tiers.size() <= kMostDeviceTiers && std::none_of(tiers.begin(), tiers.end(), is_wide);
+}
 
 }  // namespace
 
-std::unique_ptr<Chains> device_chains(const Posterior& posterior, const PosteriorGroups* groups,
-                                      const team::Sampling& sampling, Size reported_size,
-                                      const SamplerOutput& output) {
+std::unique_ptr<Chains> regression_chains(const Posterior& posterior, const PosteriorGroups* groups,
+                                          const team::Sampling& sampling, Size reported_size,
+                                          const SamplerOutput& output) {
   const ResponseTotals& totals = posterior.data().totals();
-  const auto is_wide = [](const FrozenTier& tier) { return tier.width > kMostDeviceWidth; };
-  if (totals.rows < kLeastRows || totals.slow_rows > 0 || posterior.size() > kMostDense ||
-      (groups != nullptr
-           ? std::any_of(groups->levels.tiers.begin(), groups->levels.tiers.end(), is_wide)
-           : sampling.chains < kLeastPlainChains)) {
+  if (totals.rows < kLeastRows || totals.slow_rows > 0 || posterior.size() > kMostResidentDense ||
+      (groups != nullptr ? !suit_device(groups->levels.tiers)
+                         : sampling.chains < kLeastPlainChains)) {
     return nullptr;
   }
-  auto chains = std::make_unique<DeviceChains>(sampling, reported_size, output);
+  auto chains = std::make_unique<RegressionChains>(sampling, reported_size, output);
   return chains->prepare(posterior, groups) ? std::move(chains) : nullptr;
 }
 
