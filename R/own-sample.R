@@ -10,9 +10,13 @@
 #' parameter's distance from its one bound, or the logit of its place between two, and gpubase adds
 #' the Jacobian. Give every hard limit as a bound, since NUTS diverges where the density drops to 0.
 #'
-#' It also climbs from four points around `par`, and warns if it finds a second mode with a share of
-#' the mass. Like any sampler it can miss a distant one, whatever R-hat says, so try other starts
-#' where you suspect one.
+#' With more than 300 parameters, `metric = "dense"` learns a scale for each and up to 16 directions
+#' in which they move together, such as an intercept against its group effects. If transitions
+#' then diverge, raise `adapt_delta` or try `metric = "diagonal"`, which takes shorter steps.
+#'
+#' With fewer parameters, it also climbs from four points around `par`, and warns if it finds a
+#' second mode with a share of the mass. Like any sampler it can miss a distant one, whatever R-hat
+#' says, so try other starts where you suspect one.
 #'
 #' @param par The starting values, strictly within the bounds. `fn` gets a vector with their names.
 #' @param fn A function of the parameters, and then of `...`, that returns the log density up to a

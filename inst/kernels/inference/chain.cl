@@ -13,6 +13,11 @@
 #define LONGEST_STEP 1.2
 // The `early` iterations have a poor metric, which long trajectories would not mend sooner.
 #define EARLY_DEPTH 6
+// Draws on the far side sharpen means, but tell warm-up no more about scales. So its trajectories
+// end when they have nearly turned, which under a normal is after three quarters of the way. They
+// end after one longest step if that, like those before it, is as exact as under a normal.
+#define NEARLY_TURNED 0.75
+#define NORMAL_ACCEPT 0.93
 
 // Each lane has a copy, and keeps it the same as the others'.
 typedef struct {
@@ -44,6 +49,10 @@ HELPER u64 key_of(const Chain* chain) {
 
 HELPER double next_uniform(Chain* chain) {
   return gpu_runif(key_of(chain), chain->state.uniforms++);
+}
+
+HELPER bool is_warming_up(const Chain* chain) {
+  return chain->state.iteration < chain->sampling->warmup;
 }
 
 HELPER double log_add(double a, double b) { return fmax(a, b) + log1p(exp(-fabs(a - b))); }
@@ -235,6 +244,9 @@ HELPER bool join(const Chain* chain, Index place, __global const double* first,
     }
   }
   team_sums(chain->team, dots, 6);
+  if (is_warming_up(chain) && dots[0] < NEARLY_TURNED * dots[2] &&
+      dots[1] < NEARLY_TURNED * dots[5])
+    return false;
   return dots[0] > 0 && dots[1] > 0 && dots[2] > 0 && dots[3] > 0 && dots[4] > 0 && dots[5] > 0;
 }
 
@@ -369,7 +381,10 @@ HELPER i64 resume(Chain* chain, __global const double* gradient, double log_dens
   ++state->gradients;
   ++state->steps;
   if (is_valid) weigh_end(chain, log_density, energy);
-  const bool goes_on = extend(chain, is_valid);
+  const bool is_normal = is_warming_up(chain) && state->step.current > 0.99 * LONGEST_STEP &&
+                         chain->sampling->target_accept - state->step.shortfall > NORMAL_ACCEPT &&
+                         state->steps == 1 && state->total_accept > NORMAL_ACCEPT;
+  const bool goes_on = extend(chain, is_valid) && !is_normal;
   const i64 place = was_moving && !goes_on ? finish_iteration(chain, !is_valid) : -1;
   const bool begins =
       was_moving ? !goes_on && state->phase == MOVING : take_start(chain, log_density, energy);
