@@ -30,7 +30,7 @@ test_that("bounds on either side or both get their Jacobians, also with finite d
   for (code in c(code, bquote(.(code) + 0 * besselK(p[1], 1)))) {
     fit <- suppressMessages(gpu_sample(
       c(a = 2, b = 0, c = 1), users_function(code), lower = c(1, -Inf, 0), upper = c(Inf, 3, 4),
-      warmup = 200, draws = 500, adapt_delta = 0.9, seed = 1
+      warmup = 200, draws = 800, adapt_delta = 0.9, seed = 1
     ))
     expect_match(fit$reason, "normal|tail")
     expect_moments(fit, c(3, 2, 8 / 7), c(sqrt(2), 1, 4 * sqrt(10 / 392)))

@@ -11,7 +11,7 @@
 namespace gpubase {
 namespace {
 
-// Of all the passes that are queued together. Beside a longer pass, the host's part is nothing.
+// Of all the passes that are queued together. Their number changes no draw.
 constexpr double kQueuedSeconds = 0.1;
 // The kernels of a pass are compiled meanwhile, and give the interpreter's bits. So it is captured
 // anew, ever more seldom.
@@ -40,7 +40,6 @@ class RecordedChains final : public ChainsOnDevice {
     pass_();
     device.wait();
     const double seconds = host_seconds() - start;
-    if (seconds > kQueuedSeconds) return false;
     settle(device, {false, sampling_.chains, sampling_.size, {}, {}},
            {upload_words(device, &sampling_, 1), gradients_.buffer, values_.buffer, points_.buffer},
            seconds / kQueuedSeconds);
