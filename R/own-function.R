@@ -25,6 +25,9 @@ own_model <- function(par, fn, arguments, lower = -Inf, upper = Inf, device = NU
 checked_start <- function(par) {
   par <- to_host(par)
   if (is.list(par) && all(lengths(par) == 1)) par <- unlist(par)
+  if (is.list(par)) {
+    stop_input("`par` must be a vector. Give `unlist(par)`, and call `relist()` on it in `fn`.")
+  }
   if (!is.numeric(par) || length(par) == 0) stop_must_be("par", "finite numbers", par)
   is_bad <- !is.finite(par)
   if (any(is_bad)) {
@@ -36,16 +39,22 @@ checked_start <- function(par) {
 # Names choose the parameters, if `par` has them. The others then have no bound on that side.
 checked_bound <- function(bound, name, par) {
   if (is.list(bound)) bound <- unlist(bound)
+  must_be <- "one number, one for each parameter, or numbers named as in `par`"
+  if (!is.numeric(bound) || anyNA(bound)) stop_must_be(name, must_be, bound)
   is_named <- !is.null(names(bound)) && all(names(bound) %in% setdiff(names(par), "")) &&
     !anyDuplicated(names(bound)) && !anyDuplicated(names(par))
-  if (!is.numeric(bound) || anyNA(bound) || !is_named && !is_by_position(bound, par)) {
-    stop_must_be(name, "one number, one for each parameter, or numbers named as in `par`", bound)
-  }
-  if (!is_named) {
+  if (!is_named && is_by_position(bound, par)) {
     return(rep_len(as.double(bound), length(par)))
   }
+  places <- places_of_names(names(bound), names(par))
+  unknown <- setdiff(names(bound)[lengths(places) == 0], "")
+  if (length(unknown) > 0) {
+    stop_input("`", name, "` names ", name_list(unknown), ", which `par` does not have.")
+  }
+  is_unclear <- any(lengths(places) == 0, duplicated(unlist(places)), duplicated(names(par)))
+  if (length(places) == 0 || is_unclear) stop_must_be(name, must_be, bound)
   none <- rep(if (name == "lower") -Inf else Inf, length(par))
-  replace(none, match(names(bound), names(par)), bound)
+  replace(none, unlist(places), rep(bound, lengths(places)))
 }
 
 # Other names count for nothing, as in optim(), unless they seem to be meant to choose.
@@ -289,8 +298,8 @@ release_objective <- function(objective) {
 
 announce_differences <- function(condition, subject = "`fn`") {
   text <- paste0(
-    "gpubase uses finite differences, which are slower, because ", subject, " ",
-    conditionMessage(condition), ".\n"
+    "gpubase uses finite differences, which take several calls for each parameter, because ",
+    subject, " ", conditionMessage(condition), ".\n"
   )
   message(structure(
     list(message = text, call = NULL),

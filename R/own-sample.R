@@ -12,7 +12,7 @@
 #'
 #' With more than 300 parameters, `metric = "dense"` learns a scale for each and up to 16 directions
 #' in which they move together, such as an intercept against its group effects. If transitions
-#' then diverge, raise `adapt_delta` or try `metric = "diagonal"`, which takes shorter steps.
+#' then diverge, or the posterior has many more such directions, try `metric = "diagonal"`.
 #'
 #' With fewer parameters, it also climbs from four points around `par`, and warns if it finds a
 #' second mode with a share of the mass. Like any sampler it can miss a distant one, whatever R-hat
@@ -22,7 +22,7 @@
 #' @param fn A function of the parameters, and then of `...`, that returns the log density up to a
 #'   constant.
 #' @param lower,upper One bound for all parameters, one for each, or bounds for those that they
-#'   name.
+#'   name. The name `z` also stands for `z1`, `z2` and so on.
 #' @param method `"bayes"` or `"nuts"`.
 #' @param chains,warmup,draws,adapt_delta,max_treedepth,metric,seed,thin As for [gpu_glm()].
 #' @inheritParams gpu_mle
@@ -132,7 +132,8 @@ own_approximation <- function(objective, model) {
   if (size > most_with_mode) {
     if (rises_without_end(objective, start)) stop_improper()
     objection <- paste("there are more than", most_with_mode, "parameters")
-    return(list(centre = start, root = numeric(), objection = objection))
+    scales <- balancing_scales(objective, start)
+    return(list(centre = start, root = numeric(), scales = scales, objection = objection))
   }
   summit <- climb(objective, start, model, mode_control)
   first <- normal_at(summit, objective, model)
@@ -147,6 +148,26 @@ own_approximation <- function(objective, model) {
   if (summit$outcome != "converged" && isTRUE(mean(curvatures < 0) > 0.5)) stop_improper()
   scales <- pmin(1, 1 / sqrt(abs(curvatures)), na.rm = TRUE)
   list(centre = start, root = diag(scales, size), objection = "no mode of the posterior was found")
+}
+
+# Scales of at most 1 under which no row of the Hessian is much longer than 1, by Ruiz's iteration.
+# Moves of random signs give the rows' lengths.
+balancing_scales <- function(objective, start, turns = 5, moves = 4) {
+  size <- length(start)
+  signs <- sign(cpp_seeded_uniforms(5L, size * moves * turns) - 0.5)
+  dim(signs) <- c(size, moves, turns)
+  slope <- gradient_at(objective, start)[-(size + 1)]
+  scales <- rep(1, size)
+  for (turn in seq_len(turns)) {
+    for (step in 10^-c(4, 7, 10, 13)) {
+      moved <- cpp_objective_gradients(objective$pointer, start + step * scales * signs[, , turn])
+      changes <- moved[-(size + 1), ] - slope
+      if (isTRUE(all(abs(changes) < 1e50))) break
+    }
+    lengths <- scales * sqrt(rowMeans(changes^2)) / step
+    scales <- pmin(1, scales / sqrt(replace(lengths, !is.finite(lengths), 1)))
+  }
+  scales
 }
 
 mode_control <- list(maxit = 200, tolerance = 1e-11, trace = FALSE)
@@ -179,10 +200,10 @@ other_modes <- function(objective, model, start, summit, first) {
   Filter(Negate(is.null), modes)
 }
 
-# Along its gradient, at distances that double, and until it is not finite.
+# Along its gradient, at distances that grow beyond any plausible one, and until it is not finite.
 rises_without_end <- function(objective, start) {
   slope <- gradient_at(objective, start)[seq_along(start)]
-  ray <- start + outer(slope / max(abs(slope)), 2^(-2:12))
+  ray <- start + outer(slope / max(abs(slope)), 2^c(-2:12, 4 * 4:15))
   values <- cpp_objective_values(objective$pointer, ray)
   known <- values[cumsum(!is.finite(values)) == 0]
   length(known) > 5 && all(diff(known) > 0)

@@ -2,11 +2,12 @@
 #'
 #' Methods for a fit from [gpu_glm()], [gpu_glm_fit()] or [gpu_logit_fit()] with `method = "bayes"`
 #' or `"nuts"`. Estimates are posterior means, and intervals are central. [gpu_posterior-workflow]
-#' lists the functions of other packages that take the fit.
+#' lists the functions of other packages that take the fit. A fit from [gpu_sample()] has the
+#' methods that need only its draws, and so has no predictions, `loo()` or `pp_check()`.
 #'
 #' * `as.matrix()` gives the draws by parameters, chain after chain, and `as.array()` the draws by
 #'   chains by parameters. The coefficients come first, and then `sigma`, `shape`, `lambda` or
-#'   `theta`. Both take the names of some as `pars`.
+#'   `theta`. Both take the names of some as `pars`, and so do `summary()` and `print()`.
 #' * `coef()`, `vcov()` and `confint()` describe the coefficients, and `summary()` all parameters.
 #'   The summary has rank-normalised R-hat and the bulk and tail effective sample sizes, as in the
 #'   posterior package.
@@ -26,8 +27,8 @@
 #' @param interval `"credible"` for an interval of each row's linear predictor or mean.
 #' @param se.fit Whether to return the posterior standard deviations too.
 #' @param level The probability of an interval.
-#' @param parm The names or positions of parameters. The default is all the coefficients, or the
-#'   first 12 traces.
+#' @param parm,pars The names or positions of parameters. `"z"` also stands for `z1`, `z2` and so
+#'   on, or for `z[1]`, `z[2]`. By default, a plot has the first 12 traces.
 #' @param na.action What to do with missing values in `newdata`.
 #' @param ndraws How many of the draws to use, evenly spaced. The default is all.
 #' @param re.form Which [group terms][gpu_multilevel] a prediction has.
@@ -67,7 +68,10 @@ is_prior_only <- function(fit) {
 #' @export
 as.array.gpu_posterior <- function(x, ..., pars = NULL) {
   if ("regex_pars" %in% ...names()) stop_input("Give the parameters' whole names as `pars`.")
-  if (is.null(pars)) x$draws else x$draws[, , select_parameters(x, pars), drop = FALSE]
+  if (is.null(pars)) {
+    return(x$draws)
+  }
+  x$draws[, , select_parameters(x, pars, "pars"), drop = FALSE]
 }
 
 #' @export
@@ -109,8 +113,21 @@ sigma.gpu_posterior <- function(object, ...) {
 }
 
 # The positions among all parameters. NULL means the coefficients.
-select_parameters <- function(fit, parm) {
-  select_coefficients(fit, parm %||% seq_along(fit$coefficients), dimnames(fit$draws)$variable)
+select_parameters <- function(fit, parm, argument = "parm") {
+  names <- dimnames(fit$draws)$variable
+  places <- if (is.character(parm)) places_of_names(parm, names)
+  if (any(lengths(places) == 0)) {
+    stop_input("`", argument, "` must choose among ", name_list(names), ".")
+  }
+  unlist(places) %||% select_coefficients(fit, parm %||% seq_along(fit$coefficients), names)
+}
+
+# For each wanted name, its place. Failing that, `z` has those of `z1`, `z2` or of `z[1]`, `z[2]`.
+places_of_names <- function(wanted, names) {
+  places <- as.list(match(wanted, names))
+  stems <- if (anyNA(places)) sub("([0-9]+|\\[.*\\])$", "", names)
+  for (k in which(is.na(places))) places[[k]] <- which(stems == wanted[[k]] & nzchar(stems))
+  places
 }
 
 #' @rdname gpu_posterior
@@ -132,14 +149,19 @@ column_intervals <- function(draws, level) {
 
 #' @rdname gpu_posterior
 #' @export
-summary.gpu_posterior <- function(object, level = 0.95, ...) {
+summary.gpu_posterior <- function(object, level = 0.95, ..., pars = NULL) {
   refuse_other_covariance(from_the_draws, ...)
-  draws <- some_draws(object, shared_parameters(object))
+  if (any(c("parm", "regex_pars") %in% ...names())) stop_input("Choose parameters by `pars`.")
+  chosen <- select_parameters(object, pars %||% shared_parameters(object), "pars")
+  draws <- some_draws(object, chosen)
   table <- cbind(
-    mean = colMeans(draws), sd = apply(draws, 2, sd), confint(object, seq_len(ncol(draws)), level),
-    object$convergence[seq_len(ncol(draws)), , drop = FALSE]
+    mean = colMeans(draws), sd = apply(draws, 2, sd), confint(object, chosen, level),
+    object$convergence[chosen, , drop = FALSE]
   )
-  shared <- c("call", "na.action", "prior", "intercept", "sampling", "device", "weighted_rows")
+  shared <- c(
+    "call", "na.action", if (is.null(pars)) "prior", "intercept", "sampling", "device",
+    "weighted_rows"
+  )
   structure(
     c(unclass(object)[intersect(shared, names(object))], list(
       coefficients = table, problems = unname(sampling_problems(object)),
@@ -202,10 +224,17 @@ print.summary.gpu_posterior <- function(x, digits = 3, ...) {
 }
 
 #' @export
-print.gpu_posterior <- function(x, ...) {
-  print(summary(x), ...)
+print.gpu_posterior <- function(x, ..., pars = NULL) {
+  count <- length(x$coefficients)
+  is_cut <- is.null(pars) && is_own_posterior(x) && count > 2 * most_shown
+  print(summary(x, pars = if (is_cut) seq_len(most_shown) else pars), ...)
+  if (is_cut) {
+    cat("\nThese are", most_shown, "of", whole_number(count), "parameters. `summary()` has all.\n")
+  }
   invisible(x)
 }
+
+most_shown <- 20
 
 stop_not_maximum <- function(what) {
   stop_input(

@@ -10,6 +10,7 @@ plot.gpu_posterior <- function(x, type = c("trace", "intervals", "levels"), parm
   } else if (type == "trace") {
     plot_traces(x$draws[, , if (is.null(parm)) utils::head(chosen, 12) else chosen, drop = FALSE])
   } else {
+    if (is.null(parm) && is_own_posterior(x)) chosen <- utils::head(chosen, 2 * most_shown)
     plot_intervals(
       colMeans(x$draws, dims = 2)[chosen], confint(x, chosen, 0.5), confint(x, chosen, level), level
     )

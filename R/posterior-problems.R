@@ -76,8 +76,10 @@ nuts_problems <- function(fit) {
 
 mixing_problem <- function(convergence, chains, algorithm) {
   least_size <- pmin(convergence[, "ess_bulk"], convergence[, "ess_tail"])
-  # Among many levels, chance alone puts a few just beyond 1.01.
+  # Among many levels, chance alone puts a few just beyond 1.01. Hundreds of unmarked parameters
+  # are mostly such levels.
   is_level <- startsWith(rownames(convergence), "r_")
+  if (!any(is_level) && length(is_level) > 300) is_level[] <- TRUE
   is_chance <- isTRUE(sum(convergence[is_level, "rhat"] > 1.01) <= ceiling(sum(is_level) / 1000))
   most_rhat <- 1.01 + 0.01 * (is_level & is_chance)
   is_mixed <- convergence[, "rhat"] <= most_rhat & least_size >= 100 * chains

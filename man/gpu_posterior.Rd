@@ -12,7 +12,7 @@
 \usage{
 \method{confint}{gpu_posterior}(object, parm = NULL, level = 0.95, ...)
 
-\method{summary}{gpu_posterior}(object, level = 0.95, ...)
+\method{summary}{gpu_posterior}(object, level = 0.95, ..., pars = NULL)
 
 \method{plot}{gpu_posterior}(
   x,
@@ -39,8 +39,8 @@
 \arguments{
 \item{object, x}{A fit.}
 
-\item{parm}{The names or positions of parameters. The default is all the coefficients, or the
-first 12 traces.}
+\item{parm, pars}{The names or positions of parameters. \code{"z"} also stands for \code{z1}, \code{z2} and so
+on, or for \code{z[1]}, \code{z[2]}. By default, a plot has the first 12 traces.}
 
 \item{level}{The probability of an interval.}
 
@@ -73,13 +73,14 @@ list whose \code{coefficients} is the printed table.
 \description{
 Methods for a fit from \code{\link[=gpu_glm]{gpu_glm()}}, \code{\link[=gpu_glm_fit]{gpu_glm_fit()}} or \code{\link[=gpu_logit_fit]{gpu_logit_fit()}} with \code{method = "bayes"}
 or \code{"nuts"}. Estimates are posterior means, and intervals are central. \link{gpu_posterior-workflow}
-lists the functions of other packages that take the fit.
+lists the functions of other packages that take the fit. A fit from \code{\link[=gpu_sample]{gpu_sample()}} has the
+methods that need only its draws, and so has no predictions, \code{loo()} or \code{pp_check()}.
 }
 \details{
 \itemize{
 \item \code{as.matrix()} gives the draws by parameters, chain after chain, and \code{as.array()} the draws by
 chains by parameters. The coefficients come first, and then \code{sigma}, \code{shape}, \code{lambda} or
-\code{theta}. Both take the names of some as \code{pars}.
+\code{theta}. Both take the names of some as \code{pars}, and so do \code{summary()} and \code{print()}.
 \item \code{coef()}, \code{vcov()} and \code{confint()} describe the coefficients, and \code{summary()} all parameters.
 The summary has rank-normalised R-hat and the bulk and tail effective sample sizes, as in the
 posterior package.

@@ -31,7 +31,7 @@ constant.}
 \item{...}{Further arguments for \code{fn}.}
 
 \item{lower, upper}{One bound for all parameters, one for each, or bounds for those that they
-name.}
+name. The name \code{z} also stands for \code{z1}, \code{z2} and so on.}
 
 \item{method}{\code{"bayes"} or \code{"nuts"}.}
 
@@ -59,7 +59,7 @@ the Jacobian. Give every hard limit as a bound, since NUTS diverges where the de
 
 With more than 300 parameters, \code{metric = "dense"} learns a scale for each and up to 16 directions
 in which they move together, such as an intercept against its group effects. If transitions
-then diverge, raise \code{adapt_delta} or try \code{metric = "diagonal"}, which takes shorter steps.
+then diverge, or the posterior has many more such directions, try \code{metric = "diagonal"}.
 
 With fewer parameters, it also climbs from four points around \code{par}, and warns if it finds a
 second mode with a share of the mass. Like any sampler it can miss a distant one, whatever R-hat

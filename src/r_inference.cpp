@@ -104,7 +104,9 @@ Rcpp::List run_sampler(Target& made, const Rcpp::List& normal, Size draws,
       r::allocate_vector(REALSXP, draws * static_cast<Size>(record_names.size())));
   const auto start = std::chrono::steady_clock::now();
   const Size passes =
-      sample(Approximation{as<Doubles>(normal["centre"]), as<Doubles>(normal["root"])},
+      sample(Approximation{as<Doubles>(normal["centre"]), as<Doubles>(normal["root"]),
+                           normal.containsElementNamed("scales") ? as<Doubles>(normal["scales"])
+                                                                 : Doubles{}},
              SamplerOutput{REAL(positions), REAL(records)});
   const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start;
   made.restore(draws, REAL(positions));

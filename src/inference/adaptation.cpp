@@ -65,12 +65,11 @@ bool estimate_part(const Vector& means, const Eigen::ArrayXd& variances, Size dr
 }  // namespace
 
 Windows::Windows(Size warmup, bool uses_gradients) {
-  const Size opening = uses_gradients ? kEarlyOpening : kOpening;
   const Size shortest = uses_gradients ? kEarlyWindow : kFirstWindow;
-  const bool is_short = warmup < opening + shortest + kClosing;
-  first = is_short ? warmup * 15 / 100 : opening;
+  const bool is_short = !uses_gradients && warmup < kOpening + kFirstWindow + kClosing;
+  first = uses_gradients ? kEarlyOpening : is_short ? warmup * 15 / 100 : kOpening;
   if (warmup < kShortestWarmup) return;
-  const Size last = warmup - (is_short ? warmup / 10 : kClosing);
+  const Size last = warmup - (is_short ? warmup / 10 : std::min(kClosing, warmup / 3));
   // A window takes in the rest when the next would not fit.
   for (Size length = shortest, end = first + length; !is_short && last - end >= 2 * length;
        length *= 2, end += length) {

@@ -10,6 +10,8 @@ namespace {
 constexpr Size kDrawsOfDirection = 4;
 // A direction is kept if its variance is off by this factor.
 constexpr double kLeastMisfit = 3;
+// Of a gradient's size. On the way down a straight tail, it does not vary at all.
+constexpr double kLeastSpread = 0.25;
 // Below this share of the largest, an eigenvalue is rounding.
 constexpr double kLeastEigenvalue = 1e-10;
 
@@ -29,9 +31,11 @@ Matrix power_of(const Matrix& symmetric, double power) {
                parts.vectors.transpose());
 }
 
-// For a coordinate that is normal and independent of the others, any two draws give it exactly.
-void learn_scales(const Matrix& moves, const Matrix& slopes, Vector& scales) {
-  const Vector ratios = moves.rowwise().norm().cwiseQuotient(slopes.rowwise().norm());
+// For a coordinate that is normal and independent of the others, a few draws give it exactly.
+void learn_scales(const Matrix& moves, const Matrix& gradients, Vector& scales) {
+  const Vector spreads =
+      centred(gradients).rowwise().norm().cwiseMax(kLeastSpread * gradients.rowwise().norm());
+  const Vector ratios = moves.rowwise().norm().cwiseQuotient(spreads);
   for (Size i = 0; i < scales.size(); ++i) {
     if (std::isfinite(ratios[i]) && ratios[i] > 0) scales[i] = std::sqrt(ratios[i]);
   }
@@ -81,10 +85,9 @@ Matrix DirectedMetric::by_points(const Matrix& by_positions) const {
 void DirectedMetric::learn(const Matrix& points, const Matrix& gradients) {
   centre = points.rowwise().mean();
   Matrix moves = centred(points);
-  Matrix slopes = centred(gradients);
-  learn_scales(moves, slopes, scales);
+  learn_scales(moves, gradients, scales);
   moves = scales.cwiseInverse().asDiagonal() * moves;
-  slopes = scales.asDiagonal() * slopes;
+  const Matrix slopes = scales.asDiagonal() * centred(gradients);
   directions.setZero();
   stretches.setZero();
 

@@ -59,9 +59,10 @@ class Tuner {
       : chains_(chains), sampling_(sampling), index_(index), state_(state) {}
 
   // A metric that is not dense keeps only the variances of root * root'.
-  void start(const Vector& centre, const Matrix& root) {
-    write(team::CENTRE, centre);
+  void start(const Approximation& normal, const Matrix& root) {
+    write(team::CENTRE, to_eigen(normal.centre));
     Vector scales = Vector::Ones(sampling_.size);
+    scales.tail(normal.scales.size()) = to_eigen(normal.scales);
     if (sampling_.dense == 0) scales.head(root.rows()) = root.rowwise().norm();
     write(team::SCALES, scales);
     write_root(root);
@@ -167,7 +168,7 @@ Size sample_nuts(const MakeChains& make_chains, const Approximation& normal,
   std::vector<ChainState> states(settings.chains);
   const Matrix root = Eigen::Map<const Matrix>(normal.root.data(), shaped, shaped);
   for (Size k = 0; k < settings.chains; ++k) {
-    Tuner(*chains, sampling, k, states[k]).start(to_eigen(normal.centre), root);
+    Tuner(*chains, sampling, k, states[k]).start(normal, root);
     states[k].window_end = windows.end_after(0);
   }
 

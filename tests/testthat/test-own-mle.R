@@ -154,7 +154,7 @@ test_that("each kind of trouble has its own condition", {
   expect_input_error(gpu_gradient(as_users(function(p) (p - rnorm(1))^2))(0), "random")
   expect_input_error(gpu_mle(0, as_users(function(p) c(p, p))), "one number")
   for (lower in list(c(sgima = 5), c(sigma = 5, aa = 3))) {
-    expect_input_error(gpu_mle(c(a = 9, sigma = 9), normal, y = y, lower = lower), "named as in")
+    expect_input_error(gpu_mle(c(a = 9, sigma = 9), normal, y = y, lower = lower), "does not have")
   }
   upside_down <- as_users(function(p) -normal(p, y), y = y, normal = normal)
   expect_input_error(gpu_mle(c(0, 1), upside_down), "wrong sign")

@@ -144,3 +144,43 @@ test_that("hundreds of parameters along a ridge get their normal posterior in fe
   expect_gt(min(fit$convergence[, "ess_bulk"]), 400)
   expect_lt(fit$passes, run("diagonal")$passes / 4)
 })
+
+test_that("hundreds of parameters start well with a predictor of any scale, and go by their stem", {
+  set.seed(1)
+  x <- rnorm(320, 4e4, 3e3)
+  y <- rpois(320, exp(3 - x / 2e4 + rnorm(320, sd = 0.3)))
+  density <- users_function(quote({
+    sum(dpois(y, exp(p[1] + p[2] * x + p[-(1:3)]), log = TRUE)) +
+      sum(dnorm(p[-(1:3)], 0, 0.3, log = TRUE)) + dexp(p[3], log = TRUE)
+  }), list(x = x, y = y))
+  start <- c(a = 0, b = 0, s1 = 1, z = numeric(320))
+  fit <- suppressWarnings(gpu_sample(
+    start, density, lower = c(s = 0), warmup = 400, draws = 300, seed = 2, device = "cpu"
+  ))
+  slope <- coef(summary(glm(y ~ x, quasipoisson)))["x", 1:2]
+  table <- coef(summary(fit, pars = c("b", "s")))
+  expect_lt(abs(table["b", "mean"] - slope[[1]]), slope[[2]] / 2)
+  expect_equal(table[, "sd"] / c(slope[[2]], 1), c(b = 1, s1 = 1), tolerance = 0.2)
+  expect_lt(max(table[, "rhat"]), 1.03)
+  expect_identical(as.matrix(fit, pars = "z"), as.matrix(fit)[, -(1:3)])
+  expect_output(print(fit), "20 of 323 parameters")
+  expect_input_error(as.matrix(fit, pars = "y"), "`pars` must choose")
+  expect_input_error(summary(fit, parm = "b"), "`pars`")
+  expect_input_error(gpu_sample(start, density, lower = c(sd = 0)), "`lower` names `sd`")
+  expect_input_error(gpu_sample(list(a = 1, z = 1:2), density), "`unlist(par)`")
+})
+
+test_that("hundreds of parameters reach a distant mass, and come down straight tails", {
+  run <- function(code, ...) {
+    density <- users_function(code, list(units = 10^seq(-2, 2, length.out = 301)))
+    as.matrix(suppressWarnings(gpu_sample(
+      numeric(301), density, ..., chains = 2, warmup = 500, draws = 500, seed = 1, device = "cpu"
+    )))
+  }
+  expect_lt(max(abs(colMeans(run(quote(-sum((p - 1e4)^2) / 2))) - 1e4)), 0.2)
+  laplace <- run(quote(-sum(abs(p / units - 10)))) %*% diag(10^seq(2, -2, length.out = 301))
+  expect_lt(max(abs(colMeans(laplace) - 10)), 0.35)
+  expect_equal(mean(apply(laplace, 2, var)), 2, tolerance = 0.05)
+  wide <- run(quote(-sum((p - 1)^2) / 2), lower = -1e9, upper = 1e9)
+  expect_lt(max(abs(colMeans(wide) - 1)), 0.2)
+})
