@@ -105,7 +105,7 @@ test_on_devices("a sparse fit and one from a matrix have the same effects", {
       gpu_effects(fit, newdata = data[1:9, ], weights = FALSE)
     )
   }
-  dense <- gpu_glm(count ~ log(dose + 1) * region + smokes:age, poisson, data)
+  dense <- gpu_glm(count ~ log(dose + 1) * region + smokes:age, poisson, data, precision = "double")
   for (request in c(requests, list(list(newdata = data[3, ])))) {
     expect_equal(effects_with(update(dense, sparse = TRUE), request), effects_with(dense, request))
   }

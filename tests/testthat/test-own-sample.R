@@ -139,7 +139,8 @@ test_that("hundreds of parameters along a ridge get their normal posterior in fe
   covariance <- solve(crossprod(design) / 0.01 + diag(c(0, 1 / units^2)), tol = 0)
   deviations <- sqrt(diag(covariance))
   draws <- as.matrix(fit)
-  expect_lt(max(abs(colMeans(draws) - covariance %*% crossprod(design, y) / 0.01) / deviations), 0.2)
+  means <- covariance %*% crossprod(design, y) / 0.01
+  expect_lt(max(abs(colMeans(draws) - means) / deviations), 0.2)
   expect_lt(max(abs(apply(draws, 2, sd) / deviations - 1)), 0.15)
   expect_gt(min(fit$convergence[, "ess_bulk"]), 400)
   expect_lt(fit$passes, run("diagonal")$passes / 4)

@@ -32,6 +32,7 @@ test_on_devices("chains that stay on a GPU make the host's draws", {
 })
 
 test_on_devices("NUTS reads a large design in floats, also where doubles are fast", {
+  skip_if(nzchar(Sys.getenv("GPUBASE_TEST_PRECISION")))
   skip_without_doubles(device)
   local_rates(device, double = cpp_rates(device)[["float"]] / 2)
   x <- matrix(rnorm(2e6), ncol = 20)
