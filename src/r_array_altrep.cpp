@@ -14,6 +14,7 @@
 #include "r_array.h"
 #include "r_array_old_formats.h"
 #include "runtime/host.h"
+#include "runtime/setting.h"
 
 namespace gpubase::r {
 namespace {
@@ -62,26 +63,13 @@ SEXP signalling(const Work& work) {
   END_RCPP
 }
 
-template <class Value>
-class Override {
- public:
-  Override(Value& setting, Value value) : setting_(setting), old_(std::exchange(setting, value)) {}
-  Override(const Override&) = delete;
-  Override& operator=(const Override&) = delete;
-  ~Override() { setting_ = old_; }
-
- private:
-  Value& setting_;
-  Value old_;
-};
-
 // Code that reads a vector does not expect a collection. R turns the collector off only for a
 // Dataptr method, so the work is done in that of a vector which exists for this.
 void* pass_gate(SEXP /*gate*/, Rboolean /*writeable*/) {
   const std::function<void()>& work = *behind_gate;
   signalling([&] {
     const std::lock_guard<std::recursive_mutex> lock(readers);
-    const Override<bool> without_collector(host().can_collect, false);
+    const Setting<bool> without_collector(host().can_collect, false);
     work();
     return R_NilValue;
   });
@@ -209,7 +197,7 @@ bool serve_reader(const std::function<void(bool)>& work) {
   }
   static const std::atomic<bool> never{false};
   const std::lock_guard<std::recursive_mutex> lock(readers);
-  const Override<const std::atomic<bool>*> as_side_thread(side_thread_stop(), &never);
+  const Setting<const std::atomic<bool>*> as_side_thread(side_thread_stop(), &never);
   try {
     work(false);
     return true;
@@ -235,7 +223,7 @@ SEXP make_vector(SEXP copy, const Label& label) {
 void with_temporary_vectors(const std::function<void()>& work) {
   if (makes_temporaries) return work();
   temporaries.clear();
-  const Override<bool> making(makes_temporaries, true);
+  const Setting<bool> making(makes_temporaries, true);
   work();
   while (!temporaries.empty()) free_contents(*temporaries.begin());
 }
@@ -252,7 +240,7 @@ SEXP vector_behind(SEXP x) {
     return R_NilValue;
   });
   SEXP found = nullptr;
-  const Override<SEXP*> probing(probed, &found);
+  const Setting<SEXP*> probing(probed, &found);
   const void* answer = DATAPTR_OR_NULL(x);
   return found != nullptr && answer == found && XLENGTH(found) == XLENGTH(x) ? found : nullptr;
 }
