@@ -127,9 +127,10 @@ iteration_count <- function(sampling) {
 }
 
 as_draws_by_chain <- function(values, sampling, names) {
-  array(
-    values, c(sampling$draws, sampling$chains, length(names)),
-    list(iteration = NULL, chain = NULL, variable = names)
+  structure(
+    as.vector(values),
+    dim = c(sampling$draws, sampling$chains, length(names)),
+    dimnames = list(iteration = NULL, chain = NULL, variable = names)
   )
 }
 
