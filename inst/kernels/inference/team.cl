@@ -60,10 +60,12 @@ ROUTINE double called_runif(u64 key, u64 index) { return gpu_runif(key, index); 
 #define MOST_TEAM_SUMS 6
 #define TEAM_PARTS (LANES < 16 ? LANES : 16)
 #define TEAM_ROOM (MOST_TEAM_SUMS * (LANES + TEAM_PARTS))
+// A team of one leaves it alone: within a ROUTINE, PoCL's groups would all share one copy.
 typedef LOCAL double* Team;
 
 // Every lane gets the totals of all lanes' values. It is also a barrier.
 HELPER void team_sums(Team team, double* values, int count) {
+  if (LANES == 1) return;
   LOCAL double* parts = team + MOST_TEAM_SUMS * LANES;
   UNROLLED for (int k = 0; k < count; ++k) team[k * LANES + LANE] = values[k];
   TEAM_BARRIER();
@@ -115,7 +117,7 @@ ROUTINE void team_totals(Team team, __global const double* from, int count, Inde
           at < length ? series[at * along] : 0;
       UNROLLED for (int k = 0; k < IN_FLIGHT; ++k) sum += terms[k];
     }
-    team[LANE] = sum;
+    if (LANES > 1) team[LANE] = sum;
     TEAM_BARRIER();
     if (slice == 0) {
       _Pragma("unroll 8") for (int k = 1; k < slices; ++k) sum += team[k * some + LANE];
