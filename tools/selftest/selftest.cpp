@@ -159,7 +159,7 @@ void check_fits(const Team& team) {
   const auto make_chains = [&](const team::Sampling& sampling) {
     return target.chains(sampling, {positions.data(), records.data()});
   };
-  sample_nuts(make_chains, {mode.coefficients, mode.root}, settings);
+  sample_nuts(make_chains, {mode.coefficients, mode.root, {}}, settings);
   expect("posterior", std::accumulate(positions.begin() + 20, positions.end(), 0.0) / 20,
          std::log(9), 0.02);
 }
