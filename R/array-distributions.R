@@ -21,7 +21,7 @@ distributions <- list(
 
 # R's distributions read the stored numbers, whatever a class's own division would make of them.
 has_plain_arithmetic <- function(x) {
-  is_numbers(x) || .Call(`_gpubase_cpp_has_recorded`, list(x))
+  is_numbers(x) || is_recorded(x)
 }
 
 # Other calls stay with base R.

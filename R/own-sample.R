@@ -72,9 +72,6 @@ gpu_sample <- function(par, fn, ..., lower = -Inf, upper = Inf, method = c("baye
   structure(fit, class = c("gpu_own_posterior", "gpu_posterior"))
 }
 
-# With more, a dense Hessian and a dense metric cost more than they save.
-most_with_mode <- 300
-
 # The `value` of parameters whose bounds are all finite on the same sides, and the log `jacobian`.
 within_bounds <- function(free, lower, upper) {
   if (is.finite(lower[[1]]) && is.finite(upper[[1]])) {

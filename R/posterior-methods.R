@@ -8,6 +8,7 @@
 #' * `as.matrix()` gives the draws by parameters, chain after chain, and `as.array()` the draws by
 #'   chains by parameters. The coefficients come first, and then `sigma`, `shape`, `lambda` or
 #'   `theta`. Both take the names of some as `pars`, and so do `summary()` and `print()`.
+#' * `pairs()` plots the draws of the first eight parameters, or of `pars`, against each other.
 #' * `coef()`, `vcov()` and `confint()` describe the coefficients, and `summary()` all parameters.
 #'   The summary has rank-normalised R-hat and the bulk and tail effective sample sizes, as in the
 #'   posterior package.
@@ -65,9 +66,15 @@ is_prior_only <- function(fit) {
   fit$algorithm == "prior" || isTRUE(fit[["prior_only"]])
 }
 
+refuse_other_choosers <- function(...) {
+  if (any(c("parm", "regex_pars") %in% ...names())) {
+    stop_input("Choose parameters by their whole names, as `pars`.")
+  }
+}
+
 #' @export
 as.array.gpu_posterior <- function(x, ..., pars = NULL) {
-  if ("regex_pars" %in% ...names()) stop_input("Give the parameters' whole names as `pars`.")
+  refuse_other_choosers(...)
   if (is.null(pars)) {
     return(x$draws)
   }
@@ -97,6 +104,19 @@ as.data.frame.gpu_posterior <- function(x, ...) {
 #' @exportS3Method posterior::as_draws
 as_draws.gpu_posterior <- function(x, ...) {
   posterior::as_draws_array(x$draws)
+}
+
+#' @exportS3Method coda::as.mcmc.list
+as.mcmc.list.gpu_posterior <- function(x, ...) {
+  draws <- as.array(x, ...)
+  coda::mcmc.list(lapply(seq_len(ncol(draws)), function(chain) {
+    coda::mcmc(draws_matrix(draws[, chain, , drop = FALSE]))
+  }))
+}
+
+#' @exportS3Method coda::as.mcmc
+as.mcmc.gpu_posterior <- function(x, ...) {
+  coda::mcmc(as.matrix(x, ...))
 }
 
 #' @export
@@ -151,7 +171,7 @@ column_intervals <- function(draws, level) {
 #' @export
 summary.gpu_posterior <- function(object, level = 0.95, ..., pars = NULL) {
   refuse_other_covariance(from_the_draws, ...)
-  if (any(c("parm", "regex_pars") %in% ...names())) stop_input("Choose parameters by `pars`.")
+  refuse_other_choosers(...)
   chosen <- select_parameters(object, pars %||% shared_parameters(object), "pars")
   draws <- some_draws(object, chosen)
   table <- cbind(

@@ -25,7 +25,8 @@
 #' after `ppc_`. Its `group` and `x` may name a variable of the data. `nuts_params()`,
 #' `log_posterior()`, `rhat()` and `neff_ratio()` give the diagnostics, the last by the bulk
 #' effective sample size. The `mcmc_` plots take the fit, and so do `posterior::as_draws_array()`
-#' and its siblings, `summarise_draws()`, `ess_bulk()` and `ess_tail()`.
+#' and its siblings, `summarise_draws()`, `ess_bulk()` and `ess_tail()`. For coda,
+#' `as.mcmc.list()` keeps the chains apart, and `as.mcmc()` joins them.
 #'
 #' @section Tables, from broom and emmeans:
 #' `tidy()` has the means and deviations of the coefficients, and takes `conf.int`, `conf.level` and

@@ -18,6 +18,13 @@ plot.gpu_posterior <- function(x, type = c("trace", "intervals", "levels"), parm
   invisible(x)
 }
 
+#' @exportS3Method graphics::pairs gpu_posterior
+pairs.gpu_posterior <- function(x, ..., pars = NULL, pch = ".") {
+  chosen <- select_parameters(x, pars %||% utils::head(shared_parameters(x), 8), "pars")
+  if (length(chosen) < 2) stop_input("`pairs()` needs at least two parameters.")
+  graphics::pairs(some_draws(x, chosen), ..., pch = pch)
+}
+
 plot_traces <- function(draws) {
   names <- dimnames(draws)$variable
   old <- graphics::par("mfrow", "cex", "mar", "mgp")

@@ -74,25 +74,30 @@ nuts_problems <- function(fit) {
   )
 }
 
+# With more parameters, a dense Hessian and a dense metric cost more than they save.
+most_with_mode <- 300
+
 mixing_problem <- function(convergence, chains, algorithm) {
   least_size <- pmin(convergence[, "ess_bulk"], convergence[, "ess_tail"])
   # Among many levels, chance alone puts a few just beyond 1.01. Hundreds of unmarked parameters
   # are mostly such levels.
   is_level <- startsWith(rownames(convergence), "r_")
-  if (!any(is_level) && length(is_level) > 300) is_level[] <- TRUE
+  if (!any(is_level) && length(is_level) > most_with_mode) is_level[] <- TRUE
   is_chance <- isTRUE(sum(convergence[is_level, "rhat"] > 1.01) <= ceiling(sum(is_level) / 1000))
   most_rhat <- 1.01 + 0.01 * (is_level & is_chance)
   is_mixed <- convergence[, "rhat"] <= most_rhat & least_size >= 100 * chains
   unmixed <- rownames(convergence)[is.na(is_mixed) | !is_mixed]
   if (length(unmixed) > 0) {
-    rhat <- max(convergence[, "rhat"])
+    rhat <- max(convergence[, "rhat"], 1, na.rm = TRUE)
+    size <- min(least_size, Inf, na.rm = TRUE)
     faults <- c(
+      "there are too few distinct draws for R-hat and the effective sample size",
       sprintf("R-hat is up to %.3f (should be at most 1.01)", ceiling(1000 * rhat) / 1000),
       sprintf(
         "the effective sample size is down to %.0f (should be at least %.0f)",
-        floor(min(least_size)), 100 * chains
+        floor(size), 100 * chains
       )
-    )[!c(isTRUE(rhat <= 1.01), isTRUE(min(least_size) >= 100 * chains))]
+    )[c(anyNA(is_mixed), rhat > 1.01, size < 100 * chains)]
     sprintf(
       "The chains have not mixed well for %s: %s. Raise %s.", name_list(unmixed),
       paste(faults, collapse = " and "),

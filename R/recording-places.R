@@ -6,10 +6,6 @@
 # says that a handler waits for warnings, and `chooses` that a test has picked among elements.
 following <- new.env()
 
-is_recorded <- function(x) {
-  .Call(`_gpubase_cpp_has_recorded`, list(x))
-}
-
 # Whether some are recorded, and all are numbers.
 are_for_recording <- function(...) {
   .Call(`_gpubase_cpp_are_for_recording`, list(...))

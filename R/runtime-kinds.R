@@ -14,6 +14,10 @@ is_on_device <- function(x) {
   is.object(x) && (.Call(`_gpubase_cpp_is_array`, x) || is_gpu_sparse(x))
 }
 
+is_recorded <- function(x) {
+  .Call(`_gpubase_cpp_has_recorded`, list(x))
+}
+
 element_type <- function(x) {
   if (is.object(x) && .Call(`_gpubase_cpp_is_array`, x)) {
     .Call(`_gpubase_cpp_type`, x)

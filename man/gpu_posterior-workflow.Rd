@@ -34,7 +34,8 @@ Rows of weight 0 are left out of all of these.
 after \code{ppc_}. Its \code{group} and \code{x} may name a variable of the data. \code{nuts_params()},
 \code{log_posterior()}, \code{rhat()} and \code{neff_ratio()} give the diagnostics, the last by the bulk
 effective sample size. The \code{mcmc_} plots take the fit, and so do \code{posterior::as_draws_array()}
-and its siblings, \code{summarise_draws()}, \code{ess_bulk()} and \code{ess_tail()}.
+and its siblings, \code{summarise_draws()}, \code{ess_bulk()} and \code{ess_tail()}. For coda,
+\code{as.mcmc.list()} keeps the chains apart, and \code{as.mcmc()} joins them.
 }
 
 \section{Tables, from broom and emmeans}{

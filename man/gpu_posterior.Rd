@@ -81,6 +81,7 @@ methods that need only its draws, and so has no predictions, \code{loo()} or \co
 \item \code{as.matrix()} gives the draws by parameters, chain after chain, and \code{as.array()} the draws by
 chains by parameters. The coefficients come first, and then \code{sigma}, \code{shape}, \code{lambda} or
 \code{theta}. Both take the names of some as \code{pars}, and so do \code{summary()} and \code{print()}.
+\item \code{pairs()} plots the draws of the first eight parameters, or of \code{pars}, against each other.
 \item \code{coef()}, \code{vcov()} and \code{confint()} describe the coefficients, and \code{summary()} all parameters.
 The summary has rank-normalised R-hat and the bulk and tail effective sample sizes, as in the
 posterior package.

@@ -24,17 +24,14 @@ Matrix stretched(const Matrix& directions, const Vector& stretches, const Matrix
 
 Vector inverse_of(const Vector& stretches) { return -stretches.array() / (1 + stretches.array()); }
 
-Matrix power_of(const Matrix& symmetric, double power) {
-  const Spectrum parts = symmetric_eigen(symmetric);
+Matrix power_of(const Spectrum& parts, double power) {
   const Vector values = parts.values.cwiseMax(kLeastEigenvalue * parts.values.maxCoeff());
   return times(parts.vectors * values.array().pow(power).matrix().asDiagonal(),
                parts.vectors.transpose());
 }
 
 // For a coordinate that is normal and independent of the others, a few draws give it exactly.
-void learn_scales(const Matrix& moves, const Matrix& gradients, Vector& scales) {
-  const Vector spreads =
-      centred(gradients).rowwise().norm().cwiseMax(kLeastSpread * gradients.rowwise().norm());
+void learn_scales(const Matrix& moves, const Vector& spreads, Vector& scales) {
   const Vector ratios = moves.rowwise().norm().cwiseQuotient(spreads);
   for (Size i = 0; i < scales.size(); ++i) {
     if (std::isfinite(ratios[i]) && ratios[i] > 0) scales[i] = std::sqrt(ratios[i]);
@@ -52,9 +49,10 @@ Matrix leading_directions(const Matrix& draws, Size most) {
 
 // The M with M Cov(g) M = Cov(x), for which both look most like a standard normal's.
 Matrix balancing_covariance(const Matrix& of_moves, const Matrix& of_slopes) {
-  const Matrix root = power_of(of_slopes, 0.5);
-  const Matrix inverse_root = power_of(of_slopes, -0.5);
-  const Matrix middle = power_of(times(root, times(of_moves, root)), 0.5);
+  const Spectrum slopes = symmetric_eigen(of_slopes);
+  const Matrix root = power_of(slopes, 0.5);
+  const Matrix inverse_root = power_of(slopes, -0.5);
+  const Matrix middle = power_of(symmetric_eigen(times(root, times(of_moves, root))), 0.5);
   return times(inverse_root, times(middle, inverse_root));
 }
 
@@ -85,9 +83,11 @@ Matrix DirectedMetric::by_points(const Matrix& by_positions) const {
 void DirectedMetric::learn(const Matrix& points, const Matrix& gradients) {
   centre = points.rowwise().mean();
   Matrix moves = centred(points);
-  learn_scales(moves, gradients, scales);
+  Matrix slopes = centred(gradients);
+  learn_scales(moves, slopes.rowwise().norm().cwiseMax(kLeastSpread * gradients.rowwise().norm()),
+               scales);
   moves = scales.cwiseInverse().asDiagonal() * moves;
-  const Matrix slopes = scales.asDiagonal() * centred(gradients);
+  slopes = scales.asDiagonal() * slopes;
   directions.setZero();
   stretches.setZero();
 

@@ -122,7 +122,12 @@ std::vector<bool> Recording::replay(bool with_gradients, Size count, const doubl
 }
 
 std::unique_ptr<DeviceReplay> Recording::device_replay() {
-  if (has_guards() || device_work() == 0 || replay_for(true, 1).has_row_jobs()) return nullptr;
+  if (has_guards() || device_work() == 0) return nullptr;
+  Device& device = workbench_->device();
+  if (device.info().backend == "cpu" || device.rates().has_slow_doubles() ||
+      replay_for(true, 1).has_row_jobs()) {
+    return nullptr;
+  }
   auto replay =
       std::make_unique<DeviceReplay>(graph_, std::vector{gradient_term().id, result_}, *workbench_);
   return replay->suits_device() ? std::move(replay) : nullptr;

@@ -47,7 +47,7 @@ class Recording {
   std::vector<bool> replay(bool with_gradients, Size count, const double* points, double* results);
   Matrix hessian(const double* point);
   // Of the gradient and the value. Null if there are guards, which only the host can act on, or if
-  // the host is needed or as quick: it then waits once for a pass over the rows.
+  // the host is needed or as quick, as where doubles are slow or all is one pass over the rows.
   std::unique_ptr<DeviceReplay> device_replay();
 
  private:

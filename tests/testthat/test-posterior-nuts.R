@@ -201,3 +201,10 @@ test_that("one level may be just beyond an R-hat of 1.01, but neither two nor a 
   rhats <- list(c(1, 1.015, 1), c(1, 1.021, 1), c(1, 1.015, 1.015), c(1.015, 1, 1))
   expect_identical(vapply(rhats, warns, NA), c(FALSE, TRUE, TRUE, TRUE))
 })
+
+test_that("a parameter without diagnostics is named, and hides none of the others'", {
+  convergence <- cbind(rhat = c(x = NA, z = 1.2), ess_bulk = c(NA, 900), ess_tail = c(NA, 900))
+  problem <- mixing_problem(convergence, 4, "nuts")
+  expect_match(problem, "`x`.*`z`: there are too few distinct draws .* R-hat is up to 1.200 ")
+  expect_no_match(problem, "NA")
+})

@@ -110,6 +110,23 @@ test_that("emmeans projects the draws on a submodel", {
   expect_equal(means, as.vector(tapply(fitted(linear), cars$cyl, mean)))
 })
 
+test_that("coda gets the chains, apart or joined", {
+  skip_if_not_installed("coda")
+  chains <- coda::as.mcmc.list(linear)
+  expect_equal(c(chains[[2]]), c(as.array(linear)[, 2, ]))
+  expect_identical(as.matrix(chains), as.matrix(linear))
+  joined <- coda::as.mcmc(linear, pars = "sigma")
+  expect_identical(as.matrix(joined), as.matrix(linear, pars = "sigma"))
+})
+
+test_that("pairs() plots the chosen parameters", {
+  file <- withr::local_tempfile()
+  withr::with_pdf(file, pairs(linear, pars = c("(Intercept)", "sigma")), compress = FALSE,
+                  useKerning = FALSE)
+  expect_length(grep("(sigma) Tj", readLines(file, warn = FALSE), fixed = TRUE, useBytes = TRUE), 1)
+  expect_input_error(pairs(linear, pars = "sigma"), "at least two")
+})
+
 test_that("posterior's diagnostics are of each parameter", {
   skip_if_not_installed("posterior")
   for (size in c(posterior::ess_bulk, posterior::ess_tail)) {

@@ -12,6 +12,8 @@ expect_draws_of_host <- function(formula, family, data, device, ...) {
   host <- run(1 / 64)
   testthat::expect_identical(c(fit$resident_chains, host$resident_chains), c(TRUE, FALSE))
   testthat::expect_equal(c(fit$draws, fit$sampler), c(host$draws, host$sampler), tolerance = 1e-5)
+  testthat::expect_identical(dimnames(fit$draws), dimnames(host$draws))
+  testthat::expect_identical(dim(fit$draws), dim(host$draws))
   testthat::expect_identical(c(run(1 / 2)$draws), c(fit$draws))
 }
 

@@ -117,18 +117,21 @@ HELPER void locate(const Chain* chain, __global const double* position, __global
   TEAM_BARRIER();
 }
 
-HELPER void keep_end(const Chain* chain, Index site) {
-  __global const double* end = end_of(chain, chain->state.direction, 0);
-  __global double* to = site_of(chain, site, 0);
+// A position and the gradient that follows it.
+HELPER void copy_site(const Chain* chain, __global const double* from, __global double* to) {
   const Index size = chain->sampling->size;
   FOR_BATCHES(size) {
-    LOAD(double, position, end);
-    LOAD(double, gradient, end + size);
+    LOAD(double, position, from);
+    LOAD(double, gradient, from + size);
     IN_BATCH(k, i) {
       to[i] = position[k];
       to[size + i] = gradient[k];
     }
   }
+}
+
+HELPER void keep_end(const Chain* chain, Index site) {
+  copy_site(chain, end_of(chain, chain->state.direction, 0), site_of(chain, site, 0));
 }
 
 HELPER double signed_step(const ChainState* state) {
@@ -308,12 +311,8 @@ HELPER void add_to_window(Chain* chain) {
   const Index before = chain->state.window_draws++, dense = chain->sampling->dense;
   __global double* window = chain->memory + chain->sampling->window;
   if (chain->sampling->directions > 0) {
-    const Index site = 2 * chain->sampling->size;
-    window += before % (Index)chain->sampling->window_length * site;
-    FOR_LANES(i, site / 2) {
-      window[i] = position[i];
-      window[site / 2 + i] = position[site / 2 + i];
-    }
+    const Index size = chain->sampling->size;
+    copy_site(chain, position, window + before % (Index)chain->sampling->window_length * 2 * size);
     return;
   }
   __global double* draw = window + before * dense;

@@ -13,6 +13,10 @@ HELPER double log_precision_at(LOCAL const CentringPlan* plan, __global const do
   return plan->power != 0 ? plan->power * (point[first_covariance(plan) - 1] - plan->auxiliary) : 0;
 }
 
+HELPER double precision_at(LOCAL const CentringPlan* plan, __global const double* point) {
+  return plan->power != 0 ? exp(log_precision_at(plan, point)) : 1;
+}
+
 HELPER void add_up_runs(const Centring* c, LOCAL const Tier* tier, Index elements,
                         __global double* totals) {
   team_totals(c->team, c->work + c->plan->partials, (int)elements, tier->run_count,
@@ -87,7 +91,7 @@ HELPER void start_tiers(const Centring* c, __global const double* point) {
 HELPER void find_effects(Centring* c, __global double* point, __global double* own,
                          __global double* effects, i64 stride) {
   LOCAL const CentringPlan* plan = c->plan;
-  c->precision = plan->power != 0 ? exp(log_precision_at(plan, point)) : 1;
+  c->precision = precision_at(plan, point);
   start_tiers(c, point);
   TEAM_BARRIER();
   for (Index t = 0; t < plan->tiers; ++t) {
@@ -182,7 +186,7 @@ HELPER void pull_back_effects(Centring* c, __global const double* point,
                               __global const double* by_own, __global const double* by_effects,
                               __global double* result) {
   LOCAL const CentringPlan* plan = c->plan;
-  c->precision = plan->power != 0 ? exp(log_precision_at(plan, point)) : 1;
+  c->precision = precision_at(plan, point);
   const double of_spares =
       start_pulling_back(c, by_own, by_effects, c->precision * plan->frozen_precision);
   for (Index t = 0; t < plan->tiers; ++t) {

@@ -15,12 +15,12 @@ constexpr double kMostQueued = 32;
 
 }  // namespace
 
-bool ChainsOnDevice::fit_into(Device& device, Size work) const {
+bool ChainsOnDevice::fit_into(Device& device, Size work, Size shared) const {
   const Size each = sampling_.memory + work;
   const Size bytes =
-      size_of(kDouble) * sampling_.chains * (each + sampling_.draws * reported_size_);
+      size_of(kDouble) * (shared + sampling_.chains * (each + sampling_.draws * reported_size_));
   // A kernel's Index has 32 bits.
-  return each < std::numeric_limits<int>::max() / 2 &&
+  return std::max(each, shared) < std::numeric_limits<int>::max() / 2 &&
          bytes <= std::min(device.pool().room() / 2, device.pool().largest_block());
 }
 

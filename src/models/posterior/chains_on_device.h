@@ -34,8 +34,9 @@ class ChainsOnDevice : public Chains {
   ChainsOnDevice(const team::Sampling& sampling, Size reported_size, const SamplerOutput& output)
       : sampling_(sampling), reported_size_(reported_size), output_(output) {}
 
-  // `work` is the numbers that a chain needs beside its memory and its draws.
-  [[nodiscard]] bool fit_into(Device& device, Size work) const;
+  // `work` is the numbers that a chain needs beside its memory and its draws, and all chains read
+  // the `shared` ones.
+  [[nodiscard]] bool fit_into(Device& device, Size work, Size shared = 0) const;
   // The kernel takes the first of the `buffers`, then those of the chains, and then the rest.
   // `pass_share` is how much of the work that a launch may do is in one pass.
   void settle(Device& device, ResidentChains kernel, std::vector<SharedBuffer> buffers,

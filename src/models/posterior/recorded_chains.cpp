@@ -80,10 +80,7 @@ std::unique_ptr<Chains> recorded_chains(recording::RecordedFunction& function,
                                         const SamplerOutput& output) {
   if (sampling.dense > kMostResidentDense) return nullptr;
   std::unique_ptr<recording::DeviceReplay> replay = function.device_replay();
-  if (!replay || replay->device().info().backend == "cpu" ||
-      replay->device().rates().has_slow_doubles()) {
-    return nullptr;
-  }
+  if (!replay) return nullptr;
   auto chains = std::make_unique<RecordedChains>(std::move(replay), sampling, output);
   try {
     return chains->prepare() ? std::move(chains) : nullptr;

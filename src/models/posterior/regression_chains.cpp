@@ -116,7 +116,8 @@ class RegressionChains final : public ChainsOnDevice {
     team::ResidentModel model =
         model_of(posterior, sampling_, *layout, places, centring ? centring->plan.work : 0);
     model.keeps_levels = groups != nullptr && groups->keeps_levels ? 1 : 0;
-    if (!fit_into(device, model.work)) return false;
+    const std::size_t shared = centring ? centring->frozen.size() + centring->indices.size() : 0;
+    if (!fit_into(device, model.work, static_cast<Size>(shared))) return false;
 
     std::vector<SharedBuffer> buffers = {
         upload_words(device, &model, 1),
