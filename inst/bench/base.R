@@ -36,6 +36,6 @@ formula_fit <- function(device) {
   stopifnot(all.equal(coef(timed$result), reference))
   data.frame(device = device, ms = signif(1000 * timed$seconds, 4), peak_mb = round(peak))
 }
-table <- do.call(rbind, lapply(gpubase:::benchmark_devices(), formula_fit))
+table <- do.call(rbind, lapply(c("R", "cpu"), formula_fit))
 write.csv(table, file.path(folder, "formula.csv"), row.names = FALSE)
 print(table, row.names = FALSE)
