@@ -21,14 +21,17 @@ without_stray_mark <- function(x) {
   if (has_stray_mark(x)) asS4(x, FALSE, FALSE) else x
 }
 
+# A series or an array of a formal class gives its plain part.
+unmarked <- function(x) {
+  x <- without_stray_mark(x)
+  if (!isS4(x)) x else if (methods::is(x, "ts")) methods::S3Part(x, strictS3 = TRUE) else x@.Data
+}
+
 for (signature in list(c("ts", "ts"), c("ts", "array"), c("array", "ts"))) {
   setMethod("Ops", signature, function(e1, e2) {
-    if (!has_stray_mark(e1) && !has_stray_mark(e2)) {
-      return(methods::callNextMethod())
-    }
     # The columns of the result are named after the operands.
     labels <- make.unique(c(deparse(substitute(e1))[[1]], deparse(substitute(e2))[[1]]))
-    operands <- setNames(lapply(list(e1, e2), without_stray_mark), labels)
+    operands <- setNames(lapply(list(e1, e2), unmarked), labels)
     eval(as.call(lapply(c(.Generic, labels), as.name)), operands)
   })
 }

@@ -50,8 +50,23 @@ test_on_devices("a series that ts() makes of an array is aligned by its times", 
   expect_identical(ts(cbind(a = x, b = 2)), ts(cbind(a = v, b = 2)))
   expect_identical(ts(x) - lag(x, -1), ts(v) - lag(v, -1))
   expect_identical(by_hand - lag(x, -1), ts(v, frequency = 2) - lag(v, -1))
-  formal <- methods::new("ts", c(1, 4), start = 2000)
-  expect_identical((sqrt(formal) + formal)@.Data, c(2, 6))
+})
+
+test_that("a series of a formal class keeps its times in arithmetic", {
+  formal <- methods::new("ts", c(1, 4, 9), start = 2000)
+  plain <- ts(c(1, 4, 9), start = 2000)
+  later <- ts(c(2, 3, 5), start = 2001)
+  column <- methods::setClass("column", contains = "matrix", where = environment())(cbind(1:3))
+  withr::defer(methods::removeClass("column", environment()))
+  # Loading a package with S4 operators renews R's tables of them.
+  loadNamespace("Matrix")
+  for (turn in 1:2) {
+    expect_identical(formal + formal, plain + plain)
+    expect_identical(formal - later, plain - later)
+    expect_identical(later > formal, later > plain)
+    expect_identical(formal * cbind(1:3), plain * cbind(1:3))
+    expect_identical(column / formal, cbind(1:3) / plain)
+  }
 })
 
 test_on_devices("zoo series and labelled columns keep their own methods", {
