@@ -23,7 +23,8 @@ further_calls <- alist(
   lapply(predict(m, new, se.fit = TRUE, dispersion = 3), unname),
   hatvalues(m), rstandard(m), rstandard(m, type = "deviance"), rstandard(m, type = "pearson"),
   rstudent(m), cooks.distance(m), influence(m, do.coef = FALSE), weighted.residuals(m),
-  simulate(m, seed = 1)[[1]], case.names(m)
+  # rbinom() mirrors its draw above one half, so there the last bit of a mean decides.
+  if (all(abs(fitted(m) - 0.5) > 1e-6, na.rm = TRUE)) simulate(m, seed = 1)[[1]], case.names(m)
 )
 
 # These need the QR decomposition, which a sparse fit refuses.
